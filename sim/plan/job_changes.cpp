@@ -6,6 +6,7 @@
 #include "sim/scenario/gpu_section.hpp"
 #include "sim/scenario/layout_section.hpp"
 #include "sim/scenario/model_section.hpp"
+#include "sim/scenario/nccl_fields.hpp"
 #include "sim/scenario/software_section.hpp"
 #include "sim/scenario/workload_section.hpp"
 

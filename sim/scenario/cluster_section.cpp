@@ -2,6 +2,7 @@
 
 #include "sim/scenario/fabric_fields.hpp"
 #include "sim/scenario/gpu_section.hpp"
+#include "sim/scenario/nccl_fields.hpp"
 #include "sim/scenario/presets.hpp"
 
 namespace ringsim {

@@ -149,28 +149,4 @@ const Fields<Fabric>& fabric_fields() {
   return fields;
 }
 
-const Fields<NcclModel>& nccl_fields() {
-  static const Fields<NcclModel> fields = [] {
-    Fields<NcclModel> all{
-        {"channels_per_net_peer", "NCCL_NCHANNELS_PER_NET_PEER; 0: unset", &NcclModel::channels_per_net_peer,
-         as::integer(0, 64)},
-        {"pxn", "sends may change rails over NVLink; false is NCCL_PXN_DISABLE=1", &NcclModel::pxn, as::flag()},
-        {"scale_up_channels", "of a communicator within one node", &NcclModel::scale_up_channels, as::integer(1, 64)},
-        {"network_channels", "the most that one across nodes has", &NcclModel::network_channels, as::integer(1, 64)},
-        {"nvls_channels", "of an all-reduce in the NVSwitches; 0: none", &NcclModel::nvls_channels, as::integer(0, 64)},
-        {"ll128", "the LL128 protocol is available", &NcclModel::ll128, as::flag()},
-        {"holds_sms", "each channel takes an SM from the kernels beside it", &NcclModel::holds_sms, as::flag()},
-        {"source", "where the figures below come from; shown in results", &NcclModel::source, as::text()},
-    };
-    for (const NcclFigure& figure : nccl_figures()) {
-      Format<double> format = as::number(0.001, 1);
-      if (figure.unit == NcclFigure::Unit::seconds) format = link_delay();
-      if (figure.unit == NcclFigure::Unit::bytes_per_s) format = as::bandwidth();
-      all.emplace_back(figure.key, figure.meaning, figure.member, format);
-    }
-    return all;
-  }();
-  return fields;
-}
-
 }  // namespace ringsim
