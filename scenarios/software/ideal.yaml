@@ -3,9 +3,10 @@ format_version: 1
 description: the physical limit; kernels at the peak rate, links at their rating, no overheads
 
 ideal: true
-features: [tensor, pipeline, virtual_stages, expert, ring, ulysses, double_ring, contiguous, striped, zigzag, pass_kv,
-           all_gather, pass_q, replicated_kv_heads, zero_0, zero_1, zero_2, zero_3, pipeline_with_zero_2_or_3,
-           selective_recompute, keep_attention_recompute, full_recompute, chunked_loss, blockwise_ffn, offload]
+features: [tensor, pipeline, virtual_stages, expert, expert_tensor, ring, ulysses, double_ring, contiguous, striped,
+           zigzag, pass_kv, all_gather, pass_q, replicated_kv_heads, zero_0, zero_1, zero_2, zero_3,
+           pipeline_with_zero_2_or_3, selective_recompute, keep_attention_recompute, full_recompute, chunked_loss,
+           blockwise_ffn, offload]
 
 zero: 1
 recompute: none

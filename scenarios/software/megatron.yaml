@@ -5,7 +5,7 @@ description: Megatron-LM with Transformer Engine; the default for training
 # ZeRO 2 and 3 are its FSDP modes, kept out of pipelines (arguments.py refuses --use-torch-fsdp2 with one).
 # Left out: replicated KV heads, which Transformer Engine's all-to-all refuses; a blockwise FFN, since
 # mlp_chunks_for_training recomputes nothing; a chunked loss, since its fused loss starts from whole logits.
-features: [tensor, pipeline, virtual_stages, expert, ring, ulysses, zigzag, pass_kv, all_gather,
+features: [tensor, pipeline, virtual_stages, expert, expert_tensor, ring, ulysses, zigzag, pass_kv, all_gather,
            zero_0, zero_1, zero_2, zero_3, selective_recompute, full_recompute, offload]
 
 attention_kernel: cudnn        # Transformer Engine's fused attention

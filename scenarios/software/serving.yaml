@@ -2,7 +2,8 @@
 format_version: 1
 description: an inference engine; the default for prefill and decode
 
-features: [tensor, pipeline, expert, ring, contiguous, zigzag, pass_kv, pass_q, replicated_kv_heads, zero_0]
+features: [tensor, pipeline, expert, expert_tensor, ring, contiguous, zigzag, pass_kv, pass_q,
+           replicated_kv_heads, zero_0]
 
 attention_kernel: fa3
 zero: 0                        # each replica holds its weights

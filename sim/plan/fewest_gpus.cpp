@@ -41,6 +41,11 @@ std::vector<int> counts_around_fewest(Job job, const Pinned& pinned, const PlanR
   const int stride = gpu_stride(job);
   const int most = std::max(most_searched_gpus, stride);
 
+  // A latency may be met on part of a node and on nothing larger.
+  for (int gpus = 1; gpus < stride && std::isfinite(request.max_step_s); gpus *= 2) {
+    if (try_count(gpus) == Sufficiency::enough) return {stride};
+  }
+
   int too_few = 0;
   int enough = 0;
   for (int limit = stride; limit <= most && enough == 0; limit *= 2) {

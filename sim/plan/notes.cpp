@@ -119,11 +119,6 @@ std::vector<std::string> notes_on(const Prediction& prediction, const Partition&
         "{:.1f}%. --exact simulates them.",
         100 * prediction.contention_uncertainty_s / prediction.step_s));
   }
-  if (prediction.fits && !prediction.memory.fits(job.software.headroom)) {
-    notes.push_back(
-        fmt::format("It fits with less than the {:.0f}% of memory that a search leaves free, so a real run may not.",
-                    100 * job.software.headroom));
-  }
   if (std::ranges::count(prediction.kernel_bases, Basis::scaled) > 0) {
     notes.push_back(
         fmt::format("Some kernel times on {} are scaled from another GPU's by datasheet figures, not measured.",

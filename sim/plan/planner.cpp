@@ -1,13 +1,22 @@
 #include "sim/plan/planner.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "sim/core/units.hpp"
 #include "sim/plan/context_grid.hpp"
 #include "sim/plan/fewest_gpus.hpp"
+#include "sim/plan/remedies.hpp"
 #include "sim/plan/search.hpp"
 
 namespace ringsim {
 namespace {
+
+/// Fewer GPUs are used only for this gain in tokens a second.
+constexpr double idling_gain = 5e-3;
 
 /// An exchange that the user set for the software holds for every layout.
 Job job_of(const Scenario& scenario) {
@@ -18,33 +27,134 @@ Job job_of(const Scenario& scenario) {
   return job;
 }
 
-Limit limit_at(Search& search, std::int64_t context, const PlanRequest& request) {
-  if (std::isfinite(request.max_step_s) && search.anything_fits(context)) return Limit::step_time;
-  const Job leanest = search.leanest(context);
-  if (leanest.software.offload.empty()) return Limit::memory;
-  return peak_memory(leanest, partition_of(leanest)).fits_host() ? Limit::memory : Limit::host_memory;
+Job on_gpus(Job job, int gpus) {
+  if (gpus != job.gpus) job.layout.data.reset();
+  job.gpus = gpus;
+  return job;
 }
 
-PlanRow plan_row(Job job, const Pinned& pinned, const PlanRequest& request) {
-  job.workload.context = request.context.value_or(job.workload.cached + 1);
-  Search search(job, pinned, request.max_step_s);
-  PlanRow row{job.gpus};
-  std::int64_t context = request.context.value_or(grid_context(search.first_index()));
-  if (!request.context) {
-    const std::optional<int> index = search.longest();
-    if (index) context = grid_context(*index);
-    row.limit = index == last_grid_index ? Limit::longest_supported
-                                         : limit_at(search, index ? grid_context(*index + 1) : context, request);
-    if (!index) return row;
-  }
-  if (const std::optional<Job> fastest = search.fastest(context)) {
-    row.prediction = predict(*fastest, search.simulator());
-    row.prediction->budget = budget_of(*row.prediction, request.budget);
-  } else {
-    row.limit = limit_at(search, context, request);
-  }
-  return row;
+double sequence_seconds(const Prediction& prediction) { return prediction.step_s / *prediction.job.workload.batch; }
+
+/// What a job may run on in place of all its GPUs: halves, powers of two and whole nodes, the most first.
+std::set<int, std::greater<>> smaller_counts(const Job& job) {
+  std::set<int, std::greater<>> counts{job.gpus - job.gpus % job.cluster.fabric.gpus_per_node};
+  for (int count = 1; count < job.gpus; count *= 2) counts.insert(count);
+  for (int count = job.gpus; count % 2 == 0; count /= 2) counts.insert(count / 2);
+  counts.erase(0);
+  counts.erase(job.gpus);
+  return counts;
 }
+
+/// Makes the rows of a plan. It is asked in rising order of GPUs, and each row is at least as good as those before.
+class RowPlanner {
+ public:
+  RowPlanner(Job job, const Pinned& pinned, const PlanRequest& request)
+      : job_(std::move(job)), pinned_(pinned), request_(request) {
+    job_.workload.context = request.context.value_or(job_.workload.cached + 1);
+  }
+
+  /// Throws KeyError if the count is not legal.
+  PlanRow row(int gpus) {
+    const Job job = on_gpus(job_, gpus);
+    std::optional<PlanRow> own;
+    std::exception_ptr no_layout;
+    try {
+      own = own_row(job);
+    } catch (const NoLayoutError&) {
+      no_layout = std::current_exception();
+    }
+    if (own && own->prediction && !is_beaten(*own->prediction)) best_ = *own;
+    tried_.insert(gpus);
+    try_smaller_counts(job);
+    if (!best_.prediction && !own) std::rethrow_exception(no_layout);
+    PlanRow row = best_.prediction ? best_ : *own;
+    row.gpus = gpus;
+    if (row.prediction) row.prediction->budget = budget_of(*row.prediction, request_.budget);
+    return row;
+  }
+
+  /// Nothing unless one of them beats the prediction.
+  std::optional<Prediction> better_on_fewer(const Prediction& prediction) {
+    best_.prediction = prediction;
+    try_smaller_counts(prediction.job);
+    return best_.prediction->job.gpus < prediction.job.gpus ? best_.prediction : std::nullopt;
+  }
+
+ private:
+  bool is_beaten(const Prediction& prediction) const {
+    if (!best_.prediction) return false;
+    const std::int64_t lead = best_.prediction->job.workload.context - prediction.job.workload.context;
+    if (lead != 0) return lead > 0;
+    return sequence_seconds(*best_.prediction) * (1 + idling_gain) < sequence_seconds(prediction);
+  }
+
+  Limit limit_at(Search& search, std::int64_t context) const {
+    if (std::isfinite(request_.max_step_s) && search.anything_fits(context)) return Limit::step_time;
+    if (job_.software.offload.empty()) return Limit::memory;
+    const Job leanest = search.leanest(context);
+    return peak_memory(leanest, partition_of(leanest)).fits_host() ? Limit::memory : Limit::host_memory;
+  }
+
+  /// With no prediction unless it is longer than `rival`'s, or at a given context faster.
+  PlanRow improved_row(Search& search, const std::optional<Prediction>& rival) const {
+    PlanRow row;
+    std::optional<Job> fastest;
+    if (request_.context) {
+      fastest = search.fastest(*request_.context, rival ? sequence_seconds(*rival) / (1 + idling_gain) : HUGE_VAL);
+    } else {
+      const auto is_reached = [&](int index) { return grid_context(index) <= rival->job.workload.context; };
+      const int first = rival ? last_passing(0, last_grid_index, is_reached) + 1 : search.first_index();
+      const std::optional<int> index = search.longest(first);
+      if (!index) return row;
+      row.limit = index == last_grid_index ? Limit::longest_supported : limit_at(search, grid_context(*index + 1));
+      fastest = search.fastest(grid_context(*index));
+    }
+    if (fastest) row.prediction = predict(*fastest, search.simulator());
+    return row;
+  }
+
+  PlanRow own_row(const Job& job) const {
+    Search search(job, pinned_, request_.max_step_s);
+    PlanRow row = improved_row(search, std::nullopt);
+    if (row.prediction) return row;
+    const std::int64_t context = request_.context.value_or(grid_context(search.first_index()));
+    row.limit = limit_at(search, context);
+    if (row.limit == Limit::step_time) return row;
+    const Job leanest = search.leanest(context);
+    row.verdict = peak_memory(leanest, partition_of(leanest)).fits() ? Verdict::tight : Verdict::does_not_fit;
+    if (const auto remedy = offloading_remedy(job, pinned_, context)) row.remedies.push_back(*remedy);
+    return row;
+  }
+
+  void try_smaller_counts(const Job& job) {
+    for (const int gpus : smaller_counts(job)) {
+      if (!tried_.insert(gpus).second) continue;
+      try {
+        Search search(on_gpus(job_, gpus), pinned_, request_.max_step_s);
+        const std::int64_t context =
+            best_.prediction ? best_.prediction->job.workload.context : grid_context(search.first_index());
+        if (search.is_out_of_reach(request_.context.value_or(context), rival_seconds())) {
+          // Nor can any of its own halves do it.
+          for (int half = gpus; half % 2 == 0; half /= 2) tried_.insert(half / 2);
+          continue;
+        }
+        if (PlanRow row = improved_row(search, best_.prediction); row.prediction) best_ = std::move(row);
+      } catch (const KeyError&) {
+        continue;  // a count that the layout or the batch does not allow
+      }
+    }
+  }
+
+  double rival_seconds() const {
+    return request_.context && best_.prediction ? sequence_seconds(*best_.prediction) : HUGE_VAL;
+  }
+
+  Job job_;
+  const Pinned& pinned_;
+  const PlanRequest& request_;
+  PlanRow best_;
+  std::set<int> tried_;
+};
 
 }  // namespace
 
@@ -67,34 +177,47 @@ const PlanRow* Plan::answer() const {
 
 Plan make_plan(const Scenario& scenario, const PlanRequest& request) {
   Plan plan{job_of(scenario), request, scenario.pinned};
-  std::vector<KeyError> errors;
   const std::vector<int> counts =
       request.gpu_counts.empty() ? counts_around_fewest(plan.job, scenario.pinned, request) : request.gpu_counts;
-  for (const int gpus : counts) {
-    Job job = plan.job;
-    job.gpus = gpus;
-    if (gpus != scenario.job.gpus) job.layout.data.reset();
+  RowPlanner planner(plan.job, scenario.pinned, request);
+  std::map<int, PlanRow> rows;
+  std::map<int, KeyError> errors;
+  for (const int gpus : std::set(counts.begin(), counts.end())) {
     try {
-      plan.rows.push_back(plan_row(std::move(job), scenario.pinned, request));
+      rows[gpus] = planner.row(gpus);
     } catch (const KeyError& error) {
-      errors.push_back(error);
-      plan.rows.push_back({gpus, std::nullopt, Limit::layout, error.what()});
+      errors.emplace(gpus, error);
+      rows[gpus] = {gpus, std::nullopt, Limit::layout, error.what()};
     }
   }
-  if (!errors.empty() && errors.size() == plan.rows.size()) throw KeyError(errors.front());
+  if (!errors.empty() && errors.size() == rows.size()) throw KeyError(errors.at(counts.front()));
+  for (const int gpus : counts) plan.rows.push_back(rows.at(gpus));
   return plan;
 }
 
 Prediction predict_scenario(const Scenario& scenario, const PredictionOptions& options) {
   const Job job = job_of(scenario);
   if (scenario.pinned.layout) return predict(job, options);
+  const std::int64_t context = job.workload.context;
   Search search(job, scenario.pinned);
-  const std::optional<Job> fastest = search.fastest(job.workload.context);
-  Prediction prediction =
-      predict(fastest ? *fastest : search.leanest(job.workload.context), search.simulator(), options);
-  if (!fastest)
+  const std::optional<Job> fastest = search.fastest(context);
+  Prediction prediction = predict(fastest ? *fastest : search.leanest(context), search.simulator(), options);
+  if (!fastest) {
     prediction.notes.emplace(prediction.notes.begin(),
                              "No layout fits with headroom; this one needs the least memory.");
+    // Another layout than this one may be the one that offloading lets fit.
+    std::erase_if(prediction.remedies, is_offloading_remedy);
+    if (const auto remedy = offloading_remedy(job, scenario.pinned, context))
+      prediction.remedies.insert(prediction.remedies.end() - 1, *remedy);
+  } else if (options.gains && is_inference(job.workload.kind)) {
+    const PlanRequest request{.context = context};
+    if (const auto fewer = RowPlanner(job, scenario.pinned, request).better_on_fewer(prediction)) {
+      prediction.notes.insert(prediction.notes.begin(),
+                              fmt::format("This uses every GPU. On {} of them it is quicker, at {}; `ringsim plan` "
+                                          "leaves the others idle.",
+                                          format_count(fewer->job.gpus), format_seconds(fewer->step_s)));
+    }
+  }
   return prediction;
 }
 

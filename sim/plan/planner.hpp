@@ -25,9 +25,15 @@ struct PlanRequest {
 
 struct PlanRow {
   int gpus = 0;
-  std::optional<Prediction> prediction;  // of the fastest layout
+  std::optional<Prediction> prediction;  // of the fastest layout, which may leave some of the GPUs idle
   Limit limit = Limit::none;
   std::string reason;  // under Limit::layout, why that count is not legal
+
+  // Where memory leaves the row empty: how the leanest layout stands, and what would let one fit.
+  std::optional<Verdict> verdict;
+  std::vector<std::string> remedies;
+
+  int idle_gpus() const { return prediction ? gpus - prediction->job.gpus : 0; }
 };
 
 struct Plan {

@@ -1,10 +1,13 @@
 #include "sim/plan/prediction.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "sim/engine/exact.hpp"
-#include "sim/plan/advice.hpp"
 #include "sim/plan/notes.hpp"
+#include "sim/plan/remedies.hpp"
+#include "sim/plan/ring_hiding.hpp"
 #include "sim/plan/simulator.hpp"
 #include "sim/plan/what_if.hpp"
 #include "sim/plan/work_counts.hpp"
@@ -15,8 +18,7 @@ namespace {
 /// Inference takes the faster of pass-KV and pass-Q where the layout names neither.
 Exchange chosen_exchange(Job job, const Partition& partition, Simulator& simulator) {
   const WorkloadKind kind = job.workload.kind;
-  const bool offers_pass_q =
-      kind == WorkloadKind::decode || std::ranges::count(job.software.features, Feature::pass_q) > 0;
+  const bool offers_pass_q = kind == WorkloadKind::decode || offers(job.software, Feature::pass_q);
   if (!is_inference(kind) || job.layout.exchange || job.layout.ring == 1 || job.layout.inner_ring > 0 ||
       partition.exchange != Exchange::pass_kv || !offers_pass_q) {
     return partition.exchange;
@@ -24,9 +26,24 @@ Exchange chosen_exchange(Job job, const Partition& partition, Simulator& simulat
   const auto merit = [&](Exchange exchange) {
     job.layout.exchange = exchange;
     const Partition with_it = partition_of(job);
-    return std::pair(!peak_memory(job, with_it).fits(), simulator.step_seconds(job, with_it));
+    return std::pair(!peak_memory(job, with_it).fits(job.software.headroom), simulator.step_seconds(job, with_it));
   };
   return merit(Exchange::pass_q) < merit(Exchange::pass_kv) ? Exchange::pass_q : Exchange::pass_kv;
+}
+
+/// Where the user left `data` to take the GPUs that are left, it takes no more than have a sequence, unless experts
+/// or shards lie on the others.
+Job without_empty_replicas(const Job& job) {
+  const Partition partition = partition_of(job);
+  if (job.layout.data || partition.batch >= partition.data) return job;
+  Job fewer = job;
+  fewer.gpus = job.gpus / partition.data * partition.batch;
+  try {
+    partition_of(fewer);
+    return job.software.zero == 3 ? job : fewer;
+  } catch (const KeyError&) {
+    return job;
+  }
 }
 
 Job resolved(Job job, Simulator& simulator) {
@@ -40,14 +57,26 @@ Job resolved(Job job, Simulator& simulator) {
 
 }  // namespace
 
+Verdict Prediction::verdict() const {
+  if (!fits) return Verdict::does_not_fit;
+  return memory.fits(job.software.headroom) ? Verdict::fits : Verdict::tight;
+}
+
 TimePart Prediction::largest_part() const {
   return static_cast<TimePart>(std::ranges::max_element(time.seconds) - time.seconds.begin());
 }
 
 Prediction predict(const Job& job, const PredictionOptions& options) {
-  partition_of(job);  // refuses a bad layout before a large cluster is built
-  Simulator simulator(job);
-  return predict(job, simulator, options);
+  const Job used = without_empty_replicas(job);  // refuses a bad layout before a large cluster is built
+  Simulator simulator(used);
+  Prediction prediction = predict(used, simulator, options);
+  if (used.gpus < job.gpus) {
+    prediction.notes.insert(
+        prediction.notes.begin(),
+        fmt::format("The batch has work for {} of the {} GPUs; the others are idle, and not counted.", used.gpus,
+                    job.gpus));
+  }
+  return prediction;
 }
 
 Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions& options) {
@@ -59,7 +88,7 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   prediction.useful_flops = partition.batch * useful_flops_per_sequence(prediction.job, partition);
   prediction.memory = peak_memory(prediction.job, partition);
   prediction.fits = prediction.memory.fits();
-  if (!prediction.fits) prediction.remedies = memory_remedies(prediction.job, prediction.memory);
+  if (prediction.verdict() != Verdict::fits) prediction.remedies = memory_remedies(prediction.job, prediction.memory);
 
   Machine& machine = simulator.machine();
   const Step step = build_step(prediction.job, partition, machine);
@@ -86,9 +115,13 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   prediction.ring_hidden_from_tokens = ring_hidden_from_tokens(prediction.job, step, folded, machine);
   if (options.gains) prediction.gains = gains_of(prediction.job, times, unsettled_s, machine);
   prediction.notes = notes_on(prediction, partition, machine.topology());
-  if (job.workload.kind == WorkloadKind::decode && !job.workload.batch) {
+  if (is_inference(job.workload.kind) && !job.workload.batch) {
     prediction.notes.emplace_back(
-        "Decode's throughput, and so its best layout, depends on the batch; set workload.batch to yours.");
+        "With no workload.batch, a replica serves one request at a time. For throughput, set the batch to yours.");
+  }
+  if (partition.batch < partition.data) {
+    prediction.notes.push_back(
+        fmt::format("{} of the {} replicas have no sequence.", partition.data - partition.batch, partition.data));
   }
   return prediction;
 }

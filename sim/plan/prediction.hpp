@@ -17,6 +17,11 @@ enum class Method { recurrence, folded_simgrid, exact, estimate };
 template <>
 inline constexpr auto enum_names<Method> = std::array{"recurrence", "folded_simgrid", "exact", "estimate"};
 
+/// `tight`: within the device, but not within the software's headroom.
+enum class Verdict { fits, tight, does_not_fit };
+template <>
+inline constexpr auto enum_names<Verdict> = std::array{"fits", "tight", "does_not_fit"};
+
 /// How many times as fast the step would be with twice as much of one thing.
 struct Gains {
   double compute = 1;
@@ -40,8 +45,8 @@ struct Prediction {
   std::int64_t padding = 0;  // tokens added to each sequence
 
   Memory memory;
-  bool fits = false;
-  std::vector<std::string> remedies;  // where it does not fit
+  bool fits = false;                  // also where it is tight
+  std::vector<std::string> remedies;  // where it is tight or does not fit
 
   double step_s = 0;  // also where it does not fit
   Method method = Method::recurrence;
@@ -61,6 +66,7 @@ struct Prediction {
   double tokens_per_s() const { return step_tokens / step_s; }
   /// Against the dense 16-bit peak, also under fp8.
   double mfu() const { return useful_flops / step_s / job.gpus / job.cluster.gpu.peak_flops_per_s; }
+  Verdict verdict() const;
   TimePart largest_part() const;
 };
 

@@ -4,57 +4,46 @@
 #include <optional>
 #include <vector>
 
-#include "sim/plan/search_space.hpp"
-#include "sim/plan/simulator.hpp"
+#include "sim/plan/branch_and_bound.hpp"
 #include "sim/workload/memory.hpp"
 
 namespace ringsim {
 
-/// Branch and bound over the layouts and choices of a job on its GPUs. A candidate must pass, in rising order of cost,
-/// its memory, the time of its sketch, that of its typical ranks alone, and then the whole simulation.
+/// Answers questions about the layouts and choices of a job on all of its GPUs. What it finds keeps the software's
+/// headroom and the limit on the step time.
 class Search {
  public:
-  /// Throws KeyError if no layout is legal.
-  Search(const Job& job, const Pinned& pinned, double max_step_s = HUGE_VAL);
+  /// Throws as Candidates does.
+  Search(const Job& job, const Pinned& pinned, double max_step_s = HUGE_VAL)
+      : candidates_(job, pinned), max_step_s_(max_step_s) {}
 
-  /// The most tokens a second among the candidates that keep the headroom and the step time.
-  std::optional<Job> fastest(std::int64_t context);
+  /// The most tokens a second, if a sequence then takes less than `to_beat_s`.
+  std::optional<Job> fastest(std::int64_t context, double to_beat_s = HUGE_VAL);
   /// Up to `most` jobs of distinct degrees that promise the most tokens a second, and as many that promise the
-  /// shortest step. They keep the headroom, but only their lower bounds are held to the step time.
+  /// shortest step. Only their lower bounds are held to the step time.
   std::vector<Job> contenders(std::int64_t context, int most);
-  /// The candidate that needs the least memory.
+  /// The candidate that needs the least memory, whether or not it fits.
   Job leanest(std::int64_t context);
+  /// Whatever the step time.
   bool anything_fits(std::int64_t context);
+  /// By memory and peak FLOP/s alone, no candidate keeps the step time and takes less than `to_beat_s` a sequence.
+  bool is_out_of_reach(std::int64_t context, double to_beat_s);
 
-  /// An index of the context grid; nothing if even its shortest context fails.
-  std::optional<int> longest();
+  /// An index of the context grid, from `first` on; nothing if even that one fails.
+  std::optional<int> longest(int first);
   int first_index() const;
 
-  Simulator& simulator() { return simulator_; }
+  Simulator& simulator() { return candidates_.simulator(); }
 
  private:
-  struct Candidate {
-    int layout = 0;
-    Choices choices;
-  };
+  Job job_of(const Candidate& candidate, std::int64_t context);
+  bool is_quick_enough(const Candidate& candidate, std::int64_t context, Depth depth);
+  /// The first index from `next` on at which the candidate fails.
+  int stretch(const Candidate& candidate, int next);
 
-  /// Sets job_ to the candidate; nothing if that context breaks one of its limits.
-  std::optional<Partition> select(const Candidate& candidate, std::int64_t context);
-  bool fits(const Candidate& candidate, std::int64_t context);
-  const std::vector<std::vector<Choices>>& ladders(int layout) const;
-  /// Those that fit and are not simply a quicker one with more recomputing.
-  std::vector<Choices> fitting_choices(int layout, std::int64_t context);
-  /// `depth` 0 and 1 are lower bounds, and 2 the step time.
-  double seconds(const Partition& partition, int depth);
-  bool is_quick_enough(const Candidate& candidate, std::int64_t context, int depth);
-  bool has_too_many_flops(int layout, std::int64_t context);
-  int longest_of(const Candidate& candidate, int first);
-
-  Job job_;
+  Candidates candidates_;
   double max_step_s_;
-  Simulator simulator_;
-  std::vector<Layout> layouts_;
-  std::array<std::vector<std::vector<Choices>>, 2> ladders_;  // without and with a pipeline
+  std::optional<Candidate> longest_;  // which reached the longest context so far
 };
 
 }  // namespace ringsim

@@ -4,13 +4,10 @@
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
-#include "sim/workload/legality.hpp"
 #include "sim/workload/partition.hpp"
 
 namespace ringsim {
 namespace {
-
-bool offers(const Software& software, Feature feature) { return std::ranges::count(software.features, feature) > 0; }
 
 /// Lists layouts by taking each degree from what the ones before it leave.
 class LayoutLister {
@@ -34,6 +31,7 @@ class LayoutLister {
         }
       }
     }
+    drop_empty_replicas();
     return std::move(layouts_);
   }
 
@@ -112,12 +110,31 @@ class LayoutLister {
       if (workload.batch && workload.kind != WorkloadKind::decode && *workload.batch % multiple != 0) continue;
       for (Layout layout : ring_variants(degrees_only)) {
         layout.virtual_stages = chunks;
-        for (const int expert : degrees(Feature::expert, stage_ranks, limits_.expert)) {
-          layout.expert = expert;
-          layouts_.push_back(layout);
-        }
+        add_experts(layout);
       }
     }
+  }
+
+  /// Splitting experts further saves memory only where there are no more to spread. Elsewhere it is a variant.
+  void add_experts(Layout layout) {
+    const std::vector<int> experts = degrees(Feature::expert, job_.gpus / layout.pipeline, limits_.expert);
+    for (const int expert : experts) {
+      layout.expert = expert;
+      for (const int split : expert_tensor_degrees(job_, limits_, layout)) {
+        layout.expert_tensor = split;
+        layouts_.push_back(layout);
+        if (expert != experts.back()) break;
+      }
+    }
+  }
+
+  /// With no batch given, inference is one request. It has more replicas only where no layout gives it all the GPUs.
+  void drop_empty_replicas() {
+    if (!is_inference(job_.workload.kind) || layouts_.empty()) return;
+    const auto replicas = [&](const Layout& layout) { return replicas_of(job_, layout); };
+    const int fewest = replicas(std::ranges::min(layouts_, {}, replicas));
+    const std::int64_t most = job_.workload.batch.value_or(fewest);
+    std::erase_if(layouts_, [&](const Layout& layout) { return replicas(layout) > most; });
   }
 
   const Job& job_;
@@ -128,11 +145,28 @@ class LayoutLister {
 
 }  // namespace
 
-void Choices::apply(Software& software) const {
-  software.zero = zero;
-  software.recompute = recompute;
-  software.blockwise_ffn = blockwise_ffn;
-  software.chunked_loss = chunked_loss;
+void Candidate::apply(Job& job) const {
+  job.layout = layout;
+  job.software.zero = choices.zero;
+  job.software.recompute = choices.recompute;
+  job.software.blockwise_ffn = choices.blockwise_ffn;
+  job.software.chunked_loss = choices.chunked_loss;
+  job.software.shard_group = shard_group;
+  job.workload.micro_batch = micro_batch;
+  job.workload.chunk = chunk;
+}
+
+int replicas_of(const Job& job, const Layout& layout) {
+  return job.gpus / (layout.tensor * layout.ulysses * layout.ring * layout.pipeline);
+}
+
+std::vector<int> expert_tensor_degrees(const Job& job, const DegreeLimits& limits, const Layout& layout) {
+  const int least = default_expert_tensor(job, layout);
+  if (!offers(job.software, Feature::expert_tensor)) return {least};
+  const int most = std::max(job.cluster.fabric.gpus_per_node, layout.tensor);
+  std::vector<int> degrees = divisors(std::gcd(job.gpus / layout.pipeline / layout.expert, limits.expert_tensor));
+  std::erase_if(degrees, [&](int degree) { return degree % least != 0 || degree > most; });
+  return degrees;
 }
 
 std::vector<Layout> candidate_layouts(const Job& job, const Pinned& pinned) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "sim/scenario/scenario.hpp"
+#include "sim/workload/legality.hpp"
 
 namespace ringsim {
 
@@ -13,8 +14,28 @@ struct Choices {
   bool blockwise_ffn = false;
   bool chunked_loss = false;
 
-  void apply(Software& software) const;
+  auto operator<=>(const Choices&) const = default;
 };
+
+/// Everything that a search sets.
+struct Candidate {
+  Layout layout;
+  Choices choices;
+  int shard_group = 0;
+  int micro_batch = 1;
+  std::int64_t chunk = 0;
+
+  void apply(Job& job) const;
+  auto operator<=>(const Candidate&) const = default;
+};
+
+/// As a candidate's chunk: the smallest that is searched at each context.
+inline constexpr std::int64_t smallest_chunk = -1;
+
+int replicas_of(const Job& job, const Layout& layout);
+
+/// In rising order, from the default.
+std::vector<int> expert_tensor_degrees(const Job& job, const DegreeLimits& limits, const Layout& layout);
 
 /// Every legal layout that the job's software offers, the plainest first; or the job's own, if pinned.
 std::vector<Layout> candidate_layouts(const Job& job, const Pinned& pinned);

@@ -33,7 +33,9 @@ struct SweepRow {
   double step_s = 0;  // these three also where it does not fit
   double tokens_per_s = 0;
   double mfu = 0;
+  Verdict verdict = Verdict::does_not_fit;
   double peak_memory_bytes = 0;
+  std::optional<double> reserved_memory_bytes;  // not in the results of release 0.1.0
   double needed_memory_bytes = 0;
   TimeParts time;
   std::string bottleneck;

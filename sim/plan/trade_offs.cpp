@@ -32,6 +32,9 @@ std::vector<const Prediction*> rows_that_hold(const Plan& plan, std::int64_t con
     if (row.prediction && row.prediction->job.workload.context >= context) rows.push_back(&*row.prediction);
   }
   std::ranges::sort(rows, {}, [](const Prediction* row) { return row->job.gpus; });
+  // Rows that leave GPUs idle repeat an earlier one.
+  const auto repeats = std::ranges::unique(rows, {}, [](const Prediction* row) { return row->job.gpus; });
+  rows.erase(repeats.begin(), repeats.end());
   return rows;
 }
 

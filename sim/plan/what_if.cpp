@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/plan/advice.hpp"
+#include "sim/plan/remedies.hpp"
 
 namespace ringsim {
 namespace {

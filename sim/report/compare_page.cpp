@@ -18,12 +18,14 @@ std::string signed_seconds(double seconds) {
   return seconds == 0 ? "0" : (seconds > 0 ? "+" : "-") + format_seconds(std::abs(seconds));
 }
 
-Page::Tile case_tile(const ComparedCase& one) {
+Page::Tile case_tile(const ComparedCase& one, bool with_batch) {
   const Prediction& prediction = one.prediction;
   if (!prediction.fits) return {one.name, "does not fit", describe_shortfall(prediction.memory)};
-  return {one.name, format_token_rate(prediction.tokens_per_s()) + " tokens/s",
-          fmt::format("{} {}, MFU {}", step_name(prediction.job.workload.kind), format_seconds(prediction.step_s),
-                      format_percent(prediction.mfu()))};
+  return {
+      one.name, format_token_rate(prediction.tokens_per_s()) + " tokens/s",
+      fmt::format("{} {}, MFU {}{}", step_name(prediction.job.workload.kind),
+                  format_step(prediction.step_s, *prediction.job.workload.batch, with_batch),
+                  format_percent(prediction.mfu()), prediction.verdict() == Verdict::tight ? "; memory is tight" : "")};
 }
 
 std::string changes_phrase(const InputEffect& cause) {
@@ -63,7 +65,7 @@ std::string compare_page(const Comparison& comparison, const std::string& comman
   std::vector<double> steps;
   std::vector<std::string> notes;
   for (const ComparedCase& one : comparison.cases) {
-    tiles.push_back(case_tile(one));
+    tiles.push_back(case_tile(one, batches_differ(comparison)));
     cases.push_back({one.name + (one.prediction.fits ? "" : " (does not fit)"), &one.prediction});
     steps.push_back(one.steps);
     for (const std::string& note : one.prediction.notes) notes.push_back(fmt::format("Note ({}): {}", one.name, note));

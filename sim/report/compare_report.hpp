@@ -8,6 +8,8 @@
 
 namespace ringsim {
 
+bool batches_differ(const Comparison& comparison);
+
 /// A sentence for each case after the baseline.
 std::string compare_answer(const Comparison& comparison);
 

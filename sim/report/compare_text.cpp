@@ -20,7 +20,7 @@ std::string verdict_on(const Comparison& comparison, const ComparedCase& other) 
   if (!other.prediction.fits) {
     return fmt::format("{} does not fit: {}.", other.name, describe_shortfall(other.prediction.memory));
   }
-  if (!baseline.prediction.fits) return other.name + " fits.";
+  if (!baseline.prediction.fits) return other.prediction.verdict() == Verdict::fits ? other.name + " fits." : "";
   const double speedup = comparison.speedup(other);
   if (std::abs(speedup - 1) < 5e-4) return fmt::format("{} is as fast as {}.", other.name, baseline.name);
   if (speedup > 2)
@@ -39,14 +39,16 @@ std::string side_by_side(const Comparison& comparison) {
   const auto add_timed = [&](const std::string& label, const std::function<std::string(const Prediction&)>& cell) {
     add(label, [&](const Prediction& one) { return one.fits ? cell(one) : "(" + cell(one) + ")"; });
   };
-  add("fits", [](const Prediction& one) { return one.fits ? "yes" : "no"; });
+  add("verdict", [](const Prediction& one) { return label_of(one.verdict()); });
   add("GPUs", [](const Prediction& one) { return format_count(one.job.gpus); });
   add("context", [](const Prediction& one) { return format_count(one.job.workload.context); });
   add("batch", [](const Prediction& one) { return format_count(*one.job.workload.batch); });
   add("memory needed", [](const Prediction& one) { return format_bytes(one.memory.needed_bytes()); });
   add_timed("tokens/s", [](const Prediction& one) { return format_token_rate(one.tokens_per_s()); });
   add_timed("MFU", [](const Prediction& one) { return format_percent(one.mfu()); });
-  add_timed("step time", [](const Prediction& one) { return format_seconds(one.step_s); });
+  add_timed("step time", [&](const Prediction& one) {
+    return format_step(one.step_s, *one.job.workload.batch, batches_differ(comparison));
+  });
   for (std::size_t part = 0; part < enum_names<TimePart>.size(); ++part) {
     const auto takes_time = [&](const ComparedCase& one) { return one.prediction.time.seconds[part] > 0; };
     if (std::ranges::none_of(comparison.cases, takes_time)) continue;
@@ -102,12 +104,27 @@ std::string difference_text(const ComparedCase& baseline, const ComparedCase& ot
 
 }  // namespace
 
+bool batches_differ(const Comparison& comparison) {
+  std::vector<const Prediction*> predictions;
+  predictions.reserve(comparison.cases.size());
+  for (const ComparedCase& one : comparison.cases) predictions.push_back(&one.prediction);
+  return batches_differ(predictions);
+}
+
 std::string compare_answer(const Comparison& comparison) {
   const ComparedCase& baseline = comparison.baseline();
   std::string text = baseline.prediction.fits ? "" : verdict_on(comparison, baseline);
+  const auto add = [&](const std::string& sentence) {
+    text += (text.empty() || sentence.empty() ? "" : " ") + sentence;
+  };
   for (std::size_t i = 1; i < comparison.cases.size(); ++i) {
-    text += (text.empty() ? "" : " ") + verdict_on(comparison, comparison.cases[i]);
+    add(verdict_on(comparison, comparison.cases[i]));
   }
+  for (const ComparedCase& one : comparison.cases) {
+    if (one.prediction.verdict() == Verdict::tight)
+      add(fmt::format("{} is tight: {}.", one.name, describe_tightness(one.prediction)));
+  }
+  if (batches_differ(comparison)) add(batches_sentence);
   return text;
 }
 

@@ -10,9 +10,13 @@ Json plan_json(const Plan& plan) {
     Json json{{"gpus", row.gpus}, {"context", nullptr}, {"step_time_s", nullptr}, {"limit", name_of(row.limit)}};
     if (row.prediction) {
       json["context"] = row.prediction->job.workload.context;
+      json["idle_gpus"] = row.idle_gpus();
       json.update(run_json(*row.prediction));
       json.erase("format_version");
     } else {
+      json["verdict"] = row.verdict ? Json(name_of(*row.verdict)) : Json();
+      if (row.verdict == Verdict::does_not_fit) json["fits"] = false;
+      json["remedies"] = row.remedies;
       json["scenario"] = nullptr;
       if (!row.reason.empty()) json["reason"] = row.reason;
     }

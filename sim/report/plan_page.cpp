@@ -29,6 +29,7 @@ class PlanPage {
       : plans_(plans),
         request_(plans.front().plan.request),
         kind_(plans.front().plan.job.workload.kind),
+        marks_batches_(batches_differ(predictions_of(plans))),
         page_("capacity plan", plans_answer(plans), ranked_plans(plans).front()->plan.answer() == nullptr) {
     for (const NamedPlan& named : plans) {
       if (const PlanRow* row = named.plan.answer()) answers_.push_back({row_label(named, *row), &*row->prediction});
@@ -62,7 +63,8 @@ class PlanPage {
 
  private:
   static std::string row_label(const NamedPlan& named, const PlanRow& row) {
-    return (named.name.empty() ? "" : named.name + ", ") + gpus_phrase(row.gpus);
+    const std::string idle = row.idle_gpus() > 0 ? fmt::format(" ({} idle)", format_count(row.idle_gpus())) : "";
+    return (named.name.empty() ? "" : named.name + ", ") + gpus_phrase(row.gpus) + idle;
   }
 
   std::string name_or(const NamedPlan& named, const std::string& otherwise) const {
@@ -83,8 +85,8 @@ class PlanPage {
     const PlanRow* row = named.plan.answer();
     if (row == nullptr) return {named.name, "none", "no GPU count will do"};
     const std::string tokens = format_count(row->prediction->job.workload.context);
-    const std::string step =
-        plans_.size() > 1 ? fmt::format("; {} {}", step_name(kind_), format_seconds(row->prediction->step_s)) : "";
+    const std::string time = format_step(row->prediction->step_s, *row->prediction->job.workload.batch, marks_batches_);
+    const std::string step = plans_.size() > 1 ? fmt::format("; {} {}", step_name(kind_), time) : "";
     if (request_.context)
       return {name_or(named, "fewest GPUs"), gpus_phrase(row->gpus), fmt::format("for {} tokens{}", tokens, step)};
     return {name_or(named, "longest context"), tokens,
@@ -107,10 +109,9 @@ class PlanPage {
       PointChart::Series& series = chart.series.emplace_back(PointChart::Series{named.name, colour_of(named)});
       for (const PlanRow& row : named.plan.rows) {
         if (!row.prediction) continue;
-        const std::string tag =
-            request_.context
-                ? ""
-                : fmt::format("{}, {}", format_tokens(row.prediction->job.workload.context), label_of(row.limit));
+        const Workload& workload = row.prediction->job.workload;
+        std::string tag = marks_batches_ ? "batch " + format_count(*workload.batch) : "";
+        if (!request_.context) tag = fmt::format("{}, {}", format_tokens(workload.context), label_of(row.limit));
         series.points.push_back({1.0 * row.gpus, 1.0 * height(*row.prediction), point_details(*row.prediction), tag});
       }
       std::ranges::sort(series.points, {}, &PointChart::Point::x);
@@ -129,8 +130,8 @@ class PlanPage {
     PointChart time = against_gpus(step_axis(), [](const Prediction& row) { return row.step_s; });
     time.y_limit = step_limit();
     page_.add_chart(step_name(kind_) + " against GPU count",
-                    "A step may hold more sequences on more GPUs: see the batch below." + step_limit_sentence(), time,
-                    Page::Width::half);
+                    (marks_batches_ ? batches_sentence : "Every point has the same batch.") + step_limit_sentence(),
+                    time, Page::Width::half);
     page_.add_chart("Throughput against GPU count", "Under the fastest layout of each count.",
                     against_gpus({"tokens a second", Measure::number, true},
                                  [](const Prediction& row) { return row.tokens_per_s(); }),
@@ -149,7 +150,8 @@ class PlanPage {
       for (const std::string& note : plan_notes(named.plan))
         notes.push_back(plans_.size() > 1 ? named.name + ". " + note : note);
     }
-    page_.add_table(rows, plans_.size() > 1 ? "lrrrrr" : "rrrrr");
+    if (marks_batches_ && plans_.size() > 1) notes.insert(notes.begin(), batches_sentence);
+    page_.add_table(rows, plans_.size() > 1 ? "lrrrrrr" : "rrrrrr");
     page_.add_list(notes);
   }
 
@@ -164,6 +166,7 @@ class PlanPage {
       PointChart::Series same = times;
       PointChart::Series fastest{
           plans_.size() > 1 ? named.name + ", fastest layouts" : "fastest layouts", colour_of(named), {}, false};
+      if (marks_batches_) times.name += ", batch " + format_count(*curves.same_layout.front().job.workload.batch);
       for (const Prediction& point : curves.same_layout) {
         times.points.push_back({1.0 * point.job.workload.context, point.step_s, point_details(point)});
         same.points.push_back({1.0 * point.job.workload.context, point.mfu(), point_details(point)});
@@ -199,13 +202,13 @@ class PlanPage {
   bool is_priced() const { return request_.budget.gpu_hour_price || request_.budget.kwh_price; }
 
   /// Training is judged by when a run ends, and the other workloads by their latency. Nothing if it never ends.
-  std::optional<TimeAndCost> time_and_cost(const Prediction& rival) const {
+  std::optional<TimeAndCost> time_and_cost(const Prediction& rival, const BudgetTerms& terms) const {
     const bool trains = kind_ == WorkloadKind::train;
-    if (!request_.budget.tokens) {
+    if (!terms.tokens) {
       const double hours = 1e9 / rival.tokens_per_s() / 3600;
       return TimeAndCost{trains ? hours : rival.step_s, hours * rival.job.gpus};
     }
-    const std::optional<Totals> totals = budget_of(rival, request_.budget)->totals;
+    const std::optional<Totals> totals = budget_of(rival, terms)->totals;
     if (!totals || (is_priced() && !totals->cost)) return std::nullopt;
     return TimeAndCost{trains ? totals->seconds / 86'400 : rival.step_s,
                        is_priced() ? *totals->cost : totals->gpu_hours};
@@ -227,10 +230,11 @@ class PlanPage {
     PointChart chart = frontier_axes();
     for (const NamedPlan& named : plans_) {
       std::vector<Prediction> rivals = rival_layouts(named.plan, context);
-      std::erase_if(rivals, [&](const Prediction& rival) { return !time_and_cost(rival); });
+      const BudgetTerms& terms = named.plan.request.budget;
+      std::erase_if(rivals, [&](const Prediction& rival) { return !time_and_cost(rival, terms); });
       std::vector<TimeAndCost> points;
       points.reserve(rivals.size());
-      for (const Prediction& rival : rivals) points.push_back(*time_and_cost(rival));
+      for (const Prediction& rival : rivals) points.push_back(*time_and_cost(rival, terms));
       const std::vector<int> frontier = frontier_of(points);
       PointChart::Series best{name_or(named, "frontier"), colour_of(named)};
       PointChart::Series rest{
@@ -244,19 +248,22 @@ class PlanPage {
       }
       chart.series.insert(chart.series.end(), {best, rest});
     }
-    const std::string prices = plans_.size() > 1 ? " An hour of one GPU counts the same on every line." : "";
+    const bool has_prices = request_.budget.tokens && request_.budget.gpu_hour_price;
+    const std::string prices =
+        has_prices ? " Each line is at its own cluster's price." : " An hour of any GPU counts the same.";
     page_.start_section("Cost against time");
     page_.add_chart(fmt::format("Layouts at {} tokens", format_count(context)),
                     "Lower is cheaper, and further left is sooner. Each dot is one of the more promising layouts of a "
                     "GPU count; the line "
                     "joins those that no other dot beats in both." +
-                        prices,
+                        (plans_.size() > 1 ? prices : ""),
                     chart);
   }
 
   const std::vector<NamedPlan>& plans_;
-  const PlanRequest& request_;
+  const PlanRequest& request_;  // the first plan's: all share it, other than its prices
   WorkloadKind kind_;
+  bool marks_batches_;
   Page page_;
   std::vector<LabelledPrediction> answers_;
   std::vector<LabelledPrediction> rows_;  // those that will do, by GPU count

@@ -12,6 +12,10 @@ namespace ringsim {
 /// The answer in a sentence.
 std::string plan_answer(const Plan& plan);
 
+/// Of the rows that have one.
+std::vector<const Prediction*> predictions_of(const Plan& plan);
+std::vector<const Prediction*> predictions_of(const std::vector<NamedPlan>& plans);
+
 /// A header, and then a row for each GPU count.
 std::vector<TableRow> plan_table(const Plan& plan);
 /// Each distinct note once, with the GPU counts that it concerns unless that is all of them.

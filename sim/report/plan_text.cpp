@@ -13,21 +13,28 @@
 namespace ringsim {
 namespace {
 
+std::string why_empty(const PlanRow& row) {
+  if (!row.reason.empty()) return row.reason;
+  if (row.limit == Limit::step_time) return "nothing is quick enough";
+  std::string text = row.verdict == Verdict::tight ? "tight: nothing fits with the margin" : "nothing fits";
+  for (const std::string& remedy : row.remedies) text += "; it would with " + remedy;
+  return text;
+}
+
 TableRow cells_of(const PlanRow& row) {
-  if (!row.prediction) {
-    const char* why = row.limit == Limit::step_time ? "nothing is quick enough" : "nothing fits";
-    return {format_count(row.gpus), "-", "-", "-", "-", label_of(row.limit), row.reason.empty() ? why : row.reason};
-  }
+  if (!row.prediction) return {format_count(row.gpus), "-", "-", "-", "-", "-", label_of(row.limit), why_empty(row)};
   const Prediction& prediction = *row.prediction;
   const Job& job = prediction.job;
   const std::string choices = job.workload.kind == WorkloadKind::train ? "; " + describe_choices(job) : "";
+  const std::string idle = row.idle_gpus() > 0 ? fmt::format("; {} idle", format_count(row.idle_gpus())) : "";
   return {format_count(row.gpus),
           format_count(job.workload.context),
           format_count(*job.workload.batch),
           format_seconds(prediction.step_s),
+          format_token_rate(prediction.tokens_per_s()),
           format_percent(prediction.mfu()),
           row.limit == Limit::none ? label_of(prediction.largest_part()) : label_of(row.limit),
-          describe_layout(job) + choices};
+          describe_layout(job) + choices + idle};
 }
 
 std::string within_limit(const Plan& plan) {
@@ -48,6 +55,20 @@ const PlanRow* cheapest_row(const Plan& plan) {
 
 }  // namespace
 
+std::vector<const Prediction*> predictions_of(const Plan& plan) {
+  std::vector<const Prediction*> predictions;
+  for (const PlanRow& row : plan.rows) {
+    if (row.prediction) predictions.push_back(&*row.prediction);
+  }
+  return predictions;
+}
+
+std::vector<const Prediction*> predictions_of(const std::vector<NamedPlan>& plans) {
+  std::vector<const Prediction*> predictions;
+  for (const NamedPlan& named : plans) std::ranges::copy(predictions_of(named.plan), std::back_inserter(predictions));
+  return predictions;
+}
+
 std::vector<std::string> plan_notes(const Plan& plan) {
   std::vector<std::pair<std::string, std::vector<int>>> notes;
   for (const PlanRow& row : plan.rows) {
@@ -59,6 +80,10 @@ std::vector<std::string> plan_notes(const Plan& plan) {
     }
   }
   std::vector<std::string> lines;
+  if (batches_differ(predictions_of(plan))) lines.emplace_back(batches_sentence);
+  if (std::ranges::any_of(plan.rows, &PlanRow::idle_gpus)) {
+    lines.emplace_back("Where GPUs are idle, fewer do better than all. MFU and cost count only those in use.");
+  }
   if (const auto range = likely_seconds(plan.job, 1); range && plan.fewest_gpus()) {
     lines.push_back(
         fmt::format("Expect {:.2f} to {:.2f} times these times, as in four of five published runs of this kind.",
@@ -107,13 +132,14 @@ std::string plan_answer(const Plan& plan) {
   }
   if (!fewest) return fmt::format("{}: no context fits on these GPU counts{}.", job, within);
   const PlanRow& longest = *plan.answer();
-  return fmt::format("{}: up to {} tokens fit on {} GPUs{}.", job,
-                     format_count(longest.prediction->job.workload.context), format_count(longest.gpus), within);
+  const std::string idle = longest.idle_gpus() > 0 ? fmt::format(", {} of them idle", longest.idle_gpus()) : "";
+  return fmt::format("{}: up to {} tokens fit on {} GPUs{}{}.", job,
+                     format_count(longest.prediction->job.workload.context), format_count(longest.gpus), within, idle);
 }
 
 std::vector<TableRow> plan_table(const Plan& plan) {
   std::vector<TableRow> rows{{"GPUs", plan.request.context ? "context" : "longest context", "batch",
-                              step_name(plan.job.workload.kind), "MFU", "limit", "fastest layout"}};
+                              step_name(plan.job.workload.kind), "tokens/s", "MFU", "limit", "fastest layout"}};
   for (const PlanRow& row : plan.rows) rows.push_back(cells_of(row));
   return rows;
 }
@@ -121,15 +147,11 @@ std::vector<TableRow> plan_table(const Plan& plan) {
 std::string plan_text(const Plan& plan) {
   std::string notes;
   for (const std::string& note : plan_notes(plan)) notes += note + "\n";
-  std::vector<const Prediction*> predictions;
-  for (const PlanRow& row : plan.rows) {
-    if (row.prediction) predictions.push_back(&*row.prediction);
-  }
   const PlanRow* chosen = cheapest_row(plan) != nullptr ? cheapest_row(plan) : plan.answer();
   const std::string launch = chosen == nullptr ? "" : launch_text(*chosen->prediction);
-  return fmt::format("{}\n\n{}{}{}", plan_answer(plan), format_table(plan_table(plan), "rrrrr"),
+  return fmt::format("{}\n\n{}{}{}", plan_answer(plan), format_table(plan_table(plan), "rrrrrr"),
                      notes.empty() ? "" : "\n", notes) +
-         budget_text(predictions) + launch;
+         budget_text(predictions_of(plan)) + launch;
 }
 
 std::vector<const NamedPlan*> ranked_plans(const std::vector<NamedPlan>& plans) {
@@ -169,6 +191,7 @@ std::string plans_answer(const std::vector<NamedPlan>& plans) {
 std::string plans_text(const std::vector<NamedPlan>& plans) {
   if (plans.size() == 1) return plan_text(plans.front().plan);
   std::string text = plans_answer(plans) + "\n";
+  if (batches_differ(predictions_of(plans))) text += fmt::format("{}\n", batches_sentence);
   for (const NamedPlan& named : plans) text += fmt::format("\n== {} ==\n{}", named.name, plan_text(named.plan));
   return text;
 }

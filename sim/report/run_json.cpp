@@ -14,6 +14,7 @@ namespace {
 void add_memory(Json& json, const Prediction& prediction) {
   const Memory& memory = prediction.memory;
   json["peak_memory_bytes"] = memory.tensor_bytes();
+  json["reserved_memory_bytes"] = memory.tensor_bytes() + memory.fragmentation_bytes;
   for (std::size_t item = 0; item < memory.item_bytes.size(); ++item) {
     json["memory"][name_of(static_cast<MemoryItem>(item)) + "_bytes"] = memory.item_bytes[item];
   }
@@ -64,12 +65,14 @@ Json time_parts_json(const TimeParts& time) {
 
 Json run_json(const Prediction& prediction) {
   Json json{{"format_version", result_format_version},
+            {"verdict", name_of(prediction.verdict())},
             {"fits", prediction.fits},
             {"step_time_s", value_if(prediction.fits, prediction.step_s)}};
   if (!prediction.fits) json["step_time_if_it_fit_s"] = prediction.step_s;
   json["step_time_range_s"] = value_if(prediction.fits, or_null(likely_seconds(prediction.job, prediction.step_s)));
   json["outside_validation"] = beyond_validation(prediction.job);
   json["tokens_per_s"] = value_if(prediction.fits, prediction.tokens_per_s());
+  json["tokens_per_s_per_gpu"] = value_if(prediction.fits, prediction.tokens_per_s() / prediction.job.gpus);
   json["mfu"] = value_if(prediction.fits, prediction.mfu());
   json["bottleneck"] = bottleneck_of(prediction);
   add_inference(json, prediction);

@@ -15,6 +15,10 @@ std::string run_answer(const Prediction& prediction) {
       fmt::format("{}, at {} tokens on {} {},", describe_job(job), format_count(job.workload.context),
                   format_count(job.gpus), job.gpus == 1 ? "GPU" : "GPUs");
   if (!prediction.fits) return fmt::format("{} does not fit: {}.", question, describe_shortfall(prediction.memory));
+  if (prediction.verdict() == Verdict::tight) {
+    return fmt::format("{} is tight: {}. The {} is {}.", question, describe_tightness(prediction),
+                       step_name(job.workload.kind), format_seconds(prediction.step_s));
+  }
   return fmt::format("{} fits, with a {} of {}.", question, step_name(job.workload.kind),
                      format_seconds(prediction.step_s));
 }
@@ -48,7 +52,7 @@ std::string run_page(const Prediction& prediction, const std::string& command) {
   page.add_tiles(prediction_tiles(prediction));
   if (const std::string likely = likely_text(prediction); !likely.empty()) page.add_paragraph(likely);
   page.add_facts(job_facts(prediction));
-  if (!prediction.fits) {
+  if (!prediction.remedies.empty()) {
     page.start_section("What would help");
     page.add_list(prediction.remedies);
   }

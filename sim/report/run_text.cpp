@@ -15,12 +15,16 @@ namespace {
 
 std::string verdict_text(const Prediction& prediction) {
   const WorkloadKind kind = prediction.job.workload.kind;
+  std::string text = "Fits. ";
+  if (prediction.verdict() == Verdict::tight) text = fmt::format("Tight: {}.\n", describe_tightness(prediction));
   if (prediction.fits) {
-    return fmt::format("Fits. The {} is {}: {} tokens/s, MFU {}. Limited by {}.\n{}", step_name(kind),
-                       format_seconds(prediction.step_s), format_token_rate(prediction.tokens_per_s()),
-                       format_percent(prediction.mfu()), label_of(prediction.largest_part()), likely_text(prediction));
+    text += fmt::format("The {} is {}: {} tokens/s, MFU {}. Limited by {}.\n{}", step_name(kind),
+                        format_seconds(prediction.step_s), format_token_rate(prediction.tokens_per_s()),
+                        format_percent(prediction.mfu()), label_of(prediction.largest_part()), likely_text(prediction));
+  } else {
+    text = fmt::format("Does not fit: {}.\n", describe_shortfall(prediction.memory));
   }
-  std::string text = fmt::format("Does not fit: {}.\nWhat would help:\n", describe_shortfall(prediction.memory));
+  if (!prediction.remedies.empty()) text += "What would help:\n";
   for (const std::string& remedy : prediction.remedies) text += "  - " + remedy + "\n";
   return text;
 }

@@ -44,6 +44,9 @@ SweepRow row_of_json(const Json& json) {
   row.context = json.at("context");
   row.batch = json.at("batch");
   row.peak_memory_bytes = json.at("peak_memory_bytes");
+  row.verdict = parse_enum<Verdict>(json.value("verdict", name_of(row.status)));
+  if (json.contains("reserved_memory_bytes"))
+    row.reserved_memory_bytes = json.at("reserved_memory_bytes").get<double>();
   row.needed_memory_bytes = json.at("needed_memory_bytes");
   for (std::size_t part = 0; part < row.time.seconds.size(); ++part) {
     row.time.seconds[part] = json.at("time").at(name_of(static_cast<TimePart>(part)) + "_s");
@@ -104,9 +107,11 @@ std::string sweep_row_line(const std::vector<SweepAxis>& axes, const SweepRow& r
   Json json{{"point", row.point}, {"values", Json::object()}, {"status", name_of(row.status)}, {"fits", fits}};
   const std::vector<std::string> values = values_at(axes, row.point);
   for (std::size_t axis = 0; axis < axes.size(); ++axis) json["values"][axes[axis].key] = values[axis];
+  json["verdict"] = value_if(row.is_predicted(), name_of(row.verdict));
   json["reason"] = value_if(!fits, row.reason);
   json["step_time_s"] = value_if(fits, row.step_s);
   json["tokens_per_s"] = value_if(fits, row.tokens_per_s);
+  json["tokens_per_s_per_gpu"] = value_if(fits, row.tokens_per_s / std::max(row.gpus, 1));
   json["mfu"] = value_if(fits, row.mfu);
   if (!row.is_predicted()) return json_line(json);
   if (!fits) {
@@ -118,6 +123,7 @@ std::string sweep_row_line(const std::vector<SweepAxis>& axes, const SweepRow& r
   json["context"] = row.context;
   json["batch"] = row.batch;
   json["peak_memory_bytes"] = row.peak_memory_bytes;
+  if (row.reserved_memory_bytes) json["reserved_memory_bytes"] = *row.reserved_memory_bytes;
   json["needed_memory_bytes"] = row.needed_memory_bytes;
   json["time"] = time_parts_json(row.time);
   json["bottleneck"] = row.bottleneck;

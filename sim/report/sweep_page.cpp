@@ -81,8 +81,8 @@ void add_sweep_lines(Page& page, const Sweep& sweep) {
   };
   page.start_section("Against " + widest->key);
   add("Throughput", "Points that do not fit are left out.", throughput, &SweepRow::tokens_per_s);
-  add("Step time", "The batch may differ between points: see the table.", {"step time", Measure::seconds, true},
-      &SweepRow::step_s);
+  add("Step time", batches_differ(sweep) ? batches_sentence : "Every point has the same batch.",
+      {"step time", Measure::seconds, true}, &SweepRow::step_s);
   add("MFU", "The share of the GPUs' peak compute that does the model's own work.", {"MFU", Measure::share},
       &SweepRow::mfu);
   add("Memory", "What the fullest GPU needs at its peak.", {"memory", Measure::bytes}, &SweepRow::needed_memory_bytes);

@@ -11,6 +11,8 @@ SweepRow sweep_row_of(int point, const Prediction& prediction);
 
 /// How many points fit, and which is the fastest.
 std::string sweep_answer(const Sweep& sweep);
+/// Among the points that fit.
+bool batches_differ(const Sweep& sweep);
 /// A header, and at most `most_rows` points.
 std::vector<TableRow> sweep_table(const Sweep& sweep, std::size_t most_rows);
 /// The commonest notes, a line each; the CSV and the JSON have each row's own.

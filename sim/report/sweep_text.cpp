@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
 
 #include "sim/core/units.hpp"
@@ -20,12 +21,13 @@ TableRow result_cells(const SweepRow& row) {
   if (row.status != PointStatus::fits) {
     return {format_count(row.batch), "-", "-", "-", memory, "does not fit: " + row.reason};
   }
-  return {format_count(row.batch),
-          format_seconds(row.step_s),
-          format_token_rate(row.tokens_per_s),
-          format_percent(row.mfu),
-          memory,
-          row.layout + (row.choices.empty() ? "" : "; " + row.choices)};
+  return {
+      format_count(row.batch),
+      format_seconds(row.step_s),
+      format_token_rate(row.tokens_per_s),
+      format_percent(row.mfu),
+      memory,
+      (row.verdict == Verdict::tight ? "tight: " : "") + row.layout + (row.choices.empty() ? "" : "; " + row.choices)};
 }
 
 /// The same columns for every row, as (header, cell).
@@ -60,6 +62,10 @@ std::vector<std::pair<std::string, std::string>> csv_cells(const SweepRow& row) 
   std::string notes;
   for (const std::string& note : row.notes) notes += (notes.empty() ? "" : " ") + note;
   add("notes", true, notes);
+  add("verdict", is_predicted, name_of(row.verdict));
+  add_figure("tokens_per_s_per_gpu", row.tokens_per_s / std::max(row.gpus, 1));
+  add("reserved_memory_bytes", row.reserved_memory_bytes.has_value(),
+      std::llround(row.reserved_memory_bytes.value_or(0)));
   return cells;
 }
 
@@ -76,7 +82,9 @@ SweepRow sweep_row_of(int point, const Prediction& prediction) {
           .step_s = prediction.step_s,
           .tokens_per_s = prediction.tokens_per_s(),
           .mfu = prediction.mfu(),
+          .verdict = prediction.verdict(),
           .peak_memory_bytes = prediction.memory.tensor_bytes(),
+          .reserved_memory_bytes = prediction.memory.tensor_bytes() + prediction.memory.fragmentation_bytes,
           .needed_memory_bytes = prediction.memory.needed_bytes(),
           .time = prediction.time,
           .bottleneck = bottleneck_of(prediction),
@@ -90,6 +98,8 @@ std::string sweep_answer(const Sweep& sweep) {
   const auto count = [&](PointStatus status) { return std::ranges::count(sweep.rows, status, &SweepRow::status); };
   std::string text = sweep.shard.count > 1 ? fmt::format("Shard {}/{}. ", sweep.shard.number, sweep.shard.count) : "";
   text += fmt::format("{} of {} points fit", format_count(count(PointStatus::fits)), format_count(sweep.rows.size()));
+  if (const auto tight = std::ranges::count(sweep.rows, Verdict::tight, &SweepRow::verdict); tight > 0)
+    text += fmt::format(" ({} of them tight)", format_count(tight));
   for (const auto& [status, label] : {std::pair{PointStatus::does_not_fit, "short of memory"},
                                       {PointStatus::illegal, "illegal"},
                                       {PointStatus::failed, "failed"}}) {
@@ -98,8 +108,17 @@ std::string sweep_answer(const Sweep& sweep) {
   if (count(PointStatus::fits) == 0) return text + ".";
   const SweepRow& fastest = *std::ranges::max_element(
       sweep.rows, {}, [](const SweepRow& row) { return row.status == PointStatus::fits ? row.tokens_per_s : 0; });
-  return fmt::format("{}. The most tokens a second: {}, at {}.", text, format_token_rate(fastest.tokens_per_s),
-                     describe_point(sweep.axes, fastest.point));
+  return fmt::format("{}. The most tokens a second: {}, at {}{}.", text, format_token_rate(fastest.tokens_per_s),
+                     describe_point(sweep.axes, fastest.point),
+                     fastest.verdict == Verdict::tight ? ", which is tight" : "");
+}
+
+bool batches_differ(const Sweep& sweep) {
+  std::set<std::int64_t> batches;
+  for (const SweepRow& row : sweep.rows) {
+    if (row.status == PointStatus::fits) batches.insert(row.batch);
+  }
+  return batches.size() > 1;
 }
 
 std::string sweep_notes(const Sweep& sweep) {
@@ -111,7 +130,8 @@ std::string sweep_notes(const Sweep& sweep) {
   }
   std::vector<std::pair<std::string, int>> notes(counts.begin(), counts.end());
   std::ranges::stable_sort(notes, std::greater(), [](const auto& note) { return note.second; });
-  std::string text = notes.empty() ? "" : "\n";
+  std::string text = batches_differ(sweep) ? fmt::format("\n{}\n", batches_sentence) : "";
+  if (text.empty() && !notes.empty()) text = "\n";
   for (const auto& [note, count] : std::span(notes).first(std::min(notes.size(), most_notes))) {
     text += fmt::format("Note ({} {}): {}\n", format_count(count), count == 1 ? "point" : "points", note);
   }

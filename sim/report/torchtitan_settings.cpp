@@ -70,7 +70,6 @@ class TorchtitanLines {
                                   " attention, where context parallelism needs FlexAttention");
     }
     set("parallelism.expert_parallel_degree", layout.expert);
-    if (layout.expert_tensor > 1) launch_.unmatched.emplace_back("layout.expert_tensor");
     if (layout.order != Layout{}.order) launch_.unmatched.emplace_back("layout.order");
   }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "sim/core/units.hpp"
+#include "sim/workload/placement.hpp"
 #include "sim/workload/recipe.hpp"
 
 namespace ringsim {
@@ -18,6 +19,16 @@ void append(std::string& list, const char* separator, const std::string& item) {
 std::string spaced(std::string name) {
   std::ranges::replace(name, '_', ' ');
   return name;
+}
+
+/// "data inside ring inside pipeline"; empty where the axes above 1 are in the default order.
+std::string unusual_order(const Layout& layout) {
+  const Placement placement(layout, layout.data.value_or(1));
+  std::vector<Axis> axes;
+  std::ranges::copy_if(layout.order, std::back_inserter(axes), [&](Axis axis) { return placement.size(axis) > 1; });
+  std::string text;
+  for (const Axis axis : axes) append(text, " inside ", name_of(axis));
+  return std::ranges::is_sorted(axes) ? "" : text;
 }
 
 }  // namespace
@@ -45,6 +56,11 @@ std::string describe_layout(const Job& job) {
   add("pipeline", layout.pipeline, layout.virtual_stages > 1 ? fmt::format("{} virtual", layout.virtual_stages) : "");
   if (layout.expert > 1) append(text, ", ", fmt::format("expert {}", layout.expert));
   if (layout.expert_tensor > 1) append(text, ", ", fmt::format("expert tensor {}", layout.expert_tensor));
+  const Workload& workload = job.workload;
+  const bool decodes = workload.kind == WorkloadKind::decode;
+  if (workload.micro_batch > 1 && !decodes) append(text, ", ", fmt::format("micro-batch {}", workload.micro_batch));
+  if (workload.chunk > 0 && !decodes) append(text, ", ", "chunks of " + format_count(workload.chunk));
+  if (const std::string order = unusual_order(layout); !order.empty()) append(text, ", ", "placed " + order);
   return text.empty() ? "no parallelism" : text;
 }
 
@@ -55,7 +71,8 @@ std::string describe_choices(const Job& job) {
     return fmt::format("{}-bit weights, {} cache{}", stored_weight_bits(job), name_of(software.kv_cache_type),
                        software.shard_kv_cache ? " sharded by position" : "");
   }
-  std::string text = fmt::format("ZeRO {}, {} recompute", software.zero,
+  const std::string group = software.shard_group > 0 ? fmt::format(" in groups of {}", software.shard_group) : "";
+  std::string text = fmt::format("ZeRO {}{}, {} recompute", software.zero, group,
                                  software.recompute == Recompute::none ? "no" : name_of(software.recompute));
   if (software.chunked_loss) text += ", chunked loss";
   if (software.blockwise_ffn) text += ", blockwise FFN";
@@ -90,6 +107,25 @@ std::string label_of(TimePart part) {
 std::string label_of(MemoryItem item) { return item == MemoryItem::kv_cache ? "KV cache" : spaced(name_of(item)); }
 
 std::string label_of(Limit limit) { return spaced(name_of(limit)); }
+
+std::string label_of(Verdict verdict) { return spaced(name_of(verdict)); }
+
+std::string describe_tightness(const Prediction& prediction) {
+  const Memory& memory = prediction.memory;
+  return fmt::format("a GPU needs {} of its {}, which leaves less than the margin of {:g}%, so a real run may not fit",
+                     format_bytes(memory.needed_bytes()), format_bytes(memory.limit_bytes),
+                     100 * prediction.job.software.headroom);
+}
+
+bool batches_differ(const std::vector<const Prediction*>& predictions) {
+  return std::ranges::any_of(predictions, [&](const Prediction* one) {
+    return one->job.workload.batch != predictions.front()->job.workload.batch;
+  });
+}
+
+std::string format_step(double step_s, std::int64_t batch, bool with_batch) {
+  return format_seconds(step_s) + (with_batch ? " for " + format_count(batch) : "");
+}
 
 std::string bottleneck_of(const Prediction& prediction) {
   if (!prediction.fits) return prediction.memory.fits_host() ? "memory" : "host_memory";

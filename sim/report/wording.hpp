@@ -20,11 +20,21 @@ std::string step_name(WorkloadKind kind);
 std::string label_of(TimePart part);
 std::string label_of(MemoryItem item);
 std::string label_of(Limit limit);
+std::string label_of(Verdict verdict);
 
 /// "memory" where it does not fit, and otherwise the JSON name of the largest part of the step.
 std::string bottleneck_of(const Prediction& prediction);
 /// What is missing, for a prediction that does not fit.
 std::string describe_shortfall(const Memory& memory);
+/// Why a prediction is tight.
+std::string describe_tightness(const Prediction& prediction);
+
+// Step times of different batches are no measure of each other, so side by side each names its own.
+
+inline constexpr const char* batches_sentence = "The batches differ, so compare tokens a second, not step times.";
+bool batches_differ(const std::vector<const Prediction*>& predictions);
+/// "2.33 s", or with its batch "2.33 s for 512"
+std::string format_step(double step_s, std::int64_t batch, bool with_batch);
 
 std::string format_percent(double share);
 std::string format_token_rate(double tokens_per_s);

@@ -10,6 +10,7 @@
 #include "sim/scenario/settings.hpp"
 #include "sim/scenario/software_section.hpp"
 #include "sim/scenario/workload_section.hpp"
+#include "sim/workload/partition.hpp"
 
 namespace ringsim {
 namespace {
@@ -108,7 +109,12 @@ Scenario scenario_from_document(Node root, const std::vector<Setting>& settings)
                      .zero = is_set("software.zero"),
                      .recompute = is_set("software.recompute"),
                      .chunked_loss = is_set("software.chunked_loss"),
-                     .blockwise_ffn = is_set("software.blockwise_ffn")};
+                     .blockwise_ffn = is_set("software.blockwise_ffn"),
+                     .shard_group = is_set("software.shard_group"),
+                     .micro_batch = is_set("workload.micro_batch"),
+                     .chunk = is_set("workload.chunk")};
+  Layout& layout = scenario.job.layout;
+  if (!is_set("layout.expert_tensor")) layout.expert_tensor = default_expert_tensor(scenario.job, layout);
   return scenario;
 }
 

@@ -28,6 +28,9 @@ struct Pinned {
   bool recompute = false;
   bool chunked_loss = false;
   bool blockwise_ffn = false;
+  bool shard_group = false;
+  bool micro_batch = false;
+  bool chunk = false;
 };
 
 /// A job as the user described it. job.gpus and job.workload.context are 0 where they were left out.

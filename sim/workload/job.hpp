@@ -22,7 +22,7 @@ inline constexpr auto enum_names<WorkloadKind> = std::array{"train", "attention"
 struct Workload {
   WorkloadKind kind = WorkloadKind::train;
   std::int64_t context = 0;
-  std::optional<std::int64_t> batch;  // sequences a step; default: a micro-batch for each replica and pipeline stage
+  std::optional<std::int64_t> batch;  // sequences a step; default: see partition_of
   int micro_batch = 1;
   DataType precision = DataType::bf16;  // of the linear layers
   std::optional<Mask> mask;             // default: the model's
@@ -57,6 +57,8 @@ struct Layout {
   TokenLayout tokens = TokenLayout::zigzag;
   std::optional<Exchange> exchange;  // default: the software's
   std::array<Axis, 5> order{Axis::tensor, Axis::ulysses, Axis::ring, Axis::data, Axis::pipeline};  // innermost first
+
+  auto operator<=>(const Layout&) const = default;
 };
 
 /// Everything that a prediction depends on.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/workload/documents.hpp"
@@ -36,7 +37,7 @@ void split_batch(const Job& job, Partition& partition) {
   const Workload& workload = job.workload;
   const Layout& layout = job.layout;
   const std::int64_t round = std::int64_t{partition.data} * workload.micro_batch;
-  partition.batch = workload.batch.value_or(round * layout.pipeline);
+  partition.batch = workload.batch.value_or(round * (is_inference(workload.kind) ? 1 : layout.pipeline));
   if (workload.kind == WorkloadKind::decode) {
     // Every sequence is in flight at once, in as many groups as keep the stages busy.
     const std::int64_t sequences = ceil_div(partition.batch, partition.data);
@@ -163,6 +164,22 @@ const Attention& widest_attention(const Model& model) {
   return *widest;
 }
 
+int default_expert_tensor(const Job& job, const Layout& layout) {
+  if (!is_inference(job.workload.kind) || layout.expert >= layout.tensor) return 1;
+  // Where the degrees or an expert's width do not divide, the most that they allow.
+  int split = std::gcd(layout.tensor / layout.expert, layout.tensor / std::gcd(layout.tensor, layout.expert));
+  bool has_experts = false;
+  for (const Layer& layer : job.model.layers) {
+    if (const auto* moe = std::get_if<Moe>(&layer.feed_forward)) {
+      split = std::gcd(split, moe->width);
+      has_experts = true;
+    }
+  }
+  return has_experts ? split : 1;
+}
+
+bool offers(const Software& software, Feature feature) { return std::ranges::count(software.features, feature) > 0; }
+
 std::vector<Feature> features_used(const Job& job, const Partition& partition) {
   const Layout& layout = job.layout;
   const Software& software = job.software;
@@ -170,10 +187,11 @@ std::vector<Feature> features_used(const Job& job, const Partition& partition) {
   const auto uses = [&](bool used, Feature feature) {
     if (used) features.push_back(feature);
   };
-  uses(layout.tensor > 1 || layout.expert_tensor > 1, Feature::tensor);
+  uses(layout.tensor > 1, Feature::tensor);
   uses(layout.pipeline > 1, Feature::pipeline);
   uses(layout.virtual_stages > 1, Feature::virtual_stages);
   uses(layout.expert > 1, Feature::expert);
+  uses(layout.expert_tensor > 1, Feature::expert_tensor);
   uses(layout.ring > 1, Feature::ring);
   uses(layout.ulysses > 1, Feature::ulysses);
   uses(layout.inner_ring > 1 && layout.inner_ring < layout.ring, Feature::double_ring);

@@ -46,7 +46,8 @@ struct Partition {
   std::vector<std::vector<LayerRun>> chunks;  // chunk c runs on stage c % pipeline
 };
 
-/// Throws KeyError, saying what would be legal.
+/// Throws KeyError, saying what would be legal. With no batch given, each replica has one micro-batch, or in training
+/// one for each pipeline stage.
 Partition partition_of(const Job& job);
 
 constexpr bool is_inference(WorkloadKind kind) { return kind == WorkloadKind::prefill || kind == WorkloadKind::decode; }
@@ -61,6 +62,11 @@ AttentionScheme attention_scheme(const Job& job, const Partition& partition, con
 
 /// The layer that an attention workload runs: the first with the widest view.
 const Attention& widest_attention(const Model& model);
+
+/// Inference engines split each expert over the tensor ranks that the experts are not spread over. Training does not.
+int default_expert_tensor(const Job& job, const Layout& layout);
+
+bool offers(const Software& software, Feature feature);
 
 /// What the job uses that a framework may lack.
 std::vector<Feature> features_used(const Job& job, const Partition& partition);

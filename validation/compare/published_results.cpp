@@ -8,7 +8,7 @@
 
 #include "sim/core/quantile.hpp"
 #include "sim/cost/kernel_models.hpp"
-#include "sim/plan/advice.hpp"
+#include "sim/plan/remedies.hpp"
 
 namespace ringsim {
 namespace {

@@ -4,20 +4,22 @@
 #include <string>
 #include <vector>
 
-#include "sim/engine/folded_job.hpp"
+#include "sim/scenario/scenario.hpp"
 #include "sim/workload/memory.hpp"
 
 namespace ringsim {
+
+// "Fits" here means with the software's headroom, as in a search.
 
 /// The longest context that fits under the job's own layout and software: 0 if none does, and nothing where a list
 /// of documents fixes the length.
 std::optional<std::int64_t> longest_context_in_layout(Job job);
 
-/// Changes that make the job fit, each one checked.
+/// Changes that make the job fit under its own layout, each one checked.
 std::vector<std::string> memory_remedies(const Job& job, const Memory& memory);
 
-/// The fewest tokens on each GPU at which a forward ring step's kernel lasts as long as the ring's slowest hop.
-std::optional<std::int64_t> ring_hidden_from_tokens(const Job& job, const Step& step, const FoldedJob& folded,
-                                                    const Machine& machine);
+/// The least offloading with which a search finds a layout that fits.
+std::optional<std::string> offloading_remedy(Job job, const Pinned& pinned, std::int64_t context);
+bool is_offloading_remedy(const std::string& remedy);
 
 }  // namespace ringsim

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "sim/engine/folded_job.hpp"
+
+namespace ringsim {
+
+/// The fewest tokens on each GPU at which a forward ring step's kernel lasts as long as the ring's slowest hop.
+std::optional<std::int64_t> ring_hidden_from_tokens(const Job& job, const Step& step, const FoldedJob& folded,
+                                                    const Machine& machine);
+
+}  // namespace ringsim
