@@ -165,6 +165,40 @@ TEST_F(Browser, APlanWithABudgetShowsItsDaysAndCost) {
   EXPECT_THAT(text(), HasSubstr("Budget for 100,000,000,000 tokens"));
 }
 
+TEST_F(Browser, EveryFigureOfPricedClustersEqualsItsRow) {
+  // The faster cluster is so dear that it costs more, which one price for both would reverse.
+  ASSERT_NO_FATAL_FAILURE(
+      open("ringsim plan --model llama-3.1-8b --gpus 8,16 --context 32K --set workload.batch=16 --tokens 1e11 "
+           "--cluster dgx-h100 --cluster dgx-b200 --gpu-hour-price 2 --gpu-hour-price 9"));
+  const auto has_point = [&](const char* title, const std::string& plan, double x, double y) {
+    for (const Json& series : chart(title).value("series", Json())) {
+      if (!series["name"].get<std::string>().starts_with(plan)) continue;
+      for (const Json& point : series["points"]) {
+        if (std::abs(point["x"].get<double>() / x - 1) + std::abs(point["y"].get<double>() / y - 1) < 1e-6) return true;
+      }
+    }
+    return false;
+  };
+  ASSERT_EQ(result["rows"].size(), 4);
+  for (int index = 0; index < 4; ++index) {
+    const Json& row = result["rows"][index];
+    const Json& budget = row["budget"];
+    SCOPED_TRACE(index);
+    EXPECT_NEAR(budget["cost"].get<double>() / budget["gpu_hours"].get<double>(), index < 2 ? 2 : 9, 1e-9);
+    EXPECT_TRUE(has_point("Layouts at", row["plan"], budget["days"], budget["cost"]));
+    EXPECT_TRUE(has_point("step time against GPU count", row["plan"], row["gpus"], row["step_time_s"]));
+    EXPECT_TRUE(has_point("Throughput", row["plan"], row["gpus"], row["tokens_per_s"]));
+    if (row["gpus"] == 8) {
+      EXPECT_TRUE(has_point("step time against context", row["plan"], row["context"], row["step_time_s"]));
+      EXPECT_TRUE(has_point("MFU", row["plan"], row["context"], row["mfu"]));
+    }
+    // The bars are in the order of the GPU counts.
+    EXPECT_NEAR(bar_total(chart("Memory"), index % 2 * 2 + index / 2), row["needed_memory_bytes"], 1);
+    EXPECT_THAT(text(), HasSubstr(format_seconds(row["step_time_s"])));
+    EXPECT_THAT(text(), HasSubstr(format_count(std::llround(budget["cost"].get<double>()))));
+  }
+}
+
 TEST_F(Browser, AComparisonDrawsTimesForEqualTokens) {
   scratch.write(fmt::format("{}.yaml", marked_up), "{model: llama-3.1-8b, gpus: 8, workload: {context: 8K, batch: 8}}");
   scratch.write("twice.yml", "{model: llama-3.1-8b, gpus: 16, workload: {context: 8K, batch: 16}}");

@@ -5,13 +5,47 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/plan/simulator.hpp"
+#include "sim/workload/placement.hpp"
 #include "tests/plan/jobs.hpp"
 
 namespace ringsim::test {
 namespace {
 
-/// Every combination of degrees and choices, kept if it is legal and the software offers it.
-std::vector<Job> every_job(Job job) {
+/// Those of the axes above 1, with the tensor ranks innermost.
+std::vector<Job> in_every_order(const std::vector<Job>& jobs) {
+  std::vector<Job> ordered;
+  for (Job job : jobs) {
+    const Placement placement(job.layout, partition_of(job).data);
+    auto& order = job.layout.order;
+    const auto end =
+        std::stable_partition(order.begin() + 1, order.end(), [&](Axis axis) { return placement.size(axis) > 1; });
+    do {
+      ordered.push_back(job);
+    } while (std::next_permutation(order.begin() + 1, end));
+  }
+  return ordered;
+}
+
+bool is_offered(const Job& job) {
+  const Layout& layout = job.layout;
+  const bool gathers = layout.exchange == Exchange::all_gather && job.software.exchange != Exchange::all_gather;
+  if (gathers && layout.ulysses > 1) return false;
+  if (layout.ring == 1 && (layout.tokens != TokenLayout::zigzag || layout.exchange != Exchange::pass_kv)) return false;
+  try {
+    const Partition partition = partition_of(job);
+    const bool copies_experts = layout.expert * layout.expert_tensor < layout.tensor &&
+                                std::holds_alternative<Moe>(job.model.layers.back().feed_forward);
+    if (is_inference(job.workload.kind) && (partition.data > job.workload.batch.value_or(1) || copies_experts))
+      return false;
+    return std::ranges::all_of(features_used(job, partition), [&](Feature used) { return offers(job.software, used); });
+  } catch (const KeyError&) {
+    return false;
+  }
+}
+
+/// Every combination of degrees and open choices, kept if it is legal and the software offers it.
+std::vector<Job> every_job(const Scenario& scenario) {
+  const Job& job = scenario.job;
   std::vector<Job> jobs{job};
   const auto vary = [&](const std::vector<int>& values, const std::function<void(Job&, int)>& set) {
     std::vector<Job> varied;
@@ -24,36 +58,34 @@ std::vector<Job> every_job(Job job) {
     }
     jobs = std::move(varied);
   };
+  const auto drop_illegal = [&] { std::erase_if(jobs, std::not_fn(is_offered)); };
+  const bool trains = job.workload.kind == WorkloadKind::train;
+  if (trains && !scenario.pinned.zero) jobs.front().software.zero = 0;
   const std::vector<int> degrees = divisors(job.gpus);
-  for (int Layout::* degree : {&Layout::tensor, &Layout::ulysses, &Layout::ring, &Layout::pipeline, &Layout::expert}) {
+  for (int Layout::* degree :
+       {&Layout::tensor, &Layout::ulysses, &Layout::ring, &Layout::pipeline, &Layout::expert, &Layout::expert_tensor}) {
     vary(degrees, [&](Job& changed, int value) { changed.layout.*degree = value; });
   }
   vary({1, 2}, [](Job& changed, int value) { changed.layout.virtual_stages = value; });
   vary({0, 1, 2}, [](Job& changed, int value) { changed.layout.exchange = static_cast<Exchange>(value); });
   vary({0, 2}, [](Job& changed, int value) { changed.layout.tokens = static_cast<TokenLayout>(value); });
-  const auto drop_illegal = [&] {
-    std::erase_if(jobs, [](const Job& tried) {
-      const bool gathers =
-          tried.layout.exchange == Exchange::all_gather && tried.software.exchange != Exchange::all_gather;
-      if (gathers && tried.layout.ulysses > 1) return true;
-      try {
-        const auto lacks = [&](Feature feature) { return std::ranges::count(tried.software.features, feature) == 0; };
-        return std::ranges::any_of(features_used(tried, partition_of(tried)), lacks);
-      } catch (const KeyError&) {
-        return true;
-      }
-    });
-  };
-  if (job.workload.kind == WorkloadKind::train) {
-    for (Job& changed : jobs) changed.software.zero = 0;
-    drop_illegal();
+  drop_illegal();
+  if (!scenario.pinned.micro_batch && job.workload.batch && job.workload.kind != WorkloadKind::decode)
+    vary(divisors(*job.workload.batch), [](Job& changed, int value) { changed.workload.micro_batch = value; });
+  if (!scenario.pinned.chunk && job.workload.kind == WorkloadKind::prefill)
+    vary({0, 512, 1024, 2048}, [](Job& changed, int value) { changed.workload.chunk = value; });
+  if (trains && !scenario.pinned.zero)
     vary({0, 1, 2, 3}, [](Job& changed, int value) { changed.software.zero = value; });
+  if (trains && !scenario.pinned.shard_group)
+    vary(degrees, [](Job& changed, int value) { changed.software.shard_group = value == 1 ? 0 : value; });
+  drop_illegal();
+  if (trains && !scenario.pinned.recompute) {
     vary({0, 1, 2, 3}, [](Job& changed, int value) { changed.software.recompute = static_cast<Recompute>(value); });
     vary({0, 1}, [](Job& changed, int value) { changed.software.chunked_loss = value == 1; });
     vary({0, 1}, [](Job& changed, int value) { changed.software.blockwise_ffn = value == 1; });
+    drop_illegal();
   }
-  drop_illegal();
-  return jobs;
+  return job.gpus > job.cluster.fabric.gpus_per_node ? in_every_order(jobs) : jobs;
 }
 
 /// The most sequences a second; 0 if nothing will do.
@@ -85,15 +117,16 @@ INSTANTIATE_TEST_SUITE_P(
                       SmallCase{"model={base: llama-3.1-70b, layers: 4}", 6, 2},
                       SmallCase{"model={base: llama-3.1-8b, layers: 4}; software=torchtitan; cluster=pcie-l40s", 4, 1},
                       SmallCase{"model={base: mixtral-8x7b, layers: 4}; software=deepspeed", 4, HUGE_VAL},
-                      SmallCase{"model=llama-3.1-70b; workload.kind=prefill", 8, 10},
+                      SmallCase{"model=llama-3.1-70b; workload={kind: prefill, chunk: 0}", 8, 10},
                       SmallCase{"model=qwen3-32b; workload={kind: decode, batch: 4}", 4, 0.03}),
     [](const auto& drawn) { return std::to_string(drawn.index); });
 
 TEST_P(BruteForce, AgreesWithThePlan) {
   const auto [settings, gpus, max_step_s] = GetParam();
-  const Scenario scenario =
-      scenario_with(std::string(settings) + "; workload.context=4K; gpus=" + std::to_string(gpus));
-  std::vector<Job> jobs = every_job(scenario.job);
+  const Scenario scenario = scenario_with(
+      std::string(settings) +
+      "; workload.micro_batch=1; software.shard_group=0; workload.context=4K; gpus=" + std::to_string(gpus));
+  std::vector<Job> jobs = every_job(scenario);
   const Prediction longest = *make_plan(scenario, {{gpus}, std::nullopt, max_step_s}).rows.front().prediction;
   const std::int64_t context = longest.job.workload.context;
   EXPECT_NEAR(*longest.job.workload.batch / longest.step_s / best_rate(jobs, context, max_step_s), 1, 1e-6);
@@ -101,6 +134,33 @@ TEST_P(BruteForce, AgreesWithThePlan) {
 
   const Prediction fastest = predict_scenario(scenario);
   EXPECT_NEAR(*fastest.job.workload.batch / fastest.step_s / best_rate(jobs, 4096, HUGE_VAL), 1, 1e-6);
+}
+
+class OpenChoices : public ::testing::TestWithParam<const char*> {};
+
+INSTANTIATE_TEST_SUITE_P(
+    Cases, OpenChoices,
+    ::testing::Values(
+        "model={base: gpt2, layers: 4}; gpus=4; workload={context: 1K, batch: 96}",
+        "model={base: llama-3.1-8b, layers: 4}; gpus=8; workload={context: 16K, batch: 4};"
+        "software={base: ring-flash-attn, zero: 3, recompute: none};"
+        "cluster={base: dgx-h100, gpus_per_node: 2, nics_per_node: 1, nic_bandwidth: 50Gb/s}",
+        "model={base: llama-3.1-70b, layers: 4}; gpus=8; workload={context: 8K, batch: 8};"
+        "software={zero: 1, recompute: none}; cluster={base: dgx-h100, gpus_per_node: 4, nics_per_node: 1}",
+        "model={base: mixtral-8x7b, layers: 4}; gpus=4; workload={context: 8K, batch: 4, routing: 1};"
+        "software={zero: 1, recompute: none}",
+        "model=llama-3.1-70b; gpus=8; cluster=pcie-l40s; workload={kind: prefill, context: 4K}",
+        "model=llama-3.1-8b; gpus=2; workload={kind: prefill, context: 128, batch: 64}",
+        "model=mixtral-8x7b; gpus=8; workload={kind: decode, context: 4K, batch: 2}"),
+    [](const auto& drawn) { return std::to_string(drawn.index); });
+
+// A choice leaves its default only for a gain of 0.3%, and up to three do so at once.
+TEST_P(OpenChoices, AreAsGoodAsTheBestOfAll) {
+  const Scenario scenario = scenario_with(GetParam());
+  std::vector<Job> jobs = every_job(scenario);
+  const Prediction fastest = predict_scenario(scenario);
+  const double best = best_rate(jobs, scenario.job.workload.context, HUGE_VAL);
+  EXPECT_NEAR(*fastest.job.workload.batch / fastest.step_s / best, 1, 0.01);
 }
 
 TEST(Planner, KeepsWhatTheUserSet) {
