@@ -16,3 +16,6 @@ experts: 256
 top_k: 8
 expert_ffn: 2048
 shared_ffn: 2048
+quantization:
+  method: fp8
+  weights: [{bits: 8.001953125, input_bits: 8}]   # an fp32 scale for each block of 128 x 128

@@ -18,3 +18,6 @@ top_k: 4
 expert_ffn: 2880
 ffn_bias: true
 router_bias: true
+quantization:
+  method: mxfp4
+  weights: [{bits: 4.25, matrices: [experts_up, experts_down]}]

@@ -8,7 +8,7 @@ vocab: 131072
 heads: 32
 kv_heads: 2
 head_dim: 128
-mamba: {version: 2, inner: 4096, state: 128, heads: 64, groups: 8, chunk: 128}
+mamba: {version: 2, inner: 4096, state: 128, heads: 64, groups: 8, chunk: 128, fp32_state: true}
 gated: false
 experts: 128
 top_k: 6

@@ -18,8 +18,10 @@ sequence_parallel: false       # tensor ranks all-reduce whole activations
 fused_elementwise: true
 fused_merge: true
 
-weight_bits: 16
-kv_cache: bf16                 # vLLM's cache_dtype defaults to the model's type
+weight_bits: auto              # as the checkpoint stores them
+kv_cache: auto                 # the type that the checkpoint declares, or else bf16
+token_budget: auto             # vLLM's max_num_batched_tokens, which depends on the GPU
+max_sequences: auto            # and its max_num_seqs
 memory_fraction: 0.9           # vLLM's gpu_memory_utilization
 shard_kv_cache: false          # vLLM's decode_context_parallel_size is 1 unless asked for
 
@@ -29,5 +31,5 @@ ring_step_stall: 0.6ms         # a prefill's ring step is prepared on the host, 
 # Estimates of the host and the runtime. Decode replays CUDA graphs, and prefill's kernels outlast their launches.
 launch_time: 2us
 ring_step_host_time: 10us
-runtime_reserve: 3GiB          # CUDA context, NCCL buffers, graphs and workspaces
+runtime_reserve: 3GiB          # CUDA context, NCCL buffers, graphs and workspaces; outside memory_fraction where there is room
 fragmentation: 0.05

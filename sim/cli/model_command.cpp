@@ -24,6 +24,9 @@ ExitStatus describe_model(Arguments arguments) {
   }
 
   const Model model = read_model(document.at("model"));
+  if (!model.quantization.unread.empty()) {
+    throw InputError(model.quantization.unread + "; --set model.quantization=null counts the model in 16 bits");
+  }
   std::optional<std::int64_t> context;
   if (const Node* workload = document.find("workload")) {
     context = as::count(1, max_context).read(workload->at("context"));

@@ -124,6 +124,7 @@ Model build_model(const Blueprint& blueprint) {
   full_attention.window = 0;
 
   Model model = blueprint.outer;
+  model.layer_formats.clear();
   std::int64_t total = 0;
   for (int index = 0; index < blueprint.layers; ++index) {
     const LayerKind kind = blueprint.kind_of_layer(index);
@@ -133,6 +134,11 @@ Model build_model(const Blueprint& blueprint) {
     if (kind.mixer == MixerKind::mamba) layer.mixer = blueprint.mamba;
     if (kind.feed_forward == FeedForwardKind::dense) layer.feed_forward = blueprint.ffn;
     if (kind.feed_forward == FeedForwardKind::experts) layer.feed_forward = blueprint.moe;
+    if (!model.quantization.weights.empty()) {
+      const MatrixFormats formats = formats_of(model.quantization, index);
+      layer.formats = std::ranges::find(model.layer_formats, formats) - model.layer_formats.begin();
+      if (layer.formats == std::ssize(model.layer_formats)) model.layer_formats.push_back(formats);
+    }
     total += parameters(model, layer);
     if (total > max_parameters) {
       throw InputError(fmt::format("the model has over {} parameters; check its sizes", format_count(max_parameters)));

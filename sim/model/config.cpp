@@ -7,6 +7,7 @@
 
 #include "sim/core/files.hpp"
 #include "sim/model/config_parts.hpp"
+#include "sim/model/config_quantization.hpp"
 
 namespace ringsim {
 namespace {
@@ -16,15 +17,18 @@ constexpr std::array structural_keys{
     // Experts
     "num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts", "n_shared_experts", "num_shared_experts",
     "shared_expert_intermediate_size", "shared_intermediate_size", "moe_latent_size", "zero_expert_num",
-    "mlp_layer_types",
+    "mlp_layer_types", "routed_expert_hidden_size", "enable_moe_block", "use_double_wide_mlp",
     // Attention
     "kv_lora_rank", "q_lora_rank", "sliding_window", "sliding_window_pattern", "interleaved_sliding_window",
     "attention_chunk_size", "index_topk", "sparse_attention_config", "dual_chunk_attention_config",
     "num_kv_shared_layers", "num_key_value_heads_per_layer", "use_bidirectional_attention", "add_cross_attention",
     "cross_attention_layers", "is_encoder_decoder", "multi_query", "attn_output_gate", "use_qk_norm", "qk_layernorm",
+    "global_head_dim", "num_global_key_value_heads", "swa_num_key_value_heads", "attention_k_eq_v", "kv_source_layers",
+    "mla_use_output_gate", "index_n_heads", "compress_ratios",
     // Layers
     "layer_types", "layers_block_type", "hybrid_override_pattern", "attn_layer_idx", "block_configs",
-    "per_layer_config", "full_attention_interval", "linear_attn_config", "attention_bias", "mlp_bias"};
+    "per_layer_config", "full_attention_interval", "linear_attn_config", "attention_bias", "mlp_bias",
+    "hybrid_layer_pattern", "linear_num_key_heads", "hc_mult"};
 
 const std::vector<ConfigFamily>& config_families() {
   static const std::vector<ConfigFamily> all = [] {
@@ -51,6 +55,8 @@ const ConfigFamily* family_of_architecture(const std::vector<std::string>& archi
 
 /// `keys` are the text model's settings, and `root` the file's.
 const ConfigFamily& find_family(const ConfigKeys& keys, const ConfigKeys& root) {
+  static constexpr ConfigFamily native_mamba{"mamba", "", read_native_mamba_config};
+  if (!keys.has("model_type") && keys.has("d_model") && keys.has("ssm_cfg")) return native_mamba;
   const ConfigKeys& typed = keys.has("model_type") ? keys : root;
   const std::string model_type = typed.text("model_type");
   const std::vector<std::string> architectures = (keys.has("architectures") ? keys : root).texts("architectures");
@@ -76,10 +82,35 @@ ConfigKeys text_model_keys(const ConfigKeys& root) {
   return root;
 }
 
-Blueprint read_config_blueprint(const ConfigKeys& root) {
-  const ConfigKeys keys = text_model_keys(root);
-  const bool is_native_mamba = !keys.has("model_type") && keys.has("d_model") && keys.has("ssm_cfg");
-  Blueprint blueprint = is_native_mamba ? read_native_mamba_config(keys) : find_family(keys, root).read(keys);
+/// Keys that only repeat what the family does anyway.
+void accept_redundant_keys(const ConfigKeys& keys, const Blueprint& blueprint) {
+  const Attention& attention = blueprint.attention;
+  for (const char* key : {"use_qk_norm", "qk_layernorm"}) {
+    if (attention.qk_norm != QkNorm::none) keys.flag(key, true);
+  }
+  if (attention.qkv_bias) keys.flag("attention_bias", true);
+  if (blueprint.has_attention() && keys.size_or("v_head_dim", attention.dim_v, max_head_dim) != attention.dim_v) {
+    throw not_modelled(keys, "v_head_dim");
+  }
+}
+
+bool has_fp32_state(const ConfigKeys& keys, const ConfigKeys& root) {
+  for (const ConfigKeys* level : {&keys, &root}) {
+    const std::string_view key = level->spelling({"mamba_ssm_cache_dtype", "mamba_ssm_dtype"});
+    std::string type = lower_case(level->text(key));
+    if (type.starts_with("torch.")) type.erase(0, type.find('.') + 1);
+    if (type.empty() || type == "auto") continue;
+    if (type == "float32" || type == "fp32") return true;
+    if (type == "bfloat16" || type == "float16" || type == "bf16" || type == "fp16") return false;
+    throw level->error(key, fmt::format("expected float32, float16 or bfloat16, not '{:.60}'", type));
+  }
+  return false;
+}
+
+Blueprint read_config_blueprint(const ConfigKeys& root, const ConfigKeys& keys, const ConfigFamily& family) {
+  Blueprint blueprint = family.read(keys);
+  accept_redundant_keys(keys, blueprint);
+  if (blueprint.has(MixerKind::mamba)) blueprint.mamba.fp32_state = has_fp32_state(keys, root);
   for (const char* key : structural_keys) {
     if (keys.is_set_but_unread(key)) throw not_modelled(keys, key);
   }
@@ -102,10 +133,15 @@ bool is_model_config(const std::filesystem::path& path) {
 
 Model read_model_config(const std::filesystem::path& path) {
   const std::filesystem::path file = std::filesystem::is_directory(path) ? path / "config.json" : path;
-  Blueprint blueprint = read_config_blueprint(ConfigKeys(file));
+  const ConfigKeys root(file);
+  const ConfigKeys keys = text_model_keys(root);
+  const ConfigFamily& family = find_family(keys, root);
+  Blueprint blueprint = read_config_blueprint(root, keys, family);
   const std::filesystem::path folder = std::filesystem::absolute(file).lexically_normal().parent_path();
   blueprint.outer.name = (file.filename() == "config.json" ? folder.filename() : file.stem()).string();
   try {
+    const ModuleNames names(family.model_type, root.is_section("text_config") || root.is_section("llm_config"));
+    blueprint.outer.quantization = read_config_quantization(file, root, keys, build_model(blueprint), names);
     return build_model(blueprint);
   } catch (const InputError& problem) {
     throw InputError(fmt::format("{}: {}", file.string(), problem.what()));

@@ -101,10 +101,14 @@ const nlohmann::json* ConfigKeys::take(std::string_view key) const {
 }
 
 InputError ConfigKeys::error(std::string_view key, std::string_view problem) const {
-  const std::string dotted = prefix_ + std::string(key);
-  const auto found = file_->lines.find(dotted);
+  std::string dotted = prefix_ + std::string(key);
+  if (dotted.ends_with('.')) dotted.pop_back();
+  // A key that is absent or deep takes the line of the nearest one around it.
+  std::string outer = dotted;
+  while (!file_->lines.contains(outer) && outer.find('.') != std::string::npos) outer.resize(outer.rfind('.'));
+  const auto found = file_->lines.find(outer);
   const std::string line = found == file_->lines.end() ? "" : fmt::format(":{}", found->second.front());
-  return InputError{fmt::format("{}{}: {}: {}", file_->label, line, dotted, problem)};
+  return InputError{fmt::format("{}{}: {:.200}{}{}", file_->label, line, dotted, dotted.empty() ? "" : ": ", problem)};
 }
 
 InputError ConfigKeys::wrong_value(std::string_view key, std::string_view expected) const {
@@ -121,6 +125,12 @@ ConfigKeys ConfigKeys::section(std::string_view key) const {
   inner.object_ = value != nullptr ? value : &empty;
   inner.prefix_.append(key).append(".");
   return inner;
+}
+
+std::vector<std::string> ConfigKeys::names() const {
+  std::vector<std::string> all;
+  for (auto entry = object_->begin(); entry != object_->end(); ++entry) all.push_back(entry.key());
+  return all;
 }
 
 bool ConfigKeys::has(std::string_view key) const { return peek(key) != nullptr; }
@@ -171,11 +181,23 @@ std::vector<std::string> ConfigKeys::texts(std::string_view key) const {
   return {value->begin(), value->end()};
 }
 
+std::vector<std::string> ConfigKeys::nested_texts(std::string_view key) const {
+  std::vector<std::string> all;
+  if (take(key) == nullptr) return all;
+  for (const nlohmann::json& inner : *peek(key)) {
+    for (const nlohmann::json& item : inner) {  // a single value iterates over itself
+      if (!item.is_string()) throw wrong_value(key, "lists of strings");
+      all.push_back(item.get<std::string>());
+    }
+  }
+  return all;
+}
+
 std::vector<int> ConfigKeys::indices(std::string_view key) const {
   const nlohmann::json* value = take(key);
   if (value == nullptr) return {};
   const auto is_index = [](const nlohmann::json& item) { return is_whole_within(item, 0, 1'000'000); };
-  if (!value->is_array() || !std::ranges::all_of(*value, is_index)) throw wrong_value(key, "a list of layer numbers");
+  if (!value->is_array() || !std::ranges::all_of(*value, is_index)) throw wrong_value(key, "a list of whole numbers");
   return {value->begin(), value->end()};
 }
 

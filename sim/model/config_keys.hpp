@@ -14,7 +14,7 @@
 
 namespace ringsim {
 
-inline constexpr std::int64_t max_config_bytes = 4'000'000;  // an image classifier lists all of its labels
+inline constexpr std::int64_t max_config_bytes = 32'000'000;  // a quantized checkpoint may list every expert's matrices
 inline constexpr int max_config_depth = 32;
 
 /// One object of a JSON file as Python writes it. Every getter throws an InputError with the file, line and key.
@@ -25,6 +25,7 @@ class ConfigKeys {
   bool is_section(std::string_view key) const;
   ConfigKeys section(std::string_view key) const;
 
+  std::vector<std::string> names() const;
   bool has(std::string_view key) const;  // present and not null
   bool is_null(std::string_view key) const;
   /// The first of a key's spellings that the file uses, or else the first.
@@ -36,6 +37,7 @@ class ConfigKeys {
   bool flag(std::string_view key, bool fallback) const;
   std::string text(std::string_view key) const;
   std::vector<std::string> texts(std::string_view key) const;
+  std::vector<std::string> nested_texts(std::string_view key) const;  // of a list of lists
   std::vector<int> indices(std::string_view key) const;
   int length(std::string_view key) const;
 
@@ -43,6 +45,7 @@ class ConfigKeys {
   /// Whether the key holds something other than null, false, 0 or nothing, and no getter has asked for it.
   bool is_set_but_unread(std::string_view key) const;
 
+  /// An empty key stands for this object itself.
   InputError error(std::string_view key, std::string_view problem) const;
 
  private:

@@ -251,4 +251,16 @@ std::int64_t state_elements(const Model& model) {
   return elements;
 }
 
+std::int64_t state_bytes(const Mamba& mamba) {
+  return 2 * (state_elements(mamba) + (mamba.fp32_state ? std::int64_t{mamba.inner} * mamba.state : 0));
+}
+
+std::int64_t state_bytes(const Model& model) {
+  std::int64_t bytes = 0;
+  for (const Layer& layer : model.layers) {
+    if (const auto* mamba = std::get_if<Mamba>(&layer.mixer)) bytes += state_bytes(*mamba);
+  }
+  return bytes;
+}
+
 }  // namespace ringsim

@@ -79,4 +79,8 @@ double kv_cache_elements(const Model& model, std::int64_t tokens);
 std::int64_t state_elements(const Mamba& mamba);
 std::int64_t state_elements(const Model& model);
 
+/// Their bytes, as an engine keeps them.
+std::int64_t state_bytes(const Mamba& mamba);
+std::int64_t state_bytes(const Model& model);
+
 }  // namespace ringsim

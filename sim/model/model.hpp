@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sim/core/kernel_shapes.hpp"
+#include "sim/model/quantization.hpp"
 
 namespace ringsim {
 
@@ -64,6 +65,7 @@ struct Mamba {
   bool conv_bias = true;
   bool projection_bias = false;
   bool inner_norms = false;  // Mamba-1: norms on the step, B and C, as in Jamba
+  bool fp32_state = false;   // inference keeps the recurrent state in fp32, and the convolution's in 16 bits
 
   bool operator==(const Mamba&) const = default;
 };
@@ -116,6 +118,7 @@ struct Layer {
   FeedForward feed_forward;
   int norms = 2;  // over the hidden width
   Modulation modulation;
+  int formats = 0;  // its entry in Model::layer_formats
 
   bool operator==(const Layer&) const = default;
 };
@@ -130,6 +133,8 @@ struct Model {
   bool norm_bias = false;             // LayerNorm; otherwise RMSNorm
   int positions = 0;                  // rows of a learned position table
   std::int64_t other_parameters = 0;  // outside the layers, such as patch and time embedders; they are charged no FLOPs
+  Quantization quantization;
+  std::vector<MatrixFormats> layer_formats;  // the distinct ones that `quantization` gives; empty if it gives none
 
   bool operator==(const Model&) const = default;
 };

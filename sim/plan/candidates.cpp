@@ -8,6 +8,7 @@
 #include "sim/plan/work_counts.hpp"
 #include "sim/workload/legality.hpp"
 #include "sim/workload/memory.hpp"
+#include "sim/workload/weight_storage.hpp"
 
 namespace ringsim {
 namespace {
@@ -100,7 +101,7 @@ double Candidates::seconds(const Partition& partition, Depth depth) {
 
 double Candidates::seconds_at_peak(const Partition& partition) const {
   const Gpu& gpu = job_.cluster.gpu;
-  const double peak = job_.workload.precision == DataType::fp8 ? gpu.peak_fp8_flops_per_s : gpu.peak_flops_per_s;
+  const double peak = has_8_bit_products(job_) ? gpu.peak_fp8_flops_per_s : gpu.peak_flops_per_s;
   return partition.batch * useful_flops_per_sequence(job_, partition) / job_.gpus / peak;
 }
 

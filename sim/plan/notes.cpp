@@ -8,6 +8,7 @@
 #include "sim/plan/validated.hpp"
 #include "sim/workload/legality.hpp"
 #include "sim/workload/sharding.hpp"
+#include "sim/workload/weight_storage.hpp"
 
 namespace ringsim {
 namespace {
@@ -24,6 +25,7 @@ void note_software(std::vector<std::string>& notes, const Job& job, const Partit
   if (job.workload.kind == WorkloadKind::train && software.weight_bits < 16 && software.lora_rank == 0) {
     notes.emplace_back("software.weight_bits applies to frozen weights only; trained ones are kept in 16 bits.");
   }
+  if (const auto note = weight_storage_note(job)) notes.push_back(*note);
 }
 
 void note_layout(std::vector<std::string>& notes, const Job& job, const Partition& partition) {

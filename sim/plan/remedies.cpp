@@ -31,12 +31,19 @@ struct Saving {
 /// In rising order of what they cost in time or in quality.
 std::vector<Saving> savings_for(WorkloadKind kind) {
   const auto narrowed = [](int bits) {
-    return Saving{fmt::format("software.weight_bits={}", bits),
-                  [bits](Job& job) { job.software.weight_bits = std::min(job.software.weight_bits, bits); }};
+    return Saving{fmt::format("software.weight_bits={}", bits), [bits](Job& job) {
+                    job.software.weight_bits = bits;
+                    job.software.dequantizes = false;
+                  }};
   };
   if (is_inference(kind)) {
     return {{"workload.chunk=32K", [](Job& job) { job.workload.chunk = 32768; }},
-            {"software.shard_kv_cache=true", [](Job& job) { job.software.shard_kv_cache = true; }},
+            {"software.max_sequences=256", [](Job& job) { job.software.max_sequences = 256; }},
+            {"software.shard_kv_cache=true",
+             [](Job& job) {
+               job.software.shard_kv_cache = true;
+               job.software.kv_cache_shards = 0;
+             }},
             {"software.kv_cache=fp8", [](Job& job) { job.software.kv_cache_type = DataType::fp8; }},
             narrowed(8),
             narrowed(4)};

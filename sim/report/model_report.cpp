@@ -7,6 +7,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/model/counts.hpp"
+#include "sim/model/matrices.hpp"
 #include "sim/report/table.hpp"
 #include "sim/scenario/model_section.hpp"
 
@@ -68,7 +69,8 @@ struct LayerGroup {
 
 std::vector<LayerGroup> layer_groups(const Model& model) {
   std::vector<LayerGroup> groups;
-  for (const Layer& layer : model.layers) {
+  for (Layer layer : model.layers) {
+    layer.formats = 0;  // no figure of a group depends on them
     const auto found = std::ranges::find(groups, layer, &LayerGroup::layer);
     ++(found == groups.end() ? groups.emplace_back(LayerGroup{layer}) : *found).count;
   }
@@ -88,18 +90,31 @@ std::string spell_flops(double flops) {
   return fmt::format("{:.4g} ZFLOP", flops);
 }
 
+std::string describe_storage(const Model& model) {
+  const Quantization& quantization = model.quantization;
+  std::string text = quantization.weights.empty() ? "in 16 bits"
+                                                  : fmt::format("{:.2f} bits a parameter, with scales",
+                                                                8.0 * stored_weight_bytes(model) / parameters(model));
+  if (!quantization.method.empty()) text = quantization.method + ", " + text;
+  if (quantization.kv_cache) text += fmt::format("; served with a cache in {}", name_of(*quantization.kv_cache));
+  return text;
+}
+
 std::string model_totals_text(const Model& model) {
   const KvElements kv = kv_elements_per_token(model);
   std::vector<TableRow> rows{
       {"Parameters", format_count(parameters(model))},
       {"Active parameters", format_count(active_parameters(model))},
+      {"Stored weights", format_bytes(stored_weight_bytes(model)), describe_storage(model)},
       {"Forward pass a token", spell_flops(flops_without_pairs(model)), "and attention, which grows with the context"},
       {"KV bytes a token", format_count(cache_element_bytes * kv.full), "in full-attention layers, as bf16"}};
   if (kv.windowed > 0) {
     rows.push_back({"", format_count(cache_element_bytes * kv.windowed), "in windowed layers, up to their window"});
   }
-  if (const std::int64_t state = state_elements(model); state > 0) {
-    rows.push_back({"Mamba state a sequence", format_bytes(cache_element_bytes * state), "at any context, as bf16"});
+  if (const std::int64_t state = state_bytes(model); state > 0) {
+    const bool is_fp32 = state > cache_element_bytes * state_elements(model);
+    rows.push_back({"Mamba state a sequence", format_bytes(state),
+                    is_fp32 ? "at any context, as fp32" : "at any context, as bf16"});
   }
   return format_table(rows, "lrl");
 }
@@ -152,9 +167,10 @@ nlohmann::ordered_json model_report_json(const Model& model, std::optional<std::
                               {"name", model.name},
                               {"parameters", parameters(model)},
                               {"active_parameters", active_parameters(model)},
+                              {"stored_weight_bytes", stored_weight_bytes(model)},
                               {"kv_bytes_per_token", cache_element_bytes * kv.full},
                               {"windowed_kv_bytes_per_token", cache_element_bytes * kv.windowed},
-                              {"state_bytes_per_sequence", cache_element_bytes * state_elements(model)},
+                              {"state_bytes_per_sequence", state_bytes(model)},
                               {"linear_flops_per_token", flops_without_pairs(model)}};
   for (const LayerGroup& group : layer_groups(model)) {
     json["layers"].push_back({{"count", group.count},

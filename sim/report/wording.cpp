@@ -7,7 +7,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/workload/placement.hpp"
-#include "sim/workload/recipe.hpp"
+#include "sim/workload/weight_storage.hpp"
 
 namespace ringsim {
 namespace {
@@ -29,6 +29,13 @@ std::string unusual_order(const Layout& layout) {
   std::string text;
   for (const Axis axis : axes) append(text, " inside ", name_of(axis));
   return std::ranges::is_sorted(axes) ? "" : text;
+}
+
+std::string describe_weights(const Job& job) {
+  std::string text = fmt::format("{}-bit weights", stored_weight_bits(job));
+  const std::string& method = job.model.quantization.method;
+  if (has_8_bit_products(job) && job.workload.precision != DataType::fp8) text += " and products";
+  return keeps_quantized_checkpoint(job) && !method.empty() ? fmt::format("{} ({})", text, method) : text;
 }
 
 }  // namespace
@@ -68,8 +75,9 @@ std::string describe_choices(const Job& job) {
   const Software& software = job.software;
   if (job.workload.kind == WorkloadKind::attention) return "";
   if (is_inference(job.workload.kind)) {
-    return fmt::format("{}-bit weights, {} cache{}", stored_weight_bits(job), name_of(software.kv_cache_type),
-                       software.shard_kv_cache ? " sharded by position" : "");
+    const std::string ways = software.kv_cache_shards > 0 ? fmt::format("{} ways ", software.kv_cache_shards) : "";
+    return fmt::format("{}, {} cache{}", describe_weights(job), name_of(kv_cache_type(job)),
+                       software.shard_kv_cache ? " sharded " + ways + "by position" : "");
   }
   const std::string group = software.shard_group > 0 ? fmt::format(" in groups of {}", software.shard_group) : "";
   std::string text = fmt::format("ZeRO {}{}, {} recompute", software.zero, group,
@@ -77,6 +85,7 @@ std::string describe_choices(const Job& job) {
   if (software.chunked_loss) text += ", chunked loss";
   if (software.blockwise_ffn) text += ", blockwise FFN";
   if (software.lora_rank > 0) text += fmt::format(", LoRA rank {}", software.lora_rank);
+  if (stored_weight_bits(job) < 16) text += " on " + describe_weights(job);
   if (software.optimizer != Optimizer::adamw) text += ", " + name_of(software.optimizer);
   for (const Offload what : software.offload) text += ", " + name_of(what) + " offloaded";
   return text;

@@ -10,6 +10,8 @@
 #include <sstream>
 
 #include "sim/core/files.hpp"
+#include "sim/model/config.hpp"
+#include "sim/model/config_keys.hpp"
 #include "sim/scenario/document.hpp"
 
 namespace ringsim {
@@ -212,6 +214,11 @@ void emit_yaml(YAML::Emitter& out, const Node& node) {
 }  // namespace
 
 Node load_document(const std::filesystem::path& file) {
+  std::error_code no_size;
+  const auto bytes = static_cast<std::int64_t>(std::filesystem::file_size(file, no_size));
+  if (bytes > max_document_bytes && bytes <= max_config_bytes && is_model_config(file)) {
+    throw InputError(file.string() + ": this is a model's config, not a scenario; give it with --model");
+  }
   return build_tree(read_text_file(file, max_document_bytes), {file.string(), file.parent_path()}, "");
 }
 

@@ -37,6 +37,55 @@ Field<Blueprint> feed_forward_flag(std::string key, std::string help, bool Dense
           [=](const Blueprint& in) { return in.ffn.*dense ? Node::flag(true) : Node(); }};
 }
 
+/// Leaves an empty list out.
+template <typename Value>
+Format<std::vector<Value>> list_unless_empty(const Format<Value>& item) {
+  Format<std::vector<Value>> format = as::list(item);
+  format.write = [to = format.write](const std::vector<Value>& values) { return values.empty() ? Node() : to(values); };
+  return format;
+}
+
+Format<std::vector<QuantizedMatrices>> quantized_weights_format() {
+  using Entry = QuantizedMatrices;
+  const Fields<Entry> fields{
+      {"bits", "of a weight, with its share of the scales and zero points",
+       [](auto& entry) -> auto& { return entry.format.bits; }, as::number(1, 16)},
+      {"input_bits", "that the matrices' inputs are rounded to",
+       [](auto& entry) -> auto& { return entry.format.input_bits; }, as::one_of({16, 8, 4})},
+      {"matrices", "default: all but the embedding and the head", &Entry::matrices,
+       list_unless_empty(as::choice<Matrix>())},
+      {"layers", "numbered from 0; default: all", &Entry::layers, list_unless_empty(as::integer(0, max_layers - 1))}};
+  Format<Entry> entry = as::record(fields);
+  entry.read = [from = entry.read](const Node& node) {
+    node.at("bits");
+    return from(node);
+  };
+  return list_unless_empty(entry);
+}
+
+/// Its keys override the base's one by one; `null` makes the model a 16-bit one.
+Field<Blueprint> quantization_field() {
+  Format<std::string> text = as::text();
+  text.write = [](const std::string& value) { return value.empty() ? Node() : Node::string(value); };
+  const Fields<Quantization> fields{
+      {"method", "the config's quant_method", &Quantization::method, text},
+      {"weights", "the formats; a later entry overrides an earlier one", &Quantization::weights,
+       quantized_weights_format()},
+      {"kv_cache", "the cache's type, unless the software gives one", &Quantization::kv_cache,
+       as::optional(as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8}))},
+      {"unread", "why a config's quantization was not understood", &Quantization::unread, text}};
+  return {"quantization", "how the checkpoint is stored", as::optional(as::record(fields)).schema,
+          [=](const Node& node, Blueprint& out) {
+            Quantization& quantization = out.outer.quantization;
+            if (node.is_null()) quantization = {};
+            if (node.find("weights") != nullptr) quantization = {.kv_cache = quantization.kv_cache};
+            read_fields(node, fields, quantization);
+          },
+          [=](const Blueprint& in) {
+            return in.outer.quantization == Quantization{} ? Node() : write_fields(in.outer.quantization, fields);
+          }};
+}
+
 Fields<Blueprint> model_frame_fields() {
   constexpr auto outer = &Blueprint::outer;
   const Format<std::vector<LayerKind>> pattern{
@@ -61,7 +110,8 @@ Fields<Blueprint> model_frame_fields() {
       {"post_norms", "a norm after each part of a layer as well as before it", &Blueprint::post_norms, as::flag()},
       nested("modulation", "a diffusion transformer's conditioning", &Blueprint::modulation, modulation),
       part_field("other_parameters", "parameters outside the layers and tables; they are charged no FLOPs", outer,
-                 &Model::other_parameters, as::count(0, max_parameters))};
+                 &Model::other_parameters, as::count(0, max_parameters)),
+      quantization_field()};
 }
 
 Fields<Blueprint> model_attention_fields() {
@@ -104,7 +154,8 @@ Fields<Blueprint> model_mamba_fields() {
       {"step_rank", "Mamba-1: rank of the step's projection", &Mamba::step_rank, as::integer(1, max_head_dim)},
       {"inner_norms", "Mamba-1: norms on the step, B and C", &Mamba::inner_norms, as::flag()},
       {"conv_bias", "a bias on the convolution", &Mamba::conv_bias, as::flag()},
-      {"projection_bias", "biases on the input and output projections", &Mamba::projection_bias, as::flag()}};
+      {"projection_bias", "biases on the input and output projections", &Mamba::projection_bias, as::flag()},
+      {"fp32_state", "inference keeps the recurrent state in fp32", &Mamba::fp32_state, as::flag()}};
   return {nested("mamba", "the state-space mixer", &Blueprint::mamba, mamba)};
 }
 

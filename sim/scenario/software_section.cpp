@@ -21,6 +21,56 @@ Format<std::vector<Enum>> enum_set() {
   return format;
 }
 
+/// "auto" unsets it.
+template <typename Value>
+Format<std::optional<Value>> or_auto(const Format<Value>& inner) {
+  return {[from = inner.read](const Node& node) -> std::optional<Value> {
+            if (lower_case(node.scalar()) == "auto") return std::nullopt;
+            try {
+              return from(node);
+            } catch (const InputError& problem) {
+              throw InputError(std::string(problem.what()) + "; it can also be auto");
+            }
+          },
+          [to = inner.write](const std::optional<Value>& value) { return value ? to(*value) : Node::string("auto"); },
+          any_of_schema({inner.schema, names_schema({"auto"})})};
+}
+
+Field<Software> weight_bits_field() {
+  const Format<std::optional<int>> bits = or_auto(as::one_of({16, 8, 4}));
+  return {"weight_bits", "inference and LoRA: of the layers' matrices; auto: as the checkpoint stores them",
+          bits.schema,
+          [=](const Node& node, Software& out) {
+            const std::optional<int> given = bits.read(node);
+            out.weight_bits = given.value_or(16);
+            out.dequantizes = given == 16;
+          },
+          [=](const Software& in) {
+            return bits.write(in.weight_bits < 16 || in.dequantizes ? std::optional(in.weight_bits) : std::nullopt);
+          }};
+}
+
+Field<Software> shard_kv_cache_field() {
+  const Format<int> degree = as::integer(1, max_gpus);
+  return {"shard_kv_cache",
+          "inference: the cache is split by position where the tensor group would copy it; or a degree",
+          any_of_schema({as::flag().schema, degree.schema}),
+          [=](const Node& node, Software& out) {
+            const bool is_degree = node.scalar().find_first_of("0123456789") != std::string::npos;
+            const int shards = is_degree ? degree.read(node) : 0;
+            try {
+              out.shard_kv_cache = is_degree ? shards > 1 : as::flag().read(node);
+            } catch (const InputError& problem) {
+              throw InputError(std::string(problem.what()) + ", or a degree such as 4");
+            }
+            out.kv_cache_shards = out.shard_kv_cache ? shards : 0;
+          },
+          [=](const Software& in) {
+            return in.shard_kv_cache && in.kv_cache_shards > 0 ? degree.write(in.kv_cache_shards)
+                                                               : Node::flag(in.shard_kv_cache);
+          }};
+}
+
 }  // namespace
 
 const Fields<Software>& software_fields() {
@@ -108,13 +158,17 @@ const Fields<Software>& software_fields() {
       {"host_update_bandwidth", "memory traffic of a node's offloaded optimizers", &S::host_update_bytes_per_s,
        as::bandwidth()},
 
-      {"weight_bits", "inference: of the weights as stored", &S::weight_bits, as::one_of({16, 8, 4})},
-      {"kv_cache", "inference: the KV cache's type", &S::kv_cache_type,
-       as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8})},
+      weight_bits_field(),
+      {"kv_cache", "inference: the KV cache's type; auto: the checkpoint's, or else bf16", &S::kv_cache_type,
+       or_auto(as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8}))},
       {"memory_fraction", "inference: the engine's share of the GPU's memory", &S::memory_fraction,
        as::number(0.01, 1)},
-      {"shard_kv_cache", "inference: the cache is split by position where the tensor group would copy it",
-       &S::shard_kv_cache, flag},
+      shard_kv_cache_field(),
+      {"token_budget", "decode: tokens of the largest step that the engine keeps memory for; auto: by the GPU",
+       &S::token_budget, or_auto(as::integer(0, 1 << 30))},
+      {"max_sequences", "inference: sequences whose sampling the engine keeps memory for; auto: by the GPU",
+       &S::max_sequences, or_auto(as::integer(0, max_batch))},
+      {"sampler_bytes", "inference: held at the sampler's peak for each logit", &S::sampler_bytes, as::number(0, 64)},
   };
   return fields;
 }

@@ -62,13 +62,18 @@ void add_latent_projections(RecipeWriter& writer, const Attention& attention, do
   const Latent& latent = *attention.latent;
   const std::int64_t heads = attention.heads;
   const std::int64_t expanded = heads * (attention.dim_qk - latent.rope_dim + attention.dim_v);
-  writer.linear(writer.hidden, latent.q_rank + latent.kv_rank + latent.rope_dim, Split::none);
+  const WeightStorage& stored = writer.stored;
+  const int latents = latent.q_rank + latent.kv_rank + latent.rope_dim;
+  writer.linear(writer.hidden, latents, Split::none,
+                fused(stored[Matrix::kv_latent], stored[Matrix::query_latent], 1.0 * latent.q_rank / latents));
   writer.keep(element_bytes * writer.own_tokens * (latent.q_rank + latent.kv_rank));
   writer.norm(writer.own_tokens * (latent.q_rank + latent.kv_rank));
-  writer.linear(latent.q_rank > 0 ? latent.q_rank : writer.hidden, heads * attention.dim_qk, Split::column).used_share =
-      query_share;
+  writer
+      .linear(latent.q_rank > 0 ? latent.q_rank : writer.hidden, heads * attention.dim_qk, Split::column,
+              stored[Matrix::query])
+      .used_share = query_share;
   // In decode the same matrix is applied to the query and the output instead, at the same cost.
-  writer.linear(latent.kv_rank, expanded, Split::column);
+  writer.linear(latent.kv_rank, expanded, Split::column, stored[Matrix::kv_expansion]);
   add_rotary(writer, writer.tokens * (1.0 * heads / writer.tensor + 1) * latent.rope_dim);
   if (writer.job.workload.kind == WorkloadKind::decode) return;
   // Each head's key is put together from its own part and the shared rotary one.
@@ -81,15 +86,19 @@ void add_plain_projections(RecipeWriter& writer, const Attention& attention, dou
   const std::int64_t width = queries + kv_heads * (attention.dim_qk + attention.dim_v);
   const double whole_width =
       1.0 * attention.heads * attention.dim_qk + 1.0 * attention.kv_heads * (attention.dim_qk + attention.dim_v);
-  writer.linear({writer.tokens, writer.hidden, width, Split::column}, writer.hidden * whole_width).used_share =
+  const WeightStorage& stored = writer.stored;
+  const Storage of_kv =
+      fused(stored[Matrix::key], stored[Matrix::value], 1.0 * attention.dim_v / (attention.dim_qk + attention.dim_v));
+  const Storage storage = fused(of_kv, stored[Matrix::query], 1.0 * queries / width);
+  writer.linear({writer.tokens, writer.hidden, width, Split::column, storage}, writer.hidden * whole_width).used_share =
       1 - (1 - query_share) * queries / width;
   writer.keep_product(1 - 1.0 * kv_heads * attention.dim_qk / width);  // Q and V
   const double rotated = writer.tokens * (queries + kv_heads * attention.dim_qk);
   if (attention.qk_norm != QkNorm::none) {
     // The norm's input is kept; its output is not, since the rotation needs none.
-    const bool fused = writer.job.software.fused_elementwise;
-    writer.add(fused ? Elementwise{4 * rotated, 6 * rotated, 2} : Elementwise{36 * rotated, 88 * rotated, 16},
-               (fused ? 2 : 6) * rotated);
+    const bool is_fused = writer.job.software.fused_elementwise;
+    writer.add(is_fused ? Elementwise{4 * rotated, 6 * rotated, 2} : Elementwise{36 * rotated, 88 * rotated, 16},
+               (is_fused ? 2 : 6) * rotated);
   }
   add_transposition(writer, writer.tokens * (width - queries));
   add_rotary(writer, rotated);
@@ -139,7 +148,8 @@ void add_attention(RecipeWriter& writer, const Attention& attention) {
   } else {
     add_plain_projections(writer, attention, has_router ? head_share : 1);
   }
-  if (has_router) writer.linear(writer.hidden, attention.heads + 2, Split::none).low_precision = false;
+  if (has_router)
+    writer.linear(writer.hidden, attention.heads + 2, Split::none, writer.stored.wide()).low_precision = false;
   add_attention_core(writer, attention);
 
   writer.start("projections", Recompute::keep_attention);
@@ -154,15 +164,16 @@ void add_attention(RecipeWriter& writer, const Attention& attention) {
     constexpr int gate_launches = 5;  // scores, top-k, scatter, softmax and the product
     writer.add(Elementwise{6 * output_elements, 8 * output_elements, gate_launches}, element_bytes * output_elements);
   }
-  writer.linear(outputs, attention.output_latent > 0 ? attention.output_latent : writer.hidden, Split::row).used_share =
-      head_share;
+  const Storage storage = writer.stored[Matrix::output];
+  writer.linear(outputs, attention.output_latent > 0 ? attention.output_latent : writer.hidden, Split::row, storage)
+      .used_share = head_share;
   if (attention.output_latent > 0) {
     writer.keep(element_bytes * writer.own_tokens * attention.output_latent);
     writer.norm(writer.own_tokens * attention.output_latent);
     // Under sequence parallelism each rank has few tokens and the whole matrix; otherwise, all tokens and a share of
     // it.
     const int parts = writer.job.software.sequence_parallel ? 1 : writer.tensor;
-    writer.linear({writer.own_tokens, attention.output_latent, ceil_div(writer.hidden, parts)},
+    writer.linear({writer.own_tokens, attention.output_latent, ceil_div(writer.hidden, parts), Split::none, storage},
                   1.0 * attention.output_latent * writer.hidden);
     writer.swap(Collective::all_gather, writer.placement.along(Axis::tensor),
                 parts > 1 ? element_bytes * writer.tokens * writer.hidden : 0, Cause::tensor);

@@ -1,10 +1,13 @@
 #include "sim/workload/decode_writer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/model/counts.hpp"
+#include "sim/workload/weight_storage.hpp"
 
 namespace ringsim {
 namespace {
@@ -21,7 +24,7 @@ DecodeShape cache_shape(const Job& job, const Attention& attention, std::int64_t
                     .kv_heads = kv_heads_per_part(attention.heads, attention.kv_heads, head_parts),
                     .dim_qk = attention.dim_qk,
                     .dim_v = attention.dim_v,
-                    .cache_type = job.software.kv_cache_type};
+                    .cache_type = kv_cache_type(job)};
   if (attention.latent) {
     shape.kv_heads = 1;
     shape.dim_qk = attention.latent->kv_rank + attention.latent->rope_dim;
@@ -74,12 +77,34 @@ void write_ring(BlockWriter& writer, const Job& job, Exchange exchange, const Gr
   if (passes_q) return_outputs(writer, ring, ring.size * output_bytes(shape), Cause::ring);
 }
 
+/// The tensor ranks that need the same keys and values.
+int cache_copies(const Job& job, const Attention& attention) {
+  const int tensor = job.layout.tensor;
+  const int kv_heads = attention.latent ? 1 : attention.kv_heads;
+  return tensor % kv_heads == 0 ? tensor / kv_heads : 1;
+}
+
 }  // namespace
 
 int cache_sharers(const Job& job, const Attention& attention) {
-  const int tensor = job.layout.tensor;
-  const int kv_heads = attention.latent ? 1 : attention.kv_heads;
-  return job.software.shard_kv_cache && tensor % kv_heads == 0 ? tensor / kv_heads : 1;
+  const Software& software = job.software;
+  if (!software.shard_kv_cache) return 1;
+  return software.kv_cache_shards > 0 ? software.kv_cache_shards : cache_copies(job, attention);
+}
+
+void check_cache_sharding(const Job& job, const std::vector<const Layer*>& kinds) {
+  if (!is_inference(job.workload.kind) || job.software.kv_cache_shards == 0) return;
+  for (const Layer* layer : kinds) {
+    const auto* attention = std::get_if<Attention>(&layer->mixer);
+    if (attention == nullptr) continue;
+    const int copies = cache_copies(job, *attention);
+    if (copies % cache_sharers(job, *attention) == 0) continue;
+    throw KeyError(
+        "software.shard_kv_cache",
+        fmt::format("{} does not divide the ranks of tensor {} that hold the same cache ({}); it can be true, "
+                    "false, {}",
+                    job.software.kv_cache_shards, job.layout.tensor, copies, fmt::join(divisors(copies), ", ")));
+  }
 }
 
 double cache_bytes(const Job& job, const Attention& attention, std::int64_t tokens) {

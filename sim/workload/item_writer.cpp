@@ -147,7 +147,7 @@ void ItemWriter::experts(BlockWriter& writer, const char* name, const RoutedExpe
     // Frozen experts need only their inputs' gradients, which cost what forward does.
     const double adapters_s = adapter_seconds(shape.rows, shape.hidden, shape.width * (shape.gated ? 2 : 1)) +
                               adapter_seconds(shape.rows, shape.width, shape.hidden);
-    return with_narrow_weights(writer.timer().experts(shape, Pass::forward), flops, shape.type) +
+    return with_narrow_weights(writer.timer().experts(shape, Pass::forward), flops, {work.stored_bits, shape.type}) +
            adapters_s * (pass == Pass::forward ? 1 : 2);
   };
   const double mean_s = seconds_of(work.mean);
@@ -182,18 +182,17 @@ int ItemWriter::tensor_transfer(BlockWriter& writer, Collective collective, doub
 
 double ItemWriter::product_seconds(const Linear& linear, double rows, double columns, double depth,
                                    bool reads_weights) {
-  const DataType precision = job_->workload.precision;
-  const DataType type = precision == DataType::fp8 && !linear.low_precision ? DataType::bf16 : precision;
-  const GemmShape shape{whole_count(rows), whole_count(columns), whole_count(depth), 1, type};
+  const GemmShape shape{whole_count(rows), whole_count(columns), whole_count(depth), 1, linear.storage.product};
   const double seconds = step_->kernels->gemm(shape);
-  return linear.low_precision && reads_weights ? with_narrow_weights(seconds, executed_flops(shape), type) : seconds;
+  return reads_weights ? with_narrow_weights(seconds, executed_flops(shape), linear.storage) : seconds;
 }
 
-double ItemWriter::with_narrow_weights(double seconds, double flops, DataType type) {
+double ItemWriter::with_narrow_weights(double seconds, double flops, const Storage& storage) {
   // Weights stored narrower than they are used shorten the reading, but not the arithmetic.
-  const double stored_share = stored_weight_bits(*job_) / (8.0 * bytes_of(type));
+  const double stored_share = storage.bits / (8.0 * bytes_of(storage.product));
   if (stored_share >= 1) return seconds;
-  return std::max(seconds * stored_share, std::min(seconds, flops / step_->kernels->large_gemm_flops_per_s(type)));
+  return std::max(seconds * stored_share,
+                  std::min(seconds, flops / step_->kernels->large_gemm_flops_per_s(storage.product)));
 }
 
 double ItemWriter::adapter_seconds(double rows, double inputs, double outputs) {

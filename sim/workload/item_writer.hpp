@@ -28,7 +28,7 @@ class ItemWriter {
   double gathered_bytes(const Linear& linear) const;
   int tensor_transfer(BlockWriter& writer, Collective collective, double bytes);
   double product_seconds(const Linear& linear, double rows, double columns, double depth, bool reads_weights);
-  double with_narrow_weights(double seconds, double flops, DataType type);
+  double with_narrow_weights(double seconds, double flops, const Storage& storage);
   double adapter_seconds(double rows, double inputs, double outputs);
 
   const Job* job_;

@@ -6,7 +6,9 @@
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/decode_writer.hpp"
 #include "sim/workload/partition.hpp"
+#include "sim/workload/weight_storage.hpp"
 
 namespace ringsim {
 namespace {
@@ -144,6 +146,7 @@ void check_workload(const Job& job) {
   if (workload.precision == DataType::fp8 && job.cluster.gpu.peak_fp8_flops_per_s == 0) {
     throw KeyError("workload.precision", fmt::format("{} has no fp8 units; use bf16 or fp16", job.cluster.gpu.name));
   }
+  check_weight_storage(job);
   if (!job.software.offload.empty() && job.cluster.fabric.host_bytes_per_s <= 0) {
     throw KeyError("software.offload",
                    "the cluster has no link to host memory; set cluster.host_bandwidth and cluster.host_memory");
@@ -211,6 +214,7 @@ void check_layout(const Job& job, const std::vector<const Layer*>& kinds) {
       job.software.scan_exchange == ScanExchange::pass_state && std::ranges::any_of(kinds, is_mamba)) {
     throw KeyError("layout.tokens", "Mamba layers that pass their state need runs of tokens; use zigzag or contiguous");
   }
+  check_cache_sharding(job, kinds);
   check_ring(job);
   check_pipeline(job);
   check_experts(job, limits);

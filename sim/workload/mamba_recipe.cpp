@@ -32,13 +32,14 @@ void add_mamba(RecipeWriter& writer, const Mamba& mamba) {
 
   writer.start("mamba", Recompute::keep_attention);
   if (mamba.version == 2) {
-    writer.linear({writer.tokens, writer.hidden, input_width(writer.tensor), Split::column},
-                  1.0 * writer.hidden * input_width(1));
+    writer.linear(
+        {writer.tokens, writer.hidden, input_width(writer.tensor), Split::column, writer.stored[Matrix::mamba_input]},
+        1.0 * writer.hidden * input_width(1));
   } else {
     const std::int64_t selection = mamba.step_rank + 2 * mamba.state;
-    writer.linear(writer.hidden, 2 * std::int64_t{mamba.inner}, Split::column);
-    writer.linear(mamba.inner, selection, Split::row);
-    writer.linear(mamba.step_rank, mamba.inner, Split::column);
+    writer.linear(writer.hidden, 2 * std::int64_t{mamba.inner}, Split::column, writer.stored[Matrix::mamba_input]);
+    writer.linear(mamba.inner, selection, Split::row, writer.stored[Matrix::mamba_selection]);
+    writer.linear(mamba.step_rank, mamba.inner, Split::column, writer.stored[Matrix::mamba_step]);
   }
 
   const int parts = writer.tensor * (exchanges_heads ? context.size : 1);
@@ -58,6 +59,8 @@ void add_mamba(RecipeWriter& writer, const Mamba& mamba) {
   };
   exchange(input_width(parts));
   add_scan(writer, shape, input_width(parts));
+  // A decode step's time is for reading and writing a 16-bit state, which is half of this one.
+  if (is_decode && mamba.fp32_state) writer.elementwise(scanned_tokens * shape.inner * shape.state, 4, 0);
   exchange(shape.inner);
 
   if (!is_decode && !exchanges_heads && context.size > 1) {
@@ -69,6 +72,7 @@ void add_mamba(RecipeWriter& writer, const Mamba& mamba) {
       writer.linear({.rows = scanned_tokens,
                      .inputs = mamba.state,
                      .outputs = shape.inner,
+                     .storage = writer.stored.wide(),
                      .low_precision = false,
                      .has_weights = false},
                     0);
@@ -80,7 +84,7 @@ void add_mamba(RecipeWriter& writer, const Mamba& mamba) {
   const double outputs = writer.tokens * mamba.inner / writer.tensor;
   if (mamba.version == 2) writer.elementwise(outputs, 6, 10);  // the gated norm
   writer.keep(writer.product_input_bytes() * outputs);
-  writer.linear(mamba.inner, writer.hidden, Split::row);
+  writer.linear(mamba.inner, writer.hidden, Split::row, writer.stored[Matrix::mamba_output]);
 }
 
 }  // namespace ringsim

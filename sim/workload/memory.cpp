@@ -7,6 +7,7 @@
 #include "sim/core/arithmetic.hpp"
 #include "sim/model/counts.hpp"
 #include "sim/workload/decode_writer.hpp"
+#include "sim/workload/engine_limits.hpp"
 #include "sim/workload/item_writer.hpp"
 #include "sim/workload/sharding.hpp"
 
@@ -58,8 +59,7 @@ double sequence_cache_bytes(const Job& job, const Layer& layer) {
   // The context ranks split the sequences in decode, and the heads in a prefill that exchanges them.
   const bool is_split =
       job.workload.kind == WorkloadKind::decode || job.software.scan_exchange == ScanExchange::all_to_all;
-  return element_bytes * state_elements(*mamba) / job.layout.tensor /
-         (is_split ? job.layout.ring * job.layout.ulysses : 1);
+  return 1.0 * state_bytes(*mamba) / job.layout.tensor / (is_split ? job.layout.ring * job.layout.ulysses : 1);
 }
 
 void add_weights(UnitBytes& bytes, const Job& job, const Holding& holding) {
@@ -82,6 +82,15 @@ void add_weights(UnitBytes& bytes, const Job& job, const Holding& holding) {
   if (software.zero >= 2 && (shards > 1 || offloads_optimizer)) bytes.whole_gradients += holding.gradient_bytes;
 }
 
+/// The residual stream in inference, and its gradient in training. Autograd also holds the layer's output and the
+/// gradient that arrived for it.
+double residual_bytes(const Job& job, const Partition& partition) {
+  if (job.workload.kind == WorkloadKind::attention) return 0;
+  const int copies = job.workload.kind == WorkloadKind::train && !job.software.ideal ? 3 : 1;
+  return copies * element_bytes * partition.tokens * job.model.hidden /
+         (job.software.sequence_parallel ? job.layout.tensor : 1);
+}
+
 UnitBytes unit_bytes(const Job& job, const Partition& partition, const Recipe& recipe, const Layer* layer) {
   const Software& software = job.software;
   const bool is_training = job.workload.kind == WorkloadKind::train;
@@ -99,14 +108,30 @@ UnitBytes unit_bytes(const Job& job, const Partition& partition, const Recipe& r
   if (is_training && layer != nullptr && offloads(software, Offload::checkpoints))
     std::swap(bytes.kept, bytes.offloaded);
 
-  // The residual stream in inference, and its gradient in training. Autograd also holds the layer's output and the
-  // gradient that arrived for it.
-  const int copies = is_training && !software.ideal ? 3 : 1;
-  const double stream_bytes = copies * element_bytes * partition.tokens * job.model.hidden /
-                              (software.sequence_parallel ? job.layout.tensor : 1);
-  bytes.surge = surge_of(recipe, !is_serving, bytes.kept, is_training || is_serving ? stream_bytes : 0);
+  bytes.surge = surge_of(recipe, !is_serving, bytes.kept, residual_bytes(job, partition));
   if (software.overlap_offload) bytes.surge.working += bytes.offloaded;  // the next layer's, prefetched
   return bytes;
+}
+
+/// An engine gives its cache only what its largest step leaves: one that prefills a whole token budget, and then
+/// samples for its most sequences. A prefill job's own pass is that step's.
+void make_room_for_engine(std::vector<UnitBytes>& units, const Job& job, const Partition& partition) {
+  const EngineLimits limits = engine_limits(job);
+  const auto raise = [](UnitBytes& unit, const Surge& surge) {
+    if (surge.total() > unit.surge.total()) unit.surge = surge;
+  };
+  Partition largest = partition;
+  const std::int64_t budget = ceil_div(limits.token_budget, job.layout.ring * job.layout.ulysses);
+  if (job.workload.kind == WorkloadKind::decode && budget > partition.tokens) {
+    largest.tokens = budget;
+    const Recipes recipes = recipes_of(job, largest);
+    for (std::size_t unit = 0; unit < partition.kinds.size(); ++unit) {
+      raise(units[unit], surge_of(recipes.units[unit], false, 0, residual_bytes(job, largest)));
+    }
+  }
+  // Every tensor rank samples from the whole vocabulary.
+  raise(units.back(), {.working = residual_bytes(job, largest),
+                       .logits = job.software.sampler_bytes * limits.sequences * job.model.vocab});
 }
 
 /// The most that a stage keeps at once, where a micro-batch leaves `chunk_bytes[v]` in its v-th chunk.
@@ -181,8 +206,10 @@ Memory stage_memory(const Job& job, const Partition& partition, const Recipes& r
   const double passing_bytes = memory[MemoryItem::gathered_weights] + memory[MemoryItem::activations] +
                                memory[MemoryItem::working_layer] + surge.ring_buffers + surge.logits;
   memory.fragmentation_bytes = software.fragmentation * passing_bytes;
-  memory.reserve_bytes = software.runtime_reserve_bytes;
   memory.limit_bytes = job.cluster.gpu.memory_bytes * software.memory_fraction;
+  // An engine's fraction bounds its tensors. The CUDA context and the graphs lie in the rest of the memory.
+  const double outside_bytes = job.cluster.gpu.memory_bytes - memory.limit_bytes;
+  memory.reserve_bytes = std::max(software.runtime_reserve_bytes - outside_bytes, 0.0);
   memory.host_bytes += most_in_flight(job, partition, stage, offloaded);
   return memory;
 }
@@ -196,6 +223,7 @@ Memory peak_memory(const Job& job, const Partition& partition) {
     const Layer* layer = unit < partition.kinds.size() ? partition.kinds[unit] : nullptr;
     units.push_back(unit_bytes(job, partition, recipes.units[unit], layer));
   }
+  if (is_inference(job.workload.kind)) make_room_for_engine(units, job, partition);
   Memory fullest;
   double most_host_bytes = 0;
   double most_sequences = HUGE_VAL;
@@ -204,7 +232,8 @@ Memory peak_memory(const Job& job, const Partition& partition) {
     if (stage == 0 || memory.needed_bytes() > fullest.needed_bytes()) fullest = memory;
     most_host_bytes = std::max(most_host_bytes, memory.host_bytes);
     if (memory.sequence_bytes == 0) continue;
-    const double cache_room = memory.limit_bytes - memory.needed_bytes() + memory[MemoryItem::kv_cache];
+    const double cache_room =
+        memory.limit_bytes * (1 - job.software.headroom) - memory.needed_bytes() + memory[MemoryItem::kv_cache];
     most_sequences = std::min(most_sequences, std::max(cache_room, 0.0) / memory.sequence_bytes);
   }
   fullest.host_bytes = most_host_bytes * std::min(job.gpus, job.cluster.fabric.gpus_per_node);

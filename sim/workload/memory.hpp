@@ -15,7 +15,7 @@ enum class MemoryItem {
   activations,    // kept for backward
   working_layer,  // the running layer's recomputed activations, and its temporaries
   ring_buffers,
-  logits,
+  logits,    // of the loss, or of an engine's sampler
   kv_cache,  // with Mamba's state
 };
 template <>
@@ -27,8 +27,8 @@ inline constexpr auto enum_names<MemoryItem> =
 struct Memory {
   std::array<double, enum_names<MemoryItem>.size()> item_bytes{};
   double fragmentation_bytes = 0;
-  double reserve_bytes = 0;
-  double limit_bytes = 0;  // what the driver offers, times the engine's memory fraction
+  double reserve_bytes = 0;  // the part of the runtime's that finds no room outside the limit
+  double limit_bytes = 0;    // what the driver offers, times the engine's memory fraction
   int stage = 0;
 
   double host_bytes = 0;  // offloaded by the GPUs of the fullest node

@@ -11,8 +11,9 @@ void add_router(RecipeWriter& writer, const Moe& moe, double tokens) {
   const auto& cheap = moe.zero_computation;
   const int choices = moe.experts + (cheap ? cheap->zero + cheap->copy + cheap->constant : 0);
   const auto product = [&](std::int64_t inputs) {
-    writer.linear({.rows = tokens, .inputs = inputs, .outputs = choices, .low_precision = false},
-                  1.0 * inputs * choices);
+    writer.linear(
+        {.rows = tokens, .inputs = inputs, .outputs = choices, .storage = writer.stored.wide(), .low_precision = false},
+        1.0 * inputs * choices);
   };
   product(writer.hidden);
   if (cheap) product(choices);         // the gating residual
@@ -21,20 +22,25 @@ void add_router(RecipeWriter& writer, const Moe& moe, double tokens) {
   writer.add(Elementwise{16 * scores, 16 * scores, routing_launches}, 4 * scores);
 }
 
+Storage expert_storage(const RecipeWriter& writer, const Moe& moe) {
+  return writer.stored.of_experts(moe.width / writer.job.layout.expert_tensor, moe.gated);
+}
+
 void add_experts(RecipeWriter& writer, const Moe& moe, const Routing& routing) {
+  const Storage storage = expert_storage(writer, moe);
   const auto shape_of = [&](const ExpertLoad& load) {
     return ExpertsShape{.rows = static_cast<std::int64_t>(std::ceil(load.rows)),
                         .experts = load.experts,
                         .hidden = static_cast<int>(writer.hidden),
                         .width = moe.width / writer.job.layout.expert_tensor,
                         .gated = moe.gated,
-                        .type = writer.job.workload.precision};
+                        .type = storage.product};
   };
   const ExpertsShape busiest = shape_of(routing.busiest);
   const double inner_elements = 1.0 * busiest.rows * busiest.width;
   const double outer_elements = 1.0 * busiest.rows * busiest.hidden;
   const double branch_bytes = (moe.gated ? 2 : 1) * element_bytes * inner_elements;
-  writer.add(RoutedExperts{shape_of(routing.mean), busiest},
+  writer.add(RoutedExperts{shape_of(routing.mean), busiest, storage.bits},
              branch_bytes + writer.product_input_bytes() * (inner_elements + outer_elements),
              branch_bytes + element_bytes * (inner_elements + outer_elements));
 }
@@ -45,7 +51,9 @@ void add_expert_weights(RecipeWriter& writer, const Moe& moe, double routed_para
   const double adapters = writer.adapter_parameters(writer.hidden, (moe.gated ? 2 : 1) * width) +
                           writer.adapter_parameters(width, writer.hidden);
   const double local = routed_parameters / layout.expert / layout.expert_tensor;
-  writer.weights().expert = {local, local, adapters * moe.experts / layout.expert};
+  const double in_matrices = (moe.gated ? 3 : 2) * width * writer.hidden * moe.experts / layout.expert;
+  writer.weights().expert = {local, local, adapters * moe.experts / layout.expert,
+                             in_matrices * expert_storage(writer, moe).bytes_saved()};
 }
 
 }  // namespace
@@ -94,7 +102,7 @@ void add_moe(RecipeWriter& writer, const Moe& moe, double routed_parameters) {
     writer.swap(Collective::all_gather, tensor_group, writer.tokens * token_bytes, Cause::tensor);
   }
   if (moe.shared_width > 0) {
-    writer.dense_ffn(moe.shared_width, moe.gated);
+    writer.dense_ffn(moe.shared_width, moe.gated, Matrix::shared_up, Matrix::shared_down);
     writer.elementwise(writer.own_tokens * token_bytes, 3, 3);
   }
   add_expert_weights(writer, moe, routed_parameters);

@@ -17,12 +17,12 @@ void add_feed_forward(RecipeWriter& writer, const Layer& layer) {
   } else {
     const auto& ffn = std::get<DenseFfn>(layer.feed_forward);
     writer.start("ffn", Recompute::selective, sliced);
-    writer.dense_ffn(ffn.width, ffn.gated);
+    writer.dense_ffn(ffn.width, ffn.gated, Matrix::ffn_up, Matrix::ffn_down);
   }
 }
 
 Recipe layer_recipe(const Job& job, const Partition& partition, const Layer& layer) {
-  RecipeWriter writer(job, partition, "layer");
+  RecipeWriter writer(job, partition, "layer", &layer);
   const double elements = writer.own_tokens * writer.hidden;
   int norms_left = layer.norms;
   bool is_first = true;
@@ -77,6 +77,7 @@ Recipe embedding_recipe(const Job& job, const Partition& partition) {
     writer.swap(job.software.sequence_parallel ? Collective::reduce_scatter : Collective::all_reduce,
                 writer.placement.along(Axis::tensor), bytes, Cause::tensor);
   }
+  writer.weights().dense.saved_bytes = local_table * writer.stored[Matrix::embedding].bytes_saved();
   return writer.finish(outer_parameters(job.model).embedding - table + local_table);
 }
 
@@ -94,7 +95,8 @@ Recipe head_recipe(const Job& job, const Partition& partition) {
   const double rows = job.workload.kind == WorkloadKind::prefill ? partition.micro_batch : writer.tokens;
   const std::int64_t vocab = ceil_div(job.model.vocab, writer.tensor);
   const double held_rows = software.chunked_loss ? std::min(rows, slice_tokens) : rows;
-  writer.add(Linear{rows, writer.hidden, vocab, Split::column, false}, 0, element_bytes * rows * writer.hidden);
+  writer.add(Linear{rows, writer.hidden, vocab, Split::column, writer.stored[Matrix::head], false}, 0,
+             element_bytes * rows * writer.hidden);
   writer.start("loss", std::nullopt);
   if (job.workload.kind == WorkloadKind::train) {
     // Every byte that the loss holds is written once and read once, in each direction.
@@ -111,6 +113,7 @@ Recipe head_recipe(const Job& job, const Partition& partition) {
   if (job.model.tied_embeddings && job.layout.pipeline == 1) {
     Weights::Share& dense = recipe.weights.dense;
     dense.all -= 1.0 * writer.hidden * vocab;
+    dense.saved_bytes = 0;
     dense.trained = std::min(dense.trained, dense.all);
   }
   return recipe;
@@ -135,12 +138,6 @@ Recipes recipes_of(const Job& job, const Partition& partition) {
   recipes.chunks.front().insert(recipes.chunks.front().begin(), {embedding, 1});
   recipes.chunks.back().push_back({embedding + 1, 1});
   return recipes;
-}
-
-int stored_weight_bits(const Job& job) {
-  const bool is_trained = job.workload.kind == WorkloadKind::train && job.software.lora_rank == 0;
-  if (is_trained) return 16;
-  return std::min(job.software.weight_bits, job.workload.precision == DataType::fp8 ? 8 : 16);
 }
 
 }  // namespace ringsim

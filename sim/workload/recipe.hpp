@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sim/workload/step.hpp"
+#include "sim/workload/weight_storage.hpp"
 
 namespace ringsim {
 
@@ -22,7 +23,8 @@ struct Linear {
   std::int64_t inputs = 0;
   std::int64_t outputs = 0;
   Split split = Split::none;
-  bool low_precision = true;  // it takes the workload's fp8 and the software's weight_bits
+  Storage storage;
+  bool low_precision = true;  // it takes the workload's fp8 and LoRA's adapter
   bool has_weights = true;
   double used_share = 1;      // of the rows, where a sparse kernel skips some
   double repeated_share = 1;  // of the outputs, where recomputation has kept the others
@@ -49,6 +51,7 @@ struct Stall {
 struct RoutedExperts {
   ExpertsShape mean;
   ExpertsShape busiest;
+  double stored_bits = 16;
 };
 
 using ItemWork =
@@ -73,6 +76,7 @@ struct Weights {
     double all = 0;
     double low_precision = 0;
     double trained = 0;
+    double saved_bytes = 0;  // by storing some in fewer than 16 bits
   };
   Share dense;
   Share expert;
@@ -91,8 +95,5 @@ struct Recipes {
 };
 
 Recipes recipes_of(const Job& job, const Partition& partition);
-
-/// Bits in which a low-precision matrix is stored.
-int stored_weight_bits(const Job& job);
 
 }  // namespace ringsim

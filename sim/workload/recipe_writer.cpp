@@ -14,7 +14,7 @@ bool recomputes_by_operator(const Software& software) {
 
 }  // namespace
 
-RecipeWriter::RecipeWriter(const Job& of_job, const Partition& of_partition, std::string name)
+RecipeWriter::RecipeWriter(const Job& of_job, const Partition& of_partition, std::string name, const Layer* layer)
     : job(of_job),
       partition(of_partition),
       placement(job.layout, partition.data),
@@ -22,6 +22,7 @@ RecipeWriter::RecipeWriter(const Job& of_job, const Partition& of_partition, std
       hidden(job.model.hidden),
       tokens(partition.tokens),
       own_tokens(job.software.sequence_parallel ? std::ceil(tokens / tensor) : tokens),
+      stored(job, layer),
       recipe_{std::move(name)} {
   constexpr int usual_items = 32;
   recipe_.items.reserve(usual_items);
@@ -51,9 +52,9 @@ void RecipeWriter::swap(Collective collective, const Group& group, double bytes,
   if (group.size > 1) add(Swap{{collective, group}, bytes, cause}, 0, 2 * bytes);
 }
 
-Linear& RecipeWriter::linear(std::int64_t inputs, std::int64_t outputs, Split split) {
+Linear& RecipeWriter::linear(std::int64_t inputs, std::int64_t outputs, Split split, const Storage& storage) {
   return linear({split == Split::none ? own_tokens : tokens, split == Split::row ? ceil_div(inputs, tensor) : inputs,
-                 split == Split::column ? ceil_div(outputs, tensor) : outputs, split},
+                 split == Split::column ? ceil_div(outputs, tensor) : outputs, split, storage},
                 1.0 * inputs * outputs);
 }
 
@@ -86,11 +87,11 @@ void RecipeWriter::norm(double elements) {
   }
 }
 
-void RecipeWriter::dense_ffn(std::int64_t width, bool gated) {
+void RecipeWriter::dense_ffn(std::int64_t width, bool gated, Matrix up, Matrix down) {
   const std::int64_t local_width = ceil_div(width, tensor);
   const int branches = gated ? 2 : 1;
   const double elements = tokens * local_width;
-  linear({tokens, hidden, branches * local_width, Split::column}, 1.0 * hidden * branches * width);
+  linear({tokens, hidden, branches * local_width, Split::column, stored[up]}, 1.0 * hidden * branches * width);
   keep_product(1.0 / branches);
   const double working_bytes = (branches + 1) * element_bytes * elements;
   if (!gated) {
@@ -101,7 +102,7 @@ void RecipeWriter::dense_ffn(std::int64_t width, bool gated) {
     add(Elementwise{10 * elements, 18 * elements, 3}, 6 * elements, working_bytes);
   }
   keep(product_input_bytes() * elements);
-  linear(width, hidden, Split::row);
+  linear(width, hidden, Split::row, stored[down]);
   keep_product(1);
 }
 
@@ -112,6 +113,7 @@ Recipe RecipeWriter::finish(double dense_parameters) {
     const auto* matrix = std::get_if<Linear>(&item.work);
     if (matrix == nullptr || !matrix->has_weights) continue;
     dense.all += 1.0 * matrix->inputs * matrix->outputs;
+    dense.saved_bytes += matrix->storage.bytes_saved() * matrix->inputs * matrix->outputs;
     if (!matrix->low_precision) continue;
     dense.low_precision += 1.0 * matrix->inputs * matrix->outputs;
     dense.trained += adapter_parameters(matrix->inputs, matrix->outputs);

@@ -7,7 +7,7 @@ namespace ringsim {
 /// Appends the items that all kinds of layer are made of.
 class RecipeWriter {
  public:
-  RecipeWriter(const Job& of_job, const Partition& of_partition, std::string name);
+  RecipeWriter(const Job& of_job, const Partition& of_partition, std::string name, const Layer* layer = nullptr);
 
   const Job& job;
   const Partition& partition;
@@ -16,6 +16,7 @@ class RecipeWriter {
   const std::int64_t hidden;
   const double tokens;      // of the tensor group
   const double own_tokens;  // of this rank between products: its share under sequence parallelism, else all
+  const WeightStorage stored;
 
   /// Later items get this name and are dropped by this recompute.
   void start(const char* name, std::optional<Recompute> repeated_from, bool sliced = false);
@@ -26,7 +27,7 @@ class RecipeWriter {
   void swap(Collective collective, const Group& group, double bytes, Cause cause);
 
   /// `inputs` and `outputs` are the whole matrix's. It saves nothing: its input belongs to the item that made it.
-  Linear& linear(std::int64_t inputs, std::int64_t outputs, Split split);
+  Linear& linear(std::int64_t inputs, std::int64_t outputs, Split split, const Storage& storage);
   /// The same with the sizes of one rank, where they are not an even share.
   Linear& linear(const Linear& local, double whole_parameters);
 
@@ -35,7 +36,7 @@ class RecipeWriter {
 
   /// Saves its output, but not its input.
   void norm(double elements);
-  void dense_ffn(std::int64_t width, bool gated);
+  void dense_ffn(std::int64_t width, bool gated, Matrix up, Matrix down);
 
   /// Bytes of an element that only a low-precision product reads again.
   double product_input_bytes() const { return job.workload.precision == DataType::fp8 ? 1 : element_bytes; }

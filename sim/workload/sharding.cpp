@@ -17,9 +17,8 @@ std::array<Holding, 2> holdings_of(const Job& job, const Partition& partition, c
   const Software& software = job.software;
   const auto holding = [&](const Weights::Share& share, const Group& all, int shard_group) {
     const int shards = software.zero == 0 ? 1 : shard_group;
-    const double narrowed_bytes = share.low_precision * (element_bytes - stored_weight_bits(job) / 8.0);
-    const double weight_bytes = element_bytes * share.all - narrowed_bytes;
-    const bool casts = software.fp8_gathers && job.workload.precision == DataType::fp8 && narrowed_bytes == 0;
+    const double weight_bytes = element_bytes * share.all - share.saved_bytes;
+    const bool casts = software.fp8_gathers && job.workload.precision == DataType::fp8 && share.saved_bytes == 0;
     return Holding{{all.pool, all.stride, shards},
                    {all.pool, all.stride * shards, all.size / shards},
                    share.trained,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -153,10 +154,17 @@ struct Software {
   double host_update_bytes_per_s = 2.5e10;  // memory traffic of a node's offloaded optimizers
 
   // Inference.
-  int weight_bits = 16;  // as stored: 16, 8 or 4
-  DataType kv_cache_type = DataType::bf16;
-  double memory_fraction = 1;   // of the GPU's memory that the engine takes
-  bool shard_kv_cache = false;  // by position inside the tensor group, where it would otherwise be copied
+  int weight_bits = 16;      // 8 or 4: the layers' matrices are stored in that many; 16: as the checkpoint has them
+  bool dequantizes = false;  // at 16, a quantized checkpoint is widened
+  std::optional<DataType> kv_cache_type;  // default: the checkpoint's, or else bf16
+  double memory_fraction = 1;             // of the GPU's memory that the engine takes
+  bool shard_kv_cache = false;            // by position inside the tensor group, where it would otherwise be copied
+  int kv_cache_shards = 0;                // of such a cache; 0: as many as there would be copies
+  std::optional<int> token_budget;        // of the engine's largest step; default: by the GPU
+  std::optional<int> max_sequences;       // that it samples at once; default: by the GPU
+  // For each logit of those: 16-bit and fp32 logits (6), and top-p's sorted values and indices (12), which PyTorch's
+  // sort makes from unsorted indices (8) and a second buffer of both (12).
+  double sampler_bytes = 38;
 };
 
 }  // namespace ringsim

@@ -144,6 +144,23 @@ TEST(ModelConfig, AnUnknownTypeIsReadByItsArchitecture) {
             from_config(small_config("qwen3")));
 }
 
+TEST(ModelConfig, AKeyThatRepeatsWhatTheFamilyDoesIsAccepted) {
+  EXPECT_EQ(from_config(small_config("qwen3", R"("use_qk_norm": true, "v_head_dim": 128)")),
+            from_config(small_config("qwen3")));
+  EXPECT_EQ(from_config(small_config("qwen2", R"("attention_bias": true)")), from_config(small_config("qwen2")));
+  EXPECT_THAT(config_error(small_config("llama", R"("use_qk_norm": true)")), HasSubstr("use_qk_norm: this setting"));
+  EXPECT_THAT(config_error(small_config("llama", R"("v_head_dim": 4)")), HasSubstr("v_head_dim: this setting"));
+}
+
+TEST(ModelConfig, TheRecurrentStateHasTheDeclaredType) {
+  const auto state = [](const std::string& more) { return state_bytes(from_config(small_config("mamba", more))); };
+  EXPECT_EQ(state(R"("mamba_ssm_cache_dtype": "auto")"), 6 * 96 * (16 * 2 + 4 * 2));
+  EXPECT_EQ(state(R"("mamba_ssm_cache_dtype": "float32")"), 6 * 96 * (16 * 4 + 4 * 2));
+  EXPECT_EQ(state(R"("mamba_ssm_dtype": "float32")"), 6 * 96 * (16 * 4 + 4 * 2));
+  EXPECT_THAT(config_error(small_config("mamba", R"("mamba_ssm_cache_dtype": "int4")")),
+              HasSubstr("small.json:5: mamba_ssm_cache_dtype"));
+}
+
 TEST(ModelConfig, TheTextModelIsTakenFromAMultimodalFile) {
   const std::string wrapped = R"({"model_type": "wrapper", "vision_config": {"hidden_size": 8}, "text_config": )";
   EXPECT_EQ(from_config(wrapped + small_config("mistral") + "}"), from_config(small_config("mistral")));
@@ -191,7 +208,7 @@ TEST(ModelConfig, WhatIsNotUnderstoodIsRefusedByName) {
       {R"({"model_type": ")", "not valid JSON"},
       {"[]", "expected a JSON object"},
       {std::string(100'000, '['), "nested over 32 deep"},
-      {std::string(5'000'000, ' '), "larger than the limit"}};
+      {std::string(32'000'001, ' '), "larger than the limit"}};
   for (const auto& [text, message] : mistakes) EXPECT_THAT(config_error(text), HasSubstr(message));
 }
 

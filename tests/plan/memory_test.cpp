@@ -156,7 +156,7 @@ TEST(Memory, TheMostSequencesFitAndOneMoreDoesNot) {
 TEST(Memory, NarrowWeightsSpareTheEmbeddingAndTheHead) {
   const double matrices = 32 * llama_layer_matrices;
   EXPECT_DOUBLE_EQ(llama_memory("workload.kind=prefill; software={base: serving, weight_bits: 4}")[MemoryItem::weights],
-                   matrices / 2 + 2 * (llama_parameters - matrices));
+                   matrices * 4.25 / 8 + 2 * (llama_parameters - matrices));
 }
 
 // The search relies on these.
