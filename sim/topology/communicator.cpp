@@ -74,7 +74,8 @@ double Communicator::narrowest_nvlink_bytes_per_s() const {
   return narrowest;
 }
 
-// NCCL relays only through a GPU of the same communicator (ncclTopoGetNetDev, search.cc).
+// NCCL relays only through a GPU of the same communicator (ncclTopoGetNetDev, search.cc). Of those that share the NIC,
+// any will do.
 int Communicator::sending_port(int gpu, int receiver_rail) const {
   const NodeLayout& layout = wiring_->layout;
   const int node = gpu / layout.gpus;
@@ -82,8 +83,13 @@ int Communicator::sending_port(int gpu, int receiver_rail) const {
   const int on_rail = node * layout.ports + receiver_rail;
   if (own == on_rail || !wiring_->network->is_alive(on_rail)) return own;
   if (wiring_->fabric.network == NetworkKind::rail_only) return on_rail;
-  const int relay = node * layout.gpus + layout.nearest_gpu[receiver_rail];
-  return pxn_ && std::ranges::binary_search(gpus_, relay, by_domain(wiring_->nodes)) ? on_rail : own;
+  if (!pxn_) return own;
+  const auto first = std::ranges::lower_bound(gpus_, node * layout.gpus, by_domain(wiring_->nodes));
+  for (auto relay = first; relay != gpus_.end() && *relay / layout.gpus == node; ++relay) {
+    const int position = *relay % layout.gpus;
+    if (layout.nearest_port[position] == receiver_rail || layout.nearest_gpu[receiver_rail] == position) return on_rail;
+  }
+  return own;
 }
 
 void Communicator::add_route(int from_gpu, int to_gpu, Path& path) const {

@@ -1,6 +1,22 @@
 #include "sim/topology/network.hpp"
 
+#include <bit>
+
+#include "sim/core/arithmetic.hpp"
+
 namespace ringsim {
+namespace {
+
+/// `nic_latency` is for GPUs that each have a NIC beside them. One that serves twice as many GPUs hangs a level higher
+/// in the PCIe tree (a switch, a socket, both sockets), which is one more hop in the node. On other kinds of node,
+/// routes cross that tree link by link instead.
+double shared_nic_latency_s(const NetworkSite& site) {
+  if (site.fabric.node != NodeKind::nvswitch) return 0;
+  const auto sharers = static_cast<unsigned>(ceil_div(site.layout.gpus, site.layout.ports));
+  return std::bit_width(sharers - 1) * site.fabric.nvlink_latency_s;
+}
+
+}  // namespace
 
 bool Network::apply(const UplinkFault& /*fault*/) {
   throw KeyError("cluster.faults", "a " + name_of(site_.fabric.network) +
@@ -21,8 +37,9 @@ void Network::add_all_pairs(std::span<const Terminal> from, std::span<const Term
 
 void Network::add_nic(int port, int switch_vertex) {
   nic_cables_.resize(std::max<std::size_t>(nic_cables_.size(), port + 1));
-  nic_cables_[port] = site_.table.add_cable(site_.nodes.port_vertex(port), switch_vertex, LinkKind::nic,
-                                            site_.port_bytes_per_s(), site_.fabric.nic_latency_s / 2);
+  nic_cables_[port] =
+      site_.table.add_cable(site_.nodes.port_vertex(port), switch_vertex, LinkKind::nic, site_.port_bytes_per_s(),
+                            (site_.fabric.nic_latency_s + shared_nic_latency_s(site_)) / 2);
 }
 
 std::uint64_t Network::flow_hash(int from_port, int to_port, int salt) const {

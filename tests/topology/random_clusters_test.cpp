@@ -147,5 +147,29 @@ RC_GTEST_PROP(RandomClusters, NoTrafficCrossesADeadLinkAndMoreBytesTakeLonger, (
   RC_ASSERT(costs.unshared_seconds(footprint.reach, 2 * size_bytes) >= 0.999999 * cost.unshared_seconds());
 }
 
+RC_GTEST_PROP(RandomClusters, TwiceTheNicsNeverSlowATransfer, ()) {
+  Fabric fabric = plain_fabric();
+  fabric.nvlink_latency_s = 0.6e-6;
+  fabric.nic_latency_s = 2.7e-6;
+  fabric.switch_latency_s = 0.3e-6;
+  fabric.nodes_per_leaf = pick(1, 4);
+  fabric.nics_per_node = 1 << pick(0, 3);
+  const Topology fewer(fabric, 32);
+  fabric.nics_per_node *= 2;
+  const Topology more(fabric, 32);
+  const int stride = pick(1, 8);
+  std::vector<int> gpus = first_gpus(pick(2, 32 / stride), stride);
+  const int first = pick(0, 31 - gpus.back());
+  for (int& gpu : gpus) gpu += first;
+  const NcclModel nccl{.pxn = pick(0, 1) == 1};
+  const auto collective = static_cast<Collective>(pick(0, 4));
+  const double size_bytes = std::exp2(pick(0, 30));
+  const auto seconds_on = [&](const Topology& topology) {
+    const TransferCosts costs(topology, nccl, true);
+    return costs.unshared_seconds(costs.collective(collective, gpus).reach, size_bytes);
+  };
+  RC_ASSERT(seconds_on(more) <= seconds_on(fewer) * (1 + 1e-9));
+}
+
 }  // namespace
 }  // namespace ringsim::test
