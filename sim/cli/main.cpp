@@ -6,9 +6,12 @@
 #include <cstring>
 #include <exception>
 #include <span>
+#include <sstream>
 
 #include "sim/cli/command.hpp"
+#include "sim/cli/terminal.hpp"
 #include "sim/core/errors.hpp"
+#include "sim/core/printable.hpp"
 
 namespace ringsim {
 namespace {
@@ -65,7 +68,10 @@ ExitStatus dispatch(int argc, char** argv) {
   try {
     root.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return root.exit(error) == 0 ? ExitStatus::done : ExitStatus::bad_input;
+    std::ostringstream message;
+    const bool is_help = root.exit(error, message, message) == 0;
+    fmt::print(is_help ? stdout : stderr, "{}", message.str());
+    return is_help ? ExitStatus::done : ExitStatus::bad_input;
   }
   for (std::size_t i = 0; i < commands.size(); ++i) {
     if (parsers[i]->parsed()) return commands[i].run(arguments_of(*parsers[i], {argv + 1, argv + argc}));
@@ -79,14 +85,16 @@ ExitStatus dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   using ringsim::ExitStatus;
   try {
+    ringsim::guard_standard_streams();
     const ExitStatus status = ringsim::dispatch(argc, argv);
-    if (std::fflush(stdout) != 0) throw ringsim::InputError("cannot write to standard output");
+    if (ringsim::standard_output_failed()) throw ringsim::InputError("cannot write to standard output");
     return static_cast<int>(status);
   } catch (const ringsim::InputError& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
+    std::fprintf(stderr, "error: %s\n", ringsim::printable(error.what()).c_str());
     return static_cast<int>(ExitStatus::bad_input);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "internal error (a bug in ringsim, please report it): %s\n", error.what());
+    std::fprintf(stderr, "internal error (a bug in ringsim, please report it): %s\n",
+                 ringsim::printable(error.what()).c_str());
     return static_cast<int>(ExitStatus::internal_error);
   }
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/core/printable.hpp"
+
 namespace ringsim {
 
 std::string format_table(const std::vector<TableRow>& rows, const std::string& alignment, int indent) {
@@ -9,16 +11,17 @@ std::string format_table(const std::vector<TableRow>& rows, const std::string& a
   for (const TableRow& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], row[column].size());
+      widths[column] = std::max(widths[column], printable(row[column]).size());
     }
   }
   std::string text;
   for (const TableRow& row : rows) {
     std::string line(indent, ' ');
     for (std::size_t column = 0; column < row.size(); ++column) {
-      const std::string padding(widths[column] - row[column].size(), ' ');
+      const std::string cell = printable(row[column]);
+      const std::string padding(widths[column] - cell.size(), ' ');
       const bool right = column < alignment.size() && alignment[column] == 'r';
-      line.append(right ? padding : "").append(row[column]).append(right ? "" : padding).append("  ");
+      line.append(right ? padding : "").append(cell).append(right ? "" : padding).append("  ");
     }
     line.erase(line.find_last_not_of(' ') + 1);
     text.append(line).append("\n");

@@ -1,0 +1,49 @@
+#include "sim/core/printable.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace ringsim {
+namespace {
+
+/// The first character and its length in bytes; 0 bytes if the text does not start with UTF-8.
+std::pair<unsigned, std::size_t> first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  const std::size_t length = std::countl_one(lead);
+  if (length == 0) return {lead, 1};
+  if (length == 1 || length > std::min<std::size_t>(4, text.size())) return {lead, 0};
+  unsigned code = lead & (0x7FU >> length);
+  for (const unsigned char next : text.substr(1, length - 1)) {
+    if (std::countl_one(next) != 1) return {lead, 0};
+    code = code << 6 | (next & 0x3FU);
+  }
+  return {code, length};
+}
+
+/// C0, DEL and C1; and Unicode's separators of lines and marks that reorder them.
+bool is_control(unsigned code) {
+  return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+}  // namespace
+
+std::string printable(std::string_view text, std::string_view kept) {
+  std::string shown;
+  shown.reserve(text.size());
+  while (!text.empty()) {
+    const auto [code, length] = first_character(text);
+    if (length > 0 && (!is_control(code) || kept.find(text.front()) != std::string_view::npos)) {
+      shown += text.substr(0, length);
+    } else {
+      shown += fmt::format("\\u{:04x}", code);
+    }
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return shown;
+}
+
+}  // namespace ringsim

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ringsim {
+
+/// The text with each character that a terminal would obey, and each byte that is not UTF-8, written as "\u001b".
+/// JSON reads that back as the same character. Those in `kept`, such as "\n", stay.
+std::string printable(std::string_view text, std::string_view kept = "");
+
+}  // namespace ringsim
