@@ -18,8 +18,8 @@ std::string shortcut_yaml(const std::string& value) {
 std::vector<Option> scenario_options() {
   return {{"SCENARIO", "a scenario file in YAML or JSON"},
           {"--set", "KEY=VALUE with a dotted key, such as layout.ring=8; repeatable", Arity::many},
-          {"--model", "a preset, a file, or a Hugging Face config.json or its folder"},
-          {"--cluster", "a preset or a file (default dgx-h100)"},
+          {"--model", "a preset or its hub id, a file, or a Hugging Face config.json or its folder"},
+          {"--cluster", "a preset, a GPU's name or a file (default dgx-h100)"},
           {"--gpus", "GPUs that the job uses"},
           {"--context", "tokens in a sequence, such as 128K or 1M"}};
 }

@@ -20,7 +20,7 @@ std::vector<std::string> chosen_hosts(const Arguments& arguments) {
 
 /// A file's path starts from `folder`, where the file that names it will be.
 Node base_reference(const std::string& given, const Cluster& base, const std::filesystem::path& folder) {
-  if (find_preset(PresetKind::cluster, given) || given.starts_with('{')) return write_cluster(base);
+  if (given.starts_with('{') || !names_file(PresetKind::cluster, Node::string(given))) return write_cluster(base);
   const std::filesystem::path path = std::filesystem::proximate(given, folder);
   return Node::string(path.has_parent_path() ? path.string() : "./" + path.string());
 }
@@ -34,11 +34,14 @@ ExitStatus import_topology(Arguments arguments) {
       }
     }
   }
-  const ClusterDumps dumps = read_cluster_dumps(arguments.all("FILE"), chosen_hosts(arguments));
+  const bool user_chose_base = arguments.has("--cluster");
+  const bool has_racks = user_chose_base && cluster_of(arguments).fabric.nodes_per_nvlink_domain > 1;
+  const ClusterDumps dumps = read_cluster_dumps(
+      arguments.all("FILE"), {chosen_hosts(arguments), arguments.one("--topology").value_or(""), has_racks});
   arguments.given.try_emplace("--cluster", std::vector{nearest_cluster_preset(dumps)});
   const Cluster base = cluster_of(arguments);
   const std::string given_base = *arguments.one("--cluster");
-  ImportedCluster imported = import_cluster(dumps, base);
+  ImportedCluster imported = import_cluster(dumps, base, user_chose_base);
 
   // The file is read back before it is written, so that none is left that does not load.
   imported.base = base_reference(given_base, base, ".");
@@ -56,15 +59,19 @@ ExitStatus import_topology(Arguments arguments) {
 }  // namespace
 
 Command topology_import_command() {
-  return {{"topology", "import"},
-          "build a cluster from a real one's dumps",
-          "ringsim topology import topo.txt topo.xml topology.conf --cluster dgx-h100 -o my-cluster.yaml",
-          {{"FILE", "output of 'nvidia-smi topo -m', NCCL topology XML, a Slurm topology.conf; one or more of them",
-            Arity::many, true},
-           {"--cluster", "the preset or file that gives what the dumps do not (default: the preset most like them)"},
-           {"--hosts", "the GPU nodes among the hosts of the topology.conf, such as 'gpu[001-064]' (default: all)"},
-           {"-o,--output", "the cluster file to write", Arity::one, true}},
-          import_topology};
+  return {
+      {"topology", "import"},
+      "build a cluster from a real one's dumps",
+      "ringsim topology import topo.txt topo.xml topology.conf --cluster dgx-h100 -o my-cluster.yaml",
+      {{"FILE",
+        "output of 'nvidia-smi topo -m' or 'rocm-smi --showtopo', NCCL topology XML, Slurm's topology.conf or "
+        "topology.yaml; one or more of them",
+        Arity::many, true},
+       {"--cluster", "the preset, GPU or file that gives what the dumps do not (default: the preset most like them)"},
+       {"--hosts", "the GPU nodes among the hosts of Slurm's file, such as 'gpu[001-064]' (default: all)"},
+       {"--topology", "which topology of a topology.yaml (default: the cluster's default)"},
+       {"-o,--output", "the cluster file to write", Arity::one, true}},
+      import_topology};
 }
 
 }  // namespace ringsim

@@ -32,7 +32,7 @@ Command topology_show_command() {
   return {{"topology", "show"},
           "describe or draw a cluster",
           "ringsim topology show dgx-h100 --gpus 1024 --dot cluster.dot",
-          {{"CLUSTER", "a preset or a file", Arity::one, true},
+          {{"CLUSTER", "a preset, a GPU's name or a file", Arity::one, true},
            {"--gpus", "describe the part that a job of this size has (default: all, or two leaves or pods)"},
            {"--set", "cluster.KEY=VALUE, such as cluster.oversubscription=4; repeatable", Arity::many},
            {"--dot", "write a Graphviz drawing to this file"}},

@@ -13,7 +13,8 @@ struct Cluster {
   Gpu gpu;
   Fabric fabric;
   NcclModel nccl;
-  std::string preset;  // the one that it was built on, if any
+  std::string preset;           // the one that it was built on, if any
+  bool gpu_is_assumed = false;  // an import guessed it, and the user has not named it since
 };
 
 }  // namespace ringsim

@@ -32,7 +32,11 @@ std::string inline_yaml(const Node& node) {
   return node.is_list() ? "[" + items + "]" : "{" + items + "}";
 }
 
-bool is_long_list(const Node& value) { return value.is_list() && !value.children.empty(); }
+bool is_long_list(const Node& value) {
+  constexpr std::size_t most_on_one_line = 8;
+  const bool is_flat = std::ranges::all_of(value.children, &Node::is_scalar);
+  return value.is_list() && (!is_flat || value.children.size() > most_on_one_line);
+}
 
 }  // namespace
 

@@ -1,6 +1,6 @@
 #include "sim/report/topology_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/core/units.hpp"
 #include "sim/report/table.hpp"
@@ -13,6 +13,14 @@ std::string count_of(std::int64_t count, const char* one, const char* many) {
   return format_count(count) + " " + (count == 1 ? one : many);
 }
 
+std::string domain_sizes_text(const Fabric& fabric) {
+  constexpr std::size_t max_listed = 8;
+  const std::vector<int>& sizes = fabric.nvlink_domain_nodes;
+  if (sizes.empty()) return std::to_string(fabric.nodes_per_nvlink_domain);
+  if (sizes.size() > max_listed) return fmt::format("{} to {}", std::ranges::min(sizes), std::ranges::max(sizes));
+  return fmt::format("{} and {}", fmt::join(sizes.begin(), sizes.end() - 1, ", "), sizes.back());
+}
+
 std::string node_links_text(const Fabric& fabric) {
   const std::string nvlink = format_bandwidth(fabric.nvlink_bytes_per_s);
   std::string pcie = fmt::format("PCIe at {} on {}", format_bandwidth(fabric.pcie_bytes_per_s),
@@ -22,7 +30,7 @@ std::string node_links_text(const Fabric& fabric) {
   if (fabric.node == NodeKind::nvlink_mesh) return fmt::format("direct NVLinks, {} a GPU; {}", nvlink, pcie);
   if (fabric.node != NodeKind::nvswitch) return "one shared link of " + nvlink;
   if (fabric.nodes_per_nvlink_domain == 1) return fmt::format("NVSwitch, {} a GPU", nvlink);
-  return fmt::format("NVSwitch, {} a GPU, in domains of {} nodes", nvlink, fabric.nodes_per_nvlink_domain);
+  return fmt::format("NVSwitch, {} a GPU, in domains of {} nodes", nvlink, domain_sizes_text(fabric));
 }
 
 std::string network_text(const Fabric& fabric) {
@@ -57,6 +65,7 @@ std::string topology_text(const Cluster& cluster, const TopologySummary& summary
   const Fabric& fabric = cluster.fabric;
   std::vector<TableRow> rows{{"GPU", fmt::format("{}, {}", cluster.gpu.name, format_bytes(cluster.gpu.memory_bytes))},
                              {"node", count_of(fabric.gpus_per_node, "GPU", "GPUs")}};
+  if (cluster.gpu_is_assumed) rows.front().back() += "; assumed by the import";
   if (summary.scale_up_bisection_bytes_per_s) rows.back().back() += " on " + node_links_text(fabric);
   if (has_nics(fabric)) {
     rows.push_back(
@@ -65,8 +74,8 @@ std::string topology_text(const Cluster& cluster, const TopologySummary& summary
   rows.push_back({"network", network_text(fabric)});
   if (!fabric.faults.empty()) rows.push_back({"faults", format_count(std::ssize(fabric.faults))});
   if (const auto inside = summary.scale_up_bisection_bytes_per_s) {
-    rows.push_back(
-        {fabric.nodes_per_nvlink_domain > 1 ? "domain bisection" : "node bisection", format_bandwidth(*inside)});
+    rows.push_back({fabric.nodes_per_nvlink_domain > 1 ? "domain bisection" : "node bisection",
+                    format_bandwidth(*inside) + (fabric.nvlink_domain_nodes.empty() ? "" : " in the first")});
   }
   if (const auto across = summary.network_bisection_bytes_per_s) {
     rows.push_back({"network bisection", fmt::format("{}, or {} for each GPU of one half", format_bandwidth(*across),

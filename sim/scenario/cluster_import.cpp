@@ -31,8 +31,12 @@ std::string source_name(const std::string& file) { return excerpt_of(std::filesy
 
 class ClusterImporter {
  public:
-  ClusterImporter(const ClusterDumps& dumps, const Cluster& base)
-      : dumps_(dumps), base_(base), fabric_(base.fabric), gpu_(gpu_with_preset(base.gpu.preset)) {}
+  ClusterImporter(const ClusterDumps& dumps, const Cluster& base, bool user_chose_base)
+      : dumps_(dumps),
+        base_(base),
+        user_chose_base_(user_chose_base),
+        fabric_(base.fabric),
+        gpu_(gpu_with_preset(base.gpu.preset)) {}
 
   ImportedCluster run() {
     import_gpu();
@@ -87,6 +91,8 @@ class ClusterImporter {
 
   bool has_pcie_tree() const { return fabric_.node == NodeKind::pcie || fabric_.node == NodeKind::nvlink_mesh; }
 
+  bool is_amd() const { return dumps_.matrix && dumps_.matrix->is_amd; }
+
   void import_gpu() {
     const KnownGpu* like = dumps_.xml ? gpu_like(*dumps_.xml) : nullptr;
     const bool is_named = like != nullptr && like->pci_device == dumps_.xml->gpu_pci_device;
@@ -100,11 +106,25 @@ class ClusterImporter {
       result_.values.push_back({"gpu", base_will_do ? write_gpu(base_.gpu) : Node::string(name), source, !is_named});
     }
     if (!base_will_do) note(fmt::format("The files point to {}, in place of the base's {}.", name, base_.gpu.name));
-    if (is_named) return;
-    std::string known = "The files do not name the GPU";
-    if (dumps_.xml && dumps_.xml->gpu_pci_device != 0) {
-      known = fmt::format("The GPU, PCI device {:#x}, has no preset", dumps_.xml->gpu_pci_device);
+    const bool has_no_preset = is_amd() || (!is_named && dumps_.xml && dumps_.xml->gpu_pci_device != 0);
+    const bool base_is_preset_gpu = write_gpu(base_.gpu).is_scalar();
+    const bool user_named_it =
+        user_chose_base_ && base_will_do && !base_.gpu_is_assumed && !(has_no_preset && base_is_preset_gpu);
+    if (!is_named && !user_named_it) {
+      result_.values.push_back(
+          {"assumed_gpu", Node::string(name), "results say so until you change gpu or delete this line", true});
+    } else if (base_.gpu_is_assumed) {
+      result_.values.push_back({"assumed_gpu", Node(), source});
     }
+    if (is_named || user_named_it) return;
+    if (is_amd()) {
+      return note(
+          fmt::format("The GPUs are AMD's, which have no preset, so {} stands in for them. Give their own "
+                      "figures under gpu.",
+                      name));
+    }
+    std::string known = "The files do not name the GPU";
+    if (has_no_preset) known = fmt::format("The GPU, PCI device {:#x}, has no preset", dumps_.xml->gpu_pci_device);
     note(fmt::format("{}, so {} stands in for it. For another GPU and its links, import again with --cluster.", known,
                      name));
     if (like == nullptr && dumps_.matrix) note_lookalikes(dumps_.matrix->nvlinks_per_gpu);
@@ -121,6 +141,7 @@ class ClusterImporter {
   }
 
   double bytes_per_s_per_nvlink() const {
+    if (is_amd()) return 64e9;  // 128 GB/s in both directions (AMD Instinct MI300X datasheet)
     // NVLink 1 (Tesla P100 datasheet), and the bridges of the RTX 3090, A40 and RTX A6000 (their datasheets).
     const int sm = dumps_.xml ? sm_of(*dumps_.xml) : 0;
     if (sm == 60) return 20e9;
@@ -140,7 +161,7 @@ class ClusterImporter {
       import_nvlinks_of(*dump);
     }
     if (fabric_.nodes_per_nvlink_domain > 1 && fabric_.node != NodeKind::nvswitch) {
-      fabric_.nodes_per_nvlink_domain = 1;
+      set_nvlink_domains(fabric_, {1});
       read("nodes_per_nvlink_domain", dump->file, ": no NVSwitch");
     }
   }
@@ -163,7 +184,10 @@ class ClusterImporter {
     fabric_.nvlink_bytes_per_s = dump.nvlinks_per_gpu * bytes_per_s_per_nvlink();
     const std::string links = fmt::format("{} links a GPU", dump.nvlinks_per_gpu);
     const std::string rate = exact_bandwidth(bytes_per_s_per_nvlink());
-    if (dumps_.xml && sm_of(*dumps_.xml) != 0) {
+    if (is_amd()) {
+      assume("nvlink_bandwidth", fmt::format("one Infinity Fabric link of {} to each of {} peers, as on an MI300X",
+                                             rate, dump.nvlinks_per_gpu));
+    } else if (dumps_.xml && sm_of(*dumps_.xml) != 0) {
       read("nvlink_bandwidth", dump.file, fmt::format(": {}, each rated {}", links, rate));
     } else {
       assume("nvlink_bandwidth",
@@ -244,10 +268,11 @@ class ClusterImporter {
                              ? exact.gpu_places == spread.gpu_places && exact.port_places == spread.port_places
                              : has_own_nics || exact.nearest_port == spread.nearest_port;
     fabric_ = is_even ? even : listed;
-    if (has_pcie_tree() || !is_even) {
+    // Elsewhere the count makes no difference, and any but two is more likely of NUMA nodes than of sockets.
+    if (has_pcie_tree() || !is_even || fabric_.sockets == 2) {
       read("sockets", dump.file, fabric_.sockets > 2 ? ": NUMA nodes" : "");
-      if (is_even) read("gpus_per_pcie_switch", dump.file);
     }
+    if (has_pcie_tree() && is_even) read("gpus_per_pcie_switch", dump.file);
     if (!is_even || !base_.fabric.gpu_places.empty()) read("gpu_places", dump.file);
     if (!fabric_.nic_places.empty() || !base_.fabric.nic_places.empty()) read("nic_places", dump.file);
   }
@@ -287,11 +312,7 @@ class ClusterImporter {
                        fmt::format("describes a tree, but the base has 'network: {}'; use a base such as dgx-h100",
                                    name_of(fabric_.network)));
     }
-    if (dumps_.slurm && dumps_.slurm->has_blocks && fabric_.nodes_per_nvlink_domain > 1) {
-      import_blocks_as_domains(*dumps_.slurm);
-    } else if (fabric_.nodes_per_nvlink_domain > 1) {
-      assume("nodes_per_nvlink_domain");
-    }
+    if (fabric_.nodes_per_nvlink_domain > 1) import_domains();
     assume("network");
     if (!is_tree) return;
     assume("rail_optimized");
@@ -300,18 +321,29 @@ class ClusterImporter {
     if (fabric_.switches.empty()) assume("nodes_per_leaf");
   }
 
-  void import_blocks_as_domains(const SlurmTopology& slurm) {
-    const NamedSwitch& first = slurm.switches.at(1);
-    for (const NamedSwitch& block : slurm.switches) {
-      if (block.hosts.empty() || block.hosts.size() == first.hosts.size()) continue;
-      throw dump_error(
-          slurm.file, 0,
-          fmt::format("blocks are NVLink domains, which must be alike, but '{}' has {} nodes and '{}' has "
-                      "{}; pick as many from each with --hosts",
-                      excerpt_of(first.name), first.hosts.size(), excerpt_of(block.name), block.hosts.size()));
+  /// Each block is an NVLink domain. So is each leaf, where the leaves are about as large as the base's domains.
+  void import_domains() {
+    constexpr const char* key = "nodes_per_nvlink_domain";
+    if (!dumps_.slurm) return assume(key);
+    const SlurmTopology& slurm = *dumps_.slurm;
+    std::vector<int> sizes;
+    for (const NamedSwitch& named : slurm.switches) {
+      if (!named.hosts.empty()) sizes.push_back(static_cast<int>(named.hosts.size()));
     }
-    fabric_.nodes_per_nvlink_domain = static_cast<int>(first.hosts.size());
-    read("nodes_per_nvlink_domain", slurm.file, ": a block");
+    const int rack_nodes = fabric_.nodes_per_nvlink_domain;
+    const auto [smallest, largest] = std::ranges::minmax(sizes);
+    if (!slurm.has_blocks && (largest > rack_nodes || 2 * largest <= rack_nodes)) {
+      set_nvlink_domains(fabric_, {rack_nodes});
+      assume(key);
+      return note(fmt::format("Each run of {} hosts, as listed, counts as an NVLink domain.", rack_nodes));
+    }
+    if (smallest == largest) sizes.resize(1);
+    set_nvlink_domains(fabric_, sizes);
+    slurm.has_blocks ? read(key, slurm.file, ": a block") : assume(key, "each leaf switch is taken to be a rack");
+    if (largest > rack_nodes) {
+      note(fmt::format("A block has {} nodes, where an NVLink domain of the base has {}. Is it one domain?", largest,
+                       rack_nodes));
+    }
   }
 
   void import_switches(const SlurmTopology& slurm) {
@@ -320,10 +352,6 @@ class ClusterImporter {
     if (std::ranges::any_of(slurm.switches, is_midway)) assume("core_oversubscription");
     if (!std::exchange(fabric_.placement, {}).empty()) read("placement", slurm.file, ": the base's hosts are gone");
     read("switches", slurm.file);
-    if (!slurm.has_blocks && fabric_.nodes_per_nvlink_domain > 1) {
-      note(
-          fmt::format("Each run of {} hosts, as listed, counts as an NVLink domain.", fabric_.nodes_per_nvlink_domain));
-    }
     if (slurm.has_blocks) note("Each block is a leaf under one root; the file does not say how blocks are joined.");
     note(fmt::format("All {} hosts count as GPU nodes, and jobs fill them in the order listed. --hosts picks some.",
                      format_count(std::ssize(host_names(fabric_)))));
@@ -332,6 +360,7 @@ class ClusterImporter {
 
   const ClusterDumps& dumps_;
   const Cluster& base_;
+  bool user_chose_base_;
   Fabric fabric_;
   const KnownGpu* gpu_;  // null: one that no preset describes
   ImportedCluster result_;
@@ -344,14 +373,15 @@ std::string nearest_cluster_preset(const ClusterDumps& dumps) {
   if (links != nullptr && links->kind == NodeKind::pcie) return pcie_preset;
   const KnownGpu* gpu = dumps.xml ? gpu_like(*dumps.xml) : nullptr;
   if (gpu != nullptr) return std::string(gpu->cluster);
+  if (links != nullptr && links->is_amd) return "dgx-h100";  // of the MI300X's generation
   if (links != nullptr) return std::string(gpu_with_nvlinks(links->nvlinks_per_gpu).cluster);
   constexpr double pcie_4_bytes_per_s = 32e9;  // the A100 is the last GPU with an NVSwitch and no more than this
   const double pcie_bytes_per_s = dumps.xml ? dumps.xml->pcie_bytes_per_s : 0;
   return pcie_bytes_per_s > 0 && pcie_bytes_per_s <= pcie_4_bytes_per_s ? "dgx-a100" : "dgx-h100";
 }
 
-ImportedCluster import_cluster(const ClusterDumps& dumps, const Cluster& base) {
-  return ClusterImporter(dumps, base).run();
+ImportedCluster import_cluster(const ClusterDumps& dumps, const Cluster& base, bool user_chose_base) {
+  return ClusterImporter(dumps, base, user_chose_base).run();
 }
 
 }  // namespace ringsim

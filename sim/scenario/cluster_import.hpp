@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "sim/cost/cluster.hpp"
+#include "sim/scenario/cluster_dumps.hpp"
 #include "sim/scenario/document.hpp"
-#include "sim/topology/cluster_dumps.hpp"
 
 namespace ringsim {
 
@@ -27,6 +27,7 @@ struct ImportedCluster {
 std::string nearest_cluster_preset(const ClusterDumps& dumps);
 
 /// What the dumps say, and from `base` the figures that they do not give. Leaves `base` in the result empty.
-ImportedCluster import_cluster(const ClusterDumps& dumps, const Cluster& base);
+/// A base that the user chose names the GPU, unless the dumps show another.
+ImportedCluster import_cluster(const ClusterDumps& dumps, const Cluster& base, bool user_chose_base);
 
 }  // namespace ringsim

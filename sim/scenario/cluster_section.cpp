@@ -11,10 +11,20 @@ namespace {
 /// A mapping with no base of its own changes the GPU that the cluster already has.
 void read_cluster_gpu(const Node& node, Cluster& cluster) {
   Node whole = node;
-  if (node.is_mapping() && node.find("base") == nullptr && !cluster.gpu.name.empty()) {
+  if (names_a_base(node)) {
+    cluster.gpu_is_assumed = false;
+  } else if (!cluster.gpu.name.empty()) {
     whole.set("base", write_gpu(cluster.gpu));
   }
   cluster.gpu = read_gpu(whole);
+}
+
+/// The mark names the GPU that it is about, so that it lapses when the user writes another under `gpu`.
+Field<Cluster> assumed_gpu_field() {
+  const Format<std::optional<std::string>> name = as::optional(as::text());
+  return {"assumed_gpu", "the GPU that an import guessed; results say so while the cluster has it", name.schema,
+          [name](const Node& node, Cluster& out) { out.gpu_is_assumed = name.read(node) == out.gpu.name; },
+          [](const Cluster& in) { return in.gpu_is_assumed ? Node::string(in.gpu.name) : Node(); }};
 }
 
 const Fields<Cluster>& cluster_fields() {
@@ -23,6 +33,7 @@ const Fields<Cluster>& cluster_fields() {
         {"name", "shown in results", &Cluster::name, as::text()},
         {"gpu", "a preset, a fitted profile, or a mapping", gpu_schema(), read_cluster_gpu,
          [](const Cluster& cluster) { return write_gpu(cluster.gpu); }},
+        assumed_gpu_field(),
     };
     for (const Field<Fabric>& field : fabric_fields()) {
       all.emplace_back(

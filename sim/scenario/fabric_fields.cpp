@@ -86,14 +86,27 @@ Format<GraphLink> graph_link_format() {
                                     {"latency", "one way", &GraphLink::latency_s, link_delay()}});
 }
 
+Field<Fabric> nvlink_domains_field() {
+  const Format<std::vector<int>> sizes = as::list(as::integer(1, 1024));
+  return {"nodes_per_nvlink_domain", "nodes that share their NVSwitches; a list, where domains differ", sizes.schema,
+          [sizes](const Node& node, Fabric& out) {
+            std::vector<int> nodes = sizes.read(node);
+            if (nodes.empty()) throw node.error("give a number, or one for each domain, as in [16, 13, 18]");
+            set_nvlink_domains(out, std::move(nodes));
+          },
+          [sizes](const Fabric& in) {
+            return in.nvlink_domain_nodes.empty() ? Node::number(in.nodes_per_nvlink_domain)
+                                                  : sizes.write(in.nvlink_domain_nodes);
+          }};
+}
+
 Fields<Fabric> node_fields() {
   return {
       {"node", "what joins the GPUs of a node", &Fabric::node, as::choice<NodeKind>()},
       {"gpus_per_node", "GPUs in a node", &Fabric::gpus_per_node, as::integer(1, 1024)},
       {"nvlink_bandwidth", "a GPU, one direction", &Fabric::nvlink_bytes_per_s, link_rate()},
       {"nvlink_latency", "GPU to GPU", &Fabric::nvlink_latency_s, link_delay()},
-      {"nodes_per_nvlink_domain", "nodes that share their NVSwitches", &Fabric::nodes_per_nvlink_domain,
-       as::integer(1, 1024)},
+      nvlink_domains_field(),
       {"nvlinks", "a mesh's links; none: every pair alike", &Fabric::nvlinks, as::list(bond_format())},
       {"pcie_bandwidth", "a PCIe link of a node without NVSwitches", &Fabric::pcie_bytes_per_s, link_rate()},
       {"pcie_latency", "a PCIe link", &Fabric::pcie_latency_s, link_delay()},

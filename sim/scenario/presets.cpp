@@ -8,6 +8,8 @@
 
 #include "sim/core/units.hpp"
 #include "sim/scenario/fields.hpp"
+#include "sim/scenario/known_gpus.hpp"
+#include "sim/scenario/preset_names.hpp"
 
 namespace ringsim {
 namespace {
@@ -27,20 +29,53 @@ const Node& preset_document(const std::filesystem::path& file) {
   return documents.at(file);
 }
 
+Tier preset_tier(const Preset& preset) {
+  return {.keys = preset_document(preset.file), .file = preset.file, .is_preset = true};
+}
+
+/// The cluster preset that is built of this GPU, or of its twin with more memory.
+Tier cluster_tier_of(const KnownGpu& gpu) {
+  Tier tier = preset_tier(find_preset(PresetKind::cluster, gpu.cluster).value());
+  if (tier.keys.at("gpu").text == gpu.preset) return tier;
+  return {.keys = Node::mapping({{"base", Node::string(std::string(gpu.cluster))},
+                                 {"name", Node::string(fmt::format("dgx-{}", gpu.preset))},
+                                 {"gpu", Node::string(std::string(gpu.preset))}})};
+}
+
+/// A preset by its own name, or by one that it has elsewhere.
+std::optional<Tier> named_tier(PresetKind kind, const std::string& name) {
+  if (const auto preset = find_preset(kind, name)) return preset_tier(*preset);
+  const std::vector<std::string> names = preset_names(kind);
+  std::optional<std::string> known = respelt_preset(name, names);
+  if (!known && kind == PresetKind::model) known = preset_of_hub_id(name, names);
+  if (!known && (kind == PresetKind::gpu || kind == PresetKind::cluster)) {
+    known = preset_of_gpu_name(name);
+    if (known && kind == PresetKind::cluster) return cluster_tier_of(*gpu_with_preset(*known));
+  }
+  if (!known) return std::nullopt;
+  return preset_tier(find_preset(kind, *known).value());
+}
+
+InputError unknown_preset(const Node& reference, PresetKind kind) {
+  std::string advice = preset_suggestion(reference.text, preset_names(kind));
+  if (kind == PresetKind::model && !advice.ends_with('?')) {
+    advice = "for another model or a quantized checkpoint, give the path of its config.json; " + advice;
+  }
+  return reference.error(fmt::format("'{:.200}' is not a {} preset, and there is no file {:.300}; {}", reference.text,
+                                     name_of(kind), reference.path().string(), advice));
+}
+
 Tier open_tier(const Node& reference, PresetKind kind, bool is_base_of_preset,
                const std::function<bool(const std::filesystem::path&)>& is_foreign) {
   if (reference.is_mapping()) return {.keys = reference};
   if (!reference.is_scalar() || reference.text.empty()) {
     throw reference.error(fmt::format("expected the name of a {} preset, a path or a mapping", name_of(kind)));
   }
-  if (const auto preset = find_preset(kind, reference.text)) {
-    return {.keys = preset_document(preset->file), .file = preset->file, .is_preset = true};
+  if (!names_file(kind, reference)) {
+    if (std::optional<Tier> tier = named_tier(kind, reference.text)) return std::move(*tier);
+    throw unknown_preset(reference, kind);
   }
   const std::filesystem::path file = reference.path();
-  if (std::error_code ignored; !std::filesystem::exists(file, ignored)) {
-    throw reference.error(fmt::format("'{:.200}' is not a {} preset, and there is no file {:.300}; {}", reference.text,
-                                      name_of(kind), file.string(), suggestion(reference.text, preset_names(kind))));
-  }
   if (is_foreign && is_foreign(file)) {
     return {.keys = {.key = reference.key, .source = reference.source, .line = reference.line},
             .file = file,
@@ -81,6 +116,19 @@ std::optional<Preset> find_preset(PresetKind kind, std::string_view name) {
   }
   return std::nullopt;
 }
+
+bool names_file(PresetKind kind, const Node& reference) {
+  if (find_preset(kind, reference.text)) return false;
+  std::error_code absent;
+  const auto status = std::filesystem::status(reference.path(), absent);
+  if (!std::filesystem::is_directory(status)) return std::filesystem::exists(status);
+  // A folder of results may well be called h100.
+  const bool holds_model =
+      kind == PresetKind::model && std::filesystem::exists(reference.path() / "config.json", absent);
+  return holds_model || !named_tier(kind, reference.text);
+}
+
+bool names_a_base(const Node& node) { return !node.is_mapping() || node.find("base") != nullptr; }
 
 std::vector<Tier> resolve_bases(const Node& node, PresetKind kind,
                                 const std::function<bool(const std::filesystem::path&)>& is_foreign) {

@@ -34,6 +34,13 @@ const std::vector<Preset>& presets(PresetKind kind);
 /// In any letter case.
 std::optional<Preset> find_preset(PresetKind kind, std::string_view name);
 
+/// Whether a scalar stands for a file. A preset's own name wins over a file, and a file over a preset's other names: a
+/// model's hub id, a GPU's name for itself or its cluster, or another spelling.
+bool names_file(PresetKind kind, const Node& reference);
+
+/// False for a mapping with no `base`, which only changes what is already there.
+bool names_a_base(const Node& node);
+
 /// One mapping in a chain of bases.
 struct Tier {
   Node keys;                   // without `base`, `description` and `format_version`
@@ -42,8 +49,8 @@ struct Tier {
   bool is_foreign = false;  // `file` is left for the caller to read; `keys` is empty and has the place that names it
 };
 
-/// Follows a preset's name, a path, or a mapping with an optional `base`, and returns the mappings base first. A
-/// preset wins over a file of the same name. `is_foreign` picks out paths of another format, such as a config.json.
+/// Follows a preset's name, a path, or a mapping with an optional `base`, and returns the mappings base first.
+/// `is_foreign` picks out paths of another format, such as a config.json.
 std::vector<Tier> resolve_bases(const Node& node, PresetKind kind,
                                 const std::function<bool(const std::filesystem::path&)>& is_foreign = nullptr);
 

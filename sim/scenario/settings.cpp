@@ -36,6 +36,17 @@ const Node* inherited_entry(const std::vector<Tier>& tiers, const std::string& e
   return last;
 }
 
+/// A copy of the bases' GPU is as much a guess as it was there.
+void inherit_assumed_gpu(const std::vector<Tier>& tiers, Node& cluster) {
+  for (auto tier = tiers.rbegin(); tier != tiers.rend(); ++tier) {
+    if (const Node* mark = tier->keys.find("assumed_gpu")) {
+      cluster.set("assumed_gpu", *mark);
+      return;
+    }
+    if (const Node* gpu = tier->keys.find("gpu"); gpu != nullptr && names_a_base(*gpu)) return;
+  }
+}
+
 /// The node at `part` below `parent`, added if absent. `setting` gives the place for new nodes and errors.
 Node& step_into(Node& parent, const std::string& part, const Node& setting) {
   if (parent.is_list()) {
@@ -57,6 +68,7 @@ Node& step_into(Node& parent, const std::string& part, const Node& setting) {
   if (key == "cluster.gpu" || key == "cluster.faults") {
     const std::vector<Tier> tiers = resolve_bases(parent, PresetKind::cluster);
     if (const Node* inherited = inherited_entry(tiers, part)) child = *inherited;
+    if (part == "gpu") inherit_assumed_gpu(tiers, parent);
   }
   child.key = key;
   return parent.set(part, std::move(child));
@@ -74,7 +86,9 @@ void apply_setting(Node& scenario, const Setting& setting) {
   for (const std::string& part : parts) target = &step_into(*target, part, value);
   value.name = target->name;
   value.key = target->key;
+  const bool names_gpu = value.key == "cluster.gpu.base" || (value.key == "cluster.gpu" && names_a_base(value));
   *target = std::move(value);
+  if (names_gpu) step_into(scenario, "cluster", *target).erase("assumed_gpu");
 }
 
 }  // namespace ringsim

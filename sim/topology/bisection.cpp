@@ -92,10 +92,22 @@ std::optional<double> scale_up_bisection_bytes_per_s(const Topology& topology) {
   return least;
 }
 
+int domains_in_first_half(const Topology& topology) {
+  const Wiring& wiring = topology.wiring();
+  const int nodes = wiring.placement.node_count();
+  std::vector<int> sizes(wiring.nodes.domain_count());
+  for (int node = 0; node < nodes; ++node) ++sizes[wiring.nodes.domain_of(node * wiring.layout.gpus)];
+  int domains = 1;
+  for (int taken = sizes[0]; domains + 1 < std::ssize(sizes) && 2 * taken + sizes[domains] < nodes;) {
+    taken += sizes[domains++];
+  }
+  return domains;
+}
+
 std::optional<double> network_bisection_bytes_per_s(const Topology& topology) {
   const Wiring& wiring = topology.wiring();
-  const int domains = wiring.nodes.domain_count();
-  if (domains == 1) return std::nullopt;
+  if (wiring.nodes.domain_count() == 1) return std::nullopt;
+  const int sending_domains = domains_in_first_half(topology);
   // A NIC of a PCIe tree is reached through the tree.
   const bool has_pcie = wiring.fabric.node == NodeKind::pcie || wiring.fabric.node == NodeKind::nvlink_mesh;
   const int first_port = wiring.nodes.port_vertex(0);
@@ -104,7 +116,7 @@ std::optional<double> network_bisection_bytes_per_s(const Topology& topology) {
   std::map<int, int> halves;
   for (int vertex = 0; vertex < std::ssize(nodes); ++vertex) {
     if (nodes[vertex] < 0 || (has_pcie && vertex >= first_port && vertex < ports_end)) continue;
-    const bool is_sender = wiring.nodes.domain_of(nodes[vertex] * wiring.layout.gpus) < domains / 2;
+    const bool is_sender = wiring.nodes.domain_of(nodes[vertex] * wiring.layout.gpus) < sending_domains;
     halves.emplace_hint(halves.end(), vertex, is_sender ? sending_half : receiving_half);
   }
   return max_flow_bytes_per_s(wiring.table.cables, std::move(halves));

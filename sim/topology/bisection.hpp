@@ -12,7 +12,10 @@ namespace ringsim {
 /// Halves that NVLink joins do not use PCIe as well. Empty if there is one GPU.
 std::optional<double> scale_up_bisection_bytes_per_s(const Topology& topology);
 
-/// From the first half of the job's nodes or NVLink domains to the second. Empty if there is only one.
+/// From the first half of the job's nodes to the second, in whole NVLink domains. Empty if there is only one.
 std::optional<double> network_bisection_bytes_per_s(const Topology& topology);
+
+/// How many nodes or NVLink domains, from the first on, come nearest to holding half of the GPUs.
+int domains_in_first_half(const Topology& topology);
 
 }  // namespace ringsim

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "sim/core/names.hpp"
+
 namespace ringsim {
 
 void for_each_dump_line(std::string_view text, const std::string& file,
@@ -21,6 +23,21 @@ void for_each_dump_line(std::string_view text, const std::string& file,
     if (text.starts_with("\r\r\n")) text.remove_prefix(1);
     text.remove_prefix(std::min<std::size_t>(text.size(), text.starts_with("\r\n") ? 2 : 1));
   }
+}
+
+std::vector<std::string> dump_words(const std::string& line) {
+  constexpr std::string_view separators = " \t|,;\"\x1b^[";
+  std::string plain = lower_case(line);
+  for (std::size_t at = 0; (at = plain.find('[', at)) != std::string::npos; ++at) {
+    const std::size_t end = plain.find_first_not_of("0123456789;", at + 1);
+    if (end != std::string::npos && plain[end] == 'm') std::fill(&plain[at], &plain[end] + 1, ' ');
+  }
+  std::vector<std::string> words;
+  for (std::size_t end = 0, start = 0; (start = plain.find_first_not_of(separators, end)) != std::string::npos;) {
+    end = plain.find_first_of(separators, start);
+    words.push_back(plain.substr(start, end - start));
+  }
+  return words;
 }
 
 InputError dump_error(const std::string& file, int line, std::string_view problem) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "sim/core/errors.hpp"
 
@@ -14,6 +15,9 @@ namespace ringsim {
 /// Throws InputError at a line of over a million characters.
 void for_each_dump_line(std::string_view text, const std::string& file,
                         const std::function<void(const std::string&, int)>& visit);
+
+/// In lower case and without terminal codes such as ESC[4m, whose ESC a paste may have lost or spelt "^[".
+std::vector<std::string> dump_words(const std::string& line);
 
 /// "FILE:LINE: PROBLEM", or "FILE: PROBLEM" where `line` is 0.
 InputError dump_error(const std::string& file, int line, std::string_view problem);

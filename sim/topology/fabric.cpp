@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 namespace ringsim {
@@ -135,11 +137,24 @@ void check_network(const Fabric& fabric) {
   if (fabric.network == NetworkKind::graph) check_graph(fabric);
 }
 
+int nodes_in_listed_domains(const Fabric& fabric) {
+  return std::accumulate(fabric.nvlink_domain_nodes.begin(), fabric.nvlink_domain_nodes.end(), 0);
+}
+
+void check_domains(const Fabric& fabric) {
+  if (fabric.nvlink_domain_nodes.empty()) return;
+  require(fabric.network != NetworkKind::none, "nodes_per_nvlink_domain", "'network: none' has only one domain");
+  require(nodes_in_listed_domains(fabric) >= stated_nodes(fabric), "nodes_per_nvlink_domain",
+          fmt::format("lists domains of {} nodes in all, but the cluster has {}; list every domain",
+                      nodes_in_listed_domains(fabric), stated_nodes(fabric)));
+}
+
 }  // namespace
 
 void check_fabric(const Fabric& fabric) {
   check_node(fabric);
   check_network(fabric);
+  check_domains(fabric);
   std::set<std::string> seen;
   for (const std::string& host : host_names(fabric)) {
     require(seen.insert(host).second, fabric.switches.empty() ? "hosts" : "switches",
@@ -153,6 +168,23 @@ std::vector<std::string> host_names(const Fabric& fabric) {
   std::vector<std::string> names;
   for (const NamedSwitch& named : fabric.switches) names.insert(names.end(), named.hosts.begin(), named.hosts.end());
   return names;
+}
+
+void set_nvlink_domains(Fabric& fabric, std::vector<int> nodes) {
+  fabric.nodes_per_nvlink_domain = std::ranges::max(nodes);
+  if (nodes.size() == 1) nodes.clear();
+  fabric.nvlink_domain_nodes = std::move(nodes);
+}
+
+int stated_nodes(const Fabric& fabric) {
+  std::size_t hosts = fabric.network == NetworkKind::graph ? fabric.hosts.size() : 0;
+  for (const NamedSwitch& named : fabric.switches) hosts += named.hosts.size();
+  if (hosts > 0) return static_cast<int>(hosts);
+  if (fabric.network == NetworkKind::none) return fabric.nodes_per_nvlink_domain;
+  if (!fabric.torus_shape.empty()) {
+    return std::accumulate(fabric.torus_shape.begin(), fabric.torus_shape.end(), 1, std::multiplies<>());
+  }
+  return fabric.nodes > 0 ? fabric.nodes : nodes_in_listed_domains(fabric);
 }
 
 Fabric with_scale_up_scaled(Fabric fabric, double factor) {

@@ -96,10 +96,11 @@ using Fault = std::variant<GpuFault, NicFault, UplinkFault, LinkFault>;
 struct Fabric {
   NodeKind node = NodeKind::nvswitch;
   int gpus_per_node = 8;
-  double nvlink_bytes_per_s = 0;    // a GPU, over all its links; for shared_link and one_gpu, the one link
-  double nvlink_latency_s = 0;      // GPU to GPU
-  int nodes_per_nvlink_domain = 1;  // nvswitch only
-  std::vector<NvlinkBond> nvlinks;  // nvlink_mesh; empty: every pair alike
+  double nvlink_bytes_per_s = 0;         // a GPU, over all its links; for shared_link and one_gpu, the one link
+  double nvlink_latency_s = 0;           // GPU to GPU
+  int nodes_per_nvlink_domain = 1;       // nvswitch only; where domains differ, the largest
+  std::vector<int> nvlink_domain_nodes;  // of each domain of the cluster in turn; empty: all are alike
+  std::vector<NvlinkBond> nvlinks;       // nvlink_mesh; empty: every pair alike
 
   double pcie_bytes_per_s = 0;    // a link of the PCIe tree, which only nvlink_mesh and pcie nodes load
   double pcie_latency_s = 0;      // a link
@@ -145,6 +146,12 @@ void check_fabric(const Fabric& fabric);
 
 /// The hosts in the order of their numbers; empty where the fabric names none.
 std::vector<std::string> host_names(const Fabric& fabric);
+
+/// Gives the cluster these NVLink domains, in the order of its nodes. One size stands for any number of domains.
+void set_nvlink_domains(Fabric& fabric, std::vector<int> nodes);
+
+/// The cluster's size; 0 where it grows with the job.
+int stated_nodes(const Fabric& fabric);
 
 /// With every link inside a node or an NVLink domain `factor` times as fast. Faulty links stay as they are.
 Fabric with_scale_up_scaled(Fabric fabric, double factor);

@@ -23,6 +23,7 @@ struct DumpedNic {
 struct NodeDump {
   std::string file;
   std::vector<PciePlace> gpu_places;  // in nvidia-smi's order, which is by bus id
+  bool is_amd = false;                // its direct links are Infinity Fabric, one for each pair that has any
   int gpu_pci_device = 0;
   int gpu_sm = 0;  // the compute capability, as in 90
 

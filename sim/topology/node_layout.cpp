@@ -1,5 +1,6 @@
 #include "sim/topology/node_layout.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace ringsim {
@@ -67,11 +68,18 @@ NodeLayout::NodeLayout(const Fabric& fabric) : gpus(fabric.gpus_per_node) {
     const int first_slot = (port * gpus + ports - 1) / ports;
     port_places.push_back(spread_evenly ? place_of_slot(fabric, first_slot) : fabric.nic_places[first_nic]);
   }
+  // A GPU on a NIC's own switch chooses first.
+  std::vector<int> choosers(gpus);
+  std::iota(choosers.begin(), choosers.end(), 0);
+  std::ranges::stable_partition(choosers, [&](int position) {
+    return gpu_places[position].pcie_switch >= 0 && std::ranges::count(port_places, gpu_places[position]) > 0;
+  });
   std::vector<int> port_uses(ports);
-  for (int position = 0; position < gpus; ++position) {
+  nearest_port.resize(gpus);
+  for (const int position : choosers) {
     const int beside = slots[position] * ports / gpus;
-    nearest_port.push_back(spread_evenly ? beside
-                                         : nearest_place(gpu_places[position], port_places, beside, port_uses));
+    nearest_port[position] =
+        spread_evenly ? beside : nearest_place(gpu_places[position], port_places, beside, port_uses);
   }
   std::vector<int> gpu_uses(gpus);
   for (int port = 0; port < ports; ++port) {

@@ -11,7 +11,7 @@ NodeLinks::NodeLinks(const Fabric& fabric, const NodeLayout& layout, const NodeP
   const int nodes = placement.node_count();
   std::map<int, int> domain_numbers;
   for (int node = 0; node < nodes; ++node) {
-    const int cluster_domain = placement.cluster_node(node) / fabric.nodes_per_nvlink_domain;
+    const int cluster_domain = placement.cluster_domain(node);
     domains_.push_back(domain_numbers.emplace(cluster_domain, static_cast<int>(domain_numbers.size())).first->second);
   }
   domain_count_ = static_cast<int>(domain_numbers.size());
@@ -44,7 +44,7 @@ void NodeLinks::add_switches(const Fabric& fabric, const NodePlacement& placemen
   std::vector<int> switches;
   for (int gpu = 0; gpu < placement.node_count() * layout_.gpus; ++gpu) {
     if (domain_of(gpu) == std::ssize(switches)) {
-      const int number = placement.cluster_node(gpu / layout_.gpus) / fabric.nodes_per_nvlink_domain;
+      const int number = placement.cluster_domain(gpu / layout_.gpus);
       switches.push_back(table.add_vertex({"nvswitch", number}));
     }
     table.add_cable(gpu, switches[domain_of(gpu)], LinkKind::nvlink, fabric.nvlink_bytes_per_s,

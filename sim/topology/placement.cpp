@@ -13,19 +13,14 @@ namespace {
 
 constexpr int max_cluster_nodes = 1 << 20;
 
-/// 0 where the cluster grows with the job.
-int stated_size(const Fabric& fabric, int named_hosts) {
-  if (named_hosts > 0) return named_hosts;
-  if (fabric.network == NetworkKind::none) return fabric.nodes_per_nvlink_domain;
-  if (fabric.torus_shape.empty()) return fabric.nodes;
-  return std::accumulate(fabric.torus_shape.begin(), fabric.torus_shape.end(), 1, std::multiplies<>());
-}
-
 }  // namespace
 
-NodePlacement::NodePlacement(const Fabric& fabric, int gpus) : hosts_(host_names(fabric)) {
+NodePlacement::NodePlacement(const Fabric& fabric, int gpus)
+    : hosts_(host_names(fabric)), nodes_per_domain_(fabric.nodes_per_nvlink_domain) {
+  std::partial_sum(fabric.nvlink_domain_nodes.begin(), fabric.nvlink_domain_nodes.end(),
+                   std::back_inserter(domain_ends_));
   for (const std::string& host : hosts_) host_numbers_.emplace(host, static_cast<int>(host_numbers_.size()));
-  const int stated = stated_size(fabric, static_cast<int>(hosts_.size()));
+  const int stated = stated_nodes(fabric);
   size_limit_ = stated > 0 ? stated : max_cluster_nodes;
   const int needed = static_cast<int>(ceil_div(gpus, fabric.gpus_per_node));
   if (needed > size_limit_) {
@@ -47,6 +42,11 @@ NodePlacement::NodePlacement(const Fabric& fabric, int gpus) : hosts_(host_names
   }
   cluster_nodes_.resize(needed);
   cluster_size_ = stated > 0 ? stated : *std::max_element(cluster_nodes_.begin(), cluster_nodes_.end()) + 1;
+}
+
+int NodePlacement::cluster_domain(int node) const {
+  if (domain_ends_.empty()) return cluster_node(node) / nodes_per_domain_;
+  return static_cast<int>(std::ranges::upper_bound(domain_ends_, cluster_node(node)) - domain_ends_.begin());
 }
 
 Vertex NodePlacement::vertex(int node, const char* part, int part_number) const {

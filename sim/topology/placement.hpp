@@ -18,6 +18,8 @@ class NodePlacement {
 
   int node_count() const { return static_cast<int>(cluster_nodes_.size()); }
   int cluster_node(int node) const { return cluster_nodes_[node]; }
+  /// The number in the cluster of the node's NVLink domain.
+  int cluster_domain(int node) const;
   /// The cluster's size where it has one, or else just enough to hold the job's nodes.
   int cluster_size() const { return cluster_size_; }
   /// The node's name, or that of one of its parts.
@@ -32,6 +34,8 @@ class NodePlacement {
 
   std::vector<std::string> hosts_;
   std::unordered_map<std::string, int> host_numbers_;
+  int nodes_per_domain_;
+  std::vector<int> domain_ends_;  // where domains differ: the cluster's first node after each
   int size_limit_ = 0;
   int cluster_size_ = 0;
   std::vector<int> cluster_nodes_;

@@ -14,16 +14,8 @@ namespace ringsim {
 namespace {
 
 constexpr int max_slurm_levels = 15;
-constexpr std::size_t max_slurm_switches = 100'000;
 
 using SlurmPairs = std::map<std::string, std::string>;
-
-struct SlurmEntry {
-  std::string name;
-  int line = 0;
-  std::vector<std::string> hosts;
-  std::vector<std::string> children;
-};
 
 /// The KEY=VALUE pairs of a line, with keys in lower case.
 SlurmPairs slurm_pairs(std::string_view line) {
@@ -57,7 +49,9 @@ SlurmPairs slurm_pairs(std::string_view line) {
 
 class SlurmReader {
  public:
-  explicit SlurmReader(SlurmTopology& topology) : topology_(topology) {}
+  explicit SlurmReader(const std::string& file) : file_(file) {}
+
+  bool has_blocks() const { return has_blocks_; }
 
   std::vector<SlurmEntry> read(std::string_view text) {
     std::string joined;
@@ -66,11 +60,11 @@ class SlurmReader {
       try {
         read_line(joined, first_line);
       } catch (const InputError& problem) {
-        throw dump_error(topology_.file, first_line, problem.what());
+        throw dump_error(file_, first_line, problem.what());
       }
       joined.clear();
     };
-    for_each_dump_line(text, topology_.file, [&](const std::string& line, int number) {
+    for_each_dump_line(text, file_, [&](const std::string& line, int number) {
       if (joined.empty()) first_line = number;
       joined.append(line, 0, line.find('#'));
       joined.erase(joined.find_last_not_of(" \t") + 1);
@@ -90,9 +84,10 @@ class SlurmReader {
     }
     if (entries_.empty() && line.find('=') == std::string::npos) return;  // a title
     SlurmPairs pairs = slurm_pairs(line);
+    if (pairs.contains("aggregatedblock")) return;  // scontrol's sum of blocks that it has listed
     const auto take = [&](const char* key) {
       const auto entry = pairs.extract(key);
-      return entry ? entry.mapped() : std::string();
+      return entry && entry.mapped() != "(null)" ? entry.mapped() : std::string();
     };
     const bool is_block = pairs.contains("blockname");
     const bool is_from_scontrol = pairs.contains("level");  // it lists all the nodes below each switch
@@ -109,8 +104,8 @@ class SlurmReader {
     }
     if (entry.name.empty() && hosts.empty() && children.empty()) return;
     if (entry.name.empty()) throw InputError("the line needs a SwitchName or a BlockName");
-    if (!entries_.empty() && is_block != topology_.has_blocks) throw InputError("the file mixes switches and blocks");
-    topology_.has_blocks = is_block;
+    if (!entries_.empty() && is_block != has_blocks_) throw InputError("the file mixes switches and blocks");
+    has_blocks_ = is_block;
     if (!is_block && !is_from_scontrol && hosts.empty() == children.empty()) {
       throw InputError(fmt::format("switch '{}' needs either Nodes or Switches", excerpt_of(entry.name)));
     }
@@ -121,7 +116,8 @@ class SlurmReader {
     entries_.push_back(std::move(entry));
   }
 
-  SlurmTopology& topology_;
+  const std::string& file_;
+  bool has_blocks_ = false;
   std::vector<SlurmEntry> entries_;
   std::size_t listed_names_ = 0;
 };
@@ -260,10 +256,9 @@ class SlurmTree {
 
 }  // namespace
 
-SlurmTopology parse_slurm_topology(std::string_view text, const std::string& file,
-                                   const std::vector<std::string>& only_hosts) {
-  SlurmTopology topology{file};
-  std::vector<SlurmEntry> entries = SlurmReader(topology).read(text);
+SlurmTopology slurm_topology_of(std::vector<SlurmEntry> entries, bool are_blocks, const std::string& file,
+                                const std::vector<std::string>& only_hosts) {
+  SlurmTopology topology{.file = file, .has_blocks = are_blocks};
   keep_each_host_once(entries, only_hosts, topology);
   if (topology.has_blocks) {
     SlurmEntry root{"all-blocks"};
@@ -272,6 +267,13 @@ SlurmTopology parse_slurm_topology(std::string_view text, const std::string& fil
   }
   SlurmTree(std::move(entries), topology).write();
   return topology;
+}
+
+SlurmTopology parse_slurm_topology(std::string_view text, const std::string& file,
+                                   const std::vector<std::string>& only_hosts) {
+  SlurmReader reader(file);
+  std::vector<SlurmEntry> entries = reader.read(text);
+  return slurm_topology_of(std::move(entries), reader.has_blocks(), file, only_hosts);
 }
 
 }  // namespace ringsim

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "sim/topology/dump_text.hpp"
+#include "sim/topology/smi_words.hpp"
 
 namespace ringsim {
 namespace {
@@ -31,25 +32,11 @@ struct SmiMatrix {
   std::size_t columns = 0;
   std::size_t prefix_words = 0;  // that a launcher put before each line
   SmiWords devices;
+  std::size_t numa_from_end = 0;  // where the NUMA Affinity column is, counting the last as 1; 0: there is none
   std::map<int, std::string> affinity_of_row;
+  std::map<int, int> numa_of_gpu;                // of those that are on one NUMA node
   std::map<std::pair<int, int>, SmiCell> cells;  // the lower number first
 };
-
-/// In lower case and without terminal codes such as ESC[4m, whose ESC a paste may have lost or spelt "^[".
-SmiWords smi_words(const std::string& line) {
-  constexpr std::string_view separators = " \t|,;\"\x1b^[";
-  std::string plain = lower_case(line);
-  for (std::size_t at = 0; (at = plain.find('[', at)) != std::string::npos; ++at) {
-    const std::size_t end = plain.find_first_not_of("0123456789;", at + 1);
-    if (end != std::string::npos && plain[end] == 'm') std::fill(&plain[at], &plain[end] + 1, ' ');
-  }
-  SmiWords words;
-  for (std::size_t end = 0, start = 0; (start = plain.find_first_not_of(separators, end)) != std::string::npos;) {
-    end = plain.find_first_of(separators, start);
-    words.push_back(plain.substr(start, end - start));
-  }
-  return words;
-}
 
 std::optional<SmiCell> smi_cell(std::string_view word) {
   if (word == "x") return SmiCell{SmiPath::self};
@@ -120,6 +107,9 @@ class SmiReader {
     }
     if (matrix.gpus == 0) throw error("the header that names the columns is missing above this row");
     matrix.columns = matrix.devices.size();
+    matrix.numa_from_end = std::ranges::count_if(previous_words_, [](const std::string& word) {
+      return word.ends_with("numa");  // also in "AffinityNUMA", and in "GPU NUMA ID", which comes after it
+    });
     open_ = std::move(matrix);
   }
 
@@ -150,6 +140,9 @@ class SmiReader {
     if (smi_cell(affinity)) throw error(label + " has more cells than the header has columns");
     if (!matrix.affinity_of_row.emplace(row, affinity).second) {
       throw error(label + " has a second row; give the output of one node");
+    }
+    if (row < matrix.gpus && matrix.numa_from_end > 0 && words.size() > matrix.columns + matrix.numa_from_end) {
+      if (const auto numa = whole_number(words[words.size() - matrix.numa_from_end])) matrix.numa_of_gpu[row] = *numa;
     }
     for (int column = 0; column < static_cast<int>(matrix.columns); ++column) read_cell(row, column, words[column + 1]);
     return true;
@@ -210,10 +203,10 @@ class SmiGroups {
     }
   }
 
-  void join(const std::pair<int, int>& devices) {
+  void join(const std::pair<int, int>& devices, bool even_if_apart = false) {
     const int kept = group_[devices.first];
     const int gone = group_[devices.second];
-    if (kept == gone || apart_[kept][gone]) return;
+    if (kept == gone || (apart_[kept][gone] && !even_if_apart)) return;
     std::ranges::replace(group_, gone, kept);
     for (std::size_t other = 0; other < group_.size(); ++other) {
       if (apart_[gone][other]) apart_[kept][other] = apart_[other][kept] = true;
@@ -226,6 +219,16 @@ class SmiGroups {
   std::vector<int> group_;
   std::vector<std::vector<bool>> apart_;
 };
+
+/// Whether the affinity columns put two GPUs on one NUMA node. The same CPUs say so only where some GPU has others.
+bool share_numa_node(const SmiMatrix& matrix, int first, int second) {
+  const auto& numa = matrix.numa_of_gpu;
+  if (std::ssize(numa) == matrix.gpus) return numa.at(first) == numa.at(second);
+  const std::string& cpus = matrix.affinity_of_row.at(first);
+  if (cpus.empty() || cpus == "n/a" || cpus != matrix.affinity_of_row.at(second)) return false;
+  return std::ranges::any_of(matrix.affinity_of_row,
+                             [&](const auto& row) { return row.first < matrix.gpus && row.second != cpus; });
+}
 
 std::vector<PciePlace> smi_places(const SmiMatrix& matrix) {
   SmiGroups groups(matrix);
@@ -240,10 +243,33 @@ std::vector<PciePlace> smi_places(const SmiMatrix& matrix) {
   };
   const std::vector<int> switches = join_along(SmiPath::pcie_switch);
   join_along(SmiPath::socket);
-  const std::vector<int> sockets = join_along(SmiPath::nvlink);
+  join_along(SmiPath::nvlink);
+  // Some drivers print SYS between any two root ports, also those of one socket.
+  for (const auto& [ends, cell] : matrix.cells) {
+    if (ends.second < matrix.gpus && share_numa_node(matrix, ends.first, ends.second)) groups.join(ends, true);
+  }
+  const std::vector<int>& sockets = groups.by_device();
   std::vector<PciePlace> places(sockets.size());
   for (std::size_t i = 0; i < places.size(); ++i) places[i] = {sockets[i], switches[i]};
   return places;
+}
+
+/// NICs that show SYS to every GPU are not each on a socket of their own. They go to the other socket where the GPUs
+/// have one, and else are spread over the GPUs' sockets.
+void place_distant_nics(NodeDump& dump) {
+  std::vector<int> sockets;
+  for (const PciePlace& place : dump.gpu_places) {
+    if (std::ranges::count(sockets, place.socket) == 0) sockets.push_back(place.socket);
+  }
+  const auto is_near = [&](const DumpedNic& nic) { return std::ranges::count(sockets, nic.place.socket) > 0; };
+  if (dump.nics.empty() || std::ranges::any_of(dump.nics, is_near)) return;
+  if (sockets.size() == 1) sockets = {dump.nics.front().place.socket};
+  std::map<int, int> socket_of_switch;
+  for (std::size_t i = 0; i < dump.nics.size(); ++i) {
+    PciePlace& place = dump.nics[i].place;
+    const int spread = sockets[i * sockets.size() / dump.nics.size()];
+    place.socket = socket_of_switch.emplace(place.pcie_switch, spread).first->second;
+  }
 }
 
 }  // namespace
@@ -266,6 +292,7 @@ NodeDump parse_smi_matrix(std::string_view text, const std::string& file) {
     if (cell.path == SmiPath::nvlink) bonds.push_back({ends.first, ends.second, cell.nvlinks});
   }
   set_nvlinks(dump, bonds);
+  place_distant_nics(dump);
   keep_gpu_nics(dump);
   return dump;
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <numeric>
 
 #include "sim/topology/bisection.hpp"
 #include "sim/topology/wiring.hpp"
@@ -30,18 +29,13 @@ std::int64_t hosts_of_first_tree(const std::vector<NamedSwitch>& switches) {
 
 std::pair<std::int64_t, std::string> natural_nodes(const Fabric& fabric) {
   if (!fabric.placement.empty()) return {std::ssize(fabric.placement), "These are the nodes of the placement."};
-  if (fabric.network == NetworkKind::none) return {fabric.nodes_per_nvlink_domain, ""};
-  const auto hosts = std::ssize(host_names(fabric));
+  const int stated = stated_nodes(fabric);
   if (!fabric.switches.empty()) {
     const std::int64_t joined = hosts_of_first_tree(fabric.switches);
-    if (joined == hosts) return {hosts, ""};
-    return {joined, fmt::format("No switch joins all {} hosts, so this is the first tree alone.", hosts)};
+    if (joined == stated) return {stated, ""};
+    return {joined, fmt::format("No switch joins all {} hosts, so this is the first tree alone.", stated)};
   }
-  if (hosts > 0) return {hosts, ""};
-  if (!fabric.torus_shape.empty()) {
-    return {std::accumulate(fabric.torus_shape.begin(), fabric.torus_shape.end(), 1, std::multiplies<>()), ""};
-  }
-  if (fabric.nodes > 0) return {fabric.nodes, ""};
+  if (stated > 0) return {stated, ""};
   const std::int64_t group = std::int64_t{fabric.nodes_per_leaf} * std::max(1, fabric.leaves_per_pod);
   return {2 * std::max<std::int64_t>(group, fabric.nodes_per_nvlink_domain),
           "The cluster grows with the job; --gpus picks another size."};
@@ -74,9 +68,11 @@ TopologySummary summarize_topology(const Fabric& fabric, int gpus) {
     summary.network_bisection_bytes_per_s =
         std::min(summary.network_bisection_bytes_per_s, network_bisection_bytes_per_s(Topology(turned, gpus)));
   }
-  for (int gpu = 0; gpu < summary.nodes * fabric.gpus_per_node; ++gpu) {
-    if (wiring.nodes.domain_of(gpu) < summary.nvlink_domains / 2) ++summary.gpus_in_half;
-  }
+  const int sending_domains = domains_in_first_half(topology);
+  const int all_gpus = summary.nodes * fabric.gpus_per_node;
+  int senders = 0;
+  for (int gpu = 0; gpu < all_gpus; ++gpu) senders += wiring.nodes.domain_of(gpu) < sending_domains ? 1 : 0;
+  summary.gpus_in_half = std::min(senders, all_gpus - senders);
   std::map<LinkKind, LinkTotal> totals;
   for (const Cable& cable : wiring.table.cables) {
     LinkTotal& total = totals[cable.kind];

@@ -21,7 +21,7 @@ struct TopologySummary {
   int nvlink_domains = 0;
   std::optional<double> scale_up_bisection_bytes_per_s;
   std::optional<double> network_bisection_bytes_per_s;
-  int gpus_in_half = 0;  // on the sending side of the network's bisection
+  int gpus_in_half = 0;  // on the smaller side of the network's bisection
   std::vector<LinkTotal> links;
   std::vector<std::string> notes;
 };

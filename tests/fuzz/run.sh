@@ -3,13 +3,14 @@
 # Needs Debian's clang-19 and libclang-rt-19-dev. The corpus and any failing input stay in build/fuzz/READER.
 set -euo pipefail
 
-usage="usage: tests/fuzz/run.sh smi_matrix|nccl_xml|slurm_topology|nccl_log [SECONDS [SEED_FOLDER...]]"
+usage="usage: tests/fuzz/run.sh smi_matrix|rocm_topology|nccl_xml|slurm_topology|nccl_log [SECONDS [SEED_FOLDER...]]"
 reader=${1:?$usage}
 seconds=${2:-600}
 root=$(realpath "$(dirname "$0")/../..")
 
 case $reader in
-  smi_matrix) sources=(topology/{smi_matrix,node_dump,dump_text}) ;;
+  smi_matrix) sources=(topology/{smi_matrix,smi_words,node_dump,dump_text}) ;;
+  rocm_topology) sources=(topology/{rocm_topology,node_dump,dump_text}) ;;
   nccl_xml) sources=(topology/{nccl_xml,node_dump,dump_text}) ;;
   slurm_topology) sources=(topology/{slurm_topology,host_list,dump_text}) ;;
   nccl_log) sources=(cost/{nccl_log,nccl_log_json}) ;;

@@ -1,0 +1,125 @@
+// Presets under the names that users know, and names that a terminal must not obey.
+
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+#include <nlohmann/json.hpp>
+
+#include "sim/core/printable.hpp"
+#include "sim/scenario/gpu_section.hpp"
+#include "sim/scenario/model_section.hpp"
+#include "tests/import/import_fixture.hpp"
+
+namespace ringsim::test {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+using Names = Import;
+
+std::string model_name_error(const std::string& name) {
+  return input_error_of([&] { read_model(Node::string(name)); });
+}
+
+TEST_F(Names, AHubIdIsItsPreset) {
+  for (const auto& [id, preset] : {std::pair{"meta-llama/Llama-3.1-70B", "llama-3.1-70b"},
+                                   {"meta-llama/Meta-Llama-3.1-8B-Instruct", "llama-3.1-8b"},
+                                   {"https://huggingface.co/meta-llama/Llama-2-7b-chat-hf", "llama-2-7b"},
+                                   {"Llama-3.1-405B-Instruct", "llama-3.1-405b"},
+                                   {"Qwen/Qwen3-32B", "qwen3-32b"},
+                                   {"Qwen/Qwen3-235B-A22B-Instruct-2507", "qwen3-235b-a22b"},
+                                   {"deepseek-ai/DeepSeek-V3", "deepseek-v3"},
+                                   {"google/gemma-3-27b-it", "gemma-3-27b"},
+                                   {"mistralai/Mixtral-8x7B-Instruct-v0.1", "mixtral-8x7b"},
+                                   {"mistralai/Mistral-7B-Instruct-v0.1", "mistral-7b-v0.1"},
+                                   {"microsoft/Phi-3-mini-128k-instruct", "phi-3-mini-128k"},
+                                   {"nvidia/NVIDIA-Nemotron-3-Nano-30B-A3B-BF16", "nemotron-3-nano-30b-a3b"},
+                                   {"nvidia/Nemotron-H-56B-Base-8K", "nemotron-h-56b"},
+                                   {"openai-community/gpt2", "gpt2"}}) {
+    EXPECT_EQ(write_model(read_model(Node::string(id))).text, preset) << id;
+  }
+}
+
+TEST_F(Names, AnotherShapeOrFormatIsNoPreset) {
+  for (const char* id : {"meta-llama/Llama-3.1-405B-FP8", "Qwen/Qwen3-32B-AWQ", "unsloth/Llama-3.1-8B-bnb-4bit",
+                         "meta-llama/Llama-2-70b-hf", "mistralai/Mistral-7B-v0.3", "mistralai/Mistral-7B-Instruct",
+                         "zai-org/GLM-4.5-Air", "deepseek-ai/DeepSeek-V3.2", "openai-community/gpt2-large",
+                         "microsoft/Phi-3-mini-4k-instruct", "checkpoints/llama-3.1-8b"}) {
+    EXPECT_THAT(model_name_error(id), HasSubstr("is not a model preset")) << id;
+  }
+  EXPECT_THAT(model_name_error("Qwen/Qwen3-32B-AWQ"), HasSubstr("give the path of its config.json"));
+}
+
+TEST_F(Names, AFileWinsOverAnotherNameOfAPreset) {
+  std::filesystem::create_directories(scratch.path() / "Qwen/Qwen3-32B");
+  std::filesystem::create_directory(scratch.path() / "h200");
+  scratch.write("Qwen/Qwen3-32B/config.json", "{");
+  scratch.write("h100", "{base: dgx-a100, name: mine}");
+  EXPECT_THAT(ringsim("model Qwen/Qwen3-32B").err, HasSubstr("config.json"));
+  EXPECT_THAT(ringsim("topology show h100").out, HasSubstr("mine:"));
+  EXPECT_THAT(ringsim("topology show h200").out, HasSubstr("dgx-h200:"));
+}
+
+TEST_F(Names, AGpuStandsForItsCluster) {
+  for (const auto& [name, gpu, preset] : {std::tuple{"h100", "h100", "dgx-h100"},
+                                          {"H100-80GB", "h100", "dgx-h100"},
+                                          {"NVIDIA H100 80GB HBM3", "h100", "dgx-h100"},
+                                          {"H200 SXM 141 GB", "h200", "dgx-h200"},
+                                          {"A100", "a100", "dgx-a100"},
+                                          {"NVIDIA A100-SXM4-40GB", "a100-40gb", "dgx-a100"},
+                                          {"B200-192GB", "b200", "dgx-b200"},
+                                          {"GB200", "gb200", "gb200-nvl72"},
+                                          {"NVIDIA L40S", "l40s", "pcie-l40s"}}) {
+    const Cluster cluster = read_cluster(Node::string(name));
+    EXPECT_EQ(cluster.gpu.name, gpu) << name;
+    EXPECT_EQ(cluster.preset, preset) << name;
+    EXPECT_EQ(read_gpu(Node::string(name)).name, gpu) << name;
+  }
+  for (const char* other : {"NVIDIA H100 PCIe", "H100 NVL", "H100-94GB", "GH200", "A10", "H20"}) {
+    const std::string error = input_error_of([&] { read_cluster(Node::string(other)); });
+    EXPECT_THAT(error, HasSubstr("is not a cluster preset")) << other;
+    EXPECT_THAT(error, Not(HasSubstr("did you mean"))) << other;
+  }
+}
+
+TEST_F(Names, ASuggestionKeepsTheNumbers) {
+  EXPECT_THAT(model_name_error("llama-70b"), HasSubstr("did you mean 'llama-3.1-70b'?"));
+  EXPECT_THAT(model_name_error("lama-3.1-8b"), HasSubstr("did you mean 'llama-3.1-8b'?"));
+  EXPECT_THAT(model_name_error("qwen3-235b"), HasSubstr("did you mean 'qwen3-235b-a22b'?"));
+  for (const char* other : {"llama-2-13b", "llama-3.1-7b", "qwen3-8b", "gemma-3-12b"}) {
+    EXPECT_THAT(model_name_error(other), Not(HasSubstr("did you mean"))) << other;
+  }
+}
+
+TEST_F(Names, ControlCharactersDoNotReachTheTerminal) {
+  const std::string name = R"("a\e[2J\r\x9b\x7f\u202e\u00e9")";
+  scratch.write("job.yaml", fmt::format("model: {{base: gpt2, name: {0}}}\ncluster: {{base: pcie-l40s, name: {0}}}\n"
+                                        "gpus: 2\nworkload: {{context: 1K}}\nlayout: {{ring: 2}}\n",
+                                        name));
+  scratch.write("host.yaml", fmt::format("base: dgx-h100\nplacement: [{}]\n", name));
+  scratch.write("a\x1b[2J.yaml", "base: dgx-h100\n");
+  for (const char* words :
+       {"run job.yaml", "run job.yaml --json", "topology show host.yaml", "topology show a?*2J.yaml", "run a?*2J.yaml",
+        "list a?*2J.yaml", "topology import switched.txt -o a?*2J.yaml"}) {
+    const Outcome outcome = ringsim(words);
+    const std::string shown = outcome.out + outcome.err;
+    EXPECT_THAT(shown, HasSubstr(R"(a\u001b)")) << words;
+    for (const char* control : {"\x1b", "\r", "\x7f", "\xc2\x9b"}) EXPECT_THAT(shown, Not(HasSubstr(control))) << words;
+  }
+  EXPECT_THAT(ringsim("run job.yaml").out, HasSubstr("a\\u001b[2J\\u000d\\u009b\\u007f\\u202e\u00e9"));
+  const auto json = nlohmann::json::parse(ringsim("run job.yaml --json").out);
+  EXPECT_THAT(json["scenario"]["model"]["name"].get<std::string>(), ::testing::StartsWith("a\x1b[2J\r\xc2\x9b\x7f"));
+}
+
+TEST_F(Names, AFullDiskIsStillAnError) { EXPECT_THAT(ringsim("list > /dev/full").err, HasSubstr("cannot write")); }
+
+TEST(Printable, LeavesNoControlByteAndIsSettledAfterOnePass) {
+  EXPECT_TRUE(rc::check([](const std::string& text) {
+    const std::string shown = printable(text);
+    RC_ASSERT(std::ranges::none_of(shown, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }));
+    RC_ASSERT(printable(shown) == shown);
+  }));
+  EXPECT_EQ(printable("a\tb\n\u65e5\x9b", "\n"), "a\\u0009b\n\u65e5\\u009b");
+}
+
+}  // namespace
+}  // namespace ringsim::test
