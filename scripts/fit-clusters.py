@@ -108,6 +108,7 @@ def refit(ringsim: Path, data: Path, scratch: Path) -> None:
         before = calibrate(ringsim, start, logs, "--no-fit")
         after = calibrate(ringsim, start, logs, f"--output={scratch / 'fitted.yaml'}")
         lines = [f"  source: fitted to public nccl-tests runs on {hardware} clusters\n"]
+        lines += [f"  fitted_gpus: {max(run['gpus'] for run in after['runs'])}\n"]
         lines += [f"  {key}: {value}\n" for key, value in after["figures"].items() if value != before["figures"][key]]
         (ROOT / "topologies" / f"{preset}.yaml").write_text(start.read_text() + MARK + "".join(lines))
         print(f"{preset}: median error {before['median_error']:.1%} before the fit, {after['median_error']:.1%} after")

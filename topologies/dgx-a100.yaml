@@ -24,6 +24,7 @@ nccl:
   nvls_channels: 0
   # Written by scripts/fit-clusters.py from here on.
   source: fitted to public nccl-tests runs on A100 clusters
+  fitted_gpus: 16
   launch_latency: 10.3us
   scale_up_step: 0.778us
   network_step: 5.28us

@@ -24,6 +24,7 @@ nccl:
   nvls_channels: 24        # nvls.cc
   # Written by scripts/fit-clusters.py from here on.
   source: fitted to public nccl-tests runs on B200 clusters
+  fitted_gpus: 16
   launch_latency: 8.02us
   scale_up_step: 1.41us
   network_step: 11.3us

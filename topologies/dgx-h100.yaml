@@ -24,6 +24,7 @@ nccl:
   nvls_channels: 16        # nvls.cc
   # Written by scripts/fit-clusters.py from here on.
   source: fitted to public nccl-tests runs on H100 clusters
+  fitted_gpus: 80
   launch_latency: 5.29us
   scale_up_step: 0.821us
   network_step: 5.28us

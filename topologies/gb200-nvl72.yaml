@@ -25,6 +25,7 @@ nccl:
   nvls_channels: 24          # nvls.cc
   # Written by scripts/fit-clusters.py from here on.
   source: fitted to public nccl-tests runs on GB200 and GB300 clusters
+  fitted_gpus: 128
   launch_latency: 9.18us
   scale_up_step: 1.09us
   network_step: 21.4us

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "sim/cli/cluster_options.hpp"
 #include "sim/core/files.hpp"
 #include "sim/report/nccl_calibration_report.hpp"
@@ -56,8 +58,10 @@ ExitStatus run_calibrate_nccl(const Arguments& arguments) {
   if (calibration.runs.empty()) throw InputError("no table is left to use; the notes above say why");
   if (output) {
     nccl = fit_nccl(calibration.before, calibration.runs);
-    nccl.source =
-        fmt::format("fitted to {} nccl-tests run{}", calibration.runs.size(), calibration.runs.size() > 1 ? "s" : "");
+    nccl.fitted_gpus = 0;
+    for (const PlacedRun& placed : calibration.runs) nccl.fitted_gpus = std::max(nccl.fitted_gpus, placed.run.ranks());
+    nccl.source = fmt::format("fitted to {} nccl-tests run{} on up to {} GPUs", calibration.runs.size(),
+                              calibration.runs.size() > 1 ? "s" : "", nccl.fitted_gpus);
     write_file(*output, fitted_cluster_yaml(calibration));
   }
   fmt::print("{}", arguments.wants_json() ? nccl_calibration_json(calibration) : nccl_calibration_text(calibration));

@@ -7,6 +7,17 @@ namespace ringsim {
 
 struct KernelFits;
 
+/// The figures of a Gpu that a prediction depends on.
+struct GpuFigures {
+  double peak_flops_per_s = 0;
+  double peak_fp8_flops_per_s = 0;
+  double memory_bytes = 0;
+  double memory_bytes_per_s = 0;
+  int sms = 0;
+  int tile_rows = 0;
+  double sustained_clock = 0;
+};
+
 struct Gpu {
   std::string name;
   double peak_flops_per_s = 0;      // dense, 16-bit
@@ -21,6 +32,11 @@ struct Gpu {
   std::string preset;                         // that it descends from, if any
   std::string device;                         // the name in the timings that it was calibrated on, if any
   std::shared_ptr<const KernelFits> kernels;  // null: typical coefficients, scaled to the figures above
+  GpuFigures preset_figures;                  // before the user changed any; all 0 without a preset
+
+  GpuFigures figures() const {
+    return {peak_flops_per_s, peak_fp8_flops_per_s, memory_bytes, memory_bytes_per_s, sms, tile_rows, sustained_clock};
+  }
 };
 
 }  // namespace ringsim

@@ -21,6 +21,7 @@ struct NcclModel {
   bool holds_sms = true;  // false where copy engines or the chip's own routers move the data
 
   std::string source = "estimates, not fitted to this hardware";  // of the figures below
+  int fitted_gpus = 0;  // of the largest run that they were fitted to; 0: not known
 
   // What `calibrate nccl` fits.
   double launch_latency_s = 6.6e-6;

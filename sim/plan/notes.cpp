@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "sim/core/units.hpp"
+#include "sim/plan/conventions.hpp"
 #include "sim/plan/validated.hpp"
+#include "sim/workload/documents.hpp"
 #include "sim/workload/legality.hpp"
 #include "sim/workload/sharding.hpp"
 #include "sim/workload/weight_storage.hpp"
@@ -51,6 +54,17 @@ void note_layout(std::vector<std::string>& notes, const Job& job, const Partitio
   }
 }
 
+std::string sample_note(const Workload& workload) {
+  const SampleSummary sample = sample_summary(workload);
+  std::string columns = workload.document_column.empty() ? "a list" : "the column '" + workload.document_column + "'";
+  if (!workload.document_count_column.empty()) columns += " with counts in '" + workload.document_count_column + "'";
+  return fmt::format(
+      "Documents are drawn from {}: {} {} with a mean of {} tokens. They are those of a typical step; single steps "
+      "vary around it.",
+      columns, format_count(sample.count), sample.count == 1 ? "length" : "lengths",
+      format_count(std::llround(sample.mean_tokens)));
+}
+
 void note_workload(std::vector<std::string>& notes, const Prediction& prediction, const Partition& partition) {
   const Job& job = prediction.job;
   const Workload& workload = job.workload;
@@ -64,8 +78,7 @@ void note_workload(std::vector<std::string>& notes, const Prediction& prediction
   }
   if (workload.capacity_factor > 0 && workload.capacity_factor < 1)
     notes.emplace_back("Experts drop the tokens beyond their capacity.");
-  if (!workload.document_samples.empty())
-    notes.emplace_back("The documents are those of a typical step; single steps vary around it.");
+  if (!workload.document_samples.empty()) notes.push_back(sample_note(workload));
   const int scan_ranks = degree_limits(job, partition.kinds).scan_ranks;
   if (job.gpus > scan_ranks && job.layout.tensor * job.layout.ulysses * job.layout.ring == scan_ranks) {
     notes.push_back(fmt::format(
@@ -105,9 +118,7 @@ void note_validation(std::vector<std::string>& notes, const Job& job) {
   std::string beyond;
   for (const std::string& part : beyond_validation(job)) beyond += (beyond.empty() ? "" : ", ") + part;
   if (beyond.empty() || job.software.ideal) return;
-  notes.push_back(fmt::format(
-      "Outside what was validated: no published run of this kind of workload has {}. The error may exceed the range.",
-      beyond));
+  notes.push_back(fmt::format("Outside what was validated: {}. The error may exceed the range.", beyond));
 }
 
 }  // namespace
@@ -130,6 +141,7 @@ std::vector<std::string> notes_on(const Prediction& prediction, const Partition&
     notes.push_back(fmt::format("Transfer times on {} rest on {}.", job.cluster.name, job.cluster.nccl.source));
   }
   note_validation(notes, job);
+  for (std::string& note : convention_notes(job.cluster)) notes.push_back(std::move(note));
   note_layout(notes, job, partition);
   note_workload(notes, prediction, partition);
   note_idle_settings(notes, job, partition);

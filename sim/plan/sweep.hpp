@@ -43,6 +43,7 @@ struct SweepRow {
   std::string choices;
   Method method = Method::recurrence;
   std::vector<std::string> notes;
+  std::vector<std::string> outside_validation;
 
   bool is_predicted() const { return status == PointStatus::fits || status == PointStatus::does_not_fit; }
 };

@@ -3,18 +3,37 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string_view>
 
 #include "sim/core/units.hpp"
+#include "sim/plan/validated_fabric.hpp"
 
 namespace ringsim {
 namespace {
 
+/// GPUs of one die, and the largest published run on them.
+struct CoveredGpus {
+  std::vector<std::string_view> presets;
+  int most_gpus = 0;
+};
+
+/// A published run's GPU that is a preset with other rates.
+struct GpuVariant {
+  std::string_view preset;
+  double peak_flops_per_s = 0;
+  double memory_bytes_per_s = 0;
+  int sms = 0;
+};
+
+constexpr GpuVariant h100_with_hbm2e{"h100", 800e12, 2.4e12, 132};
+constexpr GpuVariant l20{"l40s", 119.5e12, 864e9, 92};
+
 /// What the published runs of one class cover. tests/published holds this table to the cases.
 struct Coverage {
   ErrorRange range;
-  std::vector<std::string_view> gpu_presets;
-  int most_gpus = 0;
+  std::vector<CoveredGpus> gpus;
+  GpuVariant variant;
   int most_ring_ranks = 0;
   std::int64_t longest_context = 0;
   bool experts = false;
@@ -22,14 +41,65 @@ struct Coverage {
 };
 
 const Coverage& coverage_of(JobClass kind) {
+  static const std::vector<std::string_view> ampere{"a100", "a800"};
+  static const std::vector<std::string_view> hopper{"h100", "h800", "h200"};
   static const std::array<Coverage, enum_names<JobClass>.size()> all{{
-      {{0.92, 1.35}, {"a100", "a800", "h100", "h800", "h200", "gb200"}, 16'384, 64, 15'500'000},
-      {{0.8, 1.3}, {"h100", "h800", "h200", "b200", "gb200"}, 2048, 16, 131'072, true, true},
-      {{0.92, 1.22}, {"a100", "a800", "h100", "h800", "h200", "l40s"}, 64, 64, 1'048'576, true},
-      {{0.95, 1.4}, {"h100", "h800", "h200"}, 128, 16, 1'000'000},
-      {{0.95, 1.45}, {"h100", "h800", "h200"}, 16, 2, 128'000},
+      {{0.92, 1.35}, {{ampere, 64}, {hopper, 16'384}, {{"gb200"}, 256}}, h100_with_hbm2e, 64, 15'500'000},
+      {{0.8, 1.3}, {{hopper, 2048}, {{"b200", "gb200"}, 256}}, {}, 16, 131'072, true, true},
+      {{0.92, 1.22}, {{ampere, 64}, {hopper, 8}, {{"l40s"}, 8}}, l20, 64, 1'048'576, true},
+      {{0.95, 1.4}, {{hopper, 128}}, h100_with_hbm2e, 16, 1'000'000},
+      {{0.95, 1.45}, {{hopper, 16}}, h100_with_hbm2e, 2, 128'000},
   }};
   return all[static_cast<int>(kind)];
+}
+
+/// 0 where no run of the class had this GPU.
+int largest_run_on(const Coverage& covered, const Gpu& gpu) {
+  for (const CoveredGpus& gpus : covered.gpus) {
+    if (std::ranges::count(gpus.presets, gpu.preset) > 0) return gpus.most_gpus;
+  }
+  return 0;
+}
+
+/// The keys in which the GPU differs from its preset by more than a datasheet's rounding, unless a run had it so.
+std::string overridden_rates(const Coverage& covered, const Gpu& gpu) {
+  if (gpu.preset.empty()) return "";
+  const auto differs = [](double value, double known) { return std::abs(value - known) > 0.005 * known; };
+  GpuFigures known = gpu.preset_figures;
+  const GpuVariant& variant = covered.variant;
+  if (gpu.preset == variant.preset && !differs(gpu.peak_flops_per_s, variant.peak_flops_per_s) &&
+      !differs(gpu.memory_bytes_per_s, variant.memory_bytes_per_s) && gpu.sms == variant.sms) {
+    known.peak_fp8_flops_per_s *= variant.peak_flops_per_s / known.peak_flops_per_s;
+    known.peak_flops_per_s = variant.peak_flops_per_s;
+    known.memory_bytes_per_s = variant.memory_bytes_per_s;
+    known.sms = variant.sms;
+  }
+  // The fp8 rate follows the 16-bit one unless it is given.
+  const double implied_fp8 = known.peak_fp8_flops_per_s * gpu.peak_flops_per_s / known.peak_flops_per_s;
+  std::string keys;
+  for (const auto& [key, is_changed] : {std::pair{"peak_flops", differs(gpu.peak_flops_per_s, known.peak_flops_per_s)},
+                                        {"peak_fp8_flops", differs(gpu.peak_fp8_flops_per_s, implied_fp8)},
+                                        {"memory_bandwidth", differs(gpu.memory_bytes_per_s, known.memory_bytes_per_s)},
+                                        {"sms", gpu.sms != known.sms},
+                                        {"tile_rows", gpu.tile_rows != known.tile_rows},
+                                        {"sustained_clock", differs(gpu.sustained_clock, known.sustained_clock)}}) {
+    if (is_changed) keys += (keys.empty() ? "" : " and ") + std::string(key);
+  }
+  return keys;
+}
+
+/// Says so where the job outgrows the logs of its cluster's fit. A preset's fit also holds as far as the `published`
+/// runs go, since those were predicted with it.
+std::string beyond_fitted_logs(const Job& job, int published_gpus) {
+  const NcclModel& nccl = job.cluster.nccl;
+  if (!nccl.source.starts_with("fitted")) return "";
+  if (nccl.source.starts_with("fitted to public") && job.gpus <= published_gpus) return "";
+  if (nccl.fitted_gpus == 0) {
+    return job.gpus > job.cluster.fabric.gpus_per_node ? "a cluster fitted to logs of unknown size" : "";
+  }
+  if (job.gpus <= nccl.fitted_gpus) return "";
+  return fmt::format("more GPUs than the {} in the logs that the cluster was fitted to",
+                     format_count(nccl.fitted_gpus));
 }
 
 template <typename Part, typename Test>
@@ -82,8 +152,15 @@ std::vector<std::string> beyond_validation(const Job& job) {
   const auto add = [&](bool applies, std::string what) {
     if (applies) beyond.push_back(std::move(what));
   };
-  add(std::ranges::count(covered.gpu_presets, gpu.preset) == 0, "the GPU " + gpu.name);
-  add(job.gpus > covered.most_gpus, fmt::format("over {} GPUs", format_count(covered.most_gpus)));
+  const int published_gpus = largest_run_on(covered, gpu);
+  const int most_gpus = std::ranges::max(covered.gpus, {}, &CoveredGpus::most_gpus).most_gpus;
+  const std::string overridden = overridden_rates(covered, gpu);
+  const std::string beyond_logs = beyond_fitted_logs(job, published_gpus);
+  add(published_gpus == 0, "the GPU " + gpu.name);
+  add(!overridden.empty(), "a GPU with overridden " + overridden);
+  for (std::string& what : unvalidated_links(job)) beyond.push_back(std::move(what));
+  add(!beyond_logs.empty(), beyond_logs);
+  add(job.gpus > most_gpus, fmt::format("over {} GPUs", format_count(most_gpus)));
   add(job.layout.ring > covered.most_ring_ranks, fmt::format("a ring of over {} ranks", covered.most_ring_ranks));
   add(job.workload.context > covered.longest_context,
       fmt::format("over {} tokens", format_count(covered.longest_context)));

@@ -65,7 +65,9 @@ std::string kernel_bases_phrase(const Prediction& prediction) {
 std::string likely_phrase(const Prediction& prediction) {
   const auto range = likely_seconds(prediction.job, prediction.step_s);
   if (!range) return "a lower bound, under ideal software";
-  return fmt::format("likely {} to {}", format_seconds(range->front()), format_seconds(range->back()));
+  const std::string ends = fmt::format("{} to {}", format_seconds(range->front()), format_seconds(range->back()));
+  return beyond_validation(prediction.job).empty() ? "likely " + ends
+                                                   : "error not known; a validated job's gives " + ends;
 }
 
 std::string unvalidated_phrase(const Job& job) {
@@ -168,8 +170,8 @@ void start_assumptions(Page& page) {
   page.start_section("Assumptions and error range");
   page.add_paragraph(
       "These figures are simulated, not measured. They are for steady work: start-up, data loading, checkpoints and "
-      "failures take no time in a step. An error range holds four in five published runs of the same kind of workload; "
-      "throughput and cost are as uncertain as the time.");
+      "failures take no time in a step. An error range is that of published runs of the same kind of workload, and "
+      "does not cover a job unlike all of them. Throughput and cost are as uncertain as the time.");
 }
 
 void add_assumptions(Page& page, const std::vector<LabelledPrediction>& cases) {

@@ -53,6 +53,27 @@ const PlanRow* cheapest_row(const Plan& plan) {
   return stands_out ? &cheapest : nullptr;
 }
 
+std::string plan_range_line(const Plan& plan, const std::array<double, 2>& range) {
+  std::string validated;
+  std::string others;
+  for (const PlanRow& row : plan.rows) {
+    if (!row.prediction) continue;
+    std::string& counts = beyond_validation(row.prediction->job).empty() ? validated : others;
+    counts += fmt::format("{}{}", counts.empty() ? "" : ", ", row.gpus);
+  }
+  const std::string factors = fmt::format("{:.2f} to {:.2f} times", range.front(), range.back());
+  if (validated.empty()) {
+    return fmt::format(
+        "These jobs are outside what was validated, so their error is not known. Validated jobs take {} the "
+        "prediction.",
+        factors);
+  }
+  if (others.empty())
+    return fmt::format("Expect {} these times, as in four of five published runs of this kind.", factors);
+  return fmt::format("Expect {} the times on {} GPUs, as in published runs of this kind. On {} the error is not known.",
+                     factors, validated, others);
+}
+
 }  // namespace
 
 std::vector<const Prediction*> predictions_of(const Plan& plan) {
@@ -85,9 +106,7 @@ std::vector<std::string> plan_notes(const Plan& plan) {
     lines.emplace_back("Where GPUs are idle, fewer do better than all. MFU and cost count only those in use.");
   }
   if (const auto range = likely_seconds(plan.job, 1); range && plan.fewest_gpus()) {
-    lines.push_back(
-        fmt::format("Expect {:.2f} to {:.2f} times these times, as in four of five published runs of this kind.",
-                    range->front(), range->back()));
+    lines.push_back(plan_range_line(plan, *range));
   }
   if (!plan.request.context && !plan.job.software.ideal &&
       std::ranges::any_of(plan.rows, [](const PlanRow& row) { return row.prediction && row.limit == Limit::memory; })) {

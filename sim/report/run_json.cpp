@@ -7,6 +7,7 @@
 #include "sim/report/run_report.hpp"
 #include "sim/report/wording.hpp"
 #include "sim/scenario/scenario.hpp"
+#include "sim/workload/documents.hpp"
 
 namespace ringsim {
 namespace {
@@ -42,6 +43,14 @@ Json gains_json(const Gains& gains) {
           {"nvlink", gains.nvlink},
           {"nics", gains.nics},
           {"memory", gains.memory}};
+}
+
+Json documents_json(const Workload& workload) {
+  const SampleSummary sample = sample_summary(workload);
+  return {{"column", value_if(!workload.document_column.empty(), workload.document_column)},
+          {"count_column", value_if(!workload.document_count_column.empty(), workload.document_count_column)},
+          {"count", sample.count},
+          {"mean_tokens", sample.mean_tokens}};
 }
 
 Json launch_json(const Prediction& prediction) {
@@ -100,6 +109,7 @@ Json run_json(const Prediction& prediction) {
   }
   if (prediction.budget) json["budget"] = budget_json(prediction);
   json["launch"] = launch_json(prediction);
+  if (!prediction.job.workload.document_samples.empty()) json["documents"] = documents_json(prediction.job.workload);
   json["notes"] = prediction.notes;
   json["scenario"] = scenario_json(prediction.job);
   return json;

@@ -66,6 +66,12 @@ std::string memory_text(const Prediction& prediction) {
 std::string likely_text(const Prediction& prediction) {
   const auto range = likely_seconds(prediction.job, prediction.step_s);
   if (!range || !prediction.fits) return "";
+  if (!beyond_validation(prediction.job).empty()) {
+    return fmt::format(
+        "This job is outside what was validated, so its error is not known. A validated job's would "
+        "give {} to {}.\n",
+        format_seconds(range->front()), format_seconds(range->back()));
+  }
   return fmt::format("Expect {} to {}: four in five published runs of this kind are that close to their prediction.\n",
                      format_seconds(range->front()), format_seconds(range->back()));
 }

@@ -56,6 +56,7 @@ SweepRow row_of_json(const Json& json) {
   row.choices = json.at("choices");
   row.method = parse_enum<Method>(json.at("method").get<std::string>());
   json.at("notes").get_to(row.notes);
+  row.outside_validation = json.value("outside_validation", std::vector<std::string>{});
   return row;
 }
 
@@ -130,6 +131,7 @@ std::string sweep_row_line(const std::vector<SweepAxis>& axes, const SweepRow& r
   json["layout"] = row.layout;
   json["choices"] = row.choices;
   json["method"] = name_of(row.method);
+  json["outside_validation"] = row.outside_validation;
   json["notes"] = row.notes;
   return json_line(json);
 }

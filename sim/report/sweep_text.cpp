@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -7,6 +7,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/plan/sweep_points.hpp"
+#include "sim/plan/validated.hpp"
 #include "sim/records/delimited_text.hpp"
 #include "sim/report/sweep_report.hpp"
 #include "sim/report/table.hpp"
@@ -66,6 +67,7 @@ std::vector<std::pair<std::string, std::string>> csv_cells(const SweepRow& row) 
   add_figure("tokens_per_s_per_gpu", row.tokens_per_s / std::max(row.gpus, 1));
   add("reserved_memory_bytes", row.reserved_memory_bytes.has_value(),
       std::llround(row.reserved_memory_bytes.value_or(0)));
+  add("outside_validation", true, fmt::to_string(fmt::join(row.outside_validation, "; ")));
   return cells;
 }
 
@@ -91,7 +93,8 @@ SweepRow sweep_row_of(int point, const Prediction& prediction) {
           .layout = describe_layout(job),
           .choices = describe_choices(job),
           .method = prediction.method,
-          .notes = prediction.notes};
+          .notes = prediction.notes,
+          .outside_validation = beyond_validation(job)};
 }
 
 std::string sweep_answer(const Sweep& sweep) {
@@ -135,7 +138,12 @@ std::string sweep_notes(const Sweep& sweep) {
   for (const auto& [note, count] : std::span(notes).first(std::min(notes.size(), most_notes))) {
     text += fmt::format("Note ({} {}): {}\n", format_count(count), count == 1 ? "point" : "points", note);
   }
-  return notes.size() > most_notes ? text + "The CSV and the JSON have further notes.\n" : text;
+  if (notes.size() <= most_notes) return text;
+  const auto outside = std::ranges::count_if(sweep.rows, [](const SweepRow& row) {
+    return row.status == PointStatus::fits && !row.outside_validation.empty();
+  });
+  if (outside > 0) text += fmt::format("Points outside what was validated, in all: {}.\n", format_count(outside));
+  return text + "The CSV and the JSON have further notes.\n";
 }
 
 std::vector<TableRow> sweep_table(const Sweep& sweep, std::size_t most_rows) {

@@ -92,6 +92,7 @@ Gpu read_gpu_tiers(const std::vector<Tier>& tiers, bool with_borrowed) {
     if (tier.is_preset) gpu.preset = gpu.name;
     read_fields(tier.keys, fields, gpu);
     scale_from_base(base, tier.keys, gpu, fits);
+    if (tier.is_preset) gpu.preset_figures = gpu.figures();
     if (const Node* borrowed = tier.keys.find("borrowed"); borrowed != nullptr && with_borrowed)
       borrow_fits(*borrowed, gpu, fits);
     if (const Node* kernels = tier.keys.find("kernels")) read_fields(*kernels, gpu_kernels_fields(), fits);

@@ -4,15 +4,19 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cctype>
 #include <cmath>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <utility>
 
 #include "sim/core/files.hpp"
 #include "sim/core/names.hpp"
 #include "sim/core/units.hpp"
+#include "sim/scenario/length_columns.hpp"
 #include "sim/workload/job.hpp"
 
 namespace ringsim {
@@ -20,6 +24,7 @@ namespace {
 
 constexpr std::int64_t max_lengths_file_bytes = 64'000'000;
 constexpr std::size_t max_title_rows = 20;
+constexpr std::size_t max_columns = 1000;
 
 using LengthCells = std::vector<std::string_view>;
 
@@ -78,16 +83,36 @@ bool holds_only_numbers(const LengthCells& cells) {
   return std::ranges::all_of(cells, [](std::string_view cell) { return cell.empty() || starts_like_number(cell); });
 }
 
-/// In order of preference: a table may have lengths in characters too.
-constexpr std::array<std::string_view, 2> length_words{"token", "len"};
-
-bool holds_word(std::string_view cell, std::string_view word) {
-  return lower_case(cell).find(word) != std::string::npos;
+std::string shown_name(std::string_view name) {
+  std::string shown = fmt::format("{:.60}", name);
+  std::erase_if(shown, [](unsigned char letter) { return std::iscntrl(letter) != 0; });
+  return shown;
 }
 
 bool is_summary_label(std::string_view cell) {
   constexpr std::array labels{"total", "totals", "grand total", "sum", "mean", "average"};
   return std::ranges::count(labels, lower_case(without_ends(cell, ":"))) > 0;
+}
+
+/// Lengths that agree in their first `bits` binary digits become their mean.
+LengthHistogram merged_lengths(const LengthHistogram& exact, int bits) {
+  const auto leading = [&](std::uint64_t length) {
+    const int dropped = std::max<int>(0, std::bit_width(length) - bits);
+    return length >> dropped << dropped;
+  };
+  LengthHistogram merged{.column = exact.column, .count_column = exact.count_column};
+  double tokens = 0;
+  for (std::size_t i = 0; i < exact.lengths.size(); ++i) {
+    if (i == 0 || leading(exact.lengths[i]) != leading(exact.lengths[i - 1])) {
+      merged.lengths.emplace_back();
+      merged.counts.emplace_back();
+      tokens = 0;
+    }
+    tokens += 1.0 * exact.lengths[i] * exact.counts[i];
+    merged.counts.back() += exact.counts[i];
+    merged.lengths.back() = std::llround(tokens / merged.counts.back());
+  }
+  return merged;
 }
 
 class LengthsFile {
@@ -98,21 +123,21 @@ class LengthsFile {
         lines_(filled_lines(text_)),
         separator_(separator_of(lines_)) {}
 
-  std::vector<std::int64_t> lengths() {
+  LengthHistogram histogram() {
     for (std::size_t row = 0; row < std::min(lines_.size(), max_title_rows); ++row) {
       if (holds_only_numbers(cells(row))) {
         read_list(row);
         break;
       }
-      if (const auto column = length_column(row)) {
-        read_column(row, *column);
-        break;
-      }
+      if (read_table(row)) break;
     }
-    if (lengths_.empty()) {
+    if (counts_.empty()) {
       throw InputError(name_ + ": no lengths; write one to a line, or a table with a column named 'length'");
     }
-    return std::move(lengths_);
+    for (const auto& [length, count] : counts_) histogram_.lengths.push_back(length);
+    std::ranges::sort(histogram_.lengths);
+    for (const std::int64_t length : histogram_.lengths) histogram_.counts.push_back(counts_[length]);
+    return std::move(histogram_);
   }
 
  private:
@@ -122,42 +147,127 @@ class LengthsFile {
     return InputError{fmt::format("{}:{}: {}", name_, lines_[row].number, problem)};
   }
 
-  /// Where `row` is the header of a table.
-  std::optional<std::size_t> length_column(std::size_t row) const {
-    if (row + 1 == lines_.size()) return std::nullopt;
+  InputError not_tokens(std::size_t row, std::string_view name) const {
+    return error(row, fmt::format("the column '{:.60}' does not hold tokens; count each document's tokens with the "
+                                  "model's tokenizer, in a column named 'tokens'",
+                                  name));
+  }
+
+  /// Where `row` is the header of a table, reads it.
+  bool read_table(std::size_t row) {
+    if (row + 1 == lines_.size()) return false;
     const LengthCells header = cells(row);
     const LengthCells below = cells(row + 1);
     const bool is_title = header.size() < 2 || (separator_ == ' ' && below.size() < 2);
-    if (is_title || std::ranges::none_of(below, starts_like_number)) return std::nullopt;
-    for (const std::string_view word : length_words) {
-      std::vector<std::size_t> columns;
-      for (std::size_t i = 0; i < header.size(); ++i) {
-        if (holds_word(header[i], word) && !holds_word(header[i], "tokenizer")) columns.push_back(i);
-      }
-      if (columns.size() > 1) throw error(row, "several columns could hold the lengths; keep only one of them");
-      if (columns.size() == 1) return columns.front();
+    if (is_title || std::ranges::none_of(below, starts_like_number)) return false;
+    if (header.size() > max_columns) throw error(row, fmt::format("a table has at most {} columns", max_columns));
+    kinds_.clear();
+    for (const std::string_view name : header) kinds_.push_back(length_column_named(name));
+
+    const std::optional<std::size_t> counts = count_column(row);
+    const std::optional<std::size_t> lengths = length_column(row, counts.has_value());
+    if (!lengths) {
+      if (const auto other = columns_of(LengthColumn::other_unit); !other.empty())
+        throw not_tokens(row, header[other[0]]);
+      return false;
     }
-    return std::nullopt;
+    check_titles(row, header[*lengths]);
+    histogram_.column = shown_name(header[*lengths]);
+    if (counts) histogram_.count_column = shown_name(header[*counts]);
+    read_rows(row, *lengths, counts);
+    if (!counts) check_no_counts_are_lost(row);
+    return true;
   }
 
-  void read_column(std::size_t header, std::size_t column) {
+  std::vector<std::size_t> columns_of(LengthColumn kind) const {
+    std::vector<std::size_t> columns;
+    for (std::size_t column = 0; column < kinds_.size(); ++column) {
+      if (kinds_[column] == kind) columns.push_back(column);
+    }
+    return columns;
+  }
+
+  std::optional<std::size_t> length_column(std::size_t header, bool has_counts) const {
+    std::vector<std::size_t> columns = columns_of(LengthColumn::tokens);
+    // Beside counts, a column of tokens may be each row's total. Without them, a plain length may be in characters.
+    if (columns.empty() || has_counts) std::ranges::copy(columns_of(LengthColumn::length), std::back_inserter(columns));
+    if (!has_counts && columns_of(LengthColumn::tokens).empty()) {
+      // One document's total, as of a prompt and its answer.
+      if (const auto totals = columns_of(LengthColumn::total); !totals.empty()) columns = totals;
+    } else if (!has_counts) {
+      std::ranges::copy(columns_of(LengthColumn::total), std::back_inserter(columns));
+    }
+    if (columns.size() > 1) throw error(header, "several columns could hold the lengths; keep only one of them");
+    return columns.empty() ? std::nullopt : std::optional(columns.front());
+  }
+
+  std::optional<std::size_t> count_column(std::size_t header) const {
+    std::vector<std::size_t> columns = columns_of(LengthColumn::count);
+    for (const std::size_t column : columns_of(LengthColumn::count_or_row)) {
+      if (columns.empty() && !numbers_the_rows(header, column)) columns.push_back(column);
+    }
+    if (columns.size() > 1) throw error(header, "several columns could hold the counts; keep only one of them");
+    return columns.empty() ? std::nullopt : std::optional(columns.front());
+  }
+
+  std::string_view cell_at(std::size_t row, std::size_t column) const {
+    const LengthCells values = cells(row);
+    return column < values.size() ? values[column] : "";
+  }
+
+  bool numbers_the_rows(std::size_t header, std::size_t column) const {
+    const std::size_t first = cell_at(header + 1, column) == "0" ? 0 : 1;
+    for (std::size_t row = header + 1; row < lines_.size(); ++row) {
+      if (cell_at(row, column) != std::to_string(first + row - header - 1)) return false;
+    }
+    return true;
+  }
+
+  /// A histogram lists each length once, so a table that does so in order may have its counts under another name.
+  void check_no_counts_are_lost(std::size_t header) const {
+    if (std::cmp_not_equal(counts_.size(), documents_)) return;
+    for (std::size_t column = 0; column < kinds_.size(); ++column) {
+      const bool may_count = kinds_[column] == LengthColumn::share ||
+                             (kinds_[column] == LengthColumn::unknown && (rises_ || falls_) && documents_ > 1);
+      if (!may_count || numbers_the_rows(header, column)) continue;
+      const std::string_view first = cell_at(header + 1, column);
+      if (first.empty() || first.find_first_not_of("0123456789.,_eE+-% ") != std::string_view::npos) continue;
+      throw error(header, fmt::format("the column '{:.60}' may say how often each length occurs; give whole numbers of "
+                                      "documents in a column named 'count', or remove it",
+                                      cell_at(header, column)));
+    }
+  }
+
+  void read_rows(std::size_t header, std::size_t column, std::optional<std::size_t> counts) {
     const std::size_t width = cells(header).size();
     for (std::size_t row = header + 1; row < lines_.size(); ++row) {
       const LengthCells values = cells(row);
       if (values.size() > width) throw error(row, "more values than the header has columns");
-      if (column >= values.size() || values[column].empty()) throw error(row, "no length in this row");
       if (row + 1 == lines_.size() && std::ranges::any_of(values, is_summary_label)) {
         throw error(row, "this row sums up the others; remove it");
       }
-      add(row, values[column]);
+      if (column >= values.size() || values[column].empty()) throw error(row, "no length in this row");
+      if (counts && (*counts >= values.size() || values[*counts].empty())) throw error(row, "no count in this row");
+      add(row, values[column], counts ? values[*counts] : "1");
     }
   }
 
-  void check_column_name(std::size_t row) const {
+  /// What stands above `row` may give the unit of a column whose name does not.
+  void check_titles(std::size_t row, std::string_view column) const {
+    if (length_column_named(column) == LengthColumn::tokens) return;
+    const std::string unit = other_unit_in({text_.data(), lines_[row].text.data()});
+    if (unit.empty()) return;
+    throw error(row, fmt::format("the text above speaks of {}; if these are tokens, name their column 'tokens'", unit));
+  }
+
+  void read_column_name(std::size_t row) {
     const std::string_view name = cells(row).front();
-    if (std::ranges::none_of(length_words, [&](std::string_view word) { return holds_word(name, word); })) {
+    const LengthColumn kind = length_column_named(name);
+    if (kind == LengthColumn::other_unit) throw not_tokens(row, name);
+    if (kind != LengthColumn::tokens && kind != LengthColumn::length && kind != LengthColumn::total) {
       throw error(row, fmt::format("the column is named '{:.60}'; name it 'length' if it holds tokens", name));
     }
+    histogram_.column = shown_name(name);
   }
 
   /// A column of values, one row of them, or a long list that wraps. A narrow table may be ids beside lengths, or
@@ -166,7 +276,11 @@ class LengthsFile {
     const LengthCells top = cells(first);
     const bool is_json = without_ends(text_, " \t\r\n").starts_with('[');
     const bool has_header = first > 0 && cells(first - 1).size() == top.size();
-    if (has_header && top.size() == 1) check_column_name(first - 1);
+    if (has_header && top.size() == 1) read_column_name(first - 1);
+    check_titles(first, histogram_.column);
+    if (is_json && std::ranges::count(text_, '[') > 1) {
+      throw error(first, "lists within a list; write one list of lengths, or a table with 'length' and 'count'");
+    }
     const bool may_be_wide = is_json || (!has_header && (first + 1 == lines_.size() || top.size() > 4));
     for (std::size_t row = first; row < lines_.size(); ++row) {
       LengthCells values = cells(row);
@@ -180,16 +294,26 @@ class LengthsFile {
         if (values.size() > 1 && value.size() == 3 && value.starts_with('0')) {
           throw error(row, fmt::format("'{}' looks like part of a number; write no thousands separator", value));
         }
-        add(row, value);
+        add(row, value, "1");
       }
     }
   }
 
-  void add(std::size_t row, std::string_view cell) {
+  void add(std::size_t row, std::string_view length_cell, std::string_view count_cell) {
     try {
-      const std::int64_t length = parse_count(cell);
+      const std::int64_t length = parse_count(length_cell);
       if (length > max_context) throw InputError(fmt::format("a length is over the limit of {}", max_context));
-      if (length > 0) lengths_.push_back(length);
+      const std::int64_t count = count_cell == "1" ? 1 : parse_count(count_cell);
+      if (std::isalpha(static_cast<unsigned char>(count_cell.back())) != 0) {
+        throw InputError(fmt::format("'{:.60}' is not a count of documents; write it in digits", count_cell));
+      }
+      if (length == 0 || count == 0) return;
+      if (count > max_counted_documents - documents_) throw InputError("the counts add up to over 10^15");
+      rises_ = rises_ && length > last_length_;
+      falls_ = falls_ && (length < last_length_ || documents_ == 0);
+      last_length_ = length;
+      documents_ += count;
+      counts_[length] += count;
     } catch (const InputError& problem) {
       throw error(row, problem.what());
     }
@@ -199,26 +323,23 @@ class LengthsFile {
   std::string text_;
   std::vector<LengthLine> lines_;
   char separator_;
-  std::vector<std::int64_t> lengths_;
-};
+  std::vector<LengthColumn> kinds_;  // of the header's columns
 
-std::vector<std::int64_t> group_means(std::vector<std::int64_t> lengths) {
-  std::ranges::sort(lengths);
-  std::vector<std::int64_t> means(max_lengths);
-  for (std::size_t group = 0; group < max_lengths; ++group) {
-    const auto first = lengths.begin() + group * lengths.size() / max_lengths;
-    const auto last = lengths.begin() + (group + 1) * lengths.size() / max_lengths;
-    means[group] = std::llround(std::accumulate(first, last, 0.0) / (last - first));
-  }
-  return means;
-}
+  std::unordered_map<std::int64_t, std::int64_t> counts_;  // by length
+  std::int64_t documents_ = 0;
+  std::int64_t last_length_ = 0;
+  bool rises_ = true;
+  bool falls_ = true;
+  LengthHistogram histogram_;
+};
 
 }  // namespace
 
-std::vector<std::int64_t> read_lengths(const std::filesystem::path& file) {
-  std::vector<std::int64_t> lengths = LengthsFile(file).lengths();
-  if (lengths.size() <= max_lengths) return lengths;
-  return group_means(std::move(lengths));
+LengthHistogram read_lengths(const std::filesystem::path& file) {
+  LengthHistogram histogram = LengthsFile(file).histogram();
+  // Ten digits leave 512 lengths in each octave, and fewer than the limit in all.
+  constexpr int kept_bits = 10;
+  return histogram.lengths.size() <= max_counted_lengths ? histogram : merged_lengths(histogram, kept_bits);
 }
 
 }  // namespace ringsim

@@ -2,15 +2,26 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
 namespace ringsim {
 
 /// Few enough for a result to carry them all in its resolved scenario.
 inline constexpr std::size_t max_lengths = 32'768;
+inline constexpr std::size_t max_counted_lengths = max_lengths / 2;
+inline constexpr std::int64_t max_counted_documents = 1'000'000'000'000'000;
 
-/// Document lengths from a plain list, or from the column of a table whose header says "length" or "tokens". Empty
-/// documents are dropped. More than max_lengths are sorted into that many equal groups, and each gives its mean.
-std::vector<std::int64_t> read_lengths(const std::filesystem::path& file);
+struct LengthHistogram {
+  std::vector<std::int64_t> lengths;  // distinct, in rising order
+  std::vector<std::int64_t> counts;
+  std::string column;  // the names in the file's header, where it has them
+  std::string count_column;
+};
+
+/// Document lengths from a plain list, or from the column of a table whose header says "length" or "tokens", each as
+/// often as a column of counts says. Empty documents are dropped. Beyond max_counted_lengths distinct lengths, those
+/// within 0.2% of each other stand as their mean.
+LengthHistogram read_lengths(const std::filesystem::path& file);
 
 }  // namespace ringsim

@@ -1,6 +1,15 @@
 #include "sim/scenario/nccl_fields.hpp"
 
 namespace ringsim {
+namespace {
+
+/// A fit whose source ends at "runs" was written without its size, and must not take that of its base.
+void read_nccl_source(const Node& node, NcclModel& nccl) {
+  nccl.source = as::text().read(node);
+  if (nccl.source.ends_with("nccl-tests run") || nccl.source.ends_with("nccl-tests runs")) nccl.fitted_gpus = 0;
+}
+
+}  // namespace
 
 const Fields<NcclModel>& nccl_fields() {
   static const Fields<NcclModel> fields = [] {
@@ -13,7 +22,10 @@ const Fields<NcclModel>& nccl_fields() {
         {"nvls_channels", "of an all-reduce in the NVSwitches; 0: none", &NcclModel::nvls_channels, as::integer(0, 64)},
         {"ll128", "the LL128 protocol is available", &NcclModel::ll128, as::flag()},
         {"holds_sms", "each channel takes an SM from the kernels beside it", &NcclModel::holds_sms, as::flag()},
-        {"source", "where the figures below come from; shown in results", &NcclModel::source, as::text()},
+        {"source", "where the figures below come from; shown in results", as::text().schema, read_nccl_source,
+         [](const NcclModel& nccl) { return as::text().write(nccl.source); }},
+        {"fitted_gpus", "of the largest run that they were fitted to; 0: not known", &NcclModel::fitted_gpus,
+         as::integer(0, 1 << 24)},
     };
     for (const NcclFigure& figure : nccl_figures()) {
       Format<double> format = as::number(0.001, 1);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "sim/core/units.hpp"
@@ -53,27 +54,56 @@ std::vector<std::int64_t> listed_lengths(const Node& node) {
   return as::list(token_count()).read(node);
 }
 
-void read_documents(const Node& node, Workload& workload) {
-  if (node.is_list()) {
-    workload.documents = listed_lengths(node);
-  } else if (node.is_mapping()) {
-    check_keys(node, {"sample"});
-    workload.document_samples = listed_lengths(node.at("sample"));
-    if (workload.document_samples.empty()) throw node.at("sample").error("needs at least one length");
-  } else if (node.is_scalar()) {
-    workload.document_samples = node.parse([&](const std::string& /*name*/) { return read_lengths(node.path()); });
+Format<std::vector<std::int64_t>> document_counts_format() { return as::list(as::count(1, max_counted_documents)); }
+
+LengthHistogram listed_sample(const Node& node) {
+  check_keys(node, {"sample", "counts", "column", "count_column"});
+  LengthHistogram sample{listed_lengths(node.at("sample"))};
+  if (sample.lengths.empty()) throw node.at("sample").error("needs at least one length");
+  if (const Node* counts = node.find("counts")) {
+    sample.counts = document_counts_format().read(*counts);
+    if (sample.counts.size() != sample.lengths.size()) {
+      throw counts->error(fmt::format("needs one count for each of the {} lengths", sample.lengths.size()));
+    }
+    if (std::accumulate(sample.counts.begin(), sample.counts.end(), 0.0) > max_counted_documents) {
+      throw counts->error("the counts add up to over 10^15");
+    }
   }
+  if (const Node* column = node.find("column")) sample.column = as::text().read(*column);
+  if (const Node* column = node.find("count_column")) sample.count_column = as::text().read(*column);
+  return sample;
+}
+
+/// Replaces all that the workload had of documents.
+void read_documents(const Node& node, Workload& workload) {
+  workload.documents = node.is_list() ? listed_lengths(node) : std::vector<std::int64_t>{};
+  LengthHistogram sample;
+  if (node.is_mapping()) sample = listed_sample(node);
+  if (node.is_scalar()) sample = node.parse([&](const std::string& /*name*/) { return read_lengths(node.path()); });
+  if (std::ranges::all_of(sample.counts, [](std::int64_t count) { return count == 1; })) sample.counts.clear();
+  workload.document_samples = std::move(sample.lengths);
+  workload.document_counts = std::move(sample.counts);
+  workload.document_column = std::move(sample.column);
+  workload.document_count_column = std::move(sample.count_column);
 }
 
 Node write_documents(const Workload& workload) {
   const auto write = as::list(token_count()).write;
-  if (!workload.document_samples.empty()) return Node::mapping({{"sample", write(workload.document_samples)}});
-  return workload.documents.empty() ? Node() : write(workload.documents);
+  if (workload.document_samples.empty()) return workload.documents.empty() ? Node() : write(workload.documents);
+  Node node = Node::mapping({{"sample", write(workload.document_samples)}});
+  if (!workload.document_counts.empty()) node.set("counts", document_counts_format().write(workload.document_counts));
+  if (!workload.document_column.empty()) node.set("column", Node::string(workload.document_column));
+  if (!workload.document_count_column.empty()) node.set("count_column", Node::string(workload.document_count_column));
+  return node;
 }
 
 Node documents_schema() {
   const Node lengths = as::list(token_count()).schema;
-  return any_of_schema({lengths, as::text().schema, mapping_schema(Node::mapping({{"sample", lengths}}))});
+  return any_of_schema({lengths, as::text().schema,
+                        mapping_schema(Node::mapping({{"sample", lengths},
+                                                      {"counts", document_counts_format().schema},
+                                                      {"column", as::text().schema},
+                                                      {"count_column", as::text().schema}}))});
 }
 
 }  // namespace
@@ -89,7 +119,7 @@ const Fields<Workload>& workload_fields() {
        as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8})},
       {"mask", "of attention; default: the model's", &W::mask, as::optional(as::choice<Mask>())},
       {"backward", "attention workloads: false runs the forward pass only", &W::backward, as::flag()},
-      {"documents", "lengths of the packed documents, a file of lengths to sample, or {sample: [lengths]}",
+      {"documents", "lengths of the packed documents, a file of lengths to sample, or {sample: [...], counts: [...]}",
        documents_schema(), read_documents, write_documents},
       {"seed", "of document sampling and natural routing", &W::seed, as::count(0, UINT32_MAX)},
       {"cached", "prefill: tokens of the context already in the KV cache", &W::cached, as::count(0, max_context)},

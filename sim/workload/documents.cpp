@@ -3,48 +3,200 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <map>
 #include <numeric>
+#include <optional>
 #include <random>
 #include <span>
+
+// A sequence is grown, a stride at a time, through the same contexts whichever one is asked for. It is made of the
+// starts of a few streams of documents, and each stride goes to a stream that keeps its work near the pool's. Picking
+// a whole draw for each context would be as typical, but then a longer context could get a lighter draw.
 
 namespace ringsim {
 namespace {
 
 constexpr int pooled_draws = 256;
+constexpr int streams_of_a_sequence = 16;
+constexpr double work_tolerance = 0.01;
 
-std::vector<std::int64_t> drawn_documents(const Workload& workload, int draw) {
-  std::mt19937_64 random(std::uint64_t{workload.seed} << 32 | draw);
-  std::vector<std::int64_t> lengths;
-  for (std::int64_t left = workload.context; left > 0; left -= lengths.back()) {
-    if (lengths.size() == max_packed_documents) {
-      throw KeyError("workload.documents", fmt::format("over {} of these documents go into one sequence; use a shorter "
-                                                       "context or longer documents",
-                                                       max_packed_documents));
-    }
-    lengths.push_back(std::min(left, workload.document_samples[random() % workload.document_samples.size()]));
-  }
-  return lengths;
+KeyError too_many_documents() {
+  return {"workload.documents",
+          fmt::format("over {} of these documents go into one sequence; use a shorter context or longer documents",
+                      max_packed_documents)};
 }
 
-using Pool = std::vector<std::pair<double, int>>;  // the sum of squared lengths, and the draw; in rising order
+/// Eight to an octave.
+std::int64_t stride_after(std::int64_t tokens) {
+  return std::max<std::int64_t>(16, std::bit_floor(static_cast<std::uint64_t>(tokens)) / 8);
+}
 
-/// A search asks for the same pool thousands of times. The first draw stands for the file of lengths in the key.
-const Pool& pool_of(const Workload& workload) {
-  constexpr std::size_t most_kept = 64;
-  static std::map<std::tuple<std::uint32_t, std::size_t, std::vector<std::int64_t>>, Pool> pools;
-  if (pools.size() > most_kept) pools.clear();
-  Pool& pool = pools[{workload.seed, workload.document_samples.size(), drawn_documents(workload, 0)}];
-  if (!pool.empty()) return pool;
-  Pool fresh;
-  for (int draw = 0; draw < pooled_draws; ++draw) {
-    double squares = 0;
-    for (const double length : drawn_documents(workload, draw)) squares += length * length;
-    fresh.emplace_back(squares, draw);
+/// SplitMix64's output at `index`. Unlike the standard engines it needs no state.
+std::uint64_t random_bits(std::uint64_t seed, std::uint64_t index) {
+  std::uint64_t bits = seed + (index + 1) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
+std::int64_t count_at(const Workload& workload, std::size_t index) {
+  return workload.document_counts.empty() ? 1 : workload.document_counts[index];
+}
+
+/// Depends on each length's share alone, not on the order or the way in which they were listed.
+class LengthDistribution {
+ public:
+  explicit LengthDistribution(const Workload& workload) {
+    std::vector<std::size_t> order(workload.document_samples.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](std::size_t index) { return workload.document_samples[index]; });
+    const double total = sample_summary(workload).count;
+    double count = 0;
+    for (const std::size_t index : order) {
+      lengths_.push_back(workload.document_samples[index]);
+      shares_up_to_.push_back((count += count_at(workload, index)) / total);
+    }
   }
-  std::ranges::sort(fresh);
-  return pool = std::move(fresh);
+
+  std::int64_t longest() const { return lengths_.back(); }
+  std::int64_t drawn(std::uint64_t bits) const {
+    return lengths_[std::ranges::upper_bound(shares_up_to_, 0x1p-53 * (bits >> 11)) - shares_up_to_.begin()];
+  }
+
+ private:
+  std::vector<std::int64_t> lengths_;
+  std::vector<double> shares_up_to_;
+};
+
+/// The start of an endless row of documents, of which the last may be cut short.
+struct DocumentStream {
+  std::optional<std::uint64_t> seed;  // nothing: every document is the longest
+  int documents = 0;
+  std::int64_t last_tokens = 0;
+  std::int64_t cut_tokens = 0;  // of the last
+  double work = 0;              // the sum of squared lengths
+
+  std::int64_t length_at(const LengthDistribution& lengths, int index) const {
+    return seed ? lengths.drawn(random_bits(*seed, index)) : lengths.longest();
+  }
+
+  DocumentStream longer_by(const LengthDistribution& lengths, std::int64_t tokens) const {
+    DocumentStream next = *this;
+    while (tokens > 0) {
+      if (next.cut_tokens == 0) {
+        if (next.documents == 2 * max_packed_documents) throw too_many_documents();
+        next.cut_tokens = length_at(lengths, next.documents++);
+        next.last_tokens = 0;
+      }
+      const std::int64_t taken = std::min(tokens, next.cut_tokens);
+      next.work += (2.0 * next.last_tokens + taken) * taken;
+      next.last_tokens += taken;
+      next.cut_tokens -= taken;
+      tokens -= taken;
+    }
+    return next;
+  }
+};
+
+/// The work of plain random draws at the end of each stride.
+class DrawPool {
+ public:
+  explicit DrawPool(const Workload& workload)
+      : samples_(workload.document_samples),
+        counts_(workload.document_counts),
+        seed_(workload.seed),
+        lengths_(workload),
+        mean_tokens_(sample_summary(workload).mean_tokens) {
+    for (int draw = 0; draw < pooled_draws; ++draw) draws_.push_back({random_bits(seed_, draw)});
+  }
+
+  /// Compares all that the constructor reads.
+  bool serves(const Workload& workload) const {
+    return seed_ == workload.seed && samples_ == workload.document_samples && counts_ == workload.document_counts;
+  }
+
+  const LengthDistribution& lengths() const { return lengths_; }
+  double mean_tokens() const { return mean_tokens_; }
+
+  /// The mean over one of `bands` equal parts of the draws, in rising order of their work.
+  double band_work(std::size_t stride, int band, int bands) {
+    while (works_.size() <= stride) add_stride();
+    const std::span works(works_[stride].begin() + pooled_draws * band / bands,
+                          works_[stride].begin() + pooled_draws * (band + 1) / bands);
+    return std::accumulate(works.begin(), works.end(), 0.0) / works.size();
+  }
+
+ private:
+  void add_stride() {
+    std::vector<DocumentStream> longer = draws_;  // so that a refusal leaves the pool as it was
+    for (DocumentStream& draw : longer) draw = draw.longer_by(lengths_, stride_after(tokens_));
+    draws_ = std::move(longer);
+    tokens_ += stride_after(tokens_);
+    std::vector<double>& works = works_.emplace_back();
+    for (const DocumentStream& draw : draws_) works.push_back(draw.work);
+    std::ranges::sort(works);
+  }
+
+  std::vector<std::int64_t> samples_;
+  std::vector<std::int64_t> counts_;
+  std::uint32_t seed_;
+  LengthDistribution lengths_;
+  double mean_tokens_;
+  std::vector<DocumentStream> draws_;
+  std::int64_t tokens_ = 0;
+  std::vector<std::vector<double>> works_;
+};
+
+/// A search asks for the same pool thousands of times.
+DrawPool& pool_of(const Workload& workload) {
+  thread_local std::optional<DrawPool> pool;
+  if (!pool || !pool->serves(workload)) pool.emplace(workload);
+  return *pool;
+}
+
+/// The first stream whose next `tokens` bring the work of all near enough to `wanted`, or else the nearest.
+std::pair<std::size_t, DocumentStream> stream_to_grow(const std::vector<DocumentStream>& streams,
+                                                      const LengthDistribution& lengths, std::int64_t tokens,
+                                                      double wanted) {
+  double lacking = wanted;
+  for (const DocumentStream& stream : streams) lacking -= stream.work;
+  std::pair<std::size_t, DocumentStream> best;
+  double least_miss = HUGE_VAL;
+  for (std::size_t index = 0; index < streams.size() && least_miss > work_tolerance * wanted; ++index) {
+    const DocumentStream longer = streams[index].longer_by(lengths, tokens);
+    const double miss = std::abs(longer.work - streams[index].work - lacking);
+    if (miss < least_miss) best = {index, longer};
+    least_miss = std::min(least_miss, miss);
+  }
+  return best;
+}
+
+std::vector<std::int64_t> typical_documents(const Workload& workload, int band, int bands) {
+  DrawPool& pool = pool_of(workload);
+  if (workload.context > max_packed_documents * pool.mean_tokens()) throw too_many_documents();
+  const LengthDistribution& lengths = pool.lengths();
+  const std::uint64_t seed = random_bits(workload.seed, pooled_draws + band);
+  // The first has the longest documents, which the others may not reach in time.
+  std::vector<DocumentStream> streams(streams_of_a_sequence);
+  for (int index = 1; index < streams_of_a_sequence; ++index) streams[index].seed = random_bits(seed, index);
+
+  std::size_t stride = 0;
+  for (std::int64_t tokens = 0; tokens < workload.context; tokens += stride_after(tokens)) {
+    const auto [index, longer] =
+        stream_to_grow(streams, lengths, stride_after(tokens), pool.band_work(stride++, band, bands));
+    const std::int64_t left = workload.context - tokens;
+    streams[index] = left < stride_after(tokens) ? streams[index].longer_by(lengths, left) : longer;
+  }
+
+  std::ranges::shuffle(streams, std::minstd_rand(seed));
+  std::vector<std::int64_t> documents;
+  for (const DocumentStream& stream : streams) {
+    for (int index = 1; index < stream.documents; ++index) documents.push_back(stream.length_at(lengths, index - 1));
+    if (stream.documents > 0) documents.push_back(stream.last_tokens);
+  }
+  if (documents.size() > max_packed_documents) throw too_many_documents();
+  return documents;
 }
 
 }  // namespace
@@ -55,13 +207,18 @@ std::vector<std::int64_t> packed_documents(const Workload& workload, int sample,
   std::vector<int> bands(samples);
   std::iota(bands.begin(), bands.end(), 0);
   std::ranges::shuffle(bands, std::minstd_rand(workload.seed));
-  const Pool& pool = pool_of(workload);
-  const std::span band(pool.begin() + pooled_draws * bands[sample] / samples,
-                       pool.begin() + pooled_draws * (bands[sample] + 1) / samples);
-  double mean = 0;
-  for (const auto& [squares, draw] : band) mean += squares / band.size();
-  const auto typical = std::ranges::min(band, {}, [&](const auto& entry) { return std::abs(entry.first - mean); });
-  return drawn_documents(workload, typical.second);
+  return typical_documents(workload, bands[sample], samples);
+}
+
+SampleSummary sample_summary(const Workload& workload) {
+  SampleSummary summary;
+  double tokens = 0;
+  for (std::size_t index = 0; index < workload.document_samples.size(); ++index) {
+    summary.count += count_at(workload, index);
+    tokens += 1.0 * count_at(workload, index) * workload.document_samples[index];
+  }
+  if (summary.count > 0) summary.mean_tokens = tokens / summary.count;
+  return summary;
 }
 
 }  // namespace ringsim

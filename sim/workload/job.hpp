@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "sim/cost/cluster.hpp"
@@ -30,7 +31,10 @@ struct Workload {
 
   std::vector<std::int64_t> documents;         // lengths packed into each sequence; they add up to the context
   std::vector<std::int64_t> document_samples;  // or lengths to draw them from
-  std::uint32_t seed = 1;                      // of document sampling and natural routing
+  std::vector<std::int64_t> document_counts;   // how many documents have each of those; empty: one
+  std::string document_column;                 // the file's names for the two, where it had a header
+  std::string document_count_column;
+  std::uint32_t seed = 1;  // of document sampling and natural routing
 
   std::int64_t cached = 0;  // prefill: tokens of the context already in the KV cache
   std::int64_t chunk = 0;   // prefill: new tokens in each pass through the model; 0: all

@@ -120,6 +120,20 @@ TEST(CalibrateNccl, FitsASlowClusterSaysSoAndKeepsWhatTheLogsDoNotTouch) {
               is_within(0.01, busbw_gb_per_s("--cluster dgx-h100" + local)));
 }
 
+TEST(CalibrateNccl, AJobLargerThanTheLogsIsOutsideValidation) {
+  const Scratch scratch;
+  scratch.write("send.log", straight_log("sendrecv", 4, 1, 1, 24e9));
+  ASSERT_EQ(shell("ringsim calibrate nccl send.log --cluster dgx-h100 -o mine.yaml", scratch.path()).status, 0);
+  const auto result_of = [&](const std::string& options) {
+    return parse_document(shell("ringsim run --json " + options, scratch.path()).out);
+  };
+  const std::string job = "--model llama-3.1-8b --context 4K --set layout.tensor=4 --cluster mine.yaml --gpus ";
+  EXPECT_TRUE(result_of(job + "4").at("outside_validation").items().empty());
+  scratch.write("stored.json", json_text(result_of(job + "64").at("scenario")));
+  EXPECT_THAT(result_of("stored.json").at("outside_validation").items().at(0).text,
+              HasSubstr("than the 4 in the logs"));
+}
+
 TEST(CalibrateNccl, FitsAFasterClusterWithAFlagForEachFile) {
   const Scratch scratch;
   scratch.write("a.log", straight_log("", 2, 1, 1, 49.5e9));

@@ -211,7 +211,7 @@ TEST(Trust, RunGivesARangeAndSaysWhatWasNeverValidated) {
   const std::string usual = shell(run + "llama-3.1-8b").out;
   EXPECT_THAT(usual, HasSubstr("Expect "));
   EXPECT_THAT(usual, Not(HasSubstr("Outside what was validated")));
-  EXPECT_THAT(shell(run + "mamba2-370m --cluster pcie-l40s").out, HasSubstr("has the GPU l40s, Mamba layers."));
+  EXPECT_THAT(shell(run + "mamba2-370m --cluster pcie-l40s").out, HasSubstr("validated: the GPU l40s, Mamba layers."));
   EXPECT_THAT(shell(run + "llama-3.1-8b --set software=ideal").out, Not(HasSubstr("Expect ")));
 }
 

@@ -9,7 +9,7 @@
 namespace ringsim {
 namespace {
 
-std::vector<std::int64_t> lengths_in(const std::string& text) {
+LengthHistogram lengths_in(const std::string& text) {
   const test::Scratch scratch;
   return read_lengths(scratch.write("lengths.csv", text));
 }
@@ -30,10 +30,35 @@ TEST(Lengths, EveryCommonFormGivesTheSameLengths) {
            "Crawl of 2024, first shard\n\ndocument length\n\"512\"\n# a comment\n2048.0\n16384\n",
            "id,Length\n1,512\n2,2048\n3,16384\n,\n",
            "A title;;\nname;char_len;num_tokens\n\"a;b\";9;512\nc;9;2048\nd;9;16384\n",
+           "n,length\n1,512\n2,2048\n3,16384\n",
+           "filename,bytes,word_count,length\na,7,7,512\nb,7,7,2048\nc,7,7,16384\n",
+           "Sizes in bytes and more\n\nid,n_tokens\n7,512\n8,2048\n3,16384\n",
            ",length\n0,512\n1,2048\n2,16384\n",
        }) {
-    EXPECT_THAT(lengths_in(text), testing::ElementsAre(512, 2048, 16384)) << text;
+    const LengthHistogram read = lengths_in(text);
+    EXPECT_THAT(read.lengths, testing::ElementsAre(512, 2048, 16384)) << text;
+    EXPECT_THAT(read.counts, testing::Each(1)) << text;
   }
+}
+
+TEST(Lengths, AHistogramKeepsItsCounts) {
+  for (const char* text : {
+           "512\n2048\n512\n512\n",
+           "length,count\n512,3\n2048,1\n",
+           "Frequency;Tokens\r\n1;2048\r\n0;64\r\n3;512\r\n",
+           "seqLen\tnum_docs\n512\t2\n2048\t1\n512\t1\n",
+           "token_count,Number of documents,percent\n512,3,75\n2048,1,25\n",
+           "length n\n512 3\n2048 1\n",
+           ",length,count,total_tokens,cumulative_count\n0,512,3,1536,3\n1,2048,1,2048,4\n",
+       }) {
+    const LengthHistogram read = lengths_in(text);
+    EXPECT_THAT(read.lengths, testing::ElementsAre(512, 2048)) << text;
+    EXPECT_THAT(read.counts, testing::ElementsAre(3, 1)) << text;
+  }
+  const LengthHistogram large = lengths_in("length,docs\n512,9e14\n131072,3\n");
+  EXPECT_THAT(large.counts, testing::ElementsAre(900'000'000'000'000, 3));
+  EXPECT_EQ(large.column, "length");
+  EXPECT_EQ(large.count_column, "docs");
 }
 
 TEST(Lengths, AnAmbiguousOrBrokenFileIsRefusedAtItsLine) {
@@ -49,6 +74,21 @@ TEST(Lengths, AnAmbiguousOrBrokenFileIsRefusedAtItsLine) {
       {"id,length\n1,\n2,\n", "lengths.csv:2: no length in this row"},
       {"id,length\n1,n/a\n2,64\n", "lengths.csv:2: 'n/a'"},
       {"id\n1\n2\n", "lengths.csv:1: the column is named 'id'"},
+      {"id,char_len\n1,512\n", "lengths.csv:1: the column 'char_len' does not hold tokens"},
+      {"lengthBytes,count\n512,2\n", "lengths.csv:1: the column 'lengthBytes' does not hold tokens"},
+      {"id,chars_per_token\n1,4\n", "does not hold tokens"},
+      {"word_length\n512\n", "lengths.csv:1: the column 'word_length' does not hold tokens"},
+      {"length (chars)\n512\n64\n", "lengths.csv:2: the text above speaks of characters"},
+      {"# in bytes\n512\n64\n", "lengths.csv:2: the text above speaks of bytes"},
+      {"length,percent\n512,99.5\n64,0.5\n", "lengths.csv:1: the column 'percent' may say how often"},
+      {"length,Anzahl\n64,90\n512,7\n", "lengths.csv:1: the column 'Anzahl' may say how often"},
+      {"length,count,docs\n512,1,2\n", "lengths.csv:1: several columns could hold the counts"},
+      {"length,count,tokens\n512,2,1024\n", "lengths.csv:1: several columns could hold the lengths"},
+      {"length,count\n512,\n64,2\n", "lengths.csv:2: no count in this row"},
+      {"length,count\n512,0.9\n", "lengths.csv:2: '0.9'"},
+      {"length,count\n512,90k\n", "lengths.csv:2: '90k' is not a count"},
+      {"length,count\n512,9e14\n64,9e14\n", "lengths.csv:3: the counts add up to over"},
+      {"[\n[512, 9],\n[2048, 1]\n]\n", "lists within a list"},
       {"512\n-3\n", "lengths.csv:2: '-3'"},
       {"512\n1.024\n", "lengths.csv:2: '1.024'"},
       {"512\nNaN\n", "lengths.csv:2: 'NaN'"},
@@ -64,11 +104,15 @@ TEST(Lengths, AnAmbiguousOrBrokenFileIsRefusedAtItsLine) {
 TEST(Lengths, ALongFileKeepsItsMeanAndItsRange) {
   std::string text;
   for (std::size_t length = 3 * max_lengths; length > 0; --length) text += std::to_string(length) + "\n";
-  const std::vector<std::int64_t> lengths = lengths_in(text);
-  ASSERT_EQ(lengths.size(), max_lengths);
-  EXPECT_EQ(lengths.front(), 2);
-  EXPECT_EQ(lengths.back(), 3 * max_lengths - 1);
-  EXPECT_EQ(2 * std::reduce(lengths.begin(), lengths.end()), max_lengths * (3 * max_lengths + 1));
+  const auto [lengths, counts, column, count_column] = lengths_in(text + "1000000\n");
+  EXPECT_LE(lengths.size(), max_counted_lengths);
+  EXPECT_EQ(lengths.front(), 1);
+  EXPECT_EQ(lengths.back(), 1'000'000);
+  const double rows = 3 * max_lengths;
+  EXPECT_EQ(std::reduce(counts.begin(), counts.end()), rows + 1);
+  // Each mean is rounded to a whole token.
+  EXPECT_NEAR(std::inner_product(lengths.begin(), lengths.end(), counts.begin(), 0.0), rows * (rows + 1) / 2 + 1e6,
+              rows / 2);
 }
 
 }  // namespace
