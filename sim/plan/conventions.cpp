@@ -82,7 +82,7 @@ void note_nvlink(Sentences& notes, const Cluster& cluster) {
     if (!looks_like(given, factor * rated)) continue;
     notes.push_back(
         fmt::format("cluster.nvlink_bandwidth is {}, which looks like a datasheet's figure for {}. It is "
-                    "taken as one GPU's in one direction, which is {} on this hardware.",
+                    "taken as one GPU's rate in one direction; this hardware's is {}.",
                     format_bandwidth(given), reading, format_bandwidth(rated)));
     return;
   }

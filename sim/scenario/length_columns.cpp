@@ -67,7 +67,7 @@ LengthColumn length_column_named(std::string_view name) {
       std::ranges::all_of(words, [](const std::string& word) { return count(word) || number(word) || filler(word); })) {
     return LengthColumn::count;
   }
-  if (words.size() == 1 && has(number)) return LengthColumn::count_or_row;
+  if (name == "#" || (words.size() == 1 && has(number))) return LengthColumn::count_or_row;
   return words.empty() || has(label) ? LengthColumn::label : LengthColumn::unknown;
 }
 

@@ -38,7 +38,14 @@ std::string_view without_ends(std::string_view text, std::string_view letters) {
   return text.substr(0, text.find_last_not_of(letters) + 1);
 }
 
-/// Without comments and the rows that hold only separators.
+/// A spreadsheet's error value starts with # too, and stands for a row that is lost.
+bool is_comment(std::string_view line) {
+  constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+  return line.starts_with('#') &&
+         std::ranges::none_of(errors, [&](const char* text) { return line.starts_with(text); });
+}
+
+/// Without comments, Markdown's fences and the rows that hold only separators.
 std::vector<LengthLine> filled_lines(std::string_view text) {
   std::vector<LengthLine> lines;
   for (int number = 1; !text.empty(); ++number) {
@@ -47,7 +54,8 @@ std::vector<LengthLine> filled_lines(std::string_view text) {
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
     const std::string_view content = without_ends(line, " \t,;|\"[]");
-    if (!content.empty() && !content.starts_with('#')) lines.push_back({number, without_ends(line, " []")});
+    if (!content.empty() && !is_comment(content) && !content.starts_with("```"))
+      lines.push_back({number, without_ends(line, " []")});
   }
   return lines;
 }

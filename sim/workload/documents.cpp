@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <random>
 #include <span>
+#include <tuple>
 
 // A sequence is grown, a stride at a time, through the same contexts whichever one is asked for. It is made of the
 // starts of a few streams of documents, and each stride goes to a stream that keeps its work near the pool's. Picking
@@ -148,13 +150,6 @@ class DrawPool {
   std::vector<std::vector<double>> works_;
 };
 
-/// A search asks for the same pool thousands of times.
-DrawPool& pool_of(const Workload& workload) {
-  thread_local std::optional<DrawPool> pool;
-  if (!pool || !pool->serves(workload)) pool.emplace(workload);
-  return *pool;
-}
-
 /// The first stream whose next `tokens` bring the work of all near enough to `wanted`, or else the nearest.
 std::pair<std::size_t, DocumentStream> stream_to_grow(const std::vector<DocumentStream>& streams,
                                                       const LengthDistribution& lengths, std::int64_t tokens,
@@ -172,8 +167,7 @@ std::pair<std::size_t, DocumentStream> stream_to_grow(const std::vector<Document
   return best;
 }
 
-std::vector<std::int64_t> typical_documents(const Workload& workload, int band, int bands) {
-  DrawPool& pool = pool_of(workload);
+std::vector<std::int64_t> typical_documents(const Workload& workload, DrawPool& pool, int band, int bands) {
   if (workload.context > max_packed_documents * pool.mean_tokens()) throw too_many_documents();
   const LengthDistribution& lengths = pool.lengths();
   const std::uint64_t seed = random_bits(workload.seed, pooled_draws + band);
@@ -199,6 +193,19 @@ std::vector<std::int64_t> typical_documents(const Workload& workload, int band, 
   return documents;
 }
 
+/// A search asks for the same few sequences thousands of times.
+const std::vector<std::int64_t>& known_documents(const Workload& workload, int band, int bands) {
+  constexpr std::size_t most_kept = 128;
+  thread_local std::optional<DrawPool> pool;
+  thread_local std::map<std::tuple<std::int64_t, int, int>, std::vector<std::int64_t>> sequences;  // from that pool
+  const bool is_other_pool = !pool || !pool->serves(workload);
+  if (is_other_pool || sequences.size() > most_kept) sequences.clear();
+  if (is_other_pool) pool.emplace(workload);
+  std::vector<std::int64_t>& documents = sequences[{workload.context, band, bands}];
+  if (documents.empty()) documents = typical_documents(workload, *pool, band, bands);
+  return documents;
+}
+
 }  // namespace
 
 std::vector<std::int64_t> packed_documents(const Workload& workload, int sample, int samples) {
@@ -207,7 +214,7 @@ std::vector<std::int64_t> packed_documents(const Workload& workload, int sample,
   std::vector<int> bands(samples);
   std::iota(bands.begin(), bands.end(), 0);
   std::ranges::shuffle(bands, std::minstd_rand(workload.seed));
-  return typical_documents(workload, bands[sample], samples);
+  return known_documents(workload, bands[sample], samples);
 }
 
 SampleSummary sample_summary(const Workload& workload) {

@@ -48,6 +48,7 @@ TEST(Lengths, AHistogramKeepsItsCounts) {
            "Frequency;Tokens\r\n1;2048\r\n0;64\r\n3;512\r\n",
            "seqLen\tnum_docs\n512\t2\n2048\t1\n512\t1\n",
            "token_count,Number of documents,percent\n512,3,75\n2048,1,25\n",
+           "```csv\nlength,#\n512,3\n2048,1\n```\n",
            "length n\n512 3\n2048 1\n",
            ",length,count,total_tokens,cumulative_count\n0,512,3,1536,3\n1,2048,1,2048,4\n",
        }) {
@@ -89,6 +90,7 @@ TEST(Lengths, AnAmbiguousOrBrokenFileIsRefusedAtItsLine) {
       {"length,count\n512,90k\n", "lengths.csv:2: '90k' is not a count"},
       {"length,count\n512,9e14\n64,9e14\n", "lengths.csv:3: the counts add up to over"},
       {"[\n[512, 9],\n[2048, 1]\n]\n", "lists within a list"},
+      {"length,count\n#DIV/0!,900\n64,2\n", "lengths.csv:2: '#DIV/0!'"},
       {"512\n-3\n", "lengths.csv:2: '-3'"},
       {"512\n1.024\n", "lengths.csv:2: '1.024'"},
       {"512\nNaN\n", "lengths.csv:2: 'NaN'"},
