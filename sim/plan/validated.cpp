@@ -157,6 +157,7 @@ std::vector<std::string> beyond_validation(const Job& job) {
   const std::string overridden = overridden_rates(covered, gpu);
   const std::string beyond_logs = beyond_fitted_logs(job, published_gpus);
   add(published_gpus == 0, "the GPU " + gpu.name);
+  add(job.cluster.gpu_is_assumed, fmt::format("a GPU that the import assumed ({})", gpu.name));
   add(!overridden.empty(), "a GPU with overridden " + overridden);
   for (std::string& what : unvalidated_links(job)) beyond.push_back(std::move(what));
   add(!beyond_logs.empty(), beyond_logs);

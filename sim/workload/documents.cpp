@@ -34,43 +34,6 @@ std::int64_t stride_after(std::int64_t tokens) {
   return std::max<std::int64_t>(16, std::bit_floor(static_cast<std::uint64_t>(tokens)) / 8);
 }
 
-/// SplitMix64's output at `index`. Unlike the standard engines it needs no state.
-std::uint64_t random_bits(std::uint64_t seed, std::uint64_t index) {
-  std::uint64_t bits = seed + (index + 1) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return bits ^ bits >> 31;
-}
-
-std::int64_t count_at(const Workload& workload, std::size_t index) {
-  return workload.document_counts.empty() ? 1 : workload.document_counts[index];
-}
-
-/// Depends on each length's share alone, not on the order or the way in which they were listed.
-class LengthDistribution {
- public:
-  explicit LengthDistribution(const Workload& workload) {
-    std::vector<std::size_t> order(workload.document_samples.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](std::size_t index) { return workload.document_samples[index]; });
-    const double total = sample_summary(workload).count;
-    double count = 0;
-    for (const std::size_t index : order) {
-      lengths_.push_back(workload.document_samples[index]);
-      shares_up_to_.push_back((count += count_at(workload, index)) / total);
-    }
-  }
-
-  std::int64_t longest() const { return lengths_.back(); }
-  std::int64_t drawn(std::uint64_t bits) const {
-    return lengths_[std::ranges::upper_bound(shares_up_to_, 0x1p-53 * (bits >> 11)) - shares_up_to_.begin()];
-  }
-
- private:
-  std::vector<std::int64_t> lengths_;
-  std::vector<double> shares_up_to_;
-};
-
 /// The start of an endless row of documents, of which the last may be cut short.
 struct DocumentStream {
   std::optional<std::uint64_t> seed;  // nothing: every document is the longest
@@ -104,22 +67,14 @@ struct DocumentStream {
 /// The work of plain random draws at the end of each stride.
 class DrawPool {
  public:
-  explicit DrawPool(const Workload& workload)
-      : samples_(workload.document_samples),
-        counts_(workload.document_counts),
-        seed_(workload.seed),
-        lengths_(workload),
-        mean_tokens_(sample_summary(workload).mean_tokens) {
+  explicit DrawPool(const Workload& workload) : seed_(workload.seed), lengths_(workload) {
     for (int draw = 0; draw < pooled_draws; ++draw) draws_.push_back({random_bits(seed_, draw)});
   }
 
   /// Compares all that the constructor reads.
-  bool serves(const Workload& workload) const {
-    return seed_ == workload.seed && samples_ == workload.document_samples && counts_ == workload.document_counts;
-  }
+  bool serves(const Workload& workload) const { return seed_ == workload.seed && lengths_.is_of(workload); }
 
   const LengthDistribution& lengths() const { return lengths_; }
-  double mean_tokens() const { return mean_tokens_; }
 
   /// The mean over one of `bands` equal parts of the draws, in rising order of their work.
   double band_work(std::size_t stride, int band, int bands) {
@@ -140,11 +95,8 @@ class DrawPool {
     std::ranges::sort(works);
   }
 
-  std::vector<std::int64_t> samples_;
-  std::vector<std::int64_t> counts_;
   std::uint32_t seed_;
   LengthDistribution lengths_;
-  double mean_tokens_;
   std::vector<DocumentStream> draws_;
   std::int64_t tokens_ = 0;
   std::vector<std::vector<double>> works_;
@@ -168,7 +120,7 @@ std::pair<std::size_t, DocumentStream> stream_to_grow(const std::vector<Document
 }
 
 std::vector<std::int64_t> typical_documents(const Workload& workload, DrawPool& pool, int band, int bands) {
-  if (workload.context > max_packed_documents * pool.mean_tokens()) throw too_many_documents();
+  if (workload.context > max_packed_documents * pool.lengths().mean_tokens()) throw too_many_documents();
   const LengthDistribution& lengths = pool.lengths();
   const std::uint64_t seed = random_bits(workload.seed, pooled_draws + band);
   // The first has the longest documents, which the others may not reach in time.
@@ -211,21 +163,14 @@ const std::vector<std::int64_t>& known_documents(const Workload& workload, int b
 std::vector<std::int64_t> packed_documents(const Workload& workload, int sample, int samples) {
   if (!workload.documents.empty()) return workload.documents;
   if (workload.document_samples.empty()) return {workload.context};
+  return known_documents(workload, band_of(workload, sample, samples), samples);
+}
+
+int band_of(const Workload& workload, int sample, int samples) {
   std::vector<int> bands(samples);
   std::iota(bands.begin(), bands.end(), 0);
   std::ranges::shuffle(bands, std::minstd_rand(workload.seed));
-  return known_documents(workload, bands[sample], samples);
-}
-
-SampleSummary sample_summary(const Workload& workload) {
-  SampleSummary summary;
-  double tokens = 0;
-  for (std::size_t index = 0; index < workload.document_samples.size(); ++index) {
-    summary.count += count_at(workload, index);
-    tokens += 1.0 * count_at(workload, index) * workload.document_samples[index];
-  }
-  if (summary.count > 0) summary.mean_tokens = tokens / summary.count;
-  return summary;
+  return bands[sample];
 }
 
 }  // namespace ringsim

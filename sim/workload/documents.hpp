@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "sim/workload/job.hpp"
+#include "sim/workload/length_distribution.hpp"
 
 namespace ringsim {
 
@@ -14,12 +14,7 @@ inline constexpr int max_packed_documents = 65'536;
 /// context a draw keeps all of its documents, in their order, and none of them gets shorter.
 std::vector<std::int64_t> packed_documents(const Workload& workload, int sample, int samples);
 
-/// Of the documents that a workload's sequences are drawn from.
-struct SampleSummary {
-  std::int64_t count = 0;
-  double mean_tokens = 0;
-};
-
-SampleSummary sample_summary(const Workload& workload);
+/// Which of the `samples` bands of work a step's sample is of.
+int band_of(const Workload& workload, int sample, int samples);
 
 }  // namespace ringsim

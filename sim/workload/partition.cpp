@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/cut_documents.hpp"
 #include "sim/workload/documents.hpp"
 #include "sim/workload/legality.hpp"
 
@@ -27,7 +28,9 @@ RingSequence ring_sequence(const Job& job, const Partition& partition, int sampl
     sequence.cached = workload.cached + sample * piece_tokens(workload);
     sequence.documents = {std::min(piece_tokens(workload), workload.context - sequence.cached)};
   } else {
-    sequence.documents = packed_documents(workload, sample, partition.variants * partition.draws);
+    const int samples = partition.variants * partition.draws;
+    auto cut = cut_documents(workload, sequence, sample, samples);
+    sequence.documents = cut ? std::move(*cut) : packed_documents(workload, sample, samples);
   }
   const bool splits_over_tensor = job.software.sequence_parallel && workload.kind != WorkloadKind::attention;
   return padded(std::move(sequence), std::int64_t{job.layout.ulysses} * (splits_over_tensor ? job.layout.tensor : 1));

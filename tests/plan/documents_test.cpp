@@ -104,6 +104,24 @@ TEST(SampledDocuments, ALongerContextIsNeverQuicker) {
   }
 }
 
+TEST(SampledDocuments, CutAsAWholeTakeTheMeanTimeOfRandomSequences) {
+  const std::string settings =
+      "model=llama-3.1-8b; gpus=8; layout.ring=8; software=torchtitan; workload={kind: attention, context: 128K}";
+  const Lengths lengths{2048, 8192, 65536};
+  constexpr int draws = 200;
+  std::mt19937 random(1);
+  Job job = job_with(settings);
+  Simulator simulator(job);
+  double mean_s = 0;
+  for (int draw = 0; draw < draws; ++draw) {
+    Lengths& documents = job.workload.documents = {};
+    for (std::int64_t left = job.workload.context; left > 0; left -= documents.back())
+      documents.push_back(std::min(left, lengths[random() % lengths.size()]));
+    mean_s += simulator.step_seconds(job, partition_of(job)) / draws;
+  }
+  EXPECT_NEAR(seconds_with(settings + "; workload.documents={sample: [2K, 8K, 64K]}") / mean_s, 1, 0.05);
+}
+
 TEST(SampledDocuments, DependOnTheSharesOfTheLengthsAlone) {
   EXPECT_TRUE(rc::check([] {
     const Workload counted = any_sampled_workload();
