@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Fits the GPU presets to published kernel timings. docs/kernel-costs.md says which rows each one takes, and why.
 # Usage: scripts/fit-profiles.sh TIMINGS_FOLDER [OUTPUT_FOLDER]
+# The folder kernels-2026, beside TIMINGS_FOLDER, holds the decode rows with few KV heads and long caches.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -43,6 +44,7 @@ fit() {
 }
 
 files=() devices=()
+long_decode=../kernels-2026/decode_attention
 sixteen_bit='row["dtype"] == "bf16"'
 decoding='row["pass"] == "decode"'
 large_gemm='row["m"] >= 2048 && row["n"] >= 2048 && row["k"] >= 2048'
@@ -67,6 +69,7 @@ take gemm H200 torch aic "$large_gemm"
 take gemm H100-SXM deepgemm+quant aic
 take gemm H200 deepgemm+quant aic "$large_gemm"
 take decode_attention H100-SXM fa3 aic
+take "$long_decode" H100-SXM fa3 aic
 take mla H100-SXM trtllm aic "$decoding"
 take moe H100-SXM fused_triton aic "$small_experts && $sixteen_bit"
 take grouped_gemm H800 deepgemm infersim
@@ -83,6 +86,7 @@ take gemm H100-SXM torch aic "$large_gemm"
 take gemm H200 deepgemm+quant aic
 take gemm H100-SXM deepgemm+quant aic "$large_gemm"
 take decode_attention H200 fa3 aic
+take "$long_decode" H200 fa3 aic
 take mla H200 trtllm aic "$decoding"
 take moe H200 fused_triton aic "$small_experts && $sixteen_bit"
 fit h200
@@ -91,6 +95,7 @@ take attention GB200 cudnn cudnn-fe "$sixteen_bit"' && row["implementation"] == 
 take gemm GB200 torch aic
 take gemm GB200 deepgemm+quant aic
 take decode_attention GB200 trtllm-gen aic
+take "$long_decode" GB200 trtllm-gen aic
 take mla GB200 trtllm aic "$decoding"
 take moe GB200 flashinfer_trtllm aic "$small_experts"
 fit gb200
@@ -101,6 +106,7 @@ take attention B200 fa2 cudnn-fe "$long_attention"
 take gemm B200 torch aic
 take gemm B200 deepgemm+quant aic
 take decode_attention B200 trtllm-gen aic
+take "$long_decode" B200 trtllm-gen aic
 take mla B200 trtllm aic "$decoding"
 take moe B200 flashinfer_trtllm aic "$small_experts"
 take ssm B200 trtllm aic 'row["op"] == "mamba2_scan"'

@@ -106,11 +106,12 @@ class FitsInProgress {
     const KernelFits& base = kernel_fits(*gpu_);
     KernelFit fit;
     fit.coefficients = base[base.stand_in(family)].coefficients;
+    const KernelCoefficients typical = KernelFits()[family].coefficients;
+    if (fit.coefficients.split_keys == 0) fit.coefficients.split_keys = typical.split_keys;
     const bool is_of_another_gpu = base[base.stand_in(family)].basis == Basis::scaled;  // with other power and cooling
     if (std::ranges::all_of(samples, [](const KernelSample& sample) { return sample.row->sustained; })) {
       fit.coefficients.burst_gain = 0;
     } else if (is_of_another_gpu || fit.coefficients.burst_gain == 0) {
-      const KernelCoefficients typical = KernelFits()[family].coefficients;
       fit.coefficients.burst_gain = typical.burst_gain;
       fit.coefficients.burst_s = typical.burst_s;
     }

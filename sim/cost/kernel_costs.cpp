@@ -20,6 +20,18 @@ class ServingFit {
   const KernelCoefficients& coefficients() const { return fit_->coefficients; }
   KernelLoad load() const { return load_; }
 
+  /// A fit without split_keys slowed every length and type of cache alike. That holds as far as its rows go, so that
+  /// measured shapes keep their times; a longer cache is split into pieces of that length.
+  KernelCoefficients decode_coefficients(const DecodeShape& shape) const {
+    KernelCoefficients adapted = fit_->coefficients;
+    if (adapted.split_keys > 0) return adapted;
+    constexpr std::size_t kv_len = 1;
+    const double longest = std::max<std::int64_t>(fit_->most[kv_len], 1);
+    adapted.saturating_heads *=
+        cached_value_bytes(adapted, shape.cache_type) / 2 / std::max(1.0, shape.kv_len / longest);
+    return adapted;
+  }
+
   KernelTime time(double model_seconds, const ShapeKey& key, double seconds_at_peak) const {
     const KernelTime time = fit_->corrected(model_seconds, key, key_columns(serving_));
     return {std::max(time.seconds, seconds_at_peak),
@@ -86,7 +98,8 @@ KernelTime KernelCosts::decode(const DecodeShape& shape) const {
   const double peak_s = executed_flops(shape) / gpu_->peak_flops_per_s;
   if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
   const ServingFit fit(*gpu_, *fits_, decode_family(shape));
-  return fit.time(decode_seconds(*gpu_, fit.coefficients(), fit.load(), shape), key_of(shape), peak_s);
+  const KernelCoefficients coefficients = fit.decode_coefficients(shape);
+  return fit.time(decode_seconds(*gpu_, coefficients, fit.load(), shape), key_of(shape), peak_s);
 }
 
 KernelTime KernelCosts::experts(const ExpertsShape& shape, Pass pass) const {

@@ -67,7 +67,8 @@ constexpr std::array decode_specs{bandwidth_spec,
                                   CoefficientSpec{"efficiency", &Coefficient::efficiency, 0.5, 1},
                                   CoefficientSpec{"launch_s", &Coefficient::launch_s, 1.2e-5, 0.1, 2},
                                   serial_spec,
-                                  CoefficientSpec{"saturating_heads", &Coefficient::saturating_heads, 1.5, 1000},
+                                  CoefficientSpec{"saturating_heads", &Coefficient::saturating_heads, 5, 1000},
+                                  CoefficientSpec{"split_keys", &Coefficient::split_keys, 32768, 1e6, 0.3},
                                   CoefficientSpec{"piece_s", &Coefficient::piece_s, 2e-6, 0.1},
                                   CoefficientSpec{"fp8_slowdown", &Coefficient::fp8_slowdown, 0.2, 10}};
 // In SimuMax's timings, Transformer Engine's large grouped GEMMs take 5% longer than its dense ones.

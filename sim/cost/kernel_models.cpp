@@ -199,14 +199,19 @@ double memory_seconds(const Gpu& gpu, const KernelCoefficients& fit, double byte
   return fit.launch_s + streaming_seconds(gpu, bytes, fit.bandwidth_efficiency);
 }
 
+double cached_value_bytes(const KernelCoefficients& fit, DataType type) {
+  return type == DataType::fp8 ? 1 + fit.fp8_slowdown : bytes_of(type);
+}
+
 double decode_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load, const DecodeShape& shape) {
   const double streams = 1.0 * shape.batch * std::max(1, shape.kv_heads);
-  const double bytes_per_value = shape.cache_type == DataType::fp8 ? 1 + fit.fp8_slowdown : bytes_of(shape.cache_type);
-  const double bytes =
-      streams * shape.kv_len * (shape.dim_qk + (shape.values_in_keys ? 0 : shape.dim_v)) * bytes_per_value;
-  // The keys of one head are split over only so many SMs, and those cannot draw all of the bandwidth.
-  const double starvation = std::hypot(1.0, fit.saturating_heads / streams);
-  const double memory_s = streaming_seconds(gpu, bytes * starvation, fit.bandwidth_efficiency);
+  const double values = streams * shape.kv_len * (shape.dim_qk + (shape.values_in_keys ? 0 : shape.dim_v));
+  // A few heads keep too few SMs busy to draw all of the bandwidth, until their keys are long enough to split. Those
+  // SMs get through the keys of any type no faster than through 16-bit ones.
+  const double splits = fit.split_keys > 0 ? 1 + shape.kv_len / fit.split_keys : 1;
+  const double starved_bytes = 2 * fit.saturating_heads / (streams * splits);
+  const double bytes = values * std::hypot(cached_value_bytes(fit, shape.cache_type), starved_bytes);
+  const double memory_s = streaming_seconds(gpu, bytes, fit.bandwidth_efficiency);
   const double compute_s = under_load(executed_flops(shape) / (gpu.peak_flops_per_s * fit.efficiency), fit, load);
   return fit.launch_s + fit.piece_s * streams / gpu.sms + overlapped(compute_s, memory_s, fit.serial_share);
 }

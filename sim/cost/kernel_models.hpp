@@ -24,7 +24,8 @@ struct KernelCoefficients {
   double wide_heads = 0;            // extra time for heads wider than 128, which force smaller tiles
   double small_tiles = 0;           // extra time for each further load of an operand that a smaller tile needs
   double extra_passes = 0;          // over the inputs, by helper kernels: quantising, casting, filling a cache
-  double saturating_heads = 0;      // KV heads, over all sequences, that it takes to use all the bandwidth
+  double saturating_heads = 0;      // KV heads, over all sequences, or splits of them, that use all the bandwidth
+  double split_keys = 0;            // of one KV head, for each further split that other SMs read; 0: it is not split
   double fp8_slowdown = 0;          // extra time for each byte of an fp8 cache, which has to be converted
   double piece_s = 0;               // for each KV head on an SM, each expert, or each chunk of a scan
   double grouping_slowdown = 0;     // of a grouped GEMM against a batched one
@@ -60,6 +61,8 @@ double gemm_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad lo
 double memory_seconds(const Gpu& gpu, const KernelCoefficients& fit, double bytes);
 double decode_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load, const DecodeShape& shape);
 double scan_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load, const ScanShape& shape, Pass pass);
+/// What one value of a cache costs, as the bytes that take as long to read.
+double cached_value_bytes(const KernelCoefficients& fit, DataType type);
 /// A pass that turns the 16-bit m x k operand into fp8.
 double quantising_seconds(const Gpu& gpu, const GemmShape& shape);
 /// The part of scan_seconds() that is the convolution.

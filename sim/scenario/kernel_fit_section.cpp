@@ -19,6 +19,9 @@ Field<KernelFit> coefficients_field(KernelFamily family) {
   return {"coefficients", "of the kernel's physical model", fields_schema(fields),
           [fields](const Node& node, KernelFit& fit) {
             read_fields(node, fields, fit.coefficients);
+            // A whole fit that lacks only split_keys was made without it, and so were its measured shapes' ratios.
+            if (node.children.size() + 1 == fields.size() && node.find("split_keys") == nullptr)
+              fit.coefficients.split_keys = 0;
             if (fit.source.empty()) fit.source = "given";
           },
           [fields](const KernelFit& fit) { return write_fields(fit.coefficients, fields); }};

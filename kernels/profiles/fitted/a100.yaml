@@ -86,12 +86,13 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.7815
-      efficiency: 0.2508
-      launch_s: 1.782e-05
-      serial_share: 0.5103
-      saturating_heads: 3.012
-      piece_s: 2.738e-06
+      bandwidth_efficiency: 0.7799
+      efficiency: 0.2574
+      launch_s: 1.703e-05
+      serial_share: 0.4301
+      saturating_heads: 9.118
+      split_keys: 22060
+      piece_s: 2.813e-06
       fp8_slowdown: 0.2
     range:
       all_kv_heads: [1, 16384]

@@ -152,34 +152,36 @@ kernels:
     range:
       bytes: [0, 0]
   decode:
-    source: trtllm-gen on B200 (aic-vllm0.24.0)
+    source: trtllm-gen on B200 (aic-sglang0.5.14); trtllm-gen on B200 (aic-vllm0.24.0)
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9694
-      efficiency: 0.2768
-      launch_s: 9.157e-06
-      serial_share: 0.7696
-      saturating_heads: 4.382
-      piece_s: 1.191e-06
-      fp8_slowdown: 0.02095
+      bandwidth_efficiency: 0.9635
+      efficiency: 0.2475
+      launch_s: 9.18e-06
+      serial_share: 0.6238
+      saturating_heads: 5.948
+      split_keys: 73290
+      piece_s: 1.18e-06
+      fp8_slowdown: 0.01855
     range:
       all_kv_heads: [1, 16384]
       kv_len: [16, 131072]
       heads_per_kv_head: [1, 64]
-      dim_qk: [128, 128]
+      dim_qk: [64, 256]
       fp8: [0, 1]
   mla_decode:
     source: trtllm on B200 (aic-trtllm1.3.0rc20)
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.7348
-      efficiency: 0.764
-      launch_s: 1.089e-05
-      serial_share: 0.0462
-      saturating_heads: 2.207
-      piece_s: 4.267e-06
+      bandwidth_efficiency: 0.7331
+      efficiency: 0.7727
+      launch_s: 1.046e-05
+      serial_share: 0.03923
+      saturating_heads: 11.65
+      split_keys: 16210
+      piece_s: 4.485e-06
       fp8_slowdown: 0.2
     range:
       all_kv_heads: [1, 1024]

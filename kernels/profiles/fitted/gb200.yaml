@@ -102,34 +102,36 @@ kernels:
     range:
       bytes: [0, 0]
   decode:
-    source: trtllm-gen on GB200 (aic-vllm0.24.0)
+    source: trtllm-gen on GB200 (aic-sglang0.5.14); trtllm-gen on GB200 (aic-vllm0.24.0)
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9726
-      efficiency: 0.2025
-      launch_s: 1.024e-05
-      serial_share: 0.4148
-      saturating_heads: 3.931
-      piece_s: 1.155e-06
-      fp8_slowdown: 0.2
+      bandwidth_efficiency: 0.9636
+      efficiency: 0.1798
+      launch_s: 1.044e-05
+      serial_share: 0.3984
+      saturating_heads: 4.618
+      split_keys: 98320
+      piece_s: 1.096e-06
+      fp8_slowdown: 0.1147
     range:
       all_kv_heads: [1, 16384]
       kv_len: [16, 131072]
       heads_per_kv_head: [1, 64]
-      dim_qk: [128, 128]
-      fp8: [0, 0]
+      dim_qk: [64, 256]
+      fp8: [0, 1]
   mla_decode:
     source: trtllm on GB200 (aic-trtllm1.3.0rc20)
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.7233
-      efficiency: 0.7436
-      launch_s: 1.13e-05
-      serial_share: 0.05704
-      saturating_heads: 2.116
-      piece_s: 4.328e-06
+      bandwidth_efficiency: 0.7222
+      efficiency: 0.75
+      launch_s: 1.083e-05
+      serial_share: 0.0505
+      saturating_heads: 10.71
+      split_keys: 18380
+      piece_s: 4.527e-06
       fp8_slowdown: 0.2
     range:
       all_kv_heads: [1, 1024]

@@ -127,34 +127,36 @@ kernels:
     range:
       bytes: [0, 0]
   decode:
-    source: fa3 on H100-SXM (aic-vllm0.24.0)
+    source: fa3 on H100-SXM (aic-sglang0.5.14); fa3 on H100-SXM (aic-vllm0.24.0)
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9519
-      efficiency: 0.2625
-      launch_s: 1.214e-05
-      serial_share: 0.5027
-      saturating_heads: 2.228
-      piece_s: 3.026e-06
-      fp8_slowdown: 0.1469
+      bandwidth_efficiency: 0.9462
+      efficiency: 0.2523
+      launch_s: 1.204e-05
+      serial_share: 0.4704
+      saturating_heads: 3.666
+      split_keys: 98510
+      piece_s: 3.015e-06
+      fp8_slowdown: 0.1582
     range:
       all_kv_heads: [1, 16384]
       kv_len: [16, 131072]
       heads_per_kv_head: [1, 64]
-      dim_qk: [128, 128]
+      dim_qk: [64, 256]
       fp8: [0, 1]
   mla_decode:
     source: trtllm on H100-SXM (aic-trtllm1.3.0rc20)
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.935
-      efficiency: 0.7632
-      launch_s: 1.397e-05
-      serial_share: 0.26
-      saturating_heads: 1.146
-      piece_s: 7.697e-06
+      bandwidth_efficiency: 0.9339
+      efficiency: 0.7644
+      launch_s: 1.345e-05
+      serial_share: 0.2599
+      saturating_heads: 3.837
+      split_keys: 33670
+      piece_s: 7.9e-06
       fp8_slowdown: 0.2
     range:
       all_kv_heads: [1, 1024]

@@ -127,34 +127,36 @@ kernels:
     range:
       bytes: [0, 0]
   decode:
-    source: fa3 on H200 (aic-vllm0.24.0)
+    source: fa3 on H200 (aic-sglang0.5.14); fa3 on H200 (aic-vllm0.24.0)
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9405
-      efficiency: 0.2654
-      launch_s: 1.222e-05
-      serial_share: 0.3996
-      saturating_heads: 3.356
-      piece_s: 3.14e-06
-      fp8_slowdown: 0.4532
+      bandwidth_efficiency: 0.9372
+      efficiency: 0.2669
+      launch_s: 1.216e-05
+      serial_share: 0.4035
+      saturating_heads: 4.634
+      split_keys: 127600
+      piece_s: 3.129e-06
+      fp8_slowdown: 0.4814
     range:
       all_kv_heads: [1, 16384]
       kv_len: [16, 131072]
       heads_per_kv_head: [1, 64]
-      dim_qk: [128, 128]
+      dim_qk: [64, 256]
       fp8: [0, 1]
   mla_decode:
     source: trtllm on H200 (aic-trtllm1.3.0rc20)
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9488
-      efficiency: 0.6679
-      launch_s: 1.417e-05
-      serial_share: 0.1286
-      saturating_heads: 1.564
-      piece_s: 7.718e-06
+      bandwidth_efficiency: 0.9473
+      efficiency: 0.6676
+      launch_s: 1.358e-05
+      serial_share: 0.1332
+      saturating_heads: 5.277
+      split_keys: 27850
+      piece_s: 7.895e-06
       fp8_slowdown: 0.2
     range:
       all_kv_heads: [1, 1024]

@@ -81,12 +81,13 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.8096
-      efficiency: 0.5871
-      launch_s: 9.126e-06
-      serial_share: 0.2363
-      saturating_heads: 0.6855
-      piece_s: 2.324e-06
+      bandwidth_efficiency: 0.809
+      efficiency: 0.6074
+      launch_s: 8.909e-06
+      serial_share: 0.2171
+      saturating_heads: 4.155
+      split_keys: 5258
+      piece_s: 2.333e-06
       fp8_slowdown: 0.2
     range:
       all_kv_heads: [1, 16384]
