@@ -1,6 +1,7 @@
 #include "sim/cost/transfer_costs.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "sim/topology/communicator.hpp"
@@ -8,20 +9,34 @@
 namespace ringsim {
 namespace {
 
+ChannelCounts channels_at(const NcclModel& nccl, CommunicatorShape shape, double nic_bytes_per_s,
+                          double nvlink_bytes_per_s) {
+  shape.nic_bytes_per_s = nic_bytes_per_s;
+  double& nvlink = shape.narrowest_nvlink_bytes_per_s;
+  if (nvlink > 0 && std::isfinite(nvlink)) nvlink = nvlink_bytes_per_s;
+  return {nccl_channels(nccl, shape), nccl_channels_per_peer(nccl, shape)};
+}
+
 /// What all the transfers of a communicator have in common. Without NCCL, that is only its size.
-Reach reach_of_communicator(const Communicator& communicator, const Fabric& fabric, const NcclModel* nccl) {
-  Reach reach{.ranks = communicator.rank_count()};
-  if (nccl == nullptr) return reach;
+Footprint common_footprint(const Communicator& communicator, const Fabric& fabric, const NcclModel* nccl) {
+  Footprint footprint{.reach = {.ranks = communicator.rank_count()}};
+  if (nccl == nullptr) return footprint;
+  Reach& reach = footprint.reach;
   const int nics_per_gpu = std::max(1, fabric.nics_per_node / fabric.gpus_per_node);
   const CommunicatorShape shape{reach.ranks, communicator.domain_count(), communicator.nics_per_domain(),
                                 fabric.nic_bytes_per_s * nics_per_gpu, communicator.narrowest_nvlink_bytes_per_s()};
   reach.domains = shape.domains;
   reach.channels = nccl_channels(*nccl, shape);
   reach.channels_per_peer = nccl_channels_per_peer(*nccl, shape);
-  return reach;
+  constexpr double usual_nic_bytes_per_s = 50e9;  // a DGX H100's, where NCCL's figures were fitted
+  constexpr double usual_nvlink_bytes_per_s = 450e9;
+  footprint.on_slowest_links = channels_at(*nccl, shape, 1, 1);
+  footprint.on_usual_links = channels_at(*nccl, shape, usual_nic_bytes_per_s, usual_nvlink_bytes_per_s);
+  return footprint;
 }
 
-Footprint footprint_of(const Topology& topology, std::vector<int> gpus, Traffic traffic, Reach reach) {
+Footprint footprint_of(const Topology& topology, std::vector<int> gpus, Traffic traffic, Footprint footprint) {
+  Reach& reach = footprint.reach;
   reach.route_latency_s = traffic.latency_s;
   reach.share = traffic.share;
   reach.unshared_bytes_per_s = std::numeric_limits<double>::max();
@@ -31,7 +46,22 @@ Footprint footprint_of(const Topology& topology, std::vector<int> gpus, Traffic 
     least = least == 0 ? bytes_per_s : std::min(least, bytes_per_s);
     reach.unshared_bytes_per_s = std::min(reach.unshared_bytes_per_s, bytes_per_s);
   }
-  return {std::move(gpus), std::move(traffic.loads), reach};
+  footprint.gpus = std::move(gpus);
+  footprint.loads = std::move(traffic.loads);
+  return footprint;
+}
+
+/// Of a communicator with these channels. An all-reduce's algorithm depends on the links, so it counts as the leaner
+/// one.
+int channels_used(const NcclModel& nccl, Reach reach, ChannelCounts counts, double size_bytes) {
+  if (reach.collective == Collective::sendrecv || reach.collective == Collective::all_to_all) {
+    reach.channels = counts.in_all;
+    reach.channels_per_peer = counts.per_peer;
+    return nccl_choice(nccl, reach, size_bytes).channels;
+  }
+  const bool may_use_nvls =
+      reach.collective == Collective::all_reduce && nccl.nvls_channels > 0 && reach.ranks > 2 * reach.domains;
+  return may_use_nvls ? std::min(counts.in_all, nccl.nvls_channels) : counts.in_all;
 }
 
 Traffic traffic_of(const Communicator& communicator, Collective collective, std::span<const int> gpus) {
@@ -47,21 +77,21 @@ TransferCosts::TransferCosts(const Topology& topology, const NcclModel& nccl, bo
 Footprint TransferCosts::collective(Collective collective, std::span<const int> gpus) const {
   if (gpus.size() < 2) throw InternalError("a collective needs at least two GPUs");
   const Communicator communicator(*topology_, gpus, nccl_->pxn);
-  Reach reach = reach_of_communicator(communicator, topology_->fabric(), ideal_ ? nullptr : nccl_);
-  reach.collective = collective;
-  return footprint_of(*topology_, {gpus.begin(), gpus.end()}, traffic_of(communicator, collective, gpus), reach);
+  Footprint common = common_footprint(communicator, topology_->fabric(), ideal_ ? nullptr : nccl_);
+  common.reach.collective = collective;
+  return footprint_of(*topology_, {gpus.begin(), gpus.end()}, traffic_of(communicator, collective, gpus), common);
 }
 
 std::vector<Footprint> TransferCosts::sends(std::span<const int> gpus, std::span<const int> receivers) const {
   const Communicator communicator(*topology_, gpus, nccl_->pxn);
-  const Reach reach = reach_of_communicator(communicator, topology_->fabric(), ideal_ ? nullptr : nccl_);
+  const Footprint common = common_footprint(communicator, topology_->fabric(), ideal_ ? nullptr : nccl_);
   std::vector<Footprint> footprints;
   footprints.reserve(gpus.size());
   for (std::size_t rank = 0; rank < gpus.size(); ++rank) {
     if (receivers[rank] < 0) continue;
     const int from = gpus[rank];
     const int to = gpus[receivers[rank]];
-    footprints.push_back(footprint_of(*topology_, {from, to}, communicator.send(from, to), reach));
+    footprints.push_back(footprint_of(*topology_, {from, to}, communicator.send(from, to), common));
   }
   return footprints;
 }
@@ -74,6 +104,18 @@ TransferCost TransferCosts::cost(const Reach& reach, double size_bytes) const {
 
 double TransferCosts::unshared_seconds(const Reach& reach, double size_bytes) const {
   return cost(reach, size_bytes).unshared_seconds();
+}
+
+HeldSms TransferCosts::held_sms(const Footprint& flow, double size_bytes) const {
+  if (ideal_ || !nccl_->holds_sms) return {};
+  const Reach& reach = flow.reach;
+  const int fewest = channels_used(*nccl_, reach, flow.on_slowest_links, size_bytes);
+  const int usual = channels_used(*nccl_, reach, flow.on_usual_links, size_bytes);
+  const double seconds = unshared_seconds(reach, size_bytes);
+  // Before rounding, NCCL adds a channel for each channel's worth of bandwidth, so that the bytes set their total time.
+  const double sm_seconds =
+      size_bytes * sent_per_byte(reach.collective, reach.ranks) / nccl_->network_channel_bytes_per_s;
+  return {usual, std::min(seconds, std::max(sm_seconds, fewest * seconds) / usual)};
 }
 
 }  // namespace ringsim

@@ -10,11 +10,24 @@
 
 namespace ringsim {
 
+struct ChannelCounts {
+  int in_all = 0;
+  int per_peer = 0;
+};
+
 /// One transfer among some GPUs, as the links that it loads. It does not depend on the transfer's size.
 struct Footprint {
   std::vector<int> gpus;        // those that take part; for sendrecv, the sender and then the receiver
   std::vector<LinkLoad> loads;  // each link once; the weights are small whole numbers
   Reach reach;
+  ChannelCounts on_slowest_links;  // what its communicator would get, whatever the rates of the links that it has
+  ChannelCounts on_usual_links;
+};
+
+/// What a transfer takes from the kernels beside it.
+struct HeldSms {
+  int sms = 0;
+  double seconds = 0;
 };
 
 /// The topology and the model must outlive the object.
@@ -33,6 +46,10 @@ class TransferCosts {
 
   /// The time of a transfer that has its links to itself.
   double unshared_seconds(const Reach& reach, double size_bytes) const;
+
+  /// NCCL rounds its channels up, so that a faster link may hold more SMs for just as long. A job that lost by that
+  /// would cap them. So neither figure grows as a link gets faster.
+  HeldSms held_sms(const Footprint& flow, double size_bytes) const;
 
  private:
   const Topology* topology_;

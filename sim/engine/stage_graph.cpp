@@ -150,7 +150,8 @@ StageGraph outline_graph(const Step& step, Machine& machine, int stage) {
       {step.placement.seat(rank)}, {machine.topology().gpu_slowdown(step.placement.gpu(stage, rank))}, {rank}, {1}};
   for (const Pattern& pattern : step.patterns) {
     StageGraph::Traffic& traffic = graph.traffic.emplace_back();
-    traffic.reaches = machine.typical_reaches(step.placement, pattern, stage);
+    for (const Footprint& flow : machine.typical_flows(step.placement, pattern, stage))
+      traffic.reaches.push_back(flow.reach);
     for (int reach = 0; reach < std::ssize(traffic.reaches); ++reach) traffic.flows.push_back({{0}, {}, reach});
     traffic.flows_of_rank = {{0, static_cast<int>(traffic.flows.size()) - 1}};
   }

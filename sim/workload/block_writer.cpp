@@ -44,8 +44,8 @@ int BlockWriter::transfer(const char* name, const Pattern& pattern, double bytes
       append({.name = name, .stream = stream, .cause = cause, .pattern = expected.pattern, .bytes = bytes}, after);
   constexpr double most_sm_share = 0.5;  // NCCL's channel counts are those of GPUs with far more SMs than channels
   SmLoan& loan = loans_[index_of(stream)];
-  loan = {index, std::min(1.0 * expected.sms / std::max(job_->cluster.gpu.sms, 1), most_sm_share),
-          loan.seconds_left + expected.seconds};
+  loan = {index, std::min(1.0 * expected.held.sms / std::max(job_->cluster.gpu.sms, 1), most_sm_share),
+          loan.seconds_left + expected.held.seconds};
   return index;
 }
 
@@ -73,6 +73,8 @@ void BlockWriter::wait(int operation) {
 double BlockWriter::transfer_seconds(const Pattern& pattern, double bytes) {
   return pattern.group.size == 1 || bytes <= 0 ? 0 : estimate(pattern, bytes).seconds;
 }
+
+double BlockWriter::busy_seconds() const { return job_->software.ideal ? kernel_s_ : std::max(kernel_s_, host_s_); }
 
 int BlockWriter::finish(std::string name) {
   if (host_s_ > 0 && !job_->software.ideal) {
@@ -124,7 +126,8 @@ void BlockWriter::end_loan(int operation) {
   } else {
     // Only the transfer that was issued last can still be running.
     const Operation& running = operations_[loan.operation];
-    loan.seconds_left = std::min(loan.seconds_left, estimate(step_->patterns[running.pattern], running.bytes).seconds);
+    loan.seconds_left =
+        std::min(loan.seconds_left, estimate(step_->patterns[running.pattern], running.bytes).held.seconds);
   }
 }
 
@@ -136,10 +139,10 @@ const BlockWriter::Estimate& BlockWriter::estimate(const Pattern& pattern, doubl
     if (known.pattern == index && known.bytes == bytes) return known;
   }
   Estimate& fresh = estimates_.emplace_back(Estimate{index, bytes});
-  for (const Reach& reach : machine_->typical_reaches(step_->placement, pattern, 0)) {
-    const TransferCost cost = machine_->transfers().cost(reach, bytes);
-    fresh.seconds = std::max(fresh.seconds, cost.unshared_seconds());
-    fresh.sms = std::max(fresh.sms, cost.sms);
+  for (const Footprint& flow : machine_->typical_flows(step_->placement, pattern, 0)) {
+    fresh.seconds = std::max(fresh.seconds, machine_->transfers().unshared_seconds(flow.reach, bytes));
+    const HeldSms held = machine_->transfers().held_sms(flow, bytes);
+    fresh.held = {std::max(fresh.held.sms, held.sms), std::max(fresh.held.seconds, held.seconds)};
   }
   return fresh;
 }

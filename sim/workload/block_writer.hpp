@@ -33,7 +33,8 @@ class BlockWriter {
 
   /// For a typical rank that shares no link.
   double transfer_seconds(const Pattern& pattern, double bytes);
-  double kernel_seconds() const { return kernel_s_; }
+  /// Of its kernels, or of launching them where that takes longer.
+  double busy_seconds() const;
 
   /// Adds the block to the step and returns its index.
   int finish(std::string name);
@@ -69,7 +70,7 @@ class BlockWriter {
     int pattern = -1;
     double bytes = 0;
     double seconds = 0;
-    int sms = 0;
+    HeldSms held;
   };
   const Estimate& estimate(const Pattern& pattern, double bytes);
   std::vector<Estimate> estimates_;

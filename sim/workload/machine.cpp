@@ -43,14 +43,15 @@ std::vector<Footprint> Machine::flows(const Placement& placement, const Pattern&
   return all;
 }
 
-const std::vector<Reach>& Machine::typical_reaches(const Placement& placement, const Pattern& pattern, int stage) {
+const std::vector<Footprint>& Machine::typical_flows(const Placement& placement, const Pattern& pattern, int stage) {
   const std::vector<int> members = placement.members(pattern.group, placement.typical_rank());
   const int gpu = placement.gpu(stage, placement.typical_rank());
-  const auto [entry, is_new] = typical_reaches_.try_emplace(
+  const auto [entry, is_new] = typical_flows_.try_emplace(
       {pattern.collective, pattern.offset, pattern.inner_ring, gpu, gpus_of(placement, stage, members)});
   if (!is_new) return entry->second;
   for (const Footprint& flow : flows(placement, pattern, stage, members)) {
-    if (std::ranges::find(flow.gpus, gpu) != flow.gpus.end()) entry->second.push_back(flow.reach);
+    if (std::ranges::find(flow.gpus, gpu) != flow.gpus.end())
+      entry->second.push_back({{}, {}, flow.reach, flow.on_slowest_links, flow.on_usual_links});
   }
   return entry->second;
 }

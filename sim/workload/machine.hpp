@@ -26,8 +26,8 @@ class Machine {
   std::vector<Footprint> flows(const Placement& placement, const Pattern& pattern, int stage,
                                const std::vector<int>& members) const;
 
-  /// Of the flows that a stage's typical rank takes part in.
-  const std::vector<Reach>& typical_reaches(const Placement& placement, const Pattern& pattern, int stage);
+  /// The flows that a stage's typical rank takes part in, without their GPUs and loads.
+  const std::vector<Footprint>& typical_flows(const Placement& placement, const Pattern& pattern, int stage);
 
   /// The flow from each stage's rank `rank` to the next stage's in that pass; the last stage's is empty unless it
   /// `wraps`.
@@ -38,7 +38,7 @@ class Machine {
   Topology topology_;
   KernelCosts kernels_;
   TransferCosts transfers_;
-  std::map<std::tuple<Collective, RingOffset, int, int, std::vector<int>>, std::vector<Reach>> typical_reaches_;
+  std::map<std::tuple<Collective, RingOffset, int, int, std::vector<int>>, std::vector<Footprint>> typical_flows_;
 };
 
 }  // namespace ringsim

@@ -57,7 +57,7 @@ class StepBuilder {
  private:
   struct Built {
     int block = -1;
-    double kernel_s = 0;
+    double busy_s = 0;
   };
   /// A pass with the once-a-step traffic that it can hide, and a block of the rest.
   struct Carrier {
@@ -125,7 +125,7 @@ class StepBuilder {
         seconds += rest.transfer_seconds(transfer.pattern, transfer.bytes);
       return seconds;
     };
-    const double free_s = can_hide ? alone.kernel_s - seconds_of(traffic.every_pass) : 0;
+    const double free_s = can_hide ? alone.busy_s - seconds_of(traffic.every_pass) : 0;
     const double hidden_share = std::clamp(free_s / seconds_of(traffic.once_a_step), 0.0, 1.0);
     if (hidden_share > 0) entry->second.block = unit_block(unit, pass, variant, hidden_share).block;
     if (hidden_share < 1) {
@@ -162,9 +162,9 @@ class StepBuilder {
     // Nothing lies between the two passes of a lone attention layer, so a rank need not wait for the others.
     const bool has_both = job_.workload.kind == WorkloadKind::attention && job_.workload.backward;
     if (has_both) items_.backward(writer, recipe, variant);
-    const double kernel_s = writer.kernel_seconds();
-    if (has_both) return {writer.finish(recipe.name), kernel_s};
-    return {writer.finish(recipe.name + (pass == Pass::forward ? " forward" : " backward")), kernel_s};
+    const double busy_s = writer.busy_seconds();
+    if (has_both) return {writer.finish(recipe.name), busy_s};
+    return {writer.finish(recipe.name + (pass == Pass::forward ? " forward" : " backward")), busy_s};
   }
 
   double offloaded_bytes(int unit, Pass pass) const {
