@@ -89,6 +89,9 @@ bool BlockTimes::settle(double tolerance, double flow_budget) {
     const Order only{.blocks = {static_cast<int>(time->block - step_->blocks.data())}};
     time->ends_s =
         simulate_events(*step_, *machine_, {{&contended, {only}}}, std::ranges::max(time->latest_s)).front().ends_s;
+    const double end_s = std::ranges::max(time->ends_s);
+    time->settled_gap_s =
+        std::max(std::ranges::max(time->latest_s) - end_s, end_s - std::ranges::max(time->earliest_s));
     time->latest_s = time->ends_s;
     if (!shares_with_other_stages(*time->graph)) time->earliest_s = time->ends_s;
     doubt_s -= seconds;

@@ -21,6 +21,7 @@ struct BlockTime {
   std::vector<double> ends_s;
   std::vector<double> earliest_s;
   std::vector<double> latest_s;
+  double settled_gap_s = 0;  // how far the bounds lay from what SimGrid found, with all ranks starting together
 
   double gap_s() const;
 };
@@ -49,6 +50,9 @@ class BlockTimes {
   const Step& step() const { return *step_; }
   const FoldedJob& job() const { return *job_; }
   const SendSeconds& send_seconds() const { return send_seconds_; }
+  SendSeconds quickest_send_seconds() const {
+    return job_->quickest_send_seconds(machine_->transfers(), step_->boundary_bytes);
+  }
   const std::vector<BlockTime>& all() const { return times_; }
   const BlockTime& at(int stage, int block) const { return times_[indices_[job_->graph_of_stage[stage]][block]]; }
 

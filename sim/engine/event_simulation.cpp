@@ -38,8 +38,6 @@ struct RankState {
   std::array<int, 2> unsent{};    // by pass, the one under way included
   std::array<int, 2> received{};  // by pass, and not yet used
   bool is_parked = false;         // at a blocking send or a barrier
-  double block_start_s = 0;
-  double busy_s = 0;
 };
 
 struct StageState {
@@ -113,7 +111,7 @@ class EventSimulation {
     outcomes.reserve(stages_.size());
     for (StageState& stage : stages_) {
       for (double& end_s : stage.outcome.ends_s) end_s = without_noise(end_s);
-      outcomes.push_back({std::move(stage.outcome.ends_s), without_noise(stage.outcome.busy_s)});
+      outcomes.push_back({std::move(stage.outcome.ends_s)});
     }
     return outcomes;
   }
@@ -217,7 +215,6 @@ class EventSimulation {
     state.running = &block;
     state.operations_left = block.block->operations.size();
     state.queues = {};
-    state.block_start_s = network_->now_s();
     start_ready_operations(stage, rank);
   }
 
@@ -268,10 +265,7 @@ class EventSimulation {
       start_ready_operations(stage, rank);
       return;
     }
-    StageOutcome& outcome = stages_[stage].outcome;
-    outcome.ends_s[rank] = network_->now_s();
-    if (stages_[stage].program->orders[state.order].is_task) state.busy_s += outcome.ends_s[rank] - state.block_start_s;
-    outcome.busy_s = std::max(outcome.busy_s, state.busy_s);
+    stages_[stage].outcome.ends_s[rank] = network_->now_s();
     state.running = nullptr;
     advance(stage, rank);
   }

@@ -13,7 +13,6 @@ struct Order {
   Kind kind = Kind::run;
   BlockRun blocks;            // run
   Pass pass = Pass::forward;  // send, receive: across the pipeline boundary of that pass
-  bool is_task = false;       // run: part of a micro-batch, not of what happens once a step
 };
 
 struct StageProgram {
@@ -24,7 +23,6 @@ struct StageProgram {
 
 struct StageOutcome {
   std::vector<double> ends_s;  // of each rank
-  double busy_s = 0;           // the most that a rank spent in tasks
 };
 
 /// Runs every operation of every rank as an event in SimGrid. Throws InternalError, naming it, if one never ends.

@@ -83,6 +83,18 @@ SendSeconds FoldedJob::send_seconds(const TransferCosts& costs, double bytes) co
   return seconds;
 }
 
+SendSeconds FoldedJob::quickest_send_seconds(const TransferCosts& costs, double bytes) const {
+  SendSeconds seconds;
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const Boundary& boundary : boundaries[pass]) {
+      double& quickest_s = seconds[pass].emplace_back(boundary.empty() ? 0 : HUGE_VAL);
+      for (const auto& [reach, rate] : boundary)
+        quickest_s = std::min(quickest_s, costs.unshared_seconds(reach, bytes));
+    }
+  }
+  return seconds;
+}
+
 FoldedJob fold_job(const Step& step, const Machine& machine) {
   const Placement& placement = step.placement;
   std::vector<StageGraph> graphs = stage_graphs(step, machine);

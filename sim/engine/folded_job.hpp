@@ -23,7 +23,9 @@ struct FoldedJob {
   std::vector<bool> meets_sends;                    // by pattern: its flows and those sends together could fill a link
   bool sends_fill_a_link = false;                   // by sharing it with each other
 
+  /// Of each boundary's slowest send beside the others, and of its quickest alone.
   SendSeconds send_seconds(const TransferCosts& costs, double bytes) const;
+  SendSeconds quickest_send_seconds(const TransferCosts& costs, double bytes) const;
 };
 
 FoldedJob fold_job(const Step& step, const Machine& machine);

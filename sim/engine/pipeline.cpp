@@ -15,7 +15,8 @@ namespace {
 struct StageClock {
   int tasks_done = 0;
   double now_s = 0;
-  double busy_s = 0;
+  double busy_s = 0;  // in its tasks
+  double sending_s = 0;
   std::array<double, 2> sent_s{};  // when its last send in each pass ends
 };
 
@@ -61,6 +62,7 @@ class TaskRunner {
       clock.busy_s += seconds;
       if (task.chunk == (direction > 0 ? last_chunk : 0)) continue;
       clock.sent_s[pass] = std::max(clock.sent_s[pass], clock.now_s) + send_seconds_[pass][stage];
+      clock.sending_s += send_seconds_[pass][stage];
       arrival_s(task.chunk + direction) = clock.sent_s[pass];
       if (step_.blocking_sends) clock.now_s = clock.sent_s[pass];
     }
@@ -101,8 +103,11 @@ double compose_every_task(const Step& step, const BlockSeconds& block_seconds, c
       throw InternalError(
           fmt::format("stage {} is stuck before micro-batch {} of chunk {}", stage, task.micro_batch, task.chunk));
     }
-    closed_s = std::max(
-        {closed_s, run_list(stage, step.stages[stage].closing, clock.now_s), step.groups_in_flight * clock.busy_s});
+    closed_s = std::max(closed_s, run_list(stage, step.stages[stage].closing, clock.now_s));
+    if (step.groups_in_flight == 1) continue;
+    const double turn_s =
+        step.blocking_sends ? clock.busy_s + clock.sending_s : std::max(clock.busy_s, clock.sending_s);
+    closed_s = std::max(closed_s, step.groups_in_flight * turn_s);
   }
   double end_s = closed_s;
   for (int stage = 0; stage < stages; ++stage)

@@ -25,17 +25,24 @@ const FoldedJob& Simulator::folded(const Step& step) {
   return folds_.emplace(key, fold_job(step, machine_)).first->second;
 }
 
-Settled Simulator::settle(BlockTimes& times, WorkloadKind kind) const {
+Settled Simulator::fast_path(BlockTimes& times, WorkloadKind kind) {
   // One attention layer is one block, so it can be made exact. Reusing layers is itself good to about 0.1% only.
   // SimGrid runs about 200,000 flows a second.
   const bool ran = kind == WorkloadKind::attention ? times.settle(1e-7, 300'000) : times.settle(2e-3, 40'000);
   Settled settled{times.step_seconds(), ran ? Method::folded_simgrid : Method::recurrence, times.uncertainty_seconds()};
   const double allowed_s = 0.008 * settled.step_s;
-  settled.uncertainty_s += coupling_seconds(times, allowed_s - settled.uncertainty_s);
-  if (settled.uncertainty_s <= allowed_s) return settled;
+  const double coupling_s = coupling_seconds(times, allowed_s - settled.uncertainty_s);
+  if (settled.uncertainty_s + coupling_s <= allowed_s)
+    return {settled.step_s, settled.method, settled.uncertainty_s + coupling_s};
+  // The coupling is no bound: against --exact on thousands of random jobs, it was up to a fifth too small.
+  constexpr double coupling_margin = 1.25;
+  return {settled.step_s, Method::estimate, settled.uncertainty_s + coupling_margin * coupling_s};
+}
+
+Settled Simulator::settle(BlockTimes& times, WorkloadKind kind) const {
+  const Settled settled = fast_path(times, kind);
   constexpr double most_quick_operations = 150'000;
-  if (operation_count(times.step()) > most_quick_operations)
-    return {settled.step_s, Method::estimate, settled.uncertainty_s};
+  if (settled.method != Method::estimate || operation_count(times.step()) > most_quick_operations) return settled;
   return {exact_step_seconds(times.step(), machine_, settled.step_s), Method::exact};
 }
 

@@ -28,6 +28,8 @@ class Simulator {
   /// Valid until the next call.
   const FoldedJob& folded(const Step& step);
 
+  /// The fast path's own figure and doubt: an estimate where that is too large.
+  static Settled fast_path(BlockTimes& times, WorkloadKind kind);
   /// Simulates as much as it takes to be within 1% of --exact, or as much as a quick answer allows.
   Settled settle(BlockTimes& times, WorkloadKind kind) const;
 

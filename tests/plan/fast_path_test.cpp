@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "sim/engine/event_simulation.hpp"
+#include "sim/engine/exact.hpp"
 #include "sim/plan/simulator.hpp"
 #include "tests/plan/random_jobs.hpp"
 
@@ -15,25 +17,64 @@ TEST(FastPath, EqualsExactForRingsOnRandomClusters) {
   });
 }
 
-TEST(FastPath, IsWithinOnePercentOfExactForWholeStepsOrSaysThatItIsAnEstimate) {
-  int estimates = 0;
+/// predict() would hand a doubtful step this small to --exact, so this asks for what a large one would get.
+/// Returns the exact time.
+double expect_within_doubt(const Job& job, const std::string& settings) {
+  Simulator simulator(job);
+  const Partition partition = partition_of(job);
+  const Step step = build_step(job, partition, simulator.machine());
+  BlockTimes times(step, simulator.folded(step), simulator.machine());
+  const Settled fast = Simulator::fast_path(times, job.workload.kind);
+  const double exact_s = exact_step_seconds(step, simulator.machine(), fast.step_s);
+  constexpr double layer_reuse_error = 1e-3;
+  EXPECT_NEAR(fast.step_s, exact_s, fast.uncertainty_s + layer_reuse_error * exact_s) << settings;
+  EXPECT_TRUE(fast.method == Method::estimate || std::abs(fast.step_s / exact_s - 1) < 0.01) << settings;
+  return exact_s;
+}
+
+TEST(FastPath, IsWithinItsStatedDoubtOfExactForWholeSteps) {
+  int doubtful = 0;
   RandomJobs(2).for_legal(&RandomJobs::step, 300, [&](const Job& job, const std::string& settings) {
+    expect_within_doubt(job, settings);
     const Prediction fast = predict(job);
-    // A doubtful step this small is simulated whole; a large one would be called an estimate.
-    if (fast.method == Method::exact || fast.method == Method::estimate) {
-      ++estimates;
-      return;
-    }
-    EXPECT_NEAR(fast.step_s / predict(job, {.exact = true}).step_s, 1, 0.01) << settings;
+    doubtful += fast.method == Method::exact || fast.method == Method::estimate ? 1 : 0;
     EXPECT_NEAR(std::accumulate(fast.time.seconds.begin(), fast.time.seconds.end(), 0.0) / fast.step_s, 1, 1e-6)
         << settings;
   });
-  RecordProperty("estimates", estimates);
-  EXPECT_LT(estimates, 200);
+  EXPECT_LT(doubtful, 200);  // or a wide doubt would pass for a right answer
+}
+
+TEST(FastPath, SeesASlowGpuAnywhereOrDoubtsItself) {
+  RandomJobs(4).for_legal(&RandomJobs::step_with_slow_gpu, 300, expect_within_doubt);
+}
+
+TEST(FastPath, DoubtsReplicasThatShareLinksAndDriftApart) {
+  // In step, the two replicas' all-reduces halve each other's bandwidth. The slow GPU makes them take turns.
+  const std::string settings =
+      "model={base: mamba2-370m, layers: 6}; gpus=8; workload={kind: decode, batch: 32, context: 4K}; software=serving;"
+      "layout={tensor: 4, order: [data]}; cluster={base: pcie-l40s, faults: [{gpu: 0, slowdown: 1.5}]}";
+  expect_within_doubt(job_with(settings), settings);
+}
+
+TEST(Decode, ASlowGpuCostsNothingUntilItsStageIsTheSlowest) {
+  // The second stage also has the head, and so takes nearly twice as long as the first. With two groups in flight, its
+  // ranks find their next input waiting however far apart the first stage's are.
+  const auto exact_seconds = [](double slowdown) {
+    const std::string settings = fmt::format(
+        "model={{base: gemma-3-27b, layers: 8}}; gpus=4; workload={{kind: decode, context: 32K, batch: 2}};"
+        "software=serving; layout={{ring: 2, pipeline: 2, exchange: pass_q}};"
+        "cluster={{base: dgx-a100, faults: [{{gpu: 1, slowdown: {}}}]}}",
+        slowdown);
+    return expect_within_doubt(job_with(settings), settings);
+  };
+  EXPECT_NEAR(exact_seconds(1.5) / exact_seconds(1), 1, 1e-3);
+  // Its kernels set the pace from then on, so equal steps of the slowdown cost the same.
+  EXPECT_GT(exact_seconds(3), 1.5 * exact_seconds(1));
+  EXPECT_NEAR((exact_seconds(5) - exact_seconds(4)) / (exact_seconds(4) - exact_seconds(3)), 1, 1e-3);
 }
 
 TEST(FastPath, TheSearchsBoundsNeverExceedTheStep) {
-  for (const auto draw : {&RandomJobs::ring, &RandomJobs::step}) {
+  for (const auto draw : {&RandomJobs::ring, &RandomJobs::step, &RandomJobs::step_with_slow_gpu}) {
     RandomJobs(3).for_legal(draw, 200, [](const Job& job, const std::string& settings) {
       Simulator simulator(job);
       const Partition partition = partition_of(job);

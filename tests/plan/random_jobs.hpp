@@ -74,6 +74,27 @@ class RandomJobs {
            cluster();
   }
 
+  /// On any GPU, in any order of the axes, and often in decode. Later settings replace earlier ones.
+  std::string step_with_slow_gpu() {
+    std::string settings = step();
+    if (pick({true, false}))
+      settings += fmt::format("workload.kind=decode; workload.batch={};", pick({1, 2, 4, 6, 32}));
+    const char* order = pick({"tensor", "data", "ring, data", "pipeline, data", "ulysses, pipeline, ring"});
+    const int gpus = std::stoi(settings.substr(settings.find("gpus=") + 5));
+    const int gpu = random_() % gpus;
+    return settings + fmt::format("layout.order=[{}]; cluster.faults=[{{gpu: {}, slowdown: {}}}];", order, gpu,
+                                  pick({1.1, 1.5, 3.0}));
+  }
+
+  /// On a preset as it comes, with links from far slower than its own to far faster.
+  std::string step_on_preset() {
+    std::string settings = pick({true, true, false}) ? step() : ring();
+    settings.erase(settings.find("cluster="));
+    settings += fmt::format("cluster={};", pick({"dgx-h100", "dgx-a100", "dgx-b200"}));
+    settings += fmt::format("cluster.nic_bandwidth={}Gb/s;", pick({25, 100, 200, 400, 800}));
+    return settings + fmt::format("cluster.nvlink_bandwidth={}GB/s;", pick({100, 200, 300, 450, 900}));
+  }
+
   /// Calls `check` with the first `count` legal jobs that `draw` gives.
   template <typename Check>
   void for_legal(std::string (RandomJobs::*draw)(), int count, Check check) {
