@@ -9,7 +9,7 @@ assumed:
   - Megatron's sharding is not given, and is left at the preset's.
 left_out:
   - The 64-GPU zigzag ring (grade C).
-recorded: {time: 0.095}
+recorded: {time: 0.094}
 set:
   model: llama-3.1-8b
   cluster: dgx-h100

@@ -8,7 +8,7 @@ assumed:
     times one at 26 GB/s."
 left_out:
   - Tables 5 and 8, which time parts of one layer.
-recorded: {time: 0.042}
+recorded: {time: 0.047}
 set:
   model: llama-3.1-405b
   cluster: {base: dgx-h100, gpu: {base: h100, peak_flops: 800TFLOP/s, memory: 96GB, memory_bandwidth: 2.4TB/s}, nccl:
