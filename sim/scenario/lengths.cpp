@@ -7,6 +7,8 @@
 #include <bit>
 #include <cctype>
 #include <cmath>
+#include <cstdlib>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -45,8 +47,14 @@ bool is_comment(std::string_view line) {
          std::ranges::none_of(errors, [&](const char* text) { return line.starts_with(text); });
 }
 
-/// Without comments, Markdown's fences and the rows that hold only separators.
-std::vector<LengthLine> filled_lines(std::string_view text) {
+/// The rule under a table's header, in Markdown or from a database's shell.
+bool is_rule(std::string_view line) {
+  return line.find("--") != std::string_view::npos && line.find_first_not_of("-:+| ") == std::string_view::npos;
+}
+
+/// Without comments, Markdown's fences and the rows that hold only separators. `opening` gets the last comment above
+/// them all.
+std::vector<LengthLine> filled_lines(std::string_view text, LengthLine& opening) {
   std::vector<LengthLine> lines;
   for (int number = 1; !text.empty(); ++number) {
     const auto end = std::ranges::find_if(text, [](char letter) { return letter == '\n' || letter == '\r'; });
@@ -54,7 +62,8 @@ std::vector<LengthLine> filled_lines(std::string_view text) {
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
     const std::string_view content = without_ends(line, " \t,;|\"[]");
-    if (!content.empty() && !is_comment(content) && !content.starts_with("```"))
+    if (is_comment(content) && lines.empty()) opening = {number, without_ends(line, " #")};
+    if (!content.empty() && !is_comment(content) && !content.starts_with("```") && !is_rule(content))
       lines.push_back({number, without_ends(line, " []")});
   }
   return lines;
@@ -128,10 +137,11 @@ class LengthsFile {
   explicit LengthsFile(const std::filesystem::path& file)
       : name_(file.string()),
         text_(read_text_file(file, max_lengths_file_bytes)),
-        lines_(filled_lines(text_)),
+        lines_(filled_lines(text_, opening_comment_)),
         separator_(separator_of(lines_)) {}
 
   LengthHistogram histogram() {
+    if (opens_with_commented_header()) lines_.insert(lines_.begin(), opening_comment_);
     for (std::size_t row = 0; row < std::min(lines_.size(), max_title_rows); ++row) {
       if (holds_only_numbers(cells(row))) {
         read_list(row);
@@ -155,9 +165,19 @@ class LengthsFile {
     return InputError{fmt::format("{}:{}: {}", name_, lines_[row].number, problem)};
   }
 
+  /// As NumPy writes it.
+  bool opens_with_commented_header() const {
+    if (lines_.empty() || !holds_only_numbers(cells(0))) return false;
+    const LengthCells names = cells_of(opening_comment_.text, separator_);
+    if (names.size() < 2 || names.size() != cells(0).size() || names.size() > max_columns) return false;
+    const auto has = [&](LengthColumn kind) { return std::ranges::count(names, kind, length_column_named) > 0; };
+    // Words between spaces may be a sentence above a row of lengths.
+    return (has(LengthColumn::tokens) || has(LengthColumn::length)) && (separator_ != ' ' || has(LengthColumn::count));
+  }
+
   InputError not_tokens(std::size_t row, std::string_view name) const {
-    return error(row, fmt::format("the column '{:.60}' does not hold tokens; count each document's tokens with the "
-                                  "model's tokenizer, in a column named 'tokens'",
+    return error(row, fmt::format("the column '{:.60}' does not hold tokens, by its name; count each document's tokens "
+                                  "with the model's tokenizer, in a column named 'tokens'",
                                   name));
   }
 
@@ -183,7 +203,8 @@ class LengthsFile {
     histogram_.column = shown_name(header[*lengths]);
     if (counts) histogram_.count_column = shown_name(header[*counts]);
     read_rows(row, *lengths, counts);
-    if (!counts) check_no_counts_are_lost(row);
+    check_unit_column(row);
+    if (!counts) check_no_counts_are_lost(row, *lengths);
     return true;
   }
 
@@ -212,7 +233,7 @@ class LengthsFile {
   std::optional<std::size_t> count_column(std::size_t header) const {
     std::vector<std::size_t> columns = columns_of(LengthColumn::count);
     for (const std::size_t column : columns_of(LengthColumn::count_or_row)) {
-      if (columns.empty() && !numbers_the_rows(header, column)) columns.push_back(column);
+      if (columns.empty() && !numbers_rows_from(header + 1, column)) columns.push_back(column);
     }
     if (columns.size() > 1) throw error(header, "several columns could hold the counts; keep only one of them");
     return columns.empty() ? std::nullopt : std::optional(columns.front());
@@ -223,23 +244,76 @@ class LengthsFile {
     return column < values.size() ? values[column] : "";
   }
 
-  bool numbers_the_rows(std::size_t header, std::size_t column) const {
-    const std::size_t first = cell_at(header + 1, column) == "0" ? 0 : 1;
-    for (std::size_t row = header + 1; row < lines_.size(); ++row) {
-      if (cell_at(row, column) != std::to_string(first + row - header - 1)) return false;
+  bool numbers_rows_from(std::size_t top, std::size_t column) const {
+    const std::size_t first = cell_at(top, column) == "0" ? 0 : 1;
+    for (std::size_t row = top; row < lines_.size(); ++row) {
+      if (cell_at(row, column) != std::to_string(first + row - top)) return false;
     }
     return true;
   }
 
-  /// A histogram lists each length once, so a table that does so in order may have its counts under another name.
-  void check_no_counts_are_lost(std::size_t header) const {
+  void check_unit_column(std::size_t header) const {
+    for (const std::size_t column : columns_of(LengthColumn::unknown)) {
+      if (!lower_case(cell_at(header, column)).starts_with("unit")) continue;
+      for (std::size_t row = header + 1; row < lines_.size(); ++row) {
+        const std::string unit = other_unit_in(cell_at(row, column));
+        if (!unit.empty()) throw error(row, fmt::format("this length is in {}; give each in tokens", unit));
+      }
+    }
+  }
+
+  /// Whether `holds` is true of each row's numbers in the two columns.
+  template <typename Relation>
+  bool in_every_row(std::size_t header, std::size_t first, std::size_t second, Relation holds) const {
+    const auto number = [&](std::size_t row, std::size_t column) {
+      return std::strtod(std::string(cell_at(row, column)).c_str(), nullptr);
+    };
+    for (std::size_t row = header + 1; row < lines_.size(); ++row) {
+      if (!holds(number(row, first), number(row, second))) return false;
+    }
+    return true;
+  }
+
+  /// By an id, a name or a number.
+  bool names_each_document(std::size_t header) const {
+    return !columns_of(LengthColumn::label).empty() ||
+           std::ranges::any_of(columns_of(LengthColumn::unknown), [&](std::size_t column) {
+             const std::string_view first = cell_at(header + 1, column);
+             return starts_like_number(first) ? numbers_rows_from(header + 1, column)
+                                              : first != cell_at(header + 2, column);
+           });
+  }
+
+  /// Whether a column that was passed over makes sense in a histogram, where `lengths` is the one that was read.
+  bool may_give_counts(std::size_t header, std::size_t column, std::size_t lengths, bool is_by_document) const {
+    const LengthColumn kind = kinds_[column];
+    if (kind == LengthColumn::share || kind == LengthColumn::running) return true;
+    if (documents_ < 2) return false;
+    if (kind == LengthColumn::unknown && (rises_ || falls_)) return true;
+    if (is_by_document) return false;
+    if (kind == LengthColumn::unknown || (kind == LengthColumn::unnamed && column > lengths)) {
+      return in_every_row(header, column, lengths, [](double count, double) { return count == std::floor(count); });
+    }
+    if (kind != LengthColumn::length || column == lengths) return false;
+    // The total of all documents of a length is a multiple of it, and a text has no fewer characters than tokens.
+    if (kinds_[lengths] == LengthColumn::total) {
+      return in_every_row(header, lengths, column, [](double all, double one) { return std::fmod(all, one) == 0; }) &&
+             !in_every_row(header, lengths, column, std::equal_to());
+    }
+    return !in_every_row(header, column, lengths, std::greater_equal());
+  }
+
+  /// A histogram lists each length once, so a table that does so may have its counts under another name.
+  void check_no_counts_are_lost(std::size_t header, std::size_t lengths) const {
     if (std::cmp_not_equal(counts_.size(), documents_)) return;
+    const bool is_by_document = documents_ > 1 && names_each_document(header);
     for (std::size_t column = 0; column < kinds_.size(); ++column) {
-      const bool may_count = kinds_[column] == LengthColumn::share ||
-                             (kinds_[column] == LengthColumn::unknown && (rises_ || falls_) && documents_ > 1);
-      if (!may_count || numbers_the_rows(header, column)) continue;
       const std::string_view first = cell_at(header + 1, column);
       if (first.empty() || first.find_first_not_of("0123456789.,_eE+-% ") != std::string_view::npos) continue;
+      if (!may_give_counts(header, column, lengths, is_by_document) || numbers_rows_from(header + 1, column)) continue;
+      if (kinds_[column] == LengthColumn::length) {
+        throw error(header, "several columns could hold the lengths; keep one, and name a column of counts 'count'");
+      }
       throw error(header, fmt::format("the column '{:.60}' may say how often each length occurs; give whole numbers of "
                                       "documents in a column named 'count', or remove it",
                                       cell_at(header, column)));
@@ -278,6 +352,21 @@ class LengthsFile {
     histogram_.column = shown_name(name);
   }
 
+  /// A name of several words, which a title may resemble.
+  void read_spaced_name(std::size_t row) {
+    const std::string_view name = without_ends(lines_[row].text, " \t\",;|");
+    if (!reads_as_column_name(name)) return;
+    const LengthColumn kind = length_column_named(name);
+    if (kind == LengthColumn::other_unit) throw not_tokens(row, name);
+    if (kind == LengthColumn::tokens || kind == LengthColumn::length) histogram_.column = shown_name(name);
+  }
+
+  /// Rows of one width may be a numbered table, or lengths above their counts.
+  bool may_be_table(std::size_t first) const {
+    if (first + 1 == lines_.size() || cells(first).size() != cells(lines_.size() - 1).size()) return false;
+    return first + 2 == lines_.size() || numbers_rows_from(first, 0);
+  }
+
   /// A column of values, one row of them, or a long list that wraps. A narrow table may be ids beside lengths, or
   /// numbers with thousands separators, and a table under a header needs its column named.
   void read_list(std::size_t first) {
@@ -286,10 +375,12 @@ class LengthsFile {
     const bool has_header = first > 0 && cells(first - 1).size() == top.size();
     if (has_header && top.size() == 1) read_column_name(first - 1);
     check_titles(first, histogram_.column);
+    if (!has_header && first > 0 && top.size() == 1) read_spaced_name(first - 1);
     if (is_json && std::ranges::count(text_, '[') > 1) {
       throw error(first, "lists within a list; write one list of lengths, or a table with 'length' and 'count'");
     }
-    const bool may_be_wide = is_json || (!has_header && (first + 1 == lines_.size() || top.size() > 4));
+    const bool may_be_wide =
+        is_json || (!has_header && (first + 1 == lines_.size() || (top.size() > 4 && !may_be_table(first))));
     for (std::size_t row = first; row < lines_.size(); ++row) {
       LengthCells values = cells(row);
       std::erase(values, "");
@@ -329,6 +420,7 @@ class LengthsFile {
 
   std::string name_;
   std::string text_;
+  LengthLine opening_comment_;
   std::vector<LengthLine> lines_;
   char separator_;
   std::vector<LengthColumn> kinds_;  // of the header's columns

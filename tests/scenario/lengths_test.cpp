@@ -33,6 +33,14 @@ TEST(Lengths, EveryCommonFormGivesTheSameLengths) {
            "n,length\n1,512\n2,2048\n3,16384\n",
            "filename,bytes,word_count,length\na,7,7,512\nb,7,7,2048\nc,7,7,16384\n",
            "Sizes in bytes and more\n\nid,n_tokens\n7,512\n8,2048\n3,16384\n",
+           "#,length\n1,512\n2,2048\n3,16384\n",
+           "# three document lengths\n512 2048 16384\n",
+           "Lengths, one per line\n512\n2048\n16384\n",
+           "id,turns,length\n7,3,2048\n8,2,512\n9,4,16384\n",
+           "title,year,length\na,2001,2048\nb,1999,512\nc,2020,16384\n",
+           "score,length\n0.5,2048\n0.25,512\n0.75,16384\n",
+           "length,tokens\n9000,2048\n2000,512\n70000,16384\n",
+           "text_length,len(input_ids)\n9000,2048\n2000,512\n70000,16384\n",
            ",length\n0,512\n1,2048\n2,16384\n",
        }) {
     const LengthHistogram read = lengths_in(text);
@@ -49,6 +57,12 @@ TEST(Lengths, AHistogramKeepsItsCounts) {
            "seqLen\tnum_docs\n512\t2\n2048\t1\n512\t1\n",
            "token_count,Number of documents,percent\n512,3,75\n2048,1,25\n",
            "```csv\nlength,#\n512,3\n2048,1\n```\n",
+           "# length,count\n512,3\n2048,1\n",
+           "# length count\n512 3\n2048 1\n",
+           "| length | count |\n|---:|---|\n| 512 | 3 |\n| 2048 | 1 |\n",
+           " length | count_star()\n--------+------\n 512 | 3\n 2048 | 1\n",
+           "length,COUNT(id)\n512,3\n2048,1\n",
+           "length,num_prompts\n512,3\n2048,1\n",
            "length n\n512 3\n2048 1\n",
            ",length,count,total_tokens,cumulative_count\n0,512,3,1536,3\n1,2048,1,2048,4\n",
        }) {
@@ -60,6 +74,7 @@ TEST(Lengths, AHistogramKeepsItsCounts) {
   EXPECT_THAT(large.counts, testing::ElementsAre(900'000'000'000'000, 3));
   EXPECT_EQ(large.column, "length");
   EXPECT_EQ(large.count_column, "docs");
+  EXPECT_EQ(lengths_in("token count\n512\n64\n").column, "token count");
 }
 
 TEST(Lengths, AnAmbiguousOrBrokenFileIsRefusedAtItsLine) {
@@ -83,6 +98,21 @@ TEST(Lengths, AnAmbiguousOrBrokenFileIsRefusedAtItsLine) {
       {"# in bytes\n512\n64\n", "lengths.csv:2: the text above speaks of bytes"},
       {"length,percent\n512,99.5\n64,0.5\n", "lengths.csv:1: the column 'percent' may say how often"},
       {"length,Anzahl\n64,90\n512,7\n", "lengths.csv:1: the column 'Anzahl' may say how often"},
+      {"length,hits\n512,90\n8192,10\n1024,7\n", "the column 'hits' may say how often"},
+      {"length,0\n512,90\n8192,10\n", "the column '0' may say how often"},
+      {"length,cdf\n512,0.9\n8192,1\n", "the column 'cdf' may say how often"},
+      {"tokens,len\n512,90\n8192,10\n", "several columns could hold the lengths"},
+      {"length,total_tokens\n512,5120\n64,128\n", "several columns could hold the lengths"},
+      {"512,1024,2048,4096,8192\n900,500,300,100,100\n", "holds several values"},
+      {"1,512,2048,3,4\n2,512,2048,3,4\n3,600,2400,3,4\n", "holds several values"},
+      {"char length\n512\n64\n", "lengths.csv:1: the column 'char length' does not hold tokens"},
+      {"Word count\n512\n64\n", "does not hold tokens"},
+      {"size in KB\n512\n64\n", "does not hold tokens"},
+      {"tokens (thousands)\n2\n8\n", "does not hold tokens"},
+      {"id,content_length\n1,512\n", "does not hold tokens"},
+      {"id,len(text)\n1,512\n", "does not hold tokens"},
+      {"id,log2_length\n1,9\n", "does not hold tokens"},
+      {"id,length,unit\n1,512,tokens\n2,64,chars\n", "lengths.csv:3: this length is in characters"},
       {"length,count,docs\n512,1,2\n", "lengths.csv:1: several columns could hold the counts"},
       {"length,count,tokens\n512,2,1024\n", "lengths.csv:1: several columns could hold the lengths"},
       {"length,count\n512,\n64,2\n", "lengths.csv:2: no count in this row"},
