@@ -46,4 +46,14 @@ std::string printable(std::string_view text, std::string_view kept) {
   return shown;
 }
 
+std::string one_line(std::string_view text) {
+  constexpr std::string_view breaks = "\n\t";
+  std::string line;
+  for (std::size_t end = 0, start = 0; (start = text.find_first_not_of(breaks, end)) != std::string_view::npos;) {
+    end = text.find_first_of(breaks, start);
+    line.append(line.empty() ? "" : " ").append(text.substr(start, end - start));
+  }
+  return line;
+}
+
 }  // namespace ringsim

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/core/printable.hpp"
 #include "sim/core/units.hpp"
 #include "sim/plan/conventions.hpp"
 #include "sim/plan/validated.hpp"
@@ -147,6 +148,7 @@ std::vector<std::string> notes_on(const Prediction& prediction, const Partition&
   note_idle_settings(notes, job, partition);
   note_software(notes, job, partition);
   notes.insert(notes.end(), topology.notes().begin(), topology.notes().end());
+  for (std::string& note : notes) note = one_line(note);  // hosts and columns have users' names
   return notes;
 }
 

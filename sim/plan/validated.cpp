@@ -8,6 +8,8 @@
 
 #include "sim/core/units.hpp"
 #include "sim/plan/validated_fabric.hpp"
+#include "sim/workload/sharding.hpp"
+#include "sim/workload/weight_storage.hpp"
 
 namespace ringsim {
 namespace {
@@ -177,6 +179,11 @@ std::vector<std::string> beyond_validation(const Job& job) {
   add(has_part<Attention>(model, hides_keys), "sliding windows");
   add(job.workload.mask.value_or(model.mask) == Mask::none, "attention without a mask");
   add(job.workload.kind == WorkloadKind::train && job.software.lora_rank > 0, "LoRA");
+  if (is_inference(job.workload.kind)) {
+    const int weight_bits = stored_weight_bits(job);
+    add(weight_bits < 8, fmt::format("{}-bit weights", weight_bits));
+    add(offloads(job.software, Offload::parameters), "offloaded weights");
+  }
   return beyond;
 }
 

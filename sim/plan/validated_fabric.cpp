@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <mutex>
 
 #include "sim/core/units.hpp"
+#include "sim/scenario/cluster_section.hpp"
 #include "sim/scenario/known_gpus.hpp"
 
 namespace ringsim {
@@ -20,13 +23,26 @@ constexpr double published_switch_latency_s = 0.3e-6;
 constexpr double published_least_nic_bytes_per_s = 12.5e9;  // for each GPU
 constexpr double published_most_nic_bytes_per_s = 50e9;
 
+/// Every prediction asks, and reading a preset takes longer than most of them.
+NcclModel nccl_of_preset(const std::string& preset) {
+  static std::mutex mutex;
+  static std::map<std::string, NcclModel> known;
+  const std::scoped_lock lock(mutex);
+  if (!known.contains(preset)) known.emplace(preset, read_cluster(Node::string(preset)).nccl);
+  return known.at(preset);
+}
+
 class LinkDoubts {
  public:
   explicit LinkDoubts(const Job& job) : fabric_(job.cluster.fabric) {
     add(!fabric_.faults.empty(), "faults");
     const int domain = fabric_.gpus_per_node * fabric_.nodes_per_nvlink_domain;
     if (job.gpus > 1 && domain > 1) add_node(job.cluster.gpu, std::min(job.gpus, domain));
-    if (job.gpus > (fabric_.placement.empty() ? domain : fabric_.gpus_per_node)) add_network();
+    // A job fills the first domain before it takes a second, unless it has a placement.
+    const std::vector<int>& racks = fabric_.nvlink_domain_nodes;
+    const int first_domain = racks.empty() ? domain : fabric_.gpus_per_node * racks.front();
+    if (job.gpus > (fabric_.placement.empty() ? first_domain : fabric_.gpus_per_node)) add_network();
+    if (job.gpus > 1) add_nccl(job.cluster);
   }
 
   std::vector<std::string> found;
@@ -62,6 +78,19 @@ class LinkDoubts {
     const double rated = known->nvlinks * known->nvlink_bytes_per_s;
     add_rate("NVLinks", fabric_.nvlink_bytes_per_s, rated, rated);
     add(joined_gpus > (gpu.preset == "gb200" ? 72 : 8), "a larger NVLink domain than this GPU's own");
+  }
+
+  /// Figures that were changed by hand, so that they still bear the source of their preset's.
+  void add_nccl(const Cluster& cluster) {
+    if (cluster.preset.empty()) return;
+    const NcclModel preset = nccl_of_preset(cluster.preset);
+    if (cluster.nccl.source != preset.source) return;
+    std::string keys;
+    for (const NcclFigure& figure : nccl_figures()) {
+      if (std::abs(cluster.nccl.*figure.member - preset.*figure.member) <= 0.005 * preset.*figure.member) continue;
+      keys.append(keys.empty() ? "" : " and ").append(figure.key);
+    }
+    add(!keys.empty(), "NCCL with overridden " + keys);
   }
 
   void add_network() {

@@ -11,6 +11,7 @@
 #include "sim/report/budget_report.hpp"
 #include "sim/report/json_values.hpp"
 #include "sim/report/launch_settings.hpp"
+#include "sim/report/topology_report.hpp"
 #include "sim/report/wording.hpp"
 #include "sim/scenario/scenario.hpp"
 
@@ -39,7 +40,7 @@ std::string node_phrase(const Fabric& fabric) {
   std::string text =
       fmt::format("{} GPUs joined by {} at {} each way", fabric.gpus_per_node, spaced_name(name_of(fabric.node)),
                   format_bandwidth(is_pcie ? fabric.pcie_bytes_per_s : fabric.nvlink_bytes_per_s));
-  if (fabric.nodes_per_nvlink_domain > 1) text += fmt::format(", across {} nodes", fabric.nodes_per_nvlink_domain);
+  if (fabric.nodes_per_nvlink_domain > 1) text += fmt::format(", in domains of {} nodes", domain_sizes_text(fabric));
   return text;
 }
 

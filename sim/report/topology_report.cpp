@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "sim/core/printable.hpp"
 #include "sim/core/units.hpp"
 #include "sim/report/table.hpp"
 #include "sim/scenario/cluster_section.hpp"
@@ -11,14 +12,6 @@ namespace {
 
 std::string count_of(std::int64_t count, const char* one, const char* many) {
   return format_count(count) + " " + (count == 1 ? one : many);
-}
-
-std::string domain_sizes_text(const Fabric& fabric) {
-  constexpr std::size_t max_listed = 8;
-  const std::vector<int>& sizes = fabric.nvlink_domain_nodes;
-  if (sizes.empty()) return std::to_string(fabric.nodes_per_nvlink_domain);
-  if (sizes.size() > max_listed) return fmt::format("{} to {}", std::ranges::min(sizes), std::ranges::max(sizes));
-  return fmt::format("{} and {}", fmt::join(sizes.begin(), sizes.end() - 1, ", "), sizes.back());
 }
 
 std::string node_links_text(const Fabric& fabric) {
@@ -61,6 +54,14 @@ bool has_nics(const Fabric& fabric) {
 
 }  // namespace
 
+std::string domain_sizes_text(const Fabric& fabric) {
+  constexpr std::size_t max_listed = 8;
+  const std::vector<int>& sizes = fabric.nvlink_domain_nodes;
+  if (sizes.empty()) return std::to_string(fabric.nodes_per_nvlink_domain);
+  if (sizes.size() > max_listed) return fmt::format("{} to {}", std::ranges::min(sizes), std::ranges::max(sizes));
+  return fmt::format("{} and {}", fmt::join(sizes.begin(), sizes.end() - 1, ", "), sizes.back());
+}
+
 std::string topology_text(const Cluster& cluster, const TopologySummary& summary) {
   const Fabric& fabric = cluster.fabric;
   std::vector<TableRow> rows{{"GPU", fmt::format("{}, {}", cluster.gpu.name, format_bytes(cluster.gpu.memory_bytes))},
@@ -90,7 +91,7 @@ std::string topology_text(const Cluster& cluster, const TopologySummary& summary
   std::string text = fmt::format("{}: {} in {}\n{}Bandwidths are for one direction.\n", cluster.name,
                                  count_of(summary.gpus, "GPU", "GPUs"), count_of(summary.nodes, "node", "nodes"),
                                  format_table(rows, "", 2));
-  for (const std::string& note : summary.notes) text += note + "\n";
+  for (const std::string& note : summary.notes) text += one_line(note) + "\n";
   return text;
 }
 

@@ -7,6 +7,9 @@
 
 namespace ringsim {
 
+/// The nodes of each NVLink domain: "18", or "16, 13 and 18".
+std::string domain_sizes_text(const Fabric& fabric);
+
 std::string topology_text(const Cluster& cluster, const TopologySummary& summary);
 std::string topology_json(const Cluster& cluster, const TopologySummary& summary);
 

@@ -40,6 +40,12 @@ TEST(Doubt, HardwareUnlikeEveryPublishedRunIsMarkedAlsoOnceStored) {
            {"cluster.nics_per_node=1", "NICs of 6.25 GB/s a GPU"},
            {"cluster.nvlink_bandwidth=900GB/s", "NVLinks of 900 GB/s a GPU"},
            {"cluster.nodes_per_nvlink_domain=2", "a larger NVLink domain than this GPU's own"},
+           {"cluster.nccl.network_step=10ms", "NCCL with overridden network_step"},
+           {"cluster.nccl.network_efficiency=0.1", "NCCL with overridden network_efficiency"},
+           {"cluster={base: gb200-nvl72, nodes_per_nvlink_domain: [3, 18], oversubscription: 4}",
+            "a network oversubscribed 4:1"},
+           {"workload.kind=decode; software.weight_bits=4", "4-bit weights"},
+           {"workload.kind=prefill; software.offload=[parameters]", "offloaded weights"},
            {"cluster.network=rail_only", "a rail_only network"},
            {"cluster.routing=ecmp", "ECMP routing"},
            {"cluster.background_load=0.3", "background load"},
@@ -61,6 +67,8 @@ TEST(Doubt, WhatWasValidatedOrIsNotUsedIsNotMarked) {
   for (const char* settings :
        {"gpus=1024", "cluster=dgx-a100; gpus=64", "cluster=dgx-h800", "cluster=dgx-h200", "cluster=gb200-nvl72",
         "cluster.gpu.peak_flops=989.4TFLOP/s", "cluster.gpu.memory=60GiB", "cluster.nic_bandwidth=200Gb/s",
+        "cluster.nccl.channels_per_net_peer=4", "workload.kind=decode; software.weight_bits=8",
+        "cluster={base: gb200-nvl72, nodes_per_nvlink_domain: [4, 3], oversubscription: 4}",
         "gpus=8; cluster.oversubscription=4; cluster.nic_latency=10ms"}) {
     EXPECT_THAT(beyond_validation(two_node_job(settings)), IsEmpty()) << settings;
     EXPECT_THAT(beyond_validation(stored_and_reloaded(two_node_job(settings))), IsEmpty()) << settings;
