@@ -1,11 +1,13 @@
 #include "sim/scenario/nccl_fields.hpp"
 
+#include "sim/core/printable.hpp"
+
 namespace ringsim {
 namespace {
 
 /// A fit whose source ends at "runs" was written without its size, and must not take that of its base.
 void read_nccl_source(const Node& node, NcclModel& nccl) {
-  nccl.source = as::text().read(node);
+  nccl.source = one_line(as::text().read(node));
   if (nccl.source.ends_with("nccl-tests run") || nccl.source.ends_with("nccl-tests runs")) nccl.fitted_gpus = 0;
 }
 

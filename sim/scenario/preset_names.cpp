@@ -79,6 +79,17 @@ bool has_numbers_of(std::string_view name, const std::string& preset) {
   });
 }
 
+/// The maker, how the weights were tuned or packaged, and the releases that changed no size.
+const NameWords& idle_model_words() {
+  static const NameWords idle{"meta",     "nvidia", "base", "pt", "instruct", "it",   "chat",
+                              "thinking", "hf",     "bf16", "8k", "v0.1",     "0324", "2507"};
+  return idle;
+}
+
+std::string all_presets_advice(const NameWords& presets) {
+  return fmt::format("expected one of {}", fmt::join(presets, ", "));
+}
+
 }  // namespace
 
 std::optional<std::string> respelt_preset(std::string_view name, const std::vector<std::string>& presets) {
@@ -87,12 +98,9 @@ std::optional<std::string> respelt_preset(std::string_view name, const std::vect
 
 std::optional<std::string> preset_of_hub_id(std::string_view id, const std::vector<std::string>& presets) {
   // The presets' publishers, and two mirrors that keep a model's name only for the same weights.
-  static const NameWords owners{"deepseek-ai",  "google",  "meta-llama", "microsoft",        "mistralai",
-                                "nousresearch", "nvidia",  "openai",     "openai-community", "qwen",
-                                "state-spaces", "unsloth", "zai-org"};
-  // The maker, how the weights were tuned or packaged, and the releases that changed no size.
-  static const NameWords idle{"meta",     "nvidia", "base", "pt", "instruct", "it",   "chat",
-                              "thinking", "hf",     "bf16", "8k", "v0.1",     "0324", "2507"};
+  static const NameWords owners{"deepseek-ai",  "google", "meta-llama", "microsoft",        "mistralai",
+                                "nousresearch", "nvidia", "openai",     "openai-community", "qwen",
+                                "state-spaces", "thudm",  "unsloth",    "zai-org"};
   std::string name = lower_case(id);
   for (const std::string_view site : {"https://", "huggingface.co/", "hf.co/"}) {
     if (name.starts_with(site)) name.erase(0, site.size());
@@ -102,7 +110,7 @@ std::optional<std::string> preset_of_hub_id(std::string_view id, const std::vect
     if (!has_word(owners, name.substr(0, slash))) return std::nullopt;
     name.erase(0, slash + 1);
   }
-  return preset_with_words(name_words(name), idle, presets);
+  return preset_with_words(name_words(name), idle_model_words(), presets);
 }
 
 std::optional<std::string> preset_of_gpu_name(std::string_view name) {
@@ -119,8 +127,12 @@ std::optional<std::string> preset_of_gpu_name(std::string_view name) {
   return std::nullopt;
 }
 
-std::string preset_suggestion(std::string_view name, const std::vector<std::string>& presets) {
-  name = name.substr(name.find_last_of('/') + 1).substr(0, 100);
+std::string preset_suggestion(std::string_view given, const std::vector<std::string>& presets) {
+  NameWords telling = name_words(given.substr(given.find_last_of('/') + 1).substr(0, 100));
+  std::erase_if(telling, [](const std::string& word) {
+    return has_word(idle_model_words(), word) && runs_of(name_digits, word).empty();
+  });
+  const std::string name = fmt::format("{}", fmt::join(telling, "-"));
   const NameWords words = runs_of(name_letters, name);
   NameWords alike;   // in their numbers, and with no word to spare such as "AWQ"
   NameWords fuller;  // and with all its words
@@ -131,9 +143,23 @@ std::string preset_suggestion(std::string_view name, const std::vector<std::stri
     const auto is_own = [&](const std::string& word) { return has_word(own, word); };
     if (!words.empty() && std::ranges::all_of(words, is_own)) fuller.push_back(preset);
   }
+  // A model comes before one that is derived from it, such as moh-llama3-8b.
+  const auto is_derived = [&](const std::string& preset) { return !has_word(words, runs_of(name_letters, preset)[0]); };
+  if (!std::ranges::all_of(fuller, is_derived)) std::erase_if(fuller, is_derived);
   if (!fuller.empty()) return fmt::format("did you mean '{}'?", fmt::join(fuller, "' or '"));
   if (std::string nearest = suggestion(name, alike); nearest.ends_with('?')) return nearest;
-  return fmt::format("expected one of {}", fmt::join(presets, ", "));
+  return all_presets_advice(presets);
+}
+
+std::string hardware_suggestion(std::string_view name, const std::vector<std::string>& presets) {
+  NameWords products = name_words(name.substr(name.find_last_of('/') + 1));
+  std::erase_if(products, [](const std::string& word) { return runs_of(name_digits, word).empty(); });
+  NameWords alike = presets;
+  std::erase_if(alike, [&](const std::string& preset) {
+    return !std::ranges::all_of(products, [&](const std::string& word) { return has_word(name_words(preset), word); });
+  });
+  const std::string advice = preset_suggestion(name, alike);
+  return advice.ends_with('?') ? advice : all_presets_advice(presets);
 }
 
 }  // namespace ringsim

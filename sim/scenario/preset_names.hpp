@@ -22,4 +22,7 @@ std::optional<std::string> preset_of_gpu_name(std::string_view name);
 /// GPU.
 std::string preset_suggestion(std::string_view name, const std::vector<std::string>& presets);
 
+/// Likewise, where a letter tells products apart too: a V100 is no A100, nor a GH200 a GB200.
+std::string hardware_suggestion(std::string_view name, const std::vector<std::string>& presets);
+
 }  // namespace ringsim

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "sim/core/printable.hpp"
 #include "sim/core/units.hpp"
 #include "sim/scenario/fields.hpp"
 #include "sim/scenario/known_gpus.hpp"
@@ -19,6 +20,8 @@ std::vector<std::string> preset_names(PresetKind kind) {
   for (const Preset& preset : presets(kind)) names.push_back(preset.name);
   return names;
 }
+
+bool is_hardware(PresetKind kind) { return kind == PresetKind::gpu || kind == PresetKind::cluster; }
 
 /// Sweeps read thousands of scenarios, and presets do not change meanwhile.
 const Node& preset_document(const std::filesystem::path& file) {
@@ -42,13 +45,25 @@ Tier cluster_tier_of(const KnownGpu& gpu) {
                                  {"gpu", Node::string(std::string(gpu.preset))}})};
 }
 
+/// A quantized preset's "BF16" release has the same shape, in 16 bits.
+Tier model_tier_of(const Preset& preset, const std::string& id) {
+  Tier tier = preset_tier(preset);
+  if (tier.keys.find("quantization") == nullptr || lower_case(id).find("bf16") == std::string::npos) return tier;
+  return {.keys = Node::mapping({{"base", Node::string(preset.name)},
+                                 {"name", Node::string(preset.name + "-bf16")},
+                                 {"quantization", Node()}})};
+}
+
 /// A preset by its own name, or by one that it has elsewhere.
 std::optional<Tier> named_tier(PresetKind kind, const std::string& name) {
   if (const auto preset = find_preset(kind, name)) return preset_tier(*preset);
   const std::vector<std::string> names = preset_names(kind);
   std::optional<std::string> known = respelt_preset(name, names);
-  if (!known && kind == PresetKind::model) known = preset_of_hub_id(name, names);
-  if (!known && (kind == PresetKind::gpu || kind == PresetKind::cluster)) {
+  if (!known && kind == PresetKind::model) {
+    known = preset_of_hub_id(name, names);
+    if (known) return model_tier_of(find_preset(kind, *known).value(), name);
+  }
+  if (!known && is_hardware(kind)) {
     known = preset_of_gpu_name(name);
     if (known && kind == PresetKind::cluster) return cluster_tier_of(*gpu_with_preset(*known));
   }
@@ -57,9 +72,12 @@ std::optional<Tier> named_tier(PresetKind kind, const std::string& name) {
 }
 
 InputError unknown_preset(const Node& reference, PresetKind kind) {
-  std::string advice = preset_suggestion(reference.text, preset_names(kind));
+  std::string advice =
+      (is_hardware(kind) ? hardware_suggestion : preset_suggestion)(reference.text, preset_names(kind));
   if (kind == PresetKind::model && !advice.ends_with('?')) {
     advice = "for another model or a quantized checkpoint, give the path of its config.json; " + advice;
+  } else if (is_hardware(kind) && !advice.ends_with('?') && !reference.path().has_extension()) {
+    advice += "; for another GPU, give a preset its figures: cluster.gpu.peak_flops, memory, memory_bandwidth and sms";
   }
   return reference.error(fmt::format("'{:.200}' is not a {} preset, and there is no file {:.300}; {}", reference.text,
                                      name_of(kind), reference.path().string(), advice));
@@ -88,6 +106,16 @@ Tier open_tier(const Node& reference, PresetKind kind, bool is_base_of_preset,
   } catch (const InputError& problem) {
     throw reference.error(problem.what());
   }
+}
+
+/// Results put the name, which is else the file's, inside sentences.
+void keep_name_on_one_line(Tier& tier) {
+  if (tier.is_foreign) return;
+  const Node* given = tier.keys.find("name");
+  Node name = given != nullptr ? *given : Node::string(tier.file.stem().string());
+  if (!name.is_scalar() || one_line(name.text) == name.text) return;
+  name.text = one_line(name.text);
+  tier.keys.set("name", std::move(name));
 }
 
 }  // namespace
@@ -145,6 +173,7 @@ std::vector<Tier> resolve_bases(const Node& node, PresetKind kind,
     const Node* base = tier.keys.find("base");
     reference = base == nullptr ? std::nullopt : std::optional(*base);
     for (const char* key : {"base", "description", "format_version"}) tier.keys.erase(key);
+    keep_name_on_one_line(tier);
     tiers.push_back(std::move(tier));
   }
   std::ranges::reverse(tiers);

@@ -1,5 +1,6 @@
 #include "sim/topology/topology.hpp"
 
+#include "sim/core/printable.hpp"
 #include "sim/topology/wiring.hpp"
 
 namespace ringsim {
@@ -37,7 +38,7 @@ std::pair<std::string, std::string> Topology::link_ends(LinkId link) const {
 
 std::string Topology::link_name(LinkId link) const {
   const auto [from, to] = link_ends(link);
-  return from + " -> " + to;
+  return one_line(from + " -> " + to);
 }
 
 double Topology::gpu_slowdown(int gpu) const {

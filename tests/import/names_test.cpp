@@ -34,8 +34,16 @@ TEST_F(Names, AHubIdIsItsPreset) {
                                    {"microsoft/Phi-3-mini-128k-instruct", "phi-3-mini-128k"},
                                    {"nvidia/NVIDIA-Nemotron-3-Nano-30B-A3B-BF16", "nemotron-3-nano-30b-a3b"},
                                    {"nvidia/Nemotron-H-56B-Base-8K", "nemotron-h-56b"},
+                                   {"THUDM/CogVideoX-5b", "cogvideox-5b"},
                                    {"openai-community/gpt2", "gpt2"}}) {
     EXPECT_EQ(write_model(read_model(Node::string(id))).text, preset) << id;
+  }
+}
+
+TEST_F(Names, ABf16ReleaseOfAQuantizedPresetHasTwoBytesAWeight) {
+  for (const char* id : {"unsloth/gpt-oss-20b-BF16", "unsloth/DeepSeek-V3-bf16"}) {
+    const auto model = nlohmann::json::parse(ringsim(fmt::format("model {} --json", id)).out);
+    EXPECT_EQ(model.at("stored_weight_bytes").get<double>(), 2 * model.at("parameters").get<double>()) << id;
   }
 }
 
@@ -74,18 +82,23 @@ TEST_F(Names, AGpuStandsForItsCluster) {
     EXPECT_EQ(cluster.preset, preset) << name;
     EXPECT_EQ(read_gpu(Node::string(name)).name, gpu) << name;
   }
-  for (const char* other : {"NVIDIA H100 PCIe", "H100 NVL", "H100-94GB", "GH200", "A10", "H20"}) {
+  for (const char* other :
+       {"NVIDIA H100 PCIe", "H100 NVL", "H100-94GB", "GH200", "A10", "H20", "V100", "L40", "tpu-v5p"}) {
     const std::string error = input_error_of([&] { read_cluster(Node::string(other)); });
     EXPECT_THAT(error, HasSubstr("is not a cluster preset")) << other;
     EXPECT_THAT(error, Not(HasSubstr("did you mean"))) << other;
+    EXPECT_THAT(input_error_of([&] { read_gpu(Node::string(other)); }), HasSubstr("for another GPU")) << other;
   }
+  EXPECT_THAT(input_error_of([] { read_cluster(Node::string("nvl72")); }), HasSubstr("did you mean 'gb200-nvl72'?"));
+  EXPECT_THAT(input_error_of([] { read_cluster(Node::string("dxg-h200")); }), HasSubstr("did you mean 'dgx-h200'?"));
 }
 
 TEST_F(Names, ASuggestionKeepsTheNumbers) {
   EXPECT_THAT(model_name_error("llama-70b"), HasSubstr("did you mean 'llama-3.1-70b'?"));
   EXPECT_THAT(model_name_error("lama-3.1-8b"), HasSubstr("did you mean 'llama-3.1-8b'?"));
   EXPECT_THAT(model_name_error("qwen3-235b"), HasSubstr("did you mean 'qwen3-235b-a22b'?"));
-  for (const char* other : {"llama-2-13b", "llama-3.1-7b", "qwen3-8b", "gemma-3-12b"}) {
+  EXPECT_THAT(model_name_error("meta-llama/Meta-Llama-3-8B-Instruct"), HasSubstr("did you mean 'llama-3.1-8b'?"));
+  for (const char* other : {"llama-2-13b", "llama-3.1-7b", "qwen3-8b", "gemma-3-12b", "phi-3-mini-8k"}) {
     EXPECT_THAT(model_name_error(other), Not(HasSubstr("did you mean"))) << other;
   }
 }
@@ -108,6 +121,28 @@ TEST_F(Names, ControlCharactersDoNotReachTheTerminal) {
   EXPECT_THAT(ringsim("run job.yaml").out, HasSubstr("a\\u001b[2J\\u000d\\u009b\\u007f\\u202e\u00e9"));
   const auto json = nlohmann::json::parse(ringsim("run job.yaml --json").out);
   EXPECT_THAT(json["scenario"]["model"]["name"].get<std::string>(), ::testing::StartsWith("a\x1b[2J\r\xc2\x9b\x7f"));
+}
+
+TEST_F(Names, ALineEndInANameStartsNoLine) {
+  const std::string name = R"("mine\nForged\n")";
+  scratch.write("mine\nForged.yaml", "base: megatron\n");
+  scratch.write("cluster.yaml",
+                fmt::format("{{base: tpu-v4, name: {0}, gpu: {{name: {0}}}, nccl: {{source: {0}}}}}", name));
+  scratch.write("model.yaml", fmt::format("{{base: gpt2, name: {}}}", name));
+  scratch.write("job.yaml",
+                "{model: model.yaml, cluster: cluster.yaml, software: \"mine\\nForged.yaml\", gpus: 2,\n"
+                " workload: {context: 1K}, layout: {ring: 2}}");
+  for (const char* words :
+       {"run job.yaml", "plan job.yaml", "compare job.yaml --vary gpus=2,4", "model model.yaml",
+        "sweep job.yaml --vary gpus=2,4 -j 1", "export job.yaml -o job.json", "topology show cluster.yaml",
+        "collective --cluster cluster.yaml --op all_reduce --gpus 2 --bytes 1MiB"}) {
+    const Outcome outcome = ringsim(words);
+    EXPECT_THAT(outcome.out, HasSubstr("mine Forged")) << words << outcome.err;
+    EXPECT_THAT(outcome.out, Not(HasSubstr("\nForged"))) << words;
+  }
+  scratch.write("tree.yaml", R"({base: dgx-h100, switches: [{name: "mine\nForged", hosts: "n[1-2]"}]})");
+  EXPECT_THAT(ringsim("run --model gpt2 --gpus 16 --context 1K --set layout.data=16 --cluster tree.yaml").out,
+              HasSubstr("mine Forged/rail"));
 }
 
 TEST_F(Names, AFullDiskIsStillAnError) { EXPECT_THAT(ringsim("list > /dev/full").err, HasSubstr("cannot write")); }
