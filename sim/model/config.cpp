@@ -24,11 +24,12 @@ constexpr std::array structural_keys{
     "num_kv_shared_layers", "num_key_value_heads_per_layer", "use_bidirectional_attention", "add_cross_attention",
     "cross_attention_layers", "is_encoder_decoder", "multi_query", "attn_output_gate", "use_qk_norm", "qk_layernorm",
     "global_head_dim", "num_global_key_value_heads", "swa_num_key_value_heads", "attention_k_eq_v", "kv_source_layers",
-    "mla_use_output_gate", "index_n_heads", "compress_ratios",
+    "mla_use_output_gate", "index_n_heads", "compress_ratios", "multi_query_attention", "use_cla", "sparse_config",
+    "attention_window_size", "blocksparse_block_size",
     // Layers
     "layer_types", "layers_block_type", "hybrid_override_pattern", "attn_layer_idx", "block_configs",
     "per_layer_config", "full_attention_interval", "linear_attn_config", "attention_bias", "mlp_bias",
-    "hybrid_layer_pattern", "linear_num_key_heads", "hc_mult"};
+    "hybrid_layer_pattern", "linear_num_key_heads", "hc_mult", "total_ut_steps", "num_loops", "draft_vocab_size"};
 
 const std::vector<ConfigFamily>& config_families() {
   static const std::vector<ConfigFamily> all = [] {
@@ -107,6 +108,18 @@ bool has_fp32_state(const ConfigKeys& keys, const ConfigKeys& root) {
   return false;
 }
 
+/// These share a family's model_type, but have no head over the vocabulary, or other layers.
+void check_language_head(const ConfigKeys& root) {
+  for (const std::string& name : root.texts("architectures")) {
+    for (const char* kind : {"SequenceClassification", "TokenClassification", "RewardModel", "Eagle"}) {
+      if (name.find(kind) == std::string::npos) continue;
+      throw root.error("architectures", fmt::format("'{:.60}' is not its family's language model; remove the key to "
+                                                    "count that model, or describe this one in YAML (docs/models.md)",
+                                                    name));
+    }
+  }
+}
+
 Blueprint read_config_blueprint(const ConfigKeys& root, const ConfigKeys& keys, const ConfigFamily& family) {
   Blueprint blueprint = family.read(keys);
   accept_redundant_keys(keys, blueprint);
@@ -114,6 +127,7 @@ Blueprint read_config_blueprint(const ConfigKeys& root, const ConfigKeys& keys, 
   for (const char* key : structural_keys) {
     if (keys.is_set_but_unread(key)) throw not_modelled(keys, key);
   }
+  check_language_head(root);
   if (!keys.flag("is_causal", true)) throw not_modelled(keys, "is_causal");
   if (!keys.has("tie_word_embeddings") && blueprint.outer.vocab > 0) {
     blueprint.outer.tied_embeddings = root.flag("tie_word_embeddings", blueprint.outer.tied_embeddings);

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "sim/core/files.hpp"
 
@@ -15,6 +16,9 @@ namespace {
 
 /// The lines of each dotted key of the two outer levels; several where it is repeated.
 using KeyLines = std::map<std::string, std::vector<int>>;
+
+/// Where each key, as written with its quotes, first occurs.
+using KeyOffsets = std::unordered_map<std::string, std::size_t>;
 
 std::size_t past_string(std::string_view text, std::size_t opening_quote) {
   std::size_t at = opening_quote + 1;
@@ -30,9 +34,10 @@ std::size_t non_finite_length(std::string_view rest) {
 }
 
 /// Quotes Python's bare Infinity and NaN, which JSON lacks. The same pass finds the keys' lines and bounds the depth.
-std::string strict_json(std::string_view text, const std::string& label, KeyLines& lines) {
+std::string strict_json(std::string_view text, const std::string& label, KeyLines& lines, KeyOffsets& offsets) {
   std::string strict;
   std::string_view last_string;
+  std::string_view last_quoted;
   std::string outer_key;
   int depth = 0;
   int line = 1;
@@ -45,6 +50,8 @@ std::string strict_json(std::string_view text, const std::string& label, KeyLine
     }
     const std::string_view token = text.substr(at, letter == '"' ? past_string(text, at) - at : 1);
     if (letter == '"') last_string = token.substr(1, std::min<std::size_t>(token.size() - 2, 100));
+    if (letter == '"') last_quoted = token;
+    if (letter == ':') offsets.try_emplace(std::string(last_quoted), at);
     if (letter == '\n') ++line;
     if (letter == '}' || letter == ']') --depth;
     if ((letter == '{' || letter == '[') && ++depth > max_config_depth) {
@@ -70,12 +77,14 @@ struct ConfigKeys::File {
   std::string label;
   std::unique_ptr<nlohmann::json> root;
   KeyLines lines;
+  KeyOffsets offsets;
   std::set<std::string> read;
 };
 
 ConfigKeys::ConfigKeys(const std::filesystem::path& file) : file_(std::make_shared<File>()) {
   file_->label = file.string();
-  const std::string text = strict_json(read_text_file(file, max_config_bytes), file_->label, file_->lines);
+  const std::string text =
+      strict_json(read_text_file(file, max_config_bytes), file_->label, file_->lines, file_->offsets);
   try {
     file_->root = std::make_unique<nlohmann::json>(nlohmann::json::parse(text));
   } catch (const nlohmann::json::exception& problem) {
@@ -128,8 +137,14 @@ ConfigKeys ConfigKeys::section(std::string_view key) const {
 }
 
 std::vector<std::string> ConfigKeys::names() const {
+  std::multimap<std::size_t, std::string> by_offset;
+  for (auto entry = object_->begin(); entry != object_->end(); ++entry) {
+    const auto found = file_->offsets.find(nlohmann::json(entry.key()).dump());
+    by_offset.emplace(found == file_->offsets.end() ? 0 : found->second, entry.key());
+  }
   std::vector<std::string> all;
-  for (auto entry = object_->begin(); entry != object_->end(); ++entry) all.push_back(entry.key());
+  all.reserve(by_offset.size());
+  for (auto& [offset, name] : by_offset) all.push_back(std::move(name));
   return all;
 }
 

@@ -25,8 +25,8 @@ class ConfigKeys {
   bool is_section(std::string_view key) const;
   ConfigKeys section(std::string_view key) const;
 
-  std::vector<std::string> names() const;
-  bool has(std::string_view key) const;  // present and not null
+  std::vector<std::string> names() const;  // in the order that the file first has them
+  bool has(std::string_view key) const;    // present and not null
   bool is_null(std::string_view key) const;
   /// The first of a key's spellings that the file uses, or else the first.
   std::string_view spelling(std::initializer_list<std::string_view> keys) const;

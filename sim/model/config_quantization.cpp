@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <regex>
 #include <set>
 
 #include "sim/model/matrices.hpp"
@@ -26,12 +27,24 @@ bool names_single_experts(std::string_view pattern) {
          !rest.substr(next).starts_with("0-9]+");
 }
 
+/// An expression that spells out one expert's matrix is only its name. Lists have tens of thousands of those.
+std::string plain_pattern(const std::string& pattern) {
+  static const std::regex one_matrix(R"(re:\^?(?:\.\*(?:\\?\.)?(?:model\\?\.)?|model\\?\.)(layers\\?\.\d+\\?\.\w+\\?\.)"
+                                     R"(experts\\?\.\d+\\?\.(?:(?:gate|up|down)_proj|w[123]))(?:\$|\.\*)?)");
+  constexpr std::size_t longest = 200;
+  std::smatch match;
+  if (pattern.size() > longest || !std::regex_match(pattern, match, one_matrix)) return pattern;
+  std::string name = match[1];
+  std::erase(name, '\\');
+  return name;
+}
+
 /// Finds each matrix's format from the names of its modules.
 class FormatFinder {
  public:
   FormatFinder(const DeclaredQuantization& declared, const ModuleNames& names) : declared_(&declared), names_(&names) {
     for (int rank = 0; rank < std::ssize(declared.modules); ++rank) {
-      const std::string& pattern = declared.modules[rank].pattern;
+      const std::string pattern = plain_pattern(declared.modules[rank].pattern);
       (names_single_experts(pattern) ? of_experts_ : general_).add(pattern, rank);
     }
   }
@@ -104,7 +117,8 @@ std::vector<QuantizedMatrices> quantized_matrices(const Model& model, FormatFind
 /// Where engines look, in their order. Some tools leave config.json as it was and write a file beside it.
 std::optional<ConfigKeys> find_quantization_keys(const std::filesystem::path& file, const ConfigKeys& root,
                                                  const ConfigKeys& text) {
-  for (const char* key : {"quantization_config", "compression_config", "quantization"}) {
+  for (const char* key :
+       {"quantization_config", "compression_config", "quantization", "quantize_config", "quant_config"}) {
     for (const ConfigKeys* keys : {&root, &text}) {
       if (keys->length(key) > 0) return keys->section(key);
     }
@@ -116,8 +130,12 @@ std::optional<ConfigKeys> find_quantization_keys(const std::filesystem::path& fi
   return std::nullopt;
 }
 
-/// Types outside the quantization's own keys that would contradict it.
+/// Keys outside the quantization's own that would contradict it.
 void check_declared_types(const ConfigKeys& keys, bool is_quantized) {
+  for (const char* key : {"load_in_4bit", "load_in_8bit", "quantization_bit", "quant_method", "quant_algo"}) {
+    if (!is_quantized && keys.is_set_but_unread(key))
+      throw keys.error(key, "ringsim reads a quantization only from quantization_config");
+  }
   for (const char* key : {"torch_dtype", "dtype", "expert_dtype"}) {
     const std::string type = keys.text(key);
     const bool is_wide = type.empty() || type == "auto" || type == "half" || type.ends_with("float") ||
@@ -135,13 +153,14 @@ Quantization read_config_quantization(const std::filesystem::path& file, const C
   try {
     const std::optional<ConfigKeys> keys = find_quantization_keys(file, root, text);
     for (const ConfigKeys* outer : {&root, &text}) check_declared_types(*outer, keys.has_value());
-    if (!keys) return {};
+    const std::optional<DataType> cache = read_cache_type(root) ? read_cache_type(root) : read_cache_type(text);
+    if (!keys) return {.kv_cache = cache};
     const bool has_experts = std::ranges::any_of(
         model.layers, [](const Layer& layer) { return std::holds_alternative<Moe>(layer.feed_forward); });
     const DeclaredQuantization declared = read_declared_quantization(*keys, has_experts);
     try {
       FormatFinder finder(declared, names);
-      return {declared.method, quantized_matrices(model, finder), declared.kv_cache};
+      return {declared.method, quantized_matrices(model, finder), declared.kv_cache ? declared.kv_cache : cache};
     } catch (const InputError& problem) {
       throw keys->error("", problem.what());
     }

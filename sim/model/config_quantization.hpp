@@ -29,6 +29,9 @@ struct DeclaredQuantization {
   std::optional<DataType> kv_cache;
 };
 
+/// Nothing for a 16-bit cache.
+std::optional<DataType> read_cache_type(const ConfigKeys& keys);
+
 /// Throws InputError for a method or a setting that is not understood.
 DeclaredQuantization read_declared_quantization(const ConfigKeys& keys, bool has_experts);
 

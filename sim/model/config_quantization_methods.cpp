@@ -59,9 +59,11 @@ void read_gptq(const ConfigKeys& keys, DeclaredQuantization& declared) {
   if (only.empty()) declared.linear = scheme;
   for (const std::string& name : only) declared.modules.push_back({name, scheme});
   if (keys.flag("lm_head", false)) declared.modules.push_back({"lm_head", scheme});
-  // Regular expressions: "-:" leaves modules wide, and "+:" or no sign gives them other settings.
+  // Regular expressions: "-:" leaves modules wide, and "+:" or no sign gives them other settings. The first that
+  // matches holds.
   const ConfigKeys dynamic = keys.section("dynamic");
   std::vector<std::string> rules = dynamic.names();
+  std::ranges::reverse(rules);
   std::ranges::stable_partition(rules, [](const std::string& rule) { return !rule.starts_with("-:"); });
   for (const std::string& rule : rules) {
     const bool skips = rule.starts_with("-:");
@@ -143,6 +145,9 @@ void read_compressed_tensors(const ConfigKeys& keys, DeclaredQuantization& decla
       }
     }
   }
+  // A module's own name outranks an expression.
+  std::ranges::stable_partition(declared.modules,
+                                [](const ModuleScheme& module) { return module.pattern.starts_with("re:"); });
 }
 
 WeightScheme read_modelopt_algorithm(const ConfigKeys& keys) {
@@ -200,22 +205,54 @@ std::string read_method_name(const ConfigKeys& keys) {
   return keys.has("desc_act") ? "gptq" : "";
 }
 
-std::optional<DataType> read_cache_type(const ConfigKeys& keys) {
-  if (keys.is_section("kv_cache_scheme")) {
-    const ConfigKeys scheme = keys.section("kv_cache_scheme");
-    const int bits = scheme.size("num_bits", 16);
-    if (bits != 8 && bits != 16) throw scheme.error("num_bits", "ringsim models caches of 8 and 16 bits");
-    return bits == 8 ? std::optional(DataType::fp8) : std::nullopt;
+/// AWQ's loaders look for an entry anywhere in a module's name, so "attn" is "self_attn". "gate" is the router.
+std::string awq_pattern(const std::string& entry) {
+  const bool is_word = !entry.empty() && entry.find_first_of(".*:") == std::string::npos;
+  return is_word && entry != "gate" && !entry.ends_with("_proj") ? "*" + entry + "*" : entry;
+}
+
+/// Tools add keys of their own. Most only say how the checkpoint was calibrated, so the name has to tell.
+void check_nothing_stored_is_unread(const ConfigKeys& keys) {
+  const ConfigKeys sparsity = keys.section("sparsity_config");
+  if (sparsity.has("format") && !sparsity.equals("format", "dense")) throw unknown_word(sparsity, "format");
+  for (const char* key : {"format", "checkpoint_format"}) {
+    if (keys.equals(key, "marlin-24") || keys.equals(key, "marlin_24")) throw unknown_word(keys, key);
   }
-  for (const char* key : {"kv_cache_scheme", "kv_cache_quant_algo", "kv_cache_dtype"}) {
-    const std::string type = lower_case(keys.text(key));
-    if (type.starts_with("fp8") || type == "int8") return DataType::fp8;
-    if (!type.empty() && type != "none" && type != "auto") throw unknown_word(keys, key);
+  constexpr std::array whole_names{"dynamic", "extra_config", "adapter", "store_dtype", "weight_dtype", "weight_bits"};
+  constexpr std::array parts{"skip",       "exclu",     "ignor",           "convert", "kv_",         "_kv",
+                             "embed",      "lm_head",   "expert",          "moe",     "layer_quant", "quantized_layers",
+                             "keep_in_fp", "overrides", "modules_in_block"};
+  for (const std::string& name : keys.names()) {
+    const auto is_part = [&](const char* part) { return name.find(part) != std::string::npos; };
+    if ((std::ranges::count(whole_names, name) > 0 || std::ranges::any_of(parts, is_part)) &&
+        keys.is_set_but_unread(name)) {
+      throw keys.error(name, "ringsim does not read it under this method");
+    }
   }
-  return std::nullopt;
 }
 
 }  // namespace
+
+std::optional<DataType> read_cache_type(const ConfigKeys& keys) {
+  std::optional<DataType> cache;
+  for (const char* key : {"kv_cache_scheme", "kv_cache_quant_algo", "kv_cache_dtype"}) {
+    if (keys.is_section(key)) {
+      const ConfigKeys scheme = keys.section(key);
+      const int bits = scheme.size("num_bits", 16);
+      if (bits != 8 && bits != 16) throw scheme.error("num_bits", "ringsim models caches of 8 and 16 bits");
+      if (bits == 8) cache = DataType::fp8;
+      continue;
+    }
+    const std::string type = lower_case(keys.text(key));
+    // AutoFP8 calls its fp8 cache "static", after the scales.
+    if (type.starts_with("fp8") || type.find("float8") != std::string::npos || type == "int8" || type == "static") {
+      cache = DataType::fp8;
+    } else if (!type.empty() && type != "none" && type != "auto" && !type.ends_with("16")) {
+      throw unknown_word(keys, key);
+    }
+  }
+  return cache;
+}
 
 DeclaredQuantization read_declared_quantization(const ConfigKeys& keys, bool has_experts) {
   if (keys.is_section("quantization")) return read_declared_quantization(keys.section("quantization"), has_experts);
@@ -231,15 +268,10 @@ DeclaredQuantization read_declared_quantization(const ConfigKeys& keys, bool has
 
   for (const char* key :
        {"modules_to_not_convert", "ignore", "ignored_layers", "exclude_modules", "llm_int8_skip_modules"}) {
-    for (std::string& pattern : keys.texts(key)) declared.modules.push_back({std::move(pattern), {}});
+    for (const std::string& entry : keys.texts(key))
+      declared.modules.push_back({declared.method == "awq" ? awq_pattern(entry) : entry, {}});
   }
-  const ConfigKeys sparsity = keys.section("sparsity_config");
-  if (sparsity.has("format") && !sparsity.equals("format", "dense")) throw unknown_word(sparsity, "format");
-  // Each changes what is stored under some method.
-  for (const char* key : {"dynamic", "extra_config", "layer_quant_config", "modules_to_convert",
-                          "modules_in_block_to_quantize", "quantized_layers", "lm_head", "adapter"}) {
-    if (keys.is_set_but_unread(key)) throw keys.error(key, "ringsim does not read it under this method");
-  }
+  check_nothing_stored_is_unread(keys);
   return declared;
 }
 

@@ -194,6 +194,8 @@ TEST(ModelConfig, WhatIsNotUnderstoodIsRefusedByName) {
       {small_config("new", R"("architectures": ["Llama4ForCausalLM"])"), "'Llama4ForCausalLM' is unknown"},
       {small_config("llama", R"("num_local_experts": 8)"), "small.json:5: num_local_experts: this setting"},
       {small_config("llama", R"("attention_chunk_size": 8192)"), "attention_chunk_size: this setting"},
+      {small_config("llama", R"("total_ut_steps": 4)"), "total_ut_steps: this setting"},
+      {small_config("llama", R"("architectures": ["LlamaForSequenceClassification"])"), "not its family's language"},
       {small_config("qwen3", R"("layer_types": ["linear_attention"])"), "unknown layer type 'linear_attention'"},
       {small_config("qwen3", R"("layer_types": ["full_attention"])"), "lists 1 layers, but num_hidden_layers is 6"},
       {small_config("nemotron_h", hybrid + R"("M-M*X-")"), "hybrid_override_pattern: unknown layer type 'X'"},

@@ -149,11 +149,49 @@ TEST(Quantization, WhatIsNotUnderstoodIsNamed) {
       {R"("quant_method": "fp8", "weight_block_size": [0, 128])", "weight_block_size: expected two sides"},
       {R"("quant_method": "fp8", "ignore": ["re:(mlp"])", "quantization_config: '(mlp' is not a regular expression"},
       {R"("quant_method": "fp8", "kv_cache_scheme": {"num_bits": 4})", "kv_cache_scheme.num_bits"},
+      {R"("quant_method": "fp8", "store_dtype": "mxfp4")", "store_dtype: ringsim does not read"},
+      {R"("quant_method": "fp8", "exclude": ["self_attn"])", "exclude: ringsim does not read"},
+      {R"("quant_method": "awq", "quantize_embeddings": true)", "quantize_embeddings: ringsim does not read"},
+      {R"("quant_method": "gptq", "bits": 4, "checkpoint_format": "marlin_24")", "does not know 'marlin_24'"},
       {tensors_group(R"("num_bits": 8)", R"(, "sparsity_config": {"format": "sparse-24-bitmask"})"),
        "sparsity_config"}};
   for (const auto& [keys, message] : mistakes) EXPECT_THAT(quantized(keys).quantization.unread, HasSubstr(message));
   EXPECT_THAT(checkpoint("{" + sizes_of("llama") + R"(, "torch_dtype": "float8_e4m3fn"})").quantization.unread,
               HasSubstr("torch_dtype"));
+  EXPECT_THAT(checkpoint("{" + sizes_of("llama") + R"(, "load_in_4bit": true})").quantization.unread,
+              HasSubstr("load_in_4bit"));
+}
+
+TEST(Quantization, TheCachesTypeIsReadInEachSpelling) {
+  const auto cache = [](const Model& model) {
+    EXPECT_EQ(model.quantization.unread, "");
+    return model.quantization.kv_cache;
+  };
+  EXPECT_EQ(cache(quantized(R"("quant_method": "fp8", "kv_cache_scheme": "static")")), DataType::fp8);
+  EXPECT_EQ(
+      cache(quantized(R"("quant_algo": "FP8", "kv_cache_scheme": {"num_bits": 8}, "kv_cache_quant_algo": "FP8")")),
+      DataType::fp8);
+  EXPECT_EQ(cache(quantized(R"("quant_method": "fp8", "kv_cache_dtype": "bfloat16")")), std::nullopt);
+  EXPECT_EQ(cache(checkpoint("{" + sizes_of("llama") + R"(, "kv_cache_dtype": "fp8_e4m3"})")), DataType::fp8);
+}
+
+TEST(Quantization, OverlappingRulesHoldInTheLoadersOrder) {
+  const auto gptq = [](const std::string& rules) {
+    return bits_saved(quantized(R"("quant_method": "gptq", "bits": 4, "group_size": 32, "dynamic": {)" + rules + "}"));
+  };
+  const std::string ffn = R"("+:.*mlp.*": {"bits": 8})";
+  const std::string all = R"("+:.*proj": {"bits": 2})";
+  EXPECT_EQ(gptq(ffn + ", " + all), 4 * one_ffn * (8 - 24.0 / 32) + 4 * layer_attention * (14 - 18.0 / 32));
+  EXPECT_EQ(gptq(all + ", " + ffn), dense_matrices * (14 - 18.0 / 32));
+  EXPECT_EQ(bits_saved(quantized(R"("quant_method": "compressed-tensors", "config_groups": {
+      "a": {"targets": ["model.layers.0.mlp.up_proj"], "weights": {"num_bits": 8, "strategy": "tensor"}},
+      "b": {"targets": ["re:.*mlp.*"], "weights": {"num_bits": 4, "strategy": "tensor"}}})")),
+            4 * one_ffn * 12 - 256 * 512 * 4);
+}
+
+TEST(Quantization, AwqFindsAWordInsideAName) {
+  EXPECT_EQ(bits_saved(quantized(R"("quant_method": "awq", "modules_to_not_convert": ["attn", "gate"])")),
+            4 * one_ffn * (12 - 20.0 / 128));
 }
 
 TEST(Quantization, AnIgnoreListOfMegabytesIsRead) {
@@ -161,7 +199,8 @@ TEST(Quantization, AnIgnoreListOfMegabytesIsRead) {
   for (int layer = 0; layer < 60; ++layer) {
     for (int expert = 0; expert < 384; expert += 2) {
       for (const char* matrix : {"gate_proj", "up_proj", "down_proj"}) {
-        list += fmt::format(",\n{:80}\"model.layers.{}.mlp.experts.{}.{}\"", "", layer, expert, matrix);
+        const char* root = layer % 3 == 0 ? "model." : layer % 3 == 1 ? R"(re:model\\.)" : "re:.*";
+        list += fmt::format(",\n{:80}\"{}layers.{}.mlp.experts.{}.{}\"", "", root, layer, expert, matrix);
       }
     }
   }
