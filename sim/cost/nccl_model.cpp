@@ -108,12 +108,19 @@ double copy_bytes_per_s(const NcclModel& nccl, const Reach& reach, const Protoco
   return std::min(all_channels, reach.domains > 1 ? nccl.network_ll_bytes_per_s : nccl.scale_up_ll_bytes_per_s);
 }
 
+/// What long links add to one pass of a ring, or of a tree, over the domains or else the ranks.
+double long_links_seconds(const Reach& reach, bool is_ring) {
+  const int stops = reach.domains > 1 ? reach.domains : reach.ranks;
+  return std::max(reach.long_hop_s, (is_ring ? stops - 1 : std::log2(stops)) * reach.mean_long_hop_s);
+}
+
 NcclChoice ring_choice(const NcclModel& nccl, const Reach& reach, double size_bytes, const Protocol& protocol) {
   const int passes = reach.collective == Collective::all_reduce ? 2 : 1;
   const double local_step_s = reach.domains > 1 ? nccl.proxied_step_s : nccl.scale_up_step_s;
   const double local_steps = reach.ranks - reach.domains;
   const double pass_s = local_steps * local_step_s * protocol.ring_scale_up_steps +
-                        (reach.domains - 1) * nccl.network_step_s * protocol.ring_network_steps;
+                        (reach.domains - 1) * nccl.network_step_s * protocol.ring_network_steps +
+                        long_links_seconds(reach, true);
   const double latency_s = nccl.launch_latency_s + protocol.extra_launch_s + passes * pass_s;
   const double sent_bytes = size_bytes * sent_per_byte(reach.collective, reach.ranks);
   const double bytes = sent_bytes * reach.share;
@@ -136,7 +143,8 @@ Stage tree_network_stage(const NcclModel& nccl, const Reach& reach, double size_
 NcclChoice tree_choice(const NcclModel& nccl, const Reach& reach, double size_bytes, const Protocol& protocol) {
   const double chain = 1.0 * reach.ranks / reach.domains - 1;
   const double pass_s = chain * nccl.scale_up_step_s * protocol.tree_scale_up_steps +
-                        std::log2(reach.domains) * nccl.network_step_s * protocol.tree_network_steps;
+                        std::log2(reach.domains) * nccl.network_step_s * protocol.tree_network_steps +
+                        long_links_seconds(reach, false);
   const double latency_s = nccl.launch_latency_s + protocol.extra_launch_s + 2 * pass_s;
   const Stage scale_up{2 * size_bytes * reach.share, reach.scale_up_bytes_per_s,
                        nccl.scale_up_efficiency * nccl.tree_efficiency * protocol.payload, tree_chunk_s(nccl, reach)};
@@ -149,7 +157,8 @@ NcclChoice tree_choice(const NcclModel& nccl, const Reach& reach, double size_by
 NcclChoice nvls_choice(const NcclModel& nccl, const Reach& reach, double size_bytes) {
   constexpr double nvls_latency_s = 25e-6;
   constexpr double nvls_network_steps = 20.9 / 2.7;
-  const double latency_s = nvls_latency_s + 2 * std::log2(reach.domains) * nccl.network_step_s * nvls_network_steps;
+  const double latency_s = nvls_latency_s + 2 * std::log2(reach.domains) * nccl.network_step_s * nvls_network_steps +
+                           2 * long_links_seconds(reach, false);
   const double bytes = size_bytes * (1 + 1.0 * reach.domains / reach.ranks) * reach.share;
   const double efficiency = nccl.nvls_efficiency * (reach.domains > 1 ? nccl.tree_efficiency : 1);
   return pipelined({"nvls", "Simple", nccl.nvls_channels}, reach, latency_s,

@@ -11,6 +11,9 @@ struct Reach {
   Collective collective = Collective::sendrecv;
   int ranks = 0;  // of the communicator
   double route_latency_s = 0;
+  // What a collective's longest hop, and its mean hop between domains, take beyond the fitted steps.
+  double long_hop_s = 0;
+  double mean_long_hop_s = 0;
   double unshared_bytes_per_s = 0;  // least over the links of bandwidth / weight
   double share = 1;                 // bytes over a link of weight 1, for each byte that one rank sends
   double scale_up_bytes_per_s = 0;  // as unshared_bytes_per_s, over the links inside nodes; 0: it loads none

@@ -79,7 +79,13 @@ Footprint TransferCosts::collective(Collective collective, std::span<const int> 
   const Communicator communicator(*topology_, gpus, nccl_->pxn);
   Footprint common = common_footprint(communicator, topology_->fabric(), ideal_ ? nullptr : nccl_);
   common.reach.collective = collective;
-  return footprint_of(*topology_, {gpus.begin(), gpus.end()}, traffic_of(communicator, collective, gpus), common);
+  Traffic traffic = traffic_of(communicator, collective, gpus);
+  // The steps were fitted on fabrics whose routes, a NIC and up to five switches, take less than this.
+  constexpr double usual_route_s = 6e-6;
+  const double fitted_s = std::max(usual_route_s, nccl_->network_step_s);
+  common.reach.long_hop_s = std::max(0.0, traffic.latency_s - fitted_s);
+  common.reach.mean_long_hop_s = std::max(0.0, traffic.latency_s - traffic.spread_s - fitted_s);
+  return footprint_of(*topology_, {gpus.begin(), gpus.end()}, std::move(traffic), common);
 }
 
 std::vector<Footprint> TransferCosts::sends(std::span<const int> gpus, std::span<const int> receivers) const {

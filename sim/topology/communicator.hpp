@@ -12,6 +12,7 @@ struct Traffic {
   std::vector<LinkLoad> loads;  // each link once
   double share = 1;             // bytes over a link of weight 1, for each byte that one rank sends
   double latency_s = 0;         // of the longest route
+  double spread_s = 0;          // of a ring: how far its hops between domains are below that, on average
 };
 
 /// Some GPUs of a topology that talk to each other, and the ways their traffic takes. The topology must outlive it.

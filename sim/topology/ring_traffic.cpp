@@ -127,6 +127,7 @@ Traffic Communicator::rings() const {
 
   const std::vector<std::vector<Crossing>> chosen = crossings();
   double latency_s = 0;
+  double crossings_s = 0;
   Path path;
   for (int domain = 0; domain < domain_count(); ++domain) {
     latency_s = std::max(latency_s, add_ring_parts(domain, chosen[domain], weight));
@@ -136,9 +137,12 @@ Traffic Communicator::rings() const {
       wiring_->network->add_route(chosen[domain][ring].out_port, next[ring].in_port, path);
       wiring_->loads.add(path, weight);
       latency_s = std::max(latency_s, wiring_->table.latency_s(path));
+      crossings_s += wiring_->table.latency_s(path);
     }
   }
-  return take_traffic(1.0 / weight / nics_per_domain_, latency_s);
+  Traffic traffic = take_traffic(1.0 / weight / nics_per_domain_, latency_s);
+  traffic.spread_s = latency_s - crossings_s / domain_count() / nics_per_domain_;
+  return traffic;
 }
 
 }  // namespace ringsim

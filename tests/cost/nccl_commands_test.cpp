@@ -23,6 +23,15 @@ double busbw_gb_per_s(const std::string& options, const std::filesystem::path& f
 
 auto is_within(double fraction, double measured) { return ::testing::DoubleNear(measured, fraction * measured); }
 
+TEST(LongLinks, DelayEveryHopOfARingAndEveryLevelOfATree) {
+  const auto seconds = [](const std::string& op) {
+    return std::stod(
+        collective_result("--gpus 64 --bytes 1KiB --set cluster.nic_latency=10ms --op " + op).at("time_s").text);
+  };
+  EXPECT_THAT(seconds("all_gather"), is_within(0.01, 7 * 10e-3));      // from the first of 8 nodes to the last
+  EXPECT_THAT(seconds("all_reduce"), is_within(0.01, 2 * 3 * 10e-3));  // up and down
+}
+
 std::string bad_input_message(const std::string& command, const std::filesystem::path& folder = source_dir()) {
   const Outcome outcome = shell("ringsim " + command, folder);
   EXPECT_EQ(outcome.status, 2) << command;
