@@ -6,6 +6,7 @@
 #include <array>
 
 #include "sim/core/files.hpp"
+#include "sim/core/printable.hpp"
 #include "sim/model/config_parts.hpp"
 #include "sim/model/config_quantization.hpp"
 
@@ -152,7 +153,7 @@ Model read_model_config(const std::filesystem::path& path) {
   const ConfigFamily& family = find_family(keys, root);
   Blueprint blueprint = read_config_blueprint(root, keys, family);
   const std::filesystem::path folder = std::filesystem::absolute(file).lexically_normal().parent_path();
-  blueprint.outer.name = (file.filename() == "config.json" ? folder.filename() : file.stem()).string();
+  blueprint.outer.name = one_line((file.filename() == "config.json" ? folder.filename() : file.stem()).string());
   try {
     const ModuleNames names(family.model_type, root.is_section("text_config") || root.is_section("llm_config"));
     blueprint.outer.quantization = read_config_quantization(file, root, keys, build_model(blueprint), names);

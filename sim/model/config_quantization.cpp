@@ -52,7 +52,8 @@ class FormatFinder {
   /// The mean over its parts and experts.
   WeightFormat format_of(const MatrixSize& size, const Layer& layer, int index) {
     const int experts = of_experts_.empty() ? 0 : size.experts;
-    if ((experts_tried_ += experts) > 2 * most_named_experts) {
+    experts_tried_ += experts;
+    if (experts_tried_ > 2 * most_named_experts) {
       throw InputError(fmt::format("names single experts in a model that has over {}", most_named_experts));
     }
     std::vector<int> general_ranks;

@@ -337,7 +337,7 @@ class LengthsFile {
   /// What stands above `row` may give the unit of a column whose name does not.
   void check_titles(std::size_t row, std::string_view column) const {
     if (length_column_named(column) == LengthColumn::tokens) return;
-    const std::string unit = other_unit_in({text_.data(), lines_[row].text.data()});
+    const std::string unit = other_unit_in(std::string_view(text_).substr(0, lines_[row].text.data() - text_.data()));
     if (unit.empty()) return;
     throw error(row, fmt::format("the text above speaks of {}; if these are tokens, name their column 'tokens'", unit));
   }

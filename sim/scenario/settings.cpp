@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "sim/core/units.hpp"
 #include "sim/scenario/presets.hpp"
@@ -38,12 +39,12 @@ const Node* inherited_entry(const std::vector<Tier>& tiers, const std::string& e
 
 /// A copy of the bases' GPU is as much a guess as it was there.
 void inherit_assumed_gpu(const std::vector<Tier>& tiers, Node& cluster) {
-  for (auto tier = tiers.rbegin(); tier != tiers.rend(); ++tier) {
-    if (const Node* mark = tier->keys.find("assumed_gpu")) {
+  for (const Tier& tier : std::views::reverse(tiers)) {
+    if (const Node* mark = tier.keys.find("assumed_gpu")) {
       cluster.set("assumed_gpu", *mark);
       return;
     }
-    if (const Node* gpu = tier->keys.find("gpu"); gpu != nullptr && names_a_base(*gpu)) return;
+    if (const Node* gpu = tier.keys.find("gpu"); gpu != nullptr && names_a_base(*gpu)) return;
   }
 }
 

@@ -77,7 +77,8 @@ class RocmReader {
   bool read_title(const RocmWords& words) {
     for (std::size_t i = 1; i < words.size(); ++i) {
       const bool is_amd_smi = words[i] == "table:" || words[i] == "table";
-      if (!is_amd_smi && !(words[i] == "between" && i + 1 < words.size() && words[i + 1] == "two")) continue;
+      const bool is_between_two = words[i] == "between" && i + 1 < words.size() && words[i + 1] == "two";
+      if (!is_amd_smi && !is_between_two) continue;
       const std::string& name = words[i - 1];
       RocmTable* table = nullptr;
       if (name.ends_with("weight")) table = &tables_.weights;

@@ -121,7 +121,7 @@ void make_room_for_engine(std::vector<UnitBytes>& units, const Job& job, const P
     if (surge.total() > unit.surge.total()) unit.surge = surge;
   };
   Partition largest = partition;
-  const std::int64_t budget = ceil_div(limits.token_budget, job.layout.ring * job.layout.ulysses);
+  const std::int64_t budget = ceil_div(limits.token_budget, std::int64_t{job.layout.ring} * job.layout.ulysses);
   if (job.workload.kind == WorkloadKind::decode && budget > partition.tokens) {
     largest.tokens = budget;
     const Recipes recipes = recipes_of(job, largest);

@@ -1,4 +1,5 @@
 #include "sim/model/config.hpp"
+#include "sim/model/config_keys.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -210,7 +211,7 @@ TEST(ModelConfig, WhatIsNotUnderstoodIsRefusedByName) {
       {R"({"model_type": ")", "not valid JSON"},
       {"[]", "expected a JSON object"},
       {std::string(100'000, '['), "nested over 32 deep"},
-      {std::string(32'000'001, ' '), "larger than the limit"}};
+      {std::string(max_config_bytes + 1, ' '), "larger than the limit"}};
   for (const auto& [text, message] : mistakes) EXPECT_THAT(config_error(text), HasSubstr(message));
 }
 

@@ -9,8 +9,9 @@ namespace {
 template <typename ClusterFor, typename Check>
 void for_jobs_on(unsigned seed, int count, ClusterFor cluster_for, Check check) {
   RandomJobs jobs(seed);
-  for (int turn = 0; count > 0; ++turn) {
-    jobs.for_legal(turn % 2 == 0 ? &RandomJobs::step : &RandomJobs::ring, 1,
+  int turn = 0;
+  while (count > 0) {
+    jobs.for_legal(turn++ % 2 == 0 ? &RandomJobs::step : &RandomJobs::ring, 1,
                    [&](const Job& job, const std::string& drawn) {
                      if (job.gpus <= 8) return;
                      check(drawn + "cluster=" + cluster_for(jobs) + ";");
