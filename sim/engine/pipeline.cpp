@@ -14,6 +14,7 @@ namespace {
 
 struct StageClock {
   int tasks_done = 0;
+  const double* awaited_s = nullptr;  // the arrival for which it last had to wait
   double now_s = 0;
   double busy_s = 0;  // in its tasks
   double sending_s = 0;
@@ -41,6 +42,7 @@ class TaskRunner {
 
   /// Whether it got any further.
   bool run_ready_tasks(int stage, StageClock& clock) {
+    if (clock.awaited_s != nullptr && *clock.awaited_s < 0) return false;
     const int before = clock.tasks_done;
     const int last_chunk = step_.chunks.size() - 1;
     for (const int count = step_.task_count(); clock.tasks_done < count; ++clock.tasks_done) {
@@ -51,7 +53,8 @@ class TaskRunner {
         return arrivals_s_[pass][chunk * step_.micro_batches + task.micro_batch];
       };
       if (task.chunk != (direction > 0 ? 0 : last_chunk)) {
-        if (arrival_s(task.chunk) < 0) break;
+        clock.awaited_s = &arrival_s(task.chunk);
+        if (*clock.awaited_s < 0) break;
         clock.now_s = std::max(clock.now_s, arrival_s(task.chunk));
       }
       const BlockList& blocks = step_.work(task);

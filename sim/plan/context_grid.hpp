@@ -6,6 +6,8 @@ namespace ringsim {
 
 // Searches try contexts of eight significant bits, so neighbours differ by under 1% and every power of two is one.
 
+inline constexpr int grid_indices_per_doubling = 128;
+
 constexpr std::int64_t grid_context(int index) { return std::int64_t{128 + index % 128} << (index / 128); }
 
 /// The index of max_context.

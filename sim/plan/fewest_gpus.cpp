@@ -3,6 +3,8 @@
 #include <bit>
 #include <numeric>
 
+#include "sim/core/arithmetic.hpp"
+#include "sim/plan/gpu_counts.hpp"
 #include "sim/plan/search.hpp"
 
 namespace ringsim {
@@ -73,6 +75,12 @@ std::vector<int> counts_around_fewest(Job job, const Pinned& pinned, const PlanR
   };
   scan(stride, last, 4);
   if (fewest > 2 * small_count) scan(fewest / stride * 7 / 8 * stride + stride, fewest - stride, 7);
+  // The last node may be partly idle.
+  for (const int gpus : round_counts_below(job, fewest > 0 ? fewest - stride : small_count)) {
+    if (gpus % stride == 0 || try_count(gpus) != Sufficiency::enough) continue;
+    fewest = round_up(gpus, stride);
+    break;
+  }
   if (fewest == 0) return {std::max(too_few, stride)};
   std::vector<int> counts;
   if (too_few > 0 && too_few < fewest) counts.push_back(too_few);

@@ -9,6 +9,7 @@
 #include "sim/core/units.hpp"
 #include "sim/plan/context_grid.hpp"
 #include "sim/plan/fewest_gpus.hpp"
+#include "sim/plan/gpu_counts.hpp"
 #include "sim/plan/remedies.hpp"
 #include "sim/plan/search.hpp"
 
@@ -35,16 +36,6 @@ Job on_gpus(Job job, int gpus) {
 
 double sequence_seconds(const Prediction& prediction) { return prediction.step_s / *prediction.job.workload.batch; }
 
-/// What a job may run on in place of all its GPUs: halves, powers of two and whole nodes, the most first.
-std::set<int, std::greater<>> smaller_counts(const Job& job) {
-  std::set<int, std::greater<>> counts{job.gpus - job.gpus % job.cluster.fabric.gpus_per_node};
-  for (int count = 1; count < job.gpus; count *= 2) counts.insert(count);
-  for (int count = job.gpus; count % 2 == 0; count /= 2) counts.insert(count / 2);
-  counts.erase(0);
-  counts.erase(job.gpus);
-  return counts;
-}
-
 /// Makes the rows of a plan. It is asked in rising order of GPUs, and each row is at least as good as those before.
 class RowPlanner {
  public:
@@ -55,7 +46,7 @@ class RowPlanner {
 
   /// Throws KeyError if the count is not legal.
   PlanRow row(int gpus) {
-    const Job job = on_gpus(job_, gpus);
+    const Job job = job_on(gpus);
     std::optional<PlanRow> own;
     std::exception_ptr no_layout;
     try {
@@ -64,7 +55,7 @@ class RowPlanner {
       no_layout = std::current_exception();
     }
     if (own && own->prediction && !is_beaten(*own->prediction)) best_ = *own;
-    tried_.insert(gpus);
+    tried_.insert({gpus, job.gpus});
     try_smaller_counts(job);
     if (!best_.prediction && !own) std::rethrow_exception(no_layout);
     PlanRow row = best_.prediction ? best_ : *own;
@@ -81,6 +72,11 @@ class RowPlanner {
   }
 
  private:
+  Job job_on(int gpus) const {
+    const Job job = on_gpus(job_, gpus);
+    return pinned_.layout ? without_empty_replicas(job) : job;
+  }
+
   bool is_beaten(const Prediction& prediction) const {
     if (!best_.prediction) return false;
     const std::int64_t lead = best_.prediction->job.workload.context - prediction.job.workload.context;
@@ -130,7 +126,7 @@ class RowPlanner {
     for (const int gpus : smaller_counts(job)) {
       if (!tried_.insert(gpus).second) continue;
       try {
-        Search search(on_gpus(job_, gpus), pinned_, request_.max_step_s);
+        Search search(job_on(gpus), pinned_, request_.max_step_s);
         const std::int64_t context =
             best_.prediction ? best_.prediction->job.workload.context : grid_context(search.first_index());
         if (search.is_out_of_reach(request_.context.value_or(context), rival_seconds())) {
@@ -155,6 +151,18 @@ class RowPlanner {
   PlanRow best_;
   std::set<int> tried_;
 };
+
+/// In inference, where no layout has work for every GPU: the most GPUs for which one has.
+Job on_usable_gpus(const Job& job, const Pinned& pinned) {
+  if (!is_inference(job.workload.kind)) return job;
+  check_workload(job);
+  std::vector<int> counts = smaller_counts(job);
+  counts.push_back(job.gpus);
+  std::ranges::sort(counts, std::greater());
+  const auto usable =
+      std::ranges::find_if(counts, [&](int gpus) { return !candidate_layouts(on_gpus(job, gpus), pinned).empty(); });
+  return usable == counts.end() ? job : on_gpus(job, *usable);
+}
 
 }  // namespace
 
@@ -196,8 +204,8 @@ Plan make_plan(const Scenario& scenario, const PlanRequest& request) {
 }
 
 Prediction predict_scenario(const Scenario& scenario, const PredictionOptions& options) {
-  const Job job = job_of(scenario);
-  if (scenario.pinned.layout) return predict(job, options);
+  if (scenario.pinned.layout) return predict(job_of(scenario), options);
+  const Job job = on_usable_gpus(job_of(scenario), scenario.pinned);
   const std::int64_t context = job.workload.context;
   Search search(job, scenario.pinned);
   const std::optional<Job> fastest = search.fastest(context);
@@ -212,12 +220,13 @@ Prediction predict_scenario(const Scenario& scenario, const PredictionOptions& o
   } else if (options.gains && is_inference(job.workload.kind)) {
     const PlanRequest request{.context = context};
     if (const auto fewer = RowPlanner(job, scenario.pinned, request).better_on_fewer(prediction)) {
-      prediction.notes.insert(prediction.notes.begin(),
-                              fmt::format("This uses every GPU. On {} of them it is quicker, at {}; `ringsim plan` "
-                                          "leaves the others idle.",
-                                          format_count(fewer->job.gpus), format_seconds(fewer->step_s)));
+      prediction.notes.insert(
+          prediction.notes.begin(),
+          fmt::format("On only {} of the GPUs it is quicker, at {}; `ringsim plan` leaves the others idle.",
+                      format_count(fewer->job.gpus), format_seconds(fewer->step_s)));
     }
   }
+  note_idle_gpus(prediction, scenario.job.gpus);
   return prediction;
 }
 

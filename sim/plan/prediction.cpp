@@ -31,21 +31,6 @@ Exchange chosen_exchange(Job job, const Partition& partition, Simulator& simulat
   return merit(Exchange::pass_q) < merit(Exchange::pass_kv) ? Exchange::pass_q : Exchange::pass_kv;
 }
 
-/// Where the user left `data` to take the GPUs that are left, it takes no more than have a sequence, unless experts
-/// or shards lie on the others.
-Job without_empty_replicas(const Job& job) {
-  const Partition partition = partition_of(job);
-  if (job.layout.data || partition.batch >= partition.data) return job;
-  Job fewer = job;
-  fewer.gpus = job.gpus / partition.data * partition.batch;
-  try {
-    partition_of(fewer);
-    return job.software.zero == 3 ? job : fewer;
-  } catch (const KeyError&) {
-    return job;
-  }
-}
-
 Job resolved(Job job, Simulator& simulator) {
   const Partition partition = partition_of(job);
   job.layout.exchange = chosen_exchange(job, partition, simulator);
@@ -66,16 +51,31 @@ TimePart Prediction::largest_part() const {
   return static_cast<TimePart>(std::ranges::max_element(time.seconds) - time.seconds.begin());
 }
 
+Job without_empty_replicas(const Job& job) {
+  const Partition partition = partition_of(job);
+  if (job.layout.data || partition.batch >= partition.data) return job;
+  Job fewer = job;
+  fewer.gpus = job.gpus / partition.data * partition.batch;
+  try {
+    partition_of(fewer);
+    return job.software.zero == 3 ? job : fewer;
+  } catch (const KeyError&) {
+    return job;
+  }
+}
+
+void note_idle_gpus(Prediction& prediction, int given_gpus) {
+  if (prediction.job.gpus == given_gpus) return;
+  prediction.notes.insert(prediction.notes.begin(),
+                          fmt::format("The batch has work for {} of the {} GPUs; the others are idle, and not counted.",
+                                      prediction.job.gpus, given_gpus));
+}
+
 Prediction predict(const Job& job, const PredictionOptions& options) {
   const Job used = without_empty_replicas(job);  // refuses a bad layout before a large cluster is built
   Simulator simulator(used);
   Prediction prediction = predict(used, simulator, options);
-  if (used.gpus < job.gpus) {
-    prediction.notes.insert(
-        prediction.notes.begin(),
-        fmt::format("The batch has work for {} of the {} GPUs; the others are idle, and not counted.", used.gpus,
-                    job.gpus));
-  }
+  note_idle_gpus(prediction, job.gpus);
   return prediction;
 }
 

@@ -76,6 +76,13 @@ struct PredictionOptions {
   int timeline_ranks = 0;  // above 0, records a timeline of at most this many ranks of each stage
 };
 
+/// Where the user left `data` to take the GPUs that are left, it takes no more than have a sequence, unless experts
+/// or shards lie on the others.
+Job without_empty_replicas(const Job& job);
+
+/// Says so first, if the prediction is for fewer GPUs than were given.
+void note_idle_gpus(Prediction& prediction, int given_gpus);
+
 /// One step under the job's own layout. Throws KeyError if that is not legal.
 Prediction predict(const Job& job, const PredictionOptions& options = {});
 Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions& options = {});

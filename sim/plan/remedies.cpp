@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <functional>
 
 #include "sim/core/units.hpp"
@@ -36,8 +37,10 @@ std::vector<Saving> savings_for(WorkloadKind kind) {
                     job.software.dequantizes = false;
                   }};
   };
+  const Saving one_by_one{"workload.micro_batch=1", [](Job& job) { job.workload.micro_batch = 1; }};
   if (is_inference(kind)) {
-    return {{"workload.chunk=32K", [](Job& job) { job.workload.chunk = 32768; }},
+    return {one_by_one,
+            {"workload.chunk=32K", [](Job& job) { job.workload.chunk = 32768; }},
             {"software.max_sequences=256", [](Job& job) { job.software.max_sequences = 256; }},
             {"software.shard_kv_cache=true",
              [](Job& job) {
@@ -49,7 +52,8 @@ std::vector<Saving> savings_for(WorkloadKind kind) {
             narrowed(4)};
   }
   if (kind == WorkloadKind::attention) return {};
-  return {{"software.chunked_loss=true", [](Job& job) { job.software.chunked_loss = true; }},
+  return {one_by_one,
+          {"software.chunked_loss=true", [](Job& job) { job.software.chunked_loss = true; }},
           {"software.zero=3", [](Job& job) { job.software.zero = 3; }},
           {"software.recompute=full", [](Job& job) { job.software.recompute = Recompute::full; }},
           {"software.blockwise_ffn=true", [](Job& job) { job.software.blockwise_ffn = true; }}};
@@ -94,6 +98,17 @@ std::optional<std::string> sufficient_savings(Job job, const std::optional<Savin
   return std::nullopt;
 }
 
+/// 0 if none does. A prefill's batch is a whole number of micro-batches on each replica.
+std::int64_t largest_fitting_batch(Job job, const Memory& memory) {
+  const std::int64_t round =
+      job.workload.kind == WorkloadKind::decode ? 1 : std::int64_t{partition_of(job).data} * job.workload.micro_batch;
+  const int most = std::min<std::int64_t>(memory.most_sequences / round, INT_MAX - 1);
+  return round * last_passing(1, most, [&](int rounds) {
+           job.workload.batch = rounds * round;
+           return is_legal_and_fits(job);
+         });
+}
+
 }  // namespace
 
 std::optional<std::int64_t> longest_context_in_layout(Job job) {
@@ -116,8 +131,8 @@ std::vector<std::string> memory_remedies(const Job& job, const Memory& memory) {
   if (const auto context = longest_context_in_layout(job); context.value_or(0) > 0) {
     remedies.push_back(fmt::format("a context of at most {} tokens", format_count(*context)));
   }
-  if (is_inference(job.workload.kind) && memory.most_sequences > 0) {
-    remedies.push_back(fmt::format("a batch of at most {}", format_count(memory.most_sequences)));
+  if (const std::int64_t batch = is_inference(job.workload.kind) ? largest_fitting_batch(job, memory) : 0; batch > 0) {
+    remedies.push_back(fmt::format("a batch of at most {}", format_count(batch)));
   }
   remedies.emplace_back("more GPUs or another layout; `ringsim plan` with --context and --gpus compares them");
   return remedies;

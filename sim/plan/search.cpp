@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "sim/plan/context_grid.hpp"
 
@@ -76,38 +77,62 @@ std::optional<int> Search::longest(int first) {
     return std::pair(layout.tensor * layout.ulysses * layout.ring,
                      -std::abs(layout.tensor - candidates_.job().cluster.fabric.gpus_per_node));
   });
-  const bool is_timed = std::isfinite(max_step_s_);
-  int next = first;
-  for (const Candidate& plain : layouts) {
-    // Where memory stopped the quickest choices, leaner ones may go on.
-    for (int before = -1; next > before && next <= last_grid_index;) {
-      before = is_timed ? next : last_grid_index + 1;
-      const auto partition = candidates_.select(plain, grid_context(next));
-      if (is_timed && (!partition || candidates_.seconds_at_peak(*partition) > max_step_s_)) break;
-      for (const Candidate& candidate :
-           is_timed ? candidates_.fitting(plain, grid_context(next)) : candidates_.leanest_of(plain)) {
-        next = stretch(candidate, next);
-      }
+  if (!std::isfinite(max_step_s_)) {
+    int next = first;
+    for (const Candidate& plain : layouts) {
+      for (const Candidate& lean : candidates_.leanest_of(plain)) next = stretch(lean, next, Depth::sketch);
     }
+    return next > first ? std::optional(next - 1) : std::nullopt;
   }
-  // Other micro-batches, chunks and variants save time, and no memory that the leanest choices have not.
-  while (is_timed && next <= last_grid_index) {
-    const auto quickest = branch_and_bound(candidates_, grid_context(next), {Goal::Per::step, max_step_s_}).best;
-    if (!quickest) break;
-    longest_ = quickest->candidate;
-    next = stretch(quickest->candidate, next + 1);
-  }
+  // Simulating first the one that goes furthest by its bound spares most of the others that.
+  int next = first;
+  longest_.reset();
+  const int bound = stretch_each(layouts, first, Depth::typical_ranks);
+  if (const auto hopeful = std::exchange(longest_, std::nullopt)) next = stretch(*hopeful, first, Depth::full);
+  if (next < bound) next = stretch_each(layouts, next, Depth::full);
+  next = stretch_quickest(next);
   return next > first ? std::optional(next - 1) : std::nullopt;
 }
 
-int Search::stretch(const Candidate& candidate, int next) {
+int Search::stretch_each(const std::vector<Candidate>& layouts, int next, Depth depth) {
+  for (const Candidate& plain : layouts) {
+    // Where memory stopped the quickest choices, leaner ones may go on.
+    for (int before = -1; next > before && next <= last_grid_index;) {
+      before = next;
+      const auto partition = candidates_.select(plain, grid_context(next));
+      if (!partition || candidates_.seconds_at_peak(*partition) > max_step_s_) break;
+      for (const Candidate& candidate : candidates_.fitting(plain, grid_context(next)))
+        next = stretch(candidate, next, depth);
+    }
+  }
+  return next;
+}
+
+int Search::stretch_quickest(int next) {
+  // The quickest often runs out of memory long before it runs out of time, so the next search leaps ahead by the time
+  // that it had to spare.
+  for (int tried = next, failed = last_grid_index + 1; next < failed;) {
+    const auto quickest = branch_and_bound(candidates_, grid_context(tried), {Goal::Per::step, max_step_s_}).best;
+    if (!quickest) {
+      failed = std::exchange(tried, next);
+      continue;
+    }
+    longest_ = quickest->candidate;
+    next = stretch(quickest->candidate, tried + 1, Depth::full);
+    const int leap = tried + grid_indices_per_doubling * std::log2(max_step_s_ / quickest->step_s);
+    tried = std::max(next, std::min(leap, (next + failed) / 2));
+  }
+  return next;
+}
+
+int Search::stretch(const Candidate& candidate, int next, Depth deepest) {
   const bool is_timed = std::isfinite(max_step_s_);
   int last = last_passing_upwards(next, last_grid_index, [&](int index) {
     return candidates_.fits(candidate, grid_context(index)) &&
            (!is_timed || is_quick_enough(candidate, grid_context(index), Depth::sketch));
   });
   for (const Depth depth : {Depth::typical_ranks, Depth::full}) {
-    if (!is_timed || last < next) break;
+    if (!is_timed || last < next || depth > deepest) break;
     // The bound is usually close, so this searches downwards from it.
     const auto is_too_slow = [&](int drop) { return !is_quick_enough(candidate, grid_context(last - drop), depth); };
     if (is_too_slow(last - next)) return next;

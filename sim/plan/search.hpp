@@ -39,7 +39,11 @@ class Search {
   Job job_of(const Candidate& candidate, std::int64_t context);
   bool is_quick_enough(const Candidate& candidate, std::int64_t context, Depth depth);
   /// The first index from `next` on at which the candidate fails.
-  int stretch(const Candidate& candidate, int next);
+  int stretch(const Candidate& candidate, int next, Depth deepest);
+  /// The same for the best of the layouts, each with the defaults of the other choices.
+  int stretch_each(const std::vector<Candidate>& layouts, int next, Depth depth);
+  /// The same for other micro-batches, chunks and variants. They save time, and no memory that the leanest have not.
+  int stretch_quickest(int next);
 
   Candidates candidates_;
   double max_step_s_;

@@ -128,13 +128,11 @@ class LayoutLister {
     }
   }
 
-  /// With no batch given, inference is one request. It has more replicas only where no layout gives it all the GPUs.
+  /// With no batch given, inference is one request.
   void drop_empty_replicas() {
-    if (!is_inference(job_.workload.kind) || layouts_.empty()) return;
-    const auto replicas = [&](const Layout& layout) { return replicas_of(job_, layout); };
-    const int fewest = replicas(std::ranges::min(layouts_, {}, replicas));
-    const std::int64_t most = job_.workload.batch.value_or(fewest);
-    std::erase_if(layouts_, [&](const Layout& layout) { return replicas(layout) > most; });
+    if (!is_inference(job_.workload.kind)) return;
+    const std::int64_t most = job_.workload.batch.value_or(1);
+    std::erase_if(layouts_, [&](const Layout& layout) { return replicas_of(job_, layout) > most; });
   }
 
   const Job& job_;

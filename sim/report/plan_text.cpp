@@ -37,6 +37,10 @@ TableRow cells_of(const PlanRow& row) {
           describe_layout(job) + choices + idle};
 }
 
+std::string fewest_phrase(int gpus) {
+  return gpus == 1 ? "1 GPU holds" : format_count(gpus) + " GPUs are the fewest that hold";
+}
+
 std::string within_limit(const Plan& plan) {
   if (!std::isfinite(plan.request.max_step_s)) return "";
   return fmt::format(" within a {} of {}", step_name(plan.job.workload.kind), format_seconds(plan.request.max_step_s));
@@ -142,12 +146,10 @@ std::string plan_answer(const Plan& plan) {
                          within);
     }
     if (request.gpu_counts.empty()) {
-      return fmt::format("{}: in whole nodes, {} GPUs are the fewest that hold {} tokens{}.{}", job,
-                         format_count(*fewest), tokens, within, cheaper);
+      return fmt::format("{}: in whole nodes, {} {} tokens{}.{}", job, fewest_phrase(*fewest), tokens, within, cheaper);
     }
     if (!fewest) return fmt::format("{}: none of these GPU counts holds {} tokens{}.", job, tokens, within);
-    return fmt::format("{}: of these counts, {} GPUs are the fewest that hold {} tokens{}.{}", job,
-                       format_count(*fewest), tokens, within, cheaper);
+    return fmt::format("{}: of these counts, {} {} tokens{}.{}", job, fewest_phrase(*fewest), tokens, within, cheaper);
   }
   if (!fewest) return fmt::format("{}: no context fits on these GPU counts{}.", job, within);
   const PlanRow& longest = *plan.answer();

@@ -66,6 +66,20 @@ TEST(Defaults, OffloadingIsARemedyWhereNothingElseFits) {
   EXPECT_THAT(text_output("run" + job + "--set cluster.host_memory=100GB"), Not(HasSubstr("offload")));
 }
 
+TEST(Defaults, RemediesForALargeBatchWorkWhenApplied) {
+  const std::string prefill =
+      "run --model nemotron-h-56b --gpus 2 --context 128K --set workload.kind=prefill --set workload.micro_batch=2 ";
+  const json remedies = json_output(prefill + "--set workload.batch=64", 1)["remedies"];
+  const std::string remedy = remedies[remedies.size() - 2];
+  const std::string start = "a batch of at most ";
+  ASSERT_THAT(remedy, StartsWith(start));
+  EXPECT_EQ(json_output(prefill + "--set workload.batch=" + remedy.substr(start.size()))["verdict"], "fits");
+
+  const std::string train = "run --model llama-3.1-8b --gpus 8 --context 4K --set layout.data=8 --set software.zero=3 ";
+  EXPECT_EQ(json_output(train + "--set workload.micro_batch=8", 1)["remedies"][0], "--set workload.micro_batch=1");
+  EXPECT_EQ(json_output(train + "--set workload.micro_batch=1")["verdict"], "fits");
+}
+
 TEST(Defaults, InferenceSplitsExpertsOverTheTensorRanks) {
   const std::string job = "run --model mixtral-8x7b --gpus 8 --context 4K --set layout.tensor=8 ";
   const std::string decode = job + "--set workload.kind=decode ";

@@ -1,0 +1,43 @@
+#include "sim/plan/gpu_counts.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "sim/workload/partition.hpp"
+
+namespace ringsim {
+namespace {
+
+std::int64_t odd_part(std::int64_t number) { return number >> std::countr_zero<std::uint64_t>(number); }
+
+/// A latency can be least on any count, and its searches are quick. Training mostly gains from each further GPU.
+int largest_odd_part(const Job& job, int gpus) {
+  if (!is_inference(job.workload.kind) || gpus > 512) return 3;
+  return gpus > 128 ? 7 : 15;
+}
+
+}  // namespace
+
+std::vector<int> round_counts_below(const Job& job, int gpus) {
+  const std::int64_t of_batch = odd_part(job.workload.batch.value_or(1));
+  std::vector<int> counts;
+  for (int count = 1; count < gpus; ++count) {
+    if (odd_part(count) <= largest_odd_part(job, count) || odd_part(count) == of_batch) counts.push_back(count);
+  }
+  return counts;
+}
+
+std::vector<int> smaller_counts(const Job& job) {
+  const std::vector<int> round = round_counts_below(job, job.gpus);
+  std::set<int, std::greater<>> counts(round.begin(), round.end());
+  counts.insert(job.gpus - job.gpus % job.cluster.fabric.gpus_per_node);
+  for (int count = job.gpus; count % 2 == 0; count /= 2) counts.insert(count / 2);
+  counts.erase(0);
+  counts.erase(job.gpus);
+  std::vector<int> ordered(counts.begin(), counts.end());
+  std::ranges::stable_sort(ordered, {}, odd_part);
+  return ordered;
+}
+
+}  // namespace ringsim
