@@ -20,7 +20,7 @@ constexpr double departure_gain = 3e-3;
 // What the variants may cost: of how many candidates they are tried, and how many of them are simulated in full.
 constexpr int leaders_by_each_time = 6;
 constexpr int variant_rounds = 3;
-constexpr int variants_in_full = 12;
+int variants_in_full(int gpus) { return std::clamp(4096 / gpus, 1, 12); }
 /// How many times as fast as its sketch a candidate's variant is hoped to be.
 constexpr double variant_hope = 1.5;
 
@@ -38,7 +38,7 @@ class BranchAndBound {
       const std::vector<Timed> parents = leaders(first_new, round == 0 ? leaders_by_each_time : 1);
       first_new = explored_.all.size();
       for (const Timed& parent : parents) add_variants(parent);
-      work_off(variants_in_full);
+      work_off(variants_in_full(job_.gpus));
     }
     return std::move(explored_);
   }

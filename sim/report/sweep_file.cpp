@@ -56,7 +56,12 @@ SweepRow row_of_json(const Json& json) {
   row.choices = json.at("choices");
   row.method = parse_enum<Method>(json.at("method").get<std::string>());
   json.at("notes").get_to(row.notes);
-  row.outside_validation = json.value("outside_validation", std::vector<std::string>{});
+  // Release 0.1.0 gave these two in notes only.
+  for (const std::string& note : row.notes) {
+    if (note.starts_with("Outside what was validated")) row.outside_validation = {note};
+    if (note.starts_with("It fits with less than")) row.verdict = Verdict::tight;
+  }
+  row.outside_validation = json.value("outside_validation", row.outside_validation);
   return row;
 }
 

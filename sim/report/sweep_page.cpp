@@ -111,8 +111,8 @@ std::vector<TableRow> error_ranges() {
     constexpr std::array labels{"dense training", "MoE training", "one attention layer", "prefill", "decode"};
     static_assert(labels.size() == enum_names<JobClass>.size());
     const ErrorRange range = error_range(static_cast<JobClass>(kind));
-    rows.push_back(
-        {labels[kind], fmt::format("likely {:.2f} to {:.2f} times the predicted time", range.low, range.high)});
+    rows.push_back({labels[kind], fmt::format("a validated job likely takes {:.2f} to {:.2f} times the predicted time",
+                                              range.low, range.high)});
   }
   return rows;
 }

@@ -117,5 +117,13 @@ TEST(Defaults, RunAndPlanKeepOneMargin) {
   EXPECT_EQ(rows[2]["verdict"], "does_not_fit");
 }
 
+TEST(Defaults, AStoredSweepKeepsItsDoubts) {
+  const json rows = json_output("merge tests/cli/fixtures/sweep-0.1.0.json")["rows"];
+  EXPECT_EQ(rows[0]["verdict"], "fits");
+  EXPECT_EQ(rows[2]["verdict"], "tight");
+  EXPECT_TRUE(rows[0]["outside_validation"].empty());
+  EXPECT_THAT(rows[1]["outside_validation"][0], HasSubstr("the GPU b200"));
+}
+
 }  // namespace
 }  // namespace ringsim::test
