@@ -1,6 +1,6 @@
 #include "sim/plan/planner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -12,6 +12,7 @@
 #include "sim/plan/gpu_counts.hpp"
 #include "sim/plan/remedies.hpp"
 #include "sim/plan/search.hpp"
+#include "sim/plan/validated.hpp"
 
 namespace ringsim {
 namespace {
@@ -35,6 +36,17 @@ Job on_gpus(Job job, int gpus) {
 }
 
 double sequence_seconds(const Prediction& prediction) { return prediction.step_s / *prediction.job.workload.batch; }
+
+/// Leaving GPUs idle is as doubtful as the prediction that using them does worse.
+void inherit_doubts(Prediction& chosen, const Job& on_all) {
+  std::vector<std::string> doubts = beyond_validation(on_all);
+  std::erase_if(doubts, [&](const std::string& doubt) { return std::ranges::count(chosen.outside_validation, doubt); });
+  if (doubts.empty()) return;
+  chosen.outside_validation.insert(chosen.outside_validation.end(), doubts.begin(), doubts.end());
+  if (on_all.software.ideal) return;
+  chosen.notes.push_back(fmt::format(
+      "Outside what was validated, in the prediction that the idle GPUs do not help: {}.", fmt::join(doubts, ", ")));
+}
 
 /// Makes the rows of a plan. It is asked in rising order of GPUs, and each row is at least as good as those before.
 class RowPlanner {
@@ -60,6 +72,7 @@ class RowPlanner {
     if (!best_.prediction && !own) std::rethrow_exception(no_layout);
     PlanRow row = best_.prediction ? best_ : *own;
     row.gpus = gpus;
+    if (row.idle_gpus() > 0 && own) inherit_doubts(*row.prediction, own->prediction ? own->prediction->job : job);
     if (row.prediction) row.prediction->budget = budget_of(*row.prediction, request_.budget);
     return row;
   }

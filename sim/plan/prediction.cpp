@@ -9,6 +9,7 @@
 #include "sim/plan/remedies.hpp"
 #include "sim/plan/ring_hiding.hpp"
 #include "sim/plan/simulator.hpp"
+#include "sim/plan/validated.hpp"
 #include "sim/plan/what_if.hpp"
 #include "sim/plan/work_counts.hpp"
 
@@ -114,6 +115,7 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   }
   prediction.ring_hidden_from_tokens = ring_hidden_from_tokens(prediction.job, step, folded, machine);
   if (options.gains) prediction.gains = gains_of(prediction.job, times, unsettled_s, machine);
+  prediction.outside_validation = beyond_validation(prediction.job);
   prediction.notes = notes_on(prediction, partition, machine.topology());
   if (is_inference(job.workload.kind) && !job.workload.batch) {
     prediction.notes.emplace_back(

@@ -61,6 +61,7 @@ struct Prediction {
   std::optional<Gains> gains;
   std::optional<Timeline> timeline;
   std::optional<Budget> budget;
+  std::vector<std::string> outside_validation;  // of the job, and of one on more GPUs that it was preferred to
   std::vector<std::string> notes;
 
   double tokens_per_s() const { return step_tokens / step_s; }

@@ -67,13 +67,12 @@ std::string likely_phrase(const Prediction& prediction) {
   const auto range = likely_seconds(prediction.job, prediction.step_s);
   if (!range) return "a lower bound, under ideal software";
   const std::string ends = fmt::format("{} to {}", format_seconds(range->front()), format_seconds(range->back()));
-  return beyond_validation(prediction.job).empty() ? "likely " + ends
-                                                   : "error not known; a validated job's gives " + ends;
+  return prediction.outside_validation.empty() ? "likely " + ends : "error not known; a validated job's gives " + ends;
 }
 
-std::string unvalidated_phrase(const Job& job) {
+std::string unvalidated_phrase(const Prediction& prediction) {
   std::string text;
-  for (const std::string& part : beyond_validation(job)) text += (text.empty() ? "" : ", ") + part;
+  for (const std::string& part : prediction.outside_validation) text += (text.empty() ? "" : ", ") + part;
   return text.empty() ? "nothing" : text + "; the error may exceed the range";
 }
 
@@ -84,7 +83,7 @@ std::vector<TableRow> assumptions_of(const Prediction& prediction) {
   return {
       {"error range", fmt::format("{} {}{}: {}", step_name(job.workload.kind), format_seconds(prediction.step_s),
                                   prediction.fits ? "" : " if it did fit", likely_phrase(prediction))},
-      {"beyond the published runs", unvalidated_phrase(job)},
+      {"beyond the published runs", unvalidated_phrase(prediction)},
       {"model", fmt::format("{}: {:.3g} billion parameters, {} layers", job.model.name, parameters(job.model) / 1e9,
                             job.model.layers.size())},
       {"workload", workload_phrase(job.workload)},

@@ -62,7 +62,7 @@ std::string plan_range_line(const Plan& plan, const std::array<double, 2>& range
   std::string others;
   for (const PlanRow& row : plan.rows) {
     if (!row.prediction) continue;
-    std::string& counts = beyond_validation(row.prediction->job).empty() ? validated : others;
+    std::string& counts = row.prediction->outside_validation.empty() ? validated : others;
     counts += fmt::format("{}{}", counts.empty() ? "" : ", ", row.gpus);
   }
   const std::string factors = fmt::format("{:.2f} to {:.2f} times", range.front(), range.back());

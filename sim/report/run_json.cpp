@@ -79,7 +79,7 @@ Json run_json(const Prediction& prediction) {
             {"step_time_s", value_if(prediction.fits, prediction.step_s)}};
   if (!prediction.fits) json["step_time_if_it_fit_s"] = prediction.step_s;
   json["step_time_range_s"] = value_if(prediction.fits, or_null(likely_seconds(prediction.job, prediction.step_s)));
-  json["outside_validation"] = beyond_validation(prediction.job);
+  json["outside_validation"] = prediction.outside_validation;
   json["tokens_per_s"] = value_if(prediction.fits, prediction.tokens_per_s());
   json["tokens_per_s_per_gpu"] = value_if(prediction.fits, prediction.tokens_per_s() / prediction.job.gpus);
   json["mfu"] = value_if(prediction.fits, prediction.mfu());

@@ -66,7 +66,7 @@ std::string memory_text(const Prediction& prediction) {
 std::string likely_text(const Prediction& prediction) {
   const auto range = likely_seconds(prediction.job, prediction.step_s);
   if (!range || !prediction.fits) return "";
-  if (!beyond_validation(prediction.job).empty()) {
+  if (!prediction.outside_validation.empty()) {
     return fmt::format(
         "This job is outside what was validated, so its error is not known. A validated job's would "
         "give {} to {}.\n",

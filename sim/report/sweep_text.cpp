@@ -94,7 +94,7 @@ SweepRow sweep_row_of(int point, const Prediction& prediction) {
           .choices = describe_choices(job),
           .method = prediction.method,
           .notes = prediction.notes,
-          .outside_validation = beyond_validation(job)};
+          .outside_validation = prediction.outside_validation};
 }
 
 std::string sweep_answer(const Sweep& sweep) {
