@@ -179,9 +179,7 @@ NcclChoice fastest_collective(const NcclModel& nccl, const Reach& reach, double 
     consider(tree_choice(nccl, reach, size_bytes, protocol_ll));
     if (nccl.ll128) consider(tree_choice(nccl, reach, size_bytes, protocol_ll128));
   }
-  if (is_all_reduce && nccl.nvls_channels > 0 && reach.ranks > 2 * reach.domains) {
-    consider(nvls_choice(nccl, reach, size_bytes));
-  }
+  if (may_use_nvls(nccl, reach)) consider(nvls_choice(nccl, reach, size_bytes));
   return best;
 }
 
@@ -209,6 +207,10 @@ int nccl_channels_per_peer(const NcclModel& nccl, const CommunicatorShape& shape
   if (shape.domains == 1 || is_set) return per_peer;
   while (per_peer > 1 && per_peer * ceil_div(shape.ranks, sends_per_batch) > available) per_peer /= 2;
   return per_peer;
+}
+
+bool may_use_nvls(const NcclModel& nccl, const Reach& reach) {
+  return reach.collective == Collective::all_reduce && nccl.nvls_channels > 0 && reach.ranks > 2 * reach.domains;
 }
 
 NcclChoice nccl_choice(const NcclModel& nccl, const Reach& reach, double size_bytes) {

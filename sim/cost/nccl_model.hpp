@@ -68,6 +68,9 @@ struct CommunicatorShape {
 int nccl_channels(const NcclModel& nccl, const CommunicatorShape& shape);
 int nccl_channels_per_peer(const NcclModel& nccl, const CommunicatorShape& shape);
 
+/// Whether the NVSwitches may do the adding.
+bool may_use_nvls(const NcclModel& nccl, const Reach& reach);
+
 /// The way NCCL runs an operation, and its cost.
 struct NcclChoice {
   const char* algorithm = "";

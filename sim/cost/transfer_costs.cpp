@@ -59,9 +59,7 @@ int channels_used(const NcclModel& nccl, Reach reach, ChannelCounts counts, doub
     reach.channels_per_peer = counts.per_peer;
     return nccl_choice(nccl, reach, size_bytes).channels;
   }
-  const bool may_use_nvls =
-      reach.collective == Collective::all_reduce && nccl.nvls_channels > 0 && reach.ranks > 2 * reach.domains;
-  return may_use_nvls ? std::min(counts.in_all, nccl.nvls_channels) : counts.in_all;
+  return may_use_nvls(nccl, reach) ? std::min(counts.in_all, nccl.nvls_channels) : counts.in_all;
 }
 
 Traffic traffic_of(const Communicator& communicator, Collective collective, std::span<const int> gpus) {

@@ -8,6 +8,7 @@
 #include <regex>
 #include <set>
 
+#include "sim/model/counts.hpp"
 #include "sim/model/matrices.hpp"
 #include "sim/model/module_patterns.hpp"
 
@@ -156,9 +157,7 @@ Quantization read_config_quantization(const std::filesystem::path& file, const C
     for (const ConfigKeys* outer : {&root, &text}) check_declared_types(*outer, keys.has_value());
     const std::optional<DataType> cache = read_cache_type(root) ? read_cache_type(root) : read_cache_type(text);
     if (!keys) return {.kv_cache = cache};
-    const bool has_experts = std::ranges::any_of(
-        model.layers, [](const Layer& layer) { return std::holds_alternative<Moe>(layer.feed_forward); });
-    const DeclaredQuantization declared = read_declared_quantization(*keys, has_experts);
+    const DeclaredQuantization declared = read_declared_quantization(*keys, has_experts(model));
     try {
       FormatFinder finder(declared, names);
       return {declared.method, quantized_matrices(model, finder), declared.kv_cache ? declared.kv_cache : cache};

@@ -251,6 +251,11 @@ std::int64_t state_elements(const Model& model) {
   return elements;
 }
 
+bool has_experts(const Model& model) {
+  return std::ranges::any_of(model.layers,
+                             [](const Layer& layer) { return std::holds_alternative<Moe>(layer.feed_forward); });
+}
+
 std::int64_t state_bytes(const Mamba& mamba) {
   return 2 * (state_elements(mamba) + (mamba.fp32_state ? std::int64_t{mamba.inner} * mamba.state : 0));
 }

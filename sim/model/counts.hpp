@@ -7,6 +7,8 @@
 
 namespace ringsim {
 
+bool has_experts(const Model& model);
+
 std::int64_t parameters(const Model& model);
 
 /// Everything in one layer, its norms and biases included.

@@ -195,8 +195,9 @@ class BranchAndBound {
   }
 
   bool add_if_it_fits(const Candidate& candidate, std::optional<double> sketch_s = std::nullopt) {
+    if (added_.contains(candidate)) return true;
     if (!candidates_.fits(candidate, context_)) return false;
-    if (!added_.insert(candidate).second) return true;
+    added_.insert(candidate);
     const Partition partition = *candidates_.select(candidate, context_);
     add(candidate, partition, sketch_s ? *sketch_s : candidates_.seconds(partition, Depth::sketch));
     return true;

@@ -69,8 +69,7 @@ void note_nvlink(Sentences& notes, const Cluster& cluster) {
   const KnownGpu* known = gpu_with_preset(cluster.gpu.preset);
   double rated = known == nullptr ? 0 : known->nvlinks * known->nvlink_bytes_per_s;
   if (given == rated) return;
-  const double preset =
-      cluster.preset.empty() ? 0 : read_cluster(Node::string(cluster.preset)).fabric.nvlink_bytes_per_s;
+  const double preset = cluster.preset.empty() ? 0 : preset_cluster(cluster.preset).fabric.nvlink_bytes_per_s;
   if (given == preset) return;
   if (rated == 0) rated = preset;
   const int domain = fabric.gpus_per_node * fabric.nodes_per_nvlink_domain;

@@ -19,6 +19,12 @@ int largest_odd_part(const Job& job, int gpus) {
 
 }  // namespace
 
+Job on_gpus(Job job, int gpus) {
+  if (gpus != job.gpus) job.layout.data.reset();
+  job.gpus = gpus;
+  return job;
+}
+
 std::vector<int> round_counts_below(const Job& job, int gpus) {
   const std::int64_t of_batch = odd_part(job.workload.batch.value_or(1));
   std::vector<int> counts;

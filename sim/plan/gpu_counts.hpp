@@ -6,6 +6,9 @@
 
 namespace ringsim {
 
+/// A number of replicas that the user gave holds only for their own count.
+Job on_gpus(Job job, int gpus);
+
 /// The round counts below `gpus` that the job may run on, in rising order. They do not depend on the job's own count,
 /// so a plan for more GPUs tries all that one for fewer does.
 std::vector<int> round_counts_below(const Job& job, int gpus);

@@ -7,8 +7,8 @@
 
 #include "sim/core/printable.hpp"
 #include "sim/core/units.hpp"
+#include "sim/model/counts.hpp"
 #include "sim/plan/conventions.hpp"
-#include "sim/plan/validated.hpp"
 #include "sim/workload/documents.hpp"
 #include "sim/workload/legality.hpp"
 #include "sim/workload/sharding.hpp"
@@ -21,12 +21,11 @@ void note_software(std::vector<std::string>& notes, const Job& job, const Partit
   const Software& software = job.software;
   std::string lacking;
   for (const Feature feature : features_used(job, partition)) {
-    if (std::ranges::count(software.features, feature) == 0)
-      lacking += (lacking.empty() ? "" : ", ") + name_of(feature);
+    if (!offers(software, feature)) lacking += (lacking.empty() ? "" : ", ") + name_of(feature);
   }
   if (!lacking.empty())
     notes.push_back(fmt::format("{} lacks {}; it is simulated as if it had it.", software.name, lacking));
-  if (job.workload.kind == WorkloadKind::train && software.weight_bits < 16 && software.lora_rank == 0) {
+  if (job.workload.kind == WorkloadKind::train && software.weight_bits.value_or(16) < 16 && software.lora_rank == 0) {
     notes.emplace_back("software.weight_bits applies to frozen weights only; trained ones are kept in 16 bits.");
   }
   if (const auto note = weight_storage_note(job)) notes.push_back(*note);
@@ -92,8 +91,6 @@ void note_workload(std::vector<std::string>& notes, const Prediction& prediction
 void note_idle_settings(std::vector<std::string>& notes, const Job& job, const Partition& partition) {
   const Workload& workload = job.workload;
   const Software& software = job.software;
-  const bool has_experts = std::ranges::any_of(
-      partition.kinds, [](const Layer* layer) { return std::holds_alternative<Moe>(layer->feed_forward); });
   const bool has_latents = std::ranges::any_of(partition.kinds, [](const Layer* layer) {
     const auto* attention = std::get_if<Attention>(&layer->mixer);
     return attention != nullptr && attention->latent;
@@ -102,8 +99,8 @@ void note_idle_settings(std::vector<std::string>& notes, const Job& job, const P
   const bool decodes = workload.kind == WorkloadKind::decode;
   std::string idle;
   for (const auto& [key, is_idle] :
-       {std::pair{"workload.routing", workload.routing_skew && !has_experts},
-        {"workload.capacity_factor", workload.capacity_factor > 0 && !has_experts},
+       {std::pair{"workload.routing", workload.routing_skew && !has_experts(job.model)},
+        {"workload.capacity_factor", workload.capacity_factor > 0 && !has_experts(job.model)},
         {"workload.cached", workload.cached > 0 && decodes},
         {"workload.chunk", workload.chunk > 0 && decodes},
         {"software.pass_latent", software.pass_latent && !has_latents},
@@ -115,10 +112,10 @@ void note_idle_settings(std::vector<std::string>& notes, const Job& job, const P
   if (!idle.empty()) notes.push_back(fmt::format("Without effect on this job: {}.", idle));
 }
 
-void note_validation(std::vector<std::string>& notes, const Job& job) {
+void note_validation(std::vector<std::string>& notes, const Prediction& prediction) {
   std::string beyond;
-  for (const std::string& part : beyond_validation(job)) beyond += (beyond.empty() ? "" : ", ") + part;
-  if (beyond.empty() || job.software.ideal) return;
+  for (const std::string& part : prediction.outside_validation) beyond += (beyond.empty() ? "" : ", ") + part;
+  if (beyond.empty() || prediction.job.software.ideal) return;
   notes.push_back(fmt::format("Outside what was validated: {}. The error may exceed the range.", beyond));
 }
 
@@ -141,7 +138,7 @@ std::vector<std::string> notes_on(const Prediction& prediction, const Partition&
   if (topology.gpu_count() > 1 && !job.software.ideal && !job.cluster.nccl.source.starts_with("fitted")) {
     notes.push_back(fmt::format("Transfer times on {} rest on {}.", job.cluster.name, job.cluster.nccl.source));
   }
-  note_validation(notes, job);
+  note_validation(notes, prediction);
   for (std::string& note : convention_notes(job.cluster)) notes.push_back(std::move(note));
   note_layout(notes, job, partition);
   note_workload(notes, prediction, partition);

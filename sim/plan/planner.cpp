@@ -29,12 +29,6 @@ Job job_of(const Scenario& scenario) {
   return job;
 }
 
-Job on_gpus(Job job, int gpus) {
-  if (gpus != job.gpus) job.layout.data.reset();
-  job.gpus = gpus;
-  return job;
-}
-
 double sequence_seconds(const Prediction& prediction) { return prediction.step_s / *prediction.job.workload.batch; }
 
 /// Leaving GPUs idle is as doubtful as the prediction that using them does worse.
@@ -111,8 +105,7 @@ class RowPlanner {
     if (request_.context) {
       fastest = search.fastest(*request_.context, rival ? sequence_seconds(*rival) / (1 + idling_gain) : HUGE_VAL);
     } else {
-      const auto is_reached = [&](int index) { return grid_context(index) <= rival->job.workload.context; };
-      const int first = rival ? last_passing(0, last_grid_index, is_reached) + 1 : search.first_index();
+      const int first = rival ? grid_index_above(rival->job.workload.context) : search.first_index();
       const std::optional<int> index = search.longest(first);
       if (!index) return row;
       row.limit = index == last_grid_index ? Limit::longest_supported : limit_at(search, grid_context(*index + 1));

@@ -32,10 +32,7 @@ struct Saving {
 /// In rising order of what they cost in time or in quality.
 std::vector<Saving> savings_for(WorkloadKind kind) {
   const auto narrowed = [](int bits) {
-    return Saving{fmt::format("software.weight_bits={}", bits), [bits](Job& job) {
-                    job.software.weight_bits = bits;
-                    job.software.dequantizes = false;
-                  }};
+    return Saving{fmt::format("software.weight_bits={}", bits), [bits](Job& job) { job.software.weight_bits = bits; }};
   };
   const Saving one_by_one{"workload.micro_batch=1", [](Job& job) { job.workload.micro_batch = 1; }};
   if (is_inference(kind)) {

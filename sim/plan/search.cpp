@@ -14,9 +14,10 @@ std::optional<Job> Search::fastest(std::int64_t context, double to_beat_s) {
   return best ? std::optional(job_of(best->candidate, context)) : std::nullopt;
 }
 
-std::vector<Job> Search::contenders(std::int64_t context, int most) {
+Search::Contenders Search::contenders(std::int64_t context, int most) {
+  const Explored explored = branch_and_bound(candidates_, context, {.max_step_s = max_step_s_});
   std::map<std::array<int, 4>, Timed> by_degrees;
-  for (const Timed& timed : branch_and_bound(candidates_, context, {.max_step_s = max_step_s_}).all) {
+  for (const Timed& timed : explored.all) {
     if (timed.step_s > max_step_s_) continue;
     const Layout& layout = timed.candidate.layout;
     const std::array degrees{layout.tensor, layout.ulysses, layout.ring, layout.pipeline};
@@ -26,13 +27,14 @@ std::vector<Job> Search::contenders(std::int64_t context, int most) {
   std::vector<Timed> left;
   left.reserve(by_degrees.size());
   for (const auto& [degrees, timed] : by_degrees) left.push_back(timed);
-  std::vector<Job> jobs;
+  Contenders found;
+  if (explored.best) found.fastest = job_of(explored.best->candidate, context);
   for (int turn = 0; turn < 2 * most && !left.empty(); ++turn) {
     const auto best = std::ranges::min_element(left, {}, turn < most ? &Timed::goal_s : &Timed::step_s);
-    jobs.push_back(job_of(best->candidate, context));
+    found.promising.push_back(job_of(best->candidate, context));
     left.erase(best);
   }
-  return jobs;
+  return found;
 }
 
 Job Search::leanest(std::int64_t context) {
@@ -64,10 +66,7 @@ bool Search::is_out_of_reach(std::int64_t context, double to_beat_s) {
   return !anything_fits(context);
 }
 
-int Search::first_index() const {
-  const std::int64_t cached = candidates_.job().workload.cached;
-  return last_passing(0, last_grid_index, [&](int index) { return grid_context(index) <= cached; }) + 1;
-}
+int Search::first_index() const { return grid_index_above(candidates_.job().workload.cached); }
 
 std::optional<int> Search::longest(int first) {
   // Layouts that split a sequence most ways come first: they tend to win, and then the rest fail at once.

@@ -19,9 +19,13 @@ class Search {
 
   /// The most tokens a second, if a sequence then takes less than `to_beat_s`.
   std::optional<Job> fastest(std::int64_t context, double to_beat_s = HUGE_VAL);
-  /// Up to `most` jobs of distinct degrees that promise the most tokens a second, and as many that promise the
-  /// shortest step. Only their lower bounds are held to the step time.
-  std::vector<Job> contenders(std::int64_t context, int most);
+  struct Contenders {
+    std::optional<Job> fastest;
+    std::vector<Job> promising;  // only their lower bounds are held to the step time
+  };
+  /// Beside the fastest, up to `most` jobs of distinct degrees that promise the most tokens a second, and as many that
+  /// promise the shortest step.
+  Contenders contenders(std::int64_t context, int most);
   /// The candidate that needs the least memory, whether or not it fits.
   Job leanest(std::int64_t context);
   /// Whatever the step time.

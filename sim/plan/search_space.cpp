@@ -154,10 +154,6 @@ void Candidate::apply(Job& job) const {
   job.workload.chunk = chunk;
 }
 
-int replicas_of(const Job& job, const Layout& layout) {
-  return job.gpus / (layout.tensor * layout.ulysses * layout.ring * layout.pipeline);
-}
-
 std::vector<int> expert_tensor_degrees(const Job& job, const DegreeLimits& limits, const Layout& layout) {
   const int least = default_expert_tensor(job, layout);
   if (!offers(job.software, Feature::expert_tensor)) return {least};

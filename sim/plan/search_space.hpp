@@ -32,8 +32,6 @@ struct Candidate {
 /// As a candidate's chunk: the smallest that is searched at each context.
 inline constexpr std::int64_t smallest_chunk = -1;
 
-int replicas_of(const Job& job, const Layout& layout);
-
 /// In rising order, from the default.
 std::vector<int> expert_tensor_degrees(const Job& job, const DegreeLimits& limits, const Layout& layout);
 

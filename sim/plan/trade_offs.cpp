@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "sim/plan/gpu_counts.hpp"
 #include "sim/plan/search.hpp"
 
 namespace ringsim {
@@ -19,9 +20,7 @@ constexpr int rival_counts = 6;
 std::int64_t power_of_two_up_to(std::int64_t tokens) { return std::bit_floor(static_cast<std::uint64_t>(tokens)); }
 
 Search search_beside(const Plan& plan, const Prediction& row) {
-  Job job = plan.job;
-  if (job.gpus != row.job.gpus) job.layout.data.reset();
-  job.gpus = row.job.gpus;
+  Job job = on_gpus(plan.job, row.job.gpus);
   job.workload.context = row.job.workload.context;
   return {job, plan.pinned, plan.request.max_step_s};
 }
@@ -82,13 +81,14 @@ std::vector<Prediction> rival_layouts(const Plan& plan, std::int64_t context) {
   for (int turn = 0; turn < count; ++turn) {
     const Prediction& row = *rows[turn * (rows.size() - 1) / std::max(count - 1, 1)];
     Search search = search_beside(plan, row);
-    const std::optional<Job> fastest = row.job.workload.context == context ? row.job : search.fastest(context);
+    const Search::Contenders contenders = search.contenders(context, rivals_by_each_merit);
+    const std::optional<Job> fastest = row.job.workload.context == context ? row.job : contenders.fastest;
     if (!fastest) continue;
     rivals.push_back(predict(*fastest, search.simulator()));
     const auto degrees = [](const Layout& layout) {
       return std::tie(layout.tensor, layout.ulysses, layout.ring, layout.pipeline);
     };
-    for (const Job& job : search.contenders(context, rivals_by_each_merit)) {
+    for (const Job& job : contenders.promising) {
       if (degrees(job.layout) == degrees(fastest->layout)) continue;
       Prediction rival = predict(job, search.simulator());
       if (rival.step_s <= plan.request.max_step_s) rivals.push_back(std::move(rival));

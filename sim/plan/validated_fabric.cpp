@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <mutex>
 
 #include "sim/core/units.hpp"
 #include "sim/scenario/cluster_section.hpp"
@@ -22,15 +20,6 @@ constexpr double published_nic_latency_s = 2.7e-6;
 constexpr double published_switch_latency_s = 0.3e-6;
 constexpr double published_least_nic_bytes_per_s = 12.5e9;  // for each GPU
 constexpr double published_most_nic_bytes_per_s = 50e9;
-
-/// Every prediction asks, and reading a preset takes longer than most of them.
-NcclModel nccl_of_preset(const std::string& preset) {
-  static std::mutex mutex;
-  static std::map<std::string, NcclModel> known;
-  const std::scoped_lock lock(mutex);
-  if (!known.contains(preset)) known.emplace(preset, read_cluster(Node::string(preset)).nccl);
-  return known.at(preset);
-}
 
 class LinkDoubts {
  public:
@@ -83,7 +72,7 @@ class LinkDoubts {
   /// Figures that were changed by hand, so that they still bear the source of their preset's.
   void add_nccl(const Cluster& cluster) {
     if (cluster.preset.empty()) return;
-    const NcclModel preset = nccl_of_preset(cluster.preset);
+    const NcclModel& preset = preset_cluster(cluster.preset).nccl;
     if (cluster.nccl.source != preset.source) return;
     std::string keys;
     for (const NcclFigure& figure : nccl_figures()) {

@@ -14,7 +14,7 @@ void add_common_gaps(std::vector<std::string>& unmatched, const Job& job, const 
   const Software& software = job.software;
   const std::vector<Feature> used = features_used(job, partition);
   for (const Feature feature : used) {
-    if (std::ranges::count(software.features, feature) == 0) unmatched.push_back(name_of(feature));
+    if (!offers(software, feature)) unmatched.push_back(name_of(feature));
   }
   if (software.optimizer != Optimizer::adamw) unmatched.push_back("the optimizer " + name_of(software.optimizer));
   if (software.lora_rank > 0) unmatched.emplace_back("LoRA");

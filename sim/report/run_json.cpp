@@ -15,7 +15,7 @@ namespace {
 void add_memory(Json& json, const Prediction& prediction) {
   const Memory& memory = prediction.memory;
   json["peak_memory_bytes"] = memory.tensor_bytes();
-  json["reserved_memory_bytes"] = memory.tensor_bytes() + memory.fragmentation_bytes;
+  json["reserved_memory_bytes"] = memory.reserved_bytes();
   for (std::size_t item = 0; item < memory.item_bytes.size(); ++item) {
     json["memory"][name_of(static_cast<MemoryItem>(item)) + "_bytes"] = memory.item_bytes[item];
   }

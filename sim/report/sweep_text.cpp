@@ -7,7 +7,6 @@
 
 #include "sim/core/units.hpp"
 #include "sim/plan/sweep_points.hpp"
-#include "sim/plan/validated.hpp"
 #include "sim/records/delimited_text.hpp"
 #include "sim/report/sweep_report.hpp"
 #include "sim/report/table.hpp"
@@ -86,7 +85,7 @@ SweepRow sweep_row_of(int point, const Prediction& prediction) {
           .mfu = prediction.mfu(),
           .verdict = prediction.verdict(),
           .peak_memory_bytes = prediction.memory.tensor_bytes(),
-          .reserved_memory_bytes = prediction.memory.tensor_bytes() + prediction.memory.fragmentation_bytes,
+          .reserved_memory_bytes = prediction.memory.reserved_bytes(),
           .needed_memory_bytes = prediction.memory.needed_bytes(),
           .time = prediction.time,
           .bottleneck = bottleneck_of(prediction),

@@ -1,5 +1,8 @@
 #include "sim/scenario/cluster_section.hpp"
 
+#include <map>
+#include <mutex>
+
 #include "sim/scenario/fabric_fields.hpp"
 #include "sim/scenario/gpu_section.hpp"
 #include "sim/scenario/nccl_fields.hpp"
@@ -84,10 +87,18 @@ Cluster read_cluster(const Node& node) {
   return cluster;
 }
 
+const Cluster& preset_cluster(const std::string& name) {
+  static std::mutex mutex;
+  static std::map<std::string, Cluster> known;
+  const std::scoped_lock lock(mutex);
+  if (!known.contains(name)) known.emplace(name, read_cluster(Node::string(name)));
+  return known.at(name);
+}
+
 Node write_cluster(const Cluster& cluster) {
   Node keys = write_fields(cluster, cluster_fields());
   if (cluster.preset.empty()) return keys;
-  const Node base = write_fields(read_cluster(Node::string(cluster.preset)), cluster_fields());
+  const Node base = write_fields(preset_cluster(cluster.preset), cluster_fields());
   Node nccl = without_entries_of(keys.at("nccl"), base.at("nccl"));
   keys = without_entries_of(std::move(keys), base);
   if (keys.find("nccl") != nullptr) keys.set("nccl", std::move(nccl));

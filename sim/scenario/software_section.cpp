@@ -36,20 +36,6 @@ Format<std::optional<Value>> or_auto(const Format<Value>& inner) {
           any_of_schema({inner.schema, names_schema({"auto"})})};
 }
 
-Field<Software> weight_bits_field() {
-  const Format<std::optional<int>> bits = or_auto(as::one_of({16, 8, 4}));
-  return {"weight_bits", "inference and LoRA: of the layers' matrices; auto: as the checkpoint stores them",
-          bits.schema,
-          [=](const Node& node, Software& out) {
-            const std::optional<int> given = bits.read(node);
-            out.weight_bits = given.value_or(16);
-            out.dequantizes = given == 16;
-          },
-          [=](const Software& in) {
-            return bits.write(in.weight_bits < 16 || in.dequantizes ? std::optional(in.weight_bits) : std::nullopt);
-          }};
-}
-
 Field<Software> shard_kv_cache_field() {
   const Format<int> degree = as::integer(1, max_gpus);
   return {"shard_kv_cache",
@@ -158,7 +144,8 @@ const Fields<Software>& software_fields() {
       {"host_update_bandwidth", "memory traffic of a node's offloaded optimizers", &S::host_update_bytes_per_s,
        as::bandwidth()},
 
-      weight_bits_field(),
+      {"weight_bits", "inference and LoRA: of the layers' matrices; auto: as the checkpoint stores them",
+       &S::weight_bits, or_auto(as::one_of({16, 8, 4}))},
       {"kv_cache", "inference: the KV cache's type; auto: the checkpoint's, or else bf16", &S::kv_cache_type,
        or_auto(as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8}))},
       {"memory_fraction", "inference: the engine's share of the GPU's memory", &S::memory_fraction,

@@ -136,8 +136,9 @@ Traffic Communicator::rings() const {
       path.clear();
       wiring_->network->add_route(chosen[domain][ring].out_port, next[ring].in_port, path);
       wiring_->loads.add(path, weight);
-      latency_s = std::max(latency_s, wiring_->table.latency_s(path));
-      crossings_s += wiring_->table.latency_s(path);
+      const double hop_s = wiring_->table.latency_s(path);
+      latency_s = std::max(latency_s, hop_s);
+      crossings_s += hop_s;
     }
   }
   Traffic traffic = take_traffic(1.0 / weight / nics_per_domain_, latency_s);

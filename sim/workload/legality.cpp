@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/model/counts.hpp"
 #include "sim/workload/decode_writer.hpp"
 #include "sim/workload/partition.hpp"
 #include "sim/workload/weight_storage.hpp"
@@ -90,9 +91,8 @@ void check_pipeline(const Job& job) {
 
 void check_experts(const Job& job, const DegreeLimits& limits) {
   const Layout& layout = job.layout;
-  const auto has_experts = [](const Layer& layer) { return std::holds_alternative<Moe>(layer.feed_forward); };
   if (layout.expert == 1 && layout.expert_tensor == 1) return;
-  if (std::ranges::none_of(job.model.layers, has_experts)) {
+  if (!has_experts(job.model)) {
     throw KeyError("layout.expert", "the model has no experts, so expert and expert_tensor must be 1");
   }
   require_divisor("layout.expert", "expert", layout.expert, limits.expert, "the routed experts");

@@ -41,7 +41,9 @@ struct Memory {
   double& operator[](MemoryItem item) { return item_bytes[static_cast<int>(item)]; }
   double operator[](MemoryItem item) const { return item_bytes[static_cast<int>(item)]; }
   double tensor_bytes() const { return std::accumulate(item_bytes.begin(), item_bytes.end(), 0.0); }
-  double needed_bytes() const { return tensor_bytes() + fragmentation_bytes + reserve_bytes; }
+  /// By the allocator.
+  double reserved_bytes() const { return tensor_bytes() + fragmentation_bytes; }
+  double needed_bytes() const { return reserved_bytes() + reserve_bytes; }
   bool fits_host() const { return host_bytes <= host_limit_bytes; }
   /// `headroom`: the share of the limit to leave free.
   bool fits(double headroom = 0) const { return needed_bytes() <= limit_bytes * (1 - headroom) && fits_host(); }

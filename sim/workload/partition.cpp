@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/model/counts.hpp"
 #include "sim/workload/cut_documents.hpp"
 #include "sim/workload/documents.hpp"
 #include "sim/workload/legality.hpp"
@@ -89,6 +90,10 @@ Feature plus(Feature first, int offset) { return static_cast<Feature>(static_cas
 
 }  // namespace
 
+int replicas_of(const Job& job, const Layout& layout) {
+  return job.gpus / (layout.tensor * layout.ulysses * layout.ring * layout.pipeline);
+}
+
 Partition partition_of(const Job& job) {
   const Layout& layout = job.layout;
   check_workload(job);
@@ -97,7 +102,7 @@ Partition partition_of(const Job& job) {
   check_layout(job, partition.kinds);
   const int context_ranks = layout.ulysses * layout.ring;
   partition.stage_ranks = job.gpus / layout.pipeline;
-  partition.data = partition.stage_ranks / layout.tensor / context_ranks;
+  partition.data = replicas_of(job, layout);
   partition.shard_group = job.software.shard_group > 0 ? job.software.shard_group : partition.data * context_ranks;
   partition.exchange = layout.exchange.value_or(layout.inner_ring > 0 ? Exchange::pass_kv : job.software.exchange);
   partition.mask = job.workload.mask.value_or(job.model.mask);
@@ -168,17 +173,13 @@ const Attention& widest_attention(const Model& model) {
 }
 
 int default_expert_tensor(const Job& job, const Layout& layout) {
-  if (!is_inference(job.workload.kind) || layout.expert >= layout.tensor) return 1;
+  if (!is_inference(job.workload.kind) || layout.expert >= layout.tensor || !has_experts(job.model)) return 1;
   // Where the degrees or an expert's width do not divide, the most that they allow.
   int split = std::gcd(layout.tensor / layout.expert, layout.tensor / std::gcd(layout.tensor, layout.expert));
-  bool has_experts = false;
   for (const Layer& layer : job.model.layers) {
-    if (const auto* moe = std::get_if<Moe>(&layer.feed_forward)) {
-      split = std::gcd(split, moe->width);
-      has_experts = true;
-    }
+    if (const auto* moe = std::get_if<Moe>(&layer.feed_forward)) split = std::gcd(split, moe->width);
   }
-  return has_experts ? split : 1;
+  return split;
 }
 
 bool offers(const Software& software, Feature feature) { return std::ranges::count(software.features, feature) > 0; }

@@ -50,6 +50,8 @@ struct Partition {
 /// one for each pipeline stage.
 Partition partition_of(const Job& job);
 
+int replicas_of(const Job& job, const Layout& layout);
+
 constexpr bool is_inference(WorkloadKind kind) { return kind == WorkloadKind::prefill || kind == WorkloadKind::decode; }
 
 /// Layers of each chunk where the user gives none. The chunks with the head and the embedding are the first to go

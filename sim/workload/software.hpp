@@ -154,8 +154,7 @@ struct Software {
   double host_update_bytes_per_s = 2.5e10;  // memory traffic of a node's offloaded optimizers
 
   // Inference.
-  int weight_bits = 16;      // 8 or 4: the layers' matrices are stored in that many; 16: as the checkpoint has them
-  bool dequantizes = false;  // at 16, a quantized checkpoint is widened
+  std::optional<int> weight_bits;         // of the layers' matrices: 16, 8 or 4; default: as the checkpoint has them
   std::optional<DataType> kv_cache_type;  // default: the checkpoint's, or else bf16
   double memory_fraction = 1;             // of the GPU's memory that the engine takes
   bool shard_kv_cache = false;            // by position inside the tensor group, where it would otherwise be copied

@@ -14,9 +14,7 @@ namespace {
 bool trains_weights(const Job& job) { return job.workload.kind == WorkloadKind::train && job.software.lora_rank == 0; }
 
 /// Whether software.weight_bits leaves the choice to the checkpoint.
-bool follows_checkpoint(const Job& job) {
-  return !trains_weights(job) && job.software.weight_bits == 16 && !job.software.dequantizes;
-}
+bool follows_checkpoint(const Job& job) { return !trains_weights(job) && !job.software.weight_bits; }
 
 /// Four bits come with a 16-bit scale and a 16-bit offset for every 128 weights, or MXFP4's byte for every 32. Eight
 /// bits need a scale only for a whole row or block.
@@ -56,7 +54,7 @@ Storage WeightStorage::operator[](Matrix matrix) const {
   const bool is_fp8 = job_->workload.precision == DataType::fp8;
   if (is_fp8) storage.product = DataType::fp8;
   if (trains_weights(*job_)) return storage;
-  if (!is_as_shipped_) storage.bits = bits_with_scales(job_->software.weight_bits);
+  if (!is_as_shipped_) storage.bits = bits_with_scales(job_->software.weight_bits.value_or(16));
   if (is_fp8 && storage.bits == 16) storage.bits = 8;
   return storage;
 }
@@ -75,7 +73,7 @@ bool keeps_quantized_checkpoint(const Job& job) {
   const Quantization& quantization = job.model.quantization;
   if (quantization.weights.empty() || trains_weights(job)) return false;
   if (!follows_checkpoint(job))
-    return job.software.weight_bits < 16 && job.software.weight_bits == nominal_bits(quantization);
+    return job.software.weight_bits != 16 && job.software.weight_bits == nominal_bits(quantization);
   // LoRA needs gradients to pass through the frozen matrices, and the kernels of the float formats have no backward.
   const bool is_float = quantization.method.find("fp") != std::string::npos || quantization.method == "modelopt";
   return job.workload.kind != WorkloadKind::train || !is_float;
@@ -83,7 +81,8 @@ bool keeps_quantized_checkpoint(const Job& job) {
 
 int stored_weight_bits(const Job& job) {
   if (trains_weights(job)) return 16;
-  const int bits = keeps_quantized_checkpoint(job) ? nominal_bits(job.model.quantization) : job.software.weight_bits;
+  const int bits =
+      keeps_quantized_checkpoint(job) ? nominal_bits(job.model.quantization) : job.software.weight_bits.value_or(16);
   return std::min(bits, job.workload.precision == DataType::fp8 ? 8 : 16);
 }
 

@@ -45,7 +45,7 @@ CaseResult case_result(const PublishedCase& published, const std::vector<Setting
     };
     if (measure == Reading::time) add(Quantity::time, seconds);
     if (measure == Reading::allocated) add(Quantity::memory, memory.tensor_bytes());
-    if (measure == Reading::reserved) add(Quantity::memory, memory.tensor_bytes() + memory.fragmentation_bytes);
+    if (measure == Reading::reserved) add(Quantity::memory, memory.reserved_bytes());
     if (measure == Reading::used) add(Quantity::memory, memory.needed_bytes());
     if (measure == Reading::speedup) {
       add(Quantity::speedup, predict_settings(published.runs.front(), published.baseline, changes).step_s / seconds);
