@@ -5,16 +5,16 @@ target_compile_options(ringsim_options INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU
 target_compile_options(ringsim_options INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${RINGSIM_WERROR}>:-Werror>>)
 
-# ringsim_library(NAME DEPENDENCY...): the sources of the current folder as the library ringsim_NAME.
+# ringsim_library(NAME DEPENDENCY... [EXCEPT FOLDER...]): the sources in and below the current folder as the library
+# ringsim_NAME.
 function(ringsim_library name)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-  if(sources)
-    add_library(ringsim_${name} STATIC ${sources})
-    target_link_libraries(ringsim_${name} PUBLIC ringsim_options ${ARGN})
-  else()
-    add_library(ringsim_${name} INTERFACE)
-    target_link_libraries(ringsim_${name} INTERFACE ringsim_options ${ARGN})
-  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" EXCEPT)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  foreach(folder ${arg_EXCEPT})
+    list(FILTER sources EXCLUDE REGEX "^${folder}/")
+  endforeach()
+  add_library(ringsim_${name} STATIC ${sources})
+  target_link_libraries(ringsim_${name} PUBLIC ringsim_options ${arg_UNPARSED_ARGUMENTS})
 endfunction()
 
 # ringsim_tests(NAME DEPENDENCY...): the *_test.cpp files of the current folder as the program NAME_tests.

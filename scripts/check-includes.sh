@@ -11,7 +11,7 @@ forbid() {  # PATTERN REASON PATHSPEC...
   fi
 }
 
-folders=(core schedule records model topology cost workload engine scenario plan report cli)
+folders=(core schedule records model topology cost workload engine scenario import calibrate predict plan report cli)
 for ((i = 0; i < ${#folders[@]} - 1; i++)); do
   later=$(IFS='|'; echo "${folders[*]:i+1}")
   forbid "sim/($later)/|validation/" "sim/${folders[i]} may include only the folders before it" "sim/${folders[i]}"

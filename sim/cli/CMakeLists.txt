@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 
-# NAME_command.cpp defines `Command NAME_command()`; the list of them is written here.
+# commands/NAME_command.cpp defines `Command NAME_command()`; the list of them is written here.
 foreach(source ${sources})
   if(source MATCHES "([a-z_]+_command)\\.cpp$")
     string(APPEND declarations "Command ${CMAKE_MATCH_1}();\n")

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "sim/cli/command.hpp"
-#include "sim/plan/budget.hpp"
+#include "sim/predict/budget.hpp"
 
 namespace ringsim {
 

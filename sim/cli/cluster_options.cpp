@@ -1,9 +1,9 @@
 #include "sim/cli/cluster_options.hpp"
 
 #include "sim/cli/scenario_options.hpp"
-#include "sim/cost/nccl_log.hpp"
-#include "sim/scenario/cluster_section.hpp"
-#include "sim/scenario/fields.hpp"
+#include "sim/import/nccl_tests/nccl_log.hpp"
+#include "sim/scenario/document/fields.hpp"
+#include "sim/scenario/sections/cluster_section.hpp"
 #include "sim/scenario/settings.hpp"
 
 namespace ringsim {

@@ -6,8 +6,8 @@
 
 #include "sim/cli/outputs.hpp"
 #include "sim/core/files.hpp"
-#include "sim/report/pages.hpp"
-#include "sim/report/sweep_file.hpp"
+#include "sim/report/html/pages.hpp"
+#include "sim/report/json/sweep_file.hpp"
 #include "sim/report/sweep_report.hpp"
 
 namespace ringsim {

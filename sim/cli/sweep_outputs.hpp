@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "sim/cli/command.hpp"
-#include "sim/plan/sweep.hpp"
+#include "sim/plan/sweep/sweep.hpp"
 
 namespace ringsim {
 

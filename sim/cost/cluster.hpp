@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "sim/cost/collectives/transfer_costs.hpp"
 #include "sim/cost/gpu.hpp"
-#include "sim/cost/transfer_costs.hpp"
 #include "sim/topology/fabric.hpp"
 
 namespace ringsim {

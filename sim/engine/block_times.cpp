@@ -65,7 +65,7 @@ BlockTimes::BlockTimes(const Step& step, const FoldedJob& job, const Machine& ma
   }
 }
 
-bool BlockTimes::settle(double tolerance, double flow_budget) {
+bool BlockTimes::resolve_contention(double tolerance, double flow_budget) {
   const double allowed_s = tolerance * step_seconds();
   std::vector<std::pair<double, BlockTime*>> doubts;
   double doubt_s = 0;
@@ -90,7 +90,7 @@ bool BlockTimes::settle(double tolerance, double flow_budget) {
     time->ends_s =
         simulate_events(*step_, *machine_, {{&contended, {only}}}, std::ranges::max(time->latest_s)).front().ends_s;
     const double end_s = std::ranges::max(time->ends_s);
-    time->settled_gap_s =
+    time->resolved_gap_s =
         std::max(std::ranges::max(time->latest_s) - end_s, end_s - std::ranges::max(time->earliest_s));
     time->latest_s = time->ends_s;
     if (!shares_with_other_stages(*time->graph)) time->earliest_s = time->ends_s;

@@ -21,7 +21,7 @@ struct BlockTime {
   std::vector<double> ends_s;
   std::vector<double> earliest_s;
   std::vector<double> latest_s;
-  double settled_gap_s = 0;  // how far the bounds lay from what SimGrid found, with all ranks starting together
+  double resolved_gap_s = 0;  // how far the bounds lay from what SimGrid found, with all ranks starting together
 
   double gap_s() const;
 };
@@ -36,10 +36,10 @@ class BlockTimes {
 
   /// Bounds what contention can do. While that exceeds `tolerance` of the step, has SimGrid run the blocks where it
   /// matters most, up to `flow_budget` flows in all. Returns whether it ran any.
-  bool settle(double tolerance, double flow_budget);
+  bool resolve_contention(double tolerance, double flow_budget);
 
   double step_seconds() const;
-  /// The most that step_seconds() can be off for contention that was not simulated; call settle first.
+  /// The most that step_seconds() can be off for contention that was not simulated; call resolve_contention first.
   double uncertainty_seconds() const;
 
   /// For the slowest lane, whose index it writes to `lane` if given.

@@ -109,7 +109,7 @@ std::optional<LinkUse> busiest_link(const BlockTimes& times) {
         const double repeats = 1.0 * step.groups_in_flight * uses * kind.operations;
         for (const StageGraph::Flow& flow : graph.traffic[kind.pattern].flows) {
           for (const LinkLoad& load : flow.loads)
-            bytes[load.link] += repeats * load.weight * kind.costs[flow.reach].bytes;
+            bytes[load.link] += repeats * load.weight * kind.costs[flow.shape].bytes;
         }
       }
     }

@@ -95,7 +95,7 @@ double drift_seconds(const BlockTimes& times, int stage, double lead_s) {
     const BlockTime& time = times.at(stage, block);
     int transfers = 0;
     for (const BlockTransfers::Kind& kind : time.transfers.kinds()) transfers += kind.operations;
-    drift_s += uses * std::min(time.settled_gap_s, transfers * lead_s);
+    drift_s += uses * std::min(time.resolved_gap_s, transfers * lead_s);
   }
   return drift_s;
 }

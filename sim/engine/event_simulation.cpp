@@ -131,7 +131,7 @@ class EventSimulation {
       }
     }
     for (int pass = 0; pass < 2; ++pass) {
-      for (const Footprint& send : program.sends[pass]) {
+      for (const LinkLoads& send : program.sends[pass]) {
         auto& loads = stage.send_loads[pass].emplace_back();
         for (const auto [link, weight] : send.loads)
           loads.push_back(pool.add(link, machine_.topology().link_bytes_per_s(link), weight));
@@ -196,7 +196,7 @@ class EventSimulation {
 
   void start_send(int stage, int rank, int pass) {
     const TransferCost cost =
-        machine_.transfers().cost(stages_[stage].program->sends[pass][rank].reach, step_.boundary_bytes);
+        machine_.transfers().cost(stages_[stage].program->sends[pass][rank].shape, step_.boundary_bytes);
     network_->start_flow(stages_[stage].send_loads[pass][rank], cost, [=, this] {
       RankState& sender = stages_[stage].ranks[rank];
       if (--sender.unsent[pass] > 0) start_send(stage, rank, pass);
@@ -251,7 +251,7 @@ class EventSimulation {
     int& arrived = stages_[stage].arrived_ranks[kind.pattern][index][stream];
     if (++arrived < members) return;
     arrived = 0;
-    network_->start_flow(stages_[stage].loads[kind.pattern][index], kind.costs[flow.reach], [=, this, &flow] {
+    network_->start_flow(stages_[stage].loads[kind.pattern][index], kind.costs[flow.shape], [=, this, &flow] {
       for (int member = 0; member < members; ++member) end_part(stage, flow.ranks[member], stream);
     });
   }

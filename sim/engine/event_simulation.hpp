@@ -18,7 +18,7 @@ struct Order {
 struct StageProgram {
   const StageGraph* graph = nullptr;
   std::vector<Order> orders;
-  std::array<std::vector<Footprint>, 2> sends;  // by pass and rank
+  std::array<std::vector<LinkLoads>, 2> sends;  // by pass and rank
 };
 
 struct StageOutcome {

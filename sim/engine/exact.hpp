@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/workload/step.hpp"
+#include "sim/workload/step/step.hpp"
 
 namespace ringsim {
 

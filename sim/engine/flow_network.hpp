@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/cost/reach.hpp"
+#include "sim/cost/collectives/transfer_shape.hpp"
 #include "sim/topology/links.hpp"
 
 namespace ringsim {

@@ -18,8 +18,8 @@ BlockTransfers::BlockTransfers(const Block& block, const StageGraph& graph, cons
     kind_of_[index] = known - kinds_.begin();
     if (known == kinds_.end()) {
       Kind& kind = kinds_.emplace_back(Kind{operation.stream, operation.pattern, operation.bytes});
-      for (const Reach& reach : graph.traffic[kind.pattern].reaches)
-        kind.costs.push_back(costs.cost(reach, kind.bytes));
+      for (const TransferShape& shape : graph.traffic[kind.pattern].shapes)
+        kind.costs.push_back(costs.cost(shape, kind.bytes));
     }
     ++kinds_[kind_of_[index]].operations;
   }
@@ -78,7 +78,7 @@ BlockTransfers::FlowSeconds BlockTransfers::flow_seconds(Sharing sharing) const 
         kind.stream == Stream::data && sharing == Sharing::foreground ? crowded_rates : rates;
     std::vector<double>& of_kind = seconds.emplace_back();
     for (const StageGraph::Flow& flow : graph_->traffic[kind.pattern].flows) {
-      const TransferCost& cost = kind.costs[flow.reach];
+      const TransferCost& cost = kind.costs[flow.shape];
       double rate = cost.max_bytes_per_s;
       for (const LinkLoad& load : flow.loads) {
         rate = std::min(rate, sharing == Sharing::none ? graph_->links[load.link].whole_bytes_per_s / load.weight
@@ -128,7 +128,7 @@ std::vector<double> BlockTransfers::demands(const std::vector<const Kind*>& kind
     });
     for (const StageGraph::Flow& flow : graph_->traffic[kind.pattern].flows) {
       double cap = 0;
-      for (auto same = first; same != last; ++same) cap = std::max(cap, (*same)->costs[flow.reach].max_bytes_per_s);
+      for (auto same = first; same != last; ++same) cap = std::max(cap, (*same)->costs[flow.shape].max_bytes_per_s);
       for (const LinkLoad& load : flow.loads) of_pattern[load.link] += load.weight * std::min(cap, rates[load.link]);
     }
     const bool ends_stream = last == kinds.end() || (*last)->stream != kind.stream;

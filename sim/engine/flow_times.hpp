@@ -22,7 +22,7 @@ class BlockTransfers {
     int pattern = 0;
     double bytes = 0;
     int operations = 0;
-    std::vector<TransferCost> costs;  // of each of the pattern's reaches
+    std::vector<TransferCost> costs;  // of each of the pattern's shapes
   };
   using FlowSeconds = std::vector<std::vector<double>>;  // by kind and flow
 

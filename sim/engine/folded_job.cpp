@@ -19,7 +19,7 @@ std::vector<double> add_boundaries(FoldedJob& job, const Step& step, const Machi
     std::vector<FoldedJob::Boundary>& boundaries = job.boundaries[static_cast<int>(pass)];
     boundaries.resize(stages);
     if (stages == 1 || (pass == Pass::backward && !step.has_backward())) continue;
-    std::vector<std::vector<Footprint>> sends;  // by rank and stage
+    std::vector<std::vector<LinkLoads>> sends;  // by rank and stage
     for (int rank = first_rank; rank <= last_rank; ++rank) {
       sends.push_back(machine.pipeline_flows(step.placement, rank, pass, std::ssize(step.chunks) > stages));
     }
@@ -31,15 +31,15 @@ std::vector<double> add_boundaries(FoldedJob& job, const Step& step, const Machi
     };
     for (int stage = 0; stage < stages; ++stage) {
       add_weights(stage, 1);
-      for (const std::vector<Footprint>& of_rank : sends) {
-        const Footprint& send = of_rank[stage];
+      for (const std::vector<LinkLoads>& of_rank : sends) {
+        const LinkLoads& send = of_rank[stage];
         double rate = HUGE_VAL;
         for (const LinkLoad& load : send.loads) {
           if (weights.empty()) break;
           rate = std::min(rate, machine.topology().link_bytes_per_s(load.link) / weights[load.link]);
-          demands[load.link] += load.weight * send.reach.unshared_bytes_per_s;
+          demands[load.link] += load.weight * send.shape.unshared_bytes_per_s;
         }
-        if (!send.gpus.empty()) boundaries[stage].emplace(send.reach, rate);
+        if (!send.gpus.empty()) boundaries[stage].emplace(send.shape, rate);
       }
       add_weights(stage, -1);
     }
@@ -74,8 +74,8 @@ SendSeconds FoldedJob::send_seconds(const TransferCosts& costs, double bytes) co
   for (int pass = 0; pass < 2; ++pass) {
     for (const Boundary& boundary : boundaries[pass]) {
       double& slowest_s = seconds[pass].emplace_back();
-      for (const auto& [reach, rate] : boundary) {
-        const TransferCost cost = costs.cost(reach, bytes);
+      for (const auto& [shape, rate] : boundary) {
+        const TransferCost cost = costs.cost(shape, bytes);
         slowest_s = std::max(slowest_s, cost.latency_s + cost.bytes / std::min(rate, cost.max_bytes_per_s));
       }
     }
@@ -88,8 +88,8 @@ SendSeconds FoldedJob::quickest_send_seconds(const TransferCosts& costs, double 
   for (int pass = 0; pass < 2; ++pass) {
     for (const Boundary& boundary : boundaries[pass]) {
       double& quickest_s = seconds[pass].emplace_back(boundary.empty() ? 0 : HUGE_VAL);
-      for (const auto& [reach, rate] : boundary)
-        quickest_s = std::min(quickest_s, costs.unshared_seconds(reach, bytes));
+      for (const auto& [shape, rate] : boundary)
+        quickest_s = std::min(quickest_s, costs.unshared_seconds(shape, bytes));
     }
   }
   return seconds;
@@ -105,7 +105,7 @@ FoldedJob fold_job(const Step& step, const Machine& machine) {
   std::map<std::uint64_t, int> by_signature;
   std::vector<FoldedJob::Lane> lanes(placement.size(Axis::data), FoldedJob::Lane(graphs.size()));
   for (std::size_t stage = 0; stage < graphs.size(); ++stage) {
-    Fold folded = fold(std::move(graphs[stage]), step.seats_matter);
+    Fold folded = fold(std::move(graphs[stage]), step.positions_matter);
     const auto [entry, is_new] = by_signature.try_emplace(folded.signature, job.graphs.size());
     const bool is_known = !is_new && folded.signature != 0;
     job.graph_of_stage.push_back(is_known ? entry->second : static_cast<int>(job.graphs.size()));
@@ -127,8 +127,8 @@ FoldedJob fold_job(const Step& step, const Machine& machine) {
 FoldedJob outline_job(const Step& step, Machine& machine) {
   const auto alike = [](const StageGraph& first, const StageGraph& second) {
     return first.slowdowns == second.slowdowns &&
-           std::ranges::equal(first.traffic, second.traffic, {}, &StageGraph::Traffic::reaches,
-                              &StageGraph::Traffic::reaches);
+           std::ranges::equal(first.traffic, second.traffic, {}, &StageGraph::Traffic::shapes,
+                              &StageGraph::Traffic::shapes);
   };
   FoldedJob job;
   for (int stage = 0; stage < step.placement.stages(); ++stage) {

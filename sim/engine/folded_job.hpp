@@ -14,7 +14,7 @@ struct FoldedJob {
   /// Replicas that behave alike: their classes of ranks in each stage.
   using Lane = std::vector<std::vector<int>>;
   /// The distinct sends across one pipeline boundary, each with the rate that its links leave it beside the others.
-  using Boundary = std::set<std::pair<Reach, double>>;
+  using Boundary = std::set<std::pair<TransferShape, double>>;
 
   std::vector<StageGraph> graphs;  // stages that look alike share one
   std::vector<int> graph_of_stage;

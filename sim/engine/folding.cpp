@@ -25,10 +25,10 @@ Colour colour_of(std::initializer_list<double> values) {
   return colour;
 }
 
-Colour colour_of(const Reach& reach) {
-  return colour_of({1.0 * reach.ranks, reach.route_latency_s, reach.unshared_bytes_per_s, reach.share,
-                    reach.scale_up_bytes_per_s, reach.network_bytes_per_s, 1.0 * reach.domains, 1.0 * reach.channels,
-                    1.0 * reach.channels_per_peer});
+Colour colour_of(const TransferShape& shape) {
+  return colour_of({1.0 * shape.ranks, shape.route_latency_s, shape.unshared_bytes_per_s, shape.share,
+                    shape.scale_up_bytes_per_s, shape.network_bytes_per_s, 1.0 * shape.domains, 1.0 * shape.channels,
+                    1.0 * shape.channels_per_peer});
 }
 
 /// Classes in the order of their colours, which does not depend on how the members are numbered.
@@ -71,11 +71,11 @@ struct Colouring {
   std::vector<std::vector<Colour>> flows;  // of each pattern
   std::int64_t edges = 0;
 
-  Colouring(const StageGraph& graph, Seat seats_matter) {
+  Colouring(const StageGraph& graph, RankPosition positions_matter) {
     for (int rank = 0; rank < graph.rank_count(); ++rank) {
-      const Seat& seat = graph.seats[rank];
-      ranks.push_back(colour_of(
-          {1.0 * seat.ring * seats_matter.ring, 1.0 * seat.sample * seats_matter.sample, graph.slowdowns[rank]}));
+      const RankPosition& position = graph.positions[rank];
+      ranks.push_back(colour_of({1.0 * position.ring * positions_matter.ring,
+                                 1.0 * position.sample * positions_matter.sample, graph.slowdowns[rank]}));
     }
     for (const StageGraph::Link& link : graph.links) {
       links.push_back(colour_of({link.bytes_per_s, link.whole_bytes_per_s, link.is_private ? 1.0 : 0.0}));
@@ -83,7 +83,7 @@ struct Colouring {
     for (const StageGraph::Traffic& traffic : graph.traffic) {
       std::vector<Colour>& colours = flows.emplace_back();
       for (const StageGraph::Flow& flow : traffic.flows) {
-        colours.push_back(mixed(colour_of(traffic.reaches[flow.reach]), flows.size()));
+        colours.push_back(mixed(colour_of(traffic.shapes[flow.shape]), flows.size()));
         edges += flow.ranks.size() + flow.loads.size();
       }
     }
@@ -131,10 +131,10 @@ struct Colouring {
 
 StageGraph::Traffic folded_traffic(const StageGraph::Traffic& traffic, const Classes& flows, const Classes& ranks,
                                    const Classes& links) {
-  StageGraph::Traffic folded{.is_send = traffic.is_send, .reaches = traffic.reaches};
+  StageGraph::Traffic folded{.is_send = traffic.is_send, .shapes = traffic.shapes};
   for (std::size_t index = 0; index < flows.firsts.size(); ++index) {
     const StageGraph::Flow& first = traffic.flows[flows.firsts[index]];
-    StageGraph::Flow& flow = folded.flows.emplace_back(StageGraph::Flow{.reach = first.reach});
+    StageGraph::Flow& flow = folded.flows.emplace_back(StageGraph::Flow{.shape = first.shape});
     for (const int rank : first.ranks) flow.ranks.push_back(ranks.of_member[rank]);
     if (!traffic.is_send) {
       std::ranges::sort(flow.ranks);
@@ -158,7 +158,7 @@ Fold folded_by(const StageGraph& graph, const Colouring& colouring) {
   const Classes links(colouring.links);
   Fold result{{.first_ranks = ranks.firsts, .counts = ranks.counts}, ranks.of_member};
   for (const int rank : ranks.firsts) {
-    result.graph.seats.push_back(graph.seats[rank]);
+    result.graph.positions.push_back(graph.positions[rank]);
     result.graph.slowdowns.push_back(graph.slowdowns[rank]);
   }
   for (const int link : links.firsts) result.graph.links.push_back(graph.links[link]);
@@ -172,13 +172,13 @@ Fold folded_by(const StageGraph& graph, const Colouring& colouring) {
 
 }  // namespace
 
-Fold fold(StageGraph graph, Seat seats_matter) {
+Fold fold(StageGraph graph, RankPosition positions_matter) {
   // News travels a hop a round, so a long ring with one odd hop settles slowly. Telling its positions apart from the
   // start costs classes but saves those rounds.
   constexpr std::int64_t first_work = 2'000'000;
   constexpr std::int64_t last_work = 10'000'000;
-  for (int by_position = seats_matter.ring; by_position < 2; ++by_position) {
-    Colouring colouring(graph, {by_position, seats_matter.sample});
+  for (int by_position = positions_matter.ring; by_position < 2; ++by_position) {
+    Colouring colouring(graph, {by_position, positions_matter.sample});
     if (colouring.settle(graph, by_position == 1 ? last_work : first_work)) return folded_by(graph, colouring);
   }
   std::vector<int> classes = graph.first_ranks;

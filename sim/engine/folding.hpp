@@ -15,6 +15,6 @@ struct Fold {
 
 /// Merges the ranks, flows and links that must behave alike, by colour refinement. Simulating the result gives exactly
 /// the times of the whole. `seats_matter`: as in Step.
-Fold fold(StageGraph graph, Seat seats_matter);
+Fold fold(StageGraph graph, RankPosition positions_matter);
 
 }  // namespace ringsim

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "sim/workload/step.hpp"
+#include "sim/workload/step/step.hpp"
 
 namespace ringsim {
 

@@ -17,11 +17,11 @@ struct Ends {
 void add_local(const Operation& operation, const StageGraph& graph, bool has_slow_ranks, Times& times, Times& scratch) {
   if (has_slow_ranks && operation.stream == Stream::compute) {
     scratch.assign(times.size(), operation.seconds);
-    if (operation.uneven != nullptr) operation.uneven->add_seconds(operation, graph.seats, scratch);
+    if (operation.uneven != nullptr) operation.uneven->add_seconds(operation, graph.positions, scratch);
     for (std::size_t rank = 0; rank < times.size(); ++rank) times[rank] += scratch[rank] * graph.slowdowns[rank];
     return;
   }
-  if (operation.uneven != nullptr) operation.uneven->add_seconds(operation, graph.seats, times);
+  if (operation.uneven != nullptr) operation.uneven->add_seconds(operation, graph.positions, times);
   if (operation.seconds == 0) return;
   for (double& time : times) time += operation.seconds;
 }
@@ -114,7 +114,7 @@ std::vector<double> run_recurrence(const Block& block, const StageGraph& graph, 
 
 double local_seconds(const Operation& operation, const StageGraph& graph, int rank) {
   double seconds = operation.seconds;
-  if (operation.uneven != nullptr) operation.uneven->add_seconds(operation, {&graph.seats[rank], 1}, {&seconds, 1});
+  if (operation.uneven != nullptr) operation.uneven->add_seconds(operation, {&graph.positions[rank], 1}, {&seconds, 1});
   return seconds * (operation.stream == Stream::compute ? graph.slowdowns[rank] : 1);
 }
 
@@ -124,7 +124,7 @@ double mean_kernel_seconds(const Block& block, const StageGraph& graph, Cause ca
   for (const Operation& operation : block.operations) {
     if (operation.cause != cause) continue;
     even_s += operation.seconds;
-    if (operation.uneven != nullptr) operation.uneven->add_seconds(operation, graph.seats, sums);
+    if (operation.uneven != nullptr) operation.uneven->add_seconds(operation, graph.positions, sums);
   }
   double total_s = 0;
   for (int rank = 0; rank < graph.rank_count(); ++rank)

@@ -20,7 +20,7 @@ class GraphBuilder {
     StageGraph graph;
     for (int rank = 0; rank < placement.stage_ranks(); ++rank) {
       rank_of_gpu_[placement.gpu(stage, rank)] = rank;
-      graph.seats.push_back(placement.seat(rank));
+      graph.positions.push_back(placement.position(rank));
       graph.slowdowns.push_back(machine_.topology().gpu_slowdown(placement.gpu(stage, rank)));
       graph.first_ranks.push_back(rank);
     }
@@ -35,16 +35,16 @@ class GraphBuilder {
   StageGraph::Traffic traffic_of(const Pattern& pattern, int stage, StageGraph& graph) {
     StageGraph::Traffic traffic{pattern.collective == Collective::sendrecv};
     traffic.flows_of_rank.assign(graph.rank_count(), {-1, -1});
-    std::map<Reach, int> reach_indices;
+    std::map<TransferShape, int> shape_indices;
     for (int rank = 0; rank < graph.rank_count(); ++rank) {
       if (traffic.flows_of_rank[rank][0] >= 0) continue;
       const std::vector<int> members = step_.placement.members(pattern.group, rank);
-      for (Footprint& footprint : machine_.flows(step_.placement, pattern, stage, members)) {
+      for (LinkLoads& link_loads : machine_.flows(step_.placement, pattern, stage, members)) {
         const int index = traffic.flows.size();
-        const auto [reach, is_new] = reach_indices.try_emplace(footprint.reach, traffic.reaches.size());
-        if (is_new) traffic.reaches.push_back(footprint.reach);
+        const auto [shape, is_new] = shape_indices.try_emplace(link_loads.shape, traffic.shapes.size());
+        if (is_new) traffic.shapes.push_back(link_loads.shape);
         StageGraph::Flow& flow = traffic.flows.emplace_back(
-            StageGraph::Flow{std::move(footprint.gpus), std::move(footprint.loads), reach->second});
+            StageGraph::Flow{std::move(link_loads.gpus), std::move(link_loads.loads), shape->second});
         for (int& member : flow.ranks) member = rank_of_gpu_[member];
         for (LinkLoad& load : flow.loads) load.link = index_of(load.link, graph);
         if (traffic.is_send) {
@@ -113,7 +113,7 @@ std::vector<double> link_demands(const StageGraph& graph, int pattern) {
   std::vector<double> demands(graph.links.size());
   for (const StageGraph::Flow& flow : traffic.flows) {
     for (const LinkLoad& load : flow.loads)
-      demands[load.link] += load.weight * traffic.reaches[flow.reach].unshared_bytes_per_s;
+      demands[load.link] += load.weight * traffic.shapes[flow.shape].unshared_bytes_per_s;
   }
   return demands;
 }
@@ -147,12 +147,12 @@ void share_links_between_stages(std::vector<StageGraph>& graphs, int link_count)
 StageGraph outline_graph(const Step& step, Machine& machine, int stage) {
   const int rank = step.placement.typical_rank();
   StageGraph graph{
-      {step.placement.seat(rank)}, {machine.topology().gpu_slowdown(step.placement.gpu(stage, rank))}, {rank}, {1}};
+      {step.placement.position(rank)}, {machine.topology().gpu_slowdown(step.placement.gpu(stage, rank))}, {rank}, {1}};
   for (const Pattern& pattern : step.patterns) {
     StageGraph::Traffic& traffic = graph.traffic.emplace_back();
-    for (const Footprint& flow : machine.typical_flows(step.placement, pattern, stage))
-      traffic.reaches.push_back(flow.reach);
-    for (int reach = 0; reach < std::ssize(traffic.reaches); ++reach) traffic.flows.push_back({{0}, {}, reach});
+    for (const LinkLoads& flow : machine.typical_flows(step.placement, pattern, stage))
+      traffic.shapes.push_back(flow.shape);
+    for (int shape = 0; shape < std::ssize(traffic.shapes); ++shape) traffic.flows.push_back({{0}, {}, shape});
     traffic.flows_of_rank = {{0, static_cast<int>(traffic.flows.size()) - 1}};
   }
   return graph;

@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "sim/workload/step.hpp"
+#include "sim/workload/step/step.hpp"
 
 namespace ringsim {
 
@@ -13,12 +13,12 @@ struct StageGraph {
   struct Flow {
     std::vector<int> ranks;       // a send's sender and receiver, or a collective's members
     std::vector<LinkLoad> loads;  // they index `links`
-    int reach = 0;
+    int shape = 0;
   };
   struct Traffic {
     bool is_send = false;
     std::vector<Flow> flows;
-    std::vector<Reach> reaches;
+    std::vector<TransferShape> shapes;
     std::vector<std::array<int, 2>> flows_of_rank;  // out and in; a collective's twice
   };
   struct Link {
@@ -28,14 +28,14 @@ struct StageGraph {
     bool is_private = false;       // one rank takes part in all of its flows, so each stream has one operation on it
   };
 
-  std::vector<Seat> seats;
+  std::vector<RankPosition> positions;
   std::vector<double> slowdowns;
   std::vector<int> first_ranks;  // a member of each class
   std::vector<int> counts;       // of its members
   std::vector<Traffic> traffic;  // of each of the step's patterns
   std::vector<Link> links;
 
-  int rank_count() const { return seats.size(); }
+  int rank_count() const { return positions.size(); }
 };
 
 /// Every rank and flow of each stage.

@@ -19,7 +19,7 @@ Timeline::BlockSpans spans_of(const BlockTime& time, const std::vector<int>& ran
   };
   const std::vector<double> ends_s =
       run_recurrence(*time.block, *time.graph, time.transfers, time.flow_seconds, {.observer = record});
-  // Where SimGrid settled the block's length, the recurrence's spans are stretched to it.
+  // Where SimGrid gave the block's length, the recurrence's spans are stretched to it.
   for (std::size_t track = 0; track < ranks.size(); ++track) {
     for (Timeline::Span& span : spans.by_rank[track]) {
       const double scale = time.ends_s[ranks[track]] / ends_s[ranks[track]];
@@ -51,7 +51,7 @@ Timeline timeline_of(const BlockTimes& times, int most_ranks) {
       const int rank =
           ranks.emplace_back(all[track * (stage.distinct_ranks - 1) / std::max<std::int64_t>(count - 1, 1)]);
       stage.ranks.push_back(
-          {step.placement.gpu(index, graph.first_ranks[rank]), graph.seats[rank].ring, graph.counts[rank]});
+          {step.placement.gpu(index, graph.first_ranks[rank]), graph.positions[rank].ring, graph.counts[rank]});
     }
     for (const auto& [block, uses] : block_uses(step, index)) {
       stage.blocks.emplace(block, spans_of(times.at(index, block), ranks, block_seconds(index, block)));

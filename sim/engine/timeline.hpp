@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/workload/step.hpp"
+#include "sim/workload/step/step.hpp"
 
 namespace ringsim {
 

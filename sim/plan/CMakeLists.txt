@@ -1,1 +1,1 @@
-ringsim_library(plan ringsim_engine ringsim_scenario)
+ringsim_library(plan ringsim_predict)

@@ -5,7 +5,7 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/plan/gpu_counts.hpp"
-#include "sim/plan/search.hpp"
+#include "sim/plan/search/search.hpp"
 
 namespace ringsim {
 namespace {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <set>
 
-#include "sim/workload/partition.hpp"
+#include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
 namespace {

@@ -7,15 +7,24 @@
 #include <set>
 
 #include "sim/core/units.hpp"
-#include "sim/plan/context_grid.hpp"
 #include "sim/plan/fewest_gpus.hpp"
 #include "sim/plan/gpu_counts.hpp"
-#include "sim/plan/remedies.hpp"
-#include "sim/plan/search.hpp"
-#include "sim/plan/validated.hpp"
+#include "sim/plan/search/search.hpp"
+#include "sim/predict/advice/remedies.hpp"
+#include "sim/predict/advice/validated.hpp"
+#include "sim/predict/context_grid.hpp"
 
 namespace ringsim {
 namespace {
+
+/// The least offloading with which a search finds a layout that fits.
+std::optional<std::string> offloading_remedy(Job job, const Pinned& pinned, std::int64_t context) {
+  for (const Saving& offloading : offloadings_for(job)) {
+    offloading.apply(job);
+    if (Search(job, pinned).anything_fits(context)) return "--set " + offloading.setting;
+  }
+  return std::nullopt;
+}
 
 /// Fewer GPUs are used only for this gain in tokens a second.
 constexpr double idling_gain = 5e-3;

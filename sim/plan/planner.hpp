@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/plan/prediction.hpp"
+#include "sim/predict/prediction.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace ringsim {

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "sim/plan/gpu_counts.hpp"
-#include "sim/plan/search.hpp"
+#include "sim/plan/search/search.hpp"
 
 namespace ringsim {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "sim/core/units.hpp"
-#include "sim/report/json_values.hpp"
-#include "sim/report/table.hpp"
+#include "sim/report/json/json_values.hpp"
+#include "sim/report/text/table.hpp"
 #include "sim/report/wording.hpp"
 
 namespace ringsim {

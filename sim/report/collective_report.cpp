@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "sim/core/units.hpp"
-#include "sim/report/table.hpp"
-#include "sim/scenario/cluster_section.hpp"
+#include "sim/report/text/table.hpp"
+#include "sim/scenario/sections/cluster_section.hpp"
 
 namespace ringsim {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 double algbw_of(const CollectiveResult& result) { return result.size_bytes / result.choice.cost.unshared_seconds(); }
 
 double busbw_of(const CollectiveResult& result) {
-  return algbw_of(result) * sent_per_byte(result.placed.reach.collective, result.placed.reach.ranks);
+  return algbw_of(result) * sent_per_byte(result.placed.shape.collective, result.placed.shape.ranks);
 }
 
 /// "latency", "links" or "channels".
@@ -25,10 +25,10 @@ std::string collective_limit(const CollectiveResult& result) {
 }  // namespace
 
 std::string collective_text(const CollectiveResult& result) {
-  const Reach& reach = result.placed.reach;
+  const TransferShape& shape = result.placed.shape;
   const NcclChoice& choice = result.choice;
-  std::string text = fmt::format("{} of {} on {} GPUs in {} node{} of {}\n", name_of(reach.collective),
-                                 format_bytes(result.size_bytes), format_count(reach.ranks), format_count(result.nodes),
+  std::string text = fmt::format("{} of {} on {} GPUs in {} node{} of {}\n", name_of(shape.collective),
+                                 format_bytes(result.size_bytes), format_count(shape.ranks), format_count(result.nodes),
                                  result.nodes > 1 ? "s" : "", result.cluster.name);
   text +=
       format_table({{"time", fmt::format("{}, of which {} is latency", format_seconds(choice.cost.unshared_seconds()),
@@ -41,8 +41,8 @@ std::string collective_text(const CollectiveResult& result) {
                     {"narrowest link", result.placed.narrowest_link},
                     {"NCCL figures", result.cluster.nccl.source}},
                    "", 2);
-  const bool by_sends = reach.collective == Collective::sendrecv || reach.collective == Collective::all_to_all;
-  if (by_sends && reach.domains > 1 && collective_limit(result) == "channels") {
+  const bool by_sends = shape.collective == Collective::sendrecv || shape.collective == Collective::all_to_all;
+  if (by_sends && shape.domains > 1 && collective_limit(result) == "channels") {
     text += "A higher NCCL_NCHANNELS_PER_NET_PEER (the cluster's nccl.channels_per_net_peer) may speed it up.\n";
   }
   for (const std::string& note : result.placed.notes) text += note + "\n";
@@ -54,8 +54,8 @@ std::string collective_json(const CollectiveResult& result) {
   Node notes = Node::list();
   for (const std::string& note : result.placed.notes) notes.children.push_back(Node::string(note));
   return json_text(Node::mapping({{"format_version", Node::number(1)},
-                                  {"op", Node::string(name_of(result.placed.reach.collective))},
-                                  {"gpus", Node::number(result.placed.reach.ranks)},
+                                  {"op", Node::string(name_of(result.placed.shape.collective))},
+                                  {"gpus", Node::number(result.placed.shape.ranks)},
                                   {"nodes", Node::number(result.nodes)},
                                   {"size_bytes", Node::number(result.size_bytes)},
                                   {"time_s", Node::number(choice.cost.unshared_seconds())},

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sim/cost/lone_collective.hpp"
+#include "sim/cost/collectives/lone_collective.hpp"
 
 namespace ringsim {
 

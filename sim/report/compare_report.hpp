@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "sim/plan/comparison.hpp"
+#include "sim/plan/compare/comparison.hpp"
 
 namespace ringsim {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "sim/report/table.hpp"
-#include "sim/scenario/cluster_section.hpp"
+#include "sim/report/text/table.hpp"
+#include "sim/scenario/sections/cluster_section.hpp"
 
 namespace ringsim {
 namespace {

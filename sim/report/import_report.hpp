@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sim/scenario/cluster_import.hpp"
+#include "sim/import/cluster/cluster_import.hpp"
 
 namespace ringsim {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "sim/core/units.hpp"
-#include "sim/report/table.hpp"
-#include "sim/scenario/document.hpp"
+#include "sim/report/text/table.hpp"
+#include "sim/scenario/document/document.hpp"
 
 namespace ringsim {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sim/cost/kernel_calibration.hpp"
+#include "sim/calibrate/kernel_calibration.hpp"
 
 namespace ringsim {
 

@@ -8,8 +8,8 @@
 #include "sim/core/units.hpp"
 #include "sim/model/counts.hpp"
 #include "sim/model/matrices.hpp"
-#include "sim/report/table.hpp"
-#include "sim/scenario/model_section.hpp"
+#include "sim/report/text/table.hpp"
+#include "sim/scenario/sections/model_section.hpp"
 
 namespace ringsim {
 namespace {

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "sim/core/quantile.hpp"
-#include "sim/report/table.hpp"
-#include "sim/scenario/cluster_section.hpp"
+#include "sim/report/text/table.hpp"
+#include "sim/scenario/sections/cluster_section.hpp"
 
 namespace ringsim {
 namespace {

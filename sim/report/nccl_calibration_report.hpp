@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/cost/nccl_calibration.hpp"
+#include "sim/calibrate/nccl_calibration.hpp"
 
 namespace ringsim {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "sim/plan/planner.hpp"
-#include "sim/report/table.hpp"
+#include "sim/report/text/table.hpp"
 
 namespace ringsim {
 

@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "sim/plan/prediction.hpp"
-#include "sim/report/table.hpp"
+#include "sim/predict/prediction.hpp"
+#include "sim/report/text/table.hpp"
 
 namespace ringsim {
 

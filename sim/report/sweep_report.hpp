@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "sim/plan/sweep.hpp"
-#include "sim/report/table.hpp"
+#include "sim/plan/sweep/sweep.hpp"
+#include "sim/report/text/table.hpp"
 
 namespace ringsim {
 

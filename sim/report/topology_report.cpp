@@ -4,8 +4,8 @@
 
 #include "sim/core/printable.hpp"
 #include "sim/core/units.hpp"
-#include "sim/report/table.hpp"
-#include "sim/scenario/cluster_section.hpp"
+#include "sim/report/text/table.hpp"
+#include "sim/scenario/sections/cluster_section.hpp"
 
 namespace ringsim {
 namespace {

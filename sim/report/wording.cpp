@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "sim/core/units.hpp"
-#include "sim/workload/placement.hpp"
-#include "sim/workload/weight_storage.hpp"
+#include "sim/workload/layers/weight_storage.hpp"
+#include "sim/workload/layout/placement.hpp"
 
 namespace ringsim {
 namespace {

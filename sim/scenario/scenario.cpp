@@ -2,15 +2,15 @@
 
 #include <nlohmann/json.hpp>
 
-#include "sim/scenario/cluster_section.hpp"
-#include "sim/scenario/fields.hpp"
-#include "sim/scenario/layout_section.hpp"
-#include "sim/scenario/model_section.hpp"
-#include "sim/scenario/presets.hpp"
+#include "sim/scenario/document/fields.hpp"
+#include "sim/scenario/presets/presets.hpp"
+#include "sim/scenario/sections/cluster_section.hpp"
+#include "sim/scenario/sections/layout_section.hpp"
+#include "sim/scenario/sections/model_section.hpp"
+#include "sim/scenario/sections/software_section.hpp"
+#include "sim/scenario/sections/workload_section.hpp"
 #include "sim/scenario/settings.hpp"
-#include "sim/scenario/software_section.hpp"
-#include "sim/scenario/workload_section.hpp"
-#include "sim/workload/partition.hpp"
+#include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
 namespace {

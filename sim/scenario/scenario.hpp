@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "sim/core/errors.hpp"
-#include "sim/scenario/document.hpp"
+#include "sim/scenario/document/document.hpp"
 #include "sim/workload/job.hpp"
 
 namespace ringsim {

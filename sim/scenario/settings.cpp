@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "sim/core/units.hpp"
-#include "sim/scenario/presets.hpp"
+#include "sim/scenario/presets/presets.hpp"
 
 namespace ringsim {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/scenario/document.hpp"
+#include "sim/scenario/document/document.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace ringsim {

@@ -9,9 +9,9 @@ namespace {
 constexpr int ring_streams = 3;
 
 /// Derives each instruction's waits from the buffers that it touches, so that a schedule cannot race.
-class ScheduleWriter {
+class ScheduleBuilder {
  public:
-  explicit ScheduleWriter(bool overlap) : overlap_(overlap) {}
+  explicit ScheduleBuilder(bool overlap) : overlap_(overlap) {}
 
   void kernel(Instruction instruction) { append(std::move(instruction), overlap_ ? none : last_); }
 
@@ -61,26 +61,26 @@ class ScheduleWriter {
 };
 
 /// `work` carries the offset, head group and freshness.
-void attend(ScheduleWriter& writer, Buffer keys, Instruction work) {
+void attend(ScheduleBuilder& builder, Buffer keys, Instruction work) {
   work.action = Action::attend;
   work.reads = {{Tensor::q}, keys};
   work.writes = {{Tensor::partial_out}};
-  writer.kernel(work);
+  builder.kernel(work);
   work.action = Action::merge;
   work.reads = work.writes;
   work.writes = {{Tensor::out}};
-  writer.kernel(std::move(work));
+  builder.kernel(std::move(work));
 }
 
-void attend_backward(ScheduleWriter& writer, Buffer keys, Buffer key_gradients, Instruction work) {
+void attend_backward(ScheduleBuilder& builder, Buffer keys, Buffer key_gradients, Instruction work) {
   work.action = Action::attend_backward;
   work.reads = {{Tensor::q}, keys, {Tensor::out}, {Tensor::d_out}};
   work.writes = {{Tensor::partial_gradients}};
-  writer.kernel(work);
+  builder.kernel(work);
   work.action = Action::accumulate;
   work.reads = work.writes;
   work.writes = {{Tensor::dq}, key_gradients};
-  writer.kernel(std::move(work));
+  builder.kernel(std::move(work));
 }
 
 /// A flat ring alternates between slots 1 and 2, so that slot 0 keeps the rank's own block.
@@ -88,22 +88,22 @@ int visiting_slot(int step) { return step == 0 ? 0 : 1 + step % 2; }
 
 /// Passes K and V around, and calls visit(keys, offset, step) while the next block is on its way.
 template <typename Visit>
-void circulate_kv(ScheduleWriter& writer, const AttentionScheme& scheme, Visit visit) {
+void circulate_kv(ScheduleBuilder& builder, const AttentionScheme& scheme, Visit visit) {
   const int inner_size = scheme.inner_ring > 0 ? scheme.inner_ring : scheme.sequence.ranks;
   const int outer_size = scheme.sequence.ranks / inner_size;
   const auto keys_at = [](int outer, int inner) {
     return Buffer{Tensor::kv, inner > 0 || outer == 0 ? visiting_slot(inner) : 3 + outer % 2};
   };
   for (int outer = 0; outer < outer_size; ++outer) {
-    if (outer + 1 < outer_size) writer.shift(keys_at(outer, 0), keys_at(outer + 1, 0), {1, 0});
+    if (outer + 1 < outer_size) builder.shift(keys_at(outer, 0), keys_at(outer + 1, 0), {1, 0});
     for (int inner = 0; inner < inner_size; ++inner) {
-      if (inner + 1 < inner_size) writer.shift(keys_at(outer, inner), keys_at(outer, inner + 1), {0, 1});
+      if (inner + 1 < inner_size) builder.shift(keys_at(outer, inner), keys_at(outer, inner + 1), {0, 1});
       visit(keys_at(outer, inner), RingOffset{outer, inner}, outer * inner_size + inner);
     }
   }
 }
 
-void trailing_backward(ScheduleWriter& writer, const AttentionScheme& scheme) {
+void trailing_backward(ScheduleBuilder& builder, const AttentionScheme& scheme) {
   const int ranks = scheme.sequence.ranks;
   const int inner_size = scheme.inner_ring > 0 ? scheme.inner_ring : ranks;
   int hops_left = (inner_size > 1 ? ranks : 0) + (inner_size < ranks ? ranks / inner_size : 0);
@@ -111,45 +111,46 @@ void trailing_backward(ScheduleWriter& writer, const AttentionScheme& scheme) {
   const auto hop = [&](RingOffset offset) {
     const Buffer from = held();
     --hops_left;
-    writer.shift(from, held(), offset);
+    builder.shift(from, held(), offset);
   };
-  circulate_kv(writer, scheme, [&](Buffer keys, RingOffset offset, int step) {
-    attend_backward(writer, keys, held(), {.offset = offset, .fresh = step == 0});
+  circulate_kv(builder, scheme, [&](Buffer keys, RingOffset offset, int step) {
+    attend_backward(builder, keys, held(), {.offset = offset, .fresh = step == 0});
     if (inner_size > 1) hop({0, 1});
     if (inner_size < ranks && offset.inner == inner_size - 1) hop({1, 0});
   });
 }
 
-void reversed_backward(ScheduleWriter& writer, int ranks) {
+void reversed_backward(ScheduleBuilder& builder, int ranks) {
   const auto keys_at = [](int step) { return Buffer{Tensor::kv, 1 + step % 2}; };
   const auto gradients_at = [](int step) { return Buffer{Tensor::dkv, step % 2}; };
   for (int step = ranks - 1; step >= 0; --step) {
     const bool first = step == ranks - 1;
-    if (step > 0) writer.shift(keys_at(step), keys_at(step - 1), {0, -1});
-    if (!first) writer.shift(gradients_at(step + 1), gradients_at(step), {0, -1});
-    attend_backward(writer, keys_at(step), gradients_at(step), {.offset = {0, step}, .fresh = first});
+    if (step > 0) builder.shift(keys_at(step), keys_at(step - 1), {0, -1});
+    if (!first) builder.shift(gradients_at(step + 1), gradients_at(step), {0, -1});
+    attend_backward(builder, keys_at(step), gradients_at(step), {.offset = {0, step}, .fresh = first});
   }
 }
 
-void pass_queries(ScheduleWriter& writer, int ranks) {
+void pass_queries(ScheduleBuilder& builder, int ranks) {
   std::vector<Buffer> partials;
   for (int step = 0; step < ranks; ++step) {
     const Buffer queries{Tensor::q, visiting_slot(step)};
-    if (step + 1 < ranks) writer.shift(queries, {Tensor::q, visiting_slot(step + 1)}, {0, 1});
+    if (step + 1 < ranks) builder.shift(queries, {Tensor::q, visiting_slot(step + 1)}, {0, 1});
     partials.push_back({Tensor::partial_out, step});
-    writer.kernel({Action::attend, {queries, {Tensor::kv}}, {partials.back()}, {0, step}});
+    builder.kernel({Action::attend, {queries, {Tensor::kv}}, {partials.back()}, {0, step}});
   }
-  writer.transfer({Action::return_outputs, partials, {{Tensor::returned_out}}});
-  writer.kernel({.action = Action::merge, .reads = {{Tensor::returned_out}}, .writes = {{Tensor::out}}, .fresh = true});
+  builder.transfer({Action::return_outputs, partials, {{Tensor::returned_out}}});
+  builder.kernel(
+      {.action = Action::merge, .reads = {{Tensor::returned_out}}, .writes = {{Tensor::out}}, .fresh = true});
 }
 
-void gather_keys(ScheduleWriter& writer, const AttentionScheme& scheme, Pass pass) {
+void gather_keys(ScheduleBuilder& builder, const AttentionScheme& scheme, Pass pass) {
   const int groups = head_groups(scheme);
   // Striped queries have no kernel against keys in order of position, so they take them rank by rank.
   const bool whole = scheme.sequence.layout != TokenLayout::striped;
   const auto keys_of = [](int group) { return Buffer{Tensor::gathered_kv, group % 2}; };
   const auto gather = [&](int group) {
-    writer.transfer(
+    builder.transfer(
         {.action = Action::gather_kv, .reads = {{Tensor::kv}}, .writes = {keys_of(group)}, .head_group = group});
   };
   gather(0);
@@ -158,56 +159,56 @@ void gather_keys(ScheduleWriter& writer, const AttentionScheme& scheme, Pass pas
     for (int step = 0; step < (whole ? 1 : scheme.sequence.ranks); ++step) {
       const Instruction work{.offset = {0, step}, .whole = whole, .fresh = step == 0, .head_group = group};
       if (pass == Pass::forward) {
-        attend(writer, keys_of(group), work);
+        attend(builder, keys_of(group), work);
       } else {
-        attend_backward(writer, keys_of(group), {Tensor::gathered_dkv}, work);
+        attend_backward(builder, keys_of(group), {Tensor::gathered_dkv}, work);
       }
     }
     if (pass == Pass::forward) continue;
-    writer.transfer({.action = Action::reduce_dkv,
-                     .reads = {{Tensor::gathered_dkv}},
-                     .writes = {{Tensor::dkv}},
-                     .head_group = group});
+    builder.transfer({.action = Action::reduce_dkv,
+                      .reads = {{Tensor::gathered_dkv}},
+                      .writes = {{Tensor::dkv}},
+                      .head_group = group});
   }
 }
 
-void exchange_blocks(ScheduleWriter& writer, const AttentionScheme& scheme, Pass pass) {
+void exchange_blocks(ScheduleBuilder& builder, const AttentionScheme& scheme, Pass pass) {
   const int ranks = scheme.sequence.ranks;
   if (ranks > 1 && scheme.exchange == Exchange::all_gather) {
-    gather_keys(writer, scheme, pass);
+    gather_keys(builder, scheme, pass);
   } else if (ranks > 1 && scheme.exchange == Exchange::pass_q) {
     if (pass == Pass::backward) throw InternalError("pass-Q has no backward pass");
-    pass_queries(writer, ranks);
+    pass_queries(builder, ranks);
   } else if (pass == Pass::forward) {
-    circulate_kv(writer, scheme, [&](Buffer keys, RingOffset offset, int step) {
-      attend(writer, keys, {.offset = offset, .fresh = step == 0});
+    circulate_kv(builder, scheme, [&](Buffer keys, RingOffset offset, int step) {
+      attend(builder, keys, {.offset = offset, .fresh = step == 0});
     });
   } else if (ranks > 1 && scheme.inner_ring == 0 && scheme.gradients == RingGradients::reversed) {
-    reversed_backward(writer, ranks);
+    reversed_backward(builder, ranks);
   } else {
-    trailing_backward(writer, scheme);
+    trailing_backward(builder, scheme);
   }
 }
 
 }  // namespace
 
 std::vector<Instruction> attention_schedule(const AttentionScheme& scheme, Pass pass) {
-  ScheduleWriter writer(scheme.overlap);
+  ScheduleBuilder builder(scheme.overlap);
   const auto exchange_heads = [&](Action action, Tensor from, Tensor to) {
-    if (scheme.ulysses > 1) writer.transfer({action, {{from}}, {{to}}});
+    if (scheme.ulysses > 1) builder.transfer({action, {{from}}, {{to}}});
   };
   if (pass == Pass::forward) {
     exchange_heads(Action::scatter_heads, Tensor::local_q, Tensor::q);
     exchange_heads(Action::scatter_heads, Tensor::local_kv, Tensor::kv);
-    exchange_blocks(writer, scheme, pass);
+    exchange_blocks(builder, scheme, pass);
     exchange_heads(Action::gather_heads, Tensor::out, Tensor::local_out);
   } else {
     exchange_heads(Action::scatter_heads, Tensor::local_d_out, Tensor::d_out);
-    exchange_blocks(writer, scheme, pass);
+    exchange_blocks(builder, scheme, pass);
     exchange_heads(Action::gather_heads, Tensor::dkv, Tensor::local_dkv);
     exchange_heads(Action::gather_heads, Tensor::dq, Tensor::local_dq);
   }
-  return writer.take();
+  return builder.take();
 }
 
 }  // namespace ringsim

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "sim/core/units.hpp"
-#include "sim/topology/vertex_nodes.hpp"
+#include "sim/topology/node/vertex_nodes.hpp"
 #include "sim/topology/wiring.hpp"
 
 namespace ringsim {

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "sim/topology/bisection.hpp"
+#include "sim/topology/traffic/bisection.hpp"
 #include "sim/topology/wiring.hpp"
 
 namespace ringsim {

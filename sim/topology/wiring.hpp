@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/topology/network.hpp"
+#include "sim/topology/network/network.hpp"
 
 namespace ringsim {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/cost/kernel_costs.hpp"
+#include "sim/cost/kernels/kernel_costs.hpp"
 #include "sim/schedule/schemes.hpp"
 
 namespace ringsim {

@@ -4,7 +4,7 @@
 
 #include <rapidcheck/gtest.h>
 
-#include "sim/plan/budget.hpp"
+#include "sim/predict/budget.hpp"
 #include "tests/cli/json_output.hpp"
 
 namespace ringsim::test {

@@ -6,9 +6,9 @@
 #include <rapidcheck/gtest.h>
 
 #include "sim/core/files.hpp"
-#include "sim/plan/journal.hpp"
-#include "sim/plan/sweep_points.hpp"
-#include "sim/plan/workers.hpp"
+#include "sim/plan/sweep/journal.hpp"
+#include "sim/plan/sweep/sweep_points.hpp"
+#include "sim/plan/sweep/workers.hpp"
 #include "tests/cli/json_output.hpp"
 
 namespace ringsim::test {

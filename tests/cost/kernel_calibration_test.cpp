@@ -1,4 +1,4 @@
-#include "sim/cost/kernel_calibration.hpp"
+#include "sim/calibrate/kernel_calibration.hpp"
 
 #include <gmock/gmock.h>
 
@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "sim/core/files.hpp"
-#include "sim/scenario/gpu_section.hpp"
+#include "sim/scenario/sections/gpu_section.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

@@ -2,8 +2,8 @@
 
 #include <benchmark/benchmark.h>
 
-#include "sim/cost/kernel_costs.hpp"
-#include "sim/scenario/gpu_section.hpp"
+#include "sim/cost/kernels/kernel_costs.hpp"
+#include "sim/scenario/sections/gpu_section.hpp"
 
 int main(int argc, char** argv) {
   using namespace ringsim;

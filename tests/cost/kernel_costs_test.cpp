@@ -1,13 +1,13 @@
-#include "sim/cost/kernel_costs.hpp"
+#include "sim/cost/kernels/kernel_costs.hpp"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
 #include <cmath>
 
-#include "sim/cost/kernel_fits.hpp"
-#include "sim/scenario/gpu_section.hpp"
-#include "sim/scenario/presets.hpp"
+#include "sim/cost/kernels/kernel_fits.hpp"
+#include "sim/scenario/presets/presets.hpp"
+#include "sim/scenario/sections/gpu_section.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include "sim/calibrate/kernel_calibration.hpp"
 #include "sim/core/quantile.hpp"
-#include "sim/cost/kernel_calibration.hpp"
-#include "sim/scenario/gpu_section.hpp"
+#include "sim/scenario/sections/gpu_section.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "sim/core/files.hpp"
-#include "sim/scenario/presets.hpp"
+#include "sim/scenario/presets/presets.hpp"
 #include "tests/cost/nccl_logs.hpp"
 #include "tests/support/support.hpp"
 

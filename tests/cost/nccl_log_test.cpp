@@ -3,7 +3,7 @@
 #include <map>
 
 #include "sim/core/files.hpp"
-#include "sim/cost/nccl_runs.hpp"
+#include "sim/import/nccl_tests/nccl_runs.hpp"
 #include "tests/cost/nccl_logs.hpp"
 #include "tests/support/support.hpp"
 

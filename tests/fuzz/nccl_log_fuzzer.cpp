@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "sim/core/errors.hpp"
-#include "sim/cost/nccl_log.hpp"
+#include "sim/import/nccl_tests/nccl_log.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   try {

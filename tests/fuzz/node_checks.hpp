@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "sim/topology/node_dump.hpp"
+#include "sim/import/cluster/node_dump.hpp"
 
 namespace ringsim::test {
 

@@ -1,6 +1,6 @@
 #include <cstdint>
 
-#include "sim/topology/rocm_topology.hpp"
+#include "sim/import/cluster/rocm_topology.hpp"
 #include "tests/fuzz/node_checks.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -9,11 +9,11 @@ seconds=${2:-600}
 root=$(realpath "$(dirname "$0")/../..")
 
 case $reader in
-  smi_matrix) sources=(topology/{smi_matrix,smi_words,node_dump,dump_text}) ;;
-  rocm_topology) sources=(topology/{rocm_topology,node_dump,dump_text}) ;;
-  nccl_xml) sources=(topology/{nccl_xml,node_dump,dump_text}) ;;
-  slurm_topology) sources=(topology/{slurm_topology,host_list,dump_text}) ;;
-  nccl_log) sources=(cost/{nccl_log,nccl_log_json}) ;;
+  smi_matrix) sources=(import/cluster/{smi_matrix,smi_words,node_dump} core/dump_text) ;;
+  rocm_topology) sources=(import/cluster/{rocm_topology,node_dump} core/dump_text) ;;
+  nccl_xml) sources=(import/cluster/{nccl_xml,node_dump} core/dump_text) ;;
+  slurm_topology) sources=(import/cluster/slurm_topology topology/network/host_list core/dump_text) ;;
+  nccl_log) sources=(import/nccl_tests/{nccl_log,nccl_log_json}) ;;
   *) echo "$usage" >&2; exit 2 ;;
 esac
 

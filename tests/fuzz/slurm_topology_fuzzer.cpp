@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "sim/topology/slurm_topology.hpp"
+#include "sim/import/cluster/slurm_topology.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   try {

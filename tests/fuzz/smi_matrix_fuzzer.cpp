@@ -1,6 +1,6 @@
 #include <cstdint>
 
-#include "sim/topology/smi_matrix.hpp"
+#include "sim/import/cluster/smi_matrix.hpp"
 #include "tests/fuzz/node_checks.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

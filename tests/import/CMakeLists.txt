@@ -1,5 +1,5 @@
 if(NOT RINGSIM_SIMULATOR)
   return()
 endif()
-ringsim_tests(import ringsim_scenario)
+ringsim_tests(import ringsim_import)
 add_dependencies(import_tests ringsim)

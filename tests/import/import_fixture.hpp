@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "sim/scenario/cluster_section.hpp"
+#include "sim/scenario/sections/cluster_section.hpp"
 #include "tests/import/fixtures.hpp"
 
 namespace ringsim::test {

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/core/printable.hpp"
-#include "sim/scenario/gpu_section.hpp"
-#include "sim/scenario/model_section.hpp"
+#include "sim/scenario/sections/gpu_section.hpp"
+#include "sim/scenario/sections/model_section.hpp"
 #include "tests/import/import_fixture.hpp"
 
 namespace ringsim::test {

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "sim/topology/rocm_topology.hpp"
-#include "sim/topology/smi_matrix.hpp"
+#include "sim/import/cluster/rocm_topology.hpp"
+#include "sim/import/cluster/smi_matrix.hpp"
 #include "tests/import/import_fixture.hpp"
 
 namespace ringsim::test {

@@ -2,10 +2,10 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "sim/topology/host_list.hpp"
-#include "sim/topology/nccl_xml.hpp"
-#include "sim/topology/slurm_topology.hpp"
-#include "sim/topology/smi_matrix.hpp"
+#include "sim/import/cluster/nccl_xml.hpp"
+#include "sim/import/cluster/slurm_topology.hpp"
+#include "sim/import/cluster/smi_matrix.hpp"
+#include "sim/topology/network/host_list.hpp"
 #include "tests/import/fixtures.hpp"
 
 namespace ringsim::test {

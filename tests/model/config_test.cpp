@@ -1,12 +1,12 @@
-#include "sim/model/config.hpp"
-#include "sim/model/config_keys.hpp"
+#include "sim/model/hf_config/config.hpp"
+#include "sim/model/hf_config/keys.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "sim/model/blueprint.hpp"
 #include "sim/model/counts.hpp"
+#include "sim/model/model_spec.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {
@@ -33,8 +33,8 @@ std::string small_config(const std::string& model_type, const std::string& more 
 }
 
 std::string config_layers(const std::string& text) {
-  const Blueprint blueprint = blueprint_of(from_config(text));
-  return format_pattern(blueprint.pattern);
+  const ModelSpec spec = spec_of(from_config(text));
+  return format_pattern(spec.pattern);
 }
 
 struct FamilyCase {

@@ -5,8 +5,8 @@
 
 #include <fstream>
 
-#include "sim/model/config.hpp"
-#include "sim/scenario/model_section.hpp"
+#include "sim/model/hf_config/config.hpp"
+#include "sim/scenario/sections/model_section.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

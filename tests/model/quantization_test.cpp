@@ -4,10 +4,10 @@
 #include <rapidcheck/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "sim/model/config.hpp"
 #include "sim/model/counts.hpp"
+#include "sim/model/hf_config/config.hpp"
 #include "sim/model/matrices.hpp"
-#include "sim/scenario/model_section.hpp"
+#include "sim/scenario/sections/model_section.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

@@ -8,7 +8,7 @@
 #include "sim/core/files.hpp"
 #include "sim/core/units.hpp"
 #include "sim/plan/trade_offs.hpp"
-#include "sim/report/json_values.hpp"
+#include "sim/report/json/json_values.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "sim/core/files.hpp"
-#include "sim/report/json_values.hpp"
-#include "sim/report/trace.hpp"
+#include "sim/report/json/json_values.hpp"
+#include "sim/report/trace/trace.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

@@ -1,13 +1,13 @@
 #include <gtest/gtest.h>
 
 #include "sim/model/counts.hpp"
-#include "sim/workload/routing.hpp"
+#include "sim/workload/layers/routing.hpp"
 #include "tests/plan/jobs.hpp"
 
 namespace ringsim::test {
 namespace {
 
-// The step is built from recipes and the count from the model's formulas, so each checks the other.
+// The step is built from layer programs and the count from the model's formulas, so each checks the other.
 TEST(Architectures, AnIdealForwardPassDoesTheModelsFlops) {
   for (const char* name :
        {"deepseek-v3", "deepseek-v2-lite", "deepseek-tiny-mla-o", "gemma-3-27b", "gpt-oss-20b", "gpt2", "mamba-2.8b",

@@ -1,4 +1,4 @@
-#include "sim/workload/documents.hpp"
+#include "sim/workload/documents/documents.hpp"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -7,7 +7,7 @@
 #include <numeric>
 #include <thread>
 
-#include "sim/plan/simulator.hpp"
+#include "sim/predict/simulator.hpp"
 #include "tests/plan/random_jobs.hpp"
 
 namespace ringsim::test {

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "sim/plan/conventions.hpp"
-#include "sim/plan/validated.hpp"
-#include "sim/scenario/presets.hpp"
+#include "sim/predict/advice/conventions.hpp"
+#include "sim/predict/advice/validated.hpp"
+#include "sim/scenario/presets/presets.hpp"
 #include "tests/plan/jobs.hpp"
 #include "tests/support/support.hpp"
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "sim/plan/simulator.hpp"
+#include "sim/predict/simulator.hpp"
 #include "tests/plan/random_jobs.hpp"
 
 namespace ringsim::test {

@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "sim/core/arithmetic.hpp"
-#include "sim/plan/simulator.hpp"
-#include "sim/workload/placement.hpp"
+#include "sim/predict/simulator.hpp"
+#include "sim/workload/layout/placement.hpp"
 #include "tests/plan/jobs.hpp"
 
 namespace ringsim::test {

@@ -4,7 +4,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/model/matrices.hpp"
-#include "sim/workload/weight_storage.hpp"
+#include "sim/workload/layers/weight_storage.hpp"
 #include "tests/plan/jobs.hpp"
 #include "tests/support/support.hpp"
 

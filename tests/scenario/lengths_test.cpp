@@ -1,4 +1,4 @@
-#include "sim/scenario/lengths.hpp"
+#include "sim/scenario/lengths/lengths.hpp"
 
 #include <gmock/gmock.h>
 

@@ -3,10 +3,10 @@
 
 #include <tuple>
 
-#include "sim/scenario/layout_section.hpp"
-#include "sim/scenario/presets.hpp"
-#include "sim/scenario/software_section.hpp"
-#include "sim/scenario/workload_section.hpp"
+#include "sim/scenario/presets/presets.hpp"
+#include "sim/scenario/sections/layout_section.hpp"
+#include "sim/scenario/sections/software_section.hpp"
+#include "sim/scenario/sections/workload_section.hpp"
 
 namespace ringsim {
 namespace {

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "sim/scenario/presets.hpp"
-#include "sim/scenario/software_section.hpp"
+#include "sim/scenario/presets/presets.hpp"
+#include "sim/scenario/sections/software_section.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

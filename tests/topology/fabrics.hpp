@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "sim/cost/transfer_costs.hpp"
+#include "sim/cost/collectives/transfer_costs.hpp"
 
 namespace ringsim::test {
 

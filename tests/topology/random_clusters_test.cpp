@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "sim/topology/communicator.hpp"
+#include "sim/topology/traffic/communicator.hpp"
 #include "tests/topology/fabrics.hpp"
 
 namespace ringsim::test {
@@ -106,7 +106,7 @@ RC_GTEST_PROP(RandomClusters, NoCollectiveBeatsTheNarrowestCut, ()) {
       const double bytes = size_bytes * bytes_across(collective, near_nodes * per_node, gpus - near_nodes * per_node);
       for (const bool ideal : {true, false}) {
         const TransferCosts costs(topology, nccl, ideal);
-        const double seconds = costs.unshared_seconds(costs.collective(collective, first_gpus(gpus)).reach, size_bytes);
+        const double seconds = costs.unshared_seconds(costs.collective(collective, first_gpus(gpus)).shape, size_bytes);
         RC_LOG() << name_of(topology.fabric().network) << ' ' << name_of(collective) << '\n';
         RC_ASSERT(seconds >= 0.999999 * bytes / cut_bytes_per_s);
       }
@@ -139,12 +139,12 @@ RC_GTEST_PROP(RandomClusters, NoTrafficCrossesADeadLinkAndMoreBytesTakeLonger, (
   const Topology topology = random_topology();
   const NcclModel nccl;
   const TransferCosts costs(topology, nccl, false);
-  const Footprint footprint = costs.collective(static_cast<Collective>(pick(0, 4)), first_gpus(topology.gpu_count()));
-  for (const LinkLoad& load : footprint.loads) RC_ASSERT(load.weight > 0 && topology.link_bytes_per_s(load.link) > 1);
+  const LinkLoads link_loads = costs.collective(static_cast<Collective>(pick(0, 4)), first_gpus(topology.gpu_count()));
+  for (const LinkLoad& load : link_loads.loads) RC_ASSERT(load.weight > 0 && topology.link_bytes_per_s(load.link) > 1);
   const double size_bytes = std::exp2(pick(0, 34));
-  const TransferCost cost = costs.cost(footprint.reach, size_bytes);
-  RC_ASSERT(cost.max_bytes_per_s > 0 && cost.max_bytes_per_s <= footprint.reach.unshared_bytes_per_s);
-  RC_ASSERT(costs.unshared_seconds(footprint.reach, 2 * size_bytes) >= 0.999999 * cost.unshared_seconds());
+  const TransferCost cost = costs.cost(link_loads.shape, size_bytes);
+  RC_ASSERT(cost.max_bytes_per_s > 0 && cost.max_bytes_per_s <= link_loads.shape.unshared_bytes_per_s);
+  RC_ASSERT(costs.unshared_seconds(link_loads.shape, 2 * size_bytes) >= 0.999999 * cost.unshared_seconds());
 }
 
 RC_GTEST_PROP(RandomClusters, TwiceTheNicsNeverSlowATransfer, ()) {
@@ -166,7 +166,7 @@ RC_GTEST_PROP(RandomClusters, TwiceTheNicsNeverSlowATransfer, ()) {
   const double size_bytes = std::exp2(pick(0, 30));
   const auto seconds_on = [&](const Topology& topology) {
     const TransferCosts costs(topology, nccl, true);
-    return costs.unshared_seconds(costs.collective(collective, gpus).reach, size_bytes);
+    return costs.unshared_seconds(costs.collective(collective, gpus).shape, size_bytes);
   };
   RC_ASSERT(seconds_on(more) <= seconds_on(fewer) * (1 + 1e-9));
 }

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "sim/topology/host_list.hpp"
+#include "sim/topology/network/host_list.hpp"
 #include "tests/support/support.hpp"
 #include "tests/topology/fabrics.hpp"
 
@@ -22,7 +22,7 @@ double algbw(const Fabric& fabric, Collective collective, const std::vector<int>
   const Topology topology(fabric, std::ranges::max(gpus) + 1);
   const NcclModel nccl;
   const TransferCosts costs(topology, nccl, true);
-  return size_bytes / costs.unshared_seconds(costs.collective(collective, gpus).reach, size_bytes);
+  return size_bytes / costs.unshared_seconds(costs.collective(collective, gpus).shape, size_bytes);
 }
 
 /// The links of one send within a communicator of all the job's GPUs.
@@ -31,7 +31,7 @@ std::vector<std::string> route(const Fabric& fabric, int gpus, int from, int to,
   const NcclModel nccl{.pxn = pxn};
   std::vector<int> receivers(gpus, -1);
   receivers[from] = to;
-  const std::vector<Footprint> sends = TransferCosts(topology, nccl, true).sends(first_gpus(gpus), receivers);
+  const std::vector<LinkLoads> sends = TransferCosts(topology, nccl, true).sends(first_gpus(gpus), receivers);
   std::vector<std::string> names;
   for (const LinkLoad& load : sends.at(0).loads) names.push_back(topology.link_name(load.link));
   return names;
@@ -95,8 +95,8 @@ TEST(FatTree, DoesNotStoreAndForward) {
   const Topology topology(fabric, 64);
   const NcclModel nccl;
   const TransferCosts costs(topology, nccl, true);
-  const Reach reach = costs.collective(sendrecv, first_gpus(8, 8)).reach;
-  EXPECT_NEAR(costs.unshared_seconds(reach, 1e6), 5e-6 + 1e6 / nic, 1e-15);
+  const TransferShape shape = costs.collective(sendrecv, first_gpus(8, 8)).shape;
+  EXPECT_NEAR(costs.unshared_seconds(shape, 1e6), 5e-6 + 1e6 / nic, 1e-15);
 }
 
 TEST(FatTree, CollectivesUseTheNicsOfTheirRanksAndASendUsesOne) {
@@ -314,14 +314,14 @@ TEST(Symmetry, SixteenThousandGpusHaveAFewKindsOfTransfer) {
   const TransferCosts costs(topology, nccl, false);
   std::vector<int> next(16);
   for (int rank = 0; rank < 16; ++rank) next[rank] = (rank + 1) % 16;
-  std::set<Reach> reaches;
+  std::set<TransferShape> shapes;
   for (int group = 0; group < 1024; ++group) {
     std::vector<int> ring = first_gpus(16, 8);
     for (int& gpu : ring) gpu += group / 8 * 128 + group % 8;
-    for (const Footprint& send : costs.sends(ring, next)) reaches.insert(send.reach);
-    reaches.insert(costs.collective(all_gather, ring).reach);
+    for (const LinkLoads& send : costs.sends(ring, next)) shapes.insert(send.shape);
+    shapes.insert(costs.collective(all_gather, ring).shape);
   }
-  EXPECT_EQ(reaches.size(), 2);
+  EXPECT_EQ(shapes.size(), 2);
   // 63 leaves of 64 are remote, and a leaf's uplinks are a quarter of its NICs.
   EXPECT_NEAR(algbw(fabric, all_to_all, first_gpus(16'384)), nic / 4 * 64 / 63, 1);
 }

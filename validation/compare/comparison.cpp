@@ -7,7 +7,7 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/core/units.hpp"
-#include "sim/scenario/gpu_section.hpp"
+#include "sim/scenario/sections/gpu_section.hpp"
 #include "validation/compare/runner_job.hpp"
 
 namespace ringsim {

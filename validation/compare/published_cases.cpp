@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "sim/core/units.hpp"
-#include "sim/scenario/fields.hpp"
-#include "sim/scenario/presets.hpp"
+#include "sim/scenario/document/fields.hpp"
+#include "sim/scenario/presets/presets.hpp"
 
 namespace ringsim {
 namespace {

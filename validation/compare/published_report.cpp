@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "sim/core/units.hpp"
-#include "sim/report/json_values.hpp"
-#include "sim/report/page.hpp"
+#include "sim/report/html/page.hpp"
+#include "sim/report/json/json_values.hpp"
 #include "sim/report/run_report.hpp"
-#include "sim/report/table.hpp"
+#include "sim/report/text/table.hpp"
 #include "sim/report/wording.hpp"
 
 namespace ringsim {

@@ -7,8 +7,8 @@
 #include <numeric>
 
 #include "sim/core/quantile.hpp"
-#include "sim/cost/kernel_models.hpp"
-#include "sim/plan/remedies.hpp"
+#include "sim/cost/kernels/kernel_models.hpp"
+#include "sim/predict/advice/remedies.hpp"
 
 namespace ringsim {
 namespace {

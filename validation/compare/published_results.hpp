@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/plan/validated.hpp"
+#include "sim/predict/advice/validated.hpp"
 #include "validation/compare/comparison.hpp"
 #include "validation/compare/published_cases.hpp"
 

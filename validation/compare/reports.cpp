@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "sim/core/units.hpp"
-#include "sim/report/json_values.hpp"
-#include "sim/report/table.hpp"
+#include "sim/report/json/json_values.hpp"
+#include "sim/report/text/table.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace ringsim {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "sim/core/arithmetic.hpp"
-#include "sim/plan/prediction.hpp"
-#include "sim/workload/partition.hpp"
+#include "sim/predict/prediction.hpp"
+#include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
 namespace {

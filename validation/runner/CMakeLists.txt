@@ -1,5 +1,5 @@
 find_package(Threads REQUIRED)
-ringsim_library(runner ringsim_records ringsim_reference Threads::Threads)
+ringsim_library(runner ringsim_records ringsim_reference Threads::Threads EXCEPT cli gpu mpi)
 target_compile_options(ringsim_runner PRIVATE -fopenmp-simd)
 
 find_package(CLI11 REQUIRED)

@@ -1,0 +1,262 @@
+#include "sim/calibrate/kernel_calibration.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <set>
+
+#include "sim/calibrate/kernel_regression.hpp"
+#include "sim/calibrate/kernel_samples.hpp"
+#include "sim/core/quantile.hpp"
+
+namespace ringsim {
+namespace {
+
+using SampleList = std::vector<KernelSample>;
+
+std::set<KernelFamily> families_in(const SampleList& samples) {
+  std::set<KernelFamily> families;
+  for (const KernelSample& sample : samples) {
+    for (const SamplePart& part : sample.parts) families.insert(part.family);
+  }
+  return families;
+}
+
+bool times_family(const KernelSample& sample, KernelFamily family) {
+  return sample.parts.front().family == family || sample.parts.back().family == family;
+}
+
+/// A coefficient that the samples hardly feel would only soak up their noise, and spoil the shapes that do feel it.
+bool can_reveal(const SampleList& samples, const KernelFit& fit, const CoefficientSpec& spec) {
+  if (spec.member == &KernelCoefficients::launch_s) {
+    constexpr double least_share = 0.02;
+    return std::ranges::any_of(samples, [&](const KernelSample& sample) {
+      return std::max(fit.coefficients.launch_s, spec.typical) >= least_share * sample.seconds;
+    });
+  }
+  if (spec.member == &KernelCoefficients::burst_gain) return fit.coefficients.burst_gain > 0;
+  // Experts with few rows only wait for their weights.
+  constexpr std::size_t rows_per_expert = 1;
+  constexpr int compute_bound_rows = 128;
+  return spec.member != &KernelCoefficients::grouping_slowdown || fit.most[rows_per_expert] >= compute_bound_rows;
+}
+
+/// A GPU's fits, as they are fitted and compared with samples.
+class FitsInProgress {
+ public:
+  explicit FitsInProgress(const Gpu& gpu) : gpu_(&gpu), fits_(kernel_fits(gpu)) {}
+
+  const KernelFits& fits() const { return fits_; }
+
+  void fit(const SampleList& samples, ProfileKind kind) {
+    std::vector<Unknown> unknowns;
+    for (const KernelFamily family : families_in(samples)) {
+      KernelFit& fit = fits_[family] = blank_fit(family, samples, kind);
+      for (const CoefficientSpec& spec : coefficient_specs(family)) {
+        if (can_reveal(samples, fit, spec))
+          unknowns.push_back({&(fit.coefficients.*spec.member), spec.most, spec.spread});
+      }
+    }
+    // Published grids are mostly of short kernels, which say little about a step's time.
+    std::vector<double> weights;
+    for (const KernelSample& sample : samples) weights.push_back(sample.seconds > long_kernel_s ? 1 : 0.25);
+    minimise_log_errors(unknowns, weights, [&] {
+      std::vector<double> errors;
+      errors.reserve(samples.size());
+      for (const KernelSample& sample : samples) errors.push_back(std::log(modelled(sample) / sample.seconds));
+      return errors;
+    });
+    if (kind == ProfileKind::exact) keep_measured_shapes(samples);
+  }
+
+  /// What the fits say of a sample, under the load that it was timed in.
+  double predicted(const KernelSample& sample) const {
+    double seconds = 0;
+    for (SamplePart part : sample.parts) {
+      part.family = fits_.stand_in(part.family);
+      const KernelFit& fit = fits_[part.family];
+      seconds += fit.corrected(modelled(sample, part), part.key, key_columns(part.family)).seconds;
+    }
+    return seconds;
+  }
+
+  /// Memory-bound kernels reach the bandwidth that GEMMs of a few rows reach.
+  void take_memory_fit_from_gemm() {
+    const KernelFit& gemm = fits_[KernelFamily::gemm];
+    KernelFit& memory = fits_[KernelFamily::memory];
+    constexpr int bandwidth_bound_rows = 16;
+    const std::string source = "the bandwidth-bound rows of gemm";
+    const bool has_own_fit = !memory.source.empty() && memory.source != source;
+    if (has_own_fit || gemm.basis > Basis::interpolated || gemm.least[0] > bandwidth_bound_rows) return;
+    memory.coefficients.bandwidth_efficiency = gemm.coefficients.bandwidth_efficiency;
+    memory.coefficients.launch_s = gemm.coefficients.launch_s;
+    memory.source = source;
+    memory.basis = Basis::extrapolated;
+  }
+
+  /// Experts are modelled against the dense GEMM, so their corrections do not outlive its fit.
+  void forget_experts_corrections(KernelFamily refitted) {
+    if (refitted == KernelFamily::gemm) fits_[KernelFamily::experts].set_measured({}, {});
+    if (refitted == KernelFamily::gemm_fp8) fits_[KernelFamily::experts_fp8].set_measured({}, {});
+  }
+
+ private:
+  /// With the samples' sources and range, and the base GPU's coefficients to start from.
+  KernelFit blank_fit(KernelFamily family, const SampleList& samples, ProfileKind kind) const {
+    const KernelFits& base = kernel_fits(*gpu_);
+    KernelFit fit;
+    fit.coefficients = base[base.stand_in(family)].coefficients;
+    const KernelCoefficients typical = KernelFits()[family].coefficients;
+    if (fit.coefficients.split_keys == 0) fit.coefficients.split_keys = typical.split_keys;
+    const bool is_of_another_gpu = base[base.stand_in(family)].basis == Basis::scaled;  // with other power and cooling
+    if (std::ranges::all_of(samples, [](const KernelSample& sample) { return sample.row->sustained; })) {
+      fit.coefficients.burst_gain = 0;
+    } else if (is_of_another_gpu || fit.coefficients.burst_gain == 0) {
+      fit.coefficients.burst_gain = typical.burst_gain;
+      fit.coefficients.burst_s = typical.burst_s;
+    }
+    fit.basis = Basis::interpolated;
+    fit.as_timed = kind == ProfileKind::exact;
+    std::set<std::string> sources;
+    for (const KernelSample& sample : samples) {
+      for (const SamplePart& part : sample.parts) {
+        if (part.family != family) continue;
+        if (sources.empty()) fit.least = part.key;
+        for (std::size_t i = 0; i < part.key.size(); ++i) {
+          fit.least[i] = std::min(fit.least[i], part.key[i]);
+          fit.most[i] = std::max(fit.most[i], part.key[i]);
+        }
+        const KernelTiming& row = *sample.row;
+        sources.insert((row.implementation.empty() ? "timings" : row.implementation) +
+                       (row.device.empty() ? "" : " on " + row.device) +
+                       (row.source.empty() ? "" : " (" + row.source + ")"));
+      }
+    }
+    for (const std::string& source : sources) fit.source += (fit.source.empty() ? "" : "; ") + source;
+    return fit;
+  }
+
+  double modelled(const KernelSample& sample, const SamplePart& part) const {
+    const bool is_as_in_a_job = sample.row->sustained || fits_[part.family].as_timed;
+    const KernelLoad load = is_as_in_a_job ? job_load(*gpu_, fits_, part.family) : KernelLoad{.burst = true};
+    return model_seconds(*gpu_, fits_, load, sample.row->shape, part);
+  }
+
+  double modelled(const KernelSample& sample) const {
+    double seconds = 0;
+    for (const SamplePart& part : sample.parts) seconds += modelled(sample, part);
+    return seconds;
+  }
+
+  /// A shape that was timed several times takes the median. Passes that were timed together share their ratio, unless
+  /// one was also timed alone, which leaves the other the rest.
+  void keep_measured_shapes(const SampleList& samples) {
+    using Ratios = std::map<KernelFamily, std::map<ShapeKey, std::vector<double>>>;
+    Ratios alone;
+    for (const KernelSample& sample : samples) {
+      const SamplePart& part = sample.parts.front();
+      if (sample.parts.size() == 1) alone[part.family][part.key].push_back(sample.seconds / modelled(sample));
+    }
+    Ratios all = alone;
+    for (const KernelSample& sample : samples) {
+      double unexplained_s = sample.seconds;
+      double model_s = 0;
+      std::vector<SamplePart> open_parts;
+      for (const SamplePart& part : sample.parts) {
+        if (const auto known = alone[part.family].find(part.key); known != alone[part.family].end()) {
+          unexplained_s -= quantile(known->second, 0.5) * modelled(sample, part);
+        } else {
+          model_s += modelled(sample, part);
+          open_parts.push_back(part);
+        }
+      }
+      if (unexplained_s <= 0) continue;
+      for (const SamplePart& part : open_parts) all[part.family][part.key].push_back(unexplained_s / model_s);
+    }
+    for (const auto& [family, ratios] : all) {
+      std::vector<MeasuredShape> shapes;
+      for (const auto& [key, values] : ratios) shapes.push_back({key, to_digits(quantile(values, 0.5), 7)});
+      fits_[family].set_measured(std::move(shapes), key_columns(family));
+    }
+  }
+
+  const Gpu* gpu_;
+  KernelFits fits_;
+};
+
+/// Four-fold cross-validation, with all the rows of a shape in one fold.
+std::map<KernelFamily, std::vector<double>> held_out_errors(const FitsInProgress& before, const SampleList& samples,
+                                                            ProfileKind kind) {
+  constexpr std::size_t folds = 4;
+  std::map<ShapeKey, std::size_t> fold_of;
+  for (const KernelSample& sample : samples) fold_of[sample.parts.front().key] = 0;
+  if (fold_of.size() < folds) return {};
+
+  // Dealt in a seeded order, since every fourth shape of a grid may be all those of one head size.
+  std::mt19937 random(fold_of.size());
+  std::multimap<std::uint64_t, std::size_t*> order;
+  for (auto& [key, fold] : fold_of) order.emplace(random(), &fold);
+  for (std::size_t dealt = 0; const auto& [draw, fold] : order) *fold = dealt++ % folds;
+
+  std::map<KernelFamily, std::vector<double>> errors;
+  for (std::size_t fold = 0; fold < folds; ++fold) {
+    SampleList seen;
+    SampleList unseen;
+    for (const KernelSample& sample : samples) {
+      (fold_of[sample.parts.front().key] == fold ? unseen : seen).push_back(sample);
+    }
+    FitsInProgress trial = before;
+    trial.fit(seen, kind);
+    for (const KernelSample& sample : unseen) {
+      if (sample.seconds <= long_kernel_s) continue;
+      const double error = std::abs(trial.predicted(sample) / sample.seconds - 1);
+      errors[sample.parts.front().family].push_back(error);
+      if (sample.parts.back().family != sample.parts.front().family)
+        errors[sample.parts.back().family].push_back(error);
+    }
+  }
+  return errors;
+}
+
+FamilyCalibration summarise_family(KernelFamily family, const FitsInProgress& base, const SampleList& samples,
+                                   const std::vector<double>& errors) {
+  std::vector<double> ratios;
+  for (const KernelSample& sample : samples) {
+    if (times_family(sample, family)) ratios.push_back(sample.seconds / base.predicted(sample));
+  }
+  FamilyCalibration summary{family, static_cast<int>(ratios.size()), quantile(ratios, 0.5)};
+  if (!errors.empty()) {
+    summary.held_out = {static_cast<int>(errors.size()), quantile(errors, 0.5), quantile(errors, 0.9)};
+  }
+  return summary;
+}
+
+}  // namespace
+
+KernelCalibration calibrate_kernels(const Gpu& base, std::span<const KernelTiming> rows, ProfileKind kind) {
+  const KernelSamples samples = sort_into_samples(base, rows);
+  if (samples.groups.empty()) throw InputError("no row times a kernel that ringsim models; see docs/kernel-costs.md");
+
+  KernelCalibration calibration{.gpu = base, .left_out = samples.left_out};
+  const FitsInProgress unfitted(base);
+  FitsInProgress fits(base);
+  std::set<const KernelTiming*> bursts;
+  for (const auto& [group, members] : samples.groups) {  // GEMMs come before the experts that build on them
+    auto errors = held_out_errors(fits, members, kind);
+    for (const KernelFamily family : families_in(members)) {
+      calibration.families.push_back(summarise_family(family, unfitted, members, errors[family]));
+    }
+    fits.forget_experts_corrections(group);
+    fits.fit(members, kind);
+    for (const KernelSample& sample : members) {
+      if (!sample.row->sustained) bursts.insert(sample.row);
+    }
+  }
+  fits.take_memory_fit_from_gemm();
+  calibration.burst_rows = static_cast<int>(bursts.size());
+  calibration.gpu.device = rows.front().device;
+  calibration.gpu.kernels = std::make_shared<const KernelFits>(fits.fits());
+  return calibration;
+}
+
+}  // namespace ringsim

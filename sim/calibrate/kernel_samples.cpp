@@ -1,0 +1,180 @@
+#include "sim/calibrate/kernel_samples.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "sim/core/units.hpp"
+
+namespace ringsim {
+namespace {
+
+Pass pass_of(TimedPass pass) { return pass == TimedPass::forward ? Pass::forward : Pass::backward; }
+
+ExpertProduct product_of(TimedPass pass) {
+  if (pass == TimedPass::forward) return ExpertProduct::forward;
+  return pass == TimedPass::wgrad ? ExpertProduct::wgrad : ExpertProduct::dgrad;
+}
+
+/// "FA2-varlen" is a form of fa2, and says nothing of the other kernels.
+std::optional<AttentionKernel> named_attention_kernel(const KernelTiming& row) {
+  const auto& names = enum_names<AttentionKernel>;
+  const std::string library = lower_case(row.implementation.substr(0, row.implementation.find_first_of("-_+ ")));
+  const auto* found = std::ranges::find(names, library);
+  if (found == names.end() || !std::holds_alternative<AttentionShape>(row.shape)) return std::nullopt;
+  return static_cast<AttentionKernel>(found - names.begin());
+}
+
+/// The family and key of one pass, or nothing if the kernel has no such pass.
+struct PartFinder {
+  const Gpu& gpu;
+  TimedPass pass;
+  AttentionKernel attention_kernel;
+
+  std::optional<SamplePart> part_if(bool exists, KernelFamily family, const ShapeKey& key) const {
+    return exists ? std::optional(SamplePart{family, pass, key}) : std::nullopt;
+  }
+  bool is_whole_pass() const { return pass == TimedPass::forward || pass == TimedPass::backward; }
+
+  auto operator()(const AttentionShape& shape) const {
+    return part_if(is_whole_pass(), attention_family(attention_kernel, pass_of(pass)), key_of(shape));
+  }
+  auto operator()(const GemmShape& shape) const {
+    return part_if(pass != TimedPass::backward, gemm_family(gpu, shape.type), key_of(shape));
+  }
+  auto operator()(const GroupedGemmShape& shape) const {
+    return part_if(pass != TimedPass::backward, experts_family(gpu, shape.each.type),
+                   key_of(shape.each, product_of(pass)));
+  }
+  auto operator()(const MemoryShape& shape) const { return part_if(true, KernelFamily::memory, {shape.bytes}); }
+  auto operator()(const DecodeShape& shape) const {
+    return part_if(pass == TimedPass::forward, decode_family(shape), key_of(shape));
+  }
+  auto operator()(const ExpertsShape& shape) const {
+    return part_if(is_whole_pass(), experts_family(gpu, shape.type), key_of(shape, pass_of(pass)));
+  }
+  auto operator()(const ScanShape& shape) const {
+    return part_if(is_whole_pass(), scan_family(shape.version, pass_of(pass)), key_of(shape));
+  }
+};
+
+struct PeakTimer {
+  const Gpu& gpu;
+  Pass pass;
+
+  double operator()(const GemmShape& shape) const { return executed_flops(shape) / peak_flops_per_s(gpu, shape.type); }
+  double operator()(const GroupedGemmShape& shape) const { return (*this)(shape.each); }
+  double operator()(const MemoryShape& /*shape*/) const { return 0; }  // it may be served from a cache
+  double operator()(const DecodeShape& shape) const { return executed_flops(shape) / gpu.peak_flops_per_s; }
+  double operator()(const ExpertsShape& shape) const {
+    return executed_flops(shape, pass) / peak_flops_per_s(gpu, shape.type);
+  }
+  double operator()(const auto& shape) const { return executed_flops(shape, pass) / gpu.peak_flops_per_s; }
+};
+
+struct ModelTimer {
+  const Gpu& gpu;
+  const KernelFits& fits;
+  const KernelCoefficients& fit;
+  KernelLoad load;
+  TimedPass pass;
+
+  const KernelCoefficients& dense(DataType type) const { return fits[gemm_family(gpu, type)].coefficients; }
+
+  double operator()(const AttentionShape& shape) const {
+    return attention_seconds(gpu, fit, load, {&shape, 1}, pass_of(pass));
+  }
+  double operator()(const GemmShape& shape) const { return gemm_seconds(gpu, fit, load, shape); }
+  double operator()(const GroupedGemmShape& shape) const {
+    return grouped_gemm_seconds(gpu, fit, dense(shape.each.type), load, shape.each, product_of(pass));
+  }
+  double operator()(const MemoryShape& shape) const { return memory_seconds(gpu, fit, shape.bytes); }
+  double operator()(const DecodeShape& shape) const { return decode_seconds(gpu, fit, load, shape); }
+  double operator()(const ExpertsShape& shape) const {
+    return experts_seconds(gpu, fit, dense(shape.type), load, shape, pass_of(pass));
+  }
+  double operator()(const ScanShape& shape) const { return scan_seconds(gpu, fit, load, shape, pass_of(pass)); }
+};
+
+/// The helper kernels that KernelCosts charges with a kernel, where the row leaves them out.
+double untimed_helper_seconds(const Gpu& gpu, const KernelTiming& row, const SamplePart& part) {
+  if (const auto* scan = std::get_if<ScanShape>(&row.shape); scan != nullptr && row.op.ends_with("_scan")) {
+    return convolution_seconds(gpu, *scan, pass_of(part.pass));
+  }
+  const auto* grouped = std::get_if<GroupedGemmShape>(&row.shape);
+  const GemmShape* gemm = grouped != nullptr ? &grouped->each : std::get_if<GemmShape>(&row.shape);
+  const bool lacks_quantising = gemm != nullptr && runs_in_fp8(gpu, gemm->type) && row.op == "product";
+  return lacks_quantising ? quantising_seconds(gpu, *gemm) : 0;
+}
+
+std::optional<KernelSample> sample_of(const Gpu& gpu, const KernelTiming& row, AttentionKernel attention_kernel) {
+  KernelSample sample{&row, {}, row.seconds};
+  const bool both = row.pass == TimedPass::forward_and_backward;
+  double peak_s = 0;
+  for (const TimedPass pass : both ? std::vector{TimedPass::forward, TimedPass::backward} : std::vector{row.pass}) {
+    const auto part = std::visit(PartFinder{gpu, pass, attention_kernel}, row.shape);
+    if (!part) return std::nullopt;
+    sample.parts.push_back(*part);
+    sample.seconds += untimed_helper_seconds(gpu, row, *part);
+    peak_s += std::visit(PeakTimer{gpu, pass_of(pass)}, row.shape);
+  }
+  if (row.seconds < peak_s) {
+    throw InputError(fmt::format(
+        "a {} row takes {}, but {} needs {} at its peak rate. Check that time_us is in microseconds, and that --base "
+        "is the GPU that was timed",
+        name_of(sample.parts.back().family), format_seconds(row.seconds), gpu.name, format_seconds(peak_s)));
+  }
+  return sample;
+}
+
+/// Two libraries differ by a bias that no coefficient stands for. Memory-bound kernels all run near the bandwidth.
+void keep_commonest_implementation(KernelFamily group, std::vector<KernelSample>& samples,
+                                   std::map<std::string, int>& left_out) {
+  if (group == KernelFamily::memory) return;
+  std::map<std::string, int> counts;
+  for (const KernelSample& sample : samples) ++counts[sample.row->implementation];
+  const std::string kept = std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })->first;
+  std::erase_if(samples, [&](const KernelSample& sample) { return sample.row->implementation != kept; });
+  counts.erase(kept);
+  const bool is_flash = group == KernelFamily::fa2_forward || group == KernelFamily::fa3_forward;
+  if (is_flash && !named_attention_kernel(*samples.front().row)) return;  // counted under cudnn
+  for (const auto& [other, count] : counts) {
+    left_out[fmt::format("{} by {:.60}, since {:.60} has more rows", name_of(group), other, kept)] += count;
+  }
+}
+
+}  // namespace
+
+KernelSamples sort_into_samples(const Gpu& gpu, std::span<const KernelTiming> rows) {
+  KernelSamples sorted;
+  const bool any_is_named =
+      std::ranges::any_of(rows, [](const auto& row) { return named_attention_kernel(row).has_value(); });
+  for (const KernelTiming& row : rows) {
+    std::vector kernels{named_attention_kernel(row).value_or(AttentionKernel::cudnn)};
+    if (std::holds_alternative<AttentionShape>(row.shape) && !named_attention_kernel(row)) {
+      if (any_is_named) {
+        ++sorted.left_out[fmt::format("attention by {:.60}, which is not cudnn, fa2 or fa3", row.implementation)];
+        continue;
+      }
+      kernels = {AttentionKernel::cudnn, AttentionKernel::fa2, AttentionKernel::fa3};
+    }
+    for (const AttentionKernel kernel : kernels) {
+      const auto sample = sample_of(gpu, row, kernel);
+      if (!sample) {
+        ++sorted.left_out[fmt::format("a {} pass of a kernel that has none in ringsim", name_of(row.pass))];
+        break;
+      }
+      sorted.groups[forward_family(sample->parts.front().family)].push_back(*sample);
+    }
+  }
+  for (auto& [group, samples] : sorted.groups) keep_commonest_implementation(group, samples, sorted.left_out);
+  return sorted;
+}
+
+double model_seconds(const Gpu& gpu, const KernelFits& fits, KernelLoad load, const KernelShape& shape,
+                     const SamplePart& part) {
+  return std::visit(ModelTimer{gpu, fits, fits[part.family].coefficients, load, part.pass}, shape);
+}
+
+}  // namespace ringsim

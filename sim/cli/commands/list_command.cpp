@@ -1,0 +1,19 @@
+#include <fmt/core.h>
+
+#include "sim/cli/command.hpp"
+#include "sim/report/text/preset_list.hpp"
+
+namespace ringsim {
+
+Command list_command() {
+  return {{"list"},
+          "list the presets: models, clusters, GPUs and software",
+          "ringsim list",
+          {},
+          [](const Arguments& arguments) {
+            fmt::print("{}", arguments.wants_json() ? preset_list_json() : preset_list_text());
+            return ExitStatus::done;
+          }};
+}
+
+}  // namespace ringsim

@@ -1,0 +1,121 @@
+#include "sim/cost/kernels/kernel_costs.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/cost/kernels/kernel_fits.hpp"
+
+namespace ringsim {
+namespace {
+
+/// The fit that serves one family.
+class ServingFit {
+ public:
+  ServingFit(const Gpu& gpu, const KernelFits& fits, KernelFamily family)
+      : serving_(fits.stand_in(family)),
+        stands_in_(serving_ != family),
+        fit_(&fits[serving_]),
+        load_(job_load(gpu, fits, serving_)) {}
+
+  const KernelCoefficients& coefficients() const { return fit_->coefficients; }
+  KernelLoad load() const { return load_; }
+
+  /// A fit without split_keys slowed every length and type of cache alike. That holds as far as its rows go, so that
+  /// measured shapes keep their times; a longer cache is split into pieces of that length.
+  KernelCoefficients decode_coefficients(const DecodeShape& shape) const {
+    KernelCoefficients adapted = fit_->coefficients;
+    if (adapted.split_keys > 0) return adapted;
+    constexpr std::size_t kv_len = 1;
+    const double longest = std::max<std::int64_t>(fit_->most[kv_len], 1);
+    adapted.saturating_heads *=
+        cached_value_bytes(adapted, shape.cache_type) / 2 / std::max(1.0, shape.kv_len / longest);
+    return adapted;
+  }
+
+  KernelTime time(double model_seconds, const ShapeKey& key, double seconds_at_peak) const {
+    const KernelTime time = fit_->corrected(model_seconds, key, key_columns(serving_));
+    return {std::max(time.seconds, seconds_at_peak),
+            stands_in_ ? std::max(time.basis, Basis::extrapolated) : time.basis};
+  }
+
+ private:
+  KernelFamily serving_;
+  bool stands_in_;
+  const KernelFit* fit_;
+  KernelLoad load_;
+};
+
+KernelTime at_peak(double seconds, bool ideal) { return {seconds, ideal ? Basis::ideal : Basis::measured}; }
+
+}  // namespace
+
+KernelCosts::KernelCosts(const Gpu& gpu, AttentionKernel attention_kernel, bool ideal)
+    : gpu_(&gpu), fits_(&kernel_fits(gpu)), attention_kernel_(attention_kernel), ideal_(ideal) {}
+
+KernelTime KernelCosts::attention(std::span<const AttentionShape> shapes, Pass pass) const {
+  double flops = 0;
+  double largest_flops = 0;
+  AttentionShape largest;
+  for (const AttentionShape& shape : shapes) {
+    const double own_flops = executed_flops(without_hidden_keys(shape), pass);
+    flops += own_flops;
+    if (own_flops > largest_flops) {
+      largest_flops = own_flops;
+      largest = shape;
+    }
+  }
+  const double peak_s = flops / gpu_->peak_flops_per_s;
+  if (ideal_ || flops <= 0) return at_peak(peak_s, ideal_);
+
+  // A mixed launch is compared with measurements as a batch of its largest shape with as much work.
+  const bool is_mixed = flops > largest_flops;
+  if (is_mixed) largest.batch = std::llround(largest.batch * flops / largest_flops);
+  const ServingFit fit(*gpu_, *fits_, attention_family(attention_kernel_, pass));
+  KernelTime time =
+      fit.time(attention_seconds(*gpu_, fit.coefficients(), fit.load(), shapes, pass), key_of(largest), peak_s);
+  if (is_mixed) time.basis = std::max(time.basis, Basis::interpolated);
+  return time;
+}
+
+KernelTime KernelCosts::gemm(const GemmShape& shape) const {
+  const double peak_s = executed_flops(shape) / peak_flops_per_s(*gpu_, shape.type);
+  if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
+  const ServingFit fit(*gpu_, *fits_, gemm_family(*gpu_, shape.type));
+  KernelTime time = fit.time(gemm_seconds(*gpu_, fit.coefficients(), fit.load(), shape), key_of(shape), peak_s);
+  if (!runs_in_fp8(*gpu_, shape.type) && bytes_of(shape.type) != 2)
+    time.basis = std::max(time.basis, Basis::extrapolated);
+  return time;
+}
+
+KernelTime KernelCosts::memory_bound(double bytes) const {
+  if (ideal_ || bytes <= 0) return at_peak(0, ideal_);
+  const ServingFit fit(*gpu_, *fits_, KernelFamily::memory);
+  return fit.time(memory_seconds(*gpu_, fit.coefficients(), bytes),
+                  {static_cast<std::int64_t>(std::min(bytes, 0x1p62))}, 0);
+}
+
+KernelTime KernelCosts::decode(const DecodeShape& shape) const {
+  const double peak_s = executed_flops(shape) / gpu_->peak_flops_per_s;
+  if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
+  const ServingFit fit(*gpu_, *fits_, decode_family(shape));
+  const KernelCoefficients coefficients = fit.decode_coefficients(shape);
+  return fit.time(decode_seconds(*gpu_, coefficients, fit.load(), shape), key_of(shape), peak_s);
+}
+
+KernelTime KernelCosts::experts(const ExpertsShape& shape, Pass pass) const {
+  const double peak_s = executed_flops(shape, pass) / peak_flops_per_s(*gpu_, shape.type);
+  if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
+  const KernelCoefficients& dense = (*fits_)[gemm_family(*gpu_, shape.type)].coefficients;
+  const ServingFit fit(*gpu_, *fits_, experts_family(*gpu_, shape.type));
+  return fit.time(experts_seconds(*gpu_, fit.coefficients(), dense, fit.load(), shape, pass), key_of(shape, pass),
+                  peak_s);
+}
+
+KernelTime KernelCosts::scan(const ScanShape& shape, Pass pass) const {
+  const double peak_s = executed_flops(shape, pass) / gpu_->peak_flops_per_s;
+  if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
+  const ServingFit fit(*gpu_, *fits_, scan_family(shape.version, pass));
+  return fit.time(scan_seconds(*gpu_, fit.coefficients(), fit.load(), shape, pass), key_of(shape), peak_s);
+}
+
+}  // namespace ringsim

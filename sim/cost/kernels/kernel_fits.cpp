@@ -1,0 +1,312 @@
+#include "sim/cost/kernels/kernel_fits.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/core/arithmetic.hpp"
+
+namespace ringsim {
+namespace {
+
+using Coefficient = KernelCoefficients;
+
+// The typical values are near the middle of the shipped profiles' fits. They are where a fit starts, and what it keeps
+// of a coefficient that its rows say nothing about.
+
+constexpr double free_spread = 10;
+constexpr CoefficientSpec launch_spec{"launch_s", &Coefficient::launch_s, 5e-6, 0.1, 2};
+constexpr CoefficientSpec bandwidth_spec{"bandwidth_efficiency", &Coefficient::bandwidth_efficiency, 0.88, 1, 2};
+constexpr CoefficientSpec serial_spec{"serial_share", &Coefficient::serial_share, 0.3, 1};
+constexpr CoefficientSpec last_wave_spec{"last_wave", &Coefficient::last_wave, 0.7, 1};
+constexpr CoefficientSpec burst_gain_spec{"burst_gain", &Coefficient::burst_gain, 0.04, 0.3};
+constexpr CoefficientSpec burst_length_spec{"burst_s", &Coefficient::burst_s, 2e-3, 1e-2};
+
+constexpr CoefficientSpec efficiency_spec(double typical) {
+  return {"efficiency", &Coefficient::efficiency, typical, 1, free_spread};
+}
+
+constexpr auto attention_specs(double efficiency, double wide_heads, double key_splitting) {
+  return std::array{efficiency_spec(efficiency),
+                    CoefficientSpec{"launch_s", &Coefficient::launch_s, 1e-5, 0.1, 2},
+                    CoefficientSpec{"softmax_dims", &Coefficient::softmax_dims, 30, 1000},
+                    CoefficientSpec{"wide_heads", &Coefficient::wide_heads, wide_heads, 2},
+                    CoefficientSpec{"tile_depth", &Coefficient::tile_depth, 100, 1e4},
+                    CoefficientSpec{"edge_depth", &Coefficient::edge_depth, 100, 1e4},
+                    last_wave_spec,
+                    CoefficientSpec{"straggler", &Coefficient::straggler, 0.3, 1.5},
+                    CoefficientSpec{"key_splitting", &Coefficient::key_splitting, key_splitting, 1},
+                    CoefficientSpec{"extra_passes", &Coefficient::extra_passes, 0.5, 100},
+                    burst_gain_spec,
+                    burst_length_spec};
+}
+
+constexpr auto gemm_specs(double efficiency, double extra_passes) {
+  return std::array{efficiency_spec(efficiency),
+                    launch_spec,
+                    bandwidth_spec,
+                    serial_spec,
+                    CoefficientSpec{"tile_depth", &Coefficient::tile_depth, 100, 1e4},
+                    CoefficientSpec{"small_tiles", &Coefficient::small_tiles, 0.2, 10},
+                    last_wave_spec,
+                    CoefficientSpec{"extra_passes", &Coefficient::extra_passes, extra_passes, 100},
+                    burst_gain_spec,
+                    burst_length_spec};
+}
+
+constexpr auto scan_specs(double efficiency) {
+  return std::array{efficiency_spec(efficiency), CoefficientSpec{"launch_s", &Coefficient::launch_s, 3e-5, 0.1, 2},
+                    CoefficientSpec{"piece_s", &Coefficient::piece_s, 1e-6, 0.1, 2}};
+}
+
+constexpr auto attention_forward_specs = attention_specs(0.68, 0.05, 0.3);
+constexpr auto attention_backward_specs = attention_specs(0.58, 0.2, 0.01);
+constexpr auto gemm_16bit_specs = gemm_specs(0.72, 0.01);
+constexpr auto gemm_fp8_specs = gemm_specs(0.62, 3);
+constexpr std::array memory_specs{bandwidth_spec, launch_spec};
+constexpr std::array decode_specs{bandwidth_spec,
+                                  CoefficientSpec{"efficiency", &Coefficient::efficiency, 0.5, 1},
+                                  CoefficientSpec{"launch_s", &Coefficient::launch_s, 1.2e-5, 0.1, 2},
+                                  serial_spec,
+                                  CoefficientSpec{"saturating_heads", &Coefficient::saturating_heads, 5, 1000},
+                                  CoefficientSpec{"split_keys", &Coefficient::split_keys, 32768, 1e6, 0.3},
+                                  CoefficientSpec{"piece_s", &Coefficient::piece_s, 2e-6, 0.1},
+                                  CoefficientSpec{"fp8_slowdown", &Coefficient::fp8_slowdown, 0.2, 10}};
+// In SimuMax's timings, Transformer Engine's large grouped GEMMs take 5% longer than its dense ones.
+constexpr std::array experts_specs{bandwidth_spec,
+                                   CoefficientSpec{"grouping_slowdown", &Coefficient::grouping_slowdown, 0.05, 100},
+                                   launch_spec,
+                                   serial_spec,
+                                   CoefficientSpec{"piece_s", &Coefficient::piece_s, 2e-6, 0.1},
+                                   CoefficientSpec{"gradient_bytes", &Coefficient::gradient_bytes, 8, 32}};
+constexpr auto mamba1_specs = scan_specs(0.15);
+constexpr auto mamba2_specs = scan_specs(0.13);
+
+constexpr std::array<KeyColumn, 9> attention_columns{{{"all_heads", 0.7F},
+                                                      {"q_len", 1},
+                                                      {"kv_len", 1},
+                                                      {"dim_qk", 3},
+                                                      {"dim_v", 3},
+                                                      {"causal", 3},
+                                                      {"window", 1},
+                                                      {"heads", 0},
+                                                      {"kv_heads", 0}}};
+constexpr std::array<KeyColumn, 4> gemm_columns{{{"m", 1}, {"n", 1}, {"k", 1}, {"batch", 1}}};
+constexpr std::array<KeyColumn, 1> memory_columns{{{"bytes", 1}}};
+constexpr std::array<KeyColumn, 7> decode_columns{{{"all_kv_heads", 1},
+                                                   {"kv_len", 1},
+                                                   {"heads_per_kv_head", 1},
+                                                   {"dim_qk", 3},
+                                                   {"fp8", 3},
+                                                   {"dim_v", 0},
+                                                   {"batch", 0}}};
+constexpr std::array<KeyColumn, 7> experts_columns{{{"experts", 1},
+                                                    {"rows_per_expert", 1},
+                                                    {"weights_per_product", 1},
+                                                    {"backward", 3},
+                                                    {"rows", 0},
+                                                    {"hidden", 0},
+                                                    {"variant", 0}}};
+constexpr std::array<KeyColumn, 6> scan_columns{
+    {{"all_channels", 1}, {"length", 1}, {"state", 2}, {"chunk", 1}, {"groups", 0}, {"batch", 0}}};
+
+bool is_attention(KernelFamily family) { return family <= KernelFamily::fa3_backward; }
+
+/// A product of counts, which only has to tell shapes apart and so may saturate.
+std::int64_t key_product(double first, double second) {
+  return static_cast<std::int64_t>(std::min(first * second, 0x1p53));
+}
+
+}  // namespace
+
+std::span<const KernelFamily> kernel_families() {
+  static const auto families = [] {
+    std::array<KernelFamily, kernel_family_count> all{};
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<KernelFamily>(i);
+    return all;
+  }();
+  return families;
+}
+
+KernelFamily attention_family(AttentionKernel kernel, Pass pass) {
+  return static_cast<KernelFamily>(2 * static_cast<int>(kernel) + static_cast<int>(pass));
+}
+
+KernelFamily gemm_family(const Gpu& gpu, DataType type) {
+  return runs_in_fp8(gpu, type) ? KernelFamily::gemm_fp8 : KernelFamily::gemm;
+}
+
+KernelFamily experts_family(const Gpu& gpu, DataType type) {
+  return runs_in_fp8(gpu, type) ? KernelFamily::experts_fp8 : KernelFamily::experts;
+}
+
+KernelFamily decode_family(const DecodeShape& shape) {
+  return shape.values_in_keys ? KernelFamily::mla_decode : KernelFamily::decode;
+}
+
+KernelFamily forward_family(KernelFamily family) {
+  using enum KernelFamily;
+  const int index = static_cast<int>(family);
+  const bool is_backward =
+      is_attention(family) ? index % 2 == 1 : family == mamba1_backward || family == mamba2_backward;
+  return is_backward ? static_cast<KernelFamily>(index - 1) : family;
+}
+
+KernelFamily scan_family(int version, Pass pass) {
+  const KernelFamily forward = version == 1 ? KernelFamily::mamba1_forward : KernelFamily::mamba2_forward;
+  return static_cast<KernelFamily>(static_cast<int>(forward) + static_cast<int>(pass));
+}
+
+std::span<const CoefficientSpec> coefficient_specs(KernelFamily family) {
+  using enum KernelFamily;
+  if (is_attention(family))
+    return family == forward_family(family) ? attention_forward_specs : attention_backward_specs;
+  if (family <= gemm_fp8) return family == gemm ? gemm_16bit_specs : gemm_fp8_specs;
+  if (family == memory) return memory_specs;
+  if (family <= mla_decode) return decode_specs;
+  if (family <= experts_fp8) return experts_specs;
+  return family <= mamba1_backward ? mamba1_specs : mamba2_specs;
+}
+
+std::span<const KeyColumn> key_columns(KernelFamily family) {
+  using enum KernelFamily;
+  if (is_attention(family)) return attention_columns;
+  if (family <= gemm_fp8) return gemm_columns;
+  if (family == memory) return memory_columns;
+  if (family <= mla_decode) return decode_columns;
+  if (family <= experts_fp8) return experts_columns;
+  return scan_columns;
+}
+
+ShapeKey key_of(const AttentionShape& shape) {
+  return {key_product(shape.batch, shape.heads),
+          shape.q_len,
+          shape.kv_len,
+          shape.dim_qk,
+          shape.dim_v,
+          shape.mask == Mask::causal,
+          shape.window < shape.kv_len ? shape.window : 0,
+          shape.heads,
+          shape.kv_heads};
+}
+
+ShapeKey key_of(const GemmShape& shape) { return {shape.m, shape.n, shape.k, shape.batch}; }
+
+ShapeKey key_of(const DecodeShape& shape) {
+  return {key_product(shape.batch, shape.kv_heads),
+          shape.kv_len,
+          ceil_div(shape.heads, std::max(1, shape.kv_heads)),
+          shape.dim_qk,
+          shape.cache_type == DataType::fp8,
+          shape.dim_v,
+          shape.batch};
+}
+
+ShapeKey key_of(const ScanShape& shape) {
+  return {key_product(shape.batch, shape.inner), shape.length, shape.state,
+          shape.version == 1 ? 0 : shape.chunk,  shape.groups, shape.batch};
+}
+
+ShapeKey key_of(const ExpertsShape& shape, Pass pass) {
+  const std::int64_t experts = busy_experts(shape);
+  return {experts,
+          ceil_div(shape.rows, experts),
+          key_product(shape.hidden, shape.width * (shape.gated ? 1.5 : 1)),
+          pass == Pass::backward,
+          shape.rows,
+          shape.hidden,
+          shape.gated};
+}
+
+ShapeKey key_of(const GemmShape& each_expert, ExpertProduct product) {
+  const auto& [m, n, k, experts, type] = each_expert;
+  return {experts,
+          m,
+          key_product(n, k),
+          product != ExpertProduct::forward,
+          key_product(m, experts),
+          k,
+          2 + static_cast<int>(product)};
+}
+
+KernelFit::Place KernelFit::place_of(const ShapeKey& key, std::span<const KeyColumn> columns) {
+  Place place{};
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    place[i] = columns[i].weight * std::log2(1 + static_cast<float>(key[i]));
+  }
+  return place;
+}
+
+void KernelFit::set_measured(std::vector<MeasuredShape> shapes, std::span<const KeyColumn> columns) {
+  measured_ = std::move(shapes);
+  std::ranges::sort(measured_, {}, &MeasuredShape::key);
+  places_.clear();
+  for (const MeasuredShape& shape : measured_) places_.push_back(place_of(shape.key, columns));
+}
+
+KernelTime KernelFit::corrected(double model_seconds, const ShapeKey& key, std::span<const KeyColumn> columns) const {
+  bool inside = true;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    inside = inside && (columns[i].weight == 0 || (key[i] >= least[i] && key[i] <= most[i]));
+  }
+  const Basis claimed = std::max(basis, inside ? Basis::interpolated : Basis::extrapolated);
+  if (measured_.empty()) return {model_seconds, claimed};
+
+  const auto same = std::ranges::lower_bound(measured_, key, {}, &MeasuredShape::key);
+  if (same != measured_.end() && same->key == key) {
+    return {model_seconds * same->ratio, basis <= Basis::interpolated ? Basis::measured : basis};
+  }
+
+  // Shepard's interpolation with weights that reach zero, so that the time is continuous and turns physical.
+  constexpr float reach = 2;
+  constexpr float reach_squared = reach * reach;
+  constexpr double model_weight = 0.25;  // as much as one shape 1.4 octaves away
+  const Place place = place_of(key, columns);
+  double weights = model_weight;
+  double weighted_ratios = model_weight;
+  const auto first =
+      std::ranges::lower_bound(places_, place[0] - reach, {}, [](const Place& other) { return other[0]; });
+  for (std::size_t i = first - places_.begin(); i < places_.size() && places_[i][0] < place[0] + reach; ++i) {
+    float distance_squared = 1e-6F;
+    for (std::size_t j = 0; j < place.size(); ++j) {
+      distance_squared += (place[j] - places_[i][j]) * (place[j] - places_[i][j]);
+    }
+    if (distance_squared >= reach_squared) continue;
+    const double weight = 1 / distance_squared - 1 / reach_squared;
+    weights += weight;
+    weighted_ratios += weight * measured_[i].ratio;
+  }
+  return {model_seconds * weighted_ratios / weights, claimed};
+}
+
+KernelFits::KernelFits() {
+  for (const KernelFamily family : kernel_families()) {
+    for (const CoefficientSpec& spec : coefficient_specs(family))
+      (*this)[family].coefficients.*spec.member = spec.typical;
+  }
+}
+
+KernelFamily KernelFits::stand_in(KernelFamily family) const {
+  const auto is_known = [&](KernelFamily other) { return !(*this)[other].source.empty(); };
+  if (is_known(family)) return family;
+  if (is_attention(family)) {
+    for (const AttentionKernel kernel : {AttentionKernel::cudnn, AttentionKernel::fa3, AttentionKernel::fa2}) {
+      const KernelFamily other = attention_family(kernel, static_cast<Pass>(static_cast<int>(family) % 2));
+      if (is_known(other)) return other;
+    }
+  }
+  return is_attention(family) ? family : forward_family(family);
+}
+
+const KernelFits& kernel_fits(const Gpu& gpu) {
+  static const KernelFits typical;
+  return gpu.kernels ? *gpu.kernels : typical;
+}
+
+KernelLoad job_load(const Gpu& gpu, const KernelFits& fits, KernelFamily family) {
+  // The experts' compute time is the dense GEMM's.
+  if (family == KernelFamily::experts) family = KernelFamily::gemm;
+  if (family == KernelFamily::experts_fp8) family = KernelFamily::gemm_fp8;
+  return fits[family].as_timed ? KernelLoad{.burst = true} : KernelLoad{.clock = gpu.sustained_clock};
+}
+
+}  // namespace ringsim

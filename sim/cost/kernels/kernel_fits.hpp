@@ -1,0 +1,124 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sim/core/kernel_shapes.hpp"
+#include "sim/cost/kernels/kernel_costs.hpp"
+#include "sim/cost/kernels/kernel_models.hpp"
+
+namespace ringsim {
+
+/// Kernels that share one set of coefficients. Each backward family follows its forward one.
+enum class KernelFamily {
+  cudnn_forward,
+  cudnn_backward,
+  fa2_forward,
+  fa2_backward,
+  fa3_forward,
+  fa3_backward,
+  gemm,
+  gemm_fp8,
+  memory,
+  decode,
+  mla_decode,
+  experts,
+  experts_fp8,
+  mamba1_forward,
+  mamba1_backward,
+  mamba2_forward,
+  mamba2_backward
+};
+template <>
+inline constexpr auto enum_names<KernelFamily> =
+    std::array{"cudnn_forward", "cudnn_backward", "fa2_forward",     "fa2_backward",   "fa3_forward",    "fa3_backward",
+               "gemm",          "gemm_fp8",       "memory",          "decode",         "mla_decode",     "experts",
+               "experts_fp8",   "mamba1_forward", "mamba1_backward", "mamba2_forward", "mamba2_backward"};
+inline constexpr std::size_t kernel_family_count = enum_names<KernelFamily>.size();
+
+std::span<const KernelFamily> kernel_families();
+KernelFamily attention_family(AttentionKernel kernel, Pass pass);
+KernelFamily gemm_family(const Gpu& gpu, DataType type);
+KernelFamily experts_family(const Gpu& gpu, DataType type);
+KernelFamily decode_family(const DecodeShape& shape);
+KernelFamily scan_family(int version, Pass pass);
+/// The family itself, unless it is a backward one.
+KernelFamily forward_family(KernelFamily family);
+
+struct CoefficientSpec {
+  const char* name;
+  double KernelCoefficients::* member;
+  double typical;
+  double most;        // the least is 0
+  double spread = 1;  // how far a fit may move it on little evidence, in log odds
+};
+
+/// One number of a shape's key. `weight` turns its octaves into distance; 0 only tells shapes apart.
+struct KeyColumn {
+  const char* name;
+  float weight;
+};
+
+std::span<const CoefficientSpec> coefficient_specs(KernelFamily family);
+std::span<const KeyColumn> key_columns(KernelFamily family);
+
+/// A shape as the numbers of key_columns(), then zeros.
+using ShapeKey = std::array<std::int64_t, 9>;
+
+ShapeKey key_of(const AttentionShape& shape);
+ShapeKey key_of(const GemmShape& shape);
+ShapeKey key_of(const DecodeShape& shape);
+ShapeKey key_of(const ScanShape& shape);
+ShapeKey key_of(const ExpertsShape& shape, Pass pass);
+ShapeKey key_of(const GemmShape& each_expert, ExpertProduct product);
+
+struct MeasuredShape {
+  ShapeKey key{};
+  double ratio = 1;  // measured time over the model's
+};
+
+/// What is known of one family on one GPU.
+class KernelFit {
+ public:
+  KernelCoefficients coefficients;
+  std::string source;           // of the coefficients; empty where they are only typical
+  Basis basis = Basis::scaled;  // the best that it can claim; `interpolated` allows `measured` at a measured shape
+  bool as_timed = false;        // a job runs at the clock of the timings, so that sustained_clock does not apply
+  ShapeKey least{};             // the range of the fitted rows
+  ShapeKey most{};
+
+  const std::vector<MeasuredShape>& measured() const { return measured_; }
+  void set_measured(std::vector<MeasuredShape> shapes, std::span<const KeyColumn> columns);
+
+  /// The model's time, made exact at a measured shape and drawn towards the measured shapes within two octaves.
+  KernelTime corrected(double model_seconds, const ShapeKey& key, std::span<const KeyColumn> columns) const;
+
+ private:
+  using Place = std::array<float, std::tuple_size_v<ShapeKey>>;
+  static Place place_of(const ShapeKey& key, std::span<const KeyColumn> columns);
+
+  std::vector<MeasuredShape> measured_;  // sorted by key
+  std::vector<Place> places_;
+};
+
+struct KernelFits {
+  KernelFits();  // with typical coefficients
+
+  KernelFit& operator[](KernelFamily family) { return fits[static_cast<std::size_t>(family)]; }
+  const KernelFit& operator[](KernelFamily family) const { return fits[static_cast<std::size_t>(family)]; }
+
+  /// The family whose fit serves `family`: itself or, where nothing is known of it, the nearest kernel that has one.
+  KernelFamily stand_in(KernelFamily family) const;
+
+  std::array<KernelFit, kernel_family_count> fits;
+};
+
+const KernelFits& kernel_fits(const Gpu& gpu);
+
+/// What a family's kernels run under in a long job.
+KernelLoad job_load(const Gpu& gpu, const KernelFits& fits, KernelFamily family);
+
+}  // namespace ringsim

@@ -1,0 +1,2 @@
+find_package(pugixml REQUIRED)
+ringsim_library(import ringsim_scenario pugixml::pugixml)

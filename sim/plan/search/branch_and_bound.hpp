@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "sim/plan/search/candidates.hpp"
+
+namespace ringsim {
+
+/// What a search at one context makes least: the seconds for a sequence, or those of a step.
+struct Goal {
+  enum class Per { sequence, step };
+  Per per = Per::sequence;
+  double max_step_s = HUGE_VAL;
+  double to_beat_s = HUGE_VAL;
+};
+
+/// A candidate that fits. Its times are lower bounds until its depth is full.
+struct Timed {
+  Candidate candidate;
+  Depth depth = Depth::sketch;
+  double step_s = 0;
+  double goal_s = 0;
+  double sketch_step_s = 0;
+  double sketch_goal_s = 0;
+};
+
+struct Explored {
+  std::optional<Timed> best;
+  std::vector<Timed> all;
+};
+
+/// Times candidates ever more closely, the most promising first, until none can beat the best. Then it tries the
+/// variants of the leading ones. `known` is a candidate to try in any case.
+Explored branch_and_bound(Candidates& candidates, std::int64_t context, const Goal& goal,
+                          const std::optional<Candidate>& known = std::nullopt);
+
+}  // namespace ringsim

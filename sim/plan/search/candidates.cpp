@@ -1,0 +1,112 @@
+#include "sim/plan/search/candidates.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sim/plan/search/variants.hpp"
+#include "sim/predict/work_counts.hpp"
+#include "sim/workload/layers/weight_storage.hpp"
+#include "sim/workload/layout/legality.hpp"
+#include "sim/workload/memory/memory.hpp"
+
+namespace ringsim {
+namespace {
+
+Job checked(Job job, const Pinned& pinned) {
+  check_workload(job);
+  if (pinned.layout) partition_of(job);
+  return job;
+}
+
+}  // namespace
+
+Candidates::Candidates(const Job& job, const Pinned& pinned)
+    : job_(checked(job, pinned)),
+      pinned_(pinned),
+      simulator_(job),
+      ladders_{candidate_choices(job, pinned, false), candidate_choices(job, pinned, true)} {
+  if (pinned.layout && ladders_[1].empty()) ladders_[1] = ladders_[0];
+  for (const Layout& layout : candidate_layouts(job, pinned)) {
+    if (ladders(layout).empty()) continue;
+    plain_.push_back({layout, ladders(layout).front().front(), job.software.shard_group, job.workload.micro_batch,
+                      job.workload.chunk});
+  }
+  if (!plain_.empty()) return;
+  throw NoLayoutError(job.workload.batch ? "workload.batch" : "gpus",
+                      fmt::format("no layout that {} offers puts this job on {} GPUs; change the batch, the shard "
+                                  "group or the GPU count, or give a layout",
+                                  job.software.name, job.gpus));
+}
+
+std::vector<Candidate> Candidates::leanest_of(Candidate base) const {
+  if (searches_chunks(job_, pinned_)) base.chunk = smallest_chunk;
+  std::vector<Candidate> leanest;
+  for (const std::vector<Choices>& ladder : ladders(base.layout)) {
+    base.choices = ladder.back();
+    leanest.push_back(base);
+  }
+  return leanest;
+}
+
+std::vector<Candidate> Candidates::fitting(Candidate base, std::int64_t context) {
+  std::vector<Candidate> found;
+  for (const std::vector<Choices>& ladder : ladders(base.layout)) {
+    base.choices = ladder.back();
+    if (!fits(base, context)) continue;
+    for (const Choices& choices : ladder) {
+      const auto is_quicker = [&](const Choices& other) {
+        return other.zero == choices.zero && other.recompute <= choices.recompute &&
+               other.blockwise_ffn <= choices.blockwise_ffn;
+      };
+      if (std::ranges::any_of(found, is_quicker, &Candidate::choices)) continue;
+      base.choices = choices;
+      if (&choices == &ladder.back() || fits(base, context)) found.push_back(base);
+    }
+  }
+  return found;
+}
+
+std::vector<int> Candidates::zero_stages(const Layout& layout) const {
+  std::vector<int> stages;
+  for (const std::vector<Choices>& ladder : ladders(layout)) stages.push_back(ladder.front().zero);
+  return stages;
+}
+
+std::optional<Partition> Candidates::select(const Candidate& candidate, std::int64_t context) {
+  job_.workload.context = context;
+  candidate.apply(job_);
+  if (candidate.chunk != 0 && searches_chunks(job_, pinned_)) {
+    const std::vector<std::int64_t> chunks = searched_chunks(job_);
+    const std::int64_t smallest = chunks.empty() ? 0 : chunks.back();
+    if (candidate.chunk == smallest_chunk) job_.workload.chunk = smallest;
+    if (job_.workload.chunk < smallest) return std::nullopt;
+  }
+  try {
+    return partition_of(job_);
+  } catch (const KeyError&) {
+    return std::nullopt;
+  }
+}
+
+bool Candidates::fits(const Candidate& candidate, std::int64_t context) {
+  const auto partition = select(candidate, context);
+  return partition && peak_memory(job_, *partition).fits(job_.software.headroom);
+}
+
+double Candidates::seconds(const Partition& partition, Depth depth) {
+  if (depth == Depth::full) return simulator_.step_seconds(job_, partition);
+  return simulator_.least_seconds(job_, partition, depth == Depth::sketch ? Detail::sketch : Detail::full);
+}
+
+double Candidates::seconds_at_peak(const Partition& partition) const {
+  const Gpu& gpu = job_.cluster.gpu;
+  const double peak = has_8_bit_products(job_) ? gpu.peak_fp8_flops_per_s : gpu.peak_flops_per_s;
+  return partition.batch * useful_flops_per_sequence(job_, partition) / job_.gpus / peak;
+}
+
+const std::vector<std::vector<Choices>>& Candidates::ladders(const Layout& layout) const {
+  return ladders_[layout.pipeline > 1 ? 1 : 0];
+}
+
+}  // namespace ringsim

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "sim/plan/search/search_space.hpp"
+#include "sim/predict/simulator.hpp"
+
+namespace ringsim {
+
+/// How closely a candidate is timed. The first two are lower bounds, and far quicker to get.
+enum class Depth { sketch, typical_ranks, full };
+
+/// The candidates of a job on its GPUs, and their memory and time at any context.
+class Candidates {
+ public:
+  /// Throws NoLayoutError if there is none, and KeyError if the job is not legal.
+  Candidates(const Job& job, const Pinned& pinned);
+
+  /// One for each layout, with the defaults of the other choices.
+  const std::vector<Candidate>& plain() const { return plain_; }
+  /// `base` under each ZeRO stage, with the choices that need the least memory.
+  std::vector<Candidate> leanest_of(Candidate base) const;
+  /// `base` under the choices that keep the headroom and are not simply quicker ones with more recomputing.
+  std::vector<Candidate> fitting(Candidate base, std::int64_t context);
+  /// The ZeRO stages that the layout may have.
+  std::vector<int> zero_stages(const Layout& layout) const;
+
+  /// Sets job() to the candidate; nothing if that context breaks one of its limits.
+  std::optional<Partition> select(const Candidate& candidate, std::int64_t context);
+  /// With the software's headroom.
+  bool fits(const Candidate& candidate, std::int64_t context);
+  /// Of the selected candidate.
+  double seconds(const Partition& partition, Depth depth);
+  /// Of the selected candidate, if every GPU ran at its peak.
+  double seconds_at_peak(const Partition& partition) const;
+
+  const Job& job() const { return job_; }
+  const Pinned& pinned() const { return pinned_; }
+  Simulator& simulator() { return simulator_; }
+
+ private:
+  const std::vector<std::vector<Choices>>& ladders(const Layout& layout) const;
+
+  Job job_;
+  Pinned pinned_;
+  Simulator simulator_;
+  std::vector<Candidate> plain_;
+  std::array<std::vector<std::vector<Choices>>, 2> ladders_;  // without and with a pipeline
+};
+
+/// The job is legal, but no layout that its software offers uses exactly its GPUs.
+class NoLayoutError : public KeyError {
+ public:
+  using KeyError::KeyError;
+};
+
+}  // namespace ringsim

@@ -1,0 +1,206 @@
+#include "sim/plan/search/search_space.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "sim/core/arithmetic.hpp"
+#include "sim/workload/layout/partition.hpp"
+
+namespace ringsim {
+namespace {
+
+/// Lists layouts by taking each degree from what the ones before it leave.
+class LayoutLister {
+ public:
+  explicit LayoutLister(const Job& job)
+      : job_(job), kinds_(distinct_layers(job.model)), limits_(degree_limits(job, kinds_)) {}
+
+  std::vector<Layout> list() {
+    const bool has_layers = job_.workload.kind != WorkloadKind::attention;
+    for (const int pipeline : degrees(Feature::pipeline, has_layers ? job_.gpus : 1, 0)) {
+      if (pipeline > std::ssize(job_.model.layers)) break;
+      const int stage_ranks = job_.gpus / pipeline;
+      for (const int tensor : degrees(Feature::tensor, stage_ranks, limits_.tensor)) {
+        for (const int ulysses : degrees(Feature::ulysses, stage_ranks / tensor, limits_.tensor_ulysses / tensor)) {
+          if (!splits_kv_heads(tensor * ulysses) || limits_.scan_ranks % (tensor * ulysses) != 0) continue;
+          for (const int ring :
+               degrees(Feature::ring, stage_ranks / tensor / ulysses, limits_.scan_ranks / tensor / ulysses)) {
+            if (ring <= max_ring)
+              add_variants({.tensor = tensor, .ulysses = ulysses, .ring = ring, .pipeline = pipeline});
+          }
+        }
+      }
+    }
+    drop_empty_replicas();
+    return std::move(layouts_);
+  }
+
+ private:
+  /// The divisors of both numbers; a limit of 0 is none.
+  std::vector<int> degrees(Feature feature, int ranks, int limit) const {
+    return divisors(offers(job_.software, feature) ? std::gcd(ranks, limit) : 1);
+  }
+
+  bool splits_kv_heads(int parts) const {
+    return offers(job_.software, Feature::replicated_kv_heads) || std::ranges::all_of(kinds_, [&](const Layer* layer) {
+             const auto* attention = std::get_if<Attention>(&layer->mixer);
+             return attention == nullptr || attention->kv_heads % parts == 0;
+           });
+  }
+
+  /// Interleaving needs chunks of one size, of which the embedding and the head may each take a layer's place.
+  std::vector<int> virtual_stages(int pipeline) const {
+    std::vector<int> counts{1};
+    if (pipeline == 1 || job_.workload.kind != WorkloadKind::train || !offers(job_.software, Feature::virtual_stages))
+      return counts;
+    const int layers = job_.model.layers.size();
+    const int spare = job_.model.vocab > 0 ? 2 : 0;
+    for (int count = 2; count * pipeline <= layers + spare; ++count) {
+      if (round_up(layers, std::int64_t{count} * pipeline) <= layers + spare) counts.push_back(count);
+    }
+    return counts;
+  }
+
+  std::vector<Layout> ring_variants(Layout layout) const {
+    const Software& software = job_.software;
+    const Workload& workload = job_.workload;
+    if (layout.ring == 1) return {layout};
+    const bool has_backward =
+        workload.kind == WorkloadKind::train || (workload.kind == WorkloadKind::attention && workload.backward);
+    const auto is_mamba = [](const Layer* layer) { return std::holds_alternative<Mamba>(layer->mixer); };
+    const bool needs_runs = software.scan_exchange == ScanExchange::pass_state && std::ranges::any_of(kinds_, is_mamba);
+    const int node_ranks =
+        std::gcd(layout.ring, std::max(1, job_.cluster.fabric.gpus_per_node / layout.tensor / layout.ulysses));
+    std::vector<Layout> variants;
+    for (const auto& [tokens, laid_out] : {std::pair{TokenLayout::zigzag, Feature::zigzag},
+                                           {TokenLayout::contiguous, Feature::contiguous},
+                                           {TokenLayout::striped, Feature::striped}}) {
+      if (!offers(software, laid_out) || (tokens == TokenLayout::striped && needs_runs)) continue;
+      layout.tokens = tokens;
+      for (const auto& [exchange, sent] : {std::pair{Exchange::pass_kv, Feature::pass_kv},
+                                           {Exchange::all_gather, Feature::all_gather},
+                                           {Exchange::pass_q, Feature::pass_q}}) {
+        if (job_.layout.exchange ? exchange != job_.layout.exchange : !offers(software, sent)) continue;
+        if (exchange == Exchange::pass_q && has_backward) continue;
+        // Frameworks that offer both put Ulysses only around their own exchange.
+        const bool is_own = exchange == job_.layout.exchange.value_or(software.exchange);
+        if (exchange == Exchange::all_gather && layout.ulysses > 1 && !is_own) continue;
+        layout.exchange = exchange;
+        variants.push_back(layout);
+        if (exchange != Exchange::pass_kv || !offers(software, Feature::double_ring) || node_ranks == 1 ||
+            node_ranks == layout.ring)
+          continue;
+        variants.push_back(layout);
+        variants.back().inner_ring = node_ranks;
+      }
+      if (workload.kind == WorkloadKind::decode) break;  // its cache is spread evenly under any
+    }
+    return variants;
+  }
+
+  void add_variants(const Layout& degrees_only) {
+    const Workload& workload = job_.workload;
+    const int stage_ranks = job_.gpus / degrees_only.pipeline;
+    const std::int64_t round = std::int64_t{workload.micro_batch} *
+                               (stage_ranks / degrees_only.tensor / degrees_only.ulysses / degrees_only.ring);
+    const int shard_group = workload.kind == WorkloadKind::attention ? 0 : job_.software.shard_group;
+    if (shard_group > 0 && stage_ranks / degrees_only.tensor % shard_group != 0) return;
+    for (const int chunks : virtual_stages(degrees_only.pipeline)) {
+      const std::int64_t multiple = round * (chunks > 1 ? degrees_only.pipeline : 1);
+      if (workload.batch && workload.kind != WorkloadKind::decode && *workload.batch % multiple != 0) continue;
+      for (Layout layout : ring_variants(degrees_only)) {
+        layout.virtual_stages = chunks;
+        add_experts(layout);
+      }
+    }
+  }
+
+  /// Splitting experts further saves memory only where there are no more to spread. Elsewhere it is a variant.
+  void add_experts(Layout layout) {
+    const std::vector<int> experts = degrees(Feature::expert, job_.gpus / layout.pipeline, limits_.expert);
+    for (const int expert : experts) {
+      layout.expert = expert;
+      for (const int split : expert_tensor_degrees(job_, limits_, layout)) {
+        layout.expert_tensor = split;
+        layouts_.push_back(layout);
+        if (expert != experts.back()) break;
+      }
+    }
+  }
+
+  /// With no batch given, inference is one request.
+  void drop_empty_replicas() {
+    if (!is_inference(job_.workload.kind)) return;
+    const std::int64_t most = job_.workload.batch.value_or(1);
+    std::erase_if(layouts_, [&](const Layout& layout) { return replicas_of(job_, layout) > most; });
+  }
+
+  const Job& job_;
+  std::vector<const Layer*> kinds_;
+  DegreeLimits limits_;
+  std::vector<Layout> layouts_;
+};
+
+}  // namespace
+
+void Candidate::apply(Job& job) const {
+  job.layout = layout;
+  job.software.zero = choices.zero;
+  job.software.recompute = choices.recompute;
+  job.software.blockwise_ffn = choices.blockwise_ffn;
+  job.software.chunked_loss = choices.chunked_loss;
+  job.software.shard_group = shard_group;
+  job.workload.micro_batch = micro_batch;
+  job.workload.chunk = chunk;
+}
+
+std::vector<int> expert_tensor_degrees(const Job& job, const DegreeLimits& limits, const Layout& layout) {
+  const int least = default_expert_tensor(job, layout);
+  if (!offers(job.software, Feature::expert_tensor)) return {least};
+  const int most = std::max(job.cluster.fabric.gpus_per_node, layout.tensor);
+  std::vector<int> degrees = divisors(std::gcd(job.gpus / layout.pipeline / layout.expert, limits.expert_tensor));
+  std::erase_if(degrees, [&](int degree) { return degree % least != 0 || degree > most; });
+  return degrees;
+}
+
+std::vector<Layout> candidate_layouts(const Job& job, const Pinned& pinned) {
+  return pinned.layout ? std::vector{job.layout} : LayoutLister(job).list();
+}
+
+std::vector<std::vector<Choices>> candidate_choices(const Job& job, const Pinned& pinned, bool has_pipeline) {
+  const Software& software = job.software;
+  const bool trains = job.workload.kind == WorkloadKind::train;
+  const auto switches = [&](bool is_pinned, bool value, Feature feature) {
+    return is_pinned || !trains || value || !offers(software, feature) ? std::vector{value} : std::vector{false, true};
+  };
+  std::vector<Recompute> recomputes{pinned.recompute || !trains ? software.recompute : Recompute::none};
+  for (const auto& [recompute, feature] : {std::pair{Recompute::selective, Feature::selective_recompute},
+                                           {Recompute::keep_attention, Feature::keep_attention_recompute},
+                                           {Recompute::full, Feature::full_recompute}}) {
+    if (trains && !pinned.recompute && offers(software, feature)) recomputes.push_back(recompute);
+  }
+  // The preset's own stage comes first, so that it wins a tie.
+  std::vector<int> zeros{software.zero};
+  for (int zero = 0; zero <= 3 && trains && !pinned.zero; ++zero) {
+    if (zero != software.zero && offers(software, static_cast<Feature>(static_cast<int>(Feature::zero_0) + zero)))
+      zeros.push_back(zero);
+  }
+
+  std::vector<std::vector<Choices>> ladders;
+  for (const int zero : zeros) {
+    const bool is_users = pinned.zero && pinned.layout;
+    if (trains && has_pipeline && zero >= 2 && !is_users && !offers(software, Feature::pipeline_with_zero_2_or_3))
+      continue;
+    std::vector<Choices>& ladder = ladders.emplace_back();
+    for (const Recompute recompute : recomputes) {
+      for (const bool blockwise : switches(pinned.blockwise_ffn, software.blockwise_ffn, Feature::blockwise_ffn)) {
+        for (const bool chunked : switches(pinned.chunked_loss, software.chunked_loss, Feature::chunked_loss)) {
+          ladder.push_back({zero, recompute, blockwise, chunked});
+        }
+      }
+    }
+  }
+  return ladders;
+}
+
+}  // namespace ringsim

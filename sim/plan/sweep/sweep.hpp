@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/predict/prediction.hpp"
+
+namespace ringsim {
+
+/// One --vary KEY=a,b,c.
+struct SweepAxis {
+  std::string key;                  // dotted
+  std::vector<std::string> values;  // YAML text
+
+  bool operator==(const SweepAxis&) const = default;
+};
+
+/// `failed`: ringsim itself did, on a point that may be legal.
+enum class PointStatus { fits, does_not_fit, illegal, failed };
+template <>
+inline constexpr auto enum_names<PointStatus> = std::array{"fits", "does_not_fit", "illegal", "failed"};
+
+/// What a sweep keeps of a point's prediction.
+struct SweepRow {
+  int point = 0;  // from 0; the last axis changes fastest
+  PointStatus status = PointStatus::illegal;
+  std::string reason;  // unless it fits
+
+  // The rest is set where is_predicted().
+  int gpus = 0;
+  std::int64_t context = 0;
+  std::int64_t batch = 0;
+  double step_s = 0;  // these three also where it does not fit
+  double tokens_per_s = 0;
+  double mfu = 0;
+  Verdict verdict = Verdict::does_not_fit;
+  double peak_memory_bytes = 0;
+  std::optional<double> reserved_memory_bytes;  // not in the results of release 0.1.0
+  double needed_memory_bytes = 0;
+  TimeParts time;
+  std::string bottleneck;
+  std::string layout;
+  std::string choices;
+  Method method = Method::recurrence;
+  std::vector<std::string> notes;
+  std::vector<std::string> outside_validation;
+
+  bool is_predicted() const { return status == PointStatus::fits || status == PointStatus::does_not_fit; }
+};
+
+/// Every `count`th point, starting from point `number` - 1.
+struct Shard {
+  int number = 1;
+  int count = 1;
+};
+
+struct Sweep {
+  std::string identity;  // a digest of all that its rows depend on; the same for each shard
+  std::vector<SweepAxis> axes;
+  Shard shard;
+  std::vector<SweepRow> rows;  // in the order of their points
+};
+
+int point_count(const std::vector<SweepAxis>& axes);
+/// One value of each axis.
+std::vector<std::string> values_at(const std::vector<SweepAxis>& axes, int point);
+std::vector<int> points_of(const Shard& shard, int point_count);
+
+}  // namespace ringsim

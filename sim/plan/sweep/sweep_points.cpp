@@ -1,0 +1,207 @@
+#include "sim/plan/sweep/sweep_points.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include "sim/core/units.hpp"
+#include "sim/scenario/presets/presets.hpp"
+
+namespace ringsim {
+namespace {
+
+std::string without_margins(const std::string& text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
+}
+
+std::vector<std::string> split_values(const std::string& list) {
+  std::vector<std::string> values(1);
+  int depth = 0;
+  char quote = 0;
+  char previous = ',';  // spaces aside
+  for (const char letter : list) {
+    if (quote != 0) {
+      if (letter == quote) quote = 0;
+    } else if ((letter == '"' || letter == '\'') && std::string_view(",:[{'").find(previous) != std::string::npos) {
+      quote = letter;
+    } else if (letter == '[' || letter == '{') {
+      ++depth;
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    }
+    if (letter != ' ') previous = letter;
+    if (letter == ',' && depth == 0 && quote == 0) {
+      values.emplace_back();
+    } else {
+      values.back() += letter;
+    }
+  }
+  if (depth != 0 || quote != 0) throw InputError("a bracket or a quote is not closed");
+  std::ranges::transform(values, values.begin(), without_margins);
+  return values;
+}
+
+SweepAxis parse_axis(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) throw InputError("expected KEY=a,b,c, such as workload.context=128K,1M");
+  SweepAxis axis{without_margins(text.substr(0, equals)), split_values(text.substr(equals + 1))};
+  if (axis.key == "context") axis.key = "workload.context";
+  std::set<std::string> seen;
+  for (const std::string& value : axis.values) {
+    if (value.empty()) throw InputError("a value is empty; write null to leave the key unset");
+    if (value.size() == 3 && value[0] == '0' && value.find_first_not_of("0123456789") == std::string::npos) {
+      throw InputError("commas separate values here; write 1024, not 1,024");
+    }
+    if (!seen.insert(value).second) throw InputError(fmt::format("'{:.60}' is listed twice", value));
+  }
+  return axis;
+}
+
+bool is_below(const std::string& key, const std::string& parent) {
+  return key.starts_with(parent + ".") || key.starts_with(parent + "[");
+}
+
+Scenario scenario_with(const SweepPoints& points, const std::vector<std::string>& values) {
+  std::vector<Setting> settings = points.settings;
+  const auto is_above_axes = [&](const Setting& setting) {
+    return std::ranges::none_of(points.axes, [&](const SweepAxis& axis) { return is_below(setting.key, axis.key); });
+  };
+  const auto early = std::stable_partition(settings.begin(), settings.end(), is_above_axes) - settings.begin();
+  for (std::size_t axis = 0; axis < values.size(); ++axis) {
+    const std::string& key = points.axes[axis].key;
+    settings.push_back({key, values[axis], fmt::format("--vary {:.100}={:.100}", key, values[axis])});
+  }
+  const auto depth_of = [](const Setting& setting) {
+    return std::ranges::count(setting.key, '.') + std::ranges::count(setting.key, '[');
+  };
+  std::ranges::stable_sort(settings.begin() + early, settings.end(), {}, depth_of);
+  return scenario_from_document(points.document, settings);
+}
+
+/// Of a point that can be read. Where the first cannot, each value of each axis gets a turn, in changing company.
+std::vector<std::string> readable_values(const SweepPoints& points) {
+  constexpr int most_tries = 1000;
+  constexpr std::int64_t prime_stride = 1'000'003;
+  const int count = point_count(points.axes);
+  std::string first_problem;
+  for (int attempt = 0; attempt < std::min(count, most_tries); ++attempt) {
+    std::vector<std::string> values = values_at(points.axes, attempt * prime_stride % count);
+    try {
+      scenario_with(points, values);
+      return values;
+    } catch (const InputError& error) {
+      if (attempt == 0) first_problem = error.what();
+    }
+  }
+  throw InputError(first_problem);
+}
+
+/// 64-bit FNV-1a, which is the same on every machine.
+class Digest {
+ public:
+  void add(std::string_view text) {
+    for (const unsigned char byte : text) mix(byte);
+    mix(text.size());
+  }
+  void add_file(const std::filesystem::path& file) {
+    std::ostringstream bytes;
+    bytes << std::ifstream(file, std::ios::binary).rdbuf();
+    add(bytes.view());
+  }
+  std::string text() const { return fmt::format("{:016x}", value_); }
+
+ private:
+  void mix(std::uint64_t part) { value_ = (value_ ^ part) * 0x100000001b3; }
+
+  std::uint64_t value_ = 0xcbf29ce484222325;
+};
+
+void add_installation(Digest& digest) {
+  digest.add_file("/proc/self/exe");
+  std::set<std::filesystem::path> files;
+  for (const PresetKind kind : {PresetKind::model, PresetKind::cluster, PresetKind::gpu, PresetKind::software}) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(presets(kind).front().file.parent_path())) {
+      if (entry.path().extension() == ".yaml") files.insert(entry.path());
+    }
+  }
+  for (const std::filesystem::path& file : files) digest.add_file(file);
+}
+
+/// Empty where the values cannot be read, since the message names a path that may differ between machines.
+std::string resolved_text(const SweepPoints& points, const std::vector<std::string>& values) {
+  try {
+    const Scenario scenario = scenario_with(points, values);
+    std::string text = scenario_json(scenario.job).dump();
+    for (const auto& [key, origin] : scenario.origins) text += " " + key;  // what is set is not searched for
+    return text;
+  } catch (const InputError&) {
+    return "";
+  }
+}
+
+}  // namespace
+
+std::vector<SweepAxis> parse_axes(const std::vector<std::string>& texts) {
+  std::vector<SweepAxis> axes;
+  std::int64_t points = 1;
+  for (const std::string& text : texts) {
+    try {
+      SweepAxis axis = parse_axis(text);
+      if (std::ranges::count(axes, axis.key, &SweepAxis::key) > 0) throw InputError("that key is already varied");
+      points *= std::ssize(axis.values);
+      if (points > max_sweep_points) {
+        throw InputError(fmt::format("a sweep has at most {} points", format_count(max_sweep_points)));
+      }
+      axes.push_back(std::move(axis));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("--vary {:.200}: {}", text, error.what()));
+    }
+  }
+  return axes;
+}
+
+Shard parse_shard(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  const std::int64_t number = parse_count(text.substr(0, slash));
+  const std::int64_t count = slash == std::string::npos ? 0 : parse_count(text.substr(slash + 1));
+  if (number < 1 || number > count || count > max_sweep_points) {
+    throw InputError("expected NUMBER/COUNT, numbered from 1, such as 3/16");
+  }
+  return {static_cast<int>(number), static_cast<int>(count)};
+}
+
+std::string describe_point(const std::vector<SweepAxis>& axes, int point) {
+  const std::vector<std::string> values = values_at(axes, point);
+  std::string text;
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    text += fmt::format("{}{}={}", axis == 0 ? "" : " ", axes[axis].key, values[axis]);
+  }
+  return text;
+}
+
+Scenario SweepPoints::scenario_at(int point) const { return scenario_with(*this, values_at(axes, point)); }
+
+std::string SweepPoints::identity() const {
+  const std::vector<std::string> anchor = readable_values(*this);
+  Digest digest;
+  add_installation(digest);
+  digest.add(resolved_text(*this, anchor));
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    digest.add(axes[axis].key);
+    std::vector<std::string> values = anchor;
+    for (const std::string& value : axes[axis].values) {
+      digest.add(value);
+      values[axis] = value;
+      // A plain number names no file, so it can only mean what it says.
+      if (value.find_first_not_of("0123456789._KM") != std::string::npos) digest.add(resolved_text(*this, values));
+    }
+  }
+  return digest.text();
+}
+
+}  // namespace ringsim

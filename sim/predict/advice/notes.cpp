@@ -1,0 +1,152 @@
+#include "sim/predict/advice/notes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/core/printable.hpp"
+#include "sim/core/units.hpp"
+#include "sim/model/counts.hpp"
+#include "sim/predict/advice/conventions.hpp"
+#include "sim/workload/documents/documents.hpp"
+#include "sim/workload/layers/weight_storage.hpp"
+#include "sim/workload/layout/legality.hpp"
+#include "sim/workload/layout/sharding.hpp"
+
+namespace ringsim {
+namespace {
+
+void note_software(std::vector<std::string>& notes, const Job& job, const Partition& partition) {
+  const Software& software = job.software;
+  std::string lacking;
+  for (const Feature feature : features_used(job, partition)) {
+    if (!offers(software, feature)) lacking += (lacking.empty() ? "" : ", ") + name_of(feature);
+  }
+  if (!lacking.empty())
+    notes.push_back(fmt::format("{} lacks {}; it is simulated as if it had it.", software.name, lacking));
+  if (job.workload.kind == WorkloadKind::train && software.weight_bits.value_or(16) < 16 && software.lora_rank == 0) {
+    notes.emplace_back("software.weight_bits applies to frozen weights only; trained ones are kept in 16 bits.");
+  }
+  if (const auto note = weight_storage_note(job)) notes.push_back(*note);
+}
+
+void note_layout(std::vector<std::string>& notes, const Job& job, const Partition& partition) {
+  const Layout& layout = job.layout;
+  if (partition.padding > 0) {
+    notes.push_back(fmt::format(
+        "Each sequence is padded by {} tokens so that it divides evenly; throughput counts only real tokens.",
+        format_count(partition.padding)));
+  }
+  const std::vector<Feature> used = features_used(job, partition);
+  if (std::ranges::count(used, Feature::replicated_kv_heads) > 0) {
+    notes.push_back(fmt::format(
+        "tensor x ulysses is {}, which does not divide the KV heads; they are replicated, and the copies charged.",
+        layout.tensor * layout.ulysses));
+  }
+  const bool has_window = std::ranges::any_of(partition.kinds, [&](const Layer* layer) {
+    const auto* attention = std::get_if<Attention>(&layer->mixer);
+    return attention != nullptr && attention->window > 0 && attention->window < job.workload.context;
+  });
+  if (has_window && layout.ring > 1 && job.workload.kind != WorkloadKind::decode) {
+    notes.emplace_back(
+        "Windowed layers send every block around the ring, though their kernels skip what the window hides.");
+  }
+}
+
+std::string sample_note(const Workload& workload) {
+  const SampleSummary sample = sample_summary(workload);
+  std::string columns = workload.document_column.empty() ? "a list" : "the column '" + workload.document_column + "'";
+  if (!workload.document_count_column.empty()) columns += " with counts in '" + workload.document_count_column + "'";
+  return fmt::format(
+      "Documents are drawn from {}: {} {} with a mean of {} tokens. They are those of a typical step; single steps "
+      "vary around it.",
+      columns, format_count(sample.count), sample.count == 1 ? "length" : "lengths",
+      format_count(std::llround(sample.mean_tokens)));
+}
+
+void note_workload(std::vector<std::string>& notes, const Prediction& prediction, const Partition& partition) {
+  const Job& job = prediction.job;
+  const Workload& workload = job.workload;
+  if (workload.kind == WorkloadKind::decode && job.software.ideal) {
+    notes.emplace_back("ideal software charges nothing for reading memory, which is what bounds a real decode.");
+  }
+  const Memory& memory = prediction.memory;
+  if (workload.kind == WorkloadKind::prefill && workload.chunk == 0 &&
+      memory[MemoryItem::working_layer] > 0.2 * memory.limit_bytes) {
+    notes.emplace_back("The prefill runs in one pass. In chunks (workload.chunk=32K), a longer context fits.");
+  }
+  if (workload.capacity_factor > 0 && workload.capacity_factor < 1)
+    notes.emplace_back("Experts drop the tokens beyond their capacity.");
+  if (!workload.document_samples.empty()) notes.push_back(sample_note(workload));
+  const int scan_ranks = degree_limits(job, partition.kinds).scan_ranks;
+  if (job.gpus > scan_ranks && job.layout.tensor * job.layout.ulysses * job.layout.ring == scan_ranks) {
+    notes.push_back(fmt::format(
+        "Mamba's heads keep a sequence to {} GPUs of a stage; software.scan_exchange=pass_state lifts that.",
+        scan_ranks));
+  }
+}
+
+/// Settings that are legal, so that one file can serve several jobs, but do nothing in this one.
+void note_idle_settings(std::vector<std::string>& notes, const Job& job, const Partition& partition) {
+  const Workload& workload = job.workload;
+  const Software& software = job.software;
+  const bool has_latents = std::ranges::any_of(partition.kinds, [](const Layer* layer) {
+    const auto* attention = std::get_if<Attention>(&layer->mixer);
+    return attention != nullptr && attention->latent;
+  });
+  const bool serves = is_inference(workload.kind);
+  const bool decodes = workload.kind == WorkloadKind::decode;
+  std::string idle;
+  for (const auto& [key, is_idle] :
+       {std::pair{"workload.routing", workload.routing_skew && !has_experts(job.model)},
+        {"workload.capacity_factor", workload.capacity_factor > 0 && !has_experts(job.model)},
+        {"workload.cached", workload.cached > 0 && decodes},
+        {"workload.chunk", workload.chunk > 0 && decodes},
+        {"software.pass_latent", software.pass_latent && !has_latents},
+        {"software.shard_kv_cache", software.shard_kv_cache && !serves},
+        {"software.recompute", software.recompute != Recompute::none && workload.kind != WorkloadKind::train},
+        {"software.offload", serves && !software.offload.empty() && !offloads(software, Offload::parameters)}}) {
+    if (is_idle) idle += (idle.empty() ? "" : ", ") + std::string(key);
+  }
+  if (!idle.empty()) notes.push_back(fmt::format("Without effect on this job: {}.", idle));
+}
+
+void note_validation(std::vector<std::string>& notes, const Prediction& prediction) {
+  std::string beyond;
+  for (const std::string& part : prediction.outside_validation) beyond += (beyond.empty() ? "" : ", ") + part;
+  if (beyond.empty() || prediction.job.software.ideal) return;
+  notes.push_back(fmt::format("Outside what was validated: {}. The error may exceed the range.", beyond));
+}
+
+}  // namespace
+
+std::vector<std::string> notes_on(const Prediction& prediction, const Partition& partition, const Topology& topology) {
+  const Job& job = prediction.job;
+  std::vector<std::string> notes;
+  if (prediction.method == Method::estimate) {
+    notes.push_back(fmt::format(
+        "The time is an estimate: flows share links, or ranks drift apart, in ways that could move it by about "
+        "{:.1f}%. --exact simulates them.",
+        100 * prediction.contention_uncertainty_s / prediction.step_s));
+  }
+  if (std::ranges::count(prediction.kernel_bases, Basis::scaled) > 0) {
+    notes.push_back(
+        fmt::format("Some kernel times on {} are scaled from another GPU's by datasheet figures, not measured.",
+                    job.cluster.gpu.name));
+  }
+  if (topology.gpu_count() > 1 && !job.software.ideal && !job.cluster.nccl.source.starts_with("fitted")) {
+    notes.push_back(fmt::format("Transfer times on {} rest on {}.", job.cluster.name, job.cluster.nccl.source));
+  }
+  note_validation(notes, prediction);
+  for (std::string& note : convention_notes(job.cluster)) notes.push_back(std::move(note));
+  note_layout(notes, job, partition);
+  note_workload(notes, prediction, partition);
+  note_idle_settings(notes, job, partition);
+  note_software(notes, job, partition);
+  notes.insert(notes.end(), topology.notes().begin(), topology.notes().end());
+  for (std::string& note : notes) note = one_line(note);  // hosts and columns have users' names
+  return notes;
+}
+
+}  // namespace ringsim

@@ -1,0 +1,190 @@
+#include "sim/predict/advice/validated.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+
+#include "sim/core/units.hpp"
+#include "sim/predict/advice/validated_fabric.hpp"
+#include "sim/workload/layers/weight_storage.hpp"
+#include "sim/workload/layout/sharding.hpp"
+
+namespace ringsim {
+namespace {
+
+/// GPUs of one die, and the largest published run on them.
+struct CoveredGpus {
+  std::vector<std::string_view> presets;
+  int most_gpus = 0;
+};
+
+/// A published run's GPU that is a preset with other rates.
+struct GpuVariant {
+  std::string_view preset;
+  double peak_flops_per_s = 0;
+  double memory_bytes_per_s = 0;
+  int sms = 0;
+};
+
+constexpr GpuVariant h100_with_hbm2e{"h100", 800e12, 2.4e12, 132};
+constexpr GpuVariant l20{"l40s", 119.5e12, 864e9, 92};
+
+/// What the published runs of one class cover. tests/published holds this table to the cases.
+struct Coverage {
+  ErrorRange range;
+  std::vector<CoveredGpus> gpus;
+  GpuVariant variant;
+  int most_ring_ranks = 0;
+  std::int64_t longest_context = 0;
+  bool experts = false;
+  bool latent = false;
+};
+
+const Coverage& coverage_of(JobClass kind) {
+  static const std::vector<std::string_view> ampere{"a100", "a800"};
+  static const std::vector<std::string_view> hopper{"h100", "h800", "h200"};
+  static const std::array<Coverage, enum_names<JobClass>.size()> all{{
+      {{0.92, 1.35}, {{ampere, 64}, {hopper, 16'384}, {{"gb200"}, 256}}, h100_with_hbm2e, 64, 15'500'000},
+      {{0.8, 1.3}, {{hopper, 2048}, {{"b200", "gb200"}, 256}}, {}, 16, 131'072, true, true},
+      {{0.92, 1.22}, {{ampere, 64}, {hopper, 8}, {{"l40s"}, 8}}, l20, 64, 1'048'576, true},
+      {{0.95, 1.4}, {{hopper, 128}}, h100_with_hbm2e, 16, 1'000'000},
+      {{0.95, 1.45}, {{hopper, 16}}, h100_with_hbm2e, 2, 128'000},
+  }};
+  return all[static_cast<int>(kind)];
+}
+
+/// 0 where no run of the class had this GPU.
+int largest_run_on(const Coverage& covered, const Gpu& gpu) {
+  for (const CoveredGpus& gpus : covered.gpus) {
+    if (std::ranges::count(gpus.presets, gpu.preset) > 0) return gpus.most_gpus;
+  }
+  return 0;
+}
+
+/// The keys in which the GPU differs from its preset by more than a datasheet's rounding, unless a run had it so.
+std::string overridden_rates(const Coverage& covered, const Gpu& gpu) {
+  if (gpu.preset.empty()) return "";
+  const auto differs = [](double value, double known) { return std::abs(value - known) > 0.005 * known; };
+  GpuFigures known = gpu.preset_figures;
+  const GpuVariant& variant = covered.variant;
+  if (gpu.preset == variant.preset && !differs(gpu.peak_flops_per_s, variant.peak_flops_per_s) &&
+      !differs(gpu.memory_bytes_per_s, variant.memory_bytes_per_s) && gpu.sms == variant.sms) {
+    known.peak_fp8_flops_per_s *= variant.peak_flops_per_s / known.peak_flops_per_s;
+    known.peak_flops_per_s = variant.peak_flops_per_s;
+    known.memory_bytes_per_s = variant.memory_bytes_per_s;
+    known.sms = variant.sms;
+  }
+  // The fp8 rate follows the 16-bit one unless it is given.
+  const double implied_fp8 = known.peak_fp8_flops_per_s * gpu.peak_flops_per_s / known.peak_flops_per_s;
+  std::string keys;
+  for (const auto& [key, is_changed] : {std::pair{"peak_flops", differs(gpu.peak_flops_per_s, known.peak_flops_per_s)},
+                                        {"peak_fp8_flops", differs(gpu.peak_fp8_flops_per_s, implied_fp8)},
+                                        {"memory_bandwidth", differs(gpu.memory_bytes_per_s, known.memory_bytes_per_s)},
+                                        {"sms", gpu.sms != known.sms},
+                                        {"tile_rows", gpu.tile_rows != known.tile_rows},
+                                        {"sustained_clock", differs(gpu.sustained_clock, known.sustained_clock)}}) {
+    if (is_changed) keys += (keys.empty() ? "" : " and ") + std::string(key);
+  }
+  return keys;
+}
+
+/// Says so where the job outgrows the logs of its cluster's fit. A preset's fit also holds as far as the `published`
+/// runs go, since those were predicted with it.
+std::string beyond_fitted_logs(const Job& job, int published_gpus) {
+  const NcclModel& nccl = job.cluster.nccl;
+  if (!nccl.source.starts_with("fitted")) return "";
+  if (nccl.source.starts_with("fitted to public") && job.gpus <= published_gpus) return "";
+  if (nccl.fitted_gpus == 0) {
+    return job.gpus > job.cluster.fabric.gpus_per_node ? "a cluster fitted to logs of unknown size" : "";
+  }
+  if (job.gpus <= nccl.fitted_gpus) return "";
+  return fmt::format("more GPUs than the {} in the logs that the cluster was fitted to",
+                     format_count(nccl.fitted_gpus));
+}
+
+template <typename Part, typename Test>
+bool has_part(const Model& model, const Test& test) {
+  return std::ranges::any_of(model.layers, [&](const Layer& layer) {
+    const Part* part = nullptr;
+    if constexpr (std::is_same_v<Part, Moe>) {
+      part = std::get_if<Part>(&layer.feed_forward);
+    } else {
+      part = std::get_if<Part>(&layer.mixer);
+    }
+    return part != nullptr && test(*part);
+  });
+}
+
+template <typename Part>
+bool has_part(const Model& model) {
+  return has_part<Part>(model, [](const Part&) { return true; });
+}
+
+}  // namespace
+
+JobClass class_of(const Job& job) {
+  switch (job.workload.kind) {
+    case WorkloadKind::attention:
+      return JobClass::attention;
+    case WorkloadKind::prefill:
+      return JobClass::prefill;
+    case WorkloadKind::decode:
+      return JobClass::decode;
+    case WorkloadKind::train:
+      break;
+  }
+  return has_part<Moe>(job.model) ? JobClass::moe_training : JobClass::dense_training;
+}
+
+ErrorRange error_range(JobClass kind) { return coverage_of(kind).range; }
+
+std::optional<std::array<double, 2>> likely_seconds(const Job& job, double predicted_s) {
+  if (job.software.ideal) return std::nullopt;
+  const ErrorRange range = error_range(class_of(job));
+  return std::array{range.low * predicted_s, range.high * predicted_s};
+}
+
+std::vector<std::string> beyond_validation(const Job& job) {
+  const Coverage& covered = coverage_of(class_of(job));
+  const Model& model = job.model;
+  const Gpu& gpu = job.cluster.gpu;
+  std::vector<std::string> beyond;
+  const auto add = [&](bool applies, std::string what) {
+    if (applies) beyond.push_back(std::move(what));
+  };
+  const int published_gpus = largest_run_on(covered, gpu);
+  const int most_gpus = std::ranges::max(covered.gpus, {}, &CoveredGpus::most_gpus).most_gpus;
+  const std::string overridden = overridden_rates(covered, gpu);
+  const std::string beyond_logs = beyond_fitted_logs(job, published_gpus);
+  add(published_gpus == 0, "the GPU " + gpu.name);
+  add(job.cluster.gpu_is_assumed, fmt::format("a GPU that the import assumed ({})", gpu.name));
+  add(!overridden.empty(), "a GPU with overridden " + overridden);
+  for (std::string& what : unvalidated_links(job)) beyond.push_back(std::move(what));
+  add(!beyond_logs.empty(), beyond_logs);
+  add(job.gpus > most_gpus, fmt::format("over {} GPUs", format_count(most_gpus)));
+  add(job.layout.ring > covered.most_ring_ranks, fmt::format("a ring of over {} ranks", covered.most_ring_ranks));
+  add(job.workload.context > covered.longest_context,
+      fmt::format("over {} tokens", format_count(covered.longest_context)));
+
+  const bool is_whole_model = job.workload.kind != WorkloadKind::attention;
+  add(!covered.experts && has_part<Moe>(model), "experts");
+  add(is_whole_model && has_part<Moe>(model, [](const Moe& moe) { return moe.zero_computation.has_value(); }), "MoE++");
+  add(is_whole_model && has_part<Mamba>(model), "Mamba layers");
+  add(!covered.latent && has_part<Attention>(model, [](const Attention& part) { return part.latent.has_value(); }),
+      "MLA");
+  add(has_part<Attention>(model, [](const Attention& part) { return part.mixture.has_value(); }), "MoH");
+  const auto hides_keys = [&](const Attention& part) { return part.window > 0 && part.window < job.workload.context; };
+  add(has_part<Attention>(model, hides_keys), "sliding windows");
+  add(job.workload.mask.value_or(model.mask) == Mask::none, "attention without a mask");
+  add(job.workload.kind == WorkloadKind::train && job.software.lora_rank > 0, "LoRA");
+  if (is_inference(job.workload.kind)) {
+    const int weight_bits = stored_weight_bits(job);
+    add(weight_bits < 8, fmt::format("{}-bit weights", weight_bits));
+    add(offloads(job.software, Offload::parameters), "offloaded weights");
+  }
+  return beyond;
+}
+
+}  // namespace ringsim

@@ -1,0 +1,141 @@
+#include "sim/predict/prediction.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sim/engine/exact.hpp"
+#include "sim/predict/advice/notes.hpp"
+#include "sim/predict/advice/remedies.hpp"
+#include "sim/predict/advice/ring_hiding.hpp"
+#include "sim/predict/advice/validated.hpp"
+#include "sim/predict/advice/what_if.hpp"
+#include "sim/predict/simulator.hpp"
+#include "sim/predict/work_counts.hpp"
+
+namespace ringsim {
+namespace {
+
+/// Inference takes the faster of pass-KV and pass-Q where the layout names neither.
+Exchange chosen_exchange(Job job, const Partition& partition, Simulator& simulator) {
+  const WorkloadKind kind = job.workload.kind;
+  const bool offers_pass_q = kind == WorkloadKind::decode || offers(job.software, Feature::pass_q);
+  if (!is_inference(kind) || job.layout.exchange || job.layout.ring == 1 || job.layout.inner_ring > 0 ||
+      partition.exchange != Exchange::pass_kv || !offers_pass_q) {
+    return partition.exchange;
+  }
+  const auto merit = [&](Exchange exchange) {
+    job.layout.exchange = exchange;
+    const Partition with_it = partition_of(job);
+    return std::pair(!peak_memory(job, with_it).fits(job.software.headroom), simulator.step_seconds(job, with_it));
+  };
+  return merit(Exchange::pass_q) < merit(Exchange::pass_kv) ? Exchange::pass_q : Exchange::pass_kv;
+}
+
+Job resolved(Job job, Simulator& simulator) {
+  const Partition partition = partition_of(job);
+  job.layout.exchange = chosen_exchange(job, partition, simulator);
+  job.layout.data = partition.data;
+  job.workload.batch = partition.batch;
+  job.workload.mask = partition.mask;
+  return job;
+}
+
+}  // namespace
+
+Verdict Prediction::verdict() const {
+  if (!fits) return Verdict::does_not_fit;
+  return memory.fits(job.software.headroom) ? Verdict::fits : Verdict::tight;
+}
+
+TimePart Prediction::largest_part() const {
+  return static_cast<TimePart>(std::ranges::max_element(time.seconds) - time.seconds.begin());
+}
+
+Job without_empty_replicas(const Job& job) {
+  const Partition partition = partition_of(job);
+  if (job.layout.data || partition.batch >= partition.data) return job;
+  Job fewer = job;
+  fewer.gpus = job.gpus / partition.data * partition.batch;
+  try {
+    partition_of(fewer);
+    return job.software.zero == 3 ? job : fewer;
+  } catch (const KeyError&) {
+    return job;
+  }
+}
+
+void note_idle_gpus(Prediction& prediction, int given_gpus) {
+  if (prediction.job.gpus == given_gpus) return;
+  prediction.notes.insert(prediction.notes.begin(),
+                          fmt::format("The batch has work for {} of the {} GPUs; the others are idle, and not counted.",
+                                      prediction.job.gpus, given_gpus));
+}
+
+Prediction predict(const Job& job, const PredictionOptions& options) {
+  const Job used = without_empty_replicas(job);  // refuses a bad layout before a large cluster is built
+  Simulator simulator(used);
+  Prediction prediction = predict(used, simulator, options);
+  note_idle_gpus(prediction, job.gpus);
+  return prediction;
+}
+
+Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions& options) {
+  Prediction prediction{resolved(job, simulator)};
+  const Partition partition = partition_of(prediction.job);
+  prediction.micro_batches = partition.micro_batches;
+  prediction.padding = partition.padding;
+  prediction.step_tokens = step_tokens(prediction.job, partition);
+  prediction.useful_flops = partition.batch * useful_flops_per_sequence(prediction.job, partition);
+  prediction.memory = peak_memory(prediction.job, partition);
+  prediction.fits = prediction.memory.fits();
+  if (prediction.verdict() != Verdict::fits) prediction.remedies = memory_remedies(prediction.job, prediction.memory);
+
+  Machine& machine = simulator.machine();
+  const Step step = build_step(prediction.job, partition, machine);
+  const FoldedJob& folded = simulator.folded(step);
+  BlockTimes times(step, folded, machine);
+  const double recurrence_s = times.step_seconds();
+  ResolvedStep resolved = simulator.resolve_contention(times, job.workload.kind);
+  if (options.exact && resolved.method != Method::exact)
+    resolved = {exact_step_seconds(step, machine, resolved.step_s), Method::exact};
+  prediction.step_s = resolved.step_s;
+  prediction.method = resolved.method;
+  prediction.contention_uncertainty_s = resolved.uncertainty_s;
+  // Only the fast path can take a step apart, so the parts of an exact one keep its shares.
+  prediction.time = time_parts(times);
+  const double scale = prediction.step_s / times.step_seconds();
+  for (double& seconds : prediction.time.seconds) seconds *= scale;
+  for (int category = 0; category < kernel_category_count; ++category) {
+    prediction.kernel_bases[category] = step.kernels->basis(static_cast<KernelCategory>(category));
+  }
+  if (options.timeline_ranks > 0) prediction.timeline = timeline_of(times, options.timeline_ranks);
+  if (const auto use = busiest_link(times)) {
+    prediction.busiest_link = {machine.topology().link_name(use->link), use->busy_s / prediction.step_s};
+  }
+  prediction.ring_hidden_from_tokens = ring_hidden_from_tokens(prediction.job, step, folded, machine);
+  if (options.gains) prediction.gains = gains_of(prediction.job, times, recurrence_s, machine);
+  prediction.outside_validation = beyond_validation(prediction.job);
+  prediction.notes = notes_on(prediction, partition, machine.topology());
+  if (is_inference(job.workload.kind) && !job.workload.batch) {
+    prediction.notes.emplace_back(
+        "With no workload.batch, a replica serves one request at a time. For throughput, set the batch to yours.");
+  }
+  if (partition.batch < partition.data) {
+    prediction.notes.push_back(
+        fmt::format("{} of the {} replicas have no sequence.", partition.data - partition.batch, partition.data));
+  }
+  return prediction;
+}
+
+KernelRequests kernels_of(const Job& job) {
+  const Partition partition = partition_of(job);
+  Machine machine(job);
+  const Step step = build_step(job, partition, machine, Detail::with_kernel_list);
+  const FoldedJob folded = fold_job(step, machine);
+  // Timing the step asks for the shapes of every rank.
+  const BlockTimes times(step, folded, machine);
+  return step.kernels->requests();
+}
+
+}  // namespace ringsim

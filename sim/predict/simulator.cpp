@@ -1,0 +1,51 @@
+#include "sim/predict/simulator.hpp"
+
+#include "sim/engine/coupling.hpp"
+#include "sim/engine/exact.hpp"
+
+namespace ringsim {
+
+double Simulator::least_seconds(const Job& job, const Partition& partition, Detail detail) {
+  const Step step = build_step(job, partition, machine_, detail);
+  const FoldedJob outline = outline_job(step, machine_);
+  return BlockTimes(step, outline, machine_).step_seconds();
+}
+
+double Simulator::step_seconds(const Job& job, const Partition& partition) {
+  const Step step = build_step(job, partition, machine_);
+  BlockTimes times(step, folded(step), machine_);
+  return resolve_contention(times, job.workload.kind).step_s;
+}
+
+const FoldedJob& Simulator::folded(const Step& step) {
+  constexpr std::size_t most_kept = 8;
+  const std::tuple key{step.placement, step.patterns, step.positions_matter, step.chunks.size()};
+  if (const auto known = folds_.find(key); known != folds_.end()) return known->second;
+  if (folds_.size() == most_kept) folds_.clear();
+  return folds_.emplace(key, fold_job(step, machine_)).first->second;
+}
+
+ResolvedStep Simulator::fast_path(BlockTimes& times, WorkloadKind kind) {
+  // One attention layer is one block, so it can be made exact. Reusing layers is itself good to about 0.1% only.
+  // SimGrid runs about 200,000 flows a second.
+  const bool ran = kind == WorkloadKind::attention ? times.resolve_contention(1e-7, 300'000)
+                                                   : times.resolve_contention(2e-3, 40'000);
+  ResolvedStep resolved{times.step_seconds(), ran ? Method::folded_simgrid : Method::recurrence,
+                        times.uncertainty_seconds()};
+  const double allowed_s = 0.008 * resolved.step_s;
+  const double coupling_s = coupling_seconds(times, allowed_s - resolved.uncertainty_s);
+  if (resolved.uncertainty_s + coupling_s <= allowed_s)
+    return {resolved.step_s, resolved.method, resolved.uncertainty_s + coupling_s};
+  // The coupling is no bound: against --exact on thousands of random jobs, it was up to a fifth too small.
+  constexpr double coupling_margin = 1.25;
+  return {resolved.step_s, Method::estimate, resolved.uncertainty_s + coupling_margin * coupling_s};
+}
+
+ResolvedStep Simulator::resolve_contention(BlockTimes& times, WorkloadKind kind) const {
+  const ResolvedStep resolved = fast_path(times, kind);
+  constexpr double most_quick_operations = 150'000;
+  if (resolved.method != Method::estimate || operation_count(times.step()) > most_quick_operations) return resolved;
+  return {exact_step_seconds(times.step(), machine_, resolved.step_s), Method::exact};
+}
+
+}  // namespace ringsim

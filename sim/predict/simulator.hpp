@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "sim/engine/block_times.hpp"
+#include "sim/predict/prediction.hpp"
+
+namespace ringsim {
+
+struct ResolvedStep {
+  double step_s = 0;
+  Method method = Method::recurrence;
+  double uncertainty_s = 0;  // about how far --exact can be from it
+};
+
+/// Times any layout, context and choice of a job on its cluster and GPU count, and keeps what they have in common.
+class Simulator {
+ public:
+  explicit Simulator(const Job& job) : machine_(job) {}
+
+  Machine& machine() { return machine_; }
+
+  /// No more than step_seconds(), and far quicker to get.
+  double least_seconds(const Job& job, const Partition& partition, Detail detail);
+  double step_seconds(const Job& job, const Partition& partition);
+
+  /// Valid until the next call.
+  const FoldedJob& folded(const Step& step);
+
+  /// The fast path's own figure and doubt: an estimate where that is too large.
+  static ResolvedStep fast_path(BlockTimes& times, WorkloadKind kind);
+  /// Simulates as much as it takes to be within 1% of --exact, or as much as a quick answer allows.
+  ResolvedStep resolve_contention(BlockTimes& times, WorkloadKind kind) const;
+
+ private:
+  Machine machine_;
+  std::map<std::tuple<Placement, std::vector<Pattern>, RankPosition, std::size_t>, FoldedJob> folds_;
+};
+
+}  // namespace ringsim

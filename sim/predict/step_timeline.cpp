@@ -1,0 +1,72 @@
+#include "sim/predict/step_timeline.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sim/core/units.hpp"
+#include "sim/workload/layout/sharding.hpp"
+#include "sim/workload/step/layer_lowering.hpp"
+
+namespace ringsim {
+namespace {
+
+/// Ranks x ring steps; each has a few spans in every distinct block.
+constexpr int most_ring_spans = 32'768;
+
+/// For each chunk, what each of its units keeps on the GPU, in forward order.
+std::vector<std::vector<double>> kept_by_chunk(const Job& job) {
+  const Partition partition = partition_of(job);
+  const LayerPrograms programs = layer_programs(job, partition);
+  std::vector<std::vector<double>> chunks;
+  for (const std::vector<LayerRun>& runs : programs.chunks) {
+    std::vector<double>& units = chunks.emplace_back();
+    for (const LayerRun& run : runs) {
+      const bool is_offloaded = run.kind < std::ssize(partition.kinds) && offloads(job.software, Offload::checkpoints);
+      units.insert(units.end(), run.count,
+                   is_offloaded ? 0 : kept_bytes(programs.units[run.kind], job.software.recompute));
+    }
+  }
+  return chunks;
+}
+
+}  // namespace
+
+bool has_timeline(const Prediction& prediction) {
+  const Layout& layout = prediction.job.layout;
+  return 2LL * prediction.micro_batches * layout.pipeline * layout.virtual_stages <= max_timeline_passes;
+}
+
+Timeline timeline_for(const Prediction& prediction, int most_ranks) {
+  if (!has_timeline(prediction)) {
+    throw InputError(fmt::format("a trace holds at most {} passes of micro-batches; lower workload.batch",
+                                 format_count(max_timeline_passes)));
+  }
+  const Layout& layout = prediction.job.layout;
+  const int ranks = std::min(most_ranks, std::max(most_ring_spans / layout.ring / layout.pipeline, 2));
+  return *predict(prediction.job, {.timeline_ranks = ranks}).timeline;
+}
+
+std::vector<KeptActivations> kept_activations(const Prediction& prediction, const Timeline& timeline) {
+  std::vector<KeptActivations> kept{{0, 0}};
+  if (prediction.job.workload.kind != WorkloadKind::train) return kept;
+  const std::vector<std::vector<double>> chunks = kept_by_chunk(prediction.job);
+  const Timeline::Stage& stage = timeline.stages[prediction.memory.stage];
+  for (const Timeline::Stretch& stretch : stage.stretches) {
+    if (!stretch.task) continue;
+    const std::vector<double>& units = chunks[stretch.task->chunk];
+    const bool is_forward = stretch.task->pass == Pass::forward;
+    double now_s = stretch.start_s;
+    std::size_t done = 0;
+    for (const BlockRun& run : stretch.blocks) {
+      const double seconds = stage.blocks.at(run.block).seconds;
+      for (int repeat = 0; repeat < run.repeats; ++repeat, ++done, now_s += seconds) {
+        const double change = is_forward ? units.at(done) : -units.at(units.size() - 1 - done);
+        kept.push_back({is_forward ? now_s : now_s + seconds, std::max(kept.back().bytes + change, 0.0)});
+      }
+    }
+  }
+  return kept;
+}
+
+}  // namespace ringsim

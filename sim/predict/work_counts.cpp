@@ -1,0 +1,53 @@
+#include "sim/predict/work_counts.hpp"
+
+#include "sim/model/counts.hpp"
+#include "sim/workload/documents/documents.hpp"
+
+namespace ringsim {
+namespace {
+
+/// Of the slots for which experts of less than the mean capacity have no room.
+double dropped_flops_per_token(const Job& job) {
+  const double capacity = job.workload.capacity_factor;
+  if (capacity == 0 || capacity >= 1) return 0;
+  double flops = 0;
+  for (const Layer& layer : job.model.layers) {
+    const auto* moe = std::get_if<Moe>(&layer.feed_forward);
+    if (moe != nullptr)
+      flops += 2.0 * routed_expert_parameters(job.model, layer) / moe->experts * moe->top_k * ffn_slot_share(*moe);
+  }
+  return (1 - capacity) * flops;
+}
+
+double flops_of(const Job& job, const Sequence& sequence) {
+  if (job.workload.kind == WorkloadKind::attention) {
+    const Attention& attention = widest_attention(job.model);
+    return (job.workload.backward ? 3 : 1) * flops_per_pair(attention) * attention_pairs(sequence, attention.window);
+  }
+  ModelFlops flops = model_flops(job.model, sequence);
+  flops.linear -= (sequence.tokens - sequence.cached) * dropped_flops_per_token(job);
+  if (is_inference(job.workload.kind)) return flops.linear + flops.attention + head_flops_per_token(job.model);
+  // Frozen weights need no gradient.
+  return (job.software.lora_rank > 0 ? 2 : 3) * (flops.linear + flops.head) + 3 * flops.attention;
+}
+
+}  // namespace
+
+double useful_flops_per_sequence(const Job& job, const Partition& partition) {
+  const Workload& workload = job.workload;
+  const std::int64_t cached = workload.kind == WorkloadKind::decode ? workload.context - 1 : workload.cached;
+  const int samples = workload.document_samples.empty() ? 1 : partition.variants * partition.draws;
+  double flops = 0;
+  for (int sample = 0; sample < samples; ++sample) {
+    const std::vector<std::int64_t> documents = packed_documents(workload, sample, samples);
+    flops += flops_of(job, {workload.context, partition.mask, documents, cached});
+  }
+  return flops / samples;
+}
+
+double step_tokens(const Job& job, const Partition& partition) {
+  const Workload& workload = job.workload;
+  return 1.0 * partition.batch * (workload.kind == WorkloadKind::decode ? 1 : workload.context - workload.cached);
+}
+
+}  // namespace ringsim

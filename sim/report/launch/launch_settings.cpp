@@ -1,0 +1,72 @@
+#include "sim/report/launch/launch_settings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sim/core/units.hpp"
+
+namespace ringsim {
+namespace {
+
+/// What neither framework's settings cover.
+void add_common_gaps(std::vector<std::string>& unmatched, const Job& job, const Partition& partition) {
+  const Software& software = job.software;
+  const std::vector<Feature> used = features_used(job, partition);
+  for (const Feature feature : used) {
+    if (!offers(software, feature)) unmatched.push_back(name_of(feature));
+  }
+  if (software.optimizer != Optimizer::adamw) unmatched.push_back("the optimizer " + name_of(software.optimizer));
+  if (software.lora_rank > 0) unmatched.emplace_back("LoRA");
+  if (!job.workload.documents.empty() || !job.workload.document_samples.empty()) {
+    unmatched.emplace_back("masks for packed documents");
+  }
+}
+
+}  // namespace
+
+std::vector<int> chunk_layer_counts(const Partition& partition) {
+  std::vector<int> counts;
+  for (const std::vector<LayerRun>& runs : partition.chunks) {
+    counts.push_back(0);
+    for (const LayerRun& run : runs) counts.back() += run.count;
+  }
+  return counts;
+}
+
+std::optional<LaunchSettings> launch_settings(const Prediction& prediction) {
+  const Job& job = prediction.job;
+  const bool is_megatron = job.software.name == "megatron";
+  if (job.workload.kind != WorkloadKind::train || !(is_megatron || job.software.name == "torchtitan")) {
+    return std::nullopt;
+  }
+  const Partition partition = partition_of(job);
+  LaunchSettings launch = is_megatron ? megatron_settings(job, partition) : torchtitan_settings(job, partition);
+  add_common_gaps(launch.unmatched, job, partition);
+  return launch;
+}
+
+std::string launch_text(const Prediction& prediction) {
+  constexpr std::size_t line_width = 110;
+  const std::optional<LaunchSettings> launch = launch_settings(prediction);
+  if (!launch || !prediction.fits) return "";
+  std::vector<std::string> lines;
+  for (const std::string& variable : launch->environment) lines.push_back("export " + variable);
+  for (const std::string& setting : launch->settings) {
+    const bool follows_a_flag = setting.starts_with("--") && !lines.empty() && lines.back().starts_with("--");
+    if (follows_a_flag && lines.back().size() + setting.size() < line_width) {
+      lines.back() += " " + setting;
+      continue;
+    }
+    if (follows_a_flag) lines.back() += " \\";
+    lines.push_back(setting);
+  }
+  std::string text = fmt::format("\nSettings for {} on {} {}, to add to your model's\n", launch->framework,
+                                 format_count(prediction.job.gpus), prediction.job.gpus == 1 ? "GPU" : "GPUs");
+  for (const std::string& line : lines) text += "  " + line + "\n";
+  std::string gaps;
+  for (const std::string& gap : launch->unmatched) gaps += (gaps.empty() ? "" : "; ") + gap;
+  return gaps.empty() ? text : text + "  # Assumed, but not set by these: " + gaps + "\n";
+}
+
+}  // namespace ringsim

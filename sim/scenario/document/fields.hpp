@@ -1,0 +1,193 @@
+#pragma once
+
+// One table of fields reads a struct, writes it back and gives its JSON Schema:
+//
+//   const Fields<Cluster>& cluster_fields() {
+//     static const Fields<Cluster> fields{
+//         {"name", "shown in results", &Cluster::name, as::text()},
+//         {"gpus_per_node", "GPUs in a node", [](auto& c) -> auto& { return c.fabric.gpus_per_node; },
+//          as::integer(1, 1024)},
+//         {"faults", "slow parts", &Cluster::faults, as::list(as::record(fault_fields()))},
+//     };
+//     return fields;
+//   }
+//
+//   for (const Tier& tier : resolve_bases(node, PresetKind::cluster)) read_fields(tier.keys, cluster_fields(),
+//   cluster); Node written = write_fields(cluster, cluster_fields()); Node schema = section_schema(PresetKind::cluster,
+//   fields_schema(cluster_fields()));
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "sim/core/names.hpp"
+#include "sim/scenario/document/document.hpp"
+
+namespace ringsim {
+
+/// How one kind of value is spelt. read(write(value)) is exactly the value.
+template <typename Value>
+struct Format {
+  std::function<Value(const Node&)> read;
+  std::function<Node(const Value&)> write;
+  Node schema;
+};
+
+/// A key of a mapping that describes a `Record`.
+template <typename Record>
+struct Field {
+  using Reader = std::function<void(const Node&, Record&)>;
+  using Writer = std::function<Node(const Record&)>;  // a null node leaves the key out
+
+  /// `member` is a pointer to a member, or a generic lambda that returns a reference to one.
+  template <typename Member, typename Value>
+  Field(std::string field_key, std::string field_help, Member member, const Format<Value>& format)
+      : Field(
+            std::move(field_key), std::move(field_help), format.schema,
+            [member, from = format.read](const Node& node, Record& out) { std::invoke(member, out) = from(node); },
+            [member, to = format.write](const Record& in) { return to(std::invoke(member, in)); }) {}
+
+  /// A key that is not one member. With no writer it is only read.
+  Field(std::string field_key, std::string field_help, Node field_schema, Reader reader, Writer writer = nullptr)
+      : key(std::move(field_key)),
+        help(std::move(field_help)),
+        schema(std::move(field_schema)),
+        read(std::move(reader)),
+        write(std::move(writer)) {}
+
+  std::string key;
+  std::string help;
+  Node schema;
+  Reader read;
+  Writer write;
+};
+
+template <typename Record>
+using Fields = std::vector<Field<Record>>;
+
+/// Throws at the first key of the mapping that is not among `known`, with a suggestion.
+void check_keys(const Node& mapping, const std::vector<std::string>& known);
+
+/// Sets the members that the mapping names, in the table's order, and leaves the others as they are.
+template <typename Record>
+void read_fields(const Node& mapping, const Fields<Record>& fields, Record& record) {
+  std::vector<std::string> known;
+  known.reserve(fields.size());
+  for (const Field<Record>& field : fields) known.push_back(field.key);
+  check_keys(mapping, known);
+  for (const Field<Record>& field : fields) {
+    if (const Node* value = mapping.find(field.key)) field.read(*value, record);
+  }
+}
+
+template <typename Record>
+Node write_fields(const Record& record, const Fields<Record>& fields) {
+  Node mapping = Node::mapping();
+  for (const Field<Record>& field : fields) {
+    Node value = field.write ? field.write(record) : Node();
+    if (!value.is_null()) mapping.set(field.key, std::move(value));
+  }
+  return mapping;
+}
+
+/// Which of `names` the scalar is, in any letter case.
+std::size_t index_of_name(const Node& node, const std::vector<std::string>& names);
+
+/// The schema of a mapping with these keys and no others.
+Node mapping_schema(Node properties);
+Node any_of_schema(std::vector<Node> alternatives);
+/// Offers the names, and accepts them in any letter case and with hyphens for underscores.
+Node names_schema(const std::vector<std::string>& names);
+
+template <typename Record>
+Node fields_schema(const Fields<Record>& fields) {
+  Node properties = Node::mapping();
+  for (const Field<Record>& field : fields) {
+    properties.set(field.key, field.schema).set("description", Node::string(field.help));
+  }
+  return mapping_schema(std::move(properties));
+}
+
+/// The formats. Ranges include both ends; quantities are in bytes, seconds and FLOPs, and need their unit in a file.
+namespace as {
+
+inline constexpr double unbounded = 1e24;
+
+Format<std::string> text();
+Format<bool> flag();
+Format<int> integer(int min, int max);  // 16384, 16_384, 16K
+Format<int> one_of(const std::vector<int>& choices);
+Format<std::int64_t> count(std::int64_t min, std::int64_t max);
+Format<double> number(double min = 0, double max = unbounded);  // negative only if `min` is
+Format<double> bytes(double min = 0, double max = unbounded);
+Format<double> bandwidth(double min = 1, double max = unbounded);
+Format<double> seconds(double min = 0, double max = unbounded);
+Format<double> flop_rate(double min = 1, double max = unbounded);
+
+template <typename Enum>
+Format<Enum> choice() {
+  return {[](const Node& node) { return node.parse(parse_enum<Enum>); },
+          [](const Enum& value) { return Node::string(name_of(value)); },
+          names_schema({enum_names<Enum>.begin(), enum_names<Enum>.end()})};
+}
+
+/// Only some of the enum's values.
+template <typename Enum>
+Format<Enum> choice(const std::vector<Enum>& allowed) {
+  std::vector<std::string> names;
+  names.reserve(allowed.size());
+  for (const Enum value : allowed) names.push_back(name_of(value));
+  return {[=](const Node& node) { return allowed[index_of_name(node, names)]; }, choice<Enum>().write,
+          names_schema(names)};
+}
+
+/// A single value stands for a list of one.
+template <typename Value>
+Format<std::vector<Value>> list(const Format<Value>& item) {
+  return {[from = item.read](const Node& node) {
+            if (node.is_scalar()) return std::vector<Value>{from(node)};
+            std::vector<Value> values;
+            for (const Node& child : node.items()) values.push_back(from(child));
+            return values;
+          },
+          [to = item.write](const std::vector<Value>& values) {
+            Node node = Node::list();
+            for (const Value& value : values) node.children.push_back(to(value));
+            return node;
+          },
+          any_of_schema({Node::mapping({{"type", Node::string("array")}, {"items", item.schema}}), item.schema})};
+}
+
+/// An empty value or `null` unsets it.
+template <typename Value>
+Format<std::optional<Value>> optional(const Format<Value>& inner) {
+  return {[from = inner.read](const Node& node) { return node.is_null() ? std::nullopt : std::optional(from(node)); },
+          [to = inner.write](const std::optional<Value>& value) { return value ? to(*value) : Node(); },
+          any_of_schema({inner.schema, Node::mapping({{"type", Node::string("null")}})})};
+}
+
+/// A nested mapping, read into a default `Record`. To override only some of a base's members, use nested() instead.
+template <typename Record>
+Format<Record> record(const Fields<Record>& fields) {
+  return {[fields](const Node& node) {
+            Record value{};
+            read_fields(node, fields, value);
+            return value;
+          },
+          [fields](const Record& value) { return write_fields(value, fields); }, fields_schema(fields)};
+}
+
+}  // namespace as
+
+/// A nested mapping whose keys override those of the member one by one.
+template <typename Record, typename Part>
+Field<Record> nested(std::string key, std::string help, Part Record::* member, const Fields<Part>& fields) {
+  return {std::move(key), std::move(help), fields_schema(fields),
+          [member, fields](const Node& node, Record& out) { read_fields(node, fields, out.*member); },
+          [member, fields](const Record& in) { return write_fields(in.*member, fields); }};
+}
+
+}  // namespace ringsim

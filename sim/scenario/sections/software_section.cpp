@@ -1,0 +1,188 @@
+#include "sim/scenario/sections/software_section.hpp"
+
+#include "sim/core/units.hpp"
+#include "sim/scenario/document/fields.hpp"
+#include "sim/scenario/presets/presets.hpp"
+
+namespace ringsim {
+namespace {
+
+/// In the enum's order and each once, however the user listed them.
+template <typename Enum>
+Format<std::vector<Enum>> enum_set() {
+  Format<std::vector<Enum>> format = as::list(as::choice<Enum>());
+  format.read = [listed = format.read](const Node& node) {
+    std::vector<Enum> values = lower_case(node.text) == "none" ? std::vector<Enum>{} : listed(node);
+    std::sort(values.begin(), values.end());
+    values.erase(std::unique(values.begin(), values.end()), values.end());
+    return values;
+  };
+  format.schema = any_of_schema({format.schema, names_schema({"none"})});
+  return format;
+}
+
+/// "auto" unsets it.
+template <typename Value>
+Format<std::optional<Value>> or_auto(const Format<Value>& inner) {
+  return {[from = inner.read](const Node& node) -> std::optional<Value> {
+            if (lower_case(node.scalar()) == "auto") return std::nullopt;
+            try {
+              return from(node);
+            } catch (const InputError& problem) {
+              throw InputError(std::string(problem.what()) + "; it can also be auto");
+            }
+          },
+          [to = inner.write](const std::optional<Value>& value) { return value ? to(*value) : Node::string("auto"); },
+          any_of_schema({inner.schema, names_schema({"auto"})})};
+}
+
+Field<Software> shard_kv_cache_field() {
+  const Format<int> degree = as::integer(1, max_gpus);
+  return {"shard_kv_cache",
+          "inference: the cache is split by position where the tensor group would copy it; or a degree",
+          any_of_schema({as::flag().schema, degree.schema}),
+          [=](const Node& node, Software& out) {
+            const bool is_degree = node.scalar().find_first_of("0123456789") != std::string::npos;
+            const int shards = is_degree ? degree.read(node) : 0;
+            try {
+              out.shard_kv_cache = is_degree ? shards > 1 : as::flag().read(node);
+            } catch (const InputError& problem) {
+              throw InputError(std::string(problem.what()) + ", or a degree such as 4");
+            }
+            out.kv_cache_shards = out.shard_kv_cache ? shards : 0;
+          },
+          [=](const Software& in) {
+            return in.shard_kv_cache && in.kv_cache_shards > 0 ? degree.write(in.kv_cache_shards)
+                                                               : Node::flag(in.shard_kv_cache);
+          }};
+}
+
+}  // namespace
+
+const Fields<Software>& software_fields() {
+  using S = Software;
+  static const Format<bool> flag = as::flag();
+  static const Fields<Software> fields{
+      {"name", "shown in results", &S::name, as::text()},
+      {"ideal", "kernels run at the peak rate, links at their rating, and nothing else takes time", &S::ideal, flag},
+      {"features", "what a search may choose", &S::features, enum_set<Feature>()},
+
+      {"attention_kernel", "the attention library", &S::attention_kernel, as::choice<AttentionKernel>()},
+      {"zero", "ZeRO stage: 1 shards the optimizer state, 2 also gradients, 3 also weights", &S::zero,
+       as::integer(0, 3)},
+      {"shard_group", "ranks that ZeRO shards over (HSDP); 0: all that hold the same weights", &S::shard_group,
+       as::integer(0, max_gpus)},
+      {"recompute", "what the backward pass computes again", &S::recompute, as::choice<Recompute>()},
+      {"optimizer", "the update rule", &S::optimizer, as::choice<Optimizer>()},
+      {"optimizer_state_bits", "of each moment", &S::optimizer_state_bits, as::one_of({32, 16, 8})},
+      {"lora_rank", "above 0, the weights are frozen and every linear layer gets an adapter", &S::lora_rank,
+       as::integer(0, 65'536)},
+      {"chunked_loss", "logits are made a few tokens at a time", &S::chunked_loss, flag},
+      {"blockwise_ffn", "the FFN runs on slices of the sequence", &S::blockwise_ffn, flag},
+      {"offload", "what is kept in host memory", &S::offload, enum_set<Offload>()},
+
+      {"exchange", "what the ring sends, where the layout does not say", &S::exchange, as::choice<Exchange>()},
+      {"ring_gradients", "how the gradients of K and V reach their owner", &S::ring_gradients,
+       as::choice<RingGradients>()},
+      {"fp32_ring_gradients", "the gradients of K and V travel in fp32", &S::fp32_ring_gradients, flag},
+      {"keeps_ring_blocks", "forward holds every received block until it ends", &S::keeps_ring_blocks, flag},
+      {"expands_kv_heads", "K and V are repeated for each query head before the exchange", &S::expands_kv_heads, flag},
+      {"splits_documents", "each packed document is laid out over the ring on its own", &S::splits_documents, flag},
+      {"gathered_kv_heads", "KV heads in each all-gather; 0: all", &S::gathered_kv_heads, as::integer(0, 65'536)},
+      {"pass_latent", "MLA sends its latent, and each receiver expands it", &S::pass_latent, flag},
+      {"scan_exchange", "how Mamba layers work across ranks", &S::scan_exchange, as::choice<ScanExchange>()},
+
+      {"overlap_ring", "ring transfers run beside attention", &S::overlap_ring, flag},
+      {"overlap_tensor", "tensor-parallel transfers run beside their products", &S::overlap_tensor, flag},
+      {"overlap_data", "gradient and weight transfers run beside compute", &S::overlap_data, flag},
+      {"overlap_pipeline", "transfers between stages run beside compute", &S::overlap_pipeline, flag},
+      {"overlap_offload", "copies to and from the host run beside compute", &S::overlap_offload, flag},
+      {"tensor_overlap_cost", "share of a hidden tensor transfer's time that its product, cut in pieces, loses",
+       &S::tensor_overlap_cost, as::number(0, 0.9)},
+
+      {"sequence_parallel", "tensor ranks split the tokens of norms and residuals", &S::sequence_parallel, flag},
+      {"fused_elementwise", "one kernel for each norm, rotary embedding, activation and loss", &S::fused_elementwise,
+       flag},
+      {"fused_activation", "false: a dense FFN's gate is separate operators, even beside fused norms",
+       &S::fused_activation, flag},
+      {"fused_merge", "one kernel merges a ring step's output", &S::fused_merge, flag},
+      {"fused_optimizer", "one kernel updates the weights", &S::fused_optimizer, flag},
+      {"fused_accumulation", "a weight's gradient is added to its buffer by the product that makes it",
+       &S::fused_accumulation, flag},
+      {"gradient_bits", "as accumulated and reduced", &S::gradient_bits, as::one_of({32, 16})},
+      {"reshard_after_forward", "ZeRO-3 gathers weights again in backward", &S::reshard_after_forward, flag},
+      {"logit_bytes", "held at the loss's peak for each logit", &S::logit_bytes, as::number(0, 64)},
+      {"pipeline_keeps_weights", "ZeRO 2 and 3 gather and reduce once a step in a pipeline", &S::pipeline_keeps_weights,
+       flag},
+      {"gathers_from_master", "ZeRO-3 casts the fp32 shard as it gathers, and keeps no 16-bit one",
+       &S::gathers_from_master, flag},
+      {"regathers_inputs", "backward gathers a column product's input again, and hides both transfers",
+       &S::regathers_inputs, flag},
+      {"fp8_gathers", "what only fp8 products read is gathered in fp8", &S::fp8_gathers, flag},
+      {"recomputes_last_product", "recomputation runs to the end of a layer", &S::recomputes_last_product, flag},
+      {"per_operator_recompute", "selective keeps the outputs of attention and of every second product",
+       &S::per_operator_recompute, flag},
+      {"gradient_buckets", "below ZeRO-2, replicas also hold 16-bit gradients, as PyTorch's DDP does",
+       &S::gradient_buckets, flag},
+      {"transposes_attention", "K, V and the output are copied between layouts, and both copies are saved",
+       &S::transposes_attention, flag},
+
+      {"launch_time", "host time for each kernel or transfer", &S::launch_time_s, as::seconds(0, 1)},
+      {"ring_step_host_time", "further host time for each ring step", &S::ring_step_host_time_s, as::seconds(0, 1)},
+      {"gather_host_time", "further host time for each layer's pass under ZeRO-3", &S::gather_host_time_s,
+       as::seconds(0, 1)},
+      {"ring_step_stall", "the GPU's wait for the host at each ring step, other than in decode", &S::ring_step_stall_s,
+       as::seconds(0, 1)},
+      {"routing_stall", "its wait in each MoE layer, unless the experts have a fixed capacity", &S::routing_stall_s,
+       as::seconds(0, 1)},
+      {"step_stall", "its wait once in a training step", &S::step_stall_s, as::seconds(0, 3600)},
+      {"runtime_reserve", "CUDA context, NCCL buffers and library workspaces", &S::runtime_reserve_bytes,
+       as::bytes(0, 1024 * gib)},
+      {"fragmentation", "what the allocator reserves beyond the tensors, as a share of those that come and go",
+       &S::fragmentation, as::number(0, 1)},
+      {"headroom", "share of the GPU's memory that a search leaves free", &S::headroom, as::number(0, 0.5)},
+      {"host_update_bandwidth", "memory traffic of a node's offloaded optimizers", &S::host_update_bytes_per_s,
+       as::bandwidth()},
+
+      {"weight_bits", "inference and LoRA: of the layers' matrices; auto: as the checkpoint stores them",
+       &S::weight_bits, or_auto(as::one_of({16, 8, 4}))},
+      {"kv_cache", "inference: the KV cache's type; auto: the checkpoint's, or else bf16", &S::kv_cache_type,
+       or_auto(as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8}))},
+      {"memory_fraction", "inference: the engine's share of the GPU's memory", &S::memory_fraction,
+       as::number(0.01, 1)},
+      shard_kv_cache_field(),
+      {"token_budget", "decode: tokens of the largest step that the engine keeps memory for; auto: by the GPU",
+       &S::token_budget, or_auto(as::integer(0, 1 << 30))},
+      {"max_sequences", "inference: sequences whose sampling the engine keeps memory for; auto: by the GPU",
+       &S::max_sequences, or_auto(as::integer(0, max_batch))},
+      {"sampler_bytes", "inference: held at the sampler's peak for each logit", &S::sampler_bytes, as::number(0, 64)},
+  };
+  return fields;
+}
+
+std::string default_software(WorkloadKind kind) {
+  return kind == WorkloadKind::prefill || kind == WorkloadKind::decode ? "serving" : "megatron";
+}
+
+Software read_software(const Node& node, const std::string& default_base) {
+  const std::vector<Tier> tiers = resolve_bases(node, PresetKind::software);
+  Software software = tiers.front().is_preset ? Software{} : read_software(Node::string(default_base), "");
+  for (const Tier& tier : tiers) {
+    if (!tier.file.empty()) software.name = tier.file.stem().string();
+    read_fields(tier.keys, software_fields(), software);
+  }
+  return software;
+}
+
+Node write_software(const Software& software) {
+  const auto preset = find_preset(PresetKind::software, software.name);
+  const std::string base = preset ? preset->name : default_software(WorkloadKind::train);
+  const Node keys = write_fields(software, software_fields());
+  Node base_keys = write_fields(read_software(Node::string(base), ""), software_fields());
+  for (const char* choice : {"zero", "recompute", "chunked_loss", "blockwise_ffn"}) base_keys.erase(choice);
+  return relative_to_preset(keys, base, base_keys);
+}
+
+Node software_schema() { return section_schema(PresetKind::software, fields_schema(software_fields())); }
+
+}  // namespace ringsim

@@ -1,0 +1,150 @@
+#include "sim/scenario/sections/workload_section.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "sim/core/units.hpp"
+#include "sim/scenario/lengths/lengths.hpp"
+
+namespace ringsim {
+namespace {
+
+Format<std::int64_t> token_count() { return as::count(1, max_context); }
+
+/// Tokens, or the frames and patches of a video. 0 stands for a context that is left out.
+Format<std::int64_t> context_format() {
+  const Format<std::int64_t> tokens = token_count();
+  return {[tokens](const Node& node) {
+            if (!node.is_mapping()) return tokens.read(node);
+            check_keys(node, {"frames", "patches"});
+            const std::int64_t frames = node.find("frames") ? tokens.read(node.at("frames")) : 1;
+            const std::int64_t patches = tokens.read(node.at("patches"));
+            if (frames > max_context / patches) {
+              throw node.error(fmt::format("frames x patches is over the limit of {} tokens", max_context));
+            }
+            return frames * patches;
+          },
+          [tokens](const std::int64_t& context) { return context == 0 ? Node() : tokens.write(context); },
+          any_of_schema(
+              {tokens.schema, mapping_schema(Node::mapping({{"frames", tokens.schema}, {"patches", tokens.schema}}))})};
+}
+
+Format<std::optional<double>> routing_format() {
+  const Format<double> skew = as::number(0, 10);
+  return {[skew](const Node& node) -> std::optional<double> {
+            const std::string word = lower_case(node.scalar());
+            if (word == "natural") return std::nullopt;
+            if (word == "balanced") return 0;
+            if (word.find_first_of("0123456789") != std::string::npos) return skew.read(node);
+            throw node.error(fmt::format("'{:.60}' is not balanced, natural or a skew such as 0.3", node.text));
+          },
+          [skew](const std::optional<double>& value) {
+            if (!value) return Node::string("natural");
+            return *value == 0 ? Node::string("balanced") : skew.write(*value);
+          },
+          any_of_schema({names_schema({"balanced", "natural"}), skew.schema})};
+}
+
+std::vector<std::int64_t> listed_lengths(const Node& node) {
+  if (node.children.size() > max_lengths) {
+    throw node.error(fmt::format("a list holds at most {} lengths; name a file of lengths to sample", max_lengths));
+  }
+  return as::list(token_count()).read(node);
+}
+
+Format<std::vector<std::int64_t>> document_counts_format() { return as::list(as::count(1, max_counted_documents)); }
+
+LengthHistogram listed_sample(const Node& node) {
+  check_keys(node, {"sample", "counts", "column", "count_column"});
+  LengthHistogram sample{listed_lengths(node.at("sample"))};
+  if (sample.lengths.empty()) throw node.at("sample").error("needs at least one length");
+  if (const Node* counts = node.find("counts")) {
+    sample.counts = document_counts_format().read(*counts);
+    if (sample.counts.size() != sample.lengths.size()) {
+      throw counts->error(fmt::format("needs one count for each of the {} lengths", sample.lengths.size()));
+    }
+    if (std::accumulate(sample.counts.begin(), sample.counts.end(), 0.0) > max_counted_documents) {
+      throw counts->error("the counts add up to over 10^15");
+    }
+  }
+  if (const Node* column = node.find("column")) sample.column = as::text().read(*column);
+  if (const Node* column = node.find("count_column")) sample.count_column = as::text().read(*column);
+  return sample;
+}
+
+/// Replaces all that the workload had of documents.
+void read_documents(const Node& node, Workload& workload) {
+  workload.documents = node.is_list() ? listed_lengths(node) : std::vector<std::int64_t>{};
+  LengthHistogram sample;
+  if (node.is_mapping()) sample = listed_sample(node);
+  if (node.is_scalar()) sample = node.parse([&](const std::string& /*name*/) { return read_lengths(node.path()); });
+  if (std::ranges::all_of(sample.counts, [](std::int64_t count) { return count == 1; })) sample.counts.clear();
+  workload.document_samples = std::move(sample.lengths);
+  workload.document_counts = std::move(sample.counts);
+  workload.document_column = std::move(sample.column);
+  workload.document_count_column = std::move(sample.count_column);
+}
+
+Node write_documents(const Workload& workload) {
+  const auto write = as::list(token_count()).write;
+  if (workload.document_samples.empty()) return workload.documents.empty() ? Node() : write(workload.documents);
+  Node node = Node::mapping({{"sample", write(workload.document_samples)}});
+  if (!workload.document_counts.empty()) node.set("counts", document_counts_format().write(workload.document_counts));
+  if (!workload.document_column.empty()) node.set("column", Node::string(workload.document_column));
+  if (!workload.document_count_column.empty()) node.set("count_column", Node::string(workload.document_count_column));
+  return node;
+}
+
+Node documents_schema() {
+  const Node lengths = as::list(token_count()).schema;
+  return any_of_schema({lengths, as::text().schema,
+                        mapping_schema(Node::mapping({{"sample", lengths},
+                                                      {"counts", document_counts_format().schema},
+                                                      {"column", as::text().schema},
+                                                      {"count_column", as::text().schema}}))});
+}
+
+}  // namespace
+
+const Fields<Workload>& workload_fields() {
+  using W = Workload;
+  static const Fields<Workload> fields{
+      {"kind", "what a step does", &W::kind, as::choice<WorkloadKind>()},
+      {"context", "tokens in a sequence, or {frames, patches}; K is 1024", &W::context, context_format()},
+      {"batch", "sequences a step, over the whole job", &W::batch, as::optional(as::count(1, max_batch))},
+      {"micro_batch", "sequences in each pass through the model", &W::micro_batch, as::integer(1, max_batch)},
+      {"precision", "of the linear layers", &W::precision,
+       as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8})},
+      {"mask", "of attention; default: the model's", &W::mask, as::optional(as::choice<Mask>())},
+      {"backward", "attention workloads: false runs the forward pass only", &W::backward, as::flag()},
+      {"documents", "lengths of the packed documents, a file of lengths to sample, or {sample: [...], counts: [...]}",
+       documents_schema(), read_documents, write_documents},
+      {"seed", "of document sampling and natural routing", &W::seed, as::count(0, UINT32_MAX)},
+      {"cached", "prefill: tokens of the context already in the KV cache", &W::cached, as::count(0, max_context)},
+      {"chunk", "prefill: new tokens in each pass through the model; 0: all", &W::chunk, as::count(0, max_context)},
+      {"routing", "MoE: balanced, natural, or the skew of the experts' loads", &W::routing_skew, routing_format()},
+      {"capacity_factor", "MoE: above 0, each expert is padded or cut to this multiple of the mean load",
+       &W::capacity_factor, as::number(0, 1000)},
+  };
+  return fields;
+}
+
+Workload read_workload(const Node& node) {
+  Workload workload;
+  read_fields(node, workload_fields(), workload);
+  if (workload.documents.empty()) return workload;
+  const std::int64_t total = std::reduce(workload.documents.begin(), workload.documents.end());
+  if (total > max_context) throw node.at("documents").error(fmt::format("the lengths add up to over {}", max_context));
+  if (workload.context == 0) workload.context = total;
+  if (workload.context != total) {
+    throw node.at("documents")
+        .error(fmt::format("the lengths add up to {}, but the context is {}; leave the context out, or write "
+                           "{{sample: [...]}} to fill it with lengths drawn from the list",
+                           format_count(total), format_count(workload.context)));
+  }
+  return workload;
+}
+
+}  // namespace ringsim

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "sim/scenario/document/fields.hpp"
+#include "sim/workload/job.hpp"
+
+namespace ringsim {
+
+const Fields<Workload>& workload_fields();
+
+/// A list of documents gives the context where that is left out.
+Workload read_workload(const Node& node);
+
+}  // namespace ringsim

@@ -1,0 +1,227 @@
+#include "sim/workload/layout/legality.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "sim/core/arithmetic.hpp"
+#include "sim/model/counts.hpp"
+#include "sim/workload/layers/weight_storage.hpp"
+#include "sim/workload/layout/partition.hpp"
+#include "sim/workload/step/decode_lowering.hpp"
+
+namespace ringsim {
+namespace {
+
+std::string choices(int value) {
+  std::vector<int> found = divisors(value);
+  constexpr std::size_t most_shown = 16;
+  const bool cut = found.size() > most_shown;
+  found.resize(std::min(found.size(), most_shown));
+  return fmt::format("{}{}", fmt::join(found, ", "), cut ? ", ..." : "");
+}
+
+void require_divisor(const char* key, const char* what, std::int64_t degree, int whole, const char* of) {
+  if (whole % degree == 0) return;
+  throw KeyError(key, fmt::format("{} is {}, which does not divide {} ({}); it can be {}", what, degree, of, whole,
+                                  choices(whole)));
+}
+
+void check_gpu_count(const Job& job) {
+  const Layout& layout = job.layout;
+  const double replica = 1.0 * layout.tensor * layout.ulysses * layout.ring * layout.pipeline;
+  if (replica > job.gpus || job.gpus % static_cast<int>(replica) != 0) {
+    throw KeyError("layout", fmt::format("tensor {} x ulysses {} x ring {} x pipeline {} is {}, which does not divide "
+                                         "the {} GPUs; the product can be {}",
+                                         layout.tensor, layout.ulysses, layout.ring, layout.pipeline, replica, job.gpus,
+                                         choices(job.gpus)));
+  }
+  if (layout.data && *layout.data * replica != job.gpus) {
+    throw KeyError("layout.data", fmt::format("the degrees multiply to {}, not to the {} GPUs; set data to {} or leave "
+                                              "it out",
+                                              *layout.data * replica, job.gpus, job.gpus / replica));
+  }
+}
+
+void check_ring(const Job& job) {
+  const Layout& layout = job.layout;
+  if (layout.ring > max_ring) throw KeyError("layout.ring", fmt::format("a ring has at most {} ranks", max_ring));
+  const Exchange exchange = layout.exchange.value_or(job.software.exchange);
+  if (layout.inner_ring > 0) {
+    require_divisor("layout.inner_ring", "inner_ring", layout.inner_ring, layout.ring, "the ring");
+    if (layout.exchange && exchange != Exchange::pass_kv) {
+      throw KeyError("layout.inner_ring", "a double ring passes K and V; set layout.exchange to pass_kv");
+    }
+  }
+  const bool has_backward = job.workload.kind == WorkloadKind::train ||
+                            (job.workload.kind == WorkloadKind::attention && job.workload.backward);
+  if (exchange == Exchange::pass_q && has_backward && layout.ring > 1) {
+    throw KeyError(
+        "layout.exchange",
+        "pass_q has no backward pass; use pass_kv or all_gather, or a prefill, decode or forward-only workload");
+  }
+}
+
+void check_pipeline(const Job& job) {
+  const Layout& layout = job.layout;
+  const int layers = job.model.layers.size();
+  const std::int64_t chunks = std::int64_t{layout.pipeline} * layout.virtual_stages;
+  if (job.workload.kind == WorkloadKind::attention && chunks > 1) {
+    throw KeyError("layout.pipeline", "an attention workload is one layer, so pipeline and virtual_stages must be 1");
+  }
+  if (layout.virtual_stages > 1 && (layout.pipeline == 1 || job.workload.kind != WorkloadKind::train)) {
+    throw KeyError("layout.virtual_stages", "interleaving needs a training workload and a pipeline of 2 or more");
+  }
+  if (layout.stage_layers.empty()) {
+    // When interleaving, the embedding and the head may each fill a chunk alone.
+    const int most = layers + (layout.virtual_stages > 1 && job.model.vocab > 0 ? 2 : 0);
+    if (chunks <= most) return;
+    throw KeyError("layout.pipeline",
+                   fmt::format("pipeline x virtual_stages is {}, but {} layers fill at most {}", chunks, layers, most));
+  }
+  const auto sum = std::accumulate(layout.stage_layers.begin(), layout.stage_layers.end(), std::int64_t{0});
+  if (std::ssize(layout.stage_layers) != chunks || sum != layers) {
+    throw KeyError("layout.stage_layers",
+                   fmt::format("give {} numbers (pipeline x virtual_stages) that add up to the {} layers, not {} that "
+                               "add up to {}",
+                               chunks, layers, layout.stage_layers.size(), sum));
+  }
+}
+
+void check_experts(const Job& job, const DegreeLimits& limits) {
+  const Layout& layout = job.layout;
+  if (layout.expert == 1 && layout.expert_tensor == 1) return;
+  if (!has_experts(job.model)) {
+    throw KeyError("layout.expert", "the model has no experts, so expert and expert_tensor must be 1");
+  }
+  require_divisor("layout.expert", "expert", layout.expert, limits.expert, "the routed experts");
+  require_divisor("layout.expert_tensor", "expert_tensor", layout.expert_tensor, limits.expert_tensor,
+                  "an expert's width");
+  require_divisor("layout.expert", "expert x expert_tensor", std::int64_t{layout.expert} * layout.expert_tensor,
+                  job.gpus / layout.pipeline, "the GPUs of a pipeline stage");
+}
+
+}  // namespace
+
+std::vector<const Layer*> distinct_layers(const Model& model) {
+  std::vector<const Layer*> kinds;
+  for (const Layer& layer : model.layers) {
+    if (std::none_of(kinds.rbegin(), kinds.rend(), [&](const Layer* kind) { return *kind == layer; })) {
+      kinds.push_back(&layer);
+    }
+  }
+  return kinds;
+}
+
+DegreeLimits degree_limits(const Job& job, const std::vector<const Layer*>& kinds) {
+  DegreeLimits limits{.expert = 0, .expert_tensor = 0};
+  const auto narrow = [](int& limit, int size) { limit = std::gcd(limit, size); };
+  for (const Layer* layer : kinds) {
+    if (const auto* attention = std::get_if<Attention>(&layer->mixer)) {
+      narrow(limits.tensor, attention->heads);
+      narrow(limits.tensor_ulysses, attention->heads);
+    }
+    if (job.workload.kind == WorkloadKind::attention) continue;
+    if (const auto* mamba = std::get_if<Mamba>(&layer->mixer)) {
+      const int heads = mamba->version == 2 ? mamba->heads : mamba->inner;
+      narrow(limits.tensor, heads);
+      const bool exchanges = job.software.scan_exchange == ScanExchange::all_to_all;
+      if (exchanges && job.workload.kind != WorkloadKind::decode) narrow(limits.scan_ranks, heads);
+    }
+    if (const auto* moe = std::get_if<Moe>(&layer->feed_forward)) {
+      narrow(limits.expert, moe->experts);
+      narrow(limits.expert_tensor, moe->width);
+    }
+  }
+  limits.expert = std::max(limits.expert, 1);
+  limits.expert_tensor = std::max(limits.expert_tensor, 1);
+  return limits;
+}
+
+void check_workload(const Job& job) {
+  const Workload& workload = job.workload;
+  if (job.gpus < 1) throw KeyError("gpus", "missing; give the number of GPUs, as in --gpus 64");
+  if (workload.context < 1) throw KeyError("workload.context", "missing; give the tokens, as in --context 128K");
+  if (workload.precision == DataType::fp8 && job.cluster.gpu.peak_fp8_flops_per_s == 0) {
+    throw KeyError("workload.precision", fmt::format("{} has no fp8 units; use bf16 or fp16", job.cluster.gpu.name));
+  }
+  check_weight_storage(job);
+  if (!job.software.offload.empty() && job.cluster.fabric.host_bytes_per_s <= 0) {
+    throw KeyError("software.offload",
+                   "the cluster has no link to host memory; set cluster.host_bandwidth and cluster.host_memory");
+  }
+  if (workload.kind == WorkloadKind::attention) widest_attention(job.model);
+  const bool packed = !workload.documents.empty() || !workload.document_samples.empty();
+  if (packed && (workload.kind == WorkloadKind::decode || workload.cached > 0 || workload.chunk > 0)) {
+    throw KeyError("workload.documents", "packed documents go with neither decode, a cached context nor chunks");
+  }
+  const auto total = std::accumulate(workload.documents.begin(), workload.documents.end(), std::int64_t{0});
+  if (!workload.documents.empty() && total != workload.context) {
+    throw KeyError("workload.documents", fmt::format("the lengths add up to {}, not to the context of {}; leave the "
+                                                     "context out, or give a file of lengths to sample",
+                                                     total, workload.context));
+  }
+  const bool has_backward =
+      workload.kind == WorkloadKind::train || (workload.kind == WorkloadKind::attention && workload.backward);
+  if ((workload.cached > 0 || workload.chunk > 0) && has_backward) {
+    throw KeyError(workload.cached > 0 ? "workload.cached" : "workload.chunk",
+                   "belongs to a forward pass with a KV cache; set workload.kind to prefill, or leave it out");
+  }
+  if (workload.kind == WorkloadKind::train && !workload.backward) {
+    throw KeyError("workload.backward",
+                   "training always has a backward pass; for a forward pass, set workload.kind to prefill");
+  }
+  if (workload.cached >= workload.context) {
+    throw KeyError("workload.cached",
+                   fmt::format("must be less than the context of {}, which includes it", workload.context));
+  }
+  const bool causal = workload.mask.value_or(job.model.mask) == Mask::causal;
+  if (workload.kind == WorkloadKind::decode && !causal) {
+    throw KeyError("workload.kind", "a model without a causal mask does not decode; use prefill for its forward pass");
+  }
+  const auto has_window = [](const Layer& layer) {
+    const auto* attention = std::get_if<Attention>(&layer.mixer);
+    return attention != nullptr && attention->window > 0;
+  };
+  if (!causal && std::ranges::any_of(job.model.layers, has_window)) {
+    throw KeyError("workload.mask",
+                   "a window on both sides of a token is not modelled; use a causal mask, or set model.window to 0");
+  }
+  if ((workload.cached > 0 || workload.chunk > 0) && !causal) {
+    throw KeyError(workload.cached > 0 ? "workload.cached" : "workload.chunk",
+                   "needs a causal mask, since earlier tokens would have to see later ones");
+  }
+  if (workload.chunk > 0 && ceil_div(workload.context - workload.cached, workload.chunk) > max_prefill_pieces) {
+    throw KeyError("workload.chunk",
+                   fmt::format("a prefill has at most {} chunks; use at least {} tokens", max_prefill_pieces,
+                               ceil_div(workload.context - workload.cached, max_prefill_pieces)));
+  }
+}
+
+void check_layout(const Job& job, const std::vector<const Layer*>& kinds) {
+  const Layout& layout = job.layout;
+  check_gpu_count(job);
+  const DegreeLimits limits = degree_limits(job, kinds);
+  require_divisor("layout.tensor", "tensor", layout.tensor, limits.tensor, "the heads");
+  require_divisor("layout.ulysses", "tensor x ulysses", std::int64_t{layout.tensor} * layout.ulysses,
+                  limits.tensor_ulysses, "the query heads");
+  require_divisor("layout.ring", "tensor x ulysses x ring", std::int64_t{layout.tensor} * layout.ulysses * layout.ring,
+                  limits.scan_ranks,
+                  "the heads that Mamba layers exchange unless software.scan_exchange is pass_state");
+  const auto is_mamba = [](const Layer* layer) { return std::holds_alternative<Mamba>(layer->mixer); };
+  if (layout.ring > 1 && layout.tokens == TokenLayout::striped && job.workload.kind != WorkloadKind::attention &&
+      job.software.scan_exchange == ScanExchange::pass_state && std::ranges::any_of(kinds, is_mamba)) {
+    throw KeyError("layout.tokens", "Mamba layers that pass their state need runs of tokens; use zigzag or contiguous");
+  }
+  check_cache_sharding(job, kinds);
+  check_ring(job);
+  check_pipeline(job);
+  check_experts(job, limits);
+  if (job.software.shard_group > 0 && job.workload.kind != WorkloadKind::attention) {
+    require_divisor("software.shard_group", "shard_group", job.software.shard_group,
+                    job.gpus / layout.tensor / layout.pipeline, "the ranks that hold the same weights");
+  }
+}
+
+}  // namespace ringsim

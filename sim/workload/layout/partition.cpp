@@ -1,0 +1,221 @@
+#include "sim/workload/layout/partition.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "sim/core/arithmetic.hpp"
+#include "sim/model/counts.hpp"
+#include "sim/workload/documents/cut_documents.hpp"
+#include "sim/workload/documents/documents.hpp"
+#include "sim/workload/layout/legality.hpp"
+
+namespace ringsim {
+namespace {
+
+std::int64_t piece_tokens(const Workload& workload) {
+  const std::int64_t fresh = workload.context - workload.cached;
+  return workload.chunk > 0 ? std::min(workload.chunk, fresh) : fresh;
+}
+
+RingSequence ring_sequence(const Job& job, const Partition& partition, int sample) {
+  const Workload& workload = job.workload;
+  RingSequence sequence{.ranks = job.layout.ring,
+                        .layout = job.layout.tokens,
+                        .mask = partition.mask,
+                        .splits_documents = job.software.splits_documents};
+  if (workload.cached > 0 || workload.chunk > 0) {
+    sequence.cached = workload.cached + sample * piece_tokens(workload);
+    sequence.documents = {std::min(piece_tokens(workload), workload.context - sequence.cached)};
+  } else {
+    const int samples = partition.variants * partition.draws;
+    auto cut = cut_documents(workload, sequence, sample, samples);
+    sequence.documents = cut ? std::move(*cut) : packed_documents(workload, sample, samples);
+  }
+  const bool splits_over_tensor = job.software.sequence_parallel && workload.kind != WorkloadKind::attention;
+  return padded(std::move(sequence), std::int64_t{job.layout.ulysses} * (splits_over_tensor ? job.layout.tensor : 1));
+}
+
+void split_batch(const Job& job, Partition& partition) {
+  const Workload& workload = job.workload;
+  const Layout& layout = job.layout;
+  const std::int64_t round = std::int64_t{partition.data} * workload.micro_batch;
+  partition.batch = workload.batch.value_or(round * (is_inference(workload.kind) ? 1 : layout.pipeline));
+  if (workload.kind == WorkloadKind::decode) {
+    // Every sequence is in flight at once, in as many groups as keep the stages busy.
+    const std::int64_t sequences = ceil_div(partition.batch, partition.data);
+    partition.micro_batches = std::min<std::int64_t>(layout.pipeline, sequences);
+    partition.micro_batch = ceil_div(sequences, partition.micro_batches);
+    return;
+  }
+  const std::int64_t multiple = round * (layout.virtual_stages > 1 ? layout.pipeline : 1);
+  if (partition.batch % multiple != 0) {
+    throw KeyError(
+        "workload.batch",
+        fmt::format("{} sequences do not divide by data {} x micro_batch {}{}; use a multiple of {}, such as {}",
+                    partition.batch, partition.data, workload.micro_batch,
+                    layout.virtual_stages > 1 ? " x the interleaved stages" : "", multiple,
+                    round_up(partition.batch, multiple)));
+  }
+  partition.pieces = ceil_div(workload.context - workload.cached, piece_tokens(workload));
+  const std::int64_t micro_batches = partition.batch / round * partition.pieces;
+  if (micro_batches * layout.pipeline * layout.virtual_stages > max_pipeline_tasks) {
+    throw KeyError(
+        "workload.batch",
+        fmt::format("micro-batches x pipeline x virtual_stages is over {}; use a smaller batch", max_pipeline_tasks));
+  }
+  partition.micro_batch = workload.micro_batch;
+  partition.micro_batches = micro_batches;
+}
+
+void split_layers(const Job& job, Partition& partition) {
+  const Layout& layout = job.layout;
+  const std::vector<int> sizes =
+      layout.stage_layers.empty() ? even_stage_layers(job.model.layers.size(), layout.pipeline * layout.virtual_stages)
+                                  : layout.stage_layers;
+  auto layer = job.model.layers.begin();
+  for (const int size : sizes) {
+    std::vector<LayerRun>& runs = partition.chunks.emplace_back();
+    for (const auto end = layer + size; layer != end; ++layer) {
+      int kind = partition.kinds.size() - 1;
+      while (kind > 0 && *partition.kinds[kind] != *layer) --kind;
+      if (runs.empty() || runs.back().kind != kind) runs.push_back({kind, 0});
+      ++runs.back().count;
+    }
+  }
+}
+
+Feature plus(Feature first, int offset) { return static_cast<Feature>(static_cast<int>(first) + offset); }
+
+}  // namespace
+
+int replicas_of(const Job& job, const Layout& layout) {
+  return job.gpus / (layout.tensor * layout.ulysses * layout.ring * layout.pipeline);
+}
+
+Partition partition_of(const Job& job) {
+  const Layout& layout = job.layout;
+  check_workload(job);
+  Partition partition;
+  partition.kinds = distinct_layers(job.model);
+  check_layout(job, partition.kinds);
+  const int context_ranks = layout.ulysses * layout.ring;
+  partition.stage_ranks = job.gpus / layout.pipeline;
+  partition.data = replicas_of(job, layout);
+  partition.shard_group = job.software.shard_group > 0 ? job.software.shard_group : partition.data * context_ranks;
+  partition.exchange = layout.exchange.value_or(layout.inner_ring > 0 ? Exchange::pass_kv : job.software.exchange);
+  partition.mask = job.workload.mask.value_or(job.model.mask);
+  split_batch(job, partition);
+  split_layers(job, partition);
+  partition.variants = partition.pieces;
+  if (!job.workload.document_samples.empty()) {
+    partition.draws = std::min(partition.data, sampled_replicas);
+    partition.variants = std::min(partition.micro_batches, sampled_sequences / partition.draws);
+  }
+  if (job.workload.kind == WorkloadKind::decode) {
+    partition.queries = 1;
+    partition.tokens = ceil_div(partition.micro_batch, context_ranks);
+  } else {
+    partition.queries = query_count(ring_sequence(job, partition, 0));
+    const std::int64_t last_queries =
+        partition.pieces == 1 ? partition.queries : query_count(ring_sequence(job, partition, partition.pieces - 1));
+    partition.padding =
+        (partition.pieces - 1) * partition.queries + last_queries - (job.workload.context - job.workload.cached);
+    partition.tokens = partition.micro_batch * (partition.queries / context_ranks);
+  }
+  return partition;
+}
+
+std::vector<int> even_stage_layers(int layers, int chunks) {
+  std::vector<int> sizes(chunks, layers / chunks + 1);
+  for (int shortened = 0; shortened < chunks - layers % chunks; ++shortened) --sizes[wrap(shortened - 1, chunks)];
+  return sizes;
+}
+
+AttentionScheme attention_scheme(const Job& job, const Partition& partition, const Attention& attention, int sample) {
+  const Software& software = job.software;
+  const int heads = attention.heads / job.layout.tensor;
+  const bool is_flat = job.layout.inner_ring == job.layout.ring || job.layout.inner_ring == 1;
+  // The reversed ring starts from the block that forward received last, which keep_attention does not keep.
+  const bool must_trail = job.workload.kind == WorkloadKind::train && software.recompute == Recompute::keep_attention;
+  AttentionScheme scheme{
+      .sequence = ring_sequence(job, partition, sample),
+      .heads = {.batch = partition.micro_batch,
+                .heads = heads,
+                .kv_heads = software.expands_kv_heads
+                                ? heads
+                                : kv_heads_per_part(attention.heads, attention.kv_heads, job.layout.tensor),
+                .dim_qk = attention.dim_qk,
+                .dim_v = attention.dim_v,
+                .type = job.workload.precision == DataType::fp8 ? DataType::bf16 : job.workload.precision},
+      .ulysses = job.layout.ulysses,
+      .inner_ring = is_flat ? 0 : job.layout.inner_ring,
+      .exchange = partition.exchange,
+      .gradients = must_trail ? RingGradients::trailing : software.ring_gradients,
+      .fp32_gradients = software.fp32_ring_gradients,
+      .overlap = software.overlap_ring,
+      .gathered_kv_heads = software.gathered_kv_heads};
+  if (attention.window < job.workload.context) scheme.sequence.window = attention.window;
+  return scheme;
+}
+
+const Attention& widest_attention(const Model& model) {
+  const Attention* widest = nullptr;
+  for (const Layer& layer : model.layers) {
+    const auto* attention = std::get_if<Attention>(&layer.mixer);
+    if (attention != nullptr && attention->window == 0) return *attention;
+    if (attention != nullptr && (widest == nullptr || attention->window > widest->window)) widest = attention;
+  }
+  if (widest == nullptr)
+    throw KeyError("workload.kind", "the model has no attention layer; use train, prefill or decode");
+  return *widest;
+}
+
+int default_expert_tensor(const Job& job, const Layout& layout) {
+  if (!is_inference(job.workload.kind) || layout.expert >= layout.tensor || !has_experts(job.model)) return 1;
+  // Where the degrees or an expert's width do not divide, the most that they allow.
+  int split = std::gcd(layout.tensor / layout.expert, layout.tensor / std::gcd(layout.tensor, layout.expert));
+  for (const Layer& layer : job.model.layers) {
+    if (const auto* moe = std::get_if<Moe>(&layer.feed_forward)) split = std::gcd(split, moe->width);
+  }
+  return split;
+}
+
+bool offers(const Software& software, Feature feature) { return std::ranges::count(software.features, feature) > 0; }
+
+std::vector<Feature> features_used(const Job& job, const Partition& partition) {
+  const Layout& layout = job.layout;
+  const Software& software = job.software;
+  std::vector<Feature> features;
+  const auto uses = [&](bool used, Feature feature) {
+    if (used) features.push_back(feature);
+  };
+  uses(layout.tensor > 1, Feature::tensor);
+  uses(layout.pipeline > 1, Feature::pipeline);
+  uses(layout.virtual_stages > 1, Feature::virtual_stages);
+  uses(layout.expert > 1, Feature::expert);
+  uses(layout.expert_tensor > 1, Feature::expert_tensor);
+  uses(layout.ring > 1, Feature::ring);
+  uses(layout.ulysses > 1, Feature::ulysses);
+  uses(layout.inner_ring > 1 && layout.inner_ring < layout.ring, Feature::double_ring);
+  uses(layout.ring > 1, plus(Feature::contiguous, static_cast<int>(layout.tokens)));
+  uses(layout.ring > 1, plus(Feature::pass_kv, static_cast<int>(partition.exchange)));
+  uses(std::ranges::any_of(partition.kinds,
+                           [&](const Layer* layer) {
+                             const auto* attention = std::get_if<Attention>(&layer->mixer);
+                             return attention != nullptr && attention->kv_heads % (layout.tensor * layout.ulysses) != 0;
+                           }),
+       Feature::replicated_kv_heads);
+  if (job.workload.kind != WorkloadKind::train) return features;
+  uses(true, plus(Feature::zero_0, software.zero));
+  uses(layout.pipeline > 1 && software.zero >= 2, Feature::pipeline_with_zero_2_or_3);
+  uses(software.recompute != Recompute::none,
+       plus(Feature::selective_recompute, static_cast<int>(software.recompute) - 1));
+  uses(software.chunked_loss, Feature::chunked_loss);
+  uses(software.blockwise_ffn, Feature::blockwise_ffn);
+  uses(!software.offload.empty(), Feature::offload);
+  return features;
+}
+
+}  // namespace ringsim

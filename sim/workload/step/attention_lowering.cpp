@@ -1,0 +1,183 @@
+#include "sim/workload/step/attention_lowering.hpp"
+
+#include <algorithm>
+
+#include "sim/model/counts.hpp"
+
+namespace ringsim {
+namespace {
+
+// Kernels that the host launches.
+constexpr int backward_attention_launches = 3;  // the row sums, the products, and the cast of dQ
+constexpr int unfused_merge_launches = 7;
+constexpr int accumulate_launches = 3;
+
+Stream stream_of(RingStream stream) {
+  return stream == RingStream::outer_transfer ? Stream::outer_transfer : Stream::transfer;
+}
+
+/// Turns cached and visiting latents into K and V, and in backward also their gradients into those of the latent and
+/// the matrix.
+double expansion_seconds(KernelTimer& timer, const Latent& latent, const AttentionScheme& scheme,
+                         const Instruction& instruction, bool latents_travel) {
+  const AttentionShape heads = kernel_heads(scheme);
+  const RingSequence& sequence = scheme.sequence;
+  const bool sees_own = instruction.offset == RingOffset{};
+  const int visitors = instruction.whole ? sequence.ranks - 1 : (sees_own ? 0 : 1);
+  const std::int64_t visiting = latents_travel ? visitors * (query_count(sequence) + sequence.cached) : 0;
+  const std::int64_t keys = heads.batch * (visiting + (sees_own ? sequence.cached : 0)) / sequence.ranks;
+  if (keys == 0) return 0;
+  const std::int64_t width = std::int64_t{heads.heads} * (heads.dim_qk - latent.rope_dim + heads.dim_v);
+  const int products = instruction.action == Action::attend ? 1 : 3;
+  return products * timer.gemm({keys, width, latent.kv_rank, 1, heads.type});
+}
+
+bool passes_latent(const Software& software, const Attention& attention, const AttentionScheme& scheme) {
+  return software.pass_latent && attention.latent && scheme.exchange != Exchange::pass_q;
+}
+
+}  // namespace
+
+Pattern pattern_of(const Placement& placement, const AttentionScheme& scheme, const Instruction& instruction) {
+  Pattern pattern{*collective_of(instruction.action),
+                  placement.along(exchanges_heads(instruction.action) ? Axis::ulysses : Axis::ring)};
+  if (instruction.action == Action::shift) {
+    pattern.offset = instruction.offset;
+    pattern.inner_ring = scheme.inner_ring;
+  }
+  return pattern;
+}
+
+double travelling_kv_share(const Software& software, const Attention& attention, const AttentionScheme& scheme) {
+  if (!passes_latent(software, attention, scheme)) return 1;
+  const AttentionShape heads = kernel_heads(scheme);
+  return 1.0 * kv_elements_per_token(attention) / (heads.kv_heads * (heads.dim_qk + heads.dim_v));
+}
+
+void AttentionLowering::lower(BlockBuilder& builder, const Attention& attention, Pass pass, int variant) {
+  const Prepared& schedule = prepared(attention, pass, variant);
+  // A step's stall holds up its transfer as much as its kernel, so they can all come first.
+  if (const int ranks = schedule.scheme.sequence.ranks; ranks > 1 && schedule.scheme.exchange != Exchange::all_gather) {
+    builder.stall(ranks * job_->software.ring_step_stall_s);
+  }
+  if (step_->is_sketch && schedule.scheme.sequence.ranks > 1) {
+    lower_sketch(builder, attention, schedule, pass);
+    return;
+  }
+  std::vector<int> operations;  // of each instruction
+  operations.reserve(schedule.instructions.size());
+  std::array<int, 3> last{-1, -1, -1};  // on each of the schedule's streams
+  std::vector<int> after;
+  for (const Instruction& instruction : schedule.instructions) {
+    after.clear();
+    for (const int earlier : instruction.after) after.push_back(operations[earlier]);
+    operations.push_back(collective_of(instruction.action)
+                             ? lower_transfer(builder, attention, schedule.scheme, instruction, after)
+                             : lower_kernel(builder, attention, schedule, instruction, after));
+    last[static_cast<int>(instruction.stream)] = operations.back();
+  }
+  for (const int operation : last) builder.wait(operation);
+}
+
+void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& attention, const Prepared& prepared,
+                                     Pass pass) {
+  const AttentionScheme& scheme = prepared.scheme;
+  const int ranks = scheme.sequence.ranks;
+  for (const Tensor tensor : {Tensor::local_q, Tensor::local_kv, Tensor::out}) {
+    if (scheme.ulysses > 1) lower_transfer(builder, attention, scheme, {Action::scatter_heads, {{tensor}}}, {});
+  }
+  double kernel_s = head_groups(scheme) * prepared.work->last_rank_seconds();
+  if (scheme.exchange == Exchange::all_gather) {
+    builder.wait(lower_transfer(builder, attention, scheme, {Action::gather_kv, {{Tensor::kv}}}, {}));
+  } else if (scheme.inner_ring == 0 && job_->layout.pipeline == 1) {  // another stage may have quicker hops
+    const Instruction hop{Action::shift, {{scheme.exchange == Exchange::pass_q ? Tensor::q : Tensor::kv}}, {}, {0, 1}};
+    const double bytes = transfer_bytes(scheme, hop) * travelling_kv_share(job_->software, attention, scheme);
+    const int hops = (ranks - 1) * (pass == Pass::backward ? 2 : 1);
+    kernel_s = std::max(kernel_s, hops * builder.transfer_seconds(pattern_of(step_->placement, scheme, hop), bytes));
+    builder.add_host_seconds(ranks * job_->software.ring_step_host_time_s);
+  }
+  builder.kernel("attention", kernel_s, Cause::attention);
+}
+
+void AttentionLowering::lower_head_exchanges(BlockBuilder& builder, const Attention& attention, int variant) {
+  const Prepared& schedule = prepared(attention, Pass::forward, variant);
+  for (const Instruction& instruction : schedule.instructions) {
+    if (!exchanges_heads(instruction.action)) continue;
+    builder.wait(lower_transfer(builder, attention, schedule.scheme, instruction, {}));
+  }
+}
+
+const AttentionLowering::Prepared& AttentionLowering::prepared(const Attention& attention, Pass pass, int variant) {
+  const auto [entry, is_new] = prepared_.try_emplace({&attention, pass, variant});
+  if (!is_new) return entry->second;
+  std::vector<AttentionScheme> schemes;
+  schemes.reserve(partition_->draws);
+  for (int draw = 0; draw < partition_->draws; ++draw) {
+    schemes.push_back(attention_scheme(*job_, *partition_, attention, variant * partition_->draws + draw));
+  }
+  auto work = std::make_unique<AttentionWork>(schemes, pass, computed_head_share(attention), job_->software.fused_merge,
+                                              *step_->kernels);
+  if (work->depends_on_rank()) step_->positions_matter.ring = 1;
+  if (partition_->draws > 1) step_->positions_matter.sample = 1;
+  entry->second = {schemes.front(), {}, work.get()};
+  if (!step_->is_sketch || job_->layout.ring == 1)
+    entry->second.instructions = attention_schedule(schemes.front(), pass);
+  step_->uneven_work.push_back(std::move(work));
+  return entry->second;
+}
+
+int AttentionLowering::lower_transfer(BlockBuilder& builder, const Attention& attention, const AttentionScheme& scheme,
+                                      const Instruction& instruction, std::span<const int> after) {
+  const Pattern pattern = pattern_of(step_->placement, scheme, instruction);
+  const double bytes = transfer_bytes(scheme, instruction);
+  if (exchanges_heads(instruction.action)) {
+    // One copy lays the tensor out by receiver, and another puts what arrives in order.
+    builder.kernel("transpose heads", 2 * builder.timer().memory_bound(2 * bytes), Cause::compute, 2);
+    const int exchange = builder.transfer("exchange heads", pattern, bytes, Cause::ulysses, Stream::transfer, after);
+    builder.wait(exchange);
+    return exchange;
+  }
+  const Tensor sent = instruction.reads.front().tensor;
+  const char* name = "K and V";
+  if (sent == Tensor::q) name = "Q";
+  if (sent == Tensor::partial_out) name = "partial outputs";
+  if (sent == Tensor::dkv || sent == Tensor::gathered_dkv) name = "dK and dV";
+  return builder.transfer(name, pattern, bytes * travelling_kv_share(job_->software, attention, scheme), Cause::ring,
+                          stream_of(instruction.stream), after);
+}
+
+int AttentionLowering::lower_kernel(BlockBuilder& builder, const Attention& attention, const Prepared& pass,
+                                    const Instruction& instruction, std::span<const int> after) {
+  const AttentionScheme& scheme = pass.scheme;
+  const Software& software = job_->software;
+  const bool is_ring = scheme.sequence.ranks > 1 && !instruction.whole;
+  const bool is_forward = instruction.action == Action::attend || instruction.action == Action::merge;
+  Operation operation{.name = is_forward ? "attention" : "attention backward",
+                      .cause = Cause::attention,
+                      .uneven = pass.work,
+                      .offset = instruction.offset,
+                      .parts = AttentionWork::combine};
+  int launches = 0;
+  if (instruction.action == Action::attend || instruction.action == Action::attend_backward) {
+    operation.parts = AttentionWork::attend;
+    launches = is_forward ? 1 : backward_attention_launches;
+    if (is_ring) builder.add_host_seconds(software.ring_step_host_time_s);
+    if (attention.latent) {
+      operation.seconds = expansion_seconds(builder.timer(), *attention.latent, scheme, instruction,
+                                            passes_latent(software, attention, scheme));
+    }
+  } else if (instruction.reads.front().tensor == Tensor::returned_out) {
+    const AttentionShape heads = kernel_heads(scheme);
+    const double output_bytes =
+        2.0 * heads.batch * query_count(scheme.sequence) / scheme.sequence.ranks * heads.heads * heads.dim_v;
+    operation.uneven = nullptr;
+    operation.seconds = builder.timer().memory_bound((scheme.sequence.ranks + 1) * output_bytes);
+    launches = 1;
+  } else if (is_ring) {
+    const int merge_launches = software.fused_merge ? 1 : unfused_merge_launches;
+    launches = is_forward ? merge_launches : accumulate_launches;
+  }
+  return builder.kernel(operation, launches, after);
+}
+
+}  // namespace ringsim

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "sim/workload/step/attention_work.hpp"
+#include "sim/workload/step/block_builder.hpp"
+
+namespace ringsim {
+
+/// Turns attention schedules into a step's operations.
+class AttentionLowering {
+ public:
+  AttentionLowering(const Job& job, const Partition& partition, Step& step)
+      : job_(&job), partition_(&partition), step_(&step) {}
+
+  void lower(BlockBuilder& builder, const Attention& attention, Pass pass, int variant);
+
+  /// Only Ulysses's exchanges of the forward pass, which a layer that kept its attention output repeats.
+  void lower_head_exchanges(BlockBuilder& builder, const Attention& attention, int variant);
+
+ private:
+  struct Prepared {
+    AttentionScheme scheme;
+    std::vector<Instruction> instructions;
+    const AttentionWork* work = nullptr;
+  };
+
+  const Prepared& prepared(const Attention& attention, Pass pass, int variant);
+  void lower_sketch(BlockBuilder& builder, const Attention& attention, const Prepared& prepared, Pass pass);
+  int lower_transfer(BlockBuilder& builder, const Attention& attention, const AttentionScheme& scheme,
+                     const Instruction& instruction, std::span<const int> after);
+  int lower_kernel(BlockBuilder& builder, const Attention& attention, const Prepared& pass,
+                   const Instruction& instruction, std::span<const int> after);
+
+  const Job* job_;
+  const Partition* partition_;
+  Step* step_;
+  std::map<std::tuple<const Attention*, Pass, int>, Prepared> prepared_;
+};
+
+/// The pattern of a schedule's transfer.
+Pattern pattern_of(const Placement& placement, const AttentionScheme& scheme, const Instruction& instruction);
+
+/// The bytes of MLA's latent over those of the K and V that it stands for, where it travels in their place; else 1.
+double travelling_kv_share(const Software& software, const Attention& attention, const AttentionScheme& scheme);
+
+}  // namespace ringsim

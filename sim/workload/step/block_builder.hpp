@@ -1,0 +1,79 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "sim/workload/step/step.hpp"
+
+namespace ringsim {
+
+/// Writes a block as a host program would issue it: a transfer waits for the kernels before it, and later work waits
+/// for a transfer only when told to. Each method that adds an operation returns its index, or -1 if there is none.
+class BlockBuilder {
+ public:
+  BlockBuilder(const Job& job, Machine& machine, Step& step) : job_(&job), machine_(&machine), step_(&step) {}
+
+  KernelTimer& timer() { return *step_->kernels; }
+
+  int kernel(const char* name, double seconds, Cause cause = Cause::compute, int launches = 1);
+  /// `after`: operations that only this one waits for.
+  int kernel(Operation operation, int launches, std::span<const int> after = {});
+
+  int transfer(const char* name, const Pattern& pattern, double bytes, Cause cause, Stream stream = Stream::transfer,
+               std::span<const int> after = {});
+  /// Between the GPU and host memory.
+  int copy(const char* name, double bytes);
+  int host_work(const char* name, double seconds);
+
+  /// All that is issued from now on starts after the operation.
+  void wait(int operation);
+  /// The GPU idles while the host works.
+  void stall(double seconds);
+  void add_host_seconds(double seconds) { host_s_ += seconds; }
+
+  /// For a typical rank that shares no link.
+  double transfer_seconds(const Pattern& pattern, double bytes);
+  /// Of its kernels, or of launching them where that takes longer.
+  double busy_seconds() const;
+
+  /// Adds the block to the step and returns its index.
+  int finish(std::string name);
+
+ private:
+  using Latest = std::array<int, stream_count>;
+  static constexpr Latest none{-1, -1, -1, -1, -1, -1};
+
+  /// A transfer that may still be running, and the share of the SMs that it holds.
+  struct SmLoan {
+    int operation = -1;
+    double share = 0;
+    double seconds_left = 0;
+  };
+
+  int append(Operation operation, std::span<const int> after);
+  double lost_to_transfers(double kernel_s);
+  void end_loan(int operation);
+
+  const Job* job_;
+  Machine* machine_;
+  Step* step_;
+  std::vector<Operation> operations_;
+  Latest last_ = none;
+  Latest required_ = none;
+  std::array<Latest, stream_count> awaited_{none, none, none, none, none, none};
+  std::array<SmLoan, stream_count> loans_{};
+  double kernel_s_ = 0;
+  double host_s_ = 0;
+
+  // Rings repeat one transfer thousands of times.
+  struct Estimate {
+    int pattern = -1;
+    double bytes = 0;
+    double seconds = 0;
+    HeldSms held;
+  };
+  const Estimate& estimate(const Pattern& pattern, double bytes);
+  std::vector<Estimate> estimates_;
+};
+
+}  // namespace ringsim

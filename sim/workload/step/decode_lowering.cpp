@@ -1,0 +1,133 @@
+#include "sim/workload/step/decode_lowering.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "sim/core/arithmetic.hpp"
+#include "sim/model/counts.hpp"
+#include "sim/workload/layers/weight_storage.hpp"
+
+namespace ringsim {
+namespace {
+
+constexpr int decode_launches = 2;  // the split keys, and their sum
+
+/// One rank's kernel for one sequence. MLA runs in its absorbed form.
+DecodeShape cache_shape(const Job& job, const Attention& attention, std::int64_t tokens) {
+  const int head_parts = job.layout.tensor * job.layout.ulysses;
+  const int sharers = cache_sharers(job, attention);
+  const std::int64_t kept = attention.window > 0 ? std::min(tokens, attention.window) : tokens;
+  DecodeShape shape{.kv_len = ceil_div(kept, std::int64_t{job.layout.ring} * sharers),
+                    .heads = attention.heads / head_parts * sharers,
+                    .kv_heads = kv_heads_per_part(attention.heads, attention.kv_heads, head_parts),
+                    .dim_qk = attention.dim_qk,
+                    .dim_v = attention.dim_v,
+                    .cache_type = kv_cache_type(job)};
+  if (attention.latent) {
+    shape.kv_heads = 1;
+    shape.dim_qk = attention.latent->kv_rank + attention.latent->rope_dim;
+    shape.dim_v = attention.latent->kv_rank;
+    shape.values_in_keys = true;
+  }
+  return shape;
+}
+
+double output_bytes(const DecodeShape& shape) { return shape.batch * shape.heads * (2.0 * shape.dim_v + 4); }
+
+double query_bytes(const DecodeShape& shape) { return 2.0 * shape.batch * shape.heads * shape.dim_qk; }
+
+/// Each rank of `group` has a partial output for every query of the group, and gets those of its own queries.
+void return_outputs(BlockBuilder& builder, const Group& group, double bytes, Cause cause) {
+  if (group.size == 1) return;
+  builder.wait(builder.transfer("partial outputs", {Collective::all_to_all, group}, bytes, cause));
+  builder.kernel("attention", builder.timer().memory_bound(bytes + bytes / group.size), Cause::attention);
+}
+
+/// `shape` has the most sequences whose new token one rank owns, of `sequences` in all.
+void write_ring(BlockBuilder& builder, const Job& job, Exchange exchange, const Group& ring, const DecodeShape& shape,
+                std::int64_t sequences, double cache_block_bytes) {
+  const auto attend = [&](std::int64_t batch) {
+    DecodeShape visiting = shape;
+    visiting.batch = batch;
+    if (batch > 0) builder.kernel("attention", builder.timer().decode(visiting), Cause::attention, decode_launches);
+  };
+  if (exchange == Exchange::all_gather) {
+    builder.wait(builder.transfer("Q", {Collective::all_gather, ring}, ring.size * query_bytes(shape), Cause::ring));
+    attend(sequences);
+    return_outputs(builder, ring, ring.size * output_bytes(shape), Cause::ring);
+    return;
+  }
+  const bool passes_q = exchange == Exchange::pass_q;
+  for (int step = 0; step < ring.size; ++step) {
+    const double bytes = passes_q ? query_bytes(shape) : cache_block_bytes;
+    const int hop = builder.transfer(passes_q ? "Q" : "K and V", {Collective::sendrecv, ring, {0, 1}},
+                                     step + 1 < ring.size ? bytes : 0, Cause::ring);
+    if (!job.software.overlap_ring) builder.wait(hop);
+    if (ring.size > 1) builder.add_host_seconds(job.software.ring_step_host_time_s);
+    // The rank that sets the pace is the one that the fuller ranks' queries reach last.
+    attend(passes_q ? (sequences + step) / ring.size : shape.batch);
+    if (!passes_q && step > 0) {
+      const MergeShape merge{shape.batch, 1, shape.heads, shape.dim_v};
+      builder.kernel("attention", builder.timer().merge(merge, job.software.fused_merge), Cause::attention);
+    }
+    builder.wait(hop);
+  }
+  if (passes_q) return_outputs(builder, ring, ring.size * output_bytes(shape), Cause::ring);
+}
+
+/// The tensor ranks that need the same keys and values.
+int cache_copies(const Job& job, const Attention& attention) {
+  const int tensor = job.layout.tensor;
+  const int kv_heads = attention.latent ? 1 : attention.kv_heads;
+  return tensor % kv_heads == 0 ? tensor / kv_heads : 1;
+}
+
+}  // namespace
+
+int cache_sharers(const Job& job, const Attention& attention) {
+  const Software& software = job.software;
+  if (!software.shard_kv_cache) return 1;
+  return software.kv_cache_shards > 0 ? software.kv_cache_shards : cache_copies(job, attention);
+}
+
+void check_cache_sharding(const Job& job, const std::vector<const Layer*>& kinds) {
+  if (!is_inference(job.workload.kind) || job.software.kv_cache_shards == 0) return;
+  for (const Layer* layer : kinds) {
+    const auto* attention = std::get_if<Attention>(&layer->mixer);
+    if (attention == nullptr) continue;
+    const int copies = cache_copies(job, *attention);
+    if (copies % cache_sharers(job, *attention) == 0) continue;
+    throw KeyError(
+        "software.shard_kv_cache",
+        fmt::format("{} does not divide the ranks of tensor {} that hold the same cache ({}); it can be true, "
+                    "false, {}",
+                    job.software.kv_cache_shards, job.layout.tensor, copies, fmt::join(divisors(copies), ", ")));
+  }
+}
+
+double cache_bytes(const Job& job, const Attention& attention, std::int64_t tokens) {
+  const DecodeShape shape = cache_shape(job, attention, tokens);
+  const int elements = shape.kv_heads * (shape.dim_qk + (shape.values_in_keys ? 0 : shape.dim_v));
+  return 1.0 * shape.kv_len * elements * bytes_of(shape.cache_type);
+}
+
+void lower_decode_attention(BlockBuilder& builder, const Job& job, const Partition& partition,
+                            const Placement& placement, const Attention& attention) {
+  DecodeShape shape = cache_shape(job, attention, job.workload.context);
+  shape.batch = ceil_div(partition.micro_batch, job.layout.ring);
+  const Group ulysses = placement.along(Axis::ulysses);
+  Group sharers = placement.along(Axis::tensor);
+  sharers.size = cache_sharers(job, attention);
+
+  const Pattern exchange_heads{Collective::all_to_all, ulysses};
+  builder.wait(builder.transfer("exchange heads", exchange_heads, query_bytes(shape) / sharers.size, Cause::ulysses));
+  builder.wait(builder.transfer("Q", {Collective::all_gather, sharers}, query_bytes(shape), Cause::tensor));
+  write_ring(builder, job, partition.exchange, placement.along(Axis::ring), shape, partition.micro_batch,
+             partition.micro_batch * cache_bytes(job, attention, job.workload.context));
+  return_outputs(builder, sharers, output_bytes(shape), Cause::tensor);
+  builder.wait(builder.transfer("exchange heads", exchange_heads, output_bytes(shape) / sharers.size, Cause::ulysses));
+}
+
+}  // namespace ringsim

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "sim/workload/layers/layer_program.hpp"
+#include "sim/workload/step/attention_lowering.hpp"
+
+namespace ringsim {
+
+/// Turns a program's ops into a block's operations.
+class LayerLowering {
+ public:
+  LayerLowering(const Job& job, const Partition& partition, Step& step)
+      : job_(&job), partition_(&partition), step_(&step), attention_(job, partition, step) {}
+
+  void forward(BlockBuilder& builder, const LayerProgram& program, int variant);
+  /// With whatever it must recompute first.
+  void backward(BlockBuilder& builder, const LayerProgram& program, int variant);
+
+ private:
+  void lower(BlockBuilder& builder, const LayerOp& op, Pass pass, int variant);
+  void linear_forward(BlockBuilder& builder, const char* name, const Linear& linear);
+  void linear_backward(BlockBuilder& builder, const char* name, const Linear& linear);
+  void experts(BlockBuilder& builder, const char* name, const RoutedExperts& work, Pass pass);
+
+  /// A product and a tensor-parallel collective that comes before or after it.
+  void product_with_collective(BlockBuilder& builder, const char* name, double product_s, Collective collective,
+                               double bytes);
+  /// Of each element that the tensor ranks gather for a product.
+  double gathered_bytes(const Linear& linear) const;
+  int tensor_transfer(BlockBuilder& builder, Collective collective, double bytes);
+  double product_seconds(const Linear& linear, double rows, double columns, double depth, bool reads_weights);
+  double with_narrow_weights(double seconds, double flops, const Storage& storage);
+  double adapter_seconds(double rows, double inputs, double outputs);
+
+  const Job* job_;
+  const Partition* partition_;
+  Step* step_;
+  AttentionLowering attention_;
+};
+
+/// Whether the op's saved bytes last from forward to backward.
+bool is_kept(const LayerOp& op, Recompute recompute);
+
+/// What one micro-batch leaves for a unit's backward pass.
+double kept_bytes(const LayerProgram& program, Recompute recompute);
+
+}  // namespace ringsim

@@ -1,0 +1,73 @@
+#include "sim/workload/step/machine.hpp"
+
+#include <algorithm>
+
+#include "sim/core/arithmetic.hpp"
+
+namespace ringsim {
+namespace {
+
+std::vector<int> gpus_of(const Placement& placement, int stage, std::vector<int> ranks) {
+  for (int& rank : ranks) rank = placement.gpu(stage, rank);
+  return ranks;
+}
+
+}  // namespace
+
+Machine::Machine(const Job& job)
+    : cluster_(job.cluster),
+      topology_(cluster_.fabric, job.gpus),
+      kernels_(cluster_.gpu, job.software.attention_kernel, job.software.ideal),
+      transfers_(topology_, cluster_.nccl, job.software.ideal) {}
+
+std::vector<LinkLoads> Machine::flows(const Placement& placement, const Pattern& pattern, int stage,
+                                      const std::vector<int>& members) const {
+  const std::vector<int> gpus = gpus_of(placement, stage, members);
+  if (pattern.collective != Collective::sendrecv) return {transfers_.collective(pattern.collective, gpus)};
+  // As in LoongTrain, each inner and each outer ring is a communicator of its own, with its own channels.
+  const int inner_size = pattern.inner_ring > 0 ? pattern.inner_ring : pattern.group.size;
+  const bool is_outer = pattern.offset.outer != 0;
+  const int size = is_outer ? pattern.group.size / inner_size : inner_size;
+  std::vector<int> receivers(size);
+  for (int sender = 0; sender < size; ++sender) {
+    receivers[sender] = wrap(sender + (is_outer ? pattern.offset.outer : pattern.offset.inner), size);
+  }
+  std::vector<LinkLoads> all(gpus.size());
+  std::vector<int> ring_gpus(size);
+  for (int ring = 0; ring < pattern.group.size / size; ++ring) {
+    const auto member = [&](int place) { return is_outer ? place * inner_size + ring : ring * inner_size + place; };
+    for (int place = 0; place < size; ++place) ring_gpus[place] = gpus[member(place)];
+    std::vector<LinkLoads> sends = transfers_.sends(ring_gpus, receivers);
+    for (int place = 0; place < size; ++place) all[member(place)] = std::move(sends[place]);
+  }
+  return all;
+}
+
+const std::vector<LinkLoads>& Machine::typical_flows(const Placement& placement, const Pattern& pattern, int stage) {
+  const std::vector<int> members = placement.members(pattern.group, placement.typical_rank());
+  const int gpu = placement.gpu(stage, placement.typical_rank());
+  const auto [entry, is_new] = typical_flows_.try_emplace(
+      {pattern.collective, pattern.offset, pattern.inner_ring, gpu, gpus_of(placement, stage, members)});
+  if (!is_new) return entry->second;
+  for (const LinkLoads& flow : flows(placement, pattern, stage, members)) {
+    if (std::ranges::find(flow.gpus, gpu) != flow.gpus.end())
+      entry->second.push_back({{}, {}, flow.shape, flow.on_slowest_links, flow.on_usual_links});
+  }
+  return entry->second;
+}
+
+std::vector<LinkLoads> Machine::pipeline_flows(const Placement& placement, int rank, Pass pass, bool wraps) const {
+  const int stages = placement.stages();
+  std::vector<int> gpus(stages);
+  std::vector<int> receivers(stages);
+  for (int stage = 0; stage < stages; ++stage) {
+    const int next = stage + (pass == Pass::forward ? 1 : -1);
+    gpus[stage] = placement.gpu(stage, rank);
+    receivers[stage] = wraps || next == wrap(next, stages) ? wrap(next, stages) : -1;
+  }
+  std::vector<LinkLoads> flows = transfers_.sends(gpus, receivers);
+  if (!wraps) flows.insert(pass == Pass::forward ? flows.end() : flows.begin(), LinkLoads{});
+  return flows;
+}
+
+}  // namespace ringsim

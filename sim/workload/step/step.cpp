@@ -1,0 +1,239 @@
+#include "sim/workload/step/step.hpp"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "sim/workload/layout/sharding.hpp"
+#include "sim/workload/step/layer_lowering.hpp"
+
+namespace ringsim {
+namespace {
+
+/// Builds each distinct block once, and lists them for every chunk and stage.
+class StepBuilder {
+ public:
+  StepBuilder(const Job& job, const Partition& partition, Machine& machine, Step& step)
+      : job_(job),
+        partition_(partition),
+        machine_(machine),
+        step_(step),
+        programs_(layer_programs(job, partition)),
+        layers_(job, partition, step) {
+    if (partition.pieces > 1) add_last_piece();
+    for (const LayerProgram& unit : programs_.units)
+      weight_shards_.push_back(weight_shards(job, partition, step.placement, unit.weights));
+  }
+
+  void add_chunk(int chunk, bool has_backward) {
+    ChunkWork& work = step_.chunks.emplace_back();
+    for (int variant = 0; variant < partition_.variants; ++variant) {
+      work.forward.push_back(plain_pass(chunk, Pass::forward, variant));
+      if (has_backward) work.backward.push_back(plain_pass(chunk, Pass::backward, variant));
+    }
+    StageWork& stage = step_.stages[chunk % job_.layout.pipeline];
+    work.first_forward = carrying_pass(chunk, Pass::forward, 0, stage.opening);
+    if (!has_backward) return;
+    work.last_backward =
+        carrying_pass(chunk, Pass::backward, (step_.micro_batches - 1) % partition_.variants, stage.closing);
+  }
+
+  void add_update(int stage) {
+    double parameters = 0;
+    double buffer_bytes = 0;
+    for (int chunk = stage; chunk < std::ssize(programs_.chunks); chunk += job_.layout.pipeline) {
+      for (const LayerRun& run : programs_.chunks[chunk]) {
+        for (const WeightShard& shard : weight_shards_[run.kind]) {
+          parameters += run.count * shard.trained_parameters / shard.shards.size;
+          buffer_bytes += run.count * shard.gradient_bytes / (job_.software.zero >= 2 ? shard.shards.size : 1);
+        }
+      }
+    }
+    const auto [entry, is_new] = updates_.try_emplace({parameters, buffer_bytes});
+    if (is_new) entry->second = update_block(parameters, buffer_bytes);
+    step_.stages[stage].update = {{entry->second}};
+  }
+
+ private:
+  struct Built {
+    int block = -1;
+    double busy_s = 0;
+  };
+  /// A pass with the once-a-step traffic that it can hide, and a block of the rest.
+  struct Carrier {
+    int block = -1;
+    int rest = -1;
+  };
+
+  /// A prefill's last piece may be shorter than the others, so it gets units of its own.
+  void add_last_piece() {
+    Partition last = partition_;
+    last.queries = job_.workload.context - job_.workload.cached + last.padding - (last.pieces - 1) * last.queries;
+    last.tokens = last.tokens * last.queries / partition_.queries;
+    last_piece_units_ = programs_.units.size();
+    for (LayerProgram& unit : layer_programs(job_, last).units) programs_.units.push_back(std::move(unit));
+  }
+
+  BlockList plain_pass(int chunk, Pass pass, int variant) {
+    const int first_unit = variant == partition_.pieces - 1 ? last_piece_units_ : 0;
+    BlockList blocks;
+    for (const LayerRun& run : programs_.chunks[chunk])
+      blocks.push_back({plain(first_unit + run.kind, pass, variant).block, run.count});
+    if (pass == Pass::backward) std::ranges::reverse(blocks);
+    return blocks;
+  }
+
+  BlockList carrying_pass(int chunk, Pass pass, int variant, BlockList& exposed) {
+    BlockList blocks;
+    const auto add = [&](int unit, int count, bool can_hide) {
+      if (count == 0) return;
+      const Carrier& both = carrier(unit, pass, variant, can_hide && job_.software.overlap_data);
+      blocks.push_back({both.block, count});
+      if (both.rest >= 0) exposed.push_back({both.rest, count});
+    };
+    // Nothing runs before a stage's first unit, or after its backward pass.
+    int edge_units = chunk < job_.layout.pipeline ? 1 : 0;
+    for (const LayerRun& run : programs_.chunks[chunk]) {
+      add(run.kind, edge_units, false);
+      add(run.kind, run.count - edge_units, true);
+      edge_units = 0;
+    }
+    if (pass == Pass::backward) std::ranges::reverse(blocks);
+    return blocks;
+  }
+
+  const Built& plain(int unit, Pass pass, int variant) {
+    const auto sees_variant = [](const LayerOp& op) { return std::holds_alternative<const Attention*>(op.work); };
+    if (std::ranges::none_of(programs_.units[unit].ops, sees_variant)) variant = 0;
+    const auto [entry, is_new] = plain_.try_emplace({unit, pass, variant});
+    if (is_new) entry->second = unit_block(unit, pass, variant, 0);
+    return entry->second;
+  }
+
+  const Carrier& carrier(int unit, Pass pass, int variant, bool can_hide) {
+    const auto [entry, is_new] = carriers_.try_emplace({unit, pass, can_hide});
+    if (!is_new) return entry->second;
+    const Built& alone = plain(unit, pass, variant);
+    const WeightTraffic traffic = traffic_of(unit, pass);
+    entry->second.block = alone.block;
+    if (traffic.once_a_step.empty()) return entry->second;
+
+    BlockBuilder rest(job_, machine_, step_);
+    const auto seconds_of = [&](const std::vector<WeightTransfer>& transfers) {
+      double seconds = 0;
+      for (const WeightTransfer& transfer : transfers)
+        seconds += rest.transfer_seconds(transfer.pattern, transfer.bytes);
+      return seconds;
+    };
+    const double free_s = can_hide ? alone.busy_s - seconds_of(traffic.every_pass) : 0;
+    const double hidden_share = std::clamp(free_s / seconds_of(traffic.once_a_step), 0.0, 1.0);
+    if (hidden_share > 0) entry->second.block = unit_block(unit, pass, variant, hidden_share).block;
+    if (hidden_share < 1) {
+      send(rest, traffic.once_a_step, 1 - hidden_share);
+      entry->second.rest = rest.finish(traffic.once_a_step.front().name);
+    }
+    return entry->second;
+  }
+
+  WeightTraffic traffic_of(int unit, Pass pass) const {
+    return step_.is_sketch ? WeightTraffic{} : weight_traffic(job_, weight_shards_[unit], pass);
+  }
+
+  static int send(BlockBuilder& builder, const std::vector<WeightTransfer>& transfers, double share) {
+    int last = -1;
+    for (const WeightTransfer& transfer : transfers) {
+      last = builder.transfer(transfer.name, transfer.pattern, share * transfer.bytes, Cause::data, Stream::data);
+    }
+    return last;
+  }
+
+  /// The unit's own traffic stands for its neighbours': the next unit's prefetch, and the last one's gradients.
+  Built unit_block(int unit, Pass pass, int variant, double once_a_step_share) {
+    const LayerProgram& program = programs_.units[unit];
+    const WeightTraffic traffic = traffic_of(unit, pass);
+    BlockBuilder builder(job_, machine_, step_);
+    const int copied = builder.copy("offload", step_.is_sketch ? 0 : offloaded_bytes(unit, pass));
+    if (!job_.software.overlap_offload) builder.wait(copied);
+    const int sent = send(builder, traffic.every_pass, 1);
+    if (!job_.software.overlap_data) builder.wait(sent);
+    if (job_.software.zero == 3 && sent >= 0) builder.add_host_seconds(job_.software.gather_host_time_s);
+    send(builder, traffic.once_a_step, once_a_step_share);
+    pass == Pass::forward ? layers_.forward(builder, program, variant) : layers_.backward(builder, program, variant);
+    // Nothing lies between the two passes of a lone attention layer, so a rank need not wait for the others.
+    const bool has_both = job_.workload.kind == WorkloadKind::attention && job_.workload.backward;
+    if (has_both) layers_.backward(builder, program, variant);
+    const double busy_s = builder.busy_seconds();
+    if (has_both) return {builder.finish(program.name), busy_s};
+    return {builder.finish(program.name + (pass == Pass::forward ? " forward" : " backward")), busy_s};
+  }
+
+  double offloaded_bytes(int unit, Pass pass) const {
+    const Software& software = job_.software;
+    double bytes = 0;
+    if (offloads(software, Offload::checkpoints) && job_.workload.kind == WorkloadKind::train &&
+        unit < std::ssize(partition_.kinds)) {
+      bytes += kept_bytes(programs_.units[unit], software.recompute);
+    }
+    for (const WeightShard& shard : weight_shards_[unit]) {
+      if (offloads(software, Offload::parameters))
+        bytes += shard.weight_bytes / (software.zero == 3 ? shard.shards.size : 1);
+      if (offloads(software, Offload::optimizer) && software.zero >= 2 && pass == Pass::backward) {
+        bytes += shard.gradient_bytes / shard.shards.size;
+      }
+    }
+    return bytes;
+  }
+
+  int update_block(double parameters, double buffer_bytes) {
+    const Software& software = job_.software;
+    const double bytes = parameters * update_bytes_per_parameter(software);
+    BlockBuilder builder(job_, machine_, step_);
+    if (offloads(software, Offload::optimizer)) {
+      if (software.zero < 2) builder.copy("gradients", parameters * software.gradient_bits / 8);
+      // The ranks of a node share its cores and its memory.
+      const int sharers = std::min(job_.gpus, job_.cluster.fabric.gpus_per_node);
+      if (!software.ideal) builder.host_work("optimizer", sharers * bytes / software.host_update_bytes_per_s);
+      if (!offloads(software, Offload::parameters)) builder.copy("weights", parameters * element_bytes);
+    } else {
+      builder.kernel("optimizer", builder.timer().memory_bound(bytes + buffer_bytes));  // it also zeroes the gradients
+    }
+    builder.stall(software.step_stall_s);
+    return builder.finish("update");
+  }
+
+  const Job& job_;
+  const Partition& partition_;
+  Machine& machine_;
+  Step& step_;
+  LayerPrograms programs_;
+  int last_piece_units_ = 0;  // where they start
+  LayerLowering layers_;
+  std::vector<std::array<WeightShard, 2>> weight_shards_;  // of each unit
+  std::map<std::tuple<int, Pass, int>, Built> plain_;
+  std::map<std::tuple<int, Pass, bool>, Carrier> carriers_;
+  std::map<std::pair<double, double>, int> updates_;
+};
+
+}  // namespace
+
+Step build_step(const Job& job, const Partition& partition, Machine& machine, Detail detail) {
+  const WorkloadKind kind = job.workload.kind;
+  Step step{Placement(job.layout, partition.data)};
+  step.kernels = std::make_unique<KernelTimer>(machine.kernels(), detail == Detail::with_kernel_list);
+  step.is_sketch = detail == Detail::sketch;
+  step.stages.resize(job.layout.pipeline);
+  (kind == WorkloadKind::decode ? step.groups_in_flight : step.micro_batches) = partition.micro_batches;
+  // Without sequence parallelism too, each tensor rank sends only its share.
+  step.boundary_bytes = element_bytes * partition.tokens * job.model.hidden / job.layout.tensor;
+  step.blocking_sends = !job.software.overlap_pipeline;
+
+  StepBuilder builder(job, partition, machine, step);
+  const bool has_backward = kind == WorkloadKind::train;
+  for (int chunk = 0; chunk < job.layout.pipeline * job.layout.virtual_stages; ++chunk)
+    builder.add_chunk(chunk, has_backward);
+  for (int stage = 0; stage < job.layout.pipeline && has_backward && !step.is_sketch; ++stage)
+    builder.add_update(stage);
+  return step;
+}
+
+}  // namespace ringsim

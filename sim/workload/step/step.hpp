@@ -1,0 +1,122 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sim/workload/step/kernel_timer.hpp"
+#include "sim/workload/step/machine.hpp"
+
+namespace ringsim {
+
+/// A rank runs the operations of each stream in order. `host` is the CPU that launches them.
+enum class Stream { compute, transfer, outer_transfer, data, offload, host };
+inline constexpr int stream_count = 6;
+
+/// What an operation's time is booked under.
+enum class Cause { attention, compute, imbalance, ring, ulysses, tensor, expert, data, offload, host };
+template <>
+inline constexpr auto enum_names<Cause> =
+    std::array{"attention", "compute", "imbalance", "ring", "ulysses", "tensor", "expert", "data", "offload", "host"};
+inline constexpr int cause_count = 10;
+
+struct Operation;
+
+/// Kernels whose time differs from rank to rank.
+class UnevenWork {
+ public:
+  virtual ~UnevenWork() = default;
+  virtual void add_seconds(const Operation& operation, std::span<const RankPosition> positions,
+                           std::span<double> seconds) const = 0;
+};
+
+/// Every rank of a stage runs every operation. A flow starts once all of its ranks have reached its operation, and
+/// the operation ends on a rank once that rank's flows have.
+struct Operation {
+  const char* name = "";
+  Stream stream = Stream::compute;
+  Cause cause = Cause::compute;
+  std::array<int, stream_count> after{-1, -1, -1, -1, -1, -1};  // the block's operation on each stream to wait for
+
+  double seconds = 0;  // on every rank
+  const UnevenWork* uneven = nullptr;
+  RingOffset offset;  // for `uneven`
+  int parts = 0;      // for `uneven`: a bit for each of its kernels
+
+  int pattern = -1;  // a transfer's, in Step::patterns
+  double bytes = 0;
+};
+
+/// A layer's pass, with the traffic that it overlaps. A rank starts its next block when all its streams have drained.
+struct Block {
+  std::string name;
+  std::vector<Operation> operations;
+};
+
+struct BlockRun {
+  int block = 0;
+  int repeats = 1;
+};
+using BlockList = std::vector<BlockRun>;
+
+/// One pass of one micro-batch through one chunk of layers.
+struct Task {
+  int chunk = 0;
+  int micro_batch = 0;
+  Pass pass = Pass::forward;
+};
+
+struct ChunkWork {
+  std::vector<BlockList> forward;  // micro-batches take these in turn
+  std::vector<BlockList> backward;
+  BlockList first_forward;  // these two also carry the traffic that happens once a step
+  BlockList last_backward;
+};
+
+struct StageWork {
+  BlockList opening;  // before the stage's first task
+  BlockList closing;  // after its last
+  BlockList update;   // after every stage has closed
+};
+
+/// Everything that the ranks do in one step.
+struct Step {
+  Placement placement;
+  std::vector<Pattern> patterns;
+  std::vector<Block> blocks;
+  std::vector<std::unique_ptr<UnevenWork>> uneven_work;
+  RankPosition positions_matter{};  // 1 for each part of a position that some uneven work depends on
+
+  std::vector<ChunkWork> chunks;  // chunk c runs on stage c % stages
+  std::vector<StageWork> stages;
+  int micro_batches = 1;
+  int groups_in_flight = 1;   // decode: copies of the one micro-batch that take turns on each stage
+  double boundary_bytes = 0;  // that each rank sends to the next chunk, or back
+  bool blocking_sends = false;
+
+  std::unique_ptr<KernelTimer> kernels;
+  bool is_sketch = false;
+
+  bool has_backward() const { return !chunks.front().backward.empty(); }
+  const BlockList& work(const Task& task) const;
+
+  /// A stage runs tasks 0 to task_count() - 1 in turn: 1F1B, interleaved where it has several chunks.
+  int task_count() const;
+  Task task(int stage, int index) const;
+};
+
+/// Forward passes that a stage runs before its first backward pass, less one.
+int warm_up_passes(int stages, int virtual_stages, int micro_batches, int stage);
+
+enum class Detail {
+  sketch,  // quick to build and never slower: no traffic of weights, and one kernel and one transfer for a ring's steps
+  full,
+  with_kernel_list,  // fills KernelTimer::requests()
+};
+
+/// The job, the partition and the machine must outlive the step.
+Step build_step(const Job& job, const Partition& partition, Machine& machine, Detail detail = Detail::full);
+
+}  // namespace ringsim
