@@ -9,6 +9,11 @@
 namespace ringsim {
 namespace {
 
+/// The causes that are not kernels, in the order in which they start to take time.
+constexpr std::array parts_of_causes{std::pair(Cause::ring, TimePart::ring), std::pair(Cause::ulysses, TimePart::ulysses),
+ std::pair(Cause::tensor, TimePart::tensor), std::pair(Cause::expert, TimePart::expert), std::pair(Cause::data, TimePart::data),
+ std::pair(Cause::offload, TimePart::offload), std::pair(Cause::host, TimePart::host)};
+
 /// Each block's ends as one cause after another starts to take time.
 class CauseLadder {
  public:
@@ -81,10 +86,10 @@ TimeParts time_parts(const BlockTimes& times) {
   ladder.climb(Cause::imbalance);
   split_kernel_time(times, ladder.ends(), parts);
   double reached_s = times.compose(ladder.ends(), false);
-  for (int rung = 0; rung <= static_cast<int>(Cause::host) - static_cast<int>(Cause::ring); ++rung) {
-    ladder.climb(static_cast<Cause>(static_cast<int>(Cause::ring) + rung));
+  for (const auto& [cause, part] : parts_of_causes) {
+    ladder.climb(cause);
     const double seconds = times.compose(ladder.ends(), false);
-    parts.seconds[static_cast<int>(TimePart::ring) + rung] = seconds - std::exchange(reached_s, seconds);
+    parts[part] = seconds - std::exchange(reached_s, seconds);
   }
   const double step_s = times.step_seconds();
   parts[TimePart::pipeline] = step_s - reached_s;

@@ -158,7 +158,7 @@ double coupling_seconds(const BlockTimes& times, double negligible_s) {
     for (const std::vector<double>& of_pass : times.send_seconds()) {
       const double most_s =
           std::max({of_pass[stage], of_pass[(stage + 1) % stages], of_pass[(stage + stages - 1) % stages]});
-      sending_s += most_s * step.micro_batches * step.chunks.size() / stages;
+      sending_s += most_s * step.schedule.micro_batches() * step.chunks.size() / stages;
     }
     // Sends and transfers meet more often than by chance, since both follow the stage's rhythm.
     constexpr double coincidence = 3;

@@ -8,7 +8,6 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "sim/core/arithmetic.hpp"
 #include "sim/engine/flow_network.hpp"
 #include "sim/engine/flow_times.hpp"
 #include "sim/engine/recurrence.hpp"
@@ -47,7 +46,7 @@ struct StageState {
   std::vector<std::vector<std::vector<LinkLoad>>> loads;                  // by pattern and flow
   std::array<std::vector<std::vector<LinkLoad>>, 2> send_loads;           // by pass and rank
   std::vector<std::vector<std::array<int, stream_count>>> arrived_ranks;  // by pattern and flow
-  StageOutcome outcome;
+  RankEnds ends_s;
 };
 
 /// Numbers the links of all stages together.
@@ -103,15 +102,15 @@ class EventSimulation {
     network_ = make_flow_network(pool.reduced_bandwidths(), expected_s);
   }
 
-  std::vector<StageOutcome> run() {
+  std::vector<RankEnds> run() {
     network_->after(0, [this] { for_each_rank([this](int stage, int rank) { advance(stage, rank); }); });
     network_->run();
     for_each_rank([this](int stage, int rank) { require_finished(stage, rank); });
-    std::vector<StageOutcome> outcomes;
+    std::vector<RankEnds> outcomes;
     outcomes.reserve(stages_.size());
     for (StageState& stage : stages_) {
-      for (double& end_s : stage.outcome.ends_s) end_s = without_noise(end_s);
-      outcomes.push_back({std::move(stage.outcome.ends_s)});
+      for (double& end_s : stage.ends_s) end_s = without_noise(end_s);
+      outcomes.push_back(std::move(stage.ends_s));
     }
     return outcomes;
   }
@@ -120,7 +119,7 @@ class EventSimulation {
   StageState state_of(const StageProgram& program, LinkPool& pool) const {
     const StageGraph& graph = *program.graph;
     StageState stage{&program, std::vector<RankState>(graph.rank_count())};
-    stage.outcome.ends_s.resize(graph.rank_count());
+    stage.ends_s.resize(graph.rank_count());
     for (const StageGraph::Traffic& traffic : graph.traffic) {
       stage.arrived_ranks.emplace_back(traffic.flows.size());
       auto& flows = stage.loads.emplace_back();
@@ -201,7 +200,7 @@ class EventSimulation {
       RankState& sender = stages_[stage].ranks[rank];
       if (--sender.unsent[pass] > 0) start_send(stage, rank, pass);
       if (step_.blocking_sends) sender.is_parked = false;
-      const int next = wrap(stage + (pass == static_cast<int>(Pass::forward) ? 1 : -1), stages_.size());
+      const int next = step_.schedule.receiver_of(stage, static_cast<Pass>(pass)).value();
       ++stages_[next].ranks[rank].received[pass];
       advance(stage, rank);
       advance(next, rank);
@@ -265,7 +264,7 @@ class EventSimulation {
       start_ready_operations(stage, rank);
       return;
     }
-    stages_[stage].outcome.ends_s[rank] = network_->now_s();
+    stages_[stage].ends_s[rank] = network_->now_s();
     state.running = nullptr;
     advance(stage, rank);
   }
@@ -294,7 +293,7 @@ class EventSimulation {
 
 }  // namespace
 
-std::vector<StageOutcome> simulate_events(const Step& step, const Machine& machine,
+std::vector<RankEnds> simulate_events(const Step& step, const Machine& machine,
                                           const std::vector<StageProgram>& programs, double expected_s) {
   return EventSimulation(step, machine, programs, expected_s).run();
 }

@@ -21,12 +21,11 @@ struct StageProgram {
   std::array<std::vector<LinkLoads>, 2> sends;  // by pass and rank
 };
 
-struct StageOutcome {
-  std::vector<double> ends_s;  // of each rank
-};
+/// When each rank of a stage ends, in seconds.
+using RankEnds = std::vector<double>;
 
 /// Runs every operation of every rank as an event in SimGrid. Throws InternalError, naming it, if one never ends.
-std::vector<StageOutcome> simulate_events(const Step& step, const Machine& machine,
+std::vector<RankEnds> simulate_events(const Step& step, const Machine& machine,
                                           const std::vector<StageProgram>& programs, double expected_s);
 
 }  // namespace ringsim

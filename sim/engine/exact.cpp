@@ -16,15 +16,13 @@ std::vector<Order> orders_of(const Step& step, int stage, int groups) {
   const auto run = [&](const BlockList& blocks) {
     for (const BlockRun& block : blocks) orders.push_back({.blocks = block});
   };
-  const int last_chunk = step.chunks.size() - 1;
+  const PipelineSchedule& schedule = step.schedule;
   run(step.stages[stage].opening);
-  for (int index = 0; index < groups * step.task_count(); ++index) {
-    const Task task = step.task(stage, index % step.task_count());
-    const bool is_forward = task.pass == Pass::forward;
-    if (task.chunk != (is_forward ? 0 : last_chunk))
-      orders.push_back({.kind = Order::Kind::receive, .pass = task.pass});
+  for (int index = 0; index < groups * schedule.task_count(); ++index) {
+    const Task task = schedule.task(stage, index % schedule.task_count());
+    if (schedule.input_of(task)) orders.push_back({.kind = Order::Kind::receive, .pass = pass_of(task.kind)});
     run(step.work(task));
-    if (task.chunk != (is_forward ? last_chunk : 0)) orders.push_back({.kind = Order::Kind::send, .pass = task.pass});
+    if (schedule.consumer_of(task)) orders.push_back({.kind = Order::Kind::send, .pass = pass_of(task.kind)});
   }
   run(step.stages[stage].closing);
   orders.push_back({Order::Kind::barrier});  // the gradients' norm is summed over all ranks
@@ -59,22 +57,22 @@ double exact_step_seconds(const Step& step, const Machine& machine, double expec
   for (int rank = 0; rank < step.placement.stage_ranks() && stages > 1; ++rank) {
     for (const Pass pass : {Pass::forward, Pass::backward}) {
       std::vector<LinkLoads> sends =
-          machine.pipeline_flows(step.placement, rank, pass, std::ssize(step.chunks) > stages);
+          machine.pipeline_flows(step.placement, step.schedule, rank, pass);
       for (int stage = 0; stage < stages; ++stage)
         programs[stage].sends[static_cast<int>(pass)].push_back(std::move(sends[stage]));
     }
   }
-  const std::vector<StageOutcome> alone = simulate_events(step, machine, programs, expected_s);
+  const std::vector<RankEnds> alone = simulate_events(step, machine, programs, expected_s);
   double seconds = 0;
-  for (const StageOutcome& outcome : alone) seconds = std::max(seconds, std::ranges::max(outcome.ends_s));
+  for (const RankEnds& ends_s : alone) seconds = std::max(seconds, std::ranges::max(ends_s));
   const int groups = step.groups_in_flight;
   if (groups == 1) return seconds;
 
   // A group's next token waits for its own way through the stages, and for the turns of all groups at the slowest.
   for (int stage = 0; stage < stages; ++stage) programs[stage].orders = orders_of(step, stage, groups);
-  const std::vector<double> last_ends_s = simulate_events(step, machine, programs, expected_s).back().ends_s;
+  const RankEnds last_ends_s = simulate_events(step, machine, programs, expected_s).back();
   for (std::size_t rank = 0; rank < last_ends_s.size(); ++rank)
-    seconds = std::max(seconds, groups * (last_ends_s[rank] - alone.back().ends_s[rank]) / (groups - 1));
+    seconds = std::max(seconds, groups * (last_ends_s[rank] - alone.back()[rank]) / (groups - 1));
   return seconds;
 }
 

@@ -18,10 +18,10 @@ std::vector<double> add_boundaries(FoldedJob& job, const Step& step, const Machi
   for (const Pass pass : {Pass::forward, Pass::backward}) {
     std::vector<FoldedJob::Boundary>& boundaries = job.boundaries[static_cast<int>(pass)];
     boundaries.resize(stages);
-    if (stages == 1 || (pass == Pass::backward && !step.has_backward())) continue;
+    if (stages == 1 || (pass == Pass::backward && !step.schedule.has_backward())) continue;
     std::vector<std::vector<LinkLoads>> sends;  // by rank and stage
     for (int rank = first_rank; rank <= last_rank; ++rank) {
-      sends.push_back(machine.pipeline_flows(step.placement, rank, pass, std::ssize(step.chunks) > stages));
+      sends.push_back(machine.pipeline_flows(step.placement, step.schedule, rank, pass));
     }
     std::vector<int> weights(demands.size());
     const auto add_weights = [&](int stage, int sign) {

@@ -36,49 +36,53 @@ class TaskRunner {
         block_seconds_(block_seconds),
         send_seconds_(send_seconds),
         observer_(observer),
-        last_seconds_(2 * step.chunks.size()) {
-    arrivals_s_.fill(std::vector<double>(step.chunks.size() * step.micro_batches, -1));
+        last_seconds_(step.chunks.size()) {
+    delivered_s_.fill(std::vector<double>(step.chunks.size() * step.schedule.micro_batches(), -1));
   }
 
   /// Whether it got any further.
   bool run_ready_tasks(int stage, StageClock& clock) {
     if (clock.awaited_s != nullptr && *clock.awaited_s < 0) return false;
     const int before = clock.tasks_done;
-    const int last_chunk = step_.chunks.size() - 1;
-    for (const int count = step_.task_count(); clock.tasks_done < count; ++clock.tasks_done) {
-      const Task task = step_.task(stage, clock.tasks_done);
-      const int pass = static_cast<int>(task.pass);
-      const int direction = task.pass == Pass::forward ? 1 : -1;
-      const auto arrival_s = [&](int chunk) -> double& {
-        return arrivals_s_[pass][chunk * step_.micro_batches + task.micro_batch];
-      };
-      if (task.chunk != (direction > 0 ? 0 : last_chunk)) {
-        clock.awaited_s = &arrival_s(task.chunk);
+    const PipelineSchedule& schedule = step_.schedule;
+    for (const int count = schedule.task_count(); clock.tasks_done < count; ++clock.tasks_done) {
+      const Task task = schedule.task(stage, clock.tasks_done);
+      if (const std::optional<Task> input = schedule.input_of(task)) {
+        clock.awaited_s = &delivered_s(*input);
         if (*clock.awaited_s < 0) break;
-        clock.now_s = std::max(clock.now_s, arrival_s(task.chunk));
+        clock.now_s = std::max(clock.now_s, *clock.awaited_s);
       }
       const BlockList& blocks = step_.work(task);
       if (observer_) observer_(stage, blocks, &task, clock.now_s);
-      auto& [known_blocks, seconds] = last_seconds_[2 * task.chunk + pass];
+      auto& [known_blocks, seconds] = last_seconds_[task.chunk][static_cast<int>(task.kind)];
       if (std::exchange(known_blocks, &blocks) != &blocks) seconds = list_seconds(blocks, stage, block_seconds_);
       clock.now_s += seconds;
       clock.busy_s += seconds;
-      if (task.chunk == (direction > 0 ? last_chunk : 0)) continue;
+      if (!schedule.consumer_of(task)) continue;
+      const int pass = static_cast<int>(pass_of(task.kind));
       clock.sent_s[pass] = std::max(clock.sent_s[pass], clock.now_s) + send_seconds_[pass][stage];
       clock.sending_s += send_seconds_[pass][stage];
-      arrival_s(task.chunk + direction) = clock.sent_s[pass];
+      delivered_s(task) = clock.sent_s[pass];
       if (step_.blocking_sends) clock.now_s = clock.sent_s[pass];
     }
     return clock.tasks_done > before;
   }
 
  private:
+  template <typename Value>
+  using ByTaskKind = std::array<Value, enum_names<TaskKind>.size()>;
+
+  /// When the task's result reaches its consumer; below 0: not yet.
+  double& delivered_s(const Task& task) {
+    return delivered_s_[static_cast<int>(task.kind)][task.chunk * step_.schedule.micro_batches() + task.micro_batch];
+  }
+
   const Step& step_;
   const BlockSeconds& block_seconds_;
   const SendSeconds& send_seconds_;
   const WorkObserver& observer_;
-  std::array<std::vector<double>, 2> arrivals_s_;                  // by pass, chunk and micro-batch; below 0: not yet
-  std::vector<std::pair<const BlockList*, double>> last_seconds_;  // by chunk and pass
+  ByTaskKind<std::vector<double>> delivered_s_;
+  std::vector<ByTaskKind<std::pair<const BlockList*, double>>> last_seconds_;  // of each chunk
 };
 
 double compose_every_task(const Step& step, const BlockSeconds& block_seconds, const SendSeconds& send_seconds,
@@ -101,8 +105,8 @@ double compose_every_task(const Step& step, const BlockSeconds& block_seconds, c
   double closed_s = 0;
   for (int stage = 0; stage < stages; ++stage) {
     const StageClock& clock = clocks[stage];
-    if (clock.tasks_done < step.task_count()) {
-      const Task task = step.task(stage, clock.tasks_done);
+    if (clock.tasks_done < step.schedule.task_count()) {
+      const Task task = step.schedule.task(stage, clock.tasks_done);
       throw InternalError(
           fmt::format("stage {} is stuck before micro-batch {} of chunk {}", stage, task.micro_batch, task.chunk));
     }
@@ -123,17 +127,22 @@ double compose_every_task(const Step& step, const BlockSeconds& block_seconds, c
 double compose_step(const Step& step, const BlockSeconds& block_seconds, const SendSeconds& send_seconds,
                     const WorkObserver& observer) {
   // A full pipeline repeats itself, so two shorter steps give the time of each further round of micro-batches.
-  constexpr int settled_micro_batches = 64;
-  const std::int64_t round = std::lcm(step.stages.size(), step.chunks.front().forward.size());
-  const std::int64_t span = round_up(std::max<std::int64_t>(settled_micro_batches, 4 * std::ssize(step.stages)), round);
-  if (observer || step.micro_batches < 8 * span) return compose_every_task(step, block_seconds, send_seconds, observer);
+  constexpr int steady_micro_batches = 64;
+  const PipelineSchedule& schedule = step.schedule;
+  const int micro_batches = schedule.micro_batches();
+  const std::int64_t round = std::lcm(schedule.period(), std::ssize(step.chunks.front().forward));
+  const std::int64_t span = round_up(std::max(steady_micro_batches, 4 * schedule.period()), round);
+  if (observer || micro_batches < 8 * span) return compose_every_task(step, block_seconds, send_seconds, observer);
   Step shorter{
       .placement = step.placement, .chunks = step.chunks, .stages = step.stages, .blocking_sends = step.blocking_sends};
-  shorter.micro_batches = span + step.micro_batches % round;
-  const double first_s = compose_every_task(shorter, block_seconds, send_seconds, {});
-  shorter.micro_batches += span;
-  const double second_s = compose_every_task(shorter, block_seconds, send_seconds, {});
-  return second_s + (second_s - first_s) * (step.micro_batches - shorter.micro_batches) / span;
+  const auto seconds_of = [&](int count) {
+    shorter.schedule = schedule.with_micro_batches(count);
+    return compose_every_task(shorter, block_seconds, send_seconds, {});
+  };
+  const int fewer = span + micro_batches % round;
+  const double first_s = seconds_of(fewer);
+  const double second_s = seconds_of(fewer + span);
+  return second_s + (second_s - first_s) * (micro_batches - fewer - span) / span;
 }
 
 std::vector<std::pair<int, std::int64_t>> block_uses(const Step& step, int stage) {
@@ -143,14 +152,15 @@ std::vector<std::pair<int, std::int64_t>> block_uses(const Step& step, int stage
       if (times > 0) uses[run.block] += times * run.repeats;
     }
   };
-  for (std::size_t index = stage; index < step.chunks.size(); index += step.stages.size()) {
-    const ChunkWork& chunk = step.chunks[index];
+  const PipelineSchedule& schedule = step.schedule;
+  for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
+    const ChunkWork& chunk = step.chunks[schedule.chunk_at(stage, turn)];
     const int variants = chunk.forward.size();
     for (int variant = 0; variant < variants; ++variant) {
-      const int times = (step.micro_batches - variant + variants - 1) / variants;
+      const int times = (schedule.micro_batches() - variant + variants - 1) / variants;
       add(chunk.forward[variant], times - (variant == 0 ? 1 : 0));
-      if (step.has_backward())
-        add(chunk.backward[variant], times - (variant == (step.micro_batches - 1) % variants ? 1 : 0));
+      if (schedule.has_backward())
+        add(chunk.backward[variant], times - (variant == (schedule.micro_batches() - 1) % variants ? 1 : 0));
     }
     add(chunk.first_forward, 1);
     add(chunk.last_backward, 1);

@@ -55,7 +55,7 @@ std::vector<KeptActivations> kept_activations(const Prediction& prediction, cons
   for (const Timeline::Stretch& stretch : stage.stretches) {
     if (!stretch.task) continue;
     const std::vector<double>& units = chunks[stretch.task->chunk];
-    const bool is_forward = stretch.task->pass == Pass::forward;
+    const bool is_forward = stretch.task->kind == TaskKind::forward;
     double now_s = stretch.start_s;
     std::size_t done = 0;
     for (const BlockRun& run : stretch.blocks) {

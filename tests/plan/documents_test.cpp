@@ -5,7 +5,6 @@
 #include <rapidcheck.h>
 
 #include <numeric>
-#include <thread>
 
 #include "sim/predict/simulator.hpp"
 #include "tests/plan/random_jobs.hpp"
@@ -137,8 +136,9 @@ TEST(SampledDocuments, DependOnTheSharesOfTheLengthsAlone) {
 TEST(History, DocumentsDoNotDependOnEarlierOnes) {
   EXPECT_TRUE(rc::check([] {
     const Workload workload = any_sampled_workload();
-    Lengths alone;
-    std::jthread([&] { alone = packed_documents(workload, 0, 2); }).join();  // a new thread has computed nothing
+    Workload fresh = workload;
+    fresh.draws = {};
+    const Lengths alone = packed_documents(fresh, 0, 2);
     // A near twin is what a key that holds too little would confuse.
     Workload twin = workload;
     const std::int64_t change = any_between(0, 3);

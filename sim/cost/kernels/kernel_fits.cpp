@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "sim/core/arithmetic.hpp"
 
@@ -109,7 +110,43 @@ constexpr std::array<KeyColumn, 7> experts_columns{{{"experts", 1},
 constexpr std::array<KeyColumn, 6> scan_columns{
     {{"all_channels", 1}, {"length", 1}, {"state", 2}, {"chunk", 1}, {"groups", 0}, {"batch", 0}}};
 
-bool is_attention(KernelFamily family) { return family <= KernelFamily::fa3_backward; }
+struct FamilyTraits {
+  KernelFamily family;
+  KernelFamily forward;  // the family itself, unless it is a backward one
+  std::span<const CoefficientSpec> coefficients;
+  std::span<const KeyColumn> columns;
+  std::optional<AttentionKernel> attention_kernel;
+
+  Pass pass() const { return family == forward ? Pass::forward : Pass::backward; }
+};
+
+constexpr auto family_traits = [] {
+  using enum KernelFamily;
+  using enum AttentionKernel;
+  return std::to_array<FamilyTraits>({
+      {cudnn_forward, cudnn_forward, attention_forward_specs, attention_columns, cudnn},
+      {cudnn_backward, cudnn_forward, attention_backward_specs, attention_columns, cudnn},
+      {fa2_forward, fa2_forward, attention_forward_specs, attention_columns, fa2},
+      {fa2_backward, fa2_forward, attention_backward_specs, attention_columns, fa2},
+      {fa3_forward, fa3_forward, attention_forward_specs, attention_columns, fa3},
+      {fa3_backward, fa3_forward, attention_backward_specs, attention_columns, fa3},
+      {gemm, gemm, gemm_16bit_specs, gemm_columns},
+      {gemm_fp8, gemm_fp8, gemm_fp8_specs, gemm_columns},
+      {memory, memory, memory_specs, memory_columns},
+      {decode, decode, decode_specs, decode_columns},
+      {mla_decode, mla_decode, decode_specs, decode_columns},
+      {experts, experts, experts_specs, experts_columns},
+      {experts_fp8, experts_fp8, experts_specs, experts_columns},
+      {mamba1_forward, mamba1_forward, mamba1_specs, scan_columns},
+      {mamba1_backward, mamba1_forward, mamba1_specs, scan_columns},
+      {mamba2_forward, mamba2_forward, mamba2_specs, scan_columns},
+      {mamba2_backward, mamba2_forward, mamba2_specs, scan_columns},
+  });
+}();
+static_assert(std::ranges::equal(family_traits, enum_values<KernelFamily>, {}, &FamilyTraits::family),
+              "family_traits needs one row for each family, in the enum's order");
+
+const FamilyTraits& traits_of(KernelFamily family) { return family_traits[static_cast<int>(family)]; }
 
 /// A product of counts, which only has to tell shapes apart and so may saturate.
 std::int64_t key_product(double first, double second) {
@@ -118,17 +155,9 @@ std::int64_t key_product(double first, double second) {
 
 }  // namespace
 
-std::span<const KernelFamily> kernel_families() {
-  static const auto families = [] {
-    std::array<KernelFamily, kernel_family_count> all{};
-    for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<KernelFamily>(i);
-    return all;
-  }();
-  return families;
-}
-
 KernelFamily attention_family(AttentionKernel kernel, Pass pass) {
-  return static_cast<KernelFamily>(2 * static_cast<int>(kernel) + static_cast<int>(pass));
+  const auto matches = [&](const FamilyTraits& traits) { return traits.attention_kernel == kernel && traits.pass() == pass; };
+  return std::ranges::find_if(family_traits, matches)->family;
 }
 
 KernelFamily gemm_family(const Gpu& gpu, DataType type) {
@@ -143,39 +172,17 @@ KernelFamily decode_family(const DecodeShape& shape) {
   return shape.values_in_keys ? KernelFamily::mla_decode : KernelFamily::decode;
 }
 
-KernelFamily forward_family(KernelFamily family) {
-  using enum KernelFamily;
-  const int index = static_cast<int>(family);
-  const bool is_backward =
-      is_attention(family) ? index % 2 == 1 : family == mamba1_backward || family == mamba2_backward;
-  return is_backward ? static_cast<KernelFamily>(index - 1) : family;
-}
-
 KernelFamily scan_family(int version, Pass pass) {
-  const KernelFamily forward = version == 1 ? KernelFamily::mamba1_forward : KernelFamily::mamba2_forward;
-  return static_cast<KernelFamily>(static_cast<int>(forward) + static_cast<int>(pass));
+  using enum KernelFamily;
+  if (pass == Pass::forward) return version == 1 ? mamba1_forward : mamba2_forward;
+  return version == 1 ? mamba1_backward : mamba2_backward;
 }
 
-std::span<const CoefficientSpec> coefficient_specs(KernelFamily family) {
-  using enum KernelFamily;
-  if (is_attention(family))
-    return family == forward_family(family) ? attention_forward_specs : attention_backward_specs;
-  if (family <= gemm_fp8) return family == gemm ? gemm_16bit_specs : gemm_fp8_specs;
-  if (family == memory) return memory_specs;
-  if (family <= mla_decode) return decode_specs;
-  if (family <= experts_fp8) return experts_specs;
-  return family <= mamba1_backward ? mamba1_specs : mamba2_specs;
-}
+KernelFamily forward_family(KernelFamily family) { return traits_of(family).forward; }
 
-std::span<const KeyColumn> key_columns(KernelFamily family) {
-  using enum KernelFamily;
-  if (is_attention(family)) return attention_columns;
-  if (family <= gemm_fp8) return gemm_columns;
-  if (family == memory) return memory_columns;
-  if (family <= mla_decode) return decode_columns;
-  if (family <= experts_fp8) return experts_columns;
-  return scan_columns;
-}
+std::span<const CoefficientSpec> coefficient_specs(KernelFamily family) { return traits_of(family).coefficients; }
+
+std::span<const KeyColumn> key_columns(KernelFamily family) { return traits_of(family).columns; }
 
 ShapeKey key_of(const AttentionShape& shape) {
   return {key_product(shape.batch, shape.heads),
@@ -288,13 +295,13 @@ KernelFits::KernelFits() {
 KernelFamily KernelFits::stand_in(KernelFamily family) const {
   const auto is_known = [&](KernelFamily other) { return !(*this)[other].source.empty(); };
   if (is_known(family)) return family;
-  if (is_attention(family)) {
-    for (const AttentionKernel kernel : {AttentionKernel::cudnn, AttentionKernel::fa3, AttentionKernel::fa2}) {
-      const KernelFamily other = attention_family(kernel, static_cast<Pass>(static_cast<int>(family) % 2));
-      if (is_known(other)) return other;
-    }
+  const FamilyTraits& traits = traits_of(family);
+  if (!traits.attention_kernel) return traits.forward;
+  for (const AttentionKernel kernel : {AttentionKernel::cudnn, AttentionKernel::fa3, AttentionKernel::fa2}) {
+    const KernelFamily other = attention_family(kernel, traits.pass());
+    if (is_known(other)) return other;
   }
-  return is_attention(family) ? family : forward_family(family);
+  return family;
 }
 
 const KernelFits& kernel_fits(const Gpu& gpu) {

@@ -12,7 +12,7 @@
 
 namespace ringsim {
 
-/// Kernels that share one set of coefficients. Each backward family follows its forward one.
+/// Kernels that share one set of coefficients.
 enum class KernelFamily {
   cudnn_forward,
   cudnn_backward,
@@ -39,7 +39,7 @@ inline constexpr auto enum_names<KernelFamily> =
                "experts_fp8",   "mamba1_forward", "mamba1_backward", "mamba2_forward", "mamba2_backward"};
 inline constexpr std::size_t kernel_family_count = enum_names<KernelFamily>.size();
 
-std::span<const KernelFamily> kernel_families();
+constexpr std::span<const KernelFamily> kernel_families() { return enum_values<KernelFamily>; }
 KernelFamily attention_family(AttentionKernel kernel, Pass pass);
 KernelFamily gemm_family(const Gpu& gpu, DataType type);
 KernelFamily experts_family(const Gpu& gpu, DataType type);

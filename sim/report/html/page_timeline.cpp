@@ -26,7 +26,7 @@ constexpr std::array lane_labels{"", "transfers", "outer ring", "weights", "offl
 const Timeline::BlockSpans* main_block(const Timeline::Stage& stage, Pass pass) {
   std::map<int, double> totals_s;
   for (const Timeline::Stretch& stretch : stage.stretches) {
-    if (!stretch.task || stretch.task->pass != pass) continue;
+    if (!stretch.task || pass_of(stretch.task->kind) != pass) continue;
     for (const BlockRun& run : stretch.blocks) totals_s[run.block] += run.repeats * stage.blocks.at(run.block).seconds;
   }
   if (totals_s.empty()) return nullptr;

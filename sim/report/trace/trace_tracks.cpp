@@ -48,7 +48,7 @@ class RankTracer {
  private:
   std::string pass_name(const Timeline::Stretch& stretch) const {
     if (!stretch.task) return stage_.blocks.at(stretch.blocks.front().block).name;
-    return fmt::format("{} of micro-batch {}, chunk {}", stretch.task->pass == Pass::forward ? "forward" : "backward",
+    return fmt::format("{} of micro-batch {}, chunk {}", name_of(stretch.task->kind),
                        stretch.task->micro_batch, stretch.task->chunk);
   }
 

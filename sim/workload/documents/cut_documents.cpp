@@ -92,9 +92,10 @@ std::optional<std::vector<std::int64_t>> cut_documents(const Workload& workload,
       ring.layout == TokenLayout::striped) {
     return std::nullopt;
   }
-  thread_local std::optional<CutDraws> draws;
-  if (!draws || !draws->serves(workload)) draws.emplace(workload);
-  return draws->typical(workload.context, ring, band_of(workload, sample, samples), samples);
+  return workload.draws.with<std::optional<CutDraws>>([&](std::optional<CutDraws>& draws) {
+    if (!draws || !draws->serves(workload)) draws.emplace(workload);
+    return draws->typical(workload.context, ring, band_of(workload, sample, samples), samples);
+  });
 }
 
 }  // namespace ringsim

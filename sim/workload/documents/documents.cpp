@@ -146,24 +146,30 @@ std::vector<std::int64_t> typical_documents(const Workload& workload, DrawPool& 
 }
 
 /// A search asks for the same few sequences thousands of times.
-const std::vector<std::int64_t>& known_documents(const Workload& workload, int band, int bands) {
-  constexpr std::size_t most_kept = 128;
-  thread_local std::optional<DrawPool> pool;
-  thread_local std::map<std::tuple<std::int64_t, int, int>, std::vector<std::int64_t>> sequences;  // from that pool
-  const bool is_other_pool = !pool || !pool->serves(workload);
-  if (is_other_pool || sequences.size() > most_kept) sequences.clear();
-  if (is_other_pool) pool.emplace(workload);
-  std::vector<std::int64_t>& documents = sequences[{workload.context, band, bands}];
-  if (documents.empty()) documents = typical_documents(workload, *pool, band, bands);
-  return documents;
-}
+class KnownSequences {
+ public:
+  std::vector<std::int64_t> documents(const Workload& workload, int band, int bands) {
+    constexpr std::size_t most_kept = 128;
+    const bool is_other_pool = !pool_ || !pool_->serves(workload);
+    if (is_other_pool || sequences_.size() > most_kept) sequences_.clear();
+    if (is_other_pool) pool_.emplace(workload);
+    std::vector<std::int64_t>& sequence = sequences_[{workload.context, band, bands}];
+    if (sequence.empty()) sequence = typical_documents(workload, *pool_, band, bands);
+    return sequence;
+  }
+
+ private:
+  std::optional<DrawPool> pool_;
+  std::map<std::tuple<std::int64_t, int, int>, std::vector<std::int64_t>> sequences_;  // from that pool
+};
 
 }  // namespace
 
 std::vector<std::int64_t> packed_documents(const Workload& workload, int sample, int samples) {
   if (!workload.documents.empty()) return workload.documents;
   if (workload.document_samples.empty()) return {workload.context};
-  return known_documents(workload, band_of(workload, sample, samples), samples);
+  const int band = band_of(workload, sample, samples);
+  return workload.draws.with<KnownSequences>([&](KnownSequences& known) { return known.documents(workload, band, samples); });
 }
 
 int band_of(const Workload& workload, int sample, int samples) {

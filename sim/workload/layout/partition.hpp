@@ -5,6 +5,7 @@
 
 #include "sim/schedule/attention_schedule.hpp"
 #include "sim/workload/job.hpp"
+#include "sim/workload/pipeline/pipeline_schedule.hpp"
 
 namespace ringsim {
 
@@ -43,7 +44,8 @@ struct Partition {
   int draws = 1;     // replicas that differ in their documents
 
   std::vector<const Layer*> kinds;            // the distinct layers
-  std::vector<std::vector<LayerRun>> chunks;  // chunk c runs on stage c % pipeline
+  std::vector<std::vector<LayerRun>> chunks;
+  PipelineSchedule schedule;
 };
 
 /// Throws KeyError, saying what would be legal. With no batch given, each replica has one micro-batch, or in training

@@ -137,31 +137,7 @@ void make_room_for_engine(std::vector<UnitBytes>& units, const Job& job, const P
 /// The most that a stage keeps at once, where a micro-batch leaves `chunk_bytes[v]` in its v-th chunk.
 double most_in_flight(const Job& job, const Partition& partition, int stage, const std::vector<double>& chunk_bytes) {
   if (job.workload.kind != WorkloadKind::train) return chunk_bytes.front();
-  const int stages = job.layout.pipeline;
-  const int chunks = chunk_bytes.size();
-  const int passes = partition.micro_batches * chunks;
-  const int in_flight = std::min(warm_up_passes(stages, chunks, partition.micro_batches, stage) + 1, passes);
-  if (chunks == 1) return in_flight * chunk_bytes.front();
-  std::vector<double> sums(chunks + 1);
-  std::partial_sum(chunk_bytes.begin(), chunk_bytes.end(), sums.begin() + 1);
-  if (sums.back() == 0) return 0;
-  const auto bytes_of_first = [&](int count, Pass pass) {
-    const int rounds = count / stages / chunks;
-    const int turn = count / stages % chunks;
-    const bool is_forward = pass == Pass::forward;
-    const double whole_turns = rounds * sums.back() + (is_forward ? sums[turn] : sums.back() - sums[chunks - turn]);
-    return stages * whole_turns + count % stages * chunk_bytes[is_forward ? turn : chunks - 1 - turn];
-  };
-  // The sum changes evenly until either direction turns to its next chunk.
-  double most = 0;
-  for (int turn = 0; turn <= chunks; ++turn) {
-    for (const int forwards :
-         {in_flight + turn * stages, static_cast<int>(round_up(in_flight, stages)) + turn * stages}) {
-      const int done = std::min(forwards, passes);
-      most = std::max(most, bytes_of_first(done, Pass::forward) - bytes_of_first(done - in_flight, Pass::backward));
-    }
-  }
-  return most;
+  return partition.schedule.peak_kept_bytes(stage, chunk_bytes);
 }
 
 Memory stage_memory(const Job& job, const Partition& partition, const LayerPrograms& programs,
@@ -176,7 +152,7 @@ Memory stage_memory(const Job& job, const Partition& partition, const LayerProgr
   double all_units = 0;
   double all_gradients = 0;
   for (int turn = 0; turn < job.layout.virtual_stages; ++turn) {
-    for (const LayerRun& run : programs.chunks[turn * job.layout.pipeline + stage]) {
+    for (const LayerRun& run : programs.chunks[partition.schedule.chunk_at(stage, turn)]) {
       const UnitBytes& unit = units[run.kind];
       memory[MemoryItem::weights] += run.count * unit.weights;
       memory[MemoryItem::gradients] += run.count * unit.gradients;

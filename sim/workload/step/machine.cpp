@@ -56,17 +56,18 @@ const std::vector<LinkLoads>& Machine::typical_flows(const Placement& placement,
   return entry->second;
 }
 
-std::vector<LinkLoads> Machine::pipeline_flows(const Placement& placement, int rank, Pass pass, bool wraps) const {
-  const int stages = placement.stages();
+std::vector<LinkLoads> Machine::pipeline_flows(const Placement& placement, const PipelineSchedule& schedule, int rank, Pass pass) const {
+  const int stages = schedule.stages();
   std::vector<int> gpus(stages);
   std::vector<int> receivers(stages);
   for (int stage = 0; stage < stages; ++stage) {
-    const int next = stage + (pass == Pass::forward ? 1 : -1);
     gpus[stage] = placement.gpu(stage, rank);
-    receivers[stage] = wraps || next == wrap(next, stages) ? wrap(next, stages) : -1;
+    receivers[stage] = schedule.receiver_of(stage, pass).value_or(-1);
   }
   std::vector<LinkLoads> flows = transfers_.sends(gpus, receivers);
-  if (!wraps) flows.insert(pass == Pass::forward ? flows.end() : flows.begin(), LinkLoads{});
+  for (int stage = 0; stage < stages; ++stage) {
+    if (receivers[stage] < 0) flows.emplace(flows.begin() + stage);
+  }
   return flows;
 }
 

@@ -7,6 +7,7 @@
 #include "sim/cost/collectives/transfer_costs.hpp"
 #include "sim/cost/kernels/kernel_costs.hpp"
 #include "sim/workload/layout/placement.hpp"
+#include "sim/workload/pipeline/pipeline_schedule.hpp"
 
 namespace ringsim {
 
@@ -29,9 +30,8 @@ class Machine {
   /// The flows that a stage's typical rank takes part in, without their GPUs and loads.
   const std::vector<LinkLoads>& typical_flows(const Placement& placement, const Pattern& pattern, int stage);
 
-  /// The flow from each stage's rank `rank` to the next stage's in that pass; the last stage's is empty unless it
-  /// `wraps`.
-  std::vector<LinkLoads> pipeline_flows(const Placement& placement, int rank, Pass pass, bool wraps) const;
+  /// The flow from each stage's rank `rank` to its receiver's in that pass; empty where a stage sends nothing.
+  std::vector<LinkLoads> pipeline_flows(const Placement& placement, const PipelineSchedule& schedule, int rank, Pass pass) const;
 
  private:
   Cluster cluster_;

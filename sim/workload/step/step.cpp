@@ -25,24 +25,25 @@ class StepBuilder {
       weight_shards_.push_back(weight_shards(job, partition, step.placement, unit.weights));
   }
 
-  void add_chunk(int chunk, bool has_backward) {
+  void add_chunk(int chunk) {
+    const bool has_backward = step_.schedule.has_backward();
     ChunkWork& work = step_.chunks.emplace_back();
     for (int variant = 0; variant < partition_.variants; ++variant) {
       work.forward.push_back(plain_pass(chunk, Pass::forward, variant));
       if (has_backward) work.backward.push_back(plain_pass(chunk, Pass::backward, variant));
     }
-    StageWork& stage = step_.stages[chunk % job_.layout.pipeline];
+    StageWork& stage = step_.stages[step_.schedule.stage_of(chunk)];
     work.first_forward = carrying_pass(chunk, Pass::forward, 0, stage.opening);
     if (!has_backward) return;
     work.last_backward =
-        carrying_pass(chunk, Pass::backward, (step_.micro_batches - 1) % partition_.variants, stage.closing);
+        carrying_pass(chunk, Pass::backward, (step_.schedule.micro_batches() - 1) % partition_.variants, stage.closing);
   }
 
   void add_update(int stage) {
     double parameters = 0;
     double buffer_bytes = 0;
-    for (int chunk = stage; chunk < std::ssize(programs_.chunks); chunk += job_.layout.pipeline) {
-      for (const LayerRun& run : programs_.chunks[chunk]) {
+    for (int turn = 0; turn < step_.schedule.virtual_stages(); ++turn) {
+      for (const LayerRun& run : programs_.chunks[step_.schedule.chunk_at(stage, turn)]) {
         for (const WeightShard& shard : weight_shards_[run.kind]) {
           parameters += run.count * shard.trained_parameters / shard.shards.size;
           buffer_bytes += run.count * shard.gradient_bytes / (job_.software.zero >= 2 ? shard.shards.size : 1);
@@ -92,7 +93,7 @@ class StepBuilder {
       if (both.rest >= 0) exposed.push_back({both.rest, count});
     };
     // Nothing runs before a stage's first unit, or after its backward pass.
-    int edge_units = chunk < job_.layout.pipeline ? 1 : 0;
+    int edge_units = chunk == step_.schedule.chunk_at(step_.schedule.stage_of(chunk), 0) ? 1 : 0;
     for (const LayerRun& run : programs_.chunks[chunk]) {
       add(run.kind, edge_units, false);
       add(run.kind, run.count - edge_units, true);
@@ -216,22 +217,29 @@ class StepBuilder {
 
 }  // namespace
 
+const BlockList& Step::work(const Task& task) const {
+  const ChunkWork& chunk = chunks[task.chunk];
+  if (task.kind == TaskKind::forward) {
+    return task.micro_batch == 0 ? chunk.first_forward : chunk.forward[task.micro_batch % chunk.forward.size()];
+  }
+  return task.micro_batch == schedule.micro_batches() - 1 ? chunk.last_backward
+                                               : chunk.backward[task.micro_batch % chunk.backward.size()];
+}
+
 Step build_step(const Job& job, const Partition& partition, Machine& machine, Detail detail) {
-  const WorkloadKind kind = job.workload.kind;
-  Step step{Placement(job.layout, partition.data)};
+  const PipelineSchedule& schedule = partition.schedule;
+  Step step{Placement(job.layout, partition.data), schedule};
   step.kernels = std::make_unique<KernelTimer>(machine.kernels(), detail == Detail::with_kernel_list);
   step.is_sketch = detail == Detail::sketch;
-  step.stages.resize(job.layout.pipeline);
-  (kind == WorkloadKind::decode ? step.groups_in_flight : step.micro_batches) = partition.micro_batches;
+  step.stages.resize(schedule.stages());
+  step.groups_in_flight = partition.micro_batches / schedule.micro_batches();
   // Without sequence parallelism too, each tensor rank sends only its share.
   step.boundary_bytes = element_bytes * partition.tokens * job.model.hidden / job.layout.tensor;
   step.blocking_sends = !job.software.overlap_pipeline;
 
   StepBuilder builder(job, partition, machine, step);
-  const bool has_backward = kind == WorkloadKind::train;
-  for (int chunk = 0; chunk < job.layout.pipeline * job.layout.virtual_stages; ++chunk)
-    builder.add_chunk(chunk, has_backward);
-  for (int stage = 0; stage < job.layout.pipeline && has_backward && !step.is_sketch; ++stage)
+  for (int chunk = 0; chunk < schedule.chunks(); ++chunk) builder.add_chunk(chunk);
+  for (int stage = 0; stage < schedule.stages() && schedule.has_backward() && !step.is_sketch; ++stage)
     builder.add_update(stage);
   return step;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/workload/pipeline/pipeline_schedule.hpp"
 #include "sim/workload/step/kernel_timer.hpp"
 #include "sim/workload/step/machine.hpp"
 
@@ -61,13 +62,6 @@ struct BlockRun {
 };
 using BlockList = std::vector<BlockRun>;
 
-/// One pass of one micro-batch through one chunk of layers.
-struct Task {
-  int chunk = 0;
-  int micro_batch = 0;
-  Pass pass = Pass::forward;
-};
-
 struct ChunkWork {
   std::vector<BlockList> forward;  // micro-batches take these in turn
   std::vector<BlockList> backward;
@@ -84,14 +78,14 @@ struct StageWork {
 /// Everything that the ranks do in one step.
 struct Step {
   Placement placement;
+  PipelineSchedule schedule;
   std::vector<Pattern> patterns;
   std::vector<Block> blocks;
   std::vector<std::unique_ptr<UnevenWork>> uneven_work;
   RankPosition positions_matter{};  // 1 for each part of a position that some uneven work depends on
 
-  std::vector<ChunkWork> chunks;  // chunk c runs on stage c % stages
+  std::vector<ChunkWork> chunks;
   std::vector<StageWork> stages;
-  int micro_batches = 1;
   int groups_in_flight = 1;   // decode: copies of the one micro-batch that take turns on each stage
   double boundary_bytes = 0;  // that each rank sends to the next chunk, or back
   bool blocking_sends = false;
@@ -99,16 +93,8 @@ struct Step {
   std::unique_ptr<KernelTimer> kernels;
   bool is_sketch = false;
 
-  bool has_backward() const { return !chunks.front().backward.empty(); }
   const BlockList& work(const Task& task) const;
-
-  /// A stage runs tasks 0 to task_count() - 1 in turn: 1F1B, interleaved where it has several chunks.
-  int task_count() const;
-  Task task(int stage, int index) const;
 };
-
-/// Forward passes that a stage runs before its first backward pass, less one.
-int warm_up_passes(int stages, int virtual_stages, int micro_batches, int stage);
 
 enum class Detail {
   sketch,  // quick to build and never slower: no traffic of weights, and one kernel and one transfer for a ring's steps
