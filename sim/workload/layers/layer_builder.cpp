@@ -14,7 +14,8 @@ bool recomputes_by_operator(const Software& software) {
 
 }  // namespace
 
-LayerBuilder::LayerBuilder(const Job& of_job, const Partition& of_partition, std::string name, const Layer* layer)
+LayerBuilder::LayerBuilder(const Job& of_job, const Partition& of_partition, UnitKind kind, std::string name,
+                           const Layer* layer)
     : job(of_job),
       partition(of_partition),
       placement(job.layout, partition.data),
@@ -23,86 +24,113 @@ LayerBuilder::LayerBuilder(const Job& of_job, const Partition& of_partition, std
       tokens(partition.tokens),
       own_tokens(job.software.sequence_parallel ? std::ceil(tokens / tensor) : tokens),
       stored(job, layer),
-      program_{std::move(name)} {
-  constexpr int usual_items = 32;
-  program_.ops.reserve(usual_items);
+      program_{kind, std::move(name)} {
+  constexpr int usual_ops = 32;
+  program_.ops.reserve(usual_ops);
+  program_.tensors.reserve(2 * usual_ops);
 }
 
-void LayerBuilder::start(const char* name, std::optional<Recompute> repeated_from, bool sliced) {
-  if (recomputes_by_operator(job.software) && repeated_from == Recompute::keep_attention) {
-    repeated_from = Recompute::selective;
-  }
-  current_ = {.name = name, .repeated_from = repeated_from, .sliced = sliced};
+void LayerBuilder::start(std::optional<Recompute> repeated_from, bool sliced) {
+  const bool is_selective = recomputes_by_operator(job.software) && repeated_from == Recompute::keep_attention;
+  repeated_from_ = is_selective ? Recompute::selective : repeated_from;
+  sliced_ = sliced;
 }
 
-LayerOp& LayerBuilder::add(LayerWork work, double saved_bytes, double working_bytes) {
-  const double share = current_.sliced ? std::min(1.0, slice_tokens / tokens) : 1;
-  LayerOp& op = program_.ops.emplace_back(current_);
-  op.work = work;
-  op.saved_bytes = share * saved_bytes;
-  op.working_bytes = share * working_bytes;
-  return op;
+LayerOp& LayerBuilder::add(OpRole role, const LayerWork& work, std::initializer_list<LayerTensor> tensors) {
+  program_.ops.push_back({role, work, static_cast<int>(program_.tensors.size()), 0, repeated_from_, sliced_});
+  for (const LayerTensor& held : tensors) hold(held);
+  return program_.ops.back();
 }
 
-void LayerBuilder::elementwise(double elements, double forward_bytes, double backward_bytes, int launches) {
-  add(Elementwise{elements * forward_bytes, elements * backward_bytes, launches});
+void LayerBuilder::hold(const LayerTensor& held) {
+  if (held.bytes == 0) return;
+  program_.tensors.push_back(held);
+  if (sliced_) program_.tensors.back().bytes *= std::min(1.0, slice_tokens / tokens);
+  ++program_.ops.back().tensor_count;
 }
 
-void LayerBuilder::collective(Collective collective, const Group& group, double bytes, Cause cause) {
-  if (group.size > 1) add(BlockingCollective{{collective, group}, bytes, cause}, 0, 2 * bytes);
+void LayerBuilder::elementwise(OpRole role, double elements, double forward_bytes, double backward_bytes,
+                               int launches) {
+  add(role, Elementwise{elements * forward_bytes, elements * backward_bytes, launches});
 }
 
-Linear& LayerBuilder::linear(std::int64_t inputs, std::int64_t outputs, Split split, const Storage& storage) {
-  return linear({split == Split::none ? own_tokens : tokens, split == Split::row ? ceil_div(inputs, tensor) : inputs,
+void LayerBuilder::collective(OpRole role, Collective collective, const Group& group, double bytes, Cause cause) {
+  if (group.size == 1) return;
+  add(role, BlockingCollective{{collective, group}, bytes, cause},
+      {temporary("sent", bytes), temporary("received", bytes)});
+}
+
+Linear& LayerBuilder::linear(OpRole role, std::int64_t inputs, std::int64_t outputs, Split split,
+                             const Storage& storage) {
+  return linear(role,
+                {split == Split::none ? own_tokens : tokens, split == Split::row ? ceil_div(inputs, tensor) : inputs,
                  split == Split::column ? ceil_div(outputs, tensor) : outputs, split, storage},
                 1.0 * inputs * outputs);
 }
 
-Linear& LayerBuilder::linear(const Linear& local, double whole_parameters) {
+Linear& LayerBuilder::linear(OpRole role, const Linear& local, double whole_parameters) {
   matrix_parameters_ += whole_parameters;
   const bool gathers = local.split == Split::column && own_tokens < tokens;
   // Unless backward gathers it again, the whole input is saved in place of this rank's share.
   const bool stays_gathered = gathers && !job.software.regathers_inputs;
-  if (stays_gathered) keep(product_input_bytes() * (tokens - own_tokens) * local.inputs);
-  const double working_elements = local.rows * (local.inputs * (gathers && !stays_gathered ? 2 : 1) + local.outputs);
-  return std::get<Linear>(add(local, 0, element_bytes * working_elements).work);
+  if (stays_gathered) keep(role, "gathered input", product_input_bytes() * (tokens - own_tokens) * local.inputs);
+  const double input_bytes = element_bytes * local.rows * local.inputs;
+  LayerOp& op =
+      add(role, local,
+          {temporary("input", input_bytes), temporary("gathered input", gathers && !stays_gathered ? input_bytes : 0),
+           temporary("output", element_bytes * local.rows * local.outputs)});
+  return std::get<Linear>(op.work);
 }
 
 void LayerBuilder::keep_product(double share) {
-  if (!recomputes_by_operator(job.software) || current_.sliced) return;
-  auto& product = std::get<Linear>(program_.ops.back().work);
+  if (!recomputes_by_operator(job.software) || sliced_) return;
+  LayerOp& op = program_.ops.back();
+  auto& product = std::get<Linear>(op.work);
   product.repeated_share = 1 - share;
   const double rows = product.split == Split::row ? own_tokens : product.rows;
-  add({}, share * element_bytes * rows * product.outputs).repeated_from = std::nullopt;
+  add(op.role, {}, {saved("output", share * element_bytes * rows * product.outputs)}).repeated_from = std::nullopt;
 }
 
 // The unfused figures count the operators of Hugging Face's Llama, which works in fp32 inside its norms.
 
-void LayerBuilder::norm(double elements) {
+void LayerBuilder::norm(OpRole role, double elements) {
+  const double bytes = element_bytes * elements;
   if (job.software.fused_elementwise) {
-    add(Elementwise{4 * elements, 6 * elements}, product_input_bytes() * elements, 2 * element_bytes * elements);
+    add(role, Elementwise{4 * elements, 6 * elements},
+        {saved("output", product_input_bytes() * elements), temporary("output gradient", bytes),
+         temporary("input gradient", bytes)});
   } else {
     // It keeps an fp32 copy of its input in place of the input, and the normalised values.
-    add(Elementwise{36 * elements, 88 * elements, 8}, (4 + element_bytes) * elements, 12 * elements);
+    add(role, Elementwise{36 * elements, 88 * elements, 8},
+        {saved("fp32 input, beyond the 16-bit one", bytes), saved("normalised values", bytes), saved("output", bytes),
+         temporary("fp32 intermediates", 12 * elements)});
   }
 }
 
-void LayerBuilder::dense_ffn(std::int64_t width, bool gated, Matrix up, Matrix down) {
+void LayerBuilder::dense_ffn(std::int64_t width, bool gated, bool is_shared) {
+  const OpRole activation = is_shared ? OpRole::shared_activation : OpRole::ffn_activation;
+  const OpRole down = is_shared ? OpRole::shared_down : OpRole::ffn_down;
   const std::int64_t local_width = ceil_div(width, tensor);
   const int branches = gated ? 2 : 1;
   const double elements = tokens * local_width;
-  linear({tokens, hidden, branches * local_width, Split::column, stored[up]}, 1.0 * hidden * branches * width);
+  const double bytes = element_bytes * elements;
+  linear(
+      is_shared ? OpRole::shared_up : OpRole::ffn_up,
+      {tokens, hidden, branches * local_width, Split::column, stored[is_shared ? Matrix::shared_up : Matrix::ffn_up]},
+      1.0 * hidden * branches * width);
   keep_product(1.0 / branches);
-  const double working_bytes = (branches + 1) * element_bytes * elements;
   if (!gated) {
-    add(Elementwise{4 * elements, 6 * elements}, 2 * elements, working_bytes);
+    add(activation, Elementwise{4 * elements, 6 * elements});
   } else if (job.software.fused_elementwise && job.software.fused_activation) {
-    add(Elementwise{6 * elements, 10 * elements}, 4 * elements, working_bytes);
+    add(activation, Elementwise{6 * elements, 10 * elements});
   } else {
-    add(Elementwise{10 * elements, 18 * elements, 3}, 6 * elements, working_bytes);
+    add(activation, Elementwise{10 * elements, 18 * elements, 3}, {saved("activated gate", bytes)});
   }
-  keep(product_input_bytes() * elements);
-  linear(width, hidden, Split::row, stored[down]);
+  hold(saved("input", branches * bytes));
+  hold(temporary("output gradient", bytes));
+  hold(temporary("input gradient", branches * bytes));
+  keep(down, "input", product_input_bytes() * elements);
+  linear(down, width, hidden, Split::row, stored[is_shared ? Matrix::shared_down : Matrix::ffn_down]);
   keep_product(1);
 }
 

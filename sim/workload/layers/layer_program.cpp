@@ -12,31 +12,34 @@ namespace {
 void add_feed_forward(LayerBuilder& builder, const Layer& layer) {
   const bool sliced = builder.job.software.blockwise_ffn;
   if (const auto* moe = std::get_if<Moe>(&layer.feed_forward)) {
-    builder.start("experts", Recompute::selective, sliced);
+    builder.start(Recompute::selective, sliced);
     add_moe(builder, *moe, routed_expert_parameters(builder.job.model, layer));
   } else {
     const auto& ffn = std::get<DenseFfn>(layer.feed_forward);
-    builder.start("ffn", Recompute::selective, sliced);
-    builder.dense_ffn(ffn.width, ffn.gated, Matrix::ffn_up, Matrix::ffn_down);
+    builder.start(Recompute::selective, sliced);
+    builder.dense_ffn(ffn.width, ffn.gated, false);
   }
 }
 
 LayerProgram layer_program(const Job& job, const Partition& partition, const Layer& layer) {
-  LayerBuilder builder(job, partition, "layer", &layer);
+  LayerBuilder builder(job, partition, UnitKind::layer, "layer", &layer);
   const double elements = builder.own_tokens * builder.hidden;
   int norms_left = layer.norms;
   bool is_first = true;
   const auto add_norm = [&] {
-    builder.start("norms", is_first ? std::nullopt : std::optional(Recompute::keep_attention));
-    builder.keep(element_bytes * elements);
+    builder.start(is_first ? std::nullopt : std::optional(Recompute::keep_attention));
+    builder.keep(OpRole::norm, "input", element_bytes * elements);
     is_first = false;
-    builder.start("norms", Recompute::selective);
-    if (norms_left-- > 0) builder.norm(elements);
-    if (layer.modulation.vectors > 0) builder.add(Elementwise{8 * elements, 12 * elements, 2}, 4 * elements);
+    builder.start(Recompute::selective);
+    if (norms_left-- > 0) builder.norm(OpRole::norm, elements);
+    if (layer.modulation.vectors > 0) {
+      builder.add(OpRole::modulation, Elementwise{8 * elements, 12 * elements, 2},
+                  {saved("scaled and gated values", 4 * elements)});
+    }
   };
   const auto add_residual = [&] {
-    builder.start("norms", Recompute::keep_attention);
-    builder.elementwise(elements, 6, 6);
+    builder.start(Recompute::keep_attention);
+    builder.elementwise(OpRole::residual, elements, 6, 6);
   };
   if (!std::holds_alternative<std::monostate>(layer.mixer)) {
     add_norm();
@@ -53,8 +56,8 @@ LayerProgram layer_program(const Job& job, const Partition& partition, const Lay
     add_residual();
   }
   // Norms on the halves' outputs keep their input and not their output, which takes as many bytes.
-  builder.start("norms", Recompute::selective);
-  while (norms_left-- > 0) builder.norm(elements);
+  builder.start(Recompute::selective);
+  while (norms_left-- > 0) builder.norm(OpRole::norm, elements);
   LayerProgram program = builder.finish(parameters(job.model, layer) - routed_expert_parameters(job.model, layer));
   if (!job.software.recomputes_last_product && std::holds_alternative<DenseFfn>(layer.feed_forward) &&
       layer.norms <= 2 && layer.modulation.vectors == 0) {
@@ -65,16 +68,17 @@ LayerProgram layer_program(const Job& job, const Partition& partition, const Lay
 }
 
 LayerProgram embedding_program(const Job& job, const Partition& partition) {
-  LayerBuilder builder(job, partition, "embedding");
+  LayerBuilder builder(job, partition, UnitKind::embedding, "embedding");
   const double table = 1.0 * job.model.vocab * builder.hidden;
   const double local_table = ceil_div(job.model.vocab, builder.tensor) * 1.0 * builder.hidden;
   const double bytes = element_bytes * builder.tokens * builder.hidden;
-  builder.start("embedding", std::nullopt);
+  builder.start(std::nullopt);
   if (job.model.vocab > 0) {
     // Backward makes a gradient for the whole table and adds it to the buffer.
     const double table_bytes = job.software.lora_rank > 0 ? 0 : local_table * (4 + job.software.gradient_bits / 4.0);
-    builder.add(Elementwise{2 * bytes, 2 * bytes + table_bytes}, 0, bytes);
-    builder.collective(job.software.sequence_parallel ? Collective::reduce_scatter : Collective::all_reduce,
+    builder.add(OpRole::embedding, Elementwise{2 * bytes, 2 * bytes + table_bytes}, {temporary("output", bytes)});
+    builder.collective(OpRole::embedding,
+                       job.software.sequence_parallel ? Collective::reduce_scatter : Collective::all_reduce,
                        builder.placement.along(Axis::tensor), bytes, Cause::tensor);
   }
   builder.weights().dense.saved_bytes = local_table * builder.stored[Matrix::embedding].bytes_saved();
@@ -82,31 +86,32 @@ LayerProgram embedding_program(const Job& job, const Partition& partition) {
 }
 
 LayerProgram head_program(const Job& job, const Partition& partition) {
-  LayerBuilder builder(job, partition, "head");
+  LayerBuilder builder(job, partition, UnitKind::head, "head");
   const Software& software = job.software;
   const OuterParameters outer = outer_parameters(job.model);
   const double elements = builder.own_tokens * builder.hidden;
-  builder.start("head", std::nullopt);
-  builder.keep(element_bytes * elements);
-  builder.norm(elements);
+  builder.start(std::nullopt);
+  builder.keep(OpRole::final_norm, "input", element_bytes * elements);
+  builder.norm(OpRole::final_norm, elements);
   if (job.model.vocab == 0) return builder.finish(outer.final_norm);
 
   // A prefill needs the logits of each sequence's last token only.
   const double rows = job.workload.kind == WorkloadKind::prefill ? partition.micro_batch : builder.tokens;
   const std::int64_t vocab = ceil_div(job.model.vocab, builder.tensor);
   const double held_rows = software.chunked_loss ? std::min(rows, slice_tokens) : rows;
-  builder.add(Linear{rows, builder.hidden, vocab, Split::column, builder.stored[Matrix::head], false}, 0,
-              element_bytes * rows * builder.hidden);
-  builder.start("loss", std::nullopt);
+  builder.add(OpRole::logits, Linear{rows, builder.hidden, vocab, Split::column, builder.stored[Matrix::head], false},
+              {temporary("input", element_bytes * rows * builder.hidden)});
   if (job.workload.kind == WorkloadKind::train) {
     // Every byte that the loss holds is written once and read once, in each direction.
     const double traffic_bytes = 2 * software.logit_bytes * rows * vocab;
     const int launches = software.fused_elementwise ? 3 : 8;
-    builder.add(Elementwise{traffic_bytes, traffic_bytes, launches}, 0, software.logit_bytes * held_rows * vocab);
+    builder.add(OpRole::loss, Elementwise{traffic_bytes, traffic_bytes, launches},
+                {temporary("logits", software.logit_bytes * held_rows * vocab)});
   } else {
     const double logit_bytes = 4 * rows * job.model.vocab;
-    builder.collective(Collective::all_gather, builder.placement.along(Axis::tensor), logit_bytes / 2, Cause::tensor);
-    builder.add(Elementwise{2 * logit_bytes, 0, 2}, 0, logit_bytes);
+    builder.collective(OpRole::sampling, Collective::all_gather, builder.placement.along(Axis::tensor), logit_bytes / 2,
+                       Cause::tensor);
+    builder.add(OpRole::sampling, Elementwise{2 * logit_bytes, 0, 2}, {temporary("logits", logit_bytes)});
   }
   LayerProgram program = builder.finish(outer.final_norm);
   // A tied head is the embedding's own table, unless a pipeline puts them on two GPUs.
@@ -124,7 +129,7 @@ LayerProgram head_program(const Job& job, const Partition& partition) {
 LayerPrograms layer_programs(const Job& job, const Partition& partition) {
   LayerPrograms programs;
   if (job.workload.kind == WorkloadKind::attention) {
-    LayerBuilder builder(job, partition, "attention");
+    LayerBuilder builder(job, partition, UnitKind::layer, "attention");
     add_attention_core(builder, widest_attention(job.model));
     for (LayerOp& op : programs.units.emplace_back(builder.finish(0)).ops) op.repeated_from = std::nullopt;
     programs.chunks = {{{0, 1}}};

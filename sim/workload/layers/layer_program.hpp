@@ -1,8 +1,10 @@
 #pragma once
 
+#include <span>
 #include <variant>
 #include <vector>
 
+#include "sim/workload/layers/op_role.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/step/step.hpp"
 
@@ -57,13 +59,24 @@ struct RoutedExperts {
 using LayerWork = std::variant<std::monostate, Linear, Elementwise, BlockingCollective, Stall, const Attention*,
                                ScanShape, RoutedExperts>;
 
+enum class Lifetime {
+  saved,                 // from forward until backward reads it, unless recomputation drops it
+  temporary,             // only while its op runs
+  communication_buffer,  // the same, where context parallelism needs it
+};
+
+struct LayerTensor {
+  const char* name = "";
+  double bytes = 0;
+  Lifetime lifetime = Lifetime::saved;
+};
+
 /// One thing that a layer does to its tokens.
 struct LayerOp {
-  const char* name = "";
+  OpRole role = OpRole::norm;
   LayerWork work;
-  double saved_bytes = 0;    // that its backward pass needs from forward
-  double working_bytes = 0;  // that exist only while it runs
-  double buffer_bytes = 0;   // and those of context parallelism
+  int first_tensor = 0;  // in LayerProgram::tensors
+  int tensor_count = 0;
 
   /// The least recompute that drops its saved bytes and runs it again; nothing: a checkpoint.
   std::optional<Recompute> repeated_from = Recompute::keep_attention;
@@ -82,11 +95,24 @@ struct Weights {
   Share expert;
 };
 
-/// What one rank does in one unit of the model: a layer, the embedding or the head. Time and memory both come from it.
+enum class UnitKind { layer, embedding, head };
+
+/// What one rank does in one unit of the model. Time and memory both come from it.
 struct LayerProgram {
+  UnitKind kind = UnitKind::layer;
   std::string name;
   std::vector<LayerOp> ops;
+  std::vector<LayerTensor> tensors;  // of all ops in turn, so that an op allocates nothing
   Weights weights;
+
+  std::span<const LayerTensor> tensors_of(const LayerOp& op) const {
+    return std::span(tensors).subspan(op.first_tensor, op.tensor_count);
+  }
+  double tensor_bytes(const LayerOp& op, Lifetime lifetime) const {
+    double bytes = 0;
+    for (const LayerTensor& tensor : tensors_of(op)) bytes += tensor.lifetime == lifetime ? tensor.bytes : 0;
+    return bytes;
+  }
 };
 
 struct LayerPrograms {

@@ -13,7 +13,9 @@ void add_scan(LayerBuilder& builder, const ScanShape& shape, double input_width)
       shape.version == 2 ? 4.0 * shape.batch * ceil_div(shape.length, shape.chunk) * shape.inner * shape.state : 0;
   const double bytes = element_bytes * tokens * (input_width + shape.inner);
   const int passes = builder.job.workload.kind == WorkloadKind::train ? 2 : 1;
-  builder.add(shape, bytes, bytes + (shape.length > 1 ? passes * chunk_states : 0));
+  builder.add(OpRole::scan, shape,
+              {saved("inputs and output", bytes), temporary("their gradients", bytes),
+               temporary("chunk states", shape.length > 1 ? passes * chunk_states : 0)});
 }
 
 }  // namespace
@@ -30,16 +32,20 @@ void add_mamba(LayerBuilder& builder, const Mamba& mamba) {
     return (2 * std::int64_t{mamba.inner} + steps) / parts + 2 * ceil_div(mamba.groups, parts) * mamba.state;
   };
 
-  builder.start("mamba", Recompute::keep_attention);
+  builder.start(Recompute::keep_attention);
   if (mamba.version == 2) {
-    builder.linear({builder.tokens, builder.hidden, input_width(builder.tensor), Split::column,
+    builder.linear(OpRole::scan_input_projection,
+                   {builder.tokens, builder.hidden, input_width(builder.tensor), Split::column,
                     builder.stored[Matrix::mamba_input]},
                    1.0 * builder.hidden * input_width(1));
   } else {
     const std::int64_t selection = mamba.step_rank + 2 * mamba.state;
-    builder.linear(builder.hidden, 2 * std::int64_t{mamba.inner}, Split::column, builder.stored[Matrix::mamba_input]);
-    builder.linear(mamba.inner, selection, Split::row, builder.stored[Matrix::mamba_selection]);
-    builder.linear(mamba.step_rank, mamba.inner, Split::column, builder.stored[Matrix::mamba_step]);
+    builder.linear(OpRole::scan_input_projection, builder.hidden, 2 * std::int64_t{mamba.inner}, Split::column,
+                   builder.stored[Matrix::mamba_input]);
+    builder.linear(OpRole::scan_input_projection, mamba.inner, selection, Split::row,
+                   builder.stored[Matrix::mamba_selection]);
+    builder.linear(OpRole::scan_input_projection, mamba.step_rank, mamba.inner, Split::column,
+                   builder.stored[Matrix::mamba_step]);
   }
 
   const int parts = builder.tensor * (exchanges_heads ? context.size : 1);
@@ -54,37 +60,43 @@ void add_mamba(LayerBuilder& builder, const Mamba& mamba) {
   const double scanned_tokens = 1.0 * shape.batch * shape.length;
   const auto exchange = [&](double width) {
     if (!exchanges_heads || context.size == 1) return;
-    builder.elementwise(scanned_tokens * width, 4, 4, 2);  // undoes or restores the ring's order of tokens
-    builder.collective(Collective::all_to_all, context, element_bytes * scanned_tokens * width, Cause::ulysses);
+    builder.elementwise(OpRole::scan_exchange, scanned_tokens * width, 4, 4,
+                        2);  // undoes or restores the ring's order of tokens
+    builder.collective(OpRole::scan_exchange, Collective::all_to_all, context, element_bytes * scanned_tokens * width,
+                       Cause::ulysses);
   };
   exchange(input_width(parts));
   add_scan(builder, shape, input_width(parts));
   // A decode step's time is for reading and writing a 16-bit state, which is half of this one.
-  if (is_decode && mamba.fp32_state) builder.elementwise(scanned_tokens * shape.inner * shape.state, 4, 0);
+  if (is_decode && mamba.fp32_state)
+    builder.elementwise(OpRole::scan_correction, scanned_tokens * shape.inner * shape.state, 4, 0);
   exchange(shape.inner);
 
   if (!is_decode && !exchanges_heads && context.size > 1) {
     // Each rank scans from a zero state, learns every segment's last state, and then corrects its outputs.
     const int segments = job.layout.ring > 1 && job.layout.tokens == TokenLayout::zigzag ? 2 : 1;
     const double state_bytes = 4.0 * shape.batch * shape.inner * (mamba.state + mamba.conv - 1);
-    builder.collective(Collective::all_gather, context, segments * context.size * state_bytes, Cause::ring);
+    builder.collective(OpRole::scan_exchange, Collective::all_gather, context, segments * context.size * state_bytes,
+                       Cause::ring);
     if (mamba.version == 2) {
-      builder.linear({.rows = scanned_tokens,
+      builder.linear(OpRole::scan_correction,
+                     {.rows = scanned_tokens,
                       .inputs = mamba.state,
                       .outputs = shape.inner,
                       .storage = builder.stored.wide(),
                       .low_precision = false,
                       .has_weights = false},
                      0);
-      builder.elementwise(scanned_tokens * shape.inner, 6, 6);
+      builder.elementwise(OpRole::scan_correction, scanned_tokens * shape.inner, 6, 6);
     } else {
-      builder.add(shape);  // each channel decays in its own way, so no product can do it
+      builder.add(OpRole::scan, shape);  // each channel decays in its own way, so no product can do it
     }
   }
   const double outputs = builder.tokens * mamba.inner / builder.tensor;
-  if (mamba.version == 2) builder.elementwise(outputs, 6, 10);  // the gated norm
-  builder.keep(builder.product_input_bytes() * outputs);
-  builder.linear(mamba.inner, builder.hidden, Split::row, builder.stored[Matrix::mamba_output]);
+  if (mamba.version == 2) builder.elementwise(OpRole::gated_norm, outputs, 6, 10);
+  builder.keep(OpRole::scan_output_projection, "input", builder.product_input_bytes() * outputs);
+  builder.linear(OpRole::scan_output_projection, mamba.inner, builder.hidden, Split::row,
+                 builder.stored[Matrix::mamba_output]);
 }
 
 }  // namespace ringsim

@@ -11,7 +11,8 @@ void add_router(LayerBuilder& builder, const Moe& moe, double tokens) {
   const auto& cheap = moe.zero_computation;
   const int choices = moe.experts + (cheap ? cheap->zero + cheap->copy + cheap->constant : 0);
   const auto product = [&](std::int64_t inputs) {
-    builder.linear({.rows = tokens,
+    builder.linear(OpRole::router,
+                   {.rows = tokens,
                     .inputs = inputs,
                     .outputs = choices,
                     .storage = builder.stored.wide(),
@@ -22,7 +23,7 @@ void add_router(LayerBuilder& builder, const Moe& moe, double tokens) {
   if (cheap) product(choices);         // the gating residual
   constexpr int routing_launches = 6;  // softmax, top-k, counts, their prefix sum, the sort and the weights
   const double scores = tokens * choices;
-  builder.add(Elementwise{16 * scores, 16 * scores, routing_launches}, 4 * scores);
+  builder.add(OpRole::router, Elementwise{16 * scores, 16 * scores, routing_launches}, {saved("scores", 4 * scores)});
 }
 
 Storage expert_storage(const LayerBuilder& builder, const Moe& moe) {
@@ -43,9 +44,12 @@ void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) 
   const double inner_elements = 1.0 * busiest.rows * busiest.width;
   const double outer_elements = 1.0 * busiest.rows * busiest.hidden;
   const double branch_bytes = (moe.gated ? 2 : 1) * element_bytes * inner_elements;
-  builder.add(RoutedExperts{shape_of(routing.mean), busiest, storage.bits},
-              branch_bytes + builder.product_input_bytes() * (inner_elements + outer_elements),
-              branch_bytes + element_bytes * (inner_elements + outer_elements));
+  builder.add(OpRole::routed_experts, RoutedExperts{shape_of(routing.mean), busiest, storage.bits},
+              {saved("input", builder.product_input_bytes() * outer_elements), saved("up projection", branch_bytes),
+               saved("activation", builder.product_input_bytes() * inner_elements),
+               temporary("output gradient", element_bytes * outer_elements),
+               temporary("activation gradient", element_bytes * inner_elements),
+               temporary("up projection gradient", branch_bytes)});
 }
 
 void add_expert_weights(LayerBuilder& builder, const Moe& moe, double routed_parameters) {
@@ -80,34 +84,42 @@ void add_moe(LayerBuilder& builder, const Moe& moe, double routed_parameters) {
   const bool sorts_again = !in_place && layout.expert > 1 && moe.experts > layout.expert;
 
   add_router(builder, moe, std::ceil(tokens));
-  if (builder.job.workload.capacity_factor == 0) builder.add(Stall{builder.job.software.routing_stall_s});
-  builder.elementwise(own_rows * token_bytes, 2, 2);  // permutation
+  if (builder.job.workload.capacity_factor == 0)
+    builder.add(OpRole::router, Stall{builder.job.software.routing_stall_s});
+  builder.elementwise(OpRole::dispatch, own_rows * token_bytes, 2, 2);  // permutation
   if (!in_place) {
-    builder.collective(Collective::all_to_all, expert_group, received_bytes / layout.expert_tensor, Cause::expert);
-    builder.collective(Collective::all_gather, split_group, received_bytes, Cause::expert);
+    builder.collective(OpRole::dispatch, Collective::all_to_all, expert_group, received_bytes / layout.expert_tensor,
+                       Cause::expert);
+    builder.collective(OpRole::dispatch, Collective::all_gather, split_group, received_bytes, Cause::expert);
   }
-  if (sorts_again) builder.elementwise(received_bytes, 2, 2);  // from the order of senders to that of experts
+  if (sorts_again)
+    builder.elementwise(OpRole::dispatch, received_bytes, 2, 2);  // from the order of senders to that of experts
   add_experts(builder, moe, routing);
-  if (sorts_again) builder.elementwise(received_bytes, 2, 2);
+  if (sorts_again) builder.elementwise(OpRole::combine, received_bytes, 2, 2);
   if (!in_place) {
-    builder.collective(Collective::reduce_scatter, split_group, received_bytes, Cause::expert);
-    builder.collective(Collective::all_to_all, expert_group, received_bytes / layout.expert_tensor, Cause::expert);
+    builder.collective(OpRole::combine, Collective::reduce_scatter, split_group, received_bytes, Cause::expert);
+    builder.collective(OpRole::combine, Collective::all_to_all, expert_group, received_bytes / layout.expert_tensor,
+                       Cause::expert);
   }
   // The weighted sum keeps the experts' outputs for the router's gradient, unless the activation's kernel applies the
   // weights, as Megatron's does.
   const double output_bytes = own_rows * token_bytes;
-  builder.add(Elementwise{output_bytes + tokens * token_bytes, 3 * output_bytes},
-              builder.job.software.fused_elementwise ? 0 : output_bytes, 2 * output_bytes);
-  if (moe.zero_computation) builder.elementwise(tokens * token_bytes, 3, 4, 2);  // copy and constant experts
+  builder.add(OpRole::combine, Elementwise{output_bytes + tokens * token_bytes, 3 * output_bytes},
+              {saved("experts' outputs", builder.job.software.fused_elementwise ? 0 : output_bytes),
+               temporary("weighted outputs and their gradient", 2 * output_bytes)});
+  if (moe.zero_computation)
+    builder.elementwise(OpRole::combine, tokens * token_bytes, 3, 4, 2);  // copy and constant experts
 
   if (in_place && moe.shared_width == 0) {
-    builder.collective(Collective::all_reduce, tensor_group, builder.tokens * token_bytes, Cause::tensor);
+    builder.collective(OpRole::combine, Collective::all_reduce, tensor_group, builder.tokens * token_bytes,
+                       Cause::tensor);
   } else if (replicated && !in_place) {
-    builder.collective(Collective::all_gather, tensor_group, builder.tokens * token_bytes, Cause::tensor);
+    builder.collective(OpRole::combine, Collective::all_gather, tensor_group, builder.tokens * token_bytes,
+                       Cause::tensor);
   }
   if (moe.shared_width > 0) {
-    builder.dense_ffn(moe.shared_width, moe.gated, Matrix::shared_up, Matrix::shared_down);
-    builder.elementwise(builder.own_tokens * token_bytes, 3, 3);
+    builder.dense_ffn(moe.shared_width, moe.gated, true);
+    builder.elementwise(OpRole::combine, builder.own_tokens * token_bytes, 3, 3);
   }
   add_expert_weights(builder, moe, routed_parameters);
 }

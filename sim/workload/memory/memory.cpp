@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <string_view>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/model/counts.hpp"
@@ -42,10 +41,11 @@ TransientBytes transient_bytes(const LayerProgram& program, bool saves, double k
   TransientBytes peak;
   double saved = 0;
   for (const LayerOp& op : program.ops) {
-    if (saves) saved += op.saved_bytes;
-    const bool is_loss = std::string_view(op.name) == "loss";
-    const TransientBytes now{saved - kept + stream_bytes + (is_loss ? 0 : op.working_bytes), op.buffer_bytes,
-                             is_loss ? op.working_bytes : 0};
+    if (saves) saved += program.tensor_bytes(op, Lifetime::saved);
+    const double temporary = program.tensor_bytes(op, Lifetime::temporary);
+    const bool holds_logits = op.role == OpRole::loss || op.role == OpRole::sampling;
+    const TransientBytes now{saved - kept + stream_bytes + (holds_logits ? 0 : temporary),
+                             program.tensor_bytes(op, Lifetime::communication_buffer), holds_logits ? temporary : 0};
     if (now.total() > peak.total()) peak = now;
   }
   return peak;
@@ -105,7 +105,7 @@ UnitBytes unit_bytes(const Job& job, const Partition& partition, const LayerProg
   }
   if (is_serving && layer != nullptr) bytes.cache = sequence_cache_bytes(job, *layer);
   if (!is_serving) bytes.kept = kept_bytes(program, software.recompute);
-  if (is_training && layer != nullptr && offloads(software, Offload::checkpoints))
+  if (is_training && program.kind == UnitKind::layer && offloads(software, Offload::checkpoints))
     std::swap(bytes.kept, bytes.offloaded);
 
   bytes.transient = transient_bytes(program, !is_serving, bytes.kept, residual_bytes(job, partition));

@@ -27,7 +27,7 @@ bool is_kept(const LayerOp& op, Recompute recompute) { return !op.sliced && !is_
 
 double kept_bytes(const LayerProgram& program, Recompute recompute) {
   double bytes = 0;
-  for (const LayerOp& op : program.ops) bytes += is_kept(op, recompute) ? op.saved_bytes : 0;
+  for (const LayerOp& op : program.ops) bytes += is_kept(op, recompute) ? program.tensor_bytes(op, Lifetime::saved) : 0;
   return bytes;
 }
 
@@ -43,7 +43,7 @@ void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program,
     if (is_repeated(op, recompute) && linear != nullptr) {
       Linear rest = *linear;
       rest.used_share *= linear->repeated_share;
-      if (rest.used_share > 0) linear_forward(builder, op.name, rest);
+      if (rest.used_share > 0) linear_forward(builder, label_of(op.role), rest);
     } else if (is_repeated(op, recompute)) {
       lower(builder, op, Pass::forward, variant);
     } else if (attention != nullptr && op.repeated_from && recompute == Recompute::keep_attention) {
@@ -61,21 +61,22 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
   const bool is_forward = pass == Pass::forward;
   KernelTimer& timer = builder.timer();
   if (const auto* linear = std::get_if<Linear>(&op.work)) {
-    is_forward ? linear_forward(builder, op.name, *linear) : linear_backward(builder, op.name, *linear);
+    is_forward ? linear_forward(builder, label_of(op.role), *linear)
+               : linear_backward(builder, label_of(op.role), *linear);
   } else if (const auto* elementwise = std::get_if<Elementwise>(&op.work)) {
     const int launches = elementwise->launches;
     const double bytes = is_forward ? elementwise->forward_bytes : elementwise->backward_bytes;
-    builder.kernel(op.name, launches * timer.memory_bound(bytes / launches), Cause::compute, launches);
+    builder.kernel(label_of(op.role), launches * timer.memory_bound(bytes / launches), Cause::compute, launches);
   } else if (const auto* collective = std::get_if<BlockingCollective>(&op.work)) {
     const Pattern pattern{is_forward ? collective->pattern.collective : adjoint_of(collective->pattern.collective),
                           collective->pattern.group};
-    builder.wait(builder.transfer(op.name, pattern, collective->bytes, collective->cause));
+    builder.wait(builder.transfer(label_of(op.role), pattern, collective->bytes, collective->cause));
   } else if (const auto* stall = std::get_if<Stall>(&op.work)) {
     if (is_forward) builder.stall(stall->seconds);
   } else if (const auto* scan = std::get_if<ScanShape>(&op.work)) {
-    builder.kernel("scan", timer.scan(*scan, pass), Cause::compute, scan->length > 1 ? scan_launches : 2);
+    builder.kernel(label_of(op.role), timer.scan(*scan, pass), Cause::compute, scan->length > 1 ? scan_launches : 2);
   } else if (const auto* routed = std::get_if<RoutedExperts>(&op.work)) {
-    experts(builder, op.name, *routed, pass);
+    experts(builder, label_of(op.role), *routed, pass);
   } else if (const auto* attention = std::get_if<const Attention*>(&op.work)) {
     if (job_->workload.kind == WorkloadKind::decode) {
       lower_decode_attention(builder, *job_, *partition_, step_->placement, **attention);

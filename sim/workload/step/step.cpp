@@ -171,7 +171,7 @@ class StepBuilder {
     const Software& software = job_.software;
     double bytes = 0;
     if (offloads(software, Offload::checkpoints) && job_.workload.kind == WorkloadKind::train &&
-        unit < std::ssize(partition_.kinds)) {
+        programs_.units[unit].kind == UnitKind::layer) {
       bytes += kept_bytes(programs_.units[unit], software.recompute);
     }
     for (const WeightShard& shard : weight_shards_[unit]) {
