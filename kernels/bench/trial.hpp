@@ -43,9 +43,7 @@ inline KernelTiming row_of(const char* implementation, const KernelShape& shape,
 
 /// `bytes` are those read plus those written.
 inline KernelTiming memory_row(const char* implementation, const char* op, double bytes) {
-  constexpr double most_bytes = 0x1p62;
-  const auto counted = static_cast<std::int64_t>(bytes < most_bytes ? bytes : most_bytes);
-  return {.implementation = implementation, .shape = MemoryShape{counted}, .op = op};
+  return {.implementation = implementation, .shape = MemoryShape{bytes}, .op = op};
 }
 
 }  // namespace ringsim::bench

@@ -47,7 +47,7 @@ struct PartFinder {
     return part_if(pass != TimedPass::backward, experts_family(gpu, shape.each.type),
                    key_of(shape.each, product_of(pass)));
   }
-  auto operator()(const MemoryShape& shape) const { return part_if(true, KernelFamily::memory, {shape.bytes}); }
+  auto operator()(const MemoryShape& shape) const { return part_if(true, KernelFamily::memory, key_of(shape)); }
   auto operator()(const DecodeShape& shape) const {
     return part_if(pass == TimedPass::forward, decode_family(shape), key_of(shape));
   }

@@ -3,6 +3,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <variant>
 
 #include "sim/core/names.hpp"
 
@@ -98,5 +99,22 @@ struct ScanShape {
 
   auto operator<=>(const ScanShape&) const = default;
 };
+
+/// An elementwise kernel or a copy.
+struct MemoryShape {
+  double bytes = 0;  // read plus written
+
+  auto operator<=>(const MemoryShape&) const = default;
+};
+
+/// One product for each of `each.batch` experts, in one launch. Always the forward shape, whatever the pass.
+struct GroupedGemmShape {
+  GemmShape each;
+
+  auto operator<=>(const GroupedGemmShape&) const = default;
+};
+
+using KernelShape =
+    std::variant<AttentionShape, GemmShape, MemoryShape, DecodeShape, ExpertsShape, ScanShape, GroupedGemmShape>;
 
 }  // namespace ringsim

@@ -15,6 +15,13 @@ template <typename Enum>
 inline constexpr auto enum_names = nullptr;
 
 template <typename Enum>
+inline constexpr auto enum_values = [] {
+  std::array<Enum, enum_names<Enum>.size()> values{};
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<Enum>(i);
+  return values;
+}();
+
+template <typename Enum>
 std::string name_of(Enum value) {
   return enum_names<Enum>.at(static_cast<std::size_t>(value));
 }

@@ -87,8 +87,7 @@ bool BlockTimes::resolve_contention(double tolerance, double flow_budget) {
     if (cost > flow_budget) continue;
     flow_budget -= cost;
     const Order only{.blocks = {static_cast<int>(time->block - step_->blocks.data())}};
-    time->ends_s =
-        simulate_events(*step_, *machine_, {{&contended, {only}}}, std::ranges::max(time->latest_s)).front();
+    time->ends_s = simulate_events(*step_, *machine_, {{&contended, {only}}}, std::ranges::max(time->latest_s)).front();
     const double end_s = std::ranges::max(time->ends_s);
     time->resolved_gap_s =
         std::max(std::ranges::max(time->latest_s) - end_s, end_s - std::ranges::max(time->earliest_s));

@@ -10,9 +10,11 @@ namespace ringsim {
 namespace {
 
 /// The causes that are not kernels, in the order in which they start to take time.
-constexpr std::array parts_of_causes{std::pair(Cause::ring, TimePart::ring), std::pair(Cause::ulysses, TimePart::ulysses),
- std::pair(Cause::tensor, TimePart::tensor), std::pair(Cause::expert, TimePart::expert), std::pair(Cause::data, TimePart::data),
- std::pair(Cause::offload, TimePart::offload), std::pair(Cause::host, TimePart::host)};
+constexpr std::array parts_of_causes{
+    std::pair(Cause::ring, TimePart::ring),     std::pair(Cause::ulysses, TimePart::ulysses),
+    std::pair(Cause::tensor, TimePart::tensor), std::pair(Cause::expert, TimePart::expert),
+    std::pair(Cause::data, TimePart::data),     std::pair(Cause::offload, TimePart::offload),
+    std::pair(Cause::host, TimePart::host)};
 
 /// Each block's ends as one cause after another starts to take time.
 class CauseLadder {

@@ -294,7 +294,7 @@ class EventSimulation {
 }  // namespace
 
 std::vector<RankEnds> simulate_events(const Step& step, const Machine& machine,
-                                          const std::vector<StageProgram>& programs, double expected_s) {
+                                      const std::vector<StageProgram>& programs, double expected_s) {
   return EventSimulation(step, machine, programs, expected_s).run();
 }
 

@@ -26,6 +26,6 @@ using RankEnds = std::vector<double>;
 
 /// Runs every operation of every rank as an event in SimGrid. Throws InternalError, naming it, if one never ends.
 std::vector<RankEnds> simulate_events(const Step& step, const Machine& machine,
-                                          const std::vector<StageProgram>& programs, double expected_s);
+                                      const std::vector<StageProgram>& programs, double expected_s);
 
 }  // namespace ringsim

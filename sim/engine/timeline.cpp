@@ -8,13 +8,14 @@
 namespace ringsim {
 namespace {
 
-Timeline::BlockSpans spans_of(const BlockTime& time, const std::vector<int>& ranks, double seconds) {
+Timeline::BlockSpans spans_of(const Step& step, const BlockTime& time, const std::vector<int>& ranks, double seconds) {
   Timeline::BlockSpans spans{time.block->name, seconds, std::vector<std::vector<Timeline::Span>>(ranks.size())};
   const auto record = [&](const Operation& operation, std::span<const double> starts, std::span<const double> ends) {
     for (std::size_t track = 0; track < ranks.size(); ++track) {
       const int rank = ranks[track];
       if (ends[rank] <= starts[rank]) continue;
-      spans.by_rank[track].push_back({operation.name, operation.stream, operation.cause, starts[rank], ends[rank]});
+      spans.by_rank[track].push_back({operation.name, operation.stream, operation.cause, starts[rank], ends[rank],
+                                      step.kernels_of(operation, time.graph->positions[rank])});
     }
   };
   const std::vector<double> ends_s =
@@ -54,7 +55,7 @@ Timeline timeline_of(const BlockTimes& times, int most_ranks) {
           {step.placement.gpu(index, graph.first_ranks[rank]), graph.positions[rank].ring, graph.counts[rank]});
     }
     for (const auto& [block, uses] : block_uses(step, index)) {
-      stage.blocks.emplace(block, spans_of(times.at(index, block), ranks, block_seconds(index, block)));
+      stage.blocks.emplace(block, spans_of(step, times.at(index, block), ranks, block_seconds(index, block)));
     }
   }
   compose_step(step, block_seconds, times.send_seconds(),

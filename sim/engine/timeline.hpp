@@ -19,6 +19,7 @@ struct Timeline {
     Cause cause = Cause::compute;
     double start_s = 0;  // a transfer's includes the wait for its peers
     double end_s = 0;
+    std::vector<Kernel> kernels;  // if the step was built with_kernel_list
   };
   struct BlockSpans {
     std::string name;

@@ -183,7 +183,7 @@ class TimingRowReader {
         return GroupedGemmShape{{length("m_per_group"), length("n"), length("k"), length("groups"), type()}};
       case TimingKind::memory:
         if (word("op") == "moe_route") unmodelled = "the MoE router, whose product is costed as a GEMM";
-        return MemoryShape{length("bytes")};
+        return MemoryShape{static_cast<double>(length("bytes"))};
       case TimingKind::decode:
       case TimingKind::mla_decode:
         return DecodeShape{length("batch", 1),

@@ -15,23 +15,6 @@
 
 namespace ringsim {
 
-/// An elementwise kernel or a copy.
-struct MemoryShape {
-  std::int64_t bytes = 0;  // read plus written
-
-  auto operator<=>(const MemoryShape&) const = default;
-};
-
-/// One product for each of `each.batch` experts, in one launch. Always the forward shape, whatever the pass.
-struct GroupedGemmShape {
-  GemmShape each;
-
-  auto operator<=>(const GroupedGemmShape&) const = default;
-};
-
-using KernelShape =
-    std::variant<AttentionShape, GemmShape, MemoryShape, DecodeShape, ExpertsShape, ScanShape, GroupedGemmShape>;
-
 /// `dgrad` and `wgrad` are the two gradient products of a GEMM.
 enum class TimedPass { forward, backward, forward_and_backward, dgrad, wgrad };
 template <>

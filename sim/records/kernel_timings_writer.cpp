@@ -74,7 +74,7 @@ struct TimingCellWriter {
   }
   void operator()(const MemoryShape& shape) {
     name("memory", "");
-    counts({{"bytes", shape.bytes}});
+    counts({{"bytes", static_cast<std::int64_t>(shape.bytes)}});
   }
   void operator()(const DecodeShape& shape) {
     name(shape.values_in_keys ? "mla_decode" : "decode", name_of(shape.cache_type));

@@ -35,7 +35,7 @@ struct Workload {
   std::vector<std::int64_t> document_counts;   // how many documents have each of those; empty: one
   std::string document_column;                 // the file's names for the two, where it had a header
   std::string document_count_column;
-  Memo draws;  // of documents
+  Memo draws;              // of documents
   std::uint32_t seed = 1;  // of document sampling and natural routing
 
   std::int64_t cached = 0;  // prefill: tokens of the context already in the KV cache

@@ -38,7 +38,7 @@ std::vector<KernelTiming> plain_attention_rows(const char* implementation) {
 
 KernelTime block_time(const Gpu& gpu, std::int64_t length, Pass pass, AttentionKernel kernel = AttentionKernel::cudnn) {
   const AttentionShape shape = timed_block(length);
-  return KernelCosts(gpu, kernel, false).attention({&shape, 1}, pass);
+  return KernelCosts(gpu, kernel, false).packed_attention({&shape, 1}, pass);
 }
 
 Gpu preset_gpu(const char* name) { return read_gpu(Node::string(name)); }
@@ -111,7 +111,7 @@ TEST(KernelCalibration, AddsTheQuantisingThatARowLeavesOut) {
   row.op = "product";
   const Gpu gpu = calibrated_h100({row});
   const double at_full_bandwidth_s = 3.0 * 8192 * 8192 / 3350e9;
-  EXPECT_NEAR(KernelCosts(gpu, {}, false).gemm(shape).seconds - 1e-3, 1.2 * at_full_bandwidth_s,
+  EXPECT_NEAR(KernelCosts(gpu, {}, false).time(shape).seconds - 1e-3, 1.2 * at_full_bandwidth_s,
               0.2 * at_full_bandwidth_s);
 }
 
@@ -143,13 +143,13 @@ TEST(CalibrateKernelsCommand, WritesAProfileThatIsExactAtEveryMeasuredShape) {
   const KernelCosts costs(gpu, AttentionKernel::cudnn, false);
   EXPECT_EQ(gpu.device, "NVIDIA H100 80GB HBM3");
   for (const auto& [time, measured_s] : {std::pair{block_time(gpu, 5000, Pass::forward), 777e-6},
-                                         {costs.gemm(gemm), 260e-6},  // the median
-                                         {costs.gemm(fp8_gemm), 150e-6},
-                                         {costs.decode(decode), 210e-6},
-                                         {costs.decode(latent_decode), 90e-6},
-                                         {costs.experts(experts), 140e-6},
-                                         {costs.scan(scan, Pass::backward), 3e-3},
-                                         {costs.memory_bound(1 << 30), 4e-4}}) {
+                                         {costs.time(gemm), 260e-6},  // the median
+                                         {costs.time(fp8_gemm), 150e-6},
+                                         {costs.time(decode), 210e-6},
+                                         {costs.time(latent_decode), 90e-6},
+                                         {costs.time(experts), 140e-6},
+                                         {costs.time(scan, Pass::backward), 3e-3},
+                                         {costs.time(MemoryShape{1 << 30}), 4e-4}}) {
     EXPECT_NEAR(time.seconds / measured_s, 1, 1e-6);
     EXPECT_EQ(time.basis, Basis::measured);
   }

@@ -17,12 +17,13 @@ int main(int argc, char** argv) {
   };
   add("attention", [&](std::int64_t tokens) {
     const AttentionShape shape{1, tokens, tokens, 32, 8, 128, 128, Mask::causal};
-    return costs.attention({&shape, 1}, Pass::forward);
+    return costs.packed_attention({&shape, 1}, Pass::forward);
   });
-  add("gemm", [&](std::int64_t tokens) { return costs.gemm({tokens, 4096, 4096}); });
-  add("experts_backward", [&](std::int64_t tokens) { return costs.experts({tokens, 8, 4096, 4096}, Pass::backward); });
-  add("decode", [&](std::int64_t tokens) { return costs.decode({4, tokens, 32, 8, 128, 128}); });
-  add("scan", [&](std::int64_t tokens) { return costs.scan({2, 1, tokens, 4096, 128}, Pass::forward); });
-  add("memory", [&](std::int64_t tokens) { return costs.memory_bound(8192.0 * tokens); });
+  add("gemm", [&](std::int64_t tokens) { return costs.time(GemmShape{tokens, 4096, 4096}); });
+  add("experts_backward",
+      [&](std::int64_t tokens) { return costs.time(ExpertsShape{tokens, 8, 4096, 4096}, Pass::backward); });
+  add("decode", [&](std::int64_t tokens) { return costs.time(DecodeShape{4, tokens, 32, 8, 128, 128}); });
+  add("scan", [&](std::int64_t tokens) { return costs.time(ScanShape{2, 1, tokens, 4096, 128}, Pass::forward); });
+  add("memory", [&](std::int64_t tokens) { return costs.time(MemoryShape{8192.0 * tokens}); });
   benchmark::RunSpecifiedBenchmarks();
 }

@@ -23,7 +23,7 @@ Gpu gpu_from(const std::string& yaml) { return read_gpu(parse_document(yaml, "gp
 KernelCosts cudnn_costs(const Gpu& gpu) { return {gpu, AttentionKernel::cudnn, false}; }
 
 KernelTime one_attention(const KernelCosts& costs, const AttentionShape& shape, Pass pass = Pass::forward) {
-  return costs.attention({&shape, 1}, pass);
+  return costs.packed_attention({&shape, 1}, pass);
 }
 
 constexpr AttentionShape square_block(std::int64_t length, Mask mask = Mask::none) {
@@ -50,22 +50,22 @@ TEST(KernelCosts, IdealKernelsTakeTheirFlopsOverThePeak) {
   const double forward_s = 4.0 * 32 * 128 * (4096.0 * 4097 / 2) / 989e12;
   EXPECT_DOUBLE_EQ(one_attention(costs, square_block(4096, Mask::causal)).seconds, forward_s);
   EXPECT_DOUBLE_EQ(one_attention(costs, square_block(4096, Mask::causal), Pass::backward).seconds, 2.5 * forward_s);
-  EXPECT_DOUBLE_EQ(costs.gemm({1000, 2000, 3000}).seconds, 12e9 / 989e12);
-  EXPECT_DOUBLE_EQ(costs.gemm({1000, 2000, 3000, 1, DataType::fp8}).seconds, 12e9 / 1979e12);
-  EXPECT_DOUBLE_EQ(costs.experts({1000, 8, 2000, 3000}).seconds, 3 * 12e9 / 989e12);
-  EXPECT_EQ(costs.memory_bound(1e9).seconds, 0);
-  EXPECT_EQ(costs.gemm({1, 1, 1}).basis, Basis::ideal);
+  EXPECT_DOUBLE_EQ(costs.time(GemmShape{1000, 2000, 3000}).seconds, 12e9 / 989e12);
+  EXPECT_DOUBLE_EQ(costs.time(GemmShape{1000, 2000, 3000, 1, DataType::fp8}).seconds, 12e9 / 1979e12);
+  EXPECT_DOUBLE_EQ(costs.time(ExpertsShape{1000, 8, 2000, 3000}).seconds, 3 * 12e9 / 989e12);
+  EXPECT_EQ(costs.time(MemoryShape{1e9}).seconds, 0);
+  EXPECT_EQ(costs.time(GemmShape{1, 1, 1}).basis, Basis::ideal);
 }
 
 TEST(KernelCosts, NoWorkTakesNoTime) {
   const Gpu gpu = gpu_from("h100");
   const KernelCosts costs = cudnn_costs(gpu);
-  EXPECT_EQ(costs.attention({}, Pass::forward).seconds, 0);
+  EXPECT_EQ(costs.packed_attention({}, Pass::forward).seconds, 0);
   EXPECT_EQ(one_attention(costs, square_block(0)).seconds, 0);
-  EXPECT_EQ(costs.gemm({0, 128, 128}).seconds, 0);
-  EXPECT_EQ(costs.experts({0, 0, 128, 128}).seconds, 0);
-  EXPECT_EQ(costs.decode({1, 0, 8, 8, 128, 128}).seconds, 0);
-  EXPECT_EQ(costs.scan({2, 1, 0, 128, 128}, Pass::forward).seconds, 0);
+  EXPECT_EQ(costs.time(GemmShape{0, 128, 128}).seconds, 0);
+  EXPECT_EQ(costs.time(ExpertsShape{0, 0, 128, 128}).seconds, 0);
+  EXPECT_EQ(costs.time(DecodeShape{1, 0, 8, 8, 128, 128}).seconds, 0);
+  EXPECT_EQ(costs.time(ScanShape{2, 1, 0, 128, 128}, Pass::forward).seconds, 0);
 }
 
 RC_GTEST_PROP(KernelCosts, AttentionIsNoFasterThanThePeakAndGrowsWithItsWork, ()) {
@@ -92,11 +92,12 @@ RC_GTEST_PROP(KernelCosts, WeightsAndCachesAreNeverReadFasterThanTheBandwidth, (
   const int width = any_size(15);
   const int count = any_size(8);
   const double matrix_s = 2.0 * hidden * width / gpu.memory_bytes_per_s;
-  RC_ASSERT(costs.gemm({rows, width, hidden}).seconds > matrix_s);
-  RC_ASSERT(costs.memory_bound(2.0 * hidden * width).seconds > matrix_s);
-  RC_ASSERT(costs.experts({rows, count, hidden, width}).seconds > 3 * std::min(rows, count) * matrix_s);
-  RC_ASSERT(costs.decode({count, rows, 32, 8, 128, 128}).seconds > 4096.0 * count * rows / gpu.memory_bytes_per_s);
-  RC_ASSERT(costs.decode({count, rows, 16, 1, 576, 512, true}).seconds >
+  RC_ASSERT(costs.time(GemmShape{rows, width, hidden}).seconds > matrix_s);
+  RC_ASSERT(costs.time(MemoryShape{2.0 * hidden * width}).seconds > matrix_s);
+  RC_ASSERT(costs.time(ExpertsShape{rows, count, hidden, width}).seconds > 3 * std::min(rows, count) * matrix_s);
+  RC_ASSERT(costs.time(DecodeShape{count, rows, 32, 8, 128, 128}).seconds >
+            4096.0 * count * rows / gpu.memory_bytes_per_s);
+  RC_ASSERT(costs.time(DecodeShape{count, rows, 16, 1, 576, 512, true}).seconds >
             1152.0 * count * rows / gpu.memory_bytes_per_s);
 }
 
@@ -117,7 +118,7 @@ TEST(KernelCosts, DocumentsInOneLaunchCostAsMuchAsABatch) {
   AttentionShape batch = square_block(1000, Mask::causal);
   const std::vector<AttentionShape> documents(5, batch);
   batch.batch = 5;
-  EXPECT_NEAR(cudnn_costs(gpu).attention(documents, Pass::forward).seconds,
+  EXPECT_NEAR(cudnn_costs(gpu).packed_attention(documents, Pass::forward).seconds,
               one_attention(cudnn_costs(gpu), batch).seconds, 1e-12);
 }
 
@@ -125,7 +126,9 @@ TEST(KernelCosts, ScansAreLinearInTheLength) {
   const Gpu gpu = gpu_from("h100");
   for (const int version : {1, 2}) {
     const auto seconds = [&](std::int64_t length) {
-      return cudnn_costs(gpu).scan({version, 1, length, 8192, version == 1 ? 16 : 128}, Pass::backward).seconds;
+      return cudnn_costs(gpu)
+          .time(ScanShape{version, 1, length, 8192, version == 1 ? 16 : 128}, Pass::backward)
+          .seconds;
     };
     EXPECT_NEAR(seconds(1 << 24) / seconds(1 << 20), 16, 0.1);
   }
@@ -141,7 +144,7 @@ TEST(GpuPresets, ReachPublishedRates) {
   for (const auto& [name, best] : {std::pair{"a100", 271e12}, {"h100", 794e12}, {"h200", 794e12}, {"b200", 1745e12}}) {
     const Gpu gpu = gpu_from(name);
     const GemmShape large{16384, 8192, 8192};
-    EXPECT_THAT(executed_flops(large) / cudnn_costs(gpu).gemm(large).seconds, AllOf(Gt(0.68 * best), Lt(best))) << name;
+    EXPECT_THAT(executed_flops(large) / cudnn_costs(gpu).time(large).seconds, AllOf(Gt(0.68 * best), Lt(best))) << name;
   }
 }
 
@@ -165,7 +168,7 @@ TEST(GpuPresets, DatasheetFiguresScaleTheKernelsThatTheyBind) {
     const AttentionShape block = square_block(1 << 18);
     const DecodeShape step{64, 1 << 17, 8, 8, 128, 128};
     return std::array{one_attention(cudnn_costs(gpu), block).seconds / one_attention(cudnn_costs(base), block).seconds,
-                      cudnn_costs(gpu).decode(step).seconds / cudnn_costs(base).decode(step).seconds};
+                      cudnn_costs(gpu).time(step).seconds / cudnn_costs(base).time(step).seconds};
   };
   const auto are_near = [](double attention, double decode) {
     return ::testing::ElementsAre(::testing::DoubleNear(attention, 0.01), ::testing::DoubleNear(decode, 0.01));

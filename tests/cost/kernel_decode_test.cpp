@@ -17,7 +17,7 @@ constexpr std::array decode_presets{"a100", "a100-40gb", "h100", "h200", "b200",
 Gpu decode_gpu(const std::string& name) { return read_gpu(Node::string(name)); }
 
 double decode_time_s(const Gpu& gpu, const DecodeShape& shape) {
-  return KernelCosts(gpu, AttentionKernel::cudnn, false).decode(shape).seconds;
+  return KernelCosts(gpu, AttentionKernel::cudnn, false).time(shape).seconds;
 }
 
 /// Of Llama-3.1-70B at tensor 8, with 512 bytes a token in 16 bits.

@@ -52,7 +52,11 @@ KernelTime at_peak(double seconds, bool ideal) { return {seconds, ideal ? Basis:
 KernelCosts::KernelCosts(const Gpu& gpu, AttentionKernel attention_kernel, bool ideal)
     : gpu_(&gpu), fits_(&kernel_fits(gpu)), attention_kernel_(attention_kernel), ideal_(ideal) {}
 
-KernelTime KernelCosts::attention(std::span<const AttentionShape> shapes, Pass pass) const {
+KernelTime KernelCosts::time(const KernelShape& shape, Pass pass) const {
+  return std::visit([&](const auto& kernel) { return time_of(kernel, pass); }, shape);
+}
+
+KernelTime KernelCosts::packed_attention(std::span<const AttentionShape> shapes, Pass pass) const {
   double flops = 0;
   double largest_flops = 0;
   AttentionShape largest;
@@ -77,7 +81,7 @@ KernelTime KernelCosts::attention(std::span<const AttentionShape> shapes, Pass p
   return time;
 }
 
-KernelTime KernelCosts::gemm(const GemmShape& shape) const {
+KernelTime KernelCosts::time_of(const GemmShape& shape, Pass /*pass*/) const {
   const double peak_s = executed_flops(shape) / peak_flops_per_s(*gpu_, shape.type);
   if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
   const ServingFit fit(*gpu_, *fits_, gemm_family(*gpu_, shape.type));
@@ -87,14 +91,23 @@ KernelTime KernelCosts::gemm(const GemmShape& shape) const {
   return time;
 }
 
-KernelTime KernelCosts::memory_bound(double bytes) const {
-  if (ideal_ || bytes <= 0) return at_peak(0, ideal_);
-  const ServingFit fit(*gpu_, *fits_, KernelFamily::memory);
-  return fit.time(memory_seconds(*gpu_, fit.coefficients(), bytes),
-                  {static_cast<std::int64_t>(std::min(bytes, 0x1p62))}, 0);
+KernelTime KernelCosts::time_of(const GroupedGemmShape& shape, Pass /*pass*/) const {
+  const GemmShape& each = shape.each;
+  const double peak_s = executed_flops(each) / peak_flops_per_s(*gpu_, each.type);
+  if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
+  const KernelCoefficients& dense = (*fits_)[gemm_family(*gpu_, each.type)].coefficients;
+  const ServingFit fit(*gpu_, *fits_, experts_family(*gpu_, each.type));
+  return fit.time(grouped_gemm_seconds(*gpu_, fit.coefficients(), dense, fit.load(), each, ExpertProduct::forward),
+                  key_of(each, ExpertProduct::forward), peak_s);
 }
 
-KernelTime KernelCosts::decode(const DecodeShape& shape) const {
+KernelTime KernelCosts::time_of(const MemoryShape& shape, Pass /*pass*/) const {
+  if (ideal_ || shape.bytes <= 0) return at_peak(0, ideal_);
+  const ServingFit fit(*gpu_, *fits_, KernelFamily::memory);
+  return fit.time(memory_seconds(*gpu_, fit.coefficients(), shape.bytes), key_of(shape), 0);
+}
+
+KernelTime KernelCosts::time_of(const DecodeShape& shape, Pass /*pass*/) const {
   const double peak_s = executed_flops(shape) / gpu_->peak_flops_per_s;
   if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
   const ServingFit fit(*gpu_, *fits_, decode_family(shape));
@@ -102,7 +115,7 @@ KernelTime KernelCosts::decode(const DecodeShape& shape) const {
   return fit.time(decode_seconds(*gpu_, coefficients, fit.load(), shape), key_of(shape), peak_s);
 }
 
-KernelTime KernelCosts::experts(const ExpertsShape& shape, Pass pass) const {
+KernelTime KernelCosts::time_of(const ExpertsShape& shape, Pass pass) const {
   const double peak_s = executed_flops(shape, pass) / peak_flops_per_s(*gpu_, shape.type);
   if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
   const KernelCoefficients& dense = (*fits_)[gemm_family(*gpu_, shape.type)].coefficients;
@@ -111,7 +124,7 @@ KernelTime KernelCosts::experts(const ExpertsShape& shape, Pass pass) const {
                   peak_s);
 }
 
-KernelTime KernelCosts::scan(const ScanShape& shape, Pass pass) const {
+KernelTime KernelCosts::time_of(const ScanShape& shape, Pass pass) const {
   const double peak_s = executed_flops(shape, pass) / gpu_->peak_flops_per_s;
   if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
   const ServingFit fit(*gpu_, *fits_, scan_family(shape.version, pass));

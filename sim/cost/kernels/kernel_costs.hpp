@@ -29,18 +29,22 @@ class KernelCosts {
   /// `ideal`: a kernel takes its FLOPs over the peak rate, and memory traffic is free.
   KernelCosts(const Gpu& gpu, AttentionKernel attention_kernel, bool ideal);
 
+  /// Only attention, experts and scans have a backward kernel. A gradient's product is asked for by its own shape.
+  KernelTime time(const KernelShape& shape, Pass pass = Pass::forward) const;
   /// All the shapes in one variable-length launch.
-  KernelTime attention(std::span<const AttentionShape> shapes, Pass pass) const;
-  /// fp8 includes quantising the m x k operand. On a GPU without fp8 units it runs at the 16-bit rate.
-  KernelTime gemm(const GemmShape& shape) const;
-  /// One elementwise kernel that reads and writes `bytes` in all.
-  KernelTime memory_bound(double bytes) const;
-  KernelTime decode(const DecodeShape& shape) const;
-  /// Grouped GEMMs and the activation, without routing or permutation. Backward forms both gradients of each product.
-  KernelTime experts(const ExpertsShape& shape, Pass pass = Pass::forward) const;
-  KernelTime scan(const ScanShape& shape, Pass pass) const;
+  KernelTime packed_attention(std::span<const AttentionShape> shapes, Pass pass) const;
 
  private:
+  KernelTime time_of(const AttentionShape& shape, Pass pass) const { return packed_attention({&shape, 1}, pass); }
+  /// fp8 includes quantising the m x k operand. On a GPU without fp8 units it runs at the 16-bit rate.
+  KernelTime time_of(const GemmShape& shape, Pass pass) const;
+  KernelTime time_of(const GroupedGemmShape& shape, Pass pass) const;
+  KernelTime time_of(const MemoryShape& shape, Pass pass) const;
+  KernelTime time_of(const DecodeShape& shape, Pass pass) const;
+  /// Grouped GEMMs and the activation, without routing or permutation. Backward forms both gradients of each product.
+  KernelTime time_of(const ExpertsShape& shape, Pass pass) const;
+  KernelTime time_of(const ScanShape& shape, Pass pass) const;
+
   const Gpu* gpu_;
   const KernelFits* fits_;
   AttentionKernel attention_kernel_;

@@ -156,7 +156,9 @@ std::int64_t key_product(double first, double second) {
 }  // namespace
 
 KernelFamily attention_family(AttentionKernel kernel, Pass pass) {
-  const auto matches = [&](const FamilyTraits& traits) { return traits.attention_kernel == kernel && traits.pass() == pass; };
+  const auto matches = [&](const FamilyTraits& traits) {
+    return traits.attention_kernel == kernel && traits.pass() == pass;
+  };
   return std::ranges::find_if(family_traits, matches)->family;
 }
 
@@ -183,6 +185,8 @@ KernelFamily forward_family(KernelFamily family) { return traits_of(family).forw
 std::span<const CoefficientSpec> coefficient_specs(KernelFamily family) { return traits_of(family).coefficients; }
 
 std::span<const KeyColumn> key_columns(KernelFamily family) { return traits_of(family).columns; }
+
+ShapeKey key_of(const MemoryShape& shape) { return {static_cast<std::int64_t>(std::min(shape.bytes, 0x1p62))}; }
 
 ShapeKey key_of(const AttentionShape& shape) {
   return {key_product(shape.batch, shape.heads),

@@ -69,6 +69,7 @@ std::span<const KeyColumn> key_columns(KernelFamily family);
 using ShapeKey = std::array<std::int64_t, 9>;
 
 ShapeKey key_of(const AttentionShape& shape);
+ShapeKey key_of(const MemoryShape& shape);
 ShapeKey key_of(const GemmShape& shape);
 ShapeKey key_of(const DecodeShape& shape);
 ShapeKey key_of(const ScanShape& shape);

@@ -48,8 +48,8 @@ class RankTracer {
  private:
   std::string pass_name(const Timeline::Stretch& stretch) const {
     if (!stretch.task) return stage_.blocks.at(stretch.blocks.front().block).name;
-    return fmt::format("{} of micro-batch {}, chunk {}", name_of(stretch.task->kind),
-                       stretch.task->micro_batch, stretch.task->chunk);
+    return fmt::format("{} of micro-batch {}, chunk {}", name_of(stretch.task->kind), stretch.task->micro_batch,
+                       stretch.task->chunk);
   }
 
   /// At least 1; open() cuts a block short if even that is too many.

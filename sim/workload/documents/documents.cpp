@@ -169,7 +169,8 @@ std::vector<std::int64_t> packed_documents(const Workload& workload, int sample,
   if (!workload.documents.empty()) return workload.documents;
   if (workload.document_samples.empty()) return {workload.context};
   const int band = band_of(workload, sample, samples);
-  return workload.draws.with<KnownSequences>([&](KnownSequences& known) { return known.documents(workload, band, samples); });
+  return workload.draws.with<KnownSequences>(
+      [&](KnownSequences& known) { return known.documents(workload, band, samples); });
 }
 
 int band_of(const Workload& workload, int sample, int samples) {

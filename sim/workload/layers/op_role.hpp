@@ -40,6 +40,8 @@ enum class OpRole {
   logits,
   loss,
   sampling,
+  head_transposition,
+  optimizer,
 };
 
 struct OpRoleNames {
@@ -82,8 +84,10 @@ inline constexpr auto op_roles = std::to_array<OpRoleNames>({
     {OpRole::logits, "logits", "head"},
     {OpRole::loss, "loss", "loss"},
     {OpRole::sampling, "sampling", "loss"},
+    {OpRole::head_transposition, "head_transposition", "transpose heads"},
+    {OpRole::optimizer, "optimizer", "optimizer"},
 });
-static_assert(op_roles.back().role == OpRole::sampling && op_roles.size() == static_cast<int>(OpRole::sampling) + 1 &&
+static_assert(op_roles.back().role == OpRole::optimizer && op_roles.size() == static_cast<int>(OpRole::optimizer) + 1 &&
                   std::ranges::is_sorted(op_roles, {}, &OpRoleNames::role),
               "op_roles needs one row for each role, in the enum's order");
 

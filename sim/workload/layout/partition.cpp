@@ -109,7 +109,9 @@ Partition partition_of(const Job& job) {
   split_batch(job, partition);
   split_layers(job, partition);
   // Decode's micro-batches are not parts of one step: each goes round the stages on its own.
-  partition.schedule = {layout.pipeline, layout.virtual_stages, job.workload.kind == WorkloadKind::decode ? 1 : partition.micro_batches, job.workload.kind == WorkloadKind::train};
+  partition.schedule = {layout.pipeline, layout.virtual_stages,
+                        job.workload.kind == WorkloadKind::decode ? 1 : partition.micro_batches,
+                        job.workload.kind == WorkloadKind::train};
   partition.variants = partition.pieces;
   if (!job.workload.document_samples.empty()) {
     partition.draws = std::min(partition.data, sampled_replicas);

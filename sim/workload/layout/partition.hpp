@@ -43,7 +43,7 @@ struct Partition {
   int variants = 1;  // micro-batches that differ in their documents, or in their piece of a prefill
   int draws = 1;     // replicas that differ in their documents
 
-  std::vector<const Layer*> kinds;            // the distinct layers
+  std::vector<const Layer*> kinds;  // the distinct layers
   std::vector<std::vector<LayerRun>> chunks;
   PipelineSchedule schedule;
 };

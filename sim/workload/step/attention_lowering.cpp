@@ -18,18 +18,18 @@ Stream stream_of(RingStream stream) {
 
 /// Turns cached and visiting latents into K and V, and in backward also their gradients into those of the latent and
 /// the matrix.
-double expansion_seconds(KernelTimer& timer, const Latent& latent, const AttentionScheme& scheme,
-                         const Instruction& instruction, bool latents_travel) {
+KernelWork latent_expansion(KernelTimer& timer, const Latent& latent, const AttentionScheme& scheme,
+                            const Instruction& instruction, bool latents_travel) {
   const AttentionShape heads = kernel_heads(scheme);
   const RingSequence& sequence = scheme.sequence;
   const bool sees_own = instruction.offset == RingOffset{};
   const int visitors = instruction.whole ? sequence.ranks - 1 : (sees_own ? 0 : 1);
   const std::int64_t visiting = latents_travel ? visitors * (query_count(sequence) + sequence.cached) : 0;
   const std::int64_t keys = heads.batch * (visiting + (sees_own ? sequence.cached : 0)) / sequence.ranks;
-  if (keys == 0) return 0;
+  if (keys == 0) return {};
   const std::int64_t width = std::int64_t{heads.heads} * (heads.dim_qk - latent.rope_dim + heads.dim_v);
   const int products = instruction.action == Action::attend ? 1 : 3;
-  return products * timer.gemm({keys, width, latent.kv_rank, 1, heads.type});
+  return products * timer.time(GemmShape{keys, width, latent.kv_rank, 1, heads.type});
 }
 
 bool passes_latent(const Software& software, const Attention& attention, const AttentionScheme& scheme) {
@@ -96,7 +96,7 @@ void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& att
     kernel_s = std::max(kernel_s, hops * builder.transfer_seconds(pattern_of(step_->placement, scheme, hop), bytes));
     builder.add_host_seconds(ranks * job_->software.ring_step_host_time_s);
   }
-  builder.kernel("attention", kernel_s, Cause::attention);
+  builder.kernel(OpRole::attention, {kernel_s}, Cause::attention);
 }
 
 void AttentionLowering::lower_head_exchanges(BlockBuilder& builder, const Attention& attention, int variant) {
@@ -132,7 +132,7 @@ int AttentionLowering::lower_transfer(BlockBuilder& builder, const Attention& at
   const double bytes = transfer_bytes(scheme, instruction);
   if (exchanges_heads(instruction.action)) {
     // One copy lays the tensor out by receiver, and another puts what arrives in order.
-    builder.kernel("transpose heads", 2 * builder.timer().memory_bound(2 * bytes), Cause::compute, 2);
+    builder.kernel(OpRole::head_transposition, 2 * builder.timer().time(MemoryShape{2 * bytes}), Cause::compute, 2);
     const int exchange = builder.transfer("exchange heads", pattern, bytes, Cause::ulysses, Stream::transfer, after);
     builder.wait(exchange);
     return exchange;
@@ -157,27 +157,28 @@ int AttentionLowering::lower_kernel(BlockBuilder& builder, const Attention& atte
                       .uneven = pass.work,
                       .offset = instruction.offset,
                       .parts = AttentionWork::combine};
+  KernelWork work;  // that every rank does alike
   int launches = 0;
   if (instruction.action == Action::attend || instruction.action == Action::attend_backward) {
     operation.parts = AttentionWork::attend;
     launches = is_forward ? 1 : backward_attention_launches;
     if (is_ring) builder.add_host_seconds(software.ring_step_host_time_s);
     if (attention.latent) {
-      operation.seconds = expansion_seconds(builder.timer(), *attention.latent, scheme, instruction,
-                                            passes_latent(software, attention, scheme));
+      work = latent_expansion(builder.timer(), *attention.latent, scheme, instruction,
+                              passes_latent(software, attention, scheme));
     }
   } else if (instruction.reads.front().tensor == Tensor::returned_out) {
     const AttentionShape heads = kernel_heads(scheme);
     const double output_bytes =
         2.0 * heads.batch * query_count(scheme.sequence) / scheme.sequence.ranks * heads.heads * heads.dim_v;
     operation.uneven = nullptr;
-    operation.seconds = builder.timer().memory_bound((scheme.sequence.ranks + 1) * output_bytes);
+    work = builder.timer().time(MemoryShape{(scheme.sequence.ranks + 1) * output_bytes});
     launches = 1;
   } else if (is_ring) {
     const int merge_launches = software.fused_merge ? 1 : unfused_merge_launches;
     launches = is_forward ? merge_launches : accumulate_launches;
   }
-  return builder.kernel(operation, launches, after);
+  return builder.kernel(operation, OpRole::attention, std::move(work), launches, after);
 }
 
 }  // namespace ringsim

@@ -28,14 +28,14 @@ bool out_of_sight(const RingSequence& sequence, const std::vector<Segment>& quer
 
 /// An inference kernel with few queries and many keys packs the heads that share keys into one tile and splits the keys
 /// over the SMs, as FlashAttention-3's pack_gqa and num_splits do. A second kernel sums the fp32 partial outputs.
-double split_keys_seconds(KernelTimer& timer, std::vector<AttentionShape> shapes, int splits) {
+KernelWork with_split_keys(KernelTimer& timer, std::vector<AttentionShape> shapes, int splits) {
   constexpr std::int64_t many_rows = 1 << 17;  // a thousand tiles fill any GPU
   constexpr std::int64_t least_keys = 512;     // in each split
   double partial_bytes = 0;
   for (AttentionShape& shape : shapes) {
     const bool has_few_queries = shape.batch * shape.q_len * shape.heads < many_rows && shape.kv_len >= 4 * shape.q_len;
     if (!has_few_queries || shape.kv_len < splits * least_keys || shape.window > 0 || shape.heads % shape.kv_heads != 0)
-      return HUGE_VAL;
+      return {HUGE_VAL};
     partial_bytes += 8.0 * splits * shape.batch * shape.q_len * shape.heads * shape.dim_v;
     shape.kv_len = std::ceil(unmasked_pairs(shape) / shape.q_len / splits);
     shape.batch *= splits;
@@ -43,7 +43,7 @@ double split_keys_seconds(KernelTimer& timer, std::vector<AttentionShape> shapes
     shape.heads = shape.kv_heads;
     shape.mask = Mask::none;
   }
-  return timer.attention(shapes, Pass::forward) + timer.memory_bound(partial_bytes);
+  return timer.packed_attention(shapes, Pass::forward) + timer.time(MemoryShape{partial_bytes});
 }
 
 bool sees_all_keys(const AttentionScheme& scheme) {
@@ -126,8 +126,25 @@ AttentionWork::Seconds AttentionWork::seconds_at(Draw& draw, Owners owners) cons
   return seconds;
 }
 
+std::vector<Kernel> AttentionWork::kernels(const Operation& operation, RankPosition position) const {
+  const AttentionScheme& scheme = draws_[position.sample % draws_.size()].scheme;
+  const Owners owners = owners_at(scheme, operation.offset, whole_, position.ring);
+  const Parts parts = parts_of(scheme, attention_blocks(scheme.sequence, owners.q, owners.kv));
+  KernelWork work;
+  if ((operation.parts & attend) != 0) work += parts.attend;
+  if ((operation.parts & combine) != 0) work += parts.combine;
+  for (Kernel& kernel : work.kernels) kernel.role = OpRole::attention;
+  return work.kernels;
+}
+
 AttentionWork::Seconds AttentionWork::seconds_of(const AttentionScheme& scheme,
                                                  const std::vector<AttentionBlock>& blocks) const {
+  const Parts parts = parts_of(scheme, blocks);
+  return {parts.attend.seconds, parts.combine.seconds};
+}
+
+AttentionWork::Parts AttentionWork::parts_of(const AttentionScheme& scheme,
+                                             const std::vector<AttentionBlock>& blocks) const {
   if (blocks.empty()) return {};
   const AttentionShape heads = kernel_heads(scheme);
   std::vector<AttentionShape> shapes;
@@ -138,27 +155,28 @@ AttentionWork::Seconds AttentionWork::seconds_of(const AttentionScheme& scheme,
     queries += block.q_len;
     keys += block.kv_len;
   }
-  double attend_s = timer_->attention(shapes, pass_);
+  KernelWork quickest = timer_->packed_attention(shapes, pass_);
   constexpr int most_splits = 32;
   for (int splits = 2; splits <= most_splits && scheme.sequence.cached > 0; splits *= 2) {
-    attend_s = std::min(attend_s, split_keys_seconds(*timer_, shapes, splits));
+    KernelWork split = with_split_keys(*timer_, shapes, splits);
+    if (split.seconds < quickest.seconds) quickest = std::move(split);
   }
-  Seconds seconds{computed_share_ * attend_s};
-  if (scheme.sequence.ranks == 1 || whole_) return seconds;
+  Parts parts{computed_share_ * std::move(quickest)};
+  if (scheme.sequence.ranks == 1 || whole_) return parts;
   if (pass_ == Pass::forward) {
-    seconds.combine = timer_->merge({heads.batch, queries, heads.heads, heads.dim_v}, fused_merge_);
+    parts.combine = timer_->merge({heads.batch, queries, heads.heads, heads.dim_v}, fused_merge_);
     // Plain operators make a new tensor, which is copied back where it is only a slice of the sum.
     if (!fused_merge_ && queries < query_count(scheme.sequence) / scheme.sequence.ranks) {
-      seconds.combine += timer_->memory_bound(8.0 * heads.batch * queries * heads.heads * heads.dim_v);
+      parts.combine += timer_->time(MemoryShape{8.0 * heads.batch * queries * heads.heads * heads.dim_v});
     }
   } else {
     // Reads the 16-bit partial gradients, and reads and writes their sums.
     const double bytes_per_element = 2 + 2 * (scheme.fp32_gradients ? 4 : 2);
     const double elements =
         1.0 * queries * heads.heads * heads.dim_qk + 1.0 * keys * heads.kv_heads * (heads.dim_qk + heads.dim_v);
-    seconds.combine = timer_->memory_bound(bytes_per_element * heads.batch * elements);
+    parts.combine = timer_->time(MemoryShape{bytes_per_element * heads.batch * elements});
   }
-  return seconds;
+  return parts;
 }
 
 }  // namespace ringsim

@@ -23,6 +23,8 @@ class AttentionWork final : public UnevenWork {
   void add_seconds(const Operation& operation, std::span<const RankPosition> positions,
                    std::span<double> seconds) const override;
 
+  std::vector<Kernel> kernels(const Operation& operation, RankPosition position) const override;
+
   /// Whether the ranks of a ring can differ in the time of a step.
   bool depends_on_rank() const;
 
@@ -40,6 +42,9 @@ class AttentionWork final : public UnevenWork {
     }
     bool operator==(const Seconds&) const = default;
   };
+  struct Parts {
+    KernelWork attend, combine;
+  };
   struct Draw {
     AttentionScheme scheme;
     std::optional<std::array<Seconds, 3>> by_order;   // the keys' owner comes before, is, or comes after the queries'
@@ -49,6 +54,8 @@ class AttentionWork final : public UnevenWork {
 
   Seconds seconds_at(Draw& draw, Owners owners) const;
   Seconds seconds_of(const AttentionScheme& scheme, const std::vector<AttentionBlock>& blocks) const;
+
+  Parts parts_of(const AttentionScheme& scheme, const std::vector<AttentionBlock>& blocks) const;
 
   mutable std::vector<Draw> draws_;
   Pass pass_;

@@ -18,11 +18,16 @@ bool continues(const Operation& last, const Operation& next) {
 
 }  // namespace
 
-int BlockBuilder::kernel(const char* name, double seconds, Cause cause, int launches) {
-  return seconds > 0 ? kernel({.name = name, .cause = cause, .seconds = seconds}, launches) : -1;
+int BlockBuilder::kernel(OpRole role, KernelWork work, Cause cause, int launches) {
+  return work.seconds > 0 ? kernel({.name = label_of(role), .cause = cause}, role, std::move(work), launches) : -1;
 }
 
-int BlockBuilder::kernel(Operation operation, int launches, std::span<const int> after) {
+void BlockBuilder::overhead(const char* name, double seconds, Cause cause) {
+  if (seconds > 0) kernel({.name = name, .cause = cause}, {}, {seconds}, 0);
+}
+
+int BlockBuilder::kernel(Operation operation, OpRole role, KernelWork work, int launches, std::span<const int> after) {
+  operation.seconds = work.seconds;
   for (const int awaited : after) end_loan(awaited);
   double typical_s = operation.seconds;
   if (operation.uneven != nullptr) {
@@ -31,27 +36,41 @@ int BlockBuilder::kernel(Operation operation, int launches, std::span<const int>
   }
   kernel_s_ += typical_s;
   operation.seconds += lost_to_transfers(typical_s);
-  host_s_ += launches * job_->software.launch_time_s;
-  return append(operation, after);
+  host_s_ += launches * software_->launch_time_s;
+  const int index = append(operation, after);
+  if (!work.kernels.empty()) list_kernels(index, role, std::move(work.kernels));
+  return index;
+}
+
+void BlockBuilder::list_kernels(int operation, OpRole role, std::vector<Kernel> kernels) {
+  int& list = operations_[operation].kernels;
+  if (list < 0) {
+    list = step_->kernel_lists.size();
+    step_->kernel_lists.emplace_back();
+  }
+  for (Kernel& kernel : kernels) {
+    kernel.role = role;
+    step_->kernel_lists[list].push_back(kernel);
+  }
 }
 
 int BlockBuilder::transfer(const char* name, const Pattern& pattern, double bytes, Cause cause, Stream stream,
                            std::span<const int> after) {
   if (pattern.group.size == 1 || bytes <= 0) return -1;
   const Estimate& expected = estimate(pattern, bytes);
-  host_s_ += job_->software.launch_time_s;
+  host_s_ += software_->launch_time_s;
   const int index =
       append({.name = name, .stream = stream, .cause = cause, .pattern = expected.pattern, .bytes = bytes}, after);
   constexpr double most_sm_share = 0.5;  // NCCL's channel counts are those of GPUs with far more SMs than channels
   SmLoan& loan = loans_[index_of(stream)];
-  loan = {index, std::min(1.0 * expected.held.sms / std::max(job_->cluster.gpu.sms, 1), most_sm_share),
+  loan = {index, std::min(1.0 * expected.held.sms / std::max(machine_->cluster().gpu.sms, 1), most_sm_share),
           loan.seconds_left + expected.held.seconds};
   return index;
 }
 
 int BlockBuilder::copy(const char* name, double bytes) {
   if (bytes <= 0) return -1;
-  const double seconds = bytes / job_->cluster.fabric.host_bytes_per_s;
+  const double seconds = bytes / machine_->cluster().fabric.host_bytes_per_s;
   return append({.name = name, .stream = Stream::offload, .cause = Cause::offload, .seconds = seconds}, {});
 }
 
@@ -60,7 +79,7 @@ int BlockBuilder::host_work(const char* name, double seconds) {
 }
 
 void BlockBuilder::stall(double seconds) {
-  if (seconds > 0 && !job_->software.ideal) append({.name = "stall", .cause = Cause::host, .seconds = seconds}, {});
+  if (seconds > 0 && !software_->ideal) append({.name = "stall", .cause = Cause::host, .seconds = seconds}, {});
 }
 
 void BlockBuilder::wait(int operation) {
@@ -74,10 +93,10 @@ double BlockBuilder::transfer_seconds(const Pattern& pattern, double bytes) {
   return pattern.group.size == 1 || bytes <= 0 ? 0 : estimate(pattern, bytes).seconds;
 }
 
-double BlockBuilder::busy_seconds() const { return job_->software.ideal ? kernel_s_ : std::max(kernel_s_, host_s_); }
+double BlockBuilder::busy_seconds() const { return software_->ideal ? kernel_s_ : std::max(kernel_s_, host_s_); }
 
 int BlockBuilder::finish(std::string name) {
-  if (host_s_ > 0 && !job_->software.ideal) {
+  if (host_s_ > 0 && !software_->ideal) {
     operations_.push_back({.name = "launches", .stream = Stream::host, .cause = Cause::host, .seconds = host_s_});
   }
   step_->blocks.push_back({std::move(name), std::move(operations_)});

@@ -11,14 +11,17 @@ namespace ringsim {
 /// for a transfer only when told to. Each method that adds an operation returns its index, or -1 if there is none.
 class BlockBuilder {
  public:
-  BlockBuilder(const Job& job, Machine& machine, Step& step) : job_(&job), machine_(&machine), step_(&step) {}
+  BlockBuilder(const Software& software, Machine& machine, Step& step)
+      : software_(&software), machine_(&machine), step_(&step) {}
 
   KernelTimer& timer() { return *step_->kernels; }
 
-  int kernel(const char* name, double seconds, Cause cause = Cause::compute, int launches = 1);
+  int kernel(OpRole role, KernelWork work, Cause cause = Cause::compute, int launches = 1);
   /// `after`: operations that only this one waits for.
-  int kernel(Operation operation, int launches, std::span<const int> after = {});
+  int kernel(Operation operation, OpRole role, KernelWork work, int launches, std::span<const int> after = {});
 
+  /// Time on the compute stream beyond that of its kernels.
+  void overhead(const char* name, double seconds, Cause cause);
   int transfer(const char* name, const Pattern& pattern, double bytes, Cause cause, Stream stream = Stream::transfer,
                std::span<const int> after = {});
   /// Between the GPU and host memory.
@@ -51,10 +54,11 @@ class BlockBuilder {
   };
 
   int append(Operation operation, std::span<const int> after);
+  void list_kernels(int operation, OpRole role, std::vector<Kernel> kernels);
   double lost_to_transfers(double kernel_s);
   void end_loan(int operation);
 
-  const Job* job_;
+  const Software* software_;
   Machine* machine_;
   Step* step_;
   std::vector<Operation> operations_;

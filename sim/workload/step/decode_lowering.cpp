@@ -42,16 +42,16 @@ double query_bytes(const DecodeShape& shape) { return 2.0 * shape.batch * shape.
 void return_outputs(BlockBuilder& builder, const Group& group, double bytes, Cause cause) {
   if (group.size == 1) return;
   builder.wait(builder.transfer("partial outputs", {Collective::all_to_all, group}, bytes, cause));
-  builder.kernel("attention", builder.timer().memory_bound(bytes + bytes / group.size), Cause::attention);
+  builder.kernel(OpRole::attention, builder.timer().time(MemoryShape{bytes + bytes / group.size}), Cause::attention);
 }
 
 /// `shape` has the most sequences whose new token one rank owns, of `sequences` in all.
-void write_ring(BlockBuilder& builder, const Job& job, Exchange exchange, const Group& ring, const DecodeShape& shape,
+void lower_ring(BlockBuilder& builder, const Job& job, Exchange exchange, const Group& ring, const DecodeShape& shape,
                 std::int64_t sequences, double cache_block_bytes) {
   const auto attend = [&](std::int64_t batch) {
     DecodeShape visiting = shape;
     visiting.batch = batch;
-    if (batch > 0) builder.kernel("attention", builder.timer().decode(visiting), Cause::attention, decode_launches);
+    if (batch > 0) builder.kernel(OpRole::attention, builder.timer().time(visiting), Cause::attention, decode_launches);
   };
   if (exchange == Exchange::all_gather) {
     builder.wait(builder.transfer("Q", {Collective::all_gather, ring}, ring.size * query_bytes(shape), Cause::ring));
@@ -70,7 +70,7 @@ void write_ring(BlockBuilder& builder, const Job& job, Exchange exchange, const 
     attend(passes_q ? (sequences + step) / ring.size : shape.batch);
     if (!passes_q && step > 0) {
       const MergeShape merge{shape.batch, 1, shape.heads, shape.dim_v};
-      builder.kernel("attention", builder.timer().merge(merge, job.software.fused_merge), Cause::attention);
+      builder.kernel(OpRole::attention, builder.timer().merge(merge, job.software.fused_merge), Cause::attention);
     }
     builder.wait(hop);
   }
@@ -124,7 +124,7 @@ void lower_decode_attention(BlockBuilder& builder, const Job& job, const Partiti
   const Pattern exchange_heads{Collective::all_to_all, ulysses};
   builder.wait(builder.transfer("exchange heads", exchange_heads, query_bytes(shape) / sharers.size, Cause::ulysses));
   builder.wait(builder.transfer("Q", {Collective::all_gather, sharers}, query_bytes(shape), Cause::tensor));
-  write_ring(builder, job, partition.exchange, placement.along(Axis::ring), shape, partition.micro_batch,
+  lower_ring(builder, job, partition.exchange, placement.along(Axis::ring), shape, partition.micro_batch,
              partition.micro_batch * cache_bytes(job, attention, job.workload.context));
   return_outputs(builder, sharers, output_bytes(shape), Cause::tensor);
   builder.wait(builder.transfer("exchange heads", exchange_heads, output_bytes(shape) / sharers.size, Cause::ulysses));

@@ -2,57 +2,80 @@
 
 #include <algorithm>
 
+#include "sim/core/overloaded.hpp"
+
 namespace ringsim {
+namespace {
 
-double KernelTimer::attention(std::span<const AttentionShape> shapes, Pass pass) {
-  if (lists_kernels_) {
-    for (const AttentionShape& shape : shapes) requests_.attention.insert({shape, pass});
+std::optional<KernelCategory> category_of(const KernelShape& shape) {
+  using Category = std::optional<KernelCategory>;
+  return std::visit(Overloaded{[](const AttentionShape&) -> Category { return KernelCategory::attention; },
+                               [](const GemmShape&) -> Category { return KernelCategory::gemm; },
+                               [](const GroupedGemmShape&) -> Category { return KernelCategory::experts; },
+                               [](const ExpertsShape&) -> Category { return KernelCategory::experts; },
+                               [](const DecodeShape&) -> Category { return KernelCategory::decode; },
+                               [](const ScanShape&) -> Category { return KernelCategory::scan; },
+                               [](const MemoryShape&) -> Category { return std::nullopt; }},
+                    shape);
+}
+
+void request(KernelRequests& requests, const KernelShape& kernel, Pass pass) {
+  std::visit(Overloaded{[&](const AttentionShape& shape) { requests.attention.insert({shape, pass}); },
+                        [&](const GemmShape& shape) { requests.gemms.insert(shape); },
+                        [&](const GroupedGemmShape& shape) { requests.gemms.insert(shape.each); },
+                        [&](const ExpertsShape& shape) { requests.experts.insert(shape); },
+                        [&](const DecodeShape& shape) { requests.decodes.insert(shape); },
+                        [&](const ScanShape& shape) { requests.scans.insert(shape); },
+                        [](const MemoryShape&) {}},  // the benchmark times copies of its own sizes
+             kernel);
+}
+
+}  // namespace
+
+KernelWork KernelTimer::time(const KernelShape& shape, Pass pass) {
+  const KernelTime time = costs_->time(shape, pass);
+  if (const auto category = category_of(shape)) note(*category, time);
+  KernelWork work{time.seconds};
+  if (!lists_kernels_) return work;
+  request(requests_, shape, pass);
+  if (time.seconds > 0) work.kernels = {{.shape = shape, .pass = pass, .seconds = time.seconds, .basis = time.basis}};
+  return work;
+}
+
+KernelWork KernelTimer::packed_attention(std::span<const AttentionShape> shapes, Pass pass) {
+  const KernelTime time = costs_->packed_attention(shapes, pass);
+  note(KernelCategory::attention, time);
+  if (!lists_kernels_) return {time.seconds};
+  KernelWork by_flops;
+  for (const AttentionShape& shape : shapes) {
+    request(requests_, shape, pass);
+    const double flops = executed_flops(shape, pass);
+    if (flops > 0) by_flops += {flops, {{.shape = shape, .pass = pass, .seconds = flops, .basis = time.basis}}};
   }
-  return noted(KernelCategory::attention, costs_->attention(shapes, pass));
+  return lasting(time.seconds, std::move(by_flops));
 }
 
-double KernelTimer::gemm(const GemmShape& shape) {
-  if (lists_kernels_) requests_.gemms.insert(shape);
-  return noted(KernelCategory::gemm, costs_->gemm(shape));
-}
-
-double KernelTimer::experts(const ExpertsShape& shape, Pass pass) {
-  if (lists_kernels_) requests_.experts.insert(shape);
-  return noted(KernelCategory::experts, costs_->experts(shape, pass));
-}
-
-double KernelTimer::decode(const DecodeShape& shape) {
-  if (lists_kernels_) requests_.decodes.insert(shape);
-  return noted(KernelCategory::decode, costs_->decode(shape));
-}
-
-double KernelTimer::scan(const ScanShape& shape, Pass pass) {
-  if (lists_kernels_) requests_.scans.insert(shape);
-  return noted(KernelCategory::scan, costs_->scan(shape, pass));
-}
-
-double KernelTimer::merge(const MergeShape& shape, bool fused) {
+KernelWork KernelTimer::merge(const MergeShape& shape, bool fused) {
   if (lists_kernels_) requests_.merges.insert(shape);
   // Fused: read the 16-bit partial output, and read and write the fp32 sum. Unfused: widen the partial output (6
   // bytes), subtract (12), scale (8) and subtract again (12).
   const double bytes_per_element = fused ? 10 : 38;
-  return memory_bound(bytes_per_element * shape.batch * shape.tokens * shape.heads * shape.dim);
+  return time(MemoryShape{bytes_per_element * shape.batch * shape.tokens * shape.heads * shape.dim});
 }
 
 double KernelTimer::large_gemm_flops_per_s(DataType type) const {
   const GemmShape large{8192, 8192, 8192, 1, type};
-  return executed_flops(large) / costs_->gemm(large).seconds;
+  return executed_flops(large) / costs_->time(large).seconds;
 }
 
 std::optional<Basis> KernelTimer::basis(KernelCategory category) const {
   const auto& seconds = seconds_by_basis_[static_cast<int>(category)];
   const auto* most = std::ranges::max_element(seconds);
-  return *most > 0 ? std::optional(static_cast<Basis>(most - seconds.begin())) : std::nullopt;
+  return *most > 0 ? std::optional(enum_values<Basis>[most - seconds.begin()]) : std::nullopt;
 }
 
-double KernelTimer::noted(KernelCategory category, KernelTime time) {
+void KernelTimer::note(KernelCategory category, KernelTime time) {
   seconds_by_basis_[static_cast<int>(category)][static_cast<int>(time.basis)] += time.seconds;
-  return time.seconds;
 }
 
 }  // namespace ringsim

@@ -6,6 +6,7 @@
 
 #include "sim/cost/kernels/kernel_costs.hpp"
 #include "sim/records/kernel_requests.hpp"
+#include "sim/workload/step/kernel_work.hpp"
 
 namespace ringsim {
 
@@ -14,28 +15,25 @@ template <>
 inline constexpr auto enum_names<KernelCategory> = std::array{"attention", "gemm", "experts", "decode", "scan"};
 inline constexpr int kernel_category_count = 5;
 
-/// Gives kernels' seconds, and remembers what it was asked and what its answers rest on.
+/// Times kernels, and remembers what it was asked and what its answers rest on.
 class KernelTimer {
  public:
   KernelTimer(const KernelCosts& costs, bool lists_kernels) : costs_(&costs), lists_kernels_(lists_kernels) {}
 
-  double attention(std::span<const AttentionShape> shapes, Pass pass);
-  double gemm(const GemmShape& shape);
-  double experts(const ExpertsShape& shape, Pass pass);
-  double decode(const DecodeShape& shape);
-  double scan(const ScanShape& shape, Pass pass);
-  double memory_bound(double bytes) const { return costs_->memory_bound(bytes).seconds; }
-  double merge(const MergeShape& shape, bool fused);
-
+  KernelWork time(const KernelShape& shape, Pass pass = Pass::forward);
+  /// All the shapes in one launch, whose time they share by their FLOPs.
+  KernelWork packed_attention(std::span<const AttentionShape> shapes, Pass pass);
+  KernelWork merge(const MergeShape& shape, bool fused);
   /// The rate of a product so large that reading its operands costs nothing.
   double large_gemm_flops_per_s(DataType type) const;
 
   /// What most of the category's time rests on; nothing if the step has no such kernel.
   std::optional<Basis> basis(KernelCategory category) const;
+  bool lists_kernels() const { return lists_kernels_; }
   const KernelRequests& requests() const { return requests_; }
 
  private:
-  double noted(KernelCategory category, KernelTime time);
+  void note(KernelCategory category, KernelTime time);
 
   const KernelCosts* costs_;
   bool lists_kernels_;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "sim/core/overloaded.hpp"
 #include "sim/workload/step/decode_lowering.hpp"
 
 namespace ringsim {
@@ -43,7 +44,7 @@ void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program,
     if (is_repeated(op, recompute) && linear != nullptr) {
       Linear rest = *linear;
       rest.used_share *= linear->repeated_share;
-      if (rest.used_share > 0) linear_forward(builder, label_of(op.role), rest);
+      if (rest.used_share > 0) linear_forward(builder, op.role, rest);
     } else if (is_repeated(op, recompute)) {
       lower(builder, op, Pass::forward, variant);
     } else if (attention != nullptr && op.repeated_from && recompute == Recompute::keep_attention) {
@@ -60,113 +61,117 @@ void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program,
 void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, int variant) {
   const bool is_forward = pass == Pass::forward;
   KernelTimer& timer = builder.timer();
-  if (const auto* linear = std::get_if<Linear>(&op.work)) {
-    is_forward ? linear_forward(builder, label_of(op.role), *linear)
-               : linear_backward(builder, label_of(op.role), *linear);
-  } else if (const auto* elementwise = std::get_if<Elementwise>(&op.work)) {
-    const int launches = elementwise->launches;
-    const double bytes = is_forward ? elementwise->forward_bytes : elementwise->backward_bytes;
-    builder.kernel(label_of(op.role), launches * timer.memory_bound(bytes / launches), Cause::compute, launches);
-  } else if (const auto* collective = std::get_if<BlockingCollective>(&op.work)) {
-    const Pattern pattern{is_forward ? collective->pattern.collective : adjoint_of(collective->pattern.collective),
-                          collective->pattern.group};
-    builder.wait(builder.transfer(label_of(op.role), pattern, collective->bytes, collective->cause));
-  } else if (const auto* stall = std::get_if<Stall>(&op.work)) {
-    if (is_forward) builder.stall(stall->seconds);
-  } else if (const auto* scan = std::get_if<ScanShape>(&op.work)) {
-    builder.kernel(label_of(op.role), timer.scan(*scan, pass), Cause::compute, scan->length > 1 ? scan_launches : 2);
-  } else if (const auto* routed = std::get_if<RoutedExperts>(&op.work)) {
-    experts(builder, label_of(op.role), *routed, pass);
-  } else if (const auto* attention = std::get_if<const Attention*>(&op.work)) {
-    if (job_->workload.kind == WorkloadKind::decode) {
-      lower_decode_attention(builder, *job_, *partition_, step_->placement, **attention);
-    } else {
-      attention_.lower(builder, **attention, pass, variant);
-    }
-  }
+  std::visit(
+      Overloaded{[](std::monostate) {},
+                 [&](const Linear& linear) {
+                   is_forward ? linear_forward(builder, op.role, linear) : linear_backward(builder, op.role, linear);
+                 },
+                 [&](const Elementwise& work) {
+                   const MemoryShape each{(is_forward ? work.forward_bytes : work.backward_bytes) / work.launches};
+                   builder.kernel(op.role, work.launches * timer.time(each), Cause::compute, work.launches);
+                 },
+                 [&](const BlockingCollective& work) {
+                   const Pattern pattern{is_forward ? work.pattern.collective : adjoint_of(work.pattern.collective),
+                                         work.pattern.group};
+                   builder.wait(builder.transfer(label_of(op.role), pattern, work.bytes, work.cause));
+                 },
+                 [&](const Stall& stall) { builder.stall(is_forward ? stall.seconds : 0); },
+                 [&](const ScanShape& scan) {
+                   builder.kernel(op.role, timer.time(scan, pass), Cause::compute, scan.length > 1 ? scan_launches : 2);
+                 },
+                 [&](const RoutedExperts& work) { experts(builder, op.role, work, pass); },
+                 [&](const Attention* attention) {
+                   if (job_->workload.kind == WorkloadKind::decode) {
+                     lower_decode_attention(builder, *job_, *partition_, step_->placement, *attention);
+                   } else {
+                     attention_.lower(builder, *attention, pass, variant);
+                   }
+                 }},
+      op.work);
 }
 
-void LayerLowering::linear_forward(BlockBuilder& builder, const char* name, const Linear& linear) {
+void LayerLowering::linear_forward(BlockBuilder& builder, OpRole role, const Linear& linear) {
   const double rows = linear.rows * linear.used_share;
-  const double seconds = product_seconds(linear, rows, linear.outputs, linear.inputs, true) +
-                         (linear.low_precision ? adapter_seconds(rows, linear.inputs, linear.outputs) : 0);
+  KernelWork product = product_of(linear, rows, linear.outputs, linear.inputs, true);
+  if (linear.low_precision) product += adapters(rows, linear.inputs, linear.outputs);
   const bool by_sequence = job_->software.sequence_parallel;
   if (linear.split == Split::column && by_sequence) {
-    product_with_collective(builder, name, seconds, Collective::all_gather,
+    product_with_collective(builder, role, product, Collective::all_gather,
                             gathered_bytes(linear) * linear.rows * linear.inputs);
   } else if (linear.split == Split::row) {
-    product_with_collective(builder, name, seconds, by_sequence ? Collective::reduce_scatter : Collective::all_reduce,
+    product_with_collective(builder, role, product, by_sequence ? Collective::reduce_scatter : Collective::all_reduce,
                             element_bytes * linear.rows * linear.outputs);
   } else {
-    builder.kernel(name, seconds);
+    builder.kernel(role, std::move(product));
   }
 }
 
-void LayerLowering::linear_backward(BlockBuilder& builder, const char* name, const Linear& linear) {
+void LayerLowering::linear_backward(BlockBuilder& builder, OpRole role, const Linear& linear) {
   const Software& software = job_->software;
   const double rows = linear.rows * linear.used_share;
-  const double input_gradient_s = product_seconds(linear, rows, linear.inputs, linear.outputs, true);
-  double weight_gradient_s = linear.low_precision ? 2 * adapter_seconds(rows, linear.inputs, linear.outputs) : 0;
+  const KernelWork input_gradient = product_of(linear, rows, linear.inputs, linear.outputs, true);
+  KernelWork weight_gradient = linear.low_precision ? 2 * adapters(rows, linear.inputs, linear.outputs) : KernelWork{};
   if (software.lora_rank == 0 || !linear.has_weights) {
-    weight_gradient_s = product_seconds(linear, linear.outputs, linear.inputs, rows, false);
+    const KernelWork product = product_of(linear, linear.outputs, linear.inputs, rows, false);
     const double buffer_bytes = software.gradient_bits / 8.0 * linear.inputs * linear.outputs;
-    const double accumulation_s = builder.timer().memory_bound(2 * buffer_bytes);
-    weight_gradient_s =
-        software.fused_accumulation ? std::max(weight_gradient_s, accumulation_s) : weight_gradient_s + accumulation_s;
+    const KernelWork accumulation = builder.timer().time(MemoryShape{2 * buffer_bytes});
+    weight_gradient = software.fused_accumulation ? lasting(std::max(product.seconds, accumulation.seconds), product)
+                                                  : product + accumulation;
   }
 
   if (linear.split == Split::row && software.sequence_parallel) {
-    product_with_collective(builder, name, input_gradient_s, Collective::all_gather,
+    product_with_collective(builder, role, input_gradient, Collective::all_gather,
                             gathered_bytes(linear) * linear.rows * linear.outputs);
-    builder.kernel(name, weight_gradient_s);
+    builder.kernel(role, weight_gradient);
     return;
   }
   const double elements = linear.split == Split::column ? linear.rows * linear.inputs : 0;
   const Collective reduce = software.sequence_parallel ? Collective::reduce_scatter : Collective::all_reduce;
   if (!software.regathers_inputs) {
-    product_with_collective(builder, name, input_gradient_s, reduce, element_bytes * elements);
-    builder.kernel(name, weight_gradient_s);
+    product_with_collective(builder, role, input_gradient, reduce, element_bytes * elements);
+    builder.kernel(role, weight_gradient);
     return;
   }
   // As in Megatron-LM, the input is gathered again beside the first product, and its gradient reduced beside the
   // second.
   const int gather = tensor_transfer(builder, Collective::all_gather,
                                      software.sequence_parallel ? gathered_bytes(linear) * elements : 0);
-  builder.kernel(name, input_gradient_s);
+  builder.kernel(role, input_gradient);
   builder.wait(gather);
   const int reduction = tensor_transfer(builder, reduce, element_bytes * elements);
-  builder.kernel(name, weight_gradient_s);
+  builder.kernel(role, weight_gradient);
   builder.wait(reduction);
 }
 
-void LayerLowering::experts(BlockBuilder& builder, const char* name, const RoutedExperts& work, Pass pass) {
-  const auto seconds_of = [&](const ExpertsShape& shape) {
+void LayerLowering::experts(BlockBuilder& builder, OpRole role, const RoutedExperts& work, Pass pass) {
+  const auto kernels_for = [&](const ExpertsShape& shape) {
     const double flops = 2.0 * shape.rows * shape.hidden * shape.width * (shape.gated ? 3 : 2);
-    if (pass == Pass::backward && job_->software.lora_rank == 0) return builder.timer().experts(shape, pass);
+    if (pass == Pass::backward && job_->software.lora_rank == 0) return builder.timer().time(shape, pass);
     // Frozen experts need only their inputs' gradients, which cost what forward does.
-    const double adapters_s = adapter_seconds(shape.rows, shape.hidden, shape.width * (shape.gated ? 2 : 1)) +
-                              adapter_seconds(shape.rows, shape.width, shape.hidden);
-    return with_narrow_weights(builder.timer().experts(shape, Pass::forward), flops, {work.stored_bits, shape.type}) +
-           adapters_s * (pass == Pass::forward ? 1 : 2);
+    const KernelWork both_adapters = adapters(shape.rows, shape.hidden, shape.width * (shape.gated ? 2 : 1)) +
+                                     adapters(shape.rows, shape.width, shape.hidden);
+    return with_narrow_weights(builder.timer().time(shape), flops, {work.stored_bits, shape.type}) +
+           (pass == Pass::forward ? 1 : 2) * both_adapters;
   };
-  const double mean_s = seconds_of(work.mean);
-  builder.kernel(name, mean_s, Cause::compute, experts_launches * (pass == Pass::forward ? 1 : 2));
-  builder.kernel("busiest experts", seconds_of(work.busiest) - mean_s, Cause::imbalance, 0);
+  const KernelWork mean = kernels_for(work.mean);
+  builder.kernel(role, mean, Cause::compute, experts_launches * (pass == Pass::forward ? 1 : 2));
+  builder.overhead("busiest experts", kernels_for(work.busiest).seconds - mean.seconds, Cause::imbalance);
 }
 
-void LayerLowering::product_with_collective(BlockBuilder& builder, const char* name, double product_s,
+void LayerLowering::product_with_collective(BlockBuilder& builder, OpRole role, const KernelWork& product,
                                             Collective collective, double bytes) {
   // Overlapped, the product runs in one piece for each rank, and one piece has nothing to run beside.
+  const double product_s = product.seconds;
   const double alone_s = job_->software.overlap_tensor ? product_s / job_->layout.tensor : product_s;
   const bool comes_first = collective == Collective::all_gather;
-  if (!comes_first) builder.kernel(name, alone_s);
+  if (!comes_first) builder.kernel(role, piece_of(product, alone_s));
   const int transfer = tensor_transfer(builder, collective, bytes);
-  builder.kernel(name, product_s - alone_s, Cause::compute, 0);
+  builder.kernel(role, piece_of(product, product_s - alone_s), Cause::compute, 0);
   builder.wait(transfer);
   const double transfer_s = builder.transfer_seconds({collective, step_->placement.along(Axis::tensor)}, bytes);
   const double hidden_s = std::min(transfer_s, product_s - alone_s);
-  builder.kernel(name, job_->software.tensor_overlap_cost * hidden_s, Cause::tensor, 0);
-  if (comes_first) builder.kernel(name, alone_s);
+  builder.overhead(label_of(role), job_->software.tensor_overlap_cost * hidden_s, Cause::tensor);
+  if (comes_first) builder.kernel(role, piece_of(product, alone_s));
 }
 
 double LayerLowering::gathered_bytes(const Linear& linear) const {
@@ -179,28 +184,29 @@ int LayerLowering::tensor_transfer(BlockBuilder& builder, Collective collective,
       Cause::tensor);
 }
 
-double LayerLowering::product_seconds(const Linear& linear, double rows, double columns, double depth,
-                                      bool reads_weights) {
+KernelWork LayerLowering::product_of(const Linear& linear, double rows, double columns, double depth,
+                                     bool reads_weights) {
   const GemmShape shape{whole_count(rows), whole_count(columns), whole_count(depth), 1, linear.storage.product};
-  const double seconds = step_->kernels->gemm(shape);
-  return reads_weights ? with_narrow_weights(seconds, executed_flops(shape), linear.storage) : seconds;
+  if (!reads_weights) return step_->kernels->time(shape);
+  return with_narrow_weights(step_->kernels->time(shape), executed_flops(shape), linear.storage);
 }
 
-double LayerLowering::with_narrow_weights(double seconds, double flops, const Storage& storage) {
+KernelWork LayerLowering::with_narrow_weights(KernelWork work, double flops, const Storage& storage) {
   // Weights stored narrower than they are used shorten the reading, but not the arithmetic.
   const double stored_share = storage.bits / (8.0 * bytes_of(storage.product));
-  if (stored_share >= 1) return seconds;
-  return std::max(seconds * stored_share,
-                  std::min(seconds, flops / step_->kernels->large_gemm_flops_per_s(storage.product)));
+  if (stored_share >= 1) return work;
+  const double arithmetic_s = std::min(work.seconds, flops / step_->kernels->large_gemm_flops_per_s(storage.product));
+  const double seconds = std::max(work.seconds * stored_share, arithmetic_s);
+  return lasting(seconds, std::move(work));
 }
 
-double LayerLowering::adapter_seconds(double rows, double inputs, double outputs) {
+KernelWork LayerLowering::adapters(double rows, double inputs, double outputs) {
   const int rank = job_->software.lora_rank;
-  if (rank == 0) return 0;
+  if (rank == 0) return {};
   KernelTimer& timer = *step_->kernels;
-  return timer.gemm({whole_count(rows), rank, whole_count(inputs)}) +
-         timer.gemm({whole_count(rows), whole_count(outputs), rank}) +
-         timer.memory_bound(3 * element_bytes * rows * outputs);
+  return timer.time(GemmShape{whole_count(rows), rank, whole_count(inputs)}) +
+         timer.time(GemmShape{whole_count(rows), whole_count(outputs), rank}) +
+         timer.time(MemoryShape{3 * element_bytes * rows * outputs});
 }
 
 }  // namespace ringsim

@@ -17,19 +17,19 @@ class LayerLowering {
 
  private:
   void lower(BlockBuilder& builder, const LayerOp& op, Pass pass, int variant);
-  void linear_forward(BlockBuilder& builder, const char* name, const Linear& linear);
-  void linear_backward(BlockBuilder& builder, const char* name, const Linear& linear);
-  void experts(BlockBuilder& builder, const char* name, const RoutedExperts& work, Pass pass);
+  void linear_forward(BlockBuilder& builder, OpRole role, const Linear& linear);
+  void linear_backward(BlockBuilder& builder, OpRole role, const Linear& linear);
+  void experts(BlockBuilder& builder, OpRole role, const RoutedExperts& work, Pass pass);
 
   /// A product and a tensor-parallel collective that comes before or after it.
-  void product_with_collective(BlockBuilder& builder, const char* name, double product_s, Collective collective,
+  void product_with_collective(BlockBuilder& builder, OpRole role, const KernelWork& product, Collective collective,
                                double bytes);
   /// Of each element that the tensor ranks gather for a product.
   double gathered_bytes(const Linear& linear) const;
   int tensor_transfer(BlockBuilder& builder, Collective collective, double bytes);
-  double product_seconds(const Linear& linear, double rows, double columns, double depth, bool reads_weights);
-  double with_narrow_weights(double seconds, double flops, const Storage& storage);
-  double adapter_seconds(double rows, double inputs, double outputs);
+  KernelWork product_of(const Linear& linear, double rows, double columns, double depth, bool reads_weights);
+  KernelWork with_narrow_weights(KernelWork work, double flops, const Storage& storage);
+  KernelWork adapters(double rows, double inputs, double outputs);
 
   const Job* job_;
   const Partition* partition_;

@@ -56,7 +56,8 @@ const std::vector<LinkLoads>& Machine::typical_flows(const Placement& placement,
   return entry->second;
 }
 
-std::vector<LinkLoads> Machine::pipeline_flows(const Placement& placement, const PipelineSchedule& schedule, int rank, Pass pass) const {
+std::vector<LinkLoads> Machine::pipeline_flows(const Placement& placement, const PipelineSchedule& schedule, int rank,
+                                               Pass pass) const {
   const int stages = schedule.stages();
   std::vector<int> gpus(stages);
   std::vector<int> receivers(stages);

@@ -31,7 +31,8 @@ class Machine {
   const std::vector<LinkLoads>& typical_flows(const Placement& placement, const Pattern& pattern, int stage);
 
   /// The flow from each stage's rank `rank` to its receiver's in that pass; empty where a stage sends nothing.
-  std::vector<LinkLoads> pipeline_flows(const Placement& placement, const PipelineSchedule& schedule, int rank, Pass pass) const;
+  std::vector<LinkLoads> pipeline_flows(const Placement& placement, const PipelineSchedule& schedule, int rank,
+                                        Pass pass) const;
 
  private:
   Cluster cluster_;

@@ -119,7 +119,7 @@ class StepBuilder {
     entry->second.block = alone.block;
     if (traffic.once_a_step.empty()) return entry->second;
 
-    BlockBuilder rest(job_, machine_, step_);
+    BlockBuilder rest(job_.software, machine_, step_);
     const auto seconds_of = [&](const std::vector<WeightTransfer>& transfers) {
       double seconds = 0;
       for (const WeightTransfer& transfer : transfers)
@@ -152,7 +152,7 @@ class StepBuilder {
   Built unit_block(int unit, Pass pass, int variant, double once_a_step_share) {
     const LayerProgram& program = programs_.units[unit];
     const WeightTraffic traffic = traffic_of(unit, pass);
-    BlockBuilder builder(job_, machine_, step_);
+    BlockBuilder builder(job_.software, machine_, step_);
     const int copied = builder.copy("offload", step_.is_sketch ? 0 : offloaded_bytes(unit, pass));
     if (!job_.software.overlap_offload) builder.wait(copied);
     const int sent = send(builder, traffic.every_pass, 1);
@@ -188,7 +188,7 @@ class StepBuilder {
   int update_block(double parameters, double buffer_bytes) {
     const Software& software = job_.software;
     const double bytes = parameters * update_bytes_per_parameter(software);
-    BlockBuilder builder(job_, machine_, step_);
+    BlockBuilder builder(job_.software, machine_, step_);
     if (offloads(software, Offload::optimizer)) {
       if (software.zero < 2) builder.copy("gradients", parameters * software.gradient_bits / 8);
       // The ranks of a node share its cores and its memory.
@@ -196,7 +196,8 @@ class StepBuilder {
       if (!software.ideal) builder.host_work("optimizer", sharers * bytes / software.host_update_bytes_per_s);
       if (!offloads(software, Offload::parameters)) builder.copy("weights", parameters * element_bytes);
     } else {
-      builder.kernel("optimizer", builder.timer().memory_bound(bytes + buffer_bytes));  // it also zeroes the gradients
+      builder.kernel(OpRole::optimizer,
+                     builder.timer().time(MemoryShape{bytes + buffer_bytes}));  // it also zeroes the gradients
     }
     builder.stall(software.step_stall_s);
     return builder.finish("update");
@@ -223,7 +224,15 @@ const BlockList& Step::work(const Task& task) const {
     return task.micro_batch == 0 ? chunk.first_forward : chunk.forward[task.micro_batch % chunk.forward.size()];
   }
   return task.micro_batch == schedule.micro_batches() - 1 ? chunk.last_backward
-                                               : chunk.backward[task.micro_batch % chunk.backward.size()];
+                                                          : chunk.backward[task.micro_batch % chunk.backward.size()];
+}
+
+std::vector<Kernel> Step::kernels_of(const Operation& operation, RankPosition position) const {
+  if (!kernels->lists_kernels()) return {};
+  std::vector<Kernel> list = operation.kernels < 0 ? std::vector<Kernel>{} : kernel_lists[operation.kernels];
+  if (operation.uneven != nullptr)
+    std::ranges::move(operation.uneven->kernels(operation, position), std::back_inserter(list));
+  return list;
 }
 
 Step build_step(const Job& job, const Partition& partition, Machine& machine, Detail detail) {

@@ -31,6 +31,7 @@ class UnevenWork {
   virtual ~UnevenWork() = default;
   virtual void add_seconds(const Operation& operation, std::span<const RankPosition> positions,
                            std::span<double> seconds) const = 0;
+  virtual std::vector<Kernel> kernels(const Operation& operation, RankPosition position) const = 0;
 };
 
 /// Every rank of a stage runs every operation. A flow starts once all of its ranks have reached its operation, and
@@ -48,6 +49,7 @@ struct Operation {
 
   int pattern = -1;  // a transfer's, in Step::patterns
   double bytes = 0;
+  int kernels = -1;  // those of every rank, in Step::kernel_lists
 };
 
 /// A layer's pass, with the traffic that it overlaps. A rank starts its next block when all its streams have drained.
@@ -91,15 +93,19 @@ struct Step {
   bool blocking_sends = false;
 
   std::unique_ptr<KernelTimer> kernels;
+  std::vector<std::vector<Kernel>> kernel_lists;
   bool is_sketch = false;
 
   const BlockList& work(const Task& task) const;
+
+  /// Empty unless the step was built with_kernel_list. Their times leave out what transfers beside them take away.
+  std::vector<Kernel> kernels_of(const Operation& operation, RankPosition position) const;
 };
 
 enum class Detail {
   sketch,  // quick to build and never slower: no traffic of weights, and one kernel and one transfer for a ring's steps
   full,
-  with_kernel_list,  // fills KernelTimer::requests()
+  with_kernel_list,  // for Step::kernels_of and KernelTimer::requests
 };
 
 /// The job, the partition and the machine must outlive the step.
