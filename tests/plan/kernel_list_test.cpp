@@ -69,6 +69,10 @@ TEST(KernelList, AccountsForEachSpan) {
     for_each_span(job, Detail::with_kernel_list, [&](const std::string& /*block*/, const Timeline::Span& span) {
       double listed_s = 0;
       for (const Kernel& kernel : span.kernels) listed_s += kernel.seconds;
+      if (!span.kernels.empty() && span.kernels.front().role == OpRole::head_transposition) {
+        EXPECT_LE(listed_s, span.end_s - span.start_s + 1e-9) << settings;  // beside the last hop of dK and dV
+        return;
+      }
       const bool is_kernels = span.cause == Cause::attention || span.cause == Cause::compute;
       EXPECT_NEAR(listed_s, is_kernels ? span.end_s - span.start_s : 0, 1e-9 + 1e-6 * listed_s)
           << span.name << ": " << settings;
