@@ -1,4 +1,5 @@
 # Read from NVIDIA/Megatron-LM (d98e8a6) and, for attention, NVIDIA/TransformerEngine (d0067d0, context_parallel.py).
+# launch/megatron.yaml says how its settings are spelt.
 format_version: 1
 description: Megatron-LM with Transformer Engine; the default for training
 

@@ -1,4 +1,5 @@
 # Read from pytorch/torchtitan (b5bcd76), with compile.enable on.
+# launch/torchtitan.yaml says how its settings are spelt.
 format_version: 1
 description: torchtitan with FSDP2 and torch.compile; gathers K and V for context parallelism
 

@@ -2,18 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "sim/core/units.hpp"
+#include "sim/scenario/presets/presets.hpp"
 
 namespace ringsim {
 namespace {
 
-/// What neither framework's settings cover.
+/// What the preset does not offer, and what no rules can ask for.
 void add_common_gaps(std::vector<std::string>& unmatched, const Job& job, const Partition& partition) {
   const Software& software = job.software;
-  const std::vector<Feature> used = features_used(job, partition);
-  for (const Feature feature : used) {
+  for (const Feature feature : features_used(job, partition)) {
     if (!offers(software, feature)) unmatched.push_back(name_of(feature));
   }
   if (software.optimizer != Optimizer::adamw) unmatched.push_back("the optimizer " + name_of(software.optimizer));
@@ -25,23 +23,14 @@ void add_common_gaps(std::vector<std::string>& unmatched, const Job& job, const 
 
 }  // namespace
 
-std::vector<int> chunk_layer_counts(const Partition& partition) {
-  std::vector<int> counts;
-  for (const std::vector<LayerRun>& runs : partition.chunks) {
-    counts.push_back(0);
-    for (const LayerRun& run : runs) counts.back() += run.count;
-  }
-  return counts;
-}
-
 std::optional<LaunchSettings> launch_settings(const Prediction& prediction) {
   const Job& job = prediction.job;
-  const bool is_megatron = job.software.name == "megatron";
-  if (job.workload.kind != WorkloadKind::train || !(is_megatron || job.software.name == "torchtitan")) {
-    return std::nullopt;
-  }
+  const std::optional<Preset> preset = find_preset(PresetKind::software, job.software.name);
+  if (job.workload.kind != WorkloadKind::train || !preset) return std::nullopt;
+  const std::filesystem::path rules = preset->file.parent_path() / "launch" / preset->file.filename();
+  if (!std::filesystem::exists(rules)) return std::nullopt;
   const Partition partition = partition_of(job);
-  LaunchSettings launch = is_megatron ? megatron_settings(job, partition) : torchtitan_settings(job, partition);
+  LaunchSettings launch = apply_launch_rules(load_document(rules), launch_facts(job, partition));
   add_common_gaps(launch.unmatched, job, partition);
   return launch;
 }

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sim/workload/layout/partition.hpp"
+
+namespace ringsim {
+
+/// What launch rules may test and print, by name. Most have one value. None is text that a user wrote.
+using LaunchFacts = std::map<std::string, std::vector<std::string>>;
+
+/// Of a training job with every default filled in.
+LaunchFacts launch_facts(const Job& job, const Partition& partition);
+
+}  // namespace ringsim

@@ -1,0 +1,82 @@
+#include "sim/report/launch/launch_rules.hpp"
+
+#include <fmt/args.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace ringsim {
+namespace {
+
+class RuleFollower {
+ public:
+  explicit RuleFollower(const LaunchFacts& facts) : facts_(facts) {
+    for (const auto& [name, values] : facts)
+      arguments_.push_back(fmt::arg(name.c_str(), fmt::to_string(fmt::join(values, " "))));
+  }
+
+  LaunchSettings launch;
+
+  /// Rules that do not apply are still checked.
+  void follow(const Node& rule, bool applies) {
+    if (rule.is_scalar()) {
+      add(launch.settings, rule, applies);
+    } else if (rule.is_list()) {
+      for (const Node& item : rule.items()) follow(item, applies);
+    } else {
+      follow_mapping(rule, applies);
+    }
+  }
+
+ private:
+  void follow_mapping(const Node& rule, bool applies) {
+    const bool all_hold = all_are(true, rule.find("when"));
+    const bool holds = all_are(false, rule.find("unless")) && all_hold;
+    for (const Node& entry : rule.entries()) {
+      if (entry.name == "then" || entry.name == "else") {
+        follow(entry, applies && holds == (entry.name == "then"));
+      } else if (entry.name == "export" || entry.name == "unmatched") {
+        add(entry.name == "export" ? launch.environment : launch.unmatched, entry, applies && holds);
+      } else if (entry.name != "when" && entry.name != "unless") {
+        throw entry.error(suggestion(entry.name, {"when", "unless", "then", "else", "export", "unmatched"}));
+      }
+    }
+  }
+
+  bool all_are(bool outcome, const Node* tests) const {
+    if (tests == nullptr) return true;
+    const auto has_outcome = [&](const Node& test) { return passes(test) == outcome; };
+    return std::ranges::count_if(tests->entries(), has_outcome) == std::ssize(tests->entries());
+  }
+
+  /// Whether the fact has the test's value, or one of its values.
+  bool passes(const Node& test) const {
+    const auto fact = facts_.find(test.name);
+    if (fact == facts_.end()) throw test.error("is not a fact of a job");
+    const auto is_held = [&](const Node& value) { return std::ranges::count(fact->second, value.scalar()) > 0; };
+    return test.is_list() ? std::ranges::any_of(test.items(), is_held) : is_held(test);
+  }
+
+  void add(std::vector<std::string>& lines, const Node& pattern, bool applies) const {
+    try {
+      std::string line = fmt::vformat(pattern.scalar(), arguments_);
+      if (applies) lines.push_back(std::move(line));
+    } catch (const fmt::format_error&) {
+      throw pattern.error("braces must hold the name of a fact; write {{ and }} for the braces themselves");
+    }
+  }
+
+  const LaunchFacts& facts_;
+  fmt::dynamic_format_arg_store<fmt::format_context> arguments_;
+};
+
+}  // namespace
+
+LaunchSettings apply_launch_rules(const Node& document, const LaunchFacts& facts) {
+  RuleFollower follower(facts);
+  follower.launch.framework = document.at("framework").scalar();
+  follower.follow(document.at("rules"), true);
+  return std::move(follower.launch);
+}
+
+}  // namespace ringsim
