@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -11,6 +13,12 @@
 #include "sim/model/quantization.hpp"
 
 namespace ringsim {
+
+/// How a model's `pattern` spells a kind of part.
+struct PatternLetter {
+  char symbol;
+  const char* meaning;
+};
 
 /// MLA: queries, keys and values come from low-rank latents.
 struct Latent {
@@ -37,6 +45,9 @@ template <>
 inline constexpr auto enum_names<QkNorm> = std::array{"none", "per_head", "whole"};
 
 struct Attention {
+  static constexpr PatternLetter letter{'A', "attention"};
+  static constexpr PatternLetter windowed_letter{'W', "windowed attention"};
+
   int heads = 0;
   int kv_heads = 0;  // equals heads under MLA
   int dim_qk = 0;
@@ -54,6 +65,8 @@ struct Attention {
 };
 
 struct Mamba {
+  static constexpr PatternLetter letter{'M', "Mamba"};
+
   int version = 2;
   int inner = 0;
   int state = 0;
@@ -71,6 +84,8 @@ struct Mamba {
 };
 
 struct DenseFfn {
+  static constexpr PatternLetter letter{'F', "FFN"};
+
   int width = 0;
   bool gated = true;
   bool bias = false;
@@ -89,6 +104,8 @@ struct ZeroComputationExperts {
 };
 
 struct Moe {
+  static constexpr PatternLetter letter{'E', "experts"};
+
   int experts = 0;  // routed FFN experts
   int top_k = 0;
   int width = 0;
@@ -110,6 +127,7 @@ struct Modulation {
   bool operator==(const Modulation&) const = default;
 };
 
+// The kinds of part. docs/extending.md shows how to add one.
 using Mixer = std::variant<std::monostate, Attention, Mamba>;
 using FeedForward = std::variant<std::monostate, DenseFfn, Moe>;
 
@@ -122,6 +140,32 @@ struct Layer {
 
   bool operator==(const Layer&) const = default;
 };
+
+template <typename Part>
+inline constexpr bool is_mixer = std::is_constructible_v<Mixer, Part>;
+
+/// Null if the layer has no part of that kind.
+template <typename Part>
+const Part* find_part(const Layer& layer) {
+  if constexpr (is_mixer<Part>) {
+    return std::get_if<Part>(&layer.mixer);
+  } else {
+    return std::get_if<Part>(&layer.feed_forward);
+  }
+}
+
+template <typename... Mixers, typename... FeedForwards>
+std::tuple<Mixers..., FeedForwards...> one_of_each(std::variant<std::monostate, Mixers...>,
+                                                   std::variant<std::monostate, FeedForwards...>);
+
+/// One part of each kind.
+using EachPart = decltype(one_of_each(Mixer{}, FeedForward{}));
+
+/// Calls `use` with a default part of each kind, in the variants' order.
+template <typename Use>
+void for_each_kind(const Use& use) {
+  std::apply([&](const auto&... part) { (use(part), ...); }, EachPart{});
+}
 
 struct Model {
   std::string name;
@@ -138,5 +182,10 @@ struct Model {
 
   bool operator==(const Model&) const = default;
 };
+
+MatrixFormats stored_formats(const Model& model, const Layer& layer);
+
+/// Of the embedding and the head. A tied head has the embedding's.
+MatrixFormats stored_outer_formats(const Model& model);
 
 }  // namespace ringsim

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
+#include <optional>
 #include <sstream>
+#include <utility>
 
 #include "sim/core/errors.hpp"
-#include "sim/core/units.hpp"
-#include "sim/model/counts.hpp"
 
 namespace ringsim {
 namespace {
@@ -20,38 +21,77 @@ std::string letters_of(LayerKind kind) {
   return letters;
 }
 
+/// Those of the mixers, or of the feed-forward parts.
+std::vector<PatternLetter> known_letters(bool of_mixers) {
+  std::vector<PatternLetter> letters;
+  for_each_kind([&]<typename Part>(const Part& /*kind*/) {
+    if (is_mixer<Part> != of_mixers) return;
+    letters.push_back(Part::letter);
+    if (std::is_same_v<Part, Attention>) letters.push_back(Attention::windowed_letter);
+  });
+  return letters;
+}
+
 std::optional<LayerKind> kind_with_letters(std::string_view letters) {
-  for (const auto mixer : {MixerKind::none, MixerKind::attention, MixerKind::windowed, MixerKind::mamba}) {
-    for (const auto feed_forward : {FeedForwardKind::none, FeedForwardKind::dense, FeedForwardKind::experts}) {
-      const LayerKind kind{mixer, feed_forward};
-      if (!letters.empty() && lower_case(letters_of(kind)) == lower_case(letters)) return kind;
-    }
-  }
-  return std::nullopt;
+  if (letters.empty()) return std::nullopt;
+  // Takes the next letter if it is one of these; 0 if not.
+  const auto take = [&](const std::vector<PatternLetter>& known) {
+    if (letters.empty()) return '\0';
+    const auto symbol = static_cast<char>(std::toupper(static_cast<unsigned char>(letters.front())));
+    if (std::ranges::count(known, symbol, &PatternLetter::symbol) == 0) return '\0';
+    letters.remove_prefix(1);
+    return symbol;
+  };
+  const LayerKind kind{MixerKind{take(known_letters(true))}, FeedForwardKind{take(known_letters(false))}};
+  return letters.empty() ? std::optional(kind) : std::nullopt;
 }
 
 int parts_in(LayerKind kind) { return static_cast<int>(letters_of(kind).size()); }
 
-/// Copies the layer's sizes into the spec.
-LayerKind absorb(const Layer& layer, ModelSpec& spec) {
+LayerKind pattern_kind(const Layer& layer) {
   LayerKind kind;
-  if (const auto* attention = std::get_if<Attention>(&layer.mixer)) {
-    kind.mixer = attention->window > 0 ? MixerKind::windowed : MixerKind::attention;
-    if (spec.attention.window == 0) spec.attention = *attention;
-  } else if (const auto* mamba = std::get_if<Mamba>(&layer.mixer)) {
-    kind.mixer = MixerKind::mamba;
-    spec.mamba = *mamba;
-  }
-  if (const auto* ffn = std::get_if<DenseFfn>(&layer.feed_forward)) {
-    kind.feed_forward = FeedForwardKind::dense;
-    spec.ffn = *ffn;
-  } else if (const auto* moe = std::get_if<Moe>(&layer.feed_forward)) {
-    kind.feed_forward = FeedForwardKind::experts;
-    spec.moe = *moe;
-  }
-  spec.post_norms = layer.norms > parts_in(kind);
-  spec.modulation = layer.modulation;
+  for_each_kind([&]<typename Part>(const Part& /*kind*/) {
+    if (find_part<Part>(layer) == nullptr) return;
+    if constexpr (is_mixer<Part>) {
+      kind.mixer = MixerKind{Part::letter.symbol};
+    } else {
+      kind.feed_forward = FeedForwardKind{Part::letter.symbol};
+    }
+  });
+  const auto* attention = find_part<Attention>(layer);
+  if (attention != nullptr && attention->window > 0) kind.mixer = MixerKind::windowed;
   return kind;
+}
+
+/// Of what `find` gives for each layer, where it gives anything. The first wins a tie.
+template <typename Value, typename Find>
+Value most_common(const std::vector<Layer>& layers, const Find& find) {
+  std::vector<std::pair<Value, int>> counts;
+  for (const Layer& layer : layers) {
+    const std::optional<Value> value = find(layer);
+    if (!value) continue;
+    const auto found = std::ranges::find(counts, *value, &std::pair<Value, int>::first);
+    ++(found == counts.end() ? counts.emplace_back(*value, 0) : *found).second;
+  }
+  return counts.empty() ? Value{} : std::ranges::max_element(counts, {}, &std::pair<Value, int>::second)->first;
+}
+
+void find_usual_sizes(const std::vector<Layer>& layers, ModelSpec& spec) {
+  for_each_kind([&]<typename Part>(const Part& /*kind*/) {
+    spec.part<Part>() = most_common<Part>(layers, [](const Layer& layer) -> std::optional<Part> {
+      if (find_part<Part>(layer) == nullptr) return std::nullopt;
+      Part part = *find_part<Part>(layer);
+      if constexpr (std::is_same_v<Part, Attention>) part.window = 0;  // full and windowed layers share the rest
+      return part;
+    });
+  });
+  spec.part<Attention>().window = most_common<std::int64_t>(layers, [](const Layer& layer) {
+    const auto* attention = find_part<Attention>(layer);
+    return attention != nullptr && attention->window > 0 ? std::optional(attention->window) : std::nullopt;
+  });
+  spec.post_norms =
+      most_common<bool>(layers, [](const Layer& layer) { return layer.norms > parts_in(pattern_kind(layer)); });
+  spec.modulation = most_common<Modulation>(layers, [](const Layer& layer) { return layer.modulation; });
 }
 
 std::vector<LayerKind> shortest_period(std::vector<LayerKind> kinds) {
@@ -63,6 +103,19 @@ std::vector<LayerKind> shortest_period(std::vector<LayerKind> kinds) {
 
 }  // namespace
 
+std::string pattern_letters(bool with_meanings) {
+  const auto spell = [&](const std::vector<PatternLetter>& letters) {
+    std::string text;
+    for (const PatternLetter& letter : letters) {
+      if (!text.empty()) text += &letter == &letters.back() ? " or " : ", ";
+      text += letter.symbol;
+      if (with_meanings) text += fmt::format(" ({})", letter.meaning);
+    }
+    return text;
+  };
+  return spell(known_letters(true)) + ", then " + spell(known_letters(false));
+}
+
 std::vector<LayerKind> parse_pattern(std::string_view text) {
   std::string spaced(text);
   std::replace(spaced.begin(), spaced.end(), ',', ' ');
@@ -73,10 +126,8 @@ std::vector<LayerKind> parse_pattern(std::string_view text) {
     const auto [letters, error] = std::from_chars(word.data(), word.data() + word.size(), repeats);
     const auto kind = kind_with_letters(letters);
     if (!kind || repeats < 1) {
-      throw InputError(
-          fmt::format("'{:.40}' is not a layer; write A (attention), W (windowed attention) or M (Mamba), then F (FFN) "
-                      "or E (experts), with spaces between layers, as in '7MF AF'",
-                      word));
+      throw InputError(fmt::format("'{:.40}' is not a layer; write {}, with spaces between layers, as in '7MF AF'",
+                                   word, pattern_letters(true)));
     }
     if (error == std::errc::result_out_of_range || pattern.size() + repeats > max_layers) {
       throw InputError(fmt::format("a pattern may have at most {} layers", max_layers));
@@ -105,6 +156,26 @@ LayerKind ModelSpec::kind_of_layer(int index) const {
   return kind;
 }
 
+Layer ModelSpec::usual_layer(int index) const {
+  const LayerKind kind = kind_of_layer(index);
+  Layer usual{.norms = parts_in(kind) * (post_norms ? 2 : 1), .modulation = modulation};
+  for_each_kind([&]<typename Part>(const Part& /*kind*/) {
+    if (!kind.has<Part>()) return;
+    if constexpr (is_mixer<Part>) {
+      usual.mixer = part<Part>();
+    } else {
+      usual.feed_forward = part<Part>();
+    }
+  });
+  if (kind.mixer == MixerKind::attention) std::get<Attention>(usual.mixer).window = 0;
+  return usual;
+}
+
+Layer ModelSpec::layer(int index) const {
+  const auto own = own_layers.find(index);
+  return own != own_layers.end() ? own->second : usual_layer(index);
+}
+
 bool ModelSpec::has(MixerKind kind) const {
   for (int index = 0; index < layers; ++index) {
     if (kind_of_layer(index).mixer == kind) return true;
@@ -120,28 +191,14 @@ bool ModelSpec::has(FeedForwardKind kind) const {
 }
 
 Model build_model(const ModelSpec& spec) {
-  Attention full_attention = spec.attention;
-  full_attention.window = 0;
-
   Model model = spec.outer;
   model.layer_formats.clear();
-  std::int64_t total = 0;
   for (int index = 0; index < spec.layers; ++index) {
-    const LayerKind kind = spec.kind_of_layer(index);
-    Layer layer{.norms = parts_in(kind) * (spec.post_norms ? 2 : 1), .modulation = spec.modulation};
-    if (kind.mixer == MixerKind::attention) layer.mixer = full_attention;
-    if (kind.mixer == MixerKind::windowed) layer.mixer = spec.attention;
-    if (kind.mixer == MixerKind::mamba) layer.mixer = spec.mamba;
-    if (kind.feed_forward == FeedForwardKind::dense) layer.feed_forward = spec.ffn;
-    if (kind.feed_forward == FeedForwardKind::experts) layer.feed_forward = spec.moe;
+    Layer layer = spec.layer(index);
     if (!model.quantization.weights.empty()) {
       const MatrixFormats formats = formats_of(model.quantization, index);
       layer.formats = std::ranges::find(model.layer_formats, formats) - model.layer_formats.begin();
       if (layer.formats == std::ssize(model.layer_formats)) model.layer_formats.push_back(formats);
-    }
-    total += parameters(model, layer);
-    if (total > max_parameters) {
-      throw InputError(fmt::format("the model has over {} parameters; check its sizes", format_count(max_parameters)));
     }
     model.layers.push_back(layer);
   }
@@ -154,7 +211,8 @@ ModelSpec spec_of(const Model& model) {
   spec.outer.layers.clear();
   std::vector<LayerKind> kinds;
   kinds.reserve(model.layers.size());
-  for (const Layer& layer : model.layers) kinds.push_back(absorb(layer, spec));
+  for (const Layer& layer : model.layers) kinds.push_back(pattern_kind(layer));
+  find_usual_sizes(model.layers, spec);
 
   // Dense layers before nothing but experts are a prefix, which a deeper model must not repeat.
   const auto rest = std::find_if(kinds.begin(), kinds.end(),
@@ -165,7 +223,18 @@ ModelSpec spec_of(const Model& model) {
     for (LayerKind& kind : kinds) kind.feed_forward = FeedForwardKind::experts;
   }
   spec.pattern = shortest_period(kinds);
+  spec.own_layers = own_layers_of(model, spec);
   return spec;
+}
+
+std::map<int, Layer> own_layers_of(const Model& model, const ModelSpec& spec) {
+  std::map<int, Layer> own;
+  for (int index = 0; index < spec.layers; ++index) {
+    Layer layer = model.layers[index];
+    layer.formats = 0;
+    if (layer != spec.usual_layer(index)) own.emplace(index, layer);
+  }
+  return own;
 }
 
 }  // namespace ringsim

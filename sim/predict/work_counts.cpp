@@ -1,22 +1,15 @@
 #include "sim/predict/work_counts.hpp"
 
-#include "sim/model/counts.hpp"
 #include "sim/workload/documents/documents.hpp"
+#include "sim/workload/layers/attention.hpp"
+#include "sim/workload/layers/counts.hpp"
 
 namespace ringsim {
 namespace {
 
 /// Of the slots for which experts of less than the mean capacity have no room.
-double dropped_flops_per_token(const Job& job) {
-  const double capacity = job.workload.capacity_factor;
-  if (capacity == 0 || capacity >= 1) return 0;
-  double flops = 0;
-  for (const Layer& layer : job.model.layers) {
-    const auto* moe = std::get_if<Moe>(&layer.feed_forward);
-    if (moe != nullptr)
-      flops += 2.0 * routed_expert_parameters(job.model, layer) / moe->experts * moe->top_k * ffn_slot_share(*moe);
-  }
-  return (1 - capacity) * flops;
+double dropped_flops_per_token(const Model& model, double capacity) {
+  return capacity == 0 || capacity >= 1 ? 0 : (1 - capacity) * 2 * active_routed_parameters(model);
 }
 
 double flops_of(const Job& job, const Sequence& sequence) {
@@ -25,7 +18,8 @@ double flops_of(const Job& job, const Sequence& sequence) {
     return (job.workload.backward ? 3 : 1) * flops_per_pair(attention) * attention_pairs(sequence, attention.window);
   }
   ModelFlops flops = model_flops(job.model, sequence);
-  flops.linear -= (sequence.tokens - sequence.cached) * dropped_flops_per_token(job);
+  flops.linear -=
+      (sequence.tokens - sequence.cached) * dropped_flops_per_token(job.model, job.workload.capacity_factor);
   if (is_inference(job.workload.kind)) return flops.linear + flops.attention + head_flops_per_token(job.model);
   // Frozen weights need no gradient.
   return (job.software.lora_rank > 0 ? 2 : 3) * (flops.linear + flops.head) + 3 * flops.attention;

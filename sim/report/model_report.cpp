@@ -4,49 +4,23 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <map>
 
 #include "sim/core/units.hpp"
-#include "sim/model/counts.hpp"
-#include "sim/model/matrices.hpp"
 #include "sim/report/text/table.hpp"
 #include "sim/scenario/sections/model_section.hpp"
+#include "sim/workload/layers/counts.hpp"
 
 namespace ringsim {
 namespace {
 
 constexpr int cache_element_bytes = bytes_of(DataType::bf16);
 
-std::string describe_part(std::monostate /*absent*/) { return ""; }
-
-std::string describe_part(const Attention& attention) {
-  std::string text = attention.latent
-                         ? fmt::format("MLA, {} heads of {}, latent {} + {}", attention.heads, attention.dim_qk,
-                                       attention.latent->kv_rank, attention.latent->rope_dim)
-                         : fmt::format("attention, {} heads of {}, {} KV heads", attention.heads, attention.dim_qk,
-                                       attention.kv_heads);
-  if (attention.output_latent > 0) text += fmt::format(", output latent {}", attention.output_latent);
-  if (attention.window > 0) text += ", window " + format_count(attention.window);
-  if (const auto& mixture = attention.mixture) {
-    text += fmt::format(", MoH {} + {} ({})", mixture->shared, mixture->routed, mixture->sparse ? "sparse" : "masked");
-  }
-  return text;
-}
-
-std::string describe_part(const Mamba& mamba) {
-  return fmt::format("Mamba-{}, width {}, state {}", mamba.version, format_count(mamba.inner), mamba.state);
-}
-
-std::string describe_part(const DenseFfn& ffn) {
-  return fmt::format("{} FFN of {}", ffn.gated ? "gated" : "ungated", format_count(ffn.width));
-}
-
-std::string describe_part(const Moe& moe) {
-  std::string text = fmt::format("top {} of {} {} experts of {}", moe.top_k, moe.experts,
-                                 moe.gated ? "gated" : "ungated", format_count(moe.width));
-  if (moe.shared_width > 0) text += ", shared " + format_count(moe.shared_width);
-  if (const auto& cheap = moe.zero_computation) {
-    text += fmt::format(" and {} zero-computation, tau {}", cheap->zero + cheap->copy + cheap->constant, cheap->tau);
-  }
+/// Empty where the layer has no such part.
+template <typename Held>
+std::string describe_part(const Held& held) {
+  std::string text;
+  with_part(held, [&](const auto& kind, const auto& part) { text = kind.describe(part); });
   return text;
 }
 
@@ -55,15 +29,12 @@ struct LayerGroup {
   Layer layer;
   int count = 0;
 
-  std::string mixer() const {
-    return std::visit([](const auto& part) { return describe_part(part); }, layer.mixer);
-  }
-  std::string feed_forward() const {
-    return std::visit([](const auto& part) { return describe_part(part); }, layer.feed_forward);
-  }
+  std::string mixer() const { return describe_part(layer.mixer); }
+  std::string feed_forward() const { return describe_part(layer.feed_forward); }
   std::int64_t kv_bytes_per_token() const {
-    const auto* attention = std::get_if<Attention>(&layer.mixer);
-    return attention != nullptr ? cache_element_bytes * kv_elements_per_token(*attention) : 0;
+    std::int64_t elements = 0;
+    for (const PartCache& cache : caches_of({&layer, 1})) elements += cache.elements_per_token;
+    return cache_element_bytes * elements;
   }
 };
 
@@ -111,9 +82,15 @@ std::string model_totals_text(const Model& model) {
   if (kv.windowed > 0) {
     rows.push_back({"", format_count(cache_element_bytes * kv.windowed), "in windowed layers, up to their window"});
   }
-  if (const std::int64_t state = state_bytes(model); state > 0) {
-    const bool is_fp32 = state > cache_element_bytes * state_elements(model);
-    rows.push_back({"Mamba state a sequence", format_bytes(state),
+  std::map<std::string, PartCache> states;
+  for (const PartCache& cache : caches_of(model.layers)) {
+    if (cache.state_bytes == 0) continue;
+    states[cache.state_name].state_elements += cache.state_elements;
+    states[cache.state_name].state_bytes += cache.state_bytes;
+  }
+  for (const auto& [name, sum] : states) {
+    const bool is_fp32 = sum.state_bytes > cache_element_bytes * sum.state_elements;
+    rows.push_back({name + " a sequence", format_bytes(sum.state_bytes),
                     is_fp32 ? "at any context, as fp32" : "at any context, as bf16"});
   }
   return format_table(rows, "lrl");
@@ -129,8 +106,7 @@ std::string model_layers_text(const Model& model) {
                     spell_flops(linear_flops_per_token(model, group.layer)), format_count(group.kv_bytes_per_token())});
     if (!mixer.empty() && !feed_forward.empty()) rows.push_back({"", feed_forward});
   }
-  const OuterParameters outer = outer_parameters(model);
-  const std::string outside = format_count(outer.embedding + outer.final_norm + outer.head);
+  const std::string outside = format_count(outer_parameters(model));
   rows.push_back({"", "outside the layers", outside, outside, spell_flops(head_flops_per_token(model))});
   return format_table(rows, "rlrrrr");
 }

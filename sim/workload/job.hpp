@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/core/memo.hpp"
 #include "sim/cost/cluster.hpp"
 #include "sim/model/model.hpp"
 #include "sim/workload/software.hpp"
@@ -34,6 +35,7 @@ struct Workload {
   std::vector<std::int64_t> document_counts;   // how many documents have each of those; empty: one
   std::string document_column;                 // the file's names for the two, where it had a header
   std::string document_count_column;
+  Memo draws;              // of documents
   std::uint32_t seed = 1;  // of document sampling and natural routing
 
   std::int64_t cached = 0;  // prefill: tokens of the context already in the KV cache
@@ -42,6 +44,12 @@ struct Workload {
   std::optional<double> routing_skew;  // spread of the experts' loads; 0 is balanced; default: natural routing
   double capacity_factor = 0;          // above 0, each expert is padded or cut to this multiple of the mean load
 };
+
+constexpr bool is_inference(WorkloadKind kind) { return kind == WorkloadKind::prefill || kind == WorkloadKind::decode; }
+
+inline bool runs_backward(const Workload& workload) {
+  return workload.kind == WorkloadKind::train || (workload.kind == WorkloadKind::attention && workload.backward);
+}
 
 enum class Axis { tensor, ulysses, ring, data, pipeline };
 template <>
@@ -74,5 +82,9 @@ struct Job {
   Layout layout;
   Software software;
 };
+
+inline DataType kv_cache_type(const Job& job) {
+  return job.software.kv_cache_type.value_or(job.model.quantization.kv_cache.value_or(DataType::bf16));
+}
 
 }  // namespace ringsim

@@ -1,12 +1,12 @@
-#include "sim/model/hf_config/config.hpp"
-#include "sim/model/hf_config/keys.hpp"
+#include "sim/scenario/hf_config/config.hpp"
+#include "sim/scenario/hf_config/keys.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "sim/model/counts.hpp"
 #include "sim/model/model_spec.hpp"
+#include "sim/workload/layers/counts.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

@@ -1,11 +1,11 @@
-#include "sim/model/counts.hpp"
+#include "sim/workload/layers/counts.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <fstream>
 
-#include "sim/model/hf_config/config.hpp"
+#include "sim/scenario/hf_config/config.hpp"
 #include "sim/scenario/sections/model_section.hpp"
 #include "tests/support/support.hpp"
 

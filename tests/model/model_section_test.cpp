@@ -6,10 +6,10 @@
 #include <rapidcheck/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "sim/model/counts.hpp"
 #include "sim/model/model_spec.hpp"
 #include "sim/scenario/presets/presets.hpp"
 #include "sim/scenario/sections/model_overrides.hpp"
+#include "sim/workload/layers/counts.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {
@@ -26,7 +26,7 @@ std::string layers_of(const std::string& yaml) {
   return format_pattern(kinds);
 }
 
-Attention attention_of(const std::string& yaml) { return spec_of(section(yaml)).attention; }
+Attention attention_of(const std::string& yaml) { return spec_of(section(yaml)).part<Attention>(); }
 
 TEST(ModelSection, APresetIsWrittenByNameAndReadsBackFromItsKeys) {
   ASSERT_GE(presets(PresetKind::model).size(), 30);
@@ -49,8 +49,8 @@ TEST(ModelSection, SizesOverrideTheBase) {
   EXPECT_EQ(attention_of("{base: llama-2-7b, heads: 16}").kv_heads, 16);
   EXPECT_EQ(attention_of("{base: llama-3.1-8b, heads: 16}").kv_heads, 8);
   EXPECT_EQ(attention_of("{base: llama-3.1-8b, head_dim: 64}").dim_v, 64);
-  EXPECT_EQ(spec_of(section("{base: mixtral-8x7b, ffn: 1024}")).moe.width, 1024);
-  EXPECT_EQ(spec_of(section("{base: mamba2-370m, mamba: {inner: 4096}}")).mamba.heads, 64);
+  EXPECT_EQ(spec_of(section("{base: mixtral-8x7b, ffn: 1024}")).part<Moe>().width, 1024);
+  EXPECT_EQ(spec_of(section("{base: mamba2-370m, mamba: {inner: 4096}}")).part<Mamba>().heads, 64);
 }
 
 TEST(ModelSection, LayersCutOrRepeatThePattern) {

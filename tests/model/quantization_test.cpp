@@ -4,10 +4,9 @@
 #include <rapidcheck/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "sim/model/counts.hpp"
-#include "sim/model/hf_config/config.hpp"
-#include "sim/model/matrices.hpp"
+#include "sim/scenario/hf_config/config.hpp"
 #include "sim/scenario/sections/model_section.hpp"
+#include "sim/workload/layers/counts.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

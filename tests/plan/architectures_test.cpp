@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "sim/model/counts.hpp"
+#include "sim/workload/layers/counts.hpp"
 #include "sim/workload/layers/routing.hpp"
 #include "tests/plan/jobs.hpp"
 

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "sim/model/counts.hpp"
+#include "sim/workload/layers/counts.hpp"
 #include "tests/plan/random_jobs.hpp"
 
 namespace ringsim::test {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/core/units.hpp"
-#include "sim/model/matrices.hpp"
+#include "sim/workload/layers/counts.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "tests/plan/jobs.hpp"
 #include "tests/support/support.hpp"

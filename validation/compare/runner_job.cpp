@@ -53,8 +53,7 @@ std::optional<RunnerAttention> runner_attention(const Job& job) {
                     .micro_batch = static_cast<int>(partition.micro_batch),
                     .precision = whole_job.heads.type,
                     .mask = partition.mask,
-                    .backward = job.workload.kind == WorkloadKind::train ||
-                                (job.workload.kind == WorkloadKind::attention && job.workload.backward),
+                    .backward = runs_backward(job.workload),
                     .cached = whole_job.sequence.cached};
   if (whole_job.sequence.documents.size() > 1) alone.workload.documents = whole_job.sequence.documents;
   Layout& layout = alone.layout;

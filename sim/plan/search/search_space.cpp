@@ -12,8 +12,7 @@ namespace {
 /// Lists layouts by taking each degree from what the ones before it leave.
 class LayoutLister {
  public:
-  explicit LayoutLister(const Job& job)
-      : job_(job), kinds_(distinct_layers(job.model)), limits_(degree_limits(job, kinds_)) {}
+  explicit LayoutLister(const Job& job) : job_(job), limits_(degree_limits(job, distinct_layers(job.model))) {}
 
   std::vector<Layout> list() {
     const bool has_layers = job_.workload.kind != WorkloadKind::attention;
@@ -22,9 +21,9 @@ class LayoutLister {
       const int stage_ranks = job_.gpus / pipeline;
       for (const int tensor : degrees(Feature::tensor, stage_ranks, limits_.tensor)) {
         for (const int ulysses : degrees(Feature::ulysses, stage_ranks / tensor, limits_.tensor_ulysses / tensor)) {
-          if (!splits_kv_heads(tensor * ulysses) || limits_.scan_ranks % (tensor * ulysses) != 0) continue;
+          if (!splits_kv_heads(tensor * ulysses) || limits_.sequence_ranks % (tensor * ulysses) != 0) continue;
           for (const int ring :
-               degrees(Feature::ring, stage_ranks / tensor / ulysses, limits_.scan_ranks / tensor / ulysses)) {
+               degrees(Feature::ring, stage_ranks / tensor / ulysses, limits_.sequence_ranks / tensor / ulysses)) {
             if (ring <= max_ring)
               add_variants({.tensor = tensor, .ulysses = ulysses, .ring = ring, .pipeline = pipeline});
           }
@@ -42,10 +41,7 @@ class LayoutLister {
   }
 
   bool splits_kv_heads(int parts) const {
-    return offers(job_.software, Feature::replicated_kv_heads) || std::ranges::all_of(kinds_, [&](const Layer* layer) {
-             const auto* attention = std::get_if<Attention>(&layer->mixer);
-             return attention == nullptr || attention->kv_heads % parts == 0;
-           });
+    return offers(job_.software, Feature::replicated_kv_heads) || limits_.kv_heads % parts == 0;
   }
 
   /// Interleaving needs chunks of one size, of which the embedding and the head may each take a layer's place.
@@ -65,23 +61,20 @@ class LayoutLister {
     const Software& software = job_.software;
     const Workload& workload = job_.workload;
     if (layout.ring == 1) return {layout};
-    const bool has_backward =
-        workload.kind == WorkloadKind::train || (workload.kind == WorkloadKind::attention && workload.backward);
-    const auto is_mamba = [](const Layer* layer) { return std::holds_alternative<Mamba>(layer->mixer); };
-    const bool needs_runs = software.scan_exchange == ScanExchange::pass_state && std::ranges::any_of(kinds_, is_mamba);
     const int node_ranks =
         std::gcd(layout.ring, std::max(1, job_.cluster.fabric.gpus_per_node / layout.tensor / layout.ulysses));
     std::vector<Layout> variants;
     for (const auto& [tokens, laid_out] : {std::pair{TokenLayout::zigzag, Feature::zigzag},
                                            {TokenLayout::contiguous, Feature::contiguous},
                                            {TokenLayout::striped, Feature::striped}}) {
-      if (!offers(software, laid_out) || (tokens == TokenLayout::striped && needs_runs)) continue;
+      if (!offers(software, laid_out) || (tokens == TokenLayout::striped && limits_.refuses_stripes != nullptr))
+        continue;
       layout.tokens = tokens;
       for (const auto& [exchange, sent] : {std::pair{Exchange::pass_kv, Feature::pass_kv},
                                            {Exchange::all_gather, Feature::all_gather},
                                            {Exchange::pass_q, Feature::pass_q}}) {
         if (job_.layout.exchange ? exchange != job_.layout.exchange : !offers(software, sent)) continue;
-        if (exchange == Exchange::pass_q && has_backward) continue;
+        if (exchange == Exchange::pass_q && runs_backward(workload)) continue;
         // Frameworks that offer both put Ulysses only around their own exchange.
         const bool is_own = exchange == job_.layout.exchange.value_or(software.exchange);
         if (exchange == Exchange::all_gather && layout.ulysses > 1 && !is_own) continue;
@@ -136,7 +129,6 @@ class LayoutLister {
   }
 
   const Job& job_;
-  std::vector<const Layer*> kinds_;
   DegreeLimits limits_;
   std::vector<Layout> layouts_;
 };

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/layers/counts.hpp"
 #include "sim/workload/layout/legality.hpp"
 #include "sim/workload/layout/partition.hpp"
 #include "sim/workload/layout/placement.hpp"
@@ -80,8 +81,7 @@ bool searches_chunks(const Job& job, const Pinned& pinned) {
 
 std::vector<std::int64_t> searched_chunks(const Job& job) {
   // Attention is simulated anew for each chunk, and beside its cache a 128th of the activations is little.
-  const auto attends = [](const Layer& layer) { return std::holds_alternative<Attention>(layer.mixer); };
-  const int most_pieces = std::ranges::any_of(job.model.layers, attends) ? 128 : max_prefill_pieces;
+  const int most_pieces = pair_flops_by_window(job.model).empty() ? max_prefill_pieces : 128;
   constexpr std::int64_t least_tokens = 512;
   const std::int64_t fresh = job.workload.context - job.workload.cached;
   std::vector<std::int64_t> chunks;

@@ -7,9 +7,10 @@
 
 #include "sim/core/printable.hpp"
 #include "sim/core/units.hpp"
-#include "sim/model/counts.hpp"
 #include "sim/predict/advice/conventions.hpp"
 #include "sim/workload/documents/documents.hpp"
+#include "sim/workload/layers/counts.hpp"
+#include "sim/workload/layers/remarks.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/legality.hpp"
 #include "sim/workload/layout/sharding.hpp"
@@ -44,14 +45,8 @@ void note_layout(std::vector<std::string>& notes, const Job& job, const Partitio
         "tensor x ulysses is {}, which does not divide the KV heads; they are replicated, and the copies charged.",
         layout.tensor * layout.ulysses));
   }
-  const bool has_window = std::ranges::any_of(partition.kinds, [&](const Layer* layer) {
-    const auto* attention = std::get_if<Attention>(&layer->mixer);
-    return attention != nullptr && attention->window > 0 && attention->window < job.workload.context;
-  });
-  if (has_window && layout.ring > 1 && job.workload.kind != WorkloadKind::decode) {
-    notes.emplace_back(
-        "Windowed layers send every block around the ring, though their kernels skip what the window hides.");
-  }
+  const PartRemarks remarks = layer_remarks(job, partition.kinds);
+  notes.insert(notes.end(), remarks.notes.begin(), remarks.notes.end());
 }
 
 std::string sample_note(const Workload& workload) {
@@ -79,11 +74,11 @@ void note_workload(std::vector<std::string>& notes, const Prediction& prediction
   if (workload.capacity_factor > 0 && workload.capacity_factor < 1)
     notes.emplace_back("Experts drop the tokens beyond their capacity.");
   if (!workload.document_samples.empty()) notes.push_back(sample_note(workload));
-  const int scan_ranks = degree_limits(job, partition.kinds).scan_ranks;
-  if (job.gpus > scan_ranks && job.layout.tensor * job.layout.ulysses * job.layout.ring == scan_ranks) {
-    notes.push_back(fmt::format(
-        "Mamba's heads keep a sequence to {} GPUs of a stage; software.scan_exchange=pass_state lifts that.",
-        scan_ranks));
+  const DegreeLimits limits = degree_limits(job, partition.kinds);
+  const int sequence_ranks = job.layout.tensor * job.layout.ulysses * job.layout.ring;
+  if (job.gpus > sequence_ranks && sequence_ranks == limits.sequence_ranks) {
+    notes.push_back(fmt::format("{} keep a sequence to {} GPUs of a stage; {} lifts that.", limits.sequence_text->cause,
+                                sequence_ranks, limits.sequence_text->remedy));
   }
 }
 
@@ -92,7 +87,7 @@ void note_idle_settings(std::vector<std::string>& notes, const Job& job, const P
   const Workload& workload = job.workload;
   const Software& software = job.software;
   const bool has_latents = std::ranges::any_of(partition.kinds, [](const Layer* layer) {
-    const auto* attention = std::get_if<Attention>(&layer->mixer);
+    const auto* attention = find_part<Attention>(*layer);
     return attention != nullptr && attention->latent;
   });
   const bool serves = is_inference(workload.kind);

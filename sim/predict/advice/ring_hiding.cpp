@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "sim/engine/flow_times.hpp"
-#include "sim/model/counts.hpp"
 #include "sim/predict/context_grid.hpp"
+#include "sim/workload/layers/attention.hpp"
 #include "sim/workload/step/attention_lowering.hpp"
 
 namespace ringsim {

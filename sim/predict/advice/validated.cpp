@@ -8,7 +8,10 @@
 
 #include "sim/core/units.hpp"
 #include "sim/predict/advice/validated_fabric.hpp"
+#include "sim/workload/layers/counts.hpp"
+#include "sim/workload/layers/remarks.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
+#include "sim/workload/layout/legality.hpp"
 #include "sim/workload/layout/sharding.hpp"
 
 namespace ringsim {
@@ -38,8 +41,7 @@ struct Coverage {
   GpuVariant variant;
   int most_ring_ranks = 0;
   std::int64_t longest_context = 0;
-  bool experts = false;
-  bool latent = false;
+  std::vector<std::string_view> mechanisms;  // as the kinds of layer name them
 };
 
 const Coverage& coverage_of(JobClass kind) {
@@ -47,8 +49,8 @@ const Coverage& coverage_of(JobClass kind) {
   static const std::vector<std::string_view> hopper{"h100", "h800", "h200"};
   static const std::array<Coverage, enum_names<JobClass>.size()> all{{
       {{0.92, 1.35}, {{ampere, 64}, {hopper, 16'384}, {{"gb200"}, 256}}, h100_with_hbm2e, 64, 15'500'000},
-      {{0.8, 1.3}, {{hopper, 2048}, {{"b200", "gb200"}, 256}}, {}, 16, 131'072, true, true},
-      {{0.92, 1.22}, {{ampere, 64}, {hopper, 8}, {{"l40s"}, 8}}, l20, 64, 1'048'576, true},
+      {{0.8, 1.3}, {{hopper, 2048}, {{"b200", "gb200"}, 256}}, {}, 16, 131'072, {"experts", "MLA"}},
+      {{0.92, 1.22}, {{ampere, 64}, {hopper, 8}, {{"l40s"}, 8}}, l20, 64, 1'048'576},
       {{0.95, 1.4}, {{hopper, 128}}, h100_with_hbm2e, 16, 1'000'000},
       {{0.95, 1.45}, {{hopper, 16}}, h100_with_hbm2e, 2, 128'000},
   }};
@@ -104,24 +106,6 @@ std::string beyond_fitted_logs(const Job& job, int published_gpus) {
                      format_count(nccl.fitted_gpus));
 }
 
-template <typename Part, typename Test>
-bool has_part(const Model& model, const Test& test) {
-  return std::ranges::any_of(model.layers, [&](const Layer& layer) {
-    const Part* part = nullptr;
-    if constexpr (std::is_same_v<Part, Moe>) {
-      part = std::get_if<Part>(&layer.feed_forward);
-    } else {
-      part = std::get_if<Part>(&layer.mixer);
-    }
-    return part != nullptr && test(*part);
-  });
-}
-
-template <typename Part>
-bool has_part(const Model& model) {
-  return has_part<Part>(model, [](const Part&) { return true; });
-}
-
 }  // namespace
 
 JobClass class_of(const Job& job) {
@@ -135,7 +119,7 @@ JobClass class_of(const Job& job) {
     case WorkloadKind::train:
       break;
   }
-  return has_part<Moe>(job.model) ? JobClass::moe_training : JobClass::dense_training;
+  return has_experts(job.model) ? JobClass::moe_training : JobClass::dense_training;
 }
 
 ErrorRange error_range(JobClass kind) { return coverage_of(kind).range; }
@@ -168,15 +152,9 @@ std::vector<std::string> beyond_validation(const Job& job) {
   add(job.workload.context > covered.longest_context,
       fmt::format("over {} tokens", format_count(covered.longest_context)));
 
-  const bool is_whole_model = job.workload.kind != WorkloadKind::attention;
-  add(!covered.experts && has_part<Moe>(model), "experts");
-  add(is_whole_model && has_part<Moe>(model, [](const Moe& moe) { return moe.zero_computation.has_value(); }), "MoE++");
-  add(is_whole_model && has_part<Mamba>(model), "Mamba layers");
-  add(!covered.latent && has_part<Attention>(model, [](const Attention& part) { return part.latent.has_value(); }),
-      "MLA");
-  add(has_part<Attention>(model, [](const Attention& part) { return part.mixture.has_value(); }), "MoH");
-  const auto hides_keys = [&](const Attention& part) { return part.window > 0 && part.window < job.workload.context; };
-  add(has_part<Attention>(model, hides_keys), "sliding windows");
+  const PartRemarks remarks = layer_remarks(job, distinct_layers(model));
+  for (const std::string_view mechanism : remarks.mechanisms)
+    add(std::ranges::count(covered.mechanisms, mechanism) == 0, std::string(mechanism));
   add(job.workload.mask.value_or(model.mask) == Mask::none, "attention without a mask");
   add(job.workload.kind == WorkloadKind::train && job.software.lora_rank > 0, "LoRA");
   if (is_inference(job.workload.kind)) {

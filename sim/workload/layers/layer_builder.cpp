@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
+#include <utility>
 
-#include "sim/core/arithmetic.hpp"
+#include "sim/core/errors.hpp"
 
 namespace ringsim {
 namespace {
@@ -12,26 +14,30 @@ bool recomputes_by_operator(const Software& software) {
   return software.per_operator_recompute && software.recompute == Recompute::selective;
 }
 
+/// Whether it takes the workload's fp8 and LoRA's adapter.
+bool is_low_precision(const Weight& matrix) { return matrix.stored_as && is_in_layers(*matrix.stored_as); }
+
 }  // namespace
 
-LayerBuilder::LayerBuilder(const Job& of_job, const Partition& of_partition, UnitKind kind, std::string name,
-                           const Layer* layer)
-    : job(of_job),
+LayerBuilder::LayerBuilder(const LayerContext& of_context, const Partition& of_partition, const WeightContext& of_sizes,
+                           WeightList listed, const WeightStorage& storage)
+    : context(of_context),
       partition(of_partition),
-      placement(job.layout, partition.data),
-      tensor(job.layout.tensor),
-      hidden(job.model.hidden),
+      sizes(of_sizes),
+      placement(context.layout, partition.data),
+      tensor(sizes.tensor),
+      hidden(sizes.hidden),
       tokens(partition.tokens),
-      own_tokens(job.software.sequence_parallel ? std::ceil(tokens / tensor) : tokens),
-      stored(job, layer),
-      program_{kind, std::move(name)} {
+      own_tokens(sizes.sequence_parallel ? std::ceil(tokens / tensor) : tokens),
+      weights(std::move(listed)),
+      stored(storage) {
   constexpr int usual_ops = 32;
   program_.ops.reserve(usual_ops);
   program_.tensors.reserve(2 * usual_ops);
 }
 
 void LayerBuilder::start(std::optional<Recompute> repeated_from, bool sliced) {
-  const bool is_selective = recomputes_by_operator(job.software) && repeated_from == Recompute::keep_attention;
+  const bool is_selective = recomputes_by_operator(context.software) && repeated_from == Recompute::keep_attention;
   repeated_from_ = is_selective ? Recompute::selective : repeated_from;
   sliced_ = sliced;
 }
@@ -60,30 +66,66 @@ void LayerBuilder::collective(OpRole role, Collective collective, const Group& g
       {temporary("sent", bytes), temporary("received", bytes)});
 }
 
-Linear& LayerBuilder::linear(OpRole role, std::int64_t inputs, std::int64_t outputs, Split split,
-                             const Storage& storage) {
-  return linear(role,
-                {split == Split::none ? own_tokens : tokens, split == Split::row ? ceil_div(inputs, tensor) : inputs,
-                 split == Split::column ? ceil_div(outputs, tensor) : outputs, split, storage},
-                1.0 * inputs * outputs);
+Linear LayerBuilder::product(WeightNames names) {
+  const auto storage_of = [&](const Weight& matrix) {
+    return matrix.stored_as ? stored[*matrix.stored_as] : stored.wide();
+  };
+  Weight whole = weights[*names.begin()];
+  Storage storage = storage_of(whole);
+  for (const std::string_view name : names | std::views::drop(1)) {
+    const Weight& next = weights[name];
+    whole.outputs += next.outputs;
+    whole.uses += (next.uses - whole.uses) * next.outputs / whole.outputs;
+    storage = fused(storage, storage_of(next), 1.0 * next.outputs / whole.outputs);
+  }
+  count_read(whole);
+  share_of(whole).saved_bytes += whole.copies * storage.bytes_saved() * whole.inputs * whole.outputs;
+  return {.rows = whole.split == Split::none ? own_tokens : tokens,
+          .inputs = whole.inputs,
+          .outputs = whole.outputs,
+          .split = whole.split,
+          .storage = storage,
+          .low_precision = is_low_precision(whole),
+          .used_share = whole.uses};
 }
 
-Linear& LayerBuilder::linear(OpRole role, const Linear& local, double whole_parameters) {
-  matrix_parameters_ += whole_parameters;
-  const bool gathers = local.split == Split::column && own_tokens < tokens;
+void LayerBuilder::read_weights(WeightNames names, const Storage& storage) {
+  double parameters = 0;
+  for (const std::string_view name : names) {
+    const Weight& matrix = weights[name];
+    count_read(matrix);
+    parameters += matrix.parameters();
+  }
+  share_of(weights[*names.begin()]).saved_bytes += parameters * storage.bytes_saved();
+}
+
+void LayerBuilder::count_read(const Weight& matrix) {
+  if (matrix.stored_as) read_elements_ += matrix.elements();
+  if (!is_low_precision(matrix)) return;
+  Weights::Share& share = share_of(matrix);
+  share.low_precision += matrix.parameters();
+  share.trained += matrix.copies * context.software.lora_rank * (matrix.inputs + matrix.outputs);
+}
+
+void LayerBuilder::linear(OpRole role, const Linear& linear) {
+  const bool gathers = linear.split == Split::column && own_tokens < tokens;
   // Unless backward gathers it again, the whole input is saved in place of this rank's share.
-  const bool stays_gathered = gathers && !job.software.regathers_inputs;
-  if (stays_gathered) keep(role, "gathered input", product_input_bytes() * (tokens - own_tokens) * local.inputs);
-  const double input_bytes = element_bytes * local.rows * local.inputs;
-  LayerOp& op =
-      add(role, local,
-          {temporary("input", input_bytes), temporary("gathered input", gathers && !stays_gathered ? input_bytes : 0),
-           temporary("output", element_bytes * local.rows * local.outputs)});
-  return std::get<Linear>(op.work);
+  const bool stays_gathered = gathers && !context.software.regathers_inputs;
+  if (stays_gathered) keep(role, "gathered input", product_input_bytes() * (tokens - own_tokens) * linear.inputs);
+  const double input_bytes = element_bytes * linear.rows * linear.inputs;
+  add(role, linear,
+      {temporary("input", input_bytes), temporary("gathered input", gathers && !stays_gathered ? input_bytes : 0),
+       temporary("output", element_bytes * linear.rows * linear.outputs)});
+}
+
+LayerOp* LayerBuilder::last_product() {
+  const auto is_product = [](const LayerOp& op) { return std::holds_alternative<Linear>(op.work); };
+  const auto found = std::find_if(program_.ops.rbegin(), program_.ops.rend(), is_product);
+  return found == program_.ops.rend() ? nullptr : &*found;
 }
 
 void LayerBuilder::keep_product(double share) {
-  if (!recomputes_by_operator(job.software) || sliced_) return;
+  if (!recomputes_by_operator(context.software) || sliced_) return;
   LayerOp& op = program_.ops.back();
   auto& product = std::get<Linear>(op.work);
   product.repeated_share = 1 - share;
@@ -95,7 +137,7 @@ void LayerBuilder::keep_product(double share) {
 
 void LayerBuilder::norm(OpRole role, double elements) {
   const double bytes = element_bytes * elements;
-  if (job.software.fused_elementwise) {
+  if (context.software.fused_elementwise) {
     add(role, Elementwise{4 * elements, 6 * elements},
         {saved("output", product_input_bytes() * elements), temporary("output gradient", bytes),
          temporary("input gradient", bytes)});
@@ -107,52 +149,24 @@ void LayerBuilder::norm(OpRole role, double elements) {
   }
 }
 
-void LayerBuilder::dense_ffn(std::int64_t width, bool gated, bool is_shared) {
-  const OpRole activation = is_shared ? OpRole::shared_activation : OpRole::ffn_activation;
-  const OpRole down = is_shared ? OpRole::shared_down : OpRole::ffn_down;
-  const std::int64_t local_width = ceil_div(width, tensor);
-  const int branches = gated ? 2 : 1;
-  const double elements = tokens * local_width;
-  const double bytes = element_bytes * elements;
-  linear(
-      is_shared ? OpRole::shared_up : OpRole::ffn_up,
-      {tokens, hidden, branches * local_width, Split::column, stored[is_shared ? Matrix::shared_up : Matrix::ffn_up]},
-      1.0 * hidden * branches * width);
-  keep_product(1.0 / branches);
-  if (!gated) {
-    add(activation, Elementwise{4 * elements, 6 * elements});
-  } else if (job.software.fused_elementwise && job.software.fused_activation) {
-    add(activation, Elementwise{6 * elements, 10 * elements});
-  } else {
-    add(activation, Elementwise{10 * elements, 18 * elements, 3}, {saved("activated gate", bytes)});
+LayerProgram LayerBuilder::finish(UnitKind kind, std::string name) {
+  program_.kind = kind;
+  program_.name = std::move(name);
+  double listed_elements = 0;
+  for (const Weight& weight : weights) {
+    share_of(weight).all += weight.parameters();
+    if (weight.stored_as) listed_elements += weight.elements();
   }
-  hold(saved("input", branches * bytes));
-  hold(temporary("output gradient", bytes));
-  hold(temporary("input gradient", branches * bytes));
-  keep(down, "input", product_input_bytes() * elements);
-  linear(down, width, hidden, Split::row, stored[is_shared ? Matrix::shared_down : Matrix::ffn_down]);
-  keep_product(1);
-}
-
-LayerProgram LayerBuilder::finish(double dense_parameters) {
-  Weights::Share& dense = program_.weights.dense;
-  dense.all += std::max(0.0, dense_parameters - matrix_parameters_);
-  for (const LayerOp& op : program_.ops) {
-    const auto* matrix = std::get_if<Linear>(&op.work);
-    if (matrix == nullptr || !matrix->has_weights) continue;
-    dense.all += 1.0 * matrix->inputs * matrix->outputs;
-    dense.saved_bytes += matrix->storage.bytes_saved() * matrix->inputs * matrix->outputs;
-    if (!matrix->low_precision) continue;
-    dense.low_precision += 1.0 * matrix->inputs * matrix->outputs;
-    dense.trained += adapter_parameters(matrix->inputs, matrix->outputs);
-  }
-  for (Weights::Share* share : {&dense, &program_.weights.expert}) {
-    if (job.software.lora_rank > 0) {
+  if (read_elements_ != listed_elements) throw InternalError("a unit's ops do not read the matrices that it lists");
+  // The routed experts' biases are cast with their matrices.
+  program_.weights.expert.low_precision = program_.weights.expert.all;
+  for (Weights::Share* share : {&program_.weights.dense, &program_.weights.expert}) {
+    if (context.software.lora_rank > 0) {
       share->all += share->trained;
     } else {
       share->trained = share->all;
     }
-    if (job.workload.kind != WorkloadKind::train) share->trained = 0;
+    if (context.workload.kind != WorkloadKind::train) share->trained = 0;
   }
   return std::move(program_);
 }

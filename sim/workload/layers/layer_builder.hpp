@@ -1,5 +1,11 @@
 #pragma once
 
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sim/workload/layers/layer_context.hpp"
 #include "sim/workload/layers/layer_program.hpp"
 
 namespace ringsim {
@@ -8,19 +14,23 @@ constexpr LayerTensor saved(const char* name, double bytes) { return {name, byte
 constexpr LayerTensor temporary(const char* name, double bytes) { return {name, bytes, Lifetime::temporary}; }
 constexpr LayerTensor buffer(const char* name, double bytes) { return {name, bytes, Lifetime::communication_buffer}; }
 
-/// Appends the ops that all kinds of layer are made of.
+/// Builds one unit's program from the ops that all kinds of layer are made of.
 class LayerBuilder {
  public:
-  LayerBuilder(const Job& of_job, const Partition& of_partition, UnitKind kind, std::string name,
-               const Layer* layer = nullptr);
+  using WeightNames = std::initializer_list<std::string_view>;
 
-  const Job& job;
+  LayerBuilder(const LayerContext& of_context, const Partition& of_partition, const WeightContext& of_sizes,
+               WeightList listed, const WeightStorage& storage);
+
+  const LayerContext context;
   const Partition& partition;
+  const WeightContext& sizes;
   const Placement placement;
   const int tensor;
   const std::int64_t hidden;
   const double tokens;      // of the tensor group
   const double own_tokens;  // of this rank between products: its share under sequence parallelism, else all
+  const WeightList weights;
   const WeightStorage stored;
 
   /// Later ops are dropped by this recompute.
@@ -34,40 +44,38 @@ class LayerBuilder {
   void elementwise(OpRole role, double elements, double forward_bytes, double backward_bytes, int launches = 1);
   void collective(OpRole role, Collective collective, const Group& group, double bytes, Cause cause);
 
-  /// `inputs` and `outputs` are the whole matrix's. It saves nothing: its input belongs to the op that made it.
-  Linear& linear(OpRole role, std::int64_t inputs, std::int64_t outputs, Split split, const Storage& storage);
-  /// The same with the sizes of one rank, where they are not an even share.
-  Linear& linear(OpRole role, const Linear& local, double whole_parameters);
+  /// Multiplies by the listed matrices, which have one input and run as one product.
+  void project(OpRole role, WeightNames names) { linear(role, product(names)); }
+  /// The two halves of project(), for a product that needs changing. It saves nothing: its input belongs to the op that
+  /// made it.
+  Linear product(WeightNames names);
+  void linear(OpRole role, const Linear& linear);
+  /// For matrices that an op reads in a kernel of its own.
+  void read_weights(WeightNames names, const Storage& storage);
 
+  LayerOp* last_product();
   /// Under per-operator recomputation, keeps this share of the last product's output and repeats only the rest.
   void keep_product(double share);
 
   /// Saves its output, but not its input.
   void norm(OpRole role, double elements);
-  void dense_ffn(std::int64_t width, bool gated, bool is_shared);
 
   /// Bytes of an element that only a low-precision product reads again.
-  double product_input_bytes() const { return job.workload.precision == DataType::fp8 ? 1 : element_bytes; }
+  double product_input_bytes() const { return context.workload.precision == DataType::fp8 ? 1 : element_bytes; }
 
-  Weights& weights() { return program_.weights; }
-  double adapter_parameters(double inputs, double outputs) const { return job.software.lora_rank * (inputs + outputs); }
-
-  /// `dense_parameters`: of the whole unit. Every rank holds all that are not in a matrix of an op.
-  LayerProgram finish(double dense_parameters);
+  /// Throws InternalError unless the ops have read each matrix that can be quantized, once.
+  LayerProgram finish(UnitKind kind, std::string name);
 
  private:
+  Weights::Share& share_of(const Weight& weight) {
+    return weight.routed ? program_.weights.expert : program_.weights.dense;
+  }
+  void count_read(const Weight& matrix);
+
   LayerProgram program_;
-  std::optional<Recompute> repeated_from_;
+  std::optional<Recompute> repeated_from_ = Recompute::keep_attention;
   bool sliced_ = false;
-  double matrix_parameters_ = 0;
+  double read_elements_ = 0;  // of matrices that can be quantized
 };
-
-// The halves of a layer.
-void add_attention(LayerBuilder& builder, const Attention& attention);
-void add_mamba(LayerBuilder& builder, const Mamba& mamba);
-void add_moe(LayerBuilder& builder, const Moe& moe, double routed_parameters);
-
-/// Attention without its projections.
-void add_attention_core(LayerBuilder& builder, const Attention& attention);
 
 }  // namespace ringsim

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/workload/layers/op_role.hpp"
+#include "sim/workload/layers/weight_list.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/step/step.hpp"
 
@@ -15,9 +16,6 @@ inline constexpr double element_bytes = 2;
 
 /// Rows in each slice of a chunked loss or a blockwise FFN: enough for a product to reach its full rate.
 inline constexpr double slice_tokens = 4096;
-
-/// How tensor parallelism cuts a matrix. The ranks gather a column product's input and reduce a row product's output.
-enum class Split { none, column, row };
 
 /// Sizes are one rank's.
 struct Linear {

@@ -1,10 +1,34 @@
-#include <algorithm>
+#include <fmt/core.h>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/core/units.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
+#include "sim/workload/layers/part_kind.hpp"
 
 namespace ringsim {
 namespace {
+
+constexpr SequenceLimitText exchanged_scan_heads{
+    "the heads that Mamba layers exchange unless software.scan_exchange is pass_state", "Mamba's heads",
+    "software.scan_exchange=pass_state"};
+
+/// Each channel of Mamba-1 is a head of its own.
+int scan_heads(const Mamba& mamba) { return mamba.version == 2 ? mamba.heads : mamba.inner; }
+
+/// Channels of the convolution: Mamba-2 also convolves B and C.
+std::int64_t conv_channels(const Mamba& mamba) {
+  return mamba.inner + (mamba.version == 2 ? std::int64_t{2} * mamba.groups * mamba.state : 0);
+}
+
+/// x, z, the step, B and C for one of `parts` ranks that split the heads; a group of B and C is copied beyond its
+/// count.
+std::int64_t scan_input_width(const Mamba& mamba, int parts) {
+  return (2 * std::int64_t{mamba.inner} + scan_heads(mamba)) / parts + 2 * ceil_div(mamba.groups, parts) * mamba.state;
+}
+
+bool exchanges_scan_heads(const LayerContext& context) {
+  return context.workload.kind != WorkloadKind::decode && context.software.scan_exchange == ScanExchange::all_to_all;
+}
 
 /// Saves its inputs and its output. Mamba-2 makes an fp32 state for each chunk, and in backward its gradient.
 void add_scan(LayerBuilder& builder, const ScanShape& shape, double input_width) {
@@ -12,91 +36,150 @@ void add_scan(LayerBuilder& builder, const ScanShape& shape, double input_width)
   const double chunk_states =
       shape.version == 2 ? 4.0 * shape.batch * ceil_div(shape.length, shape.chunk) * shape.inner * shape.state : 0;
   const double bytes = element_bytes * tokens * (input_width + shape.inner);
-  const int passes = builder.job.workload.kind == WorkloadKind::train ? 2 : 1;
+  const int passes = builder.context.workload.kind == WorkloadKind::train ? 2 : 1;
   builder.add(OpRole::scan, shape,
               {saved("inputs and output", bytes), temporary("their gradients", bytes),
                temporary("chunk states", shape.length > 1 ? passes * chunk_states : 0)});
 }
 
-}  // namespace
-
-void add_mamba(LayerBuilder& builder, const Mamba& mamba) {
-  const Job& job = builder.job;
-  const Group context = builder.placement.sequence_group();
-  const bool is_decode = job.workload.kind == WorkloadKind::decode;
-  const bool exchanges_heads = !is_decode && job.software.scan_exchange == ScanExchange::all_to_all;
-  // x, z, the step, B and C for one of `parts` ranks that split the heads; a group of B and C is copied beyond its
-  // count.
-  const auto input_width = [&](int parts) {
-    const std::int64_t steps = mamba.version == 2 ? mamba.heads : mamba.inner;
-    return (2 * std::int64_t{mamba.inner} + steps) / parts + 2 * ceil_div(mamba.groups, parts) * mamba.state;
-  };
-
-  builder.start(Recompute::keep_attention);
-  if (mamba.version == 2) {
-    builder.linear(OpRole::scan_input_projection,
-                   {builder.tokens, builder.hidden, input_width(builder.tensor), Split::column,
-                    builder.stored[Matrix::mamba_input]},
-                   1.0 * builder.hidden * input_width(1));
-  } else {
-    const std::int64_t selection = mamba.step_rank + 2 * mamba.state;
-    builder.linear(OpRole::scan_input_projection, builder.hidden, 2 * std::int64_t{mamba.inner}, Split::column,
-                   builder.stored[Matrix::mamba_input]);
-    builder.linear(OpRole::scan_input_projection, mamba.inner, selection, Split::row,
-                   builder.stored[Matrix::mamba_selection]);
-    builder.linear(OpRole::scan_input_projection, mamba.step_rank, mamba.inner, Split::column,
-                   builder.stored[Matrix::mamba_step]);
+/// Each rank has scanned from a zero state. It learns every segment's last state, and then corrects its outputs.
+void add_state_passing(LayerBuilder& builder, const Mamba& mamba, const ScanShape& shape) {
+  const Layout& layout = builder.context.layout;
+  const Group ranks = builder.placement.sequence_group();
+  const int segments = layout.ring > 1 && layout.tokens == TokenLayout::zigzag ? 2 : 1;
+  const double state_bytes = 4.0 * shape.batch * shape.inner * (mamba.state + mamba.conv - 1);
+  builder.collective(OpRole::scan_exchange, Collective::all_gather, ranks, segments * ranks.size * state_bytes,
+                     Cause::ring);
+  if (mamba.version == 1) {
+    builder.add(OpRole::scan, shape);  // each channel decays in its own way, so no product can do it
+    return;
   }
+  const double tokens = 1.0 * shape.batch * shape.length;
+  builder.linear(OpRole::scan_correction, {.rows = tokens,
+                                           .inputs = mamba.state,
+                                           .outputs = shape.inner,
+                                           .storage = builder.stored.wide(),
+                                           .low_precision = false,
+                                           .has_weights = false});
+  builder.elementwise(OpRole::scan_correction, tokens * shape.inner, 6, 6);
+}
 
-  const int parts = builder.tensor * (exchanges_heads ? context.size : 1);
-  const ScanShape shape{
-      .version = mamba.version,
-      .batch = is_decode ? builder.partition.tokens : builder.partition.micro_batch,
-      .length = is_decode || exchanges_heads ? builder.partition.queries : builder.partition.queries / context.size,
-      .inner = mamba.inner / parts,
-      .state = mamba.state,
-      .groups = static_cast<int>(ceil_div(mamba.groups, parts)),
-      .chunk = mamba.chunk};
-  const double scanned_tokens = 1.0 * shape.batch * shape.length;
+/// The scan, with what context parallelism puts around it.
+void add_parallel_scan(LayerBuilder& builder, const Mamba& mamba) {
+  const Partition& partition = builder.partition;
+  const Group ranks = builder.placement.sequence_group();
+  const bool is_decode = builder.context.workload.kind == WorkloadKind::decode;
+  const bool exchanges_heads = exchanges_scan_heads(builder.context);
+  const int parts = builder.tensor * (exchanges_heads ? ranks.size : 1);
+  const ScanShape shape{.version = mamba.version,
+                        .batch = is_decode ? partition.tokens : partition.micro_batch,
+                        .length = is_decode || exchanges_heads ? partition.queries : partition.queries / ranks.size,
+                        .inner = mamba.inner / parts,
+                        .state = mamba.state,
+                        .groups = static_cast<int>(ceil_div(mamba.groups, parts)),
+                        .chunk = mamba.chunk};
+  const double tokens = 1.0 * shape.batch * shape.length;
   const auto exchange = [&](double width) {
-    if (!exchanges_heads || context.size == 1) return;
-    builder.elementwise(OpRole::scan_exchange, scanned_tokens * width, 4, 4,
-                        2);  // undoes or restores the ring's order of tokens
-    builder.collective(OpRole::scan_exchange, Collective::all_to_all, context, element_bytes * scanned_tokens * width,
+    if (!exchanges_heads || ranks.size == 1) return;
+    builder.elementwise(OpRole::scan_exchange, tokens * width, 4, 4, 2);  // undoes or restores the ring's order
+    builder.collective(OpRole::scan_exchange, Collective::all_to_all, ranks, element_bytes * tokens * width,
                        Cause::ulysses);
   };
-  exchange(input_width(parts));
-  add_scan(builder, shape, input_width(parts));
+  exchange(scan_input_width(mamba, parts));
+  add_scan(builder, shape, scan_input_width(mamba, parts));
   // A decode step's time is for reading and writing a 16-bit state, which is half of this one.
   if (is_decode && mamba.fp32_state)
-    builder.elementwise(OpRole::scan_correction, scanned_tokens * shape.inner * shape.state, 4, 0);
+    builder.elementwise(OpRole::scan_correction, tokens * shape.inner * shape.state, 4, 0);
   exchange(shape.inner);
+  if (!is_decode && !exchanges_heads && ranks.size > 1) add_state_passing(builder, mamba, shape);
+}
 
-  if (!is_decode && !exchanges_heads && context.size > 1) {
-    // Each rank scans from a zero state, learns every segment's last state, and then corrects its outputs.
-    const int segments = job.layout.ring > 1 && job.layout.tokens == TokenLayout::zigzag ? 2 : 1;
-    const double state_bytes = 4.0 * shape.batch * shape.inner * (mamba.state + mamba.conv - 1);
-    builder.collective(OpRole::scan_exchange, Collective::all_gather, context, segments * context.size * state_bytes,
-                       Cause::ring);
+class MambaKind final : public PartKind<Mamba> {
+  void list_weights(const Mamba& mamba, const WeightContext& sizes, WeightList& weights) const override {
+    const std::int64_t inner = mamba.inner;
+    const auto input_width = [&](int parts) {
+      return mamba.version == 2 ? scan_input_width(mamba, parts) : 2 * inner / parts;
+    };
+    weights.add_matrix({"input", sizes.hidden, input_width(sizes.tensor), Split::column, Matrix::mamba_input});
+    weights.add_matrix({"convolution", mamba.conv, conv_channels(mamba)});
+    weights.add_matrix({"output", sizes.cut(inner), sizes.hidden, Split::row, Matrix::mamba_output});
+    if (mamba.conv_bias) weights.add_vector("convolution bias", conv_channels(mamba));
+    if (mamba.projection_bias) weights.add_vector("projection biases", input_width(1) + sizes.hidden);
+    weights.add_vector("D and step bias", std::int64_t{2} * scan_heads(mamba));
     if (mamba.version == 2) {
-      builder.linear(OpRole::scan_correction,
-                     {.rows = scanned_tokens,
-                      .inputs = mamba.state,
-                      .outputs = shape.inner,
-                      .storage = builder.stored.wide(),
-                      .low_precision = false,
-                      .has_weights = false},
-                     0);
-      builder.elementwise(OpRole::scan_correction, scanned_tokens * shape.inner, 6, 6);
-    } else {
-      builder.add(OpRole::scan, shape);  // each channel decays in its own way, so no product can do it
+      weights.add_vector("A", mamba.heads);
+      weights.add_vector("gated norm", inner);
+      return;
     }
+    const std::int64_t selection = mamba.step_rank + 2 * mamba.state;  // the step, B and C
+    weights.add_matrix({"selection", sizes.cut(inner), selection, Split::row, Matrix::mamba_selection});
+    weights.add_matrix({"step", mamba.step_rank, sizes.cut(inner), Split::column, Matrix::mamba_step});
+    weights.add_vector("A", inner * mamba.state);
+    if (mamba.inner_norms) weights.add_vector("inner norms", selection);
   }
-  const double outputs = builder.tokens * mamba.inner / builder.tensor;
-  if (mamba.version == 2) builder.elementwise(OpRole::gated_norm, outputs, 6, 10);
-  builder.keep(OpRole::scan_output_projection, "input", builder.product_input_bytes() * outputs);
-  builder.linear(OpRole::scan_output_projection, mamba.inner, builder.hidden, Split::row,
-                 builder.stored[Matrix::mamba_output]);
+
+  void add_ops(const Mamba& mamba, LayerBuilder& builder) const override {
+    builder.project(OpRole::scan_input_projection, {"input"});
+    if (mamba.version == 1) {
+      builder.project(OpRole::scan_input_projection, {"selection"});
+      builder.project(OpRole::scan_input_projection, {"step"});
+    }
+    add_parallel_scan(builder, mamba);
+    const double outputs = builder.tokens * builder.weights["output"].inputs;
+    if (mamba.version == 2) builder.elementwise(OpRole::gated_norm, outputs, 6, 10);
+    builder.keep(OpRole::scan_output_projection, "input", builder.product_input_bytes() * outputs);
+    builder.project(OpRole::scan_output_projection, {"output"});
+  }
+
+  PartFlops flops(const Mamba& mamba) const override {
+    const double inner = mamba.inner;
+    const double state = mamba.state;
+    if (mamba.version == 1) return {7 * inner * state};  // the elementwise scan
+    // Scores and outputs inside a chunk, then writing and reading the chunk's state.
+    return {2.0 * mamba.chunk * (mamba.groups * state + inner) + 4 * state * inner};
+  }
+
+  PartCache cache(const Mamba& mamba) const override {
+    const std::int64_t recurrent = std::int64_t{mamba.inner} * mamba.state;
+    const std::int64_t convolved = conv_channels(mamba) * mamba.conv;
+    return {.state_elements = recurrent + convolved,
+            .state_bytes = (mamba.fp32_state ? 4 : 2) * recurrent + 2 * convolved,
+            .state_name = "Mamba state"};
+  }
+
+  double rank_cache_bytes(const Mamba& mamba, const LayerContext& context) const override {
+    // The context ranks split the sequences in decode, and the heads in a prefill that exchanges them.
+    const bool is_split = context.workload.kind == WorkloadKind::decode || exchanges_scan_heads(context);
+    const Layout& layout = context.layout;
+    return 1.0 * cache(mamba).state_bytes / layout.tensor / (is_split ? layout.ring * layout.ulysses : 1);
+  }
+
+  DegreeLimits limits(const Mamba& mamba, const LayerContext& context) const override {
+    DegreeLimits limits{.tensor = scan_heads(mamba)};
+    if (exchanges_scan_heads(context)) {
+      limits.sequence_ranks = scan_heads(mamba);
+      limits.sequence_text = &exchanged_scan_heads;
+    }
+    if (context.software.scan_exchange == ScanExchange::pass_state) {
+      limits.refuses_stripes = "Mamba layers that pass their state need runs of tokens";
+    }
+    return limits;
+  }
+
+  std::string describe(const Mamba& mamba) const override {
+    return fmt::format("Mamba-{}, width {}, state {}", mamba.version, format_count(mamba.inner), mamba.state);
+  }
+
+  PartRemarks remarks(const Mamba& /*mamba*/, const LayerContext& /*context*/) const override {
+    return {.mechanisms = {"Mamba layers"}};
+  }
+};
+
+}  // namespace
+
+const PartKind<Mamba>& kind_of(const Mamba& /*part*/) {
+  static constexpr MambaKind kind;
+  return kind;
 }
 
 }  // namespace ringsim

@@ -1,42 +1,72 @@
+#include <fmt/core.h>
+
 #include <cmath>
 
-#include "sim/model/counts.hpp"
+#include "sim/core/units.hpp"
+#include "sim/workload/layers/dense_ffn.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
+#include "sim/workload/layers/part_kind.hpp"
 #include "sim/workload/layers/routing.hpp"
 
 namespace ringsim {
 namespace {
 
-void add_router(LayerBuilder& builder, const Moe& moe, double tokens) {
+constexpr FfnUse shared_experts{Matrix::shared_up, Matrix::shared_down, OpRole::shared_up, OpRole::shared_activation,
+                                OpRole::shared_down};
+
+int zero_computation_experts(const Moe& moe) {
   const auto& cheap = moe.zero_computation;
-  const int choices = moe.experts + (cheap ? cheap->zero + cheap->copy + cheap->constant : 0);
-  const auto product = [&](std::int64_t inputs) {
-    builder.linear(OpRole::router,
-                   {.rows = tokens,
-                    .inputs = inputs,
-                    .outputs = choices,
-                    .storage = builder.stored.wide(),
-                    .low_precision = false},
-                   1.0 * inputs * choices);
+  return cheap ? cheap->zero + cheap->copy + cheap->constant : 0;
+}
+
+/// The share of routing slots that reach an FFN expert: 1, or MoE++'s tau Nf / (tau Nf + Nz).
+double ffn_slot_share(const Moe& moe) {
+  const auto& cheap = moe.zero_computation;
+  if (!cheap) return 1;
+  const double ffn_weight = cheap->tau * moe.experts;
+  return ffn_weight / (ffn_weight + cheap->zero + cheap->copy + cheap->constant);
+}
+
+void list_routed_experts(const Moe& moe, const WeightContext& sizes, WeightList& weights) {
+  const auto of_each_expert = [&](Weight weight) {
+    weight.routed = true;
+    weight.copies *= 1.0 * moe.experts / sizes.expert;
+    weight.uses = moe.top_k * ffn_slot_share(moe);
+    return weight;
   };
-  product(builder.hidden);
-  if (cheap) product(choices);         // the gating residual
+  const std::int64_t width = moe.width / sizes.expert_tensor;
+  const std::int64_t branches = moe.gated ? 2 : 1;
+  weights.add_matrix(
+      of_each_expert({"experts up", sizes.hidden, branches * width, Split::column, Matrix::experts_up, moe.gated}));
+  weights.add_matrix(of_each_expert({"experts down", width, sizes.hidden, Split::row, Matrix::experts_down}));
+  if (!moe.bias) return;
+  weights.add_vector(of_each_expert({.name = "experts' biases",
+                                     .outputs = branches * moe.width + sizes.hidden,
+                                     .copies = 1.0 / sizes.expert_tensor}));
+}
+
+void add_router(LayerBuilder& builder, const Moe& moe, double tokens) {
+  const auto project = [&](std::string_view name) {
+    Linear scoring = builder.product({name});
+    scoring.rows = tokens;
+    builder.linear(OpRole::router, scoring);
+  };
+  project("router");
+  if (moe.zero_computation) project("gating residual");
   constexpr int routing_launches = 6;  // softmax, top-k, counts, their prefix sum, the sort and the weights
-  const double scores = tokens * choices;
+  const double scores = tokens * builder.weights["router"].outputs;
   builder.add(OpRole::router, Elementwise{16 * scores, 16 * scores, routing_launches}, {saved("scores", 4 * scores)});
 }
 
-Storage expert_storage(const LayerBuilder& builder, const Moe& moe) {
-  return builder.stored.of_experts(moe.width / builder.job.layout.expert_tensor, moe.gated);
-}
-
 void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) {
-  const Storage storage = expert_storage(builder, moe);
+  const int width = builder.weights["experts down"].inputs;
+  const Storage storage = builder.stored.of_experts(builder.hidden, width, moe.gated);
+  builder.read_weights({"experts up", "experts down"}, storage);
   const auto shape_of = [&](const ExpertLoad& load) {
     return ExpertsShape{.rows = static_cast<std::int64_t>(std::ceil(load.rows)),
                         .experts = load.experts,
                         .hidden = static_cast<int>(builder.hidden),
-                        .width = moe.width / builder.job.layout.expert_tensor,
+                        .width = width,
                         .gated = moe.gated,
                         .type = storage.product};
   };
@@ -52,40 +82,27 @@ void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) 
                temporary("up projection gradient", branch_bytes)});
 }
 
-void add_expert_weights(LayerBuilder& builder, const Moe& moe, double routed_parameters) {
-  const Layout& layout = builder.job.layout;
-  const double width = 1.0 * moe.width / layout.expert_tensor;
-  const double adapters = builder.adapter_parameters(builder.hidden, (moe.gated ? 2 : 1) * width) +
-                          builder.adapter_parameters(width, builder.hidden);
-  const double local = routed_parameters / layout.expert / layout.expert_tensor;
-  const double in_matrices = (moe.gated ? 3 : 2) * width * builder.hidden * moe.experts / layout.expert;
-  builder.weights().expert = {local, local, adapters * moe.experts / layout.expert,
-                              in_matrices * expert_storage(builder, moe).bytes_saved()};
-}
-
-}  // namespace
-
-void add_moe(LayerBuilder& builder, const Moe& moe, double routed_parameters) {
-  const Layout& layout = builder.job.layout;
+void add_moe(LayerBuilder& builder, const Moe& moe) {
+  const Layout& layout = builder.context.layout;
   const Group tensor_group = builder.placement.along(Axis::tensor);
   const Group expert_group = builder.placement.expert_group();
   const Group split_group = builder.placement.expert_tensor_group();
   const double token_bytes = element_bytes * builder.hidden;
-  const bool replicated = builder.tensor > 1 && !builder.job.software.sequence_parallel;
+  const bool replicated = builder.tensor > 1 && !builder.context.software.sequence_parallel;
   // Where the experts lie on ranks that all have every token, nothing is dispatched and the outputs are summed.
   const bool in_place =
       replicated && tensor_group.stride == 1 && layout.expert * layout.expert_tensor == builder.tensor;
   const double tokens = in_place ? builder.tokens : builder.tokens / builder.tensor;
   const double slots = tokens * moe.top_k * ffn_slot_share(moe);
-  const Routing routing = routing_of(builder.job.workload, moe, layout.expert,
+  const Routing routing = routing_of(builder.context.workload, moe, layout.expert,
                                      in_place ? slots / layout.expert : slots * layout.expert_tensor);
   const double own_rows = in_place ? routing.busiest.rows : routing.mean.rows / layout.expert_tensor;
   const double received_bytes = token_bytes * routing.busiest.rows;
   const bool sorts_again = !in_place && layout.expert > 1 && moe.experts > layout.expert;
 
   add_router(builder, moe, std::ceil(tokens));
-  if (builder.job.workload.capacity_factor == 0)
-    builder.add(OpRole::router, Stall{builder.job.software.routing_stall_s});
+  if (builder.context.workload.capacity_factor == 0)
+    builder.add(OpRole::router, Stall{builder.context.software.routing_stall_s});
   builder.elementwise(OpRole::dispatch, own_rows * token_bytes, 2, 2);  // permutation
   if (!in_place) {
     builder.collective(OpRole::dispatch, Collective::all_to_all, expert_group, received_bytes / layout.expert_tensor,
@@ -105,7 +122,7 @@ void add_moe(LayerBuilder& builder, const Moe& moe, double routed_parameters) {
   // weights, as Megatron's does.
   const double output_bytes = own_rows * token_bytes;
   builder.add(OpRole::combine, Elementwise{output_bytes + tokens * token_bytes, 3 * output_bytes},
-              {saved("experts' outputs", builder.job.software.fused_elementwise ? 0 : output_bytes),
+              {saved("experts' outputs", builder.context.software.fused_elementwise ? 0 : output_bytes),
                temporary("weighted outputs and their gradient", 2 * output_bytes)});
   if (moe.zero_computation)
     builder.elementwise(OpRole::combine, tokens * token_bytes, 3, 4, 2);  // copy and constant experts
@@ -118,10 +135,57 @@ void add_moe(LayerBuilder& builder, const Moe& moe, double routed_parameters) {
                        Cause::tensor);
   }
   if (moe.shared_width > 0) {
-    builder.dense_ffn(moe.shared_width, moe.gated, true);
+    add_ffn_ops(shared_experts, builder);
     builder.elementwise(OpRole::combine, builder.own_tokens * token_bytes, 3, 3);
   }
-  add_expert_weights(builder, moe, routed_parameters);
+}
+
+class MoeKind final : public PartKind<Moe> {
+  void list_weights(const Moe& moe, const WeightContext& sizes, WeightList& weights) const override {
+    list_routed_experts(moe, sizes, weights);
+    if (moe.shared_width > 0) list_ffn_weights({moe.shared_width, moe.gated, moe.bias}, shared_experts, sizes, weights);
+    if (moe.shared_gate) weights.add_matrix({"shared gate", sizes.hidden, 1});
+    const int choices = moe.experts + zero_computation_experts(moe);
+    if (const auto& cheap = moe.zero_computation) {
+      weights.add_matrix({"gating residual", choices, choices});
+      weights.add_vector("constant experts", 3 * sizes.hidden * cheap->constant);  // a vector and a two-way gate each
+    }
+    weights.add_matrix({"router", sizes.hidden, choices});
+    if (moe.router_bias) weights.add_vector("router bias", choices);
+  }
+
+  void add_ops(const Moe& moe, LayerBuilder& builder) const override { add_moe(builder, moe); }
+
+  PartFlops flops(const Moe& /*moe*/) const override { return {}; }
+  PartCache cache(const Moe& /*moe*/) const override { return {}; }
+  double rank_cache_bytes(const Moe& /*moe*/, const LayerContext& /*context*/) const override { return 0; }
+
+  DegreeLimits limits(const Moe& moe, const LayerContext& /*context*/) const override {
+    return {.expert = moe.experts, .expert_tensor = moe.width};
+  }
+
+  std::string describe(const Moe& moe) const override {
+    std::string text = fmt::format("top {} of {} {} experts of {}", moe.top_k, moe.experts,
+                                   moe.gated ? "gated" : "ungated", format_count(moe.width));
+    if (moe.shared_width > 0) text += ", shared " + format_count(moe.shared_width);
+    if (const auto& cheap = moe.zero_computation) {
+      text += fmt::format(" and {} zero-computation, tau {}", zero_computation_experts(moe), cheap->tau);
+    }
+    return text;
+  }
+
+  PartRemarks remarks(const Moe& moe, const LayerContext& /*context*/) const override {
+    PartRemarks remarks{.mechanisms = {"experts"}};
+    if (moe.zero_computation) remarks.mechanisms.emplace_back("MoE++");
+    return remarks;
+  }
+};
+
+}  // namespace
+
+const PartKind<Moe>& kind_of(const Moe& /*part*/) {
+  static constexpr MoeKind kind;
+  return kind;
 }
 
 }  // namespace ringsim

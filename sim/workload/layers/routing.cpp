@@ -38,11 +38,14 @@ Extremes drawn_extremes(int experts, int ranks, double skew, std::uint32_t seed)
   return extremes;
 }
 
-const Extremes& extremes_of(int experts, int ranks, double skew, std::uint32_t seed) {
-  static std::map<std::tuple<int, int, double, std::uint32_t>, Extremes> known;
-  const auto [entry, is_new] = known.try_emplace({experts, ranks, skew, seed});
-  if (is_new) entry->second = drawn_extremes(experts, ranks, skew, seed);
-  return entry->second;
+/// A search asks for the same few thousands of times.
+Extremes extremes_of(const Workload& workload, int experts, int ranks, double skew) {
+  using Known = std::map<std::tuple<int, int, double, std::uint32_t>, Extremes>;
+  return workload.draws.with<Known>([&](Known& known) {
+    const auto [entry, is_new] = known.try_emplace({experts, ranks, skew, workload.seed});
+    if (is_new) entry->second = drawn_extremes(experts, ranks, skew, workload.seed);
+    return entry->second;
+  });
 }
 
 }  // namespace
@@ -64,7 +67,7 @@ Routing routing_of(const Workload& workload, const Moe& moe, int ranks, double m
   };
   if (ranks == 1) return {load_of(mean_rows), load_of(mean_rows)};
   // With few tokens, chance adds to the router's preference.
-  const Extremes& extremes = extremes_of(moe.experts, ranks, skew, workload.seed);
+  const Extremes extremes = extremes_of(workload, moe.experts, ranks, skew);
   const double chance_rows = extremes.noise * std::sqrt(mean_rows * (1 - 1.0 / ranks));
   const double rows = mean_rows + std::hypot(mean_rows * (extremes.load - 1), chance_rows);
   const double most_rows = std::max(mean_rows, tokens * std::min(experts, moe.top_k));

@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "sim/core/arithmetic.hpp"
-#include "sim/model/matrices.hpp"
-#include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
 namespace {
@@ -38,34 +36,34 @@ Storage fused(const Storage& first, const Storage& second, double share) {
 }
 
 WeightStorage::WeightStorage(const Job& job, const Layer* layer)
-    : job_(&job), is_as_shipped_(keeps_quantized_checkpoint(job)) {
-  if (is_as_shipped_) formats_ = layer != nullptr ? stored_formats(job.model, *layer) : stored_outer_formats(job.model);
+    : precision_(job.workload.precision), is_trained_(trains_weights(job)), runs_8_bit_inputs_(runs_8_bit_inputs(job)) {
+  if (keeps_quantized_checkpoint(job)) {
+    formats_ = layer != nullptr ? stored_formats(job.model, *layer) : stored_outer_formats(job.model);
+    pads_experts_ = job.model.quantization.method == "mxfp4";
+  } else {
+    layer_bits_ = bits_with_scales(job.software.weight_bits.value_or(16));
+  }
 }
 
-Storage WeightStorage::wide() const {
-  const DataType precision = job_->workload.precision;
-  return {.product = precision == DataType::fp8 ? DataType::bf16 : precision};
-}
+Storage WeightStorage::wide() const { return {.product = precision_ == DataType::fp8 ? DataType::bf16 : precision_}; }
 
 Storage WeightStorage::operator[](Matrix matrix) const {
   const WeightFormat& format = formats_[matrix];
-  Storage storage{format.bits, format.input_bits == 8 && runs_8_bit_inputs(*job_) ? DataType::fp8 : wide().product};
+  Storage storage{format.bits, format.input_bits == 8 && runs_8_bit_inputs_ ? DataType::fp8 : wide().product};
   if (!is_in_layers(matrix)) return storage;
-  const bool is_fp8 = job_->workload.precision == DataType::fp8;
+  const bool is_fp8 = precision_ == DataType::fp8;
   if (is_fp8) storage.product = DataType::fp8;
-  if (trains_weights(*job_)) return storage;
-  if (!is_as_shipped_) storage.bits = bits_with_scales(job_->software.weight_bits.value_or(16));
+  if (is_trained_) return storage;
+  storage.bits = layer_bits_.value_or(storage.bits);
   if (is_fp8 && storage.bits == 16) storage.bits = 8;
   return storage;
 }
 
-Storage WeightStorage::of_experts(int width, bool gated) const {
+Storage WeightStorage::of_experts(int hidden, int width, bool gated) const {
   Storage storage = fused((*this)[Matrix::experts_up], (*this)[Matrix::experts_down], gated ? 1.0 / 3 : 0.5);
-  if (is_as_shipped_ && storage.bits < 8 && job_->model.quantization.method == "mxfp4") {
-    // vLLM pads these experts to the tiles of its Marlin kernel.
-    const int hidden = job_->model.hidden;
+  // vLLM pads MXFP4 experts to the tiles of its Marlin kernel.
+  if (pads_experts_ && storage.bits < 8)
     storage.bits *= 1.0 * round_up(width, 128) / width * round_up(hidden, 256) / hidden;
-  }
   return storage;
 }
 
@@ -88,10 +86,6 @@ int stored_weight_bits(const Job& job) {
 
 bool has_8_bit_products(const Job& job) {
   return job.workload.precision == DataType::fp8 || (runs_8_bit_inputs(job) && declares_inputs(job, 8));
-}
-
-DataType kv_cache_type(const Job& job) {
-  return job.software.kv_cache_type.value_or(job.model.quantization.kv_cache.value_or(DataType::bf16));
 }
 
 void check_weight_storage(const Job& job) {

@@ -28,12 +28,15 @@ class WeightStorage {
   /// Of a matrix that is never quantized, such as a router.
   Storage wide() const;
   /// Of both matrices of a routed expert, `width` being one rank's.
-  Storage of_experts(int width, bool gated) const;
+  Storage of_experts(int hidden, int width, bool gated) const;
 
  private:
-  const Job* job_;
-  MatrixFormats formats_;
-  bool is_as_shipped_;
+  MatrixFormats formats_;             // the checkpoint's, if the job keeps them
+  std::optional<double> layer_bits_;  // or else those that the software gives the layers' frozen matrices
+  DataType precision_;
+  bool is_trained_;
+  bool runs_8_bit_inputs_;
+  bool pads_experts_ = false;
 };
 
 /// Whether the job holds the weights in the checkpoint's own quantized formats.
@@ -44,8 +47,6 @@ int stored_weight_bits(const Job& job);
 
 /// Whether some products run on the GPU's 8-bit units.
 bool has_8_bit_products(const Job& job);
-
-DataType kv_cache_type(const Job& job);
 
 /// Throws KeyError if the job depends on a quantization that was not understood.
 void check_weight_storage(const Job& job);

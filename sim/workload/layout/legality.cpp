@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
-#include "sim/model/counts.hpp"
+#include "sim/workload/layers/counts.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/partition.hpp"
-#include "sim/workload/step/decode_lowering.hpp"
 
 namespace ringsim {
 namespace {
@@ -44,19 +44,41 @@ void check_gpu_count(const Job& job) {
   }
 }
 
-void check_ring(const Job& job) {
-  const Layout& layout = job.layout;
+void check_sequence_split(const LayerContext& context, const DegreeLimits& limits) {
+  const Layout& layout = context.layout;
+  const std::int64_t head_parts = std::int64_t{layout.tensor} * layout.ulysses;
+  require_divisor("layout.tensor", "tensor", layout.tensor, limits.tensor, "the heads");
+  require_divisor("layout.ulysses", "tensor x ulysses", head_parts, limits.tensor_ulysses, "the query heads");
+  if (limits.sequence_ranks > 0) {
+    require_divisor("layout.ring", "tensor x ulysses x ring", head_parts * layout.ring, limits.sequence_ranks,
+                    limits.sequence_text->divided);
+  }
+  if (layout.ring > 1 && layout.tokens == TokenLayout::striped && context.workload.kind != WorkloadKind::attention &&
+      limits.refuses_stripes != nullptr) {
+    throw KeyError("layout.tokens", fmt::format("{}; use zigzag or contiguous", limits.refuses_stripes));
+  }
+}
+
+void check_cache_sharding(const LayerContext& context, int copies) {
+  const int shards = context.software.shard_kv_cache ? context.software.kv_cache_shards : 0;
+  if (!is_inference(context.workload.kind) || shards == 0 || copies % shards == 0) return;
+  throw KeyError(
+      "software.shard_kv_cache",
+      fmt::format("{} does not divide the ranks of tensor {} that hold the same cache ({}); it can be true, false, {}",
+                  shards, context.layout.tensor, copies, fmt::join(divisors(copies), ", ")));
+}
+
+void check_ring(const LayerContext& context) {
+  const Layout& layout = context.layout;
   if (layout.ring > max_ring) throw KeyError("layout.ring", fmt::format("a ring has at most {} ranks", max_ring));
-  const Exchange exchange = layout.exchange.value_or(job.software.exchange);
+  const Exchange exchange = layout.exchange.value_or(context.software.exchange);
   if (layout.inner_ring > 0) {
     require_divisor("layout.inner_ring", "inner_ring", layout.inner_ring, layout.ring, "the ring");
     if (layout.exchange && exchange != Exchange::pass_kv) {
       throw KeyError("layout.inner_ring", "a double ring passes K and V; set layout.exchange to pass_kv");
     }
   }
-  const bool has_backward = job.workload.kind == WorkloadKind::train ||
-                            (job.workload.kind == WorkloadKind::attention && job.workload.backward);
-  if (exchange == Exchange::pass_q && has_backward && layout.ring > 1) {
+  if (exchange == Exchange::pass_q && runs_backward(context.workload) && layout.ring > 1) {
     throw KeyError(
         "layout.exchange",
         "pass_q has no backward pass; use pass_kv or all_gather, or a prefill, decode or forward-only workload");
@@ -92,7 +114,7 @@ void check_pipeline(const Job& job) {
 void check_experts(const Job& job, const DegreeLimits& limits) {
   const Layout& layout = job.layout;
   if (layout.expert == 1 && layout.expert_tensor == 1) return;
-  if (!has_experts(job.model)) {
+  if (limits.expert == 1 && limits.expert_tensor == 1 && !has_experts(job.model)) {
     throw KeyError("layout.expert", "the model has no experts, so expert and expert_tensor must be 1");
   }
   require_divisor("layout.expert", "expert", layout.expert, limits.expert, "the routed experts");
@@ -100,6 +122,11 @@ void check_experts(const Job& job, const DegreeLimits& limits) {
                   "an expert's width");
   require_divisor("layout.expert", "expert x expert_tensor", std::int64_t{layout.expert} * layout.expert_tensor,
                   job.gpus / layout.pipeline, "the GPUs of a pipeline stage");
+}
+
+bool has_window(const Model& model) {
+  const std::map<std::int64_t, double> windows = pair_flops_by_window(model);
+  return windows.upper_bound(0) != windows.end();
 }
 
 }  // namespace
@@ -112,31 +139,6 @@ std::vector<const Layer*> distinct_layers(const Model& model) {
     }
   }
   return kinds;
-}
-
-DegreeLimits degree_limits(const Job& job, const std::vector<const Layer*>& kinds) {
-  DegreeLimits limits{.expert = 0, .expert_tensor = 0};
-  const auto narrow = [](int& limit, int size) { limit = std::gcd(limit, size); };
-  for (const Layer* layer : kinds) {
-    if (const auto* attention = std::get_if<Attention>(&layer->mixer)) {
-      narrow(limits.tensor, attention->heads);
-      narrow(limits.tensor_ulysses, attention->heads);
-    }
-    if (job.workload.kind == WorkloadKind::attention) continue;
-    if (const auto* mamba = std::get_if<Mamba>(&layer->mixer)) {
-      const int heads = mamba->version == 2 ? mamba->heads : mamba->inner;
-      narrow(limits.tensor, heads);
-      const bool exchanges = job.software.scan_exchange == ScanExchange::all_to_all;
-      if (exchanges && job.workload.kind != WorkloadKind::decode) narrow(limits.scan_ranks, heads);
-    }
-    if (const auto* moe = std::get_if<Moe>(&layer->feed_forward)) {
-      narrow(limits.expert, moe->experts);
-      narrow(limits.expert_tensor, moe->width);
-    }
-  }
-  limits.expert = std::max(limits.expert, 1);
-  limits.expert_tensor = std::max(limits.expert_tensor, 1);
-  return limits;
 }
 
 void check_workload(const Job& job) {
@@ -162,9 +164,7 @@ void check_workload(const Job& job) {
                                                      "context out, or give a file of lengths to sample",
                                                      total, workload.context));
   }
-  const bool has_backward =
-      workload.kind == WorkloadKind::train || (workload.kind == WorkloadKind::attention && workload.backward);
-  if ((workload.cached > 0 || workload.chunk > 0) && has_backward) {
+  if ((workload.cached > 0 || workload.chunk > 0) && runs_backward(workload)) {
     throw KeyError(workload.cached > 0 ? "workload.cached" : "workload.chunk",
                    "belongs to a forward pass with a KV cache; set workload.kind to prefill, or leave it out");
   }
@@ -180,11 +180,7 @@ void check_workload(const Job& job) {
   if (workload.kind == WorkloadKind::decode && !causal) {
     throw KeyError("workload.kind", "a model without a causal mask does not decode; use prefill for its forward pass");
   }
-  const auto has_window = [](const Layer& layer) {
-    const auto* attention = std::get_if<Attention>(&layer.mixer);
-    return attention != nullptr && attention->window > 0;
-  };
-  if (!causal && std::ranges::any_of(job.model.layers, has_window)) {
+  if (!causal && has_window(job.model)) {
     throw KeyError("workload.mask",
                    "a window on both sides of a token is not modelled; use a causal mask, or set model.window to 0");
   }
@@ -203,18 +199,8 @@ void check_layout(const Job& job, const std::vector<const Layer*>& kinds) {
   const Layout& layout = job.layout;
   check_gpu_count(job);
   const DegreeLimits limits = degree_limits(job, kinds);
-  require_divisor("layout.tensor", "tensor", layout.tensor, limits.tensor, "the heads");
-  require_divisor("layout.ulysses", "tensor x ulysses", std::int64_t{layout.tensor} * layout.ulysses,
-                  limits.tensor_ulysses, "the query heads");
-  require_divisor("layout.ring", "tensor x ulysses x ring", std::int64_t{layout.tensor} * layout.ulysses * layout.ring,
-                  limits.scan_ranks,
-                  "the heads that Mamba layers exchange unless software.scan_exchange is pass_state");
-  const auto is_mamba = [](const Layer* layer) { return std::holds_alternative<Mamba>(layer->mixer); };
-  if (layout.ring > 1 && layout.tokens == TokenLayout::striped && job.workload.kind != WorkloadKind::attention &&
-      job.software.scan_exchange == ScanExchange::pass_state && std::ranges::any_of(kinds, is_mamba)) {
-    throw KeyError("layout.tokens", "Mamba layers that pass their state need runs of tokens; use zigzag or contiguous");
-  }
-  check_cache_sharding(job, kinds);
+  check_sequence_split(job, limits);
+  check_cache_sharding(job, limits.cache_shards);
   check_ring(job);
   check_pipeline(job);
   check_experts(job, limits);

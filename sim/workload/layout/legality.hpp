@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "sim/workload/job.hpp"
+#include "sim/workload/layout/degree_limits.hpp"
 
 namespace ringsim {
 
@@ -15,15 +16,5 @@ void check_workload(const Job& job);
 void check_layout(const Job& job, const std::vector<const Layer*>& kinds);
 
 std::vector<const Layer*> distinct_layers(const Model& model);
-
-/// The greatest numbers that a degree must divide.
-struct DegreeLimits {
-  int tensor = 0;          // 0: any
-  int tensor_ulysses = 0;  // their product
-  int scan_ranks = 0;      // tensor x ulysses x ring, where Mamba layers exchange heads
-  int expert = 1;
-  int expert_tensor = 1;
-};
-DegreeLimits degree_limits(const Job& job, const std::vector<const Layer*>& kinds);
 
 }  // namespace ringsim

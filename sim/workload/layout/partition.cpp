@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
-#include "sim/model/counts.hpp"
 #include "sim/workload/documents/cut_documents.hpp"
 #include "sim/workload/documents/documents.hpp"
 #include "sim/workload/layout/legality.hpp"
@@ -19,12 +18,12 @@ std::int64_t piece_tokens(const Workload& workload) {
   return workload.chunk > 0 ? std::min(workload.chunk, fresh) : fresh;
 }
 
-RingSequence ring_sequence(const Job& job, const Partition& partition, int sample) {
-  const Workload& workload = job.workload;
-  RingSequence sequence{.ranks = job.layout.ring,
-                        .layout = job.layout.tokens,
+RingSequence ring_sequence(const LayerContext& context, const Partition& partition, int sample) {
+  const Workload& workload = context.workload;
+  RingSequence sequence{.ranks = context.layout.ring,
+                        .layout = context.layout.tokens,
                         .mask = partition.mask,
-                        .splits_documents = job.software.splits_documents};
+                        .splits_documents = context.software.splits_documents};
   if (workload.cached > 0 || workload.chunk > 0) {
     sequence.cached = workload.cached + sample * piece_tokens(workload);
     sequence.documents = {std::min(piece_tokens(workload), workload.context - sequence.cached)};
@@ -33,8 +32,9 @@ RingSequence ring_sequence(const Job& job, const Partition& partition, int sampl
     auto cut = cut_documents(workload, sequence, sample, samples);
     sequence.documents = cut ? std::move(*cut) : packed_documents(workload, sample, samples);
   }
-  const bool splits_over_tensor = job.software.sequence_parallel && workload.kind != WorkloadKind::attention;
-  return padded(std::move(sequence), std::int64_t{job.layout.ulysses} * (splits_over_tensor ? job.layout.tensor : 1));
+  const bool splits_over_tensor = context.software.sequence_parallel && workload.kind != WorkloadKind::attention;
+  return padded(std::move(sequence),
+                std::int64_t{context.layout.ulysses} * (splits_over_tensor ? context.layout.tensor : 1));
 }
 
 void split_batch(const Job& job, Partition& partition) {
@@ -133,30 +133,32 @@ std::vector<int> even_stage_layers(int layers, int chunks) {
   return sizes;
 }
 
-AttentionScheme attention_scheme(const Job& job, const Partition& partition, const Attention& attention, int sample) {
-  const Software& software = job.software;
-  const int heads = attention.heads / job.layout.tensor;
-  const bool is_flat = job.layout.inner_ring == job.layout.ring || job.layout.inner_ring == 1;
+AttentionScheme attention_scheme(const LayerContext& context, const Partition& partition, const Attention& attention,
+                                 int sample) {
+  const Software& software = context.software;
+  const int heads = attention.heads / context.layout.tensor;
+  const bool is_flat = context.layout.inner_ring == context.layout.ring || context.layout.inner_ring == 1;
   // The reversed ring starts from the block that forward received last, which keep_attention does not keep.
-  const bool must_trail = job.workload.kind == WorkloadKind::train && software.recompute == Recompute::keep_attention;
+  const bool must_trail =
+      context.workload.kind == WorkloadKind::train && software.recompute == Recompute::keep_attention;
   AttentionScheme scheme{
-      .sequence = ring_sequence(job, partition, sample),
+      .sequence = ring_sequence(context, partition, sample),
       .heads = {.batch = partition.micro_batch,
                 .heads = heads,
                 .kv_heads = software.expands_kv_heads
                                 ? heads
-                                : kv_heads_per_part(attention.heads, attention.kv_heads, job.layout.tensor),
+                                : kv_heads_per_part(attention.heads, attention.kv_heads, context.layout.tensor),
                 .dim_qk = attention.dim_qk,
                 .dim_v = attention.dim_v,
-                .type = job.workload.precision == DataType::fp8 ? DataType::bf16 : job.workload.precision},
-      .ulysses = job.layout.ulysses,
-      .inner_ring = is_flat ? 0 : job.layout.inner_ring,
+                .type = context.workload.precision == DataType::fp8 ? DataType::bf16 : context.workload.precision},
+      .ulysses = context.layout.ulysses,
+      .inner_ring = is_flat ? 0 : context.layout.inner_ring,
       .exchange = partition.exchange,
       .gradients = must_trail ? RingGradients::trailing : software.ring_gradients,
       .fp32_gradients = software.fp32_ring_gradients,
       .overlap = software.overlap_ring,
       .gathered_kv_heads = software.gathered_kv_heads};
-  if (attention.window < job.workload.context) scheme.sequence.window = attention.window;
+  if (attention.window < context.workload.context) scheme.sequence.window = attention.window;
   return scheme;
 }
 
@@ -173,13 +175,10 @@ const Attention& widest_attention(const Model& model) {
 }
 
 int default_expert_tensor(const Job& job, const Layout& layout) {
-  if (!is_inference(job.workload.kind) || layout.expert >= layout.tensor || !has_experts(job.model)) return 1;
+  if (!is_inference(job.workload.kind) || layout.expert >= layout.tensor) return 1;
   // Where the degrees or an expert's width do not divide, the most that they allow.
-  int split = std::gcd(layout.tensor / layout.expert, layout.tensor / std::gcd(layout.tensor, layout.expert));
-  for (const Layer& layer : job.model.layers) {
-    if (const auto* moe = std::get_if<Moe>(&layer.feed_forward)) split = std::gcd(split, moe->width);
-  }
-  return split;
+  const int split = std::gcd(layout.tensor / layout.expert, layout.tensor / std::gcd(layout.tensor, layout.expert));
+  return std::gcd(split, degree_limits(job, distinct_layers(job.model)).expert_tensor);
 }
 
 bool offers(const Software& software, Feature feature) { return std::ranges::count(software.features, feature) > 0; }
@@ -201,11 +200,7 @@ std::vector<Feature> features_used(const Job& job, const Partition& partition) {
   uses(layout.inner_ring > 1 && layout.inner_ring < layout.ring, Feature::double_ring);
   uses(layout.ring > 1, plus(Feature::contiguous, static_cast<int>(layout.tokens)));
   uses(layout.ring > 1, plus(Feature::pass_kv, static_cast<int>(partition.exchange)));
-  uses(std::ranges::any_of(partition.kinds,
-                           [&](const Layer* layer) {
-                             const auto* attention = std::get_if<Attention>(&layer->mixer);
-                             return attention != nullptr && attention->kv_heads % (layout.tensor * layout.ulysses) != 0;
-                           }),
+  uses(degree_limits(job, partition.kinds).kv_heads % (layout.tensor * layout.ulysses) != 0,
        Feature::replicated_kv_heads);
   if (job.workload.kind != WorkloadKind::train) return features;
   uses(true, plus(Feature::zero_0, software.zero));

@@ -5,6 +5,7 @@
 
 #include "sim/schedule/attention_schedule.hpp"
 #include "sim/workload/job.hpp"
+#include "sim/workload/layers/layer_context.hpp"
 
 namespace ringsim {
 
@@ -52,14 +53,12 @@ Partition partition_of(const Job& job);
 
 int replicas_of(const Job& job, const Layout& layout);
 
-constexpr bool is_inference(WorkloadKind kind) { return kind == WorkloadKind::prefill || kind == WorkloadKind::decode; }
-
 /// Layers of each chunk where the user gives none. The chunks with the head and the embedding are the first to go
 /// short.
 std::vector<int> even_stage_layers(int layers, int chunks);
 
 /// One attention layer of one context-parallel group. `sample` is variant x draws + draw.
-AttentionScheme attention_scheme(const Job& job, const Partition& partition, const Attention& attention,
+AttentionScheme attention_scheme(const LayerContext& context, const Partition& partition, const Attention& attention,
                                  int sample = 0);
 
 /// The layer that an attention workload runs: the first with the widest view.

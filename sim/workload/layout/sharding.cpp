@@ -12,13 +12,13 @@ double moment_bytes(const Software& software) {
 
 }  // namespace
 
-std::array<WeightShard, 2> weight_shards(const Job& job, const Partition& partition, const Placement& placement,
-                                         const Weights& weights) {
-  const Software& software = job.software;
+std::array<WeightShard, 2> weight_shards(const LayerContext& context, const Partition& partition,
+                                         const Placement& placement, const Weights& weights) {
+  const Software& software = context.software;
   const auto shard = [&](const Weights::Share& share, const Group& all, int shard_group) {
     const int shards = software.zero == 0 ? 1 : shard_group;
     const double weight_bytes = element_bytes * share.all - share.saved_bytes;
-    const bool casts = software.fp8_gathers && job.workload.precision == DataType::fp8 && share.saved_bytes == 0;
+    const bool casts = software.fp8_gathers && context.workload.precision == DataType::fp8 && share.saved_bytes == 0;
     return WeightShard{{all.pool, all.stride, shards},
                        {all.pool, all.stride * shards, all.size / shards},
                        share.trained,
@@ -29,20 +29,20 @@ std::array<WeightShard, 2> weight_shards(const Job& job, const Partition& partit
   // A shard group of experts covers the same GPUs as one of dense weights.
   const Group experts = placement.expert_replicas();
   const int expert_shards =
-      std::gcd(experts.size, std::max(1, partition.shard_group * job.layout.tensor / experts.stride));
+      std::gcd(experts.size, std::max(1, partition.shard_group * context.layout.tensor / experts.stride));
   return {shard(weights.dense, placement.dense_replicas(), partition.shard_group),
           shard(weights.expert, experts, expert_shards)};
 }
 
-WeightTraffic weight_traffic(const Job& job, const std::array<WeightShard, 2>& shards, Pass pass) {
-  const Software& software = job.software;
+WeightTraffic weight_traffic(const LayerContext& context, const std::array<WeightShard, 2>& shards, Pass pass) {
+  const Software& software = context.software;
   WeightTraffic traffic;
   const auto add = [](std::vector<WeightTransfer>& to, const char* name, const Pattern& pattern, double bytes) {
     if (pattern.group.size > 1 && bytes > 0) to.push_back({name, pattern, bytes});
   };
   for (const WeightShard& shard : shards) {
     const Pattern gather{Collective::all_gather, shard.shards};
-    const bool once = stays_unsharded(job);
+    const bool once = stays_unsharded(context);
     if (software.zero == 3 && (pass == Pass::forward || (software.reshard_after_forward && !once))) {
       add(once ? traffic.once_a_step : traffic.every_pass, "gather weights", gather, shard.gathered_bytes);
     } else if (pass == Pass::forward) {
@@ -57,8 +57,9 @@ WeightTraffic weight_traffic(const Job& job, const std::array<WeightShard, 2>& s
   return traffic;
 }
 
-bool stays_unsharded(const Job& job) {
-  return job.software.pipeline_keeps_weights && job.layout.pipeline > 1 && job.workload.kind == WorkloadKind::train;
+bool stays_unsharded(const LayerContext& context) {
+  return context.software.pipeline_keeps_weights && context.layout.pipeline > 1 &&
+         context.workload.kind == WorkloadKind::train;
 }
 
 bool offloads(const Software& software, Offload what) { return std::ranges::count(software.offload, what) > 0; }

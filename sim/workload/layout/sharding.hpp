@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "sim/workload/layers/layer_context.hpp"
 #include "sim/workload/layers/layer_program.hpp"
 
 namespace ringsim {
@@ -17,8 +18,8 @@ struct WeightShard {
   double gathered_bytes = 0;  // of the weights as ZeRO-3 sends them
 };
 
-std::array<WeightShard, 2> weight_shards(const Job& job, const Partition& partition, const Placement& placement,
-                                         const Weights& weights);
+std::array<WeightShard, 2> weight_shards(const LayerContext& context, const Partition& partition,
+                                         const Placement& placement, const Weights& weights);
 
 struct WeightTransfer {
   const char* name = "";
@@ -32,10 +33,10 @@ struct WeightTraffic {
   std::vector<WeightTransfer> once_a_step;  // before the first forward pass, or after the last backward pass
 };
 
-WeightTraffic weight_traffic(const Job& job, const std::array<WeightShard, 2>& shards, Pass pass);
+WeightTraffic weight_traffic(const LayerContext& context, const std::array<WeightShard, 2>& shards, Pass pass);
 
 /// Whether whole weights and gradients stay on the GPU from a step's first micro-batch to its last.
-bool stays_unsharded(const Job& job);
+bool stays_unsharded(const LayerContext& context);
 
 bool offloads(const Software& software, Offload what);
 

@@ -1,7 +1,6 @@
 #include "sim/workload/memory/engine_limits.hpp"
 
 #include "sim/core/units.hpp"
-#include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
 

@@ -4,10 +4,9 @@
 #include <cmath>
 
 #include "sim/core/arithmetic.hpp"
-#include "sim/model/counts.hpp"
+#include "sim/workload/layers/part_kind.hpp"
 #include "sim/workload/layout/sharding.hpp"
 #include "sim/workload/memory/engine_limits.hpp"
-#include "sim/workload/step/decode_lowering.hpp"
 #include "sim/workload/step/layer_lowering.hpp"
 
 namespace ringsim {
@@ -51,19 +50,13 @@ TransientBytes transient_bytes(const LayerProgram& program, bool saves, double k
   return peak;
 }
 
-double sequence_cache_bytes(const Job& job, const Layer& layer) {
-  if (const auto* attention = std::get_if<Attention>(&layer.mixer))
-    return cache_bytes(job, *attention, job.workload.context);
-  const auto* mamba = std::get_if<Mamba>(&layer.mixer);
-  if (mamba == nullptr) return 0;
-  // The context ranks split the sequences in decode, and the heads in a prefill that exchanges them.
-  const bool is_split =
-      job.workload.kind == WorkloadKind::decode || job.software.scan_exchange == ScanExchange::all_to_all;
-  return 1.0 * state_bytes(*mamba) / job.layout.tensor / (is_split ? job.layout.ring * job.layout.ulysses : 1);
+double sequence_cache_bytes(const LayerContext& context, const Layer& layer) {
+  double bytes = 0;
+  for_each_part(layer, [&](const auto& kind, const auto& part) { bytes += kind.rank_cache_bytes(part, context); });
+  return bytes;
 }
 
-void add_weights(UnitBytes& bytes, const Job& job, const WeightShard& shard) {
-  const Software& software = job.software;
+void add_weights(UnitBytes& bytes, const Software& software, const WeightShard& shard) {
   const double shards = shard.shards.size;
   const bool offloads_weights = offloads(software, Offload::parameters);
   const bool offloads_optimizer = offloads(software, Offload::optimizer);
@@ -97,7 +90,7 @@ UnitBytes unit_bytes(const Job& job, const Partition& partition, const LayerProg
   UnitBytes bytes;
   for (const WeightShard& shard :
        weight_shards(job, partition, Placement(job.layout, partition.data), program.weights)) {
-    add_weights(bytes, job, shard);
+    add_weights(bytes, software, shard);
   }
   if (is_training && stored_weight_bits(job) == 16 && job.workload.precision == DataType::fp8) {
     const double cast_bytes = program.weights.dense.low_precision + program.weights.expert.low_precision;

@@ -16,7 +16,7 @@ enum class MemoryItem {
   working_layer,  // the running layer's recomputed activations, and its temporaries
   ring_buffers,
   logits,    // of the loss, or of an engine's sampler
-  kv_cache,  // with Mamba's state
+  kv_cache,  // with the state of recurrent layers
 };
 template <>
 inline constexpr auto enum_names<MemoryItem> =

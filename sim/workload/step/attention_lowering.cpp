@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/model/counts.hpp"
+#include "sim/workload/layers/attention.hpp"
 
 namespace ringsim {
 namespace {

@@ -1,38 +1,12 @@
 #include "sim/workload/step/decode_lowering.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <numeric>
-
 #include "sim/core/arithmetic.hpp"
-#include "sim/model/counts.hpp"
-#include "sim/workload/layers/weight_storage.hpp"
+#include "sim/workload/layers/attention.hpp"
 
 namespace ringsim {
 namespace {
 
 constexpr int decode_launches = 2;  // the split keys, and their sum
-
-/// One rank's kernel for one sequence. MLA runs in its absorbed form.
-DecodeShape cache_shape(const Job& job, const Attention& attention, std::int64_t tokens) {
-  const int head_parts = job.layout.tensor * job.layout.ulysses;
-  const int sharers = cache_sharers(job, attention);
-  const std::int64_t kept = attention.window > 0 ? std::min(tokens, attention.window) : tokens;
-  DecodeShape shape{.kv_len = ceil_div(kept, std::int64_t{job.layout.ring} * sharers),
-                    .heads = attention.heads / head_parts * sharers,
-                    .kv_heads = kv_heads_per_part(attention.heads, attention.kv_heads, head_parts),
-                    .dim_qk = attention.dim_qk,
-                    .dim_v = attention.dim_v,
-                    .cache_type = kv_cache_type(job)};
-  if (attention.latent) {
-    shape.kv_heads = 1;
-    shape.dim_qk = attention.latent->kv_rank + attention.latent->rope_dim;
-    shape.dim_v = attention.latent->kv_rank;
-    shape.values_in_keys = true;
-  }
-  return shape;
-}
 
 double output_bytes(const DecodeShape& shape) { return shape.batch * shape.heads * (2.0 * shape.dim_v + 4); }
 
@@ -77,41 +51,7 @@ void write_ring(BlockBuilder& builder, const Job& job, Exchange exchange, const 
   if (passes_q) return_outputs(builder, ring, ring.size * output_bytes(shape), Cause::ring);
 }
 
-/// The tensor ranks that need the same keys and values.
-int cache_copies(const Job& job, const Attention& attention) {
-  const int tensor = job.layout.tensor;
-  const int kv_heads = attention.latent ? 1 : attention.kv_heads;
-  return tensor % kv_heads == 0 ? tensor / kv_heads : 1;
-}
-
 }  // namespace
-
-int cache_sharers(const Job& job, const Attention& attention) {
-  const Software& software = job.software;
-  if (!software.shard_kv_cache) return 1;
-  return software.kv_cache_shards > 0 ? software.kv_cache_shards : cache_copies(job, attention);
-}
-
-void check_cache_sharding(const Job& job, const std::vector<const Layer*>& kinds) {
-  if (!is_inference(job.workload.kind) || job.software.kv_cache_shards == 0) return;
-  for (const Layer* layer : kinds) {
-    const auto* attention = std::get_if<Attention>(&layer->mixer);
-    if (attention == nullptr) continue;
-    const int copies = cache_copies(job, *attention);
-    if (copies % cache_sharers(job, *attention) == 0) continue;
-    throw KeyError(
-        "software.shard_kv_cache",
-        fmt::format("{} does not divide the ranks of tensor {} that hold the same cache ({}); it can be true, "
-                    "false, {}",
-                    job.software.kv_cache_shards, job.layout.tensor, copies, fmt::join(divisors(copies), ", ")));
-  }
-}
-
-double cache_bytes(const Job& job, const Attention& attention, std::int64_t tokens) {
-  const DecodeShape shape = cache_shape(job, attention, tokens);
-  const int elements = shape.kv_heads * (shape.dim_qk + (shape.values_in_keys ? 0 : shape.dim_v));
-  return 1.0 * shape.kv_len * elements * bytes_of(shape.cache_type);
-}
 
 void lower_decode_attention(BlockBuilder& builder, const Job& job, const Partition& partition,
                             const Placement& placement, const Attention& attention) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "sim/model/hf_config/keys.hpp"
-#include "sim/model/module_names.hpp"
+#include "sim/scenario/hf_config/keys.hpp"
+#include "sim/scenario/hf_config/module_names.hpp"
 
 namespace ringsim {
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <utility>
 
-#include "sim/model/hf_config/quantization.hpp"
 #include "sim/model/model_spec.hpp"
+#include "sim/scenario/hf_config/quantization.hpp"
 
 namespace ringsim {
 namespace {

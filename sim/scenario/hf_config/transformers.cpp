@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/model/hf_config/parts.hpp"
+#include "sim/scenario/hf_config/parts.hpp"
 
 namespace ringsim {
 namespace {
@@ -12,13 +12,13 @@ constexpr LayerKind expert_block{MixerKind::attention, FeedForwardKind::experts}
 
 ModelSpec read_decoder(const ConfigKeys& keys, const ConfigDefaults& defaults = {}, LayerKind kind = dense_block) {
   ModelSpec spec = read_config_frame(keys, kind, defaults);
-  spec.attention = read_config_attention(keys, spec.outer.hidden, defaults);
-  if (kind == dense_block) spec.ffn.width = keys.size("intermediate_size", max_width);
+  spec.part<Attention>() = read_config_attention(keys, spec.outer.hidden, defaults);
+  if (kind == dense_block) spec.part<DenseFfn>().width = keys.size("intermediate_size", max_width);
   return spec;
 }
 
 void read_attention_bias(const ConfigKeys& keys, ModelSpec& spec, bool fallback = false) {
-  spec.attention.qkv_bias = spec.attention.output_bias = keys.flag("attention_bias", fallback);
+  spec.part<Attention>().qkv_bias = spec.part<Attention>().output_bias = keys.flag("attention_bias", fallback);
 }
 
 /// A null window is none; an absent one is the family's.
@@ -44,7 +44,7 @@ void place_windows(const ConfigKeys& keys, ModelSpec& spec, int window, Rule is_
     throw keys.error("layer_types",
                      fmt::format("lists {} layers, but num_hidden_layers is {}", types.size(), spec.layers));
   }
-  spec.attention.window = window;
+  spec.part<Attention>().window = window;
   for (int index = 0; index < spec.layers; ++index) {
     if (types.empty() ? is_windowed(index) : types[index] == "sliding_attention") {
       spec.pattern[index].mixer = MixerKind::windowed;
@@ -58,7 +58,7 @@ bool even_layer(int index) { return index % 2 == 0; }
 ModelSpec read_llama(const ConfigKeys& keys) {
   ModelSpec spec = read_decoder(keys);
   read_attention_bias(keys, spec);
-  spec.ffn.bias = keys.flag("mlp_bias", false);
+  spec.part<DenseFfn>().bias = keys.flag("mlp_bias", false);
   place_windows(keys, spec, 0, every_layer);
   return spec;
 }
@@ -66,7 +66,7 @@ ModelSpec read_llama(const ConfigKeys& keys) {
 ModelSpec read_olmo2(const ConfigKeys& keys) {
   ModelSpec spec = read_decoder(keys);
   read_attention_bias(keys, spec);
-  spec.attention.qk_norm = QkNorm::whole;
+  spec.part<Attention>().qk_norm = QkNorm::whole;
   return spec;
 }
 
@@ -84,7 +84,8 @@ ModelSpec read_phi3(const ConfigKeys& keys) {
 
 ModelSpec read_mixtral(const ConfigKeys& keys) {
   ModelSpec spec = read_decoder(keys, {.kv_heads = 8}, expert_block);
-  spec.moe = read_config_experts(keys, keys.spelling({"num_local_experts", "num_experts"}), "intermediate_size");
+  spec.part<Moe>() =
+      read_config_experts(keys, keys.spelling({"num_local_experts", "num_experts"}), "intermediate_size");
   place_windows(keys, spec, read_window(keys, 0), every_layer);
   return spec;
 }
@@ -92,9 +93,10 @@ ModelSpec read_mixtral(const ConfigKeys& keys) {
 ModelSpec read_gpt_oss(const ConfigKeys& keys) {
   ModelSpec spec = read_decoder(keys, {.kv_heads = 8, .head_dim = 64}, expert_block);
   read_attention_bias(keys, spec, true);
-  spec.attention.sinks = true;
-  spec.moe = read_config_experts(keys, keys.spelling({"num_local_experts", "num_experts"}), "intermediate_size");
-  spec.moe.bias = spec.moe.router_bias = true;
+  spec.part<Attention>().sinks = true;
+  spec.part<Moe>() =
+      read_config_experts(keys, keys.spelling({"num_local_experts", "num_experts"}), "intermediate_size");
+  spec.part<Moe>().bias = spec.part<Moe>().router_bias = true;
   place_windows(keys, spec, read_window(keys, 128), even_layer);
   return spec;
 }
@@ -115,35 +117,35 @@ ModelSpec read_dense_qwen(const ConfigKeys& keys, int head_dim) {
 
 ModelSpec read_qwen2(const ConfigKeys& keys) {
   ModelSpec spec = read_dense_qwen(keys, 0);
-  spec.attention.qkv_bias = true;
+  spec.part<Attention>().qkv_bias = true;
   return spec;
 }
 
 ModelSpec read_qwen3(const ConfigKeys& keys) {
   ModelSpec spec = read_dense_qwen(keys, 128);
   read_attention_bias(keys, spec);
-  spec.attention.qk_norm = QkNorm::per_head;
+  spec.part<Attention>().qk_norm = QkNorm::per_head;
   return spec;
 }
 
 ModelSpec read_sparse_qwen(const ConfigKeys& keys, int kv_heads) {
   ModelSpec spec = read_decoder(keys, {.kv_heads = kv_heads}, expert_block);
   const auto experts_key = keys.spelling({"num_experts", "num_local_experts"});
-  spec.moe = read_config_experts(keys, experts_key, "moe_intermediate_size");
+  spec.part<Moe>() = read_config_experts(keys, experts_key, "moe_intermediate_size");
   const int step = keys.size_or("decoder_sparse_step", 1, max_layers);
   const std::vector<int> dense = keys.indices("mlp_only_layers");
   for (int index = 0; index < spec.layers; ++index) {
     if ((index + 1) % step != 0 || std::ranges::count(dense, index) > 0) spec.pattern[index] = dense_block;
   }
-  if (spec.has(FeedForwardKind::dense)) spec.ffn.width = keys.size("intermediate_size", max_width);
+  if (spec.has(FeedForwardKind::dense)) spec.part<DenseFfn>().width = keys.size("intermediate_size", max_width);
   return spec;
 }
 
 ModelSpec read_qwen2_moe(const ConfigKeys& keys) {
   ModelSpec spec = read_sparse_qwen(keys, 16);
-  spec.attention.qkv_bias = keys.flag("qkv_bias", true);
-  spec.moe.shared_width = keys.size("shared_expert_intermediate_size", max_width, 0);
-  spec.moe.shared_gate = true;
+  spec.part<Attention>().qkv_bias = keys.flag("qkv_bias", true);
+  spec.part<Moe>().shared_width = keys.size("shared_expert_intermediate_size", max_width, 0);
+  spec.part<Moe>().shared_gate = true;
   const int first_full = read_max_window_layers(keys);
   place_windows(keys, spec, read_qwen_window(keys), [&](int i) { return even_layer(i) && i < first_full; });
   return spec;
@@ -152,7 +154,7 @@ ModelSpec read_qwen2_moe(const ConfigKeys& keys) {
 ModelSpec read_qwen3_moe(const ConfigKeys& keys) {
   ModelSpec spec = read_sparse_qwen(keys, 4);
   read_attention_bias(keys, spec);
-  spec.attention.qk_norm = QkNorm::per_head;
+  spec.part<Attention>().qk_norm = QkNorm::per_head;
   place_windows(keys, spec, read_qwen_window(keys), every_layer);
   return spec;
 }
@@ -179,17 +181,17 @@ ModelSpec read_gemma2(const ConfigKeys& keys) {
 ModelSpec read_gemma3(const ConfigKeys& keys) {
   const ConfigDefaults defaults{.heads = 8, .kv_heads = 4, .head_dim = 256, .vocab = 262'208, .tied_embeddings = true};
   ModelSpec spec = read_windowed_gemma(keys, defaults, keys.size_or("sliding_window_pattern", 6, max_layers));
-  spec.attention.qk_norm = QkNorm::per_head;
+  spec.part<Attention>().qk_norm = QkNorm::per_head;
   return spec;
 }
 
 void read_deepseek_experts(const ConfigKeys& keys, ModelSpec& spec, int dense_layers, int shared_experts) {
   const auto experts_key = keys.spelling({"n_routed_experts", "num_experts", "num_local_experts"});
-  Moe& moe = spec.moe = read_config_experts(keys, experts_key, "moe_intermediate_size");
+  Moe& moe = spec.part<Moe>() = read_config_experts(keys, experts_key, "moe_intermediate_size");
   if (keys.is_null("n_shared_experts")) shared_experts = 0;
   moe.shared_width = moe.width * keys.size_or("n_shared_experts", shared_experts, max_width / moe.width, 0);
   spec.dense_layers = keys.size_or("first_k_dense_replace", dense_layers, max_layers, 0);
-  if (spec.dense_layers > 0) spec.ffn.width = keys.size("intermediate_size", max_width);
+  if (spec.dense_layers > 0) spec.part<DenseFfn>().width = keys.size("intermediate_size", max_width);
   // transformers ignores this key, but the code that a checkpoint brings along does not.
   if (keys.size_or("moe_layer_freq", 1, max_layers) != 1 && keys.has("auto_map")) {
     throw not_modelled(keys, "moe_layer_freq");
@@ -198,15 +200,15 @@ void read_deepseek_experts(const ConfigKeys& keys, ModelSpec& spec, int dense_la
 
 ModelSpec read_glm4_moe(const ConfigKeys& keys) {
   ModelSpec spec = read_decoder(keys, {.kv_heads = 8}, expert_block);
-  spec.attention.qkv_bias = keys.flag("attention_bias", false);
-  spec.attention.qk_norm = keys.flag("use_qk_norm", false) ? QkNorm::per_head : QkNorm::none;
+  spec.part<Attention>().qkv_bias = keys.flag("attention_bias", false);
+  spec.part<Attention>().qk_norm = keys.flag("use_qk_norm", false) ? QkNorm::per_head : QkNorm::none;
   read_deepseek_experts(keys, spec, 1, 1);
   return spec;
 }
 
 ModelSpec read_latent_decoder(const ConfigKeys& keys, int dense_layers, int shared_experts) {
   ModelSpec spec = read_config_frame(keys, expert_block);
-  Attention& attention = spec.attention;
+  Attention& attention = spec.part<Attention>();
   attention.heads = attention.kv_heads = keys.size("num_attention_heads", max_heads);
   attention.latent = {.q_rank = keys.size_or("q_lora_rank", keys.is_null("q_lora_rank") ? 0 : 1536, max_head_dim),
                       .kv_rank = keys.size("kv_lora_rank", max_head_dim),
@@ -235,10 +237,10 @@ ModelSpec read_classic_blocks(const ConfigKeys& keys, std::string_view layers_ke
   const int head_dim = divide_config_size(keys, heads_key, hidden, heads, "hidden channels");
   ModelSpec spec{.outer = {.hidden = hidden, .norm_bias = true},
                  .layers = keys.size(layers_key, max_layers),
-                 .pattern = {dense_block},
-                 .attention = {.heads = heads, .kv_heads = heads, .dim_qk = head_dim, .dim_v = head_dim},
-                 .ffn = {.gated = false, .bias = true}};
-  spec.attention.qkv_bias = spec.attention.output_bias = true;
+                 .pattern = {dense_block}};
+  spec.part<Attention>() = {.heads = heads, .kv_heads = heads, .dim_qk = head_dim, .dim_v = head_dim};
+  spec.part<DenseFfn>() = {.gated = false, .bias = true};
+  spec.part<Attention>().qkv_bias = spec.part<Attention>().output_bias = true;
   return spec;
 }
 
@@ -246,7 +248,7 @@ ModelSpec read_gpt2(const ConfigKeys& keys) {
   ModelSpec spec =
       read_classic_blocks(keys, keys.spelling({"n_layer", "num_hidden_layers"}),
                           keys.spelling({"n_embd", "hidden_size"}), keys.spelling({"n_head", "num_attention_heads"}));
-  spec.ffn.width = keys.size_or("n_inner", 4 * spec.outer.hidden, max_width);
+  spec.part<DenseFfn>().width = keys.size_or("n_inner", 4 * spec.outer.hidden, max_width);
   spec.outer.vocab = keys.size("vocab_size", max_vocab);
   spec.outer.tied_embeddings = keys.flag("tie_word_embeddings", true);
   spec.outer.positions = keys.size_or(keys.spelling({"n_positions", "max_position_embeddings"}), 1024, max_vocab);
@@ -255,8 +257,8 @@ ModelSpec read_gpt2(const ConfigKeys& keys) {
 
 ModelSpec read_vit(const ConfigKeys& keys) {
   ModelSpec spec = read_classic_blocks(keys, "num_hidden_layers", "hidden_size", "num_attention_heads");
-  spec.attention.qkv_bias = keys.flag("qkv_bias", true);
-  spec.ffn.width = keys.size("intermediate_size", max_width);
+  spec.part<Attention>().qkv_bias = keys.flag("qkv_bias", true);
+  spec.part<DenseFfn>().width = keys.size("intermediate_size", max_width);
   Model& outer = spec.outer;
   outer.mask = Mask::none;
   const int patch = keys.size_or("patch_size", 16, 1024);

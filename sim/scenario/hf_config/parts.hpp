@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/model/hf_config/keys.hpp"
 #include "sim/model/model_spec.hpp"
+#include "sim/scenario/hf_config/keys.hpp"
 
 namespace ringsim {
 

@@ -1,4 +1,4 @@
-#include "sim/model/module_patterns.hpp"
+#include "sim/scenario/hf_config/module_patterns.hpp"
 
 #include <fmt/core.h>
 #include <fnmatch.h>

@@ -1,4 +1,4 @@
-#include "sim/model/hf_config/parts.hpp"
+#include "sim/scenario/hf_config/parts.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "sim/model/module_names.hpp"
+#include "sim/scenario/hf_config/module_names.hpp"
 
 #include <fmt/core.h>
 
@@ -11,11 +11,6 @@ using ModuleList = std::vector<std::string>;
 
 bool is_up(Matrix matrix) {
   return matrix == Matrix::ffn_up || matrix == Matrix::shared_up || matrix == Matrix::experts_up;
-}
-
-bool is_gated(const Layer& layer) {
-  const auto* moe = std::get_if<Moe>(&layer.feed_forward);
-  return moe != nullptr ? moe->gated : std::get<DenseFfn>(layer.feed_forward).gated;
 }
 
 bool has_backbone(std::string_view type) { return type == "nemotron_h" || type.find("mamba") != std::string::npos; }
@@ -36,8 +31,9 @@ ModuleList mixer_modules(Matrix matrix, const Layer& layer) {
     case Matrix::kv_latent:
       return {"kv_a_proj_with_mqa", "fused_qkv_a_proj"};
     case Matrix::query:
-      return attention->latent && attention->latent->q_rank > 0 ? ModuleList{"q_b_proj"}
-                                                                : ModuleList{"q_proj", "qkv_proj"};
+      return attention != nullptr && attention->latent && attention->latent->q_rank > 0
+                 ? ModuleList{"q_b_proj"}
+                 : ModuleList{"q_proj", "qkv_proj"};
     case Matrix::key:
       return {"k_proj", "qkv_proj"};
     case Matrix::value:
@@ -109,13 +105,14 @@ ModuleList ModuleNames::in_layer(Matrix matrix, const Layer& layer, bool is_gate
   return joined({has_backbone(type_) ? "mixer" : mixer}, mixer_modules(matrix, layer));
 }
 
-std::vector<ModuleList> ModuleNames::of(Matrix matrix, const Layer& layer, int index, int expert) const {
+std::vector<ModuleList> ModuleNames::of(const Weight& weight, const Layer& layer, int index, int expert) const {
+  const Matrix matrix = *weight.stored_as;
   if (matrix == Matrix::head) return {{"lm_head", "language_model.lm_head"}};
   if (matrix == Matrix::embedding) return {joined(roots_, {"embed_tokens", "embeddings", "wte"})};
   const char* list = type_ == "gpt2" ? "h" : type_ == "vit" ? "layer" : "layers";
   const ModuleList layers = joined(roots_, {fmt::format("{}.{}", list, index)});
   std::vector<ModuleList> parts{joined(layers, in_layer(matrix, layer, false, expert))};
-  if (is_up(matrix) && is_gated(layer)) parts.push_back(joined(layers, in_layer(matrix, layer, true, expert)));
+  if (weight.gated) parts.push_back(joined(layers, in_layer(matrix, layer, true, expert)));
   return parts;
 }
 

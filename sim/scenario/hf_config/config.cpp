@@ -1,4 +1,4 @@
-#include "sim/model/hf_config/config.hpp"
+#include "sim/scenario/hf_config/config.hpp"
 
 #include <fmt/core.h>
 
@@ -7,8 +7,9 @@
 
 #include "sim/core/files.hpp"
 #include "sim/core/printable.hpp"
-#include "sim/model/hf_config/parts.hpp"
-#include "sim/model/hf_config/quantization.hpp"
+#include "sim/scenario/hf_config/parts.hpp"
+#include "sim/scenario/hf_config/quantization.hpp"
+#include "sim/workload/layers/counts.hpp"
 
 namespace ringsim {
 namespace {
@@ -86,12 +87,12 @@ ConfigKeys text_model_keys(const ConfigKeys& root) {
 
 /// Keys that only repeat what the family does anyway.
 void accept_redundant_keys(const ConfigKeys& keys, const ModelSpec& spec) {
-  const Attention& attention = spec.attention;
+  const Attention& attention = spec.part<Attention>();
   for (const char* key : {"use_qk_norm", "qk_layernorm"}) {
     if (attention.qk_norm != QkNorm::none) keys.flag(key, true);
   }
   if (attention.qkv_bias) keys.flag("attention_bias", true);
-  if (spec.has_attention() && keys.size_or("v_head_dim", attention.dim_v, max_head_dim) != attention.dim_v) {
+  if (spec.has<Attention>() && keys.size_or("v_head_dim", attention.dim_v, max_head_dim) != attention.dim_v) {
     throw not_modelled(keys, "v_head_dim");
   }
 }
@@ -124,7 +125,7 @@ void check_language_head(const ConfigKeys& root) {
 ModelSpec read_config_spec(const ConfigKeys& root, const ConfigKeys& keys, const ConfigFamily& family) {
   ModelSpec spec = family.read(keys);
   accept_redundant_keys(keys, spec);
-  if (spec.has(MixerKind::mamba)) spec.mamba.fp32_state = has_fp32_state(keys, root);
+  if (spec.has(MixerKind::mamba)) spec.part<Mamba>().fp32_state = has_fp32_state(keys, root);
   for (const char* key : structural_keys) {
     if (keys.is_set_but_unread(key)) throw not_modelled(keys, key);
   }
@@ -156,7 +157,9 @@ Model read_model_config(const std::filesystem::path& path) {
   spec.outer.name = one_line((file.filename() == "config.json" ? folder.filename() : file.stem()).string());
   try {
     const ModuleNames names(family.model_type, root.is_section("text_config") || root.is_section("llm_config"));
-    spec.outer.quantization = read_config_quantization(file, root, keys, build_model(spec), names);
+    const Model unquantized = build_model(spec);
+    check_parameter_count(unquantized);
+    spec.outer.quantization = read_config_quantization(file, root, keys, unquantized, names);
     return build_model(spec);
   } catch (const InputError& problem) {
     throw InputError(fmt::format("{}: {}", file.string(), problem.what()));

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "sim/core/arithmetic.hpp"
-#include "sim/model/hf_config/parts.hpp"
+#include "sim/scenario/hf_config/parts.hpp"
 
 namespace ringsim {
 namespace {
@@ -32,25 +32,25 @@ void split_into_heads(const ConfigKeys& keys, std::string_view head_dim_key, std
 
 ModelSpec read_pure_mamba(const ConfigKeys& keys, int version) {
   ModelSpec spec = read_config_frame(keys, mamba_block, {.tied_embeddings = version == 1});
-  spec.mamba = {.version = version,
-                .inner = read_inner_width(keys, "expand", spec.outer.hidden),
-                .state = keys.size_or("state_size", version == 1 ? 16 : 128, max_head_dim),
-                .conv = keys.size_or("conv_kernel", 4, max_conv),
-                .conv_bias = keys.flag("use_conv_bias", true),
-                .projection_bias = keys.flag("use_bias", false)};
+  spec.part<Mamba>() = {.version = version,
+                        .inner = read_inner_width(keys, "expand", spec.outer.hidden),
+                        .state = keys.size_or("state_size", version == 1 ? 16 : 128, max_head_dim),
+                        .conv = keys.size_or("conv_kernel", 4, max_conv),
+                        .conv_bias = keys.flag("use_conv_bias", true),
+                        .projection_bias = keys.flag("use_bias", false)};
   return spec;
 }
 
 ModelSpec read_mamba1(const ConfigKeys& keys) {
   ModelSpec spec = read_pure_mamba(keys, 1);
-  spec.mamba.inner = keys.size_or("intermediate_size", spec.mamba.inner, max_width);
-  spec.mamba.step_rank = read_step_rank(keys, "time_step_rank", spec.outer.hidden);
+  spec.part<Mamba>().inner = keys.size_or("intermediate_size", spec.part<Mamba>().inner, max_width);
+  spec.part<Mamba>().step_rank = read_step_rank(keys, "time_step_rank", spec.outer.hidden);
   return spec;
 }
 
 ModelSpec read_mamba2(const ConfigKeys& keys) {
   ModelSpec spec = read_pure_mamba(keys, 2);
-  Mamba& mamba = spec.mamba;
+  Mamba& mamba = spec.part<Mamba>();
   split_into_heads(keys, "head_dim", "n_groups", 8, mamba);
   if (keys.size_or("num_heads", mamba.heads, max_head_dim) != mamba.heads) {
     throw keys.error("num_heads", fmt::format("must be expand x hidden_size / head_dim, which is {}", mamba.heads));
@@ -62,17 +62,18 @@ ModelSpec read_mamba2(const ConfigKeys& keys) {
 ModelSpec read_jamba(const ConfigKeys& keys) {
   ModelSpec spec = read_config_frame(keys, {MixerKind::mamba, FeedForwardKind::dense});
   const int hidden = spec.outer.hidden;
-  spec.attention = read_config_attention(keys, hidden, {.kv_heads = 8});
-  spec.mamba = {.version = 1,
-                .inner = read_inner_width(keys, "mamba_expand", hidden),
-                .state = keys.size_or("mamba_d_state", 16, max_head_dim),
-                .conv = keys.size_or("mamba_d_conv", 4, max_conv),
-                .step_rank = read_step_rank(keys, "mamba_dt_rank", hidden),
-                .conv_bias = keys.flag("mamba_conv_bias", true),
-                .projection_bias = keys.flag("mamba_proj_bias", false),
-                .inner_norms = true};
-  spec.moe = read_config_experts(keys, keys.spelling({"num_experts", "num_local_experts"}), "intermediate_size");
-  spec.ffn.width = spec.moe.width;
+  spec.part<Attention>() = read_config_attention(keys, hidden, {.kv_heads = 8});
+  spec.part<Mamba>() = {.version = 1,
+                        .inner = read_inner_width(keys, "mamba_expand", hidden),
+                        .state = keys.size_or("mamba_d_state", 16, max_head_dim),
+                        .conv = keys.size_or("mamba_d_conv", 4, max_conv),
+                        .step_rank = read_step_rank(keys, "mamba_dt_rank", hidden),
+                        .conv_bias = keys.flag("mamba_conv_bias", true),
+                        .projection_bias = keys.flag("mamba_proj_bias", false),
+                        .inner_norms = true};
+  spec.part<Moe>() =
+      read_config_experts(keys, keys.spelling({"num_experts", "num_local_experts"}), "intermediate_size");
+  spec.part<DenseFfn>().width = spec.part<Moe>().width;
 
   const int attention_period = keys.size_or("attn_layer_period", 8, max_layers);
   const int attention_offset = keys.size_or("attn_layer_offset", 4, attention_period - 1, 0);
@@ -81,7 +82,7 @@ ModelSpec read_jamba(const ConfigKeys& keys) {
   for (int index = 0; index < spec.layers; ++index) {
     LayerKind& kind = spec.pattern[index];
     if (index % attention_period == attention_offset) kind.mixer = MixerKind::attention;
-    if (index % expert_period == expert_offset && spec.moe.experts > 1) {
+    if (index % expert_period == expert_offset && spec.part<Moe>().experts > 1) {
       kind.feed_forward = FeedForwardKind::experts;
     }
   }
@@ -132,9 +133,9 @@ ModelSpec read_nemotron_h(const ConfigKeys& keys) {
                            .tied_embeddings = keys.flag("tie_word_embeddings", false)},
                  .pattern = read_nemotron_layers(keys)};
   spec.layers = static_cast<int>(spec.pattern.size());
-  spec.attention = read_config_attention(keys, spec.outer.hidden, {.kv_heads = 8, .head_dim = 128});
+  spec.part<Attention>() = read_config_attention(keys, spec.outer.hidden, {.kv_heads = 8, .head_dim = 128});
 
-  Mamba& mamba = spec.mamba;
+  Mamba& mamba = spec.part<Mamba>();
   const int heads = keys.size("mamba_num_heads", max_heads);
   mamba = {.inner = heads * keys.size_or("mamba_head_dim", 64, max_width / heads),
            .state = keys.size("ssm_state_size", max_head_dim),
@@ -145,16 +146,16 @@ ModelSpec read_nemotron_h(const ConfigKeys& keys) {
   split_into_heads(keys, "mamba_head_dim", keys.spelling({"n_groups", "mamba_n_groups"}), 8, mamba);
 
   if (spec.has(FeedForwardKind::dense)) {
-    spec.ffn = {.width = keys.size("intermediate_size", max_width), .gated = false};
+    spec.part<DenseFfn>() = {.width = keys.size("intermediate_size", max_width), .gated = false};
   }
   const auto experts_key = keys.spelling({"n_routed_experts", "num_local_experts"});
   if (keys.size_or("n_shared_experts", 1, max_experts, 0) != 1) throw not_modelled(keys, "n_shared_experts");
   if (spec.has(FeedForwardKind::experts)) {
-    spec.moe = read_config_experts(keys, experts_key, "moe_intermediate_size");
-    spec.moe.shared_width = keys.size("moe_shared_expert_intermediate_size", max_width);
-    spec.moe.gated = false;
+    spec.part<Moe>() = read_config_experts(keys, experts_key, "moe_intermediate_size");
+    spec.part<Moe>().shared_width = keys.size("moe_shared_expert_intermediate_size", max_width);
+    spec.part<Moe>().gated = false;
   } else {
-    spec.ffn.bias = keys.flag("mlp_bias", false);
+    spec.part<DenseFfn>().bias = keys.flag("mlp_bias", false);
   }
   return spec;
 }
@@ -170,8 +171,8 @@ ModelSpec read_native_mamba_config(const ConfigKeys& keys) {
                            .tied_embeddings = keys.flag("tie_embeddings", true),
                            .norm_bias = !keys.flag("rms_norm", true)},
                  .layers = keys.size("n_layer", max_layers),
-                 .pattern = {{MixerKind::mamba, ffn_width > 0 ? FeedForwardKind::dense : FeedForwardKind::none}},
-                 .ffn = {.width = ffn_width}};
+                 .pattern = {{MixerKind::mamba, ffn_width > 0 ? FeedForwardKind::dense : FeedForwardKind::none}}};
+  spec.part<DenseFfn>().width = ffn_width;
 
   const ConfigKeys mixer = keys.section("ssm_cfg");
   const std::string layer = mixer.has("layer") ? mixer.text("layer") : "Mamba1";
@@ -179,7 +180,7 @@ ModelSpec read_native_mamba_config(const ConfigKeys& keys) {
     throw mixer.error("layer", fmt::format("unknown layer type '{:.60}'; ringsim reads Mamba1 and Mamba2", layer));
   }
   const int version = layer == "Mamba1" ? 1 : 2;
-  Mamba& mamba = spec.mamba;
+  Mamba& mamba = spec.part<Mamba>();
   mamba = {.version = version,
            .inner = read_inner_width(mixer, "expand", hidden),
            .state = mixer.size_or("d_state", version == 1 ? 16 : 128, max_head_dim),

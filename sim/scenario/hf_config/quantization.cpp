@@ -1,4 +1,4 @@
-#include "sim/model/hf_config/quantization.hpp"
+#include "sim/scenario/hf_config/quantization.hpp"
 
 #include <fmt/core.h>
 
@@ -8,9 +8,8 @@
 #include <regex>
 #include <set>
 
-#include "sim/model/counts.hpp"
-#include "sim/model/matrices.hpp"
-#include "sim/model/module_patterns.hpp"
+#include "sim/scenario/hf_config/module_patterns.hpp"
+#include "sim/workload/layers/counts.hpp"
 
 namespace ringsim {
 namespace {
@@ -51,23 +50,22 @@ class FormatFinder {
   }
 
   /// The mean over its parts and experts.
-  WeightFormat format_of(const MatrixSize& size, const Layer& layer, int index) {
-    const int experts = of_experts_.empty() ? 0 : size.experts;
+  WeightFormat format_of(const Weight& matrix, const Layer& layer, int index) {
+    const int experts = of_experts_.empty() || !matrix.routed ? 0 : static_cast<int>(matrix.copies);
     experts_tried_ += experts;
     if (experts_tried_ > 2 * most_named_experts) {
       throw InputError(fmt::format("names single experts in a model that has over {}", most_named_experts));
     }
     std::vector<int> general_ranks;
-    for (const auto& part : names_->of(size.matrix, layer, index))
-      general_ranks.push_back(general_.highest_match(part));
+    for (const auto& part : names_->of(matrix, layer, index)) general_ranks.push_back(general_.highest_match(part));
     std::map<WeightFormat, int> counts;
     for (int expert = 0; expert < std::max(experts, 1); ++expert) {
-      const auto parts = names_->of(size.matrix, layer, index, expert);
+      const auto parts = names_->of(matrix, layer, index, expert);
       for (std::size_t part = 0; part < parts.size(); ++part) {
         const int rank = std::max(general_ranks[part], experts > 0 ? of_experts_.highest_match(parts[part]) : -1);
-        const WeightScheme unnamed = is_in_layers(size.matrix) ? declared_->linear : WeightScheme{};
+        const WeightScheme unnamed = is_in_layers(*matrix.stored_as) ? declared_->linear : WeightScheme{};
         const WeightScheme scheme = rank < 0 ? unnamed : declared_->modules[rank].scheme;
-        ++counts[{std::min(scheme.format.bits + scheme.row_bits / size.inputs, WeightFormat{}.bits),
+        ++counts[{std::min(scheme.format.bits + scheme.row_bits / matrix.inputs, WeightFormat{}.bits),
                   scheme.format.input_bits}];
       }
     }
@@ -92,13 +90,17 @@ std::vector<QuantizedMatrices> quantized_matrices(const Model& model, FormatFind
   std::map<Matrix, std::map<WeightFormat, std::vector<int>>> layers_by_format;
   for (int index = 0; index < std::ssize(model.layers); ++index) {
     std::set<Matrix> seen;
-    for (const MatrixSize& size : matrices_of(model, model.layers[index])) {
-      if (!seen.insert(size.matrix).second) continue;
-      layers_by_format[size.matrix][finder.format_of(size, model.layers[index], index)].push_back(index);
+    for (const Weight& weight : weights_of(model, model.layers[index])) {
+      if (!weight.stored_as || !seen.insert(*weight.stored_as).second) continue;
+      layers_by_format[*weight.stored_as][finder.format_of(weight, model.layers[index], index)].push_back(index);
     }
   }
   const std::size_t layer_matrices = layers_by_format.size();
-  for (const MatrixSize& size : outer_matrices(model)) layers_by_format[size.matrix][finder.format_of(size, {}, 0)];
+  for (const WeightList& weights : outer_weights(model)) {
+    for (const Weight& weight : weights) {
+      if (weight.stored_as && weight.copies > 0) layers_by_format[*weight.stored_as][finder.format_of(weight, {}, 0)];
+    }
+  }
 
   std::map<std::pair<WeightFormat, std::vector<int>>, std::vector<Matrix>> alike;
   for (const auto& [matrix, formats] : layers_by_format) {

@@ -1,4 +1,4 @@
-#include "sim/model/hf_config/keys.hpp"
+#include "sim/scenario/hf_config/keys.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

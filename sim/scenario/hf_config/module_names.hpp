@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/model/model.hpp"
+#include "sim/workload/layers/weight_list.hpp"
 
 namespace ringsim {
 
@@ -16,7 +17,7 @@ class ModuleNames {
 
   /// The names of each equal part of a matrix: two parts for a gated "up" matrix, else one. A part has several names
   /// where tools spell it differently or fuse it with its neighbours.
-  std::vector<std::vector<std::string>> of(Matrix matrix, const Layer& layer, int index, int expert = 0) const;
+  std::vector<std::vector<std::string>> of(const Weight& weight, const Layer& layer, int index, int expert = 0) const;
 
  private:
   std::vector<std::string> in_layer(Matrix matrix, const Layer& layer, bool is_gate, int expert) const;

@@ -1,0 +1,34 @@
+#pragma once
+
+// What the lowering of attention's kernels and transfers shares with the kind itself.
+
+#include <cstdint>
+
+#include "sim/workload/layers/layer_context.hpp"
+
+namespace ringsim {
+
+class LayerBuilder;
+
+/// The share of heads that are computed for a token: 1, or that of a sparse MoH kernel.
+double computed_head_share(const Attention& attention);
+
+/// Forward FLOPs of one (query, key) pair over all query heads; for MLA, in its expanded form.
+double flops_per_pair(const Attention& attention);
+
+/// Elements that one token adds to the layer's KV cache.
+std::int64_t kv_elements_per_token(const Attention& attention);
+
+/// The tensor ranks that would hold the same part of the KV cache and split it by position instead; 1 if none do.
+int cache_sharers(const LayerContext& context, const Attention& attention);
+
+/// One rank's decode kernel for one sequence. MLA runs in its absorbed form.
+DecodeShape cache_shape(const LayerContext& context, const Attention& attention, std::int64_t tokens);
+
+/// What one GPU holds of one sequence's cache in this layer.
+double cache_bytes(const LayerContext& context, const Attention& attention, std::int64_t tokens);
+
+/// Attention without its projections.
+void add_attention_core(LayerBuilder& builder, const Attention& attention);
+
+}  // namespace ringsim

@@ -1,0 +1,35 @@
+#include "sim/workload/layers/layer_builder.hpp"
+#include "sim/workload/layers/units.hpp"
+
+namespace ringsim {
+
+WeightList embedding_weights(const WeightContext& sizes) {
+  WeightList weights;
+  // A lookup multiplies nothing.
+  weights.add_matrix({.name = "tokens",
+                      .inputs = sizes.hidden,
+                      .outputs = sizes.cut(sizes.vocab),
+                      .split = Split::column,
+                      .stored_as = Matrix::embedding,
+                      .uses = 0});
+  weights.add_matrix({.name = "positions", .inputs = sizes.hidden, .outputs = sizes.positions, .uses = 0});
+  weights.add_vector("other parameters", sizes.other_parameters);
+  return weights;
+}
+
+void add_embedding(LayerBuilder& builder) {
+  if (builder.sizes.vocab == 0) return;
+  const Software& software = builder.context.software;
+  const double bytes = element_bytes * builder.tokens * builder.hidden;
+  builder.start(std::nullopt);
+  builder.read_weights({"tokens"}, builder.stored[Matrix::embedding]);
+  // Backward makes a gradient for the whole table and adds it to the buffer.
+  const double table_bytes =
+      software.lora_rank > 0 ? 0 : builder.weights["tokens"].elements() * (4 + software.gradient_bits / 4.0);
+  builder.add(OpRole::embedding, Elementwise{2 * bytes, 2 * bytes + table_bytes}, {temporary("output", bytes)});
+  builder.collective(OpRole::embedding,
+                     software.sequence_parallel ? Collective::reduce_scatter : Collective::all_reduce,
+                     builder.placement.along(Axis::tensor), bytes, Cause::tensor);
+}
+
+}  // namespace ringsim
