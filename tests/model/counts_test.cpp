@@ -7,6 +7,7 @@
 
 #include "sim/scenario/hf_config/config.hpp"
 #include "sim/scenario/sections/model_section.hpp"
+#include "sim/workload/layers/attention.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

@@ -144,6 +144,8 @@ RC_GTEST_PROP(ModelSection, WhateverIsAcceptedReadsBackEqual, ()) {
       "mask: none",
       "quantization: null",
       "quantization: {kv_cache: fp8, weights: [{bits: 4.1}, {bits: 8, layers: [1, 3], matrices: [output, head]}]}",
+      "layer_sizes: [{layers: [0, 2], kv_heads: 1}, {layers: 1, post_norms: true}]",
+      "layer_sizes: null",
       "post_norms: true",
       "experts: 12, top_k: 3",
       "dense_layers: 2",

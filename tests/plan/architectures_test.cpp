@@ -1,8 +1,10 @@
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "sim/workload/layers/counts.hpp"
 #include "sim/workload/layers/routing.hpp"
 #include "tests/plan/jobs.hpp"
+#include "tests/support/support.hpp"
 
 namespace ringsim::test {
 namespace {
@@ -61,6 +63,29 @@ TEST(Experts, TheBusiestOfTwoHasTheMeanOfItsClosedForm) {
   // The larger of two log-normal loads over their mean is 1 + tanh(skew |z| / sqrt 2), for a standard normal z.
   const Routing routing = routing_of({.routing_skew = 0.1}, {.experts = 2, .top_k = 1}, 2, 1e9);
   EXPECT_NEAR(routing.busiest.rows / routing.mean.rows - 1, 0.1 / std::sqrt(M_PI), 0.012);
+}
+
+TEST(Experts, RoutingDoesNotDependOnWhatWasDrawnBefore) {
+  const auto busiest_rows = [](const Workload& workload) {
+    return routing_of(workload, {.experts = 8, .top_k = 2}, 4, 1e6).busiest.rows;
+  };
+  Workload used;
+  const double first_rows = busiest_rows(used);
+  used.seed = 2;
+  EXPECT_EQ(busiest_rows(used), busiest_rows({.seed = 2}));
+  EXPECT_NE(busiest_rows(used), first_rows);
+}
+
+TEST(LayersThatDiffer, LimitTheDegreesTogether) {
+  const auto refusal = [](const std::string& layout) {
+    const std::string job =
+        "model={base: mixtral-8x7b, layer_sizes: [{layers: 7, heads: 12, kv_heads: 4, experts: 6}]}; gpus=8; "
+        "workload.context=1K; layout=";
+    return input_error_of([&] { partition_of(job_with(job + layout)); });
+  };
+  EXPECT_THAT(refusal("{tensor: 8}"), testing::HasSubstr("does not divide the heads (4)"));
+  EXPECT_THAT(refusal("{expert: 4}"), testing::HasSubstr("does not divide the routed experts (2)"));
+  EXPECT_EQ(refusal("{tensor: 4, expert: 2}"), "");
 }
 
 TEST(Experts, NaturalRoutingCostsTimeAndMemoryButLessAtLongContext) {

@@ -43,6 +43,15 @@ TEST(Memory, OptimizersAndFrozenWeights) {
                    2 + 18 * adapters / llama_parameters);
 }
 
+TEST(Memory, AStageHoldsTheWeightsAndTheCacheOfItsOwnLayers) {
+  const std::string job = "gpus=2; layout.pipeline=2; workload.kind=decode;";
+  const Memory usual = llama_memory(job);
+  const Memory wider = llama_memory(job + "model.layer_sizes=[{layers: [30, 31], kv_heads: 32}]");
+  ASSERT_EQ(wider.stage, 1);
+  EXPECT_EQ(wider.sequence_bytes, (14 + 2 * 4) * llama_kv_token_bytes * 32'768);
+  EXPECT_EQ(wider[MemoryItem::weights] - usual[MemoryItem::weights], 2 * 2 * llama_hidden * 24 * 256);
+}
+
 TEST(Memory, OneGpuHoldsEveryParameterOfEveryArchitecture) {
   for (const char* name : {"deepseek-v3", "deepseek-v2-lite", "deepseek-tiny-mla-o", "gemma-3-27b", "gpt-oss-20b",
                            "gpt2", "mamba-2.8b", "mamba2-370m", "moe++-7b", "moh-llama3-8b", "nemotron-3-nano-30b-a3b",

@@ -11,7 +11,7 @@
 #include "sim/workload/layers/counts.hpp"
 #include "sim/workload/layers/remarks.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
-#include "sim/workload/layout/legality.hpp"
+#include "sim/workload/layout/partition.hpp"
 #include "sim/workload/layout/sharding.hpp"
 
 namespace ringsim {

@@ -21,6 +21,7 @@ void add_embedding(LayerBuilder& builder) {
   if (builder.sizes.vocab == 0) return;
   const Software& software = builder.context.software;
   const double bytes = element_bytes * builder.tokens * builder.hidden;
+  builder.reserve(2);
   builder.start(std::nullopt);
   builder.read_weights({"tokens"}, builder.stored[Matrix::embedding]);
   // Backward makes a gradient for the whole table and adds it to the buffer.

@@ -23,6 +23,7 @@ void add_head(LayerBuilder& builder) {
   const Software& software = builder.context.software;
   const WorkloadKind workload = builder.context.workload.kind;
   const double elements = builder.own_tokens * builder.hidden;
+  builder.reserve(5);
   builder.start(std::nullopt);
   builder.keep(OpRole::final_norm, "input", element_bytes * elements);
   builder.norm(OpRole::final_norm, elements);

@@ -18,6 +18,7 @@ WeightList layer_weights(const Layer& layer, const WeightContext& sizes) {
 void add_layer(LayerBuilder& builder, const Layer& layer) {
   const Software& software = builder.context.software;
   const double elements = builder.own_tokens * builder.hidden;
+  builder.reserve(32);
   int norms_left = layer.norms;
   bool is_first = true;
   const auto add_part = [&](const auto& held, Recompute repeated_from, bool sliced) {

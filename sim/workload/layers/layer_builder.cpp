@@ -30,10 +30,11 @@ LayerBuilder::LayerBuilder(const LayerContext& of_context, const Partition& of_p
       tokens(partition.tokens),
       own_tokens(sizes.sequence_parallel ? std::ceil(tokens / tensor) : tokens),
       weights(std::move(listed)),
-      stored(storage) {
-  constexpr int usual_ops = 32;
-  program_.ops.reserve(usual_ops);
-  program_.tensors.reserve(2 * usual_ops);
+      stored(storage) {}
+
+void LayerBuilder::reserve(int ops) {
+  program_.ops.reserve(ops);
+  program_.tensors.reserve(std::size_t{2} * ops);
 }
 
 void LayerBuilder::start(std::optional<Recompute> repeated_from, bool sliced) {

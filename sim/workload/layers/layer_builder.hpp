@@ -33,6 +33,9 @@ class LayerBuilder {
   const WeightList weights;
   const WeightStorage stored;
 
+  /// Room for the usual number of ops, since a search builds a program for every candidate.
+  void reserve(int ops);
+
   /// Later ops are dropped by this recompute.
   void start(std::optional<Recompute> repeated_from, bool sliced = false);
 

@@ -131,16 +131,6 @@ bool has_window(const Model& model) {
 
 }  // namespace
 
-std::vector<const Layer*> distinct_layers(const Model& model) {
-  std::vector<const Layer*> kinds;
-  for (const Layer& layer : model.layers) {
-    if (std::none_of(kinds.rbegin(), kinds.rend(), [&](const Layer* kind) { return *kind == layer; })) {
-      kinds.push_back(&layer);
-    }
-  }
-  return kinds;
-}
-
 void check_workload(const Job& job) {
   const Workload& workload = job.workload;
   if (job.gpus < 1) throw KeyError("gpus", "missing; give the number of GPUs, as in --gpus 64");

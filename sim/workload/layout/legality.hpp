@@ -15,6 +15,4 @@ void check_workload(const Job& job);
 /// The degrees against the GPU count, the workload and the model's distinct layers.
 void check_layout(const Job& job, const std::vector<const Layer*>& kinds);
 
-std::vector<const Layer*> distinct_layers(const Model& model);
-
 }  // namespace ringsim

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/workload/documents/cut_documents.hpp"
@@ -69,19 +70,37 @@ void split_batch(const Job& job, Partition& partition) {
   partition.micro_batches = micro_batches;
 }
 
-void split_layers(const Job& job, Partition& partition) {
+/// The whole model as runs, whose kinds it adds to `kinds`. Comparing layers is much of a search's time, so it is done
+/// once.
+std::vector<LayerRun> layer_runs(const Model& model, std::vector<const Layer*>& kinds) {
+  std::vector<LayerRun> runs;
+  for (const Layer& layer : model.layers) {
+    int kind = static_cast<int>(kinds.size()) - 1;
+    while (kind >= 0 && *kinds[kind] != layer) --kind;
+    if (kind < 0) {
+      kind = kinds.size();
+      kinds.push_back(&layer);
+    }
+    if (runs.empty() || runs.back().kind != kind) runs.push_back({kind, 0});
+    ++runs.back().count;
+  }
+  return runs;
+}
+
+void split_layers(const Job& job, std::vector<LayerRun> runs, Partition& partition) {
   const Layout& layout = job.layout;
   const std::vector<int> sizes =
       layout.stage_layers.empty() ? even_stage_layers(job.model.layers.size(), layout.pipeline * layout.virtual_stages)
                                   : layout.stage_layers;
-  auto layer = job.model.layers.begin();
-  for (const int size : sizes) {
-    std::vector<LayerRun>& runs = partition.chunks.emplace_back();
-    for (const auto end = layer + size; layer != end; ++layer) {
-      int kind = partition.kinds.size() - 1;
-      while (kind > 0 && *partition.kinds[kind] != *layer) --kind;
-      if (runs.empty() || runs.back().kind != kind) runs.push_back({kind, 0});
-      ++runs.back().count;
+  auto run = runs.begin();
+  for (int left : sizes) {
+    std::vector<LayerRun>& chunk = partition.chunks.emplace_back();
+    while (left > 0) {
+      const int taken = std::min(left, run->count);
+      chunk.push_back({run->kind, taken});
+      left -= taken;
+      run->count -= taken;
+      if (run->count == 0) ++run;
     }
   }
 }
@@ -89,6 +108,12 @@ void split_layers(const Job& job, Partition& partition) {
 Feature plus(Feature first, int offset) { return static_cast<Feature>(static_cast<int>(first) + offset); }
 
 }  // namespace
+
+std::vector<const Layer*> distinct_layers(const Model& model) {
+  std::vector<const Layer*> kinds;
+  layer_runs(model, kinds);
+  return kinds;
+}
 
 int replicas_of(const Job& job, const Layout& layout) {
   return job.gpus / (layout.tensor * layout.ulysses * layout.ring * layout.pipeline);
@@ -98,7 +123,7 @@ Partition partition_of(const Job& job) {
   const Layout& layout = job.layout;
   check_workload(job);
   Partition partition;
-  partition.kinds = distinct_layers(job.model);
+  std::vector<LayerRun> runs = layer_runs(job.model, partition.kinds);
   check_layout(job, partition.kinds);
   const int context_ranks = layout.ulysses * layout.ring;
   partition.stage_ranks = job.gpus / layout.pipeline;
@@ -107,7 +132,7 @@ Partition partition_of(const Job& job) {
   partition.exchange = layout.exchange.value_or(layout.inner_ring > 0 ? Exchange::pass_kv : job.software.exchange);
   partition.mask = job.workload.mask.value_or(job.model.mask);
   split_batch(job, partition);
-  split_layers(job, partition);
+  split_layers(job, std::move(runs), partition);
   partition.variants = partition.pieces;
   if (!job.workload.document_samples.empty()) {
     partition.draws = std::min(partition.data, sampled_replicas);

@@ -51,6 +51,8 @@ struct Partition {
 /// one for each pipeline stage.
 Partition partition_of(const Job& job);
 
+std::vector<const Layer*> distinct_layers(const Model& model);
+
 int replicas_of(const Job& job, const Layout& layout);
 
 /// Layers of each chunk where the user gives none. The chunks with the head and the embedding are the first to go

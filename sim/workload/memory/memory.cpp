@@ -40,11 +40,16 @@ TransientBytes transient_bytes(const LayerProgram& program, bool saves, double k
   TransientBytes peak;
   double saved = 0;
   for (const LayerOp& op : program.ops) {
-    if (saves) saved += program.tensor_bytes(op, Lifetime::saved);
-    const double temporary = program.tensor_bytes(op, Lifetime::temporary);
+    double temporary = 0;
+    double buffers = 0;
+    for (const LayerTensor& tensor : program.tensors_of(op)) {
+      if (tensor.lifetime == Lifetime::saved && saves) saved += tensor.bytes;
+      if (tensor.lifetime == Lifetime::temporary) temporary += tensor.bytes;
+      if (tensor.lifetime == Lifetime::communication_buffer) buffers += tensor.bytes;
+    }
     const bool holds_logits = op.role == OpRole::loss || op.role == OpRole::sampling;
-    const TransientBytes now{saved - kept + stream_bytes + (holds_logits ? 0 : temporary),
-                             program.tensor_bytes(op, Lifetime::communication_buffer), holds_logits ? temporary : 0};
+    const TransientBytes now{saved - kept + stream_bytes + (holds_logits ? 0 : temporary), buffers,
+                             holds_logits ? temporary : 0};
     if (now.total() > peak.total()) peak = now;
   }
   return peak;
