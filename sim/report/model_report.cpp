@@ -31,9 +31,9 @@ struct LayerGroup {
 
   std::string mixer() const { return describe_part(layer.mixer); }
   std::string feed_forward() const { return describe_part(layer.feed_forward); }
-  std::int64_t kv_bytes_per_token() const {
+  std::int64_t kv_bytes_per_token(int hidden) const {
     std::int64_t elements = 0;
-    for (const PartCache& cache : caches_of({&layer, 1})) elements += cache.elements_per_token;
+    for (const PartCache& cache : caches_of({&layer, 1}, hidden)) elements += cache.elements_per_token;
     return cache_element_bytes * elements;
   }
 };
@@ -83,7 +83,7 @@ std::string model_totals_text(const Model& model) {
     rows.push_back({"", format_count(cache_element_bytes * kv.windowed), "in windowed layers, up to their window"});
   }
   std::map<std::string, PartCache> states;
-  for (const PartCache& cache : caches_of(model.layers)) {
+  for (const PartCache& cache : caches_of(model.layers, model.hidden)) {
     if (cache.state_bytes == 0) continue;
     states[cache.state_name].state_elements += cache.state_elements;
     states[cache.state_name].state_bytes += cache.state_bytes;
@@ -103,7 +103,8 @@ std::string model_layers_text(const Model& model) {
     const std::string feed_forward = group.feed_forward();
     rows.push_back({std::to_string(group.count), mixer.empty() ? feed_forward : mixer,
                     format_count(parameters(model, group.layer)), format_count(active_parameters(model, group.layer)),
-                    spell_flops(linear_flops_per_token(model, group.layer)), format_count(group.kv_bytes_per_token())});
+                    spell_flops(linear_flops_per_token(model, group.layer)),
+                    format_count(group.kv_bytes_per_token(model.hidden))});
     if (!mixer.empty() && !feed_forward.empty()) rows.push_back({"", feed_forward});
   }
   const std::string outside = format_count(outer_parameters(model));
@@ -155,7 +156,7 @@ nlohmann::ordered_json model_report_json(const Model& model, std::optional<std::
                               {"parameters", parameters(model, group.layer)},
                               {"active_parameters", active_parameters(model, group.layer)},
                               {"linear_flops_per_token", linear_flops_per_token(model, group.layer)},
-                              {"kv_bytes_per_token", group.kv_bytes_per_token()}});
+                              {"kv_bytes_per_token", group.kv_bytes_per_token(model.hidden)}});
   }
   if (context) {
     const ModelFlops flops = model_flops(model, {.tokens = *context, .mask = model.mask});

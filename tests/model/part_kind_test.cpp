@@ -34,7 +34,7 @@ class KindWithoutRankCache : public PartKind<EmptyPart> {
   }
   void add_ops(const EmptyPart& /*part*/, LayerBuilder& /*builder*/) const override {}
   PartFlops flops(const EmptyPart& /*part*/) const override { return {}; }
-  PartCache cache(const EmptyPart& /*part*/) const override { return {}; }
+  PartCache cache(const EmptyPart& /*part*/, std::int64_t /*hidden*/) const override { return {}; }
   DegreeLimits limits(const EmptyPart& /*part*/, const LayerContext& /*context*/) const override { return {}; }
   std::string describe(const EmptyPart& /*part*/) const override { return {}; }
   PartRemarks remarks(const EmptyPart& /*part*/, const LayerContext& /*context*/) const override { return {}; }

@@ -221,7 +221,7 @@ class AttentionKind final : public PartKind<Attention> {
     return {.per_pair = flops_per_pair(attention), .window = attention.window};
   }
 
-  PartCache cache(const Attention& attention) const override {
+  PartCache cache(const Attention& attention, std::int64_t /*hidden*/) const override {
     return {kv_elements_per_token(attention), attention.window};
   }
 

@@ -153,24 +153,24 @@ ModelFlops model_flops(const Model& model, const Sequence& sequence) {
   return flops;
 }
 
-std::vector<PartCache> caches_of(std::span<const Layer> layers) {
+std::vector<PartCache> caches_of(std::span<const Layer> layers, int hidden) {
   std::vector<PartCache> caches;
   for (const Layer& layer : layers) {
-    for_each_part(layer, [&](const auto& kind, const auto& part) { caches.push_back(kind.cache(part)); });
+    for_each_part(layer, [&](const auto& kind, const auto& part) { caches.push_back(kind.cache(part, hidden)); });
   }
   return caches;
 }
 
 KvElements kv_elements_per_token(const Model& model) {
   KvElements elements;
-  for (const PartCache& cache : caches_of(model.layers))
+  for (const PartCache& cache : caches_of(model.layers, model.hidden))
     (cache.window > 0 ? elements.windowed : elements.full) += cache.elements_per_token;
   return elements;
 }
 
 double kv_cache_elements(const Model& model, std::int64_t tokens) {
   double elements = 0;
-  for (const PartCache& cache : caches_of(model.layers)) {
+  for (const PartCache& cache : caches_of(model.layers, model.hidden)) {
     elements += 1.0 * (cache.window > 0 ? std::min(tokens, cache.window) : tokens) * cache.elements_per_token;
   }
   return elements;
@@ -178,13 +178,13 @@ double kv_cache_elements(const Model& model, std::int64_t tokens) {
 
 std::int64_t state_elements(const Model& model) {
   std::int64_t elements = 0;
-  for (const PartCache& cache : caches_of(model.layers)) elements += cache.state_elements;
+  for (const PartCache& cache : caches_of(model.layers, model.hidden)) elements += cache.state_elements;
   return elements;
 }
 
 std::int64_t state_bytes(const Model& model) {
   std::int64_t bytes = 0;
-  for (const PartCache& cache : caches_of(model.layers)) bytes += cache.state_bytes;
+  for (const PartCache& cache : caches_of(model.layers, model.hidden)) bytes += cache.state_bytes;
   return bytes;
 }
 

@@ -72,7 +72,7 @@ struct ModelFlops {
 ModelFlops model_flops(const Model& model, const Sequence& sequence);
 
 /// One for each part of these layers.
-std::vector<PartCache> caches_of(std::span<const Layer> layers);
+std::vector<PartCache> caches_of(std::span<const Layer> layers, int hidden);
 
 /// Elements that one token adds to the caches of all layers.
 struct KvElements {

@@ -18,7 +18,7 @@ class DenseFfnKind final : public PartKind<DenseFfn> {
   void add_ops(const DenseFfn& /*ffn*/, LayerBuilder& builder) const override { add_ffn_ops(own_ffn, builder); }
 
   PartFlops flops(const DenseFfn& /*ffn*/) const override { return {}; }
-  PartCache cache(const DenseFfn& /*ffn*/) const override { return {}; }
+  PartCache cache(const DenseFfn& /*ffn*/, std::int64_t /*hidden*/) const override { return {}; }
   double rank_cache_bytes(const DenseFfn& /*ffn*/, const LayerContext& /*context*/) const override { return 0; }
 
   /// A width that does not divide is padded.

@@ -139,7 +139,7 @@ class MambaKind final : public PartKind<Mamba> {
     return {2.0 * mamba.chunk * (mamba.groups * state + inner) + 4 * state * inner};
   }
 
-  PartCache cache(const Mamba& mamba) const override {
+  PartCache cache(const Mamba& mamba, std::int64_t /*hidden*/) const override {
     const std::int64_t recurrent = std::int64_t{mamba.inner} * mamba.state;
     const std::int64_t convolved = conv_channels(mamba) * mamba.conv;
     return {.state_elements = recurrent + convolved,
@@ -151,7 +151,8 @@ class MambaKind final : public PartKind<Mamba> {
     // The context ranks split the sequences in decode, and the heads in a prefill that exchanges them.
     const bool is_split = context.workload.kind == WorkloadKind::decode || exchanges_scan_heads(context);
     const Layout& layout = context.layout;
-    return 1.0 * cache(mamba).state_bytes / layout.tensor / (is_split ? layout.ring * layout.ulysses : 1);
+    return 1.0 * cache(mamba, context.hidden).state_bytes / layout.tensor /
+           (is_split ? layout.ring * layout.ulysses : 1);
   }
 
   DegreeLimits limits(const Mamba& mamba, const LayerContext& context) const override {

@@ -157,7 +157,7 @@ class MoeKind final : public PartKind<Moe> {
   void add_ops(const Moe& moe, LayerBuilder& builder) const override { add_moe(builder, moe); }
 
   PartFlops flops(const Moe& /*moe*/) const override { return {}; }
-  PartCache cache(const Moe& /*moe*/) const override { return {}; }
+  PartCache cache(const Moe& /*moe*/, std::int64_t /*hidden*/) const override { return {}; }
   double rank_cache_bytes(const Moe& /*moe*/, const LayerContext& /*context*/) const override { return 0; }
 
   DegreeLimits limits(const Moe& moe, const LayerContext& /*context*/) const override {

@@ -49,7 +49,7 @@ class PartKind {
   /// Appends the forward pass of one rank, between the layer's norm and its residual sum.
   virtual void add_ops(const Part& part, LayerBuilder& builder) const = 0;
   virtual PartFlops flops(const Part& part) const = 0;
-  virtual PartCache cache(const Part& part) const = 0;
+  virtual PartCache cache(const Part& part, std::int64_t hidden) const = 0;
   /// What one GPU holds of that cache, at the workload's context.
   virtual double rank_cache_bytes(const Part& part, const LayerContext& context) const = 0;
   virtual DegreeLimits limits(const Part& part, const LayerContext& context) const = 0;
