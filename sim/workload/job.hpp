@@ -45,6 +45,12 @@ struct Workload {
   double capacity_factor = 0;          // above 0, each expert is padded or cut to this multiple of the mean load
 };
 
+constexpr bool is_inference(WorkloadKind kind) { return kind == WorkloadKind::prefill || kind == WorkloadKind::decode; }
+
+inline bool runs_backward(const Workload& workload) {
+  return workload.kind == WorkloadKind::train || (workload.kind == WorkloadKind::attention && workload.backward);
+}
+
 enum class Axis { tensor, ulysses, ring, data, pipeline };
 template <>
 inline constexpr auto enum_names<Axis> = std::array{"tensor", "ulysses", "ring", "data", "pipeline"};
@@ -76,5 +82,9 @@ struct Job {
   Layout layout;
   Software software;
 };
+
+inline DataType kv_cache_type(const Job& job) {
+  return job.software.kv_cache_type.value_or(job.model.quantization.kv_cache.value_or(DataType::bf16));
+}
 
 }  // namespace ringsim

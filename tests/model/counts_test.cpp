@@ -1,12 +1,13 @@
-#include "sim/model/counts.hpp"
+#include "sim/workload/layers/counts.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <fstream>
 
-#include "sim/model/hf_config/config.hpp"
+#include "sim/scenario/hf_config/config.hpp"
 #include "sim/scenario/sections/model_section.hpp"
+#include "sim/workload/layers/attention.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "sim/model/counts.hpp"
+#include "sim/workload/layers/counts.hpp"
 #include "tests/plan/random_jobs.hpp"
 
 namespace ringsim::test {
@@ -41,6 +41,15 @@ TEST(Memory, OptimizersAndFrozenWeights) {
   const double adapters = 32 * 16 * (4096.0 + 6144 + 2 * 4096 + 4096 + 2 * 14336 + 14336 + 4096);
   EXPECT_DOUBLE_EQ(state_bytes_per_parameter("software.zero=0; software.lora_rank=16"),
                    2 + 18 * adapters / llama_parameters);
+}
+
+TEST(Memory, AStageHoldsTheWeightsAndTheCacheOfItsOwnLayers) {
+  const std::string job = "gpus=2; layout.pipeline=2; workload.kind=decode;";
+  const Memory usual = llama_memory(job);
+  const Memory wider = llama_memory(job + "model.layer_sizes=[{layers: [30, 31], kv_heads: 32}]");
+  ASSERT_EQ(wider.stage, 1);
+  EXPECT_EQ(wider.sequence_bytes, (14 + 2 * 4) * llama_kv_token_bytes * 32'768);
+  EXPECT_EQ(wider[MemoryItem::weights] - usual[MemoryItem::weights], 2 * 2 * llama_hidden * 24 * 256);
 }
 
 TEST(Memory, OneGpuHoldsEveryParameterOfEveryArchitecture) {

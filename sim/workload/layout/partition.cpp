@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "sim/core/arithmetic.hpp"
-#include "sim/model/counts.hpp"
 #include "sim/workload/documents/cut_documents.hpp"
 #include "sim/workload/documents/documents.hpp"
 #include "sim/workload/layout/legality.hpp"
@@ -19,12 +19,12 @@ std::int64_t piece_tokens(const Workload& workload) {
   return workload.chunk > 0 ? std::min(workload.chunk, fresh) : fresh;
 }
 
-RingSequence ring_sequence(const Job& job, const Partition& partition, int sample) {
-  const Workload& workload = job.workload;
-  RingSequence sequence{.ranks = job.layout.ring,
-                        .layout = job.layout.tokens,
+RingSequence ring_sequence(const LayerContext& context, const Partition& partition, int sample) {
+  const Workload& workload = context.workload;
+  RingSequence sequence{.ranks = context.layout.ring,
+                        .layout = context.layout.tokens,
                         .mask = partition.mask,
-                        .splits_documents = job.software.splits_documents};
+                        .splits_documents = context.software.splits_documents};
   if (workload.cached > 0 || workload.chunk > 0) {
     sequence.cached = workload.cached + sample * piece_tokens(workload);
     sequence.documents = {std::min(piece_tokens(workload), workload.context - sequence.cached)};
@@ -33,8 +33,9 @@ RingSequence ring_sequence(const Job& job, const Partition& partition, int sampl
     auto cut = cut_documents(workload, sequence, sample, samples);
     sequence.documents = cut ? std::move(*cut) : packed_documents(workload, sample, samples);
   }
-  const bool splits_over_tensor = job.software.sequence_parallel && workload.kind != WorkloadKind::attention;
-  return padded(std::move(sequence), std::int64_t{job.layout.ulysses} * (splits_over_tensor ? job.layout.tensor : 1));
+  const bool splits_over_tensor = context.software.sequence_parallel && workload.kind != WorkloadKind::attention;
+  return padded(std::move(sequence),
+                std::int64_t{context.layout.ulysses} * (splits_over_tensor ? context.layout.tensor : 1));
 }
 
 void split_batch(const Job& job, Partition& partition) {
@@ -69,19 +70,37 @@ void split_batch(const Job& job, Partition& partition) {
   partition.micro_batches = micro_batches;
 }
 
-void split_layers(const Job& job, Partition& partition) {
+/// The whole model as runs, whose kinds it adds to `kinds`. Comparing layers is much of a search's time, so it is done
+/// once.
+std::vector<LayerRun> layer_runs(const Model& model, std::vector<const Layer*>& kinds) {
+  std::vector<LayerRun> runs;
+  for (const Layer& layer : model.layers) {
+    int kind = static_cast<int>(kinds.size()) - 1;
+    while (kind >= 0 && *kinds[kind] != layer) --kind;
+    if (kind < 0) {
+      kind = kinds.size();
+      kinds.push_back(&layer);
+    }
+    if (runs.empty() || runs.back().kind != kind) runs.push_back({kind, 0});
+    ++runs.back().count;
+  }
+  return runs;
+}
+
+void split_layers(const Job& job, std::vector<LayerRun> runs, Partition& partition) {
   const Layout& layout = job.layout;
   const std::vector<int> sizes =
       layout.stage_layers.empty() ? even_stage_layers(job.model.layers.size(), layout.pipeline * layout.virtual_stages)
                                   : layout.stage_layers;
-  auto layer = job.model.layers.begin();
-  for (const int size : sizes) {
-    std::vector<LayerRun>& runs = partition.chunks.emplace_back();
-    for (const auto end = layer + size; layer != end; ++layer) {
-      int kind = partition.kinds.size() - 1;
-      while (kind > 0 && *partition.kinds[kind] != *layer) --kind;
-      if (runs.empty() || runs.back().kind != kind) runs.push_back({kind, 0});
-      ++runs.back().count;
+  auto run = runs.begin();
+  for (int left : sizes) {
+    std::vector<LayerRun>& chunk = partition.chunks.emplace_back();
+    while (left > 0) {
+      const int taken = std::min(left, run->count);
+      chunk.push_back({run->kind, taken});
+      left -= taken;
+      run->count -= taken;
+      if (run->count == 0) ++run;
     }
   }
 }
@@ -89,6 +108,12 @@ void split_layers(const Job& job, Partition& partition) {
 Feature plus(Feature first, int offset) { return static_cast<Feature>(static_cast<int>(first) + offset); }
 
 }  // namespace
+
+std::vector<const Layer*> distinct_layers(const Model& model) {
+  std::vector<const Layer*> kinds;
+  layer_runs(model, kinds);
+  return kinds;
+}
 
 int replicas_of(const Job& job, const Layout& layout) {
   return job.gpus / (layout.tensor * layout.ulysses * layout.ring * layout.pipeline);
@@ -98,7 +123,7 @@ Partition partition_of(const Job& job) {
   const Layout& layout = job.layout;
   check_workload(job);
   Partition partition;
-  partition.kinds = distinct_layers(job.model);
+  std::vector<LayerRun> runs = layer_runs(job.model, partition.kinds);
   check_layout(job, partition.kinds);
   const int context_ranks = layout.ulysses * layout.ring;
   partition.stage_ranks = job.gpus / layout.pipeline;
@@ -107,7 +132,7 @@ Partition partition_of(const Job& job) {
   partition.exchange = layout.exchange.value_or(layout.inner_ring > 0 ? Exchange::pass_kv : job.software.exchange);
   partition.mask = job.workload.mask.value_or(job.model.mask);
   split_batch(job, partition);
-  split_layers(job, partition);
+  split_layers(job, std::move(runs), partition);
   // Decode's micro-batches are not parts of one step: each goes round the stages on its own.
   partition.schedule = {layout.pipeline, layout.virtual_stages,
                         job.workload.kind == WorkloadKind::decode ? 1 : partition.micro_batches,
@@ -137,30 +162,32 @@ std::vector<int> even_stage_layers(int layers, int chunks) {
   return sizes;
 }
 
-AttentionScheme attention_scheme(const Job& job, const Partition& partition, const Attention& attention, int sample) {
-  const Software& software = job.software;
-  const int heads = attention.heads / job.layout.tensor;
-  const bool is_flat = job.layout.inner_ring == job.layout.ring || job.layout.inner_ring == 1;
+AttentionScheme attention_scheme(const LayerContext& context, const Partition& partition, const Attention& attention,
+                                 int sample) {
+  const Software& software = context.software;
+  const int heads = attention.heads / context.layout.tensor;
+  const bool is_flat = context.layout.inner_ring == context.layout.ring || context.layout.inner_ring == 1;
   // The reversed ring starts from the block that forward received last, which keep_attention does not keep.
-  const bool must_trail = job.workload.kind == WorkloadKind::train && software.recompute == Recompute::keep_attention;
+  const bool must_trail =
+      context.workload.kind == WorkloadKind::train && software.recompute == Recompute::keep_attention;
   AttentionScheme scheme{
-      .sequence = ring_sequence(job, partition, sample),
+      .sequence = ring_sequence(context, partition, sample),
       .heads = {.batch = partition.micro_batch,
                 .heads = heads,
                 .kv_heads = software.expands_kv_heads
                                 ? heads
-                                : kv_heads_per_part(attention.heads, attention.kv_heads, job.layout.tensor),
+                                : kv_heads_per_part(attention.heads, attention.kv_heads, context.layout.tensor),
                 .dim_qk = attention.dim_qk,
                 .dim_v = attention.dim_v,
-                .type = job.workload.precision == DataType::fp8 ? DataType::bf16 : job.workload.precision},
-      .ulysses = job.layout.ulysses,
-      .inner_ring = is_flat ? 0 : job.layout.inner_ring,
+                .type = context.workload.precision == DataType::fp8 ? DataType::bf16 : context.workload.precision},
+      .ulysses = context.layout.ulysses,
+      .inner_ring = is_flat ? 0 : context.layout.inner_ring,
       .exchange = partition.exchange,
       .gradients = must_trail ? RingGradients::trailing : software.ring_gradients,
       .fp32_gradients = software.fp32_ring_gradients,
       .overlap = software.overlap_ring,
       .gathered_kv_heads = software.gathered_kv_heads};
-  if (attention.window < job.workload.context) scheme.sequence.window = attention.window;
+  if (attention.window < context.workload.context) scheme.sequence.window = attention.window;
   return scheme;
 }
 
@@ -177,13 +204,10 @@ const Attention& widest_attention(const Model& model) {
 }
 
 int default_expert_tensor(const Job& job, const Layout& layout) {
-  if (!is_inference(job.workload.kind) || layout.expert >= layout.tensor || !has_experts(job.model)) return 1;
+  if (!is_inference(job.workload.kind) || layout.expert >= layout.tensor) return 1;
   // Where the degrees or an expert's width do not divide, the most that they allow.
-  int split = std::gcd(layout.tensor / layout.expert, layout.tensor / std::gcd(layout.tensor, layout.expert));
-  for (const Layer& layer : job.model.layers) {
-    if (const auto* moe = std::get_if<Moe>(&layer.feed_forward)) split = std::gcd(split, moe->width);
-  }
-  return split;
+  const int split = std::gcd(layout.tensor / layout.expert, layout.tensor / std::gcd(layout.tensor, layout.expert));
+  return std::gcd(split, degree_limits(job, distinct_layers(job.model)).expert_tensor);
 }
 
 bool offers(const Software& software, Feature feature) { return std::ranges::count(software.features, feature) > 0; }
@@ -205,11 +229,7 @@ std::vector<Feature> features_used(const Job& job, const Partition& partition) {
   uses(layout.inner_ring > 1 && layout.inner_ring < layout.ring, Feature::double_ring);
   uses(layout.ring > 1, plus(Feature::contiguous, static_cast<int>(layout.tokens)));
   uses(layout.ring > 1, plus(Feature::pass_kv, static_cast<int>(partition.exchange)));
-  uses(std::ranges::any_of(partition.kinds,
-                           [&](const Layer* layer) {
-                             const auto* attention = std::get_if<Attention>(&layer->mixer);
-                             return attention != nullptr && attention->kv_heads % (layout.tensor * layout.ulysses) != 0;
-                           }),
+  uses(degree_limits(job, partition.kinds).kv_heads % (layout.tensor * layout.ulysses) != 0,
        Feature::replicated_kv_heads);
   if (job.workload.kind != WorkloadKind::train) return features;
   uses(true, plus(Feature::zero_0, software.zero));

@@ -5,6 +5,7 @@
 
 #include "sim/schedule/attention_schedule.hpp"
 #include "sim/workload/job.hpp"
+#include "sim/workload/layers/layer_context.hpp"
 #include "sim/workload/pipeline/pipeline_schedule.hpp"
 
 namespace ringsim {
@@ -52,16 +53,16 @@ struct Partition {
 /// one for each pipeline stage.
 Partition partition_of(const Job& job);
 
-int replicas_of(const Job& job, const Layout& layout);
+std::vector<const Layer*> distinct_layers(const Model& model);
 
-constexpr bool is_inference(WorkloadKind kind) { return kind == WorkloadKind::prefill || kind == WorkloadKind::decode; }
+int replicas_of(const Job& job, const Layout& layout);
 
 /// Layers of each chunk where the user gives none. The chunks with the head and the embedding are the first to go
 /// short.
 std::vector<int> even_stage_layers(int layers, int chunks);
 
 /// One attention layer of one context-parallel group. `sample` is variant x draws + draw.
-AttentionScheme attention_scheme(const Job& job, const Partition& partition, const Attention& attention,
+AttentionScheme attention_scheme(const LayerContext& context, const Partition& partition, const Attention& attention,
                                  int sample = 0);
 
 /// The layer that an attention workload runs: the first with the widest view.
