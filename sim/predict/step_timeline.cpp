@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "sim/core/units.hpp"
+#include "sim/workload/layers/layer_program.hpp"
 #include "sim/workload/layout/sharding.hpp"
-#include "sim/workload/step/layer_lowering.hpp"
 
 namespace ringsim {
 namespace {
@@ -22,9 +22,10 @@ std::vector<std::vector<double>> kept_by_chunk(const Job& job) {
   for (const std::vector<LayerRun>& runs : programs.chunks) {
     std::vector<double>& units = chunks.emplace_back();
     for (const LayerRun& run : runs) {
-      const bool is_offloaded = run.kind < std::ssize(partition.kinds) && offloads(job.software, Offload::checkpoints);
+      const bool is_offloaded =
+          programs.units[run.kind].kind == UnitKind::layer && offloads(job.software, Offload::checkpoints);
       units.insert(units.end(), run.count,
-                   is_offloaded ? 0 : kept_bytes(programs.units[run.kind], job.software.recompute));
+                   is_offloaded ? 0 : programs.units[run.kind].kept_bytes(job.software.recompute));
     }
   }
   return chunks;

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sim/cost/kernels/kernel_costs.hpp"
@@ -84,6 +85,19 @@ inline constexpr auto enum_names<Feature> = std::array{"tensor",
                                                        "chunked_loss",
                                                        "blockwise_ffn",
                                                        "offload"};
+
+// What a framework must offer for each choice, in the order in which a search tries them.
+inline constexpr std::array token_layout_features{std::pair(TokenLayout::zigzag, Feature::zigzag),
+                                                  std::pair(TokenLayout::contiguous, Feature::contiguous),
+                                                  std::pair(TokenLayout::striped, Feature::striped)};
+inline constexpr std::array exchange_features{std::pair(Exchange::pass_kv, Feature::pass_kv),
+                                              std::pair(Exchange::all_gather, Feature::all_gather),
+                                              std::pair(Exchange::pass_q, Feature::pass_q)};
+inline constexpr std::array recompute_features{std::pair(Recompute::selective, Feature::selective_recompute),
+                                               std::pair(Recompute::keep_attention, Feature::keep_attention_recompute),
+                                               std::pair(Recompute::full, Feature::full_recompute)};
+inline constexpr std::array zero_features{std::pair(0, Feature::zero_0), std::pair(1, Feature::zero_1),
+                                          std::pair(2, Feature::zero_2), std::pair(3, Feature::zero_3)};
 
 /// What a framework does, as switches with a physical meaning. A software preset is a file of them.
 struct Software {

@@ -19,10 +19,11 @@ rules:
       - --sequence-parallel
       - {when: {overlap_tensor: true}, then: --tp-comm-overlap}
 
+  # A model's pattern has M for Mamba, F for a dense FFN and E for experts.
   - --pipeline-model-parallel-size {pipeline}
   - unless: {pipeline: 1}
     then:
-      - when: {layer_kinds: mamba}
+      - when: {pattern: M}
         then: {unmatched: "the stages' layers, which | marks in --hybrid-layer-pattern"}
         else:
           when: {equal_chunks: true}
@@ -41,7 +42,7 @@ rules:
       - --hierarchical-context-parallel-sizes {ulysses} {ring}
       - {when: {exchange: all_gather}, then: {unmatched: "all_gather under Ulysses, where Megatron-LM has only p2p"}}
 
-  - when: {layer_kinds: moe}
+  - when: {pattern: E}
     then:
       - --expert-model-parallel-size {expert}
       - --expert-tensor-parallel-size {expert_tensor}  # its default is the tensor degree
@@ -72,9 +73,10 @@ rules:
   - when: {recompute: selective}
     then:
       - --recompute-granularity selective
-      - when: {layer_kinds: dense_ffn}
-        then: {when: {layer_kinds: moe}, then: --recompute-modules layernorm mlp moe, else: --recompute-modules layernorm mlp}
-        else: {when: {layer_kinds: moe}, then: --recompute-modules layernorm moe, else: --recompute-modules layernorm}
+      - {when: {pattern: F}, unless: {pattern: E}, then: --recompute-modules layernorm mlp}
+      - {when: {pattern: E}, unless: {pattern: F}, then: --recompute-modules layernorm moe}
+      - {when: {pattern: F}, then: {when: {pattern: E}, then: --recompute-modules layernorm mlp moe}}
+      - {unless: {pattern: [F, E]}, then: --recompute-modules layernorm}
 
   # The optimizer.
   - {when: {offload: checkpoints}, then: {unmatched: offloaded checkpoints}}

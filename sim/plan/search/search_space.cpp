@@ -64,15 +64,11 @@ class LayoutLister {
     const int node_ranks =
         std::gcd(layout.ring, std::max(1, job_.cluster.fabric.gpus_per_node / layout.tensor / layout.ulysses));
     std::vector<Layout> variants;
-    for (const auto& [tokens, laid_out] : {std::pair{TokenLayout::zigzag, Feature::zigzag},
-                                           {TokenLayout::contiguous, Feature::contiguous},
-                                           {TokenLayout::striped, Feature::striped}}) {
+    for (const auto& [tokens, laid_out] : token_layout_features) {
       if (!offers(software, laid_out) || (tokens == TokenLayout::striped && limits_.refuses_stripes != nullptr))
         continue;
       layout.tokens = tokens;
-      for (const auto& [exchange, sent] : {std::pair{Exchange::pass_kv, Feature::pass_kv},
-                                           {Exchange::all_gather, Feature::all_gather},
-                                           {Exchange::pass_q, Feature::pass_q}}) {
+      for (const auto& [exchange, sent] : exchange_features) {
         if (job_.layout.exchange ? exchange != job_.layout.exchange : !offers(software, sent)) continue;
         if (exchange == Exchange::pass_q && runs_backward(workload)) continue;
         // Frameworks that offer both put Ulysses only around their own exchange.
@@ -166,16 +162,13 @@ std::vector<std::vector<Choices>> candidate_choices(const Job& job, const Pinned
     return is_pinned || !trains || value || !offers(software, feature) ? std::vector{value} : std::vector{false, true};
   };
   std::vector<Recompute> recomputes{pinned.recompute || !trains ? software.recompute : Recompute::none};
-  for (const auto& [recompute, feature] : {std::pair{Recompute::selective, Feature::selective_recompute},
-                                           {Recompute::keep_attention, Feature::keep_attention_recompute},
-                                           {Recompute::full, Feature::full_recompute}}) {
+  for (const auto& [recompute, feature] : recompute_features) {
     if (trains && !pinned.recompute && offers(software, feature)) recomputes.push_back(recompute);
   }
   // The preset's own stage comes first, so that it wins a tie.
   std::vector<int> zeros{software.zero};
-  for (int zero = 0; zero <= 3 && trains && !pinned.zero; ++zero) {
-    if (zero != software.zero && offers(software, static_cast<Feature>(static_cast<int>(Feature::zero_0) + zero)))
-      zeros.push_back(zero);
+  for (const auto& [zero, feature] : zero_features) {
+    if (trains && !pinned.zero && zero != software.zero && offers(software, feature)) zeros.push_back(zero);
   }
 
   std::vector<std::vector<Choices>> ladders;

@@ -9,6 +9,7 @@
 #include "sim/core/arithmetic.hpp"
 #include "sim/scenario/sections/layout_section.hpp"
 #include "sim/scenario/sections/software_section.hpp"
+#include "sim/workload/layers/part_kind.hpp"
 
 namespace ringsim {
 namespace {
@@ -89,11 +90,9 @@ LaunchFacts launch_facts(const Job& job, const Partition& partition) {
   set_fact(facts, "precision", name_of(job.workload.precision));
   set_fact(facts, "capacity_factor", job.workload.capacity_factor);
   set_fact(facts, "tied_embeddings", job.model.tied_embeddings);
-  std::vector<std::string>& kinds = facts["layer_kinds"];
   for (const Layer* layer : partition.kinds) {
-    if (std::holds_alternative<Mamba>(layer->mixer)) kinds.emplace_back("mamba");
-    if (std::holds_alternative<Moe>(layer->feed_forward)) kinds.emplace_back("moe");
-    if (std::holds_alternative<DenseFfn>(layer->feed_forward)) kinds.emplace_back("dense_ffn");
+    for_each_part(
+        *layer, [&](const auto& /*kind*/, const auto& part) { facts["pattern"].emplace_back(1, part.letter.symbol); });
   }
   add_batch_facts(facts, job, partition);
   add_chunk_facts(facts, partition);

@@ -8,7 +8,6 @@
 #include "sim/core/units.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
 #include "sim/workload/layers/part_kind.hpp"
-#include "sim/workload/step/attention_lowering.hpp"
 
 namespace ringsim {
 namespace {
@@ -284,6 +283,16 @@ double flops_per_pair(const Attention& attention) {
 std::int64_t kv_elements_per_token(const Attention& attention) {
   if (attention.latent) return attention.latent->kv_rank + attention.latent->rope_dim;
   return std::int64_t{attention.kv_heads} * (attention.dim_qk + attention.dim_v);
+}
+
+bool passes_latent(const Software& software, const Attention& attention, const AttentionScheme& scheme) {
+  return software.pass_latent && attention.latent && scheme.exchange != Exchange::pass_q;
+}
+
+double travelling_kv_share(const Software& software, const Attention& attention, const AttentionScheme& scheme) {
+  if (!passes_latent(software, attention, scheme)) return 1;
+  const AttentionShape heads = kernel_heads(scheme);
+  return 1.0 * kv_elements_per_token(attention) / (heads.kv_heads * (heads.dim_qk + heads.dim_v));
 }
 
 int cache_sharers(const LayerContext& context, const Attention& attention) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "sim/schedule/attention_schedule.hpp"
 #include "sim/workload/layers/layer_context.hpp"
 
 namespace ringsim {
@@ -18,6 +19,12 @@ double flops_per_pair(const Attention& attention);
 
 /// Elements that one token adds to the layer's KV cache.
 std::int64_t kv_elements_per_token(const Attention& attention);
+
+/// Whether MLA's latent travels round the ring in place of K and V.
+bool passes_latent(const Software& software, const Attention& attention, const AttentionScheme& scheme);
+
+/// The bytes of MLA's latent over those of the K and V that it stands for, where it travels in their place; else 1.
+double travelling_kv_share(const Software& software, const Attention& attention, const AttentionScheme& scheme);
 
 /// The tensor ranks that would hold the same part of the KV cache and split it by position instead; 1 if none do.
 int cache_sharers(const LayerContext& context, const Attention& attention);

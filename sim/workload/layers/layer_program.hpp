@@ -4,10 +4,12 @@
 #include <variant>
 #include <vector>
 
+#include "sim/workload/cause.hpp"
 #include "sim/workload/layers/op_role.hpp"
 #include "sim/workload/layers/weight_list.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
-#include "sim/workload/step/step.hpp"
+#include "sim/workload/layout/partition.hpp"
+#include "sim/workload/layout/placement.hpp"
 
 namespace ringsim {
 
@@ -79,6 +81,8 @@ struct LayerOp {
   /// The least recompute that drops its saved bytes and runs it again; nothing: a checkpoint.
   std::optional<Recompute> repeated_from = Recompute::keep_attention;
   bool sliced = false;  // part of a blockwise FFN: its bytes are those of one slice
+
+  bool is_repeated(Recompute recompute) const { return repeated_from && *repeated_from <= recompute; }
 };
 
 /// Parameters on one GPU, before ZeRO shards them.
@@ -109,6 +113,13 @@ struct LayerProgram {
   double tensor_bytes(const LayerOp& op, Lifetime lifetime) const {
     double bytes = 0;
     for (const LayerTensor& tensor : tensors_of(op)) bytes += tensor.lifetime == lifetime ? tensor.bytes : 0;
+    return bytes;
+  }
+  /// What one micro-batch leaves for the backward pass.
+  double kept_bytes(Recompute recompute) const {
+    double bytes = 0;
+    for (const LayerOp& op : ops)
+      bytes += op.sliced || op.is_repeated(recompute) ? 0 : tensor_bytes(op, Lifetime::saved);
     return bytes;
   }
 };

@@ -105,8 +105,6 @@ void split_layers(const Job& job, std::vector<LayerRun> runs, Partition& partiti
   }
 }
 
-Feature plus(Feature first, int offset) { return static_cast<Feature>(static_cast<int>(first) + offset); }
-
 }  // namespace
 
 std::vector<const Layer*> distinct_layers(const Model& model) {
@@ -227,15 +225,15 @@ std::vector<Feature> features_used(const Job& job, const Partition& partition) {
   uses(layout.ring > 1, Feature::ring);
   uses(layout.ulysses > 1, Feature::ulysses);
   uses(layout.inner_ring > 1 && layout.inner_ring < layout.ring, Feature::double_ring);
-  uses(layout.ring > 1, plus(Feature::contiguous, static_cast<int>(layout.tokens)));
-  uses(layout.ring > 1, plus(Feature::pass_kv, static_cast<int>(partition.exchange)));
+  for (const auto& [tokens, feature] : token_layout_features) uses(layout.ring > 1 && layout.tokens == tokens, feature);
+  for (const auto& [exchange, feature] : exchange_features)
+    uses(layout.ring > 1 && partition.exchange == exchange, feature);
   uses(degree_limits(job, partition.kinds).kv_heads % (layout.tensor * layout.ulysses) != 0,
        Feature::replicated_kv_heads);
   if (job.workload.kind != WorkloadKind::train) return features;
-  uses(true, plus(Feature::zero_0, software.zero));
+  for (const auto& [zero, feature] : zero_features) uses(software.zero == zero, feature);
   uses(layout.pipeline > 1 && software.zero >= 2, Feature::pipeline_with_zero_2_or_3);
-  uses(software.recompute != Recompute::none,
-       plus(Feature::selective_recompute, static_cast<int>(software.recompute) - 1));
+  for (const auto& [recompute, feature] : recompute_features) uses(software.recompute == recompute, feature);
   uses(software.chunked_loss, Feature::chunked_loss);
   uses(software.blockwise_ffn, Feature::blockwise_ffn);
   uses(!software.offload.empty(), Feature::offload);

@@ -7,7 +7,6 @@
 #include "sim/workload/layers/part_kind.hpp"
 #include "sim/workload/layout/sharding.hpp"
 #include "sim/workload/memory/engine_limits.hpp"
-#include "sim/workload/step/layer_lowering.hpp"
 
 namespace ringsim {
 namespace {
@@ -102,7 +101,7 @@ UnitBytes unit_bytes(const Job& job, const Partition& partition, const LayerProg
     (bytes.gathered_weights > 0 ? bytes.gathered_weights : bytes.weights) += cast_bytes;
   }
   if (is_serving && layer != nullptr) bytes.cache = sequence_cache_bytes(job, *layer);
-  if (!is_serving) bytes.kept = kept_bytes(program, software.recompute);
+  if (!is_serving) bytes.kept = program.kept_bytes(software.recompute);
   if (is_training && program.kind == UnitKind::layer && offloads(software, Offload::checkpoints))
     std::swap(bytes.kept, bytes.offloaded);
 

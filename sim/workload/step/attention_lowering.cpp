@@ -32,10 +32,6 @@ KernelWork latent_expansion(KernelTimer& timer, const Latent& latent, const Atte
   return products * timer.time(GemmShape{keys, width, latent.kv_rank, 1, heads.type});
 }
 
-bool passes_latent(const Software& software, const Attention& attention, const AttentionScheme& scheme) {
-  return software.pass_latent && attention.latent && scheme.exchange != Exchange::pass_q;
-}
-
 }  // namespace
 
 Pattern pattern_of(const Placement& placement, const AttentionScheme& scheme, const Instruction& instruction) {
@@ -48,17 +44,11 @@ Pattern pattern_of(const Placement& placement, const AttentionScheme& scheme, co
   return pattern;
 }
 
-double travelling_kv_share(const Software& software, const Attention& attention, const AttentionScheme& scheme) {
-  if (!passes_latent(software, attention, scheme)) return 1;
-  const AttentionShape heads = kernel_heads(scheme);
-  return 1.0 * kv_elements_per_token(attention) / (heads.kv_heads * (heads.dim_qk + heads.dim_v));
-}
-
 void AttentionLowering::lower(BlockBuilder& builder, const Attention& attention, Pass pass, int variant) {
   const Prepared& schedule = prepared(attention, pass, variant);
   // A step's stall holds up its transfer as much as its kernel, so they can all come first.
   if (const int ranks = schedule.scheme.sequence.ranks; ranks > 1 && schedule.scheme.exchange != Exchange::all_gather) {
-    builder.stall(ranks * job_->software.ring_step_stall_s);
+    builder.stall(ranks * context_.software.ring_step_stall_s);
   }
   if (step_->is_sketch && schedule.scheme.sequence.ranks > 1) {
     lower_sketch(builder, attention, schedule, pass);
@@ -89,12 +79,12 @@ void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& att
   double kernel_s = head_groups(scheme) * prepared.work->last_rank_seconds();
   if (scheme.exchange == Exchange::all_gather) {
     builder.wait(lower_transfer(builder, attention, scheme, {Action::gather_kv, {{Tensor::kv}}}, {}));
-  } else if (scheme.inner_ring == 0 && job_->layout.pipeline == 1) {  // another stage may have quicker hops
+  } else if (scheme.inner_ring == 0 && context_.layout.pipeline == 1) {  // another stage may have quicker hops
     const Instruction hop{Action::shift, {{scheme.exchange == Exchange::pass_q ? Tensor::q : Tensor::kv}}, {}, {0, 1}};
-    const double bytes = transfer_bytes(scheme, hop) * travelling_kv_share(job_->software, attention, scheme);
+    const double bytes = transfer_bytes(scheme, hop) * travelling_kv_share(context_.software, attention, scheme);
     const int hops = (ranks - 1) * (pass == Pass::backward ? 2 : 1);
     kernel_s = std::max(kernel_s, hops * builder.transfer_seconds(pattern_of(step_->placement, scheme, hop), bytes));
-    builder.add_host_seconds(ranks * job_->software.ring_step_host_time_s);
+    builder.add_host_seconds(ranks * context_.software.ring_step_host_time_s);
   }
   builder.kernel(OpRole::attention, {kernel_s}, Cause::attention);
 }
@@ -113,14 +103,14 @@ const AttentionLowering::Prepared& AttentionLowering::prepared(const Attention& 
   std::vector<AttentionScheme> schemes;
   schemes.reserve(partition_->draws);
   for (int draw = 0; draw < partition_->draws; ++draw) {
-    schemes.push_back(attention_scheme(*job_, *partition_, attention, variant * partition_->draws + draw));
+    schemes.push_back(attention_scheme(context_, *partition_, attention, variant * partition_->draws + draw));
   }
-  auto work = std::make_unique<AttentionWork>(schemes, pass, computed_head_share(attention), job_->software.fused_merge,
-                                              *step_->kernels);
+  auto work = std::make_unique<AttentionWork>(schemes, pass, computed_head_share(attention),
+                                              context_.software.fused_merge, *step_->kernels);
   if (work->depends_on_rank()) step_->positions_matter.ring = 1;
   if (partition_->draws > 1) step_->positions_matter.sample = 1;
   entry->second = {schemes.front(), {}, work.get()};
-  if (!step_->is_sketch || job_->layout.ring == 1)
+  if (!step_->is_sketch || context_.layout.ring == 1)
     entry->second.instructions = attention_schedule(schemes.front(), pass);
   step_->uneven_work.push_back(std::move(work));
   return entry->second;
@@ -142,14 +132,14 @@ int AttentionLowering::lower_transfer(BlockBuilder& builder, const Attention& at
   if (sent == Tensor::q) name = "Q";
   if (sent == Tensor::partial_out) name = "partial outputs";
   if (sent == Tensor::dkv || sent == Tensor::gathered_dkv) name = "dK and dV";
-  return builder.transfer(name, pattern, bytes * travelling_kv_share(job_->software, attention, scheme), Cause::ring,
+  return builder.transfer(name, pattern, bytes * travelling_kv_share(context_.software, attention, scheme), Cause::ring,
                           stream_of(instruction.stream), after);
 }
 
 int AttentionLowering::lower_kernel(BlockBuilder& builder, const Attention& attention, const Prepared& pass,
                                     const Instruction& instruction, std::span<const int> after) {
   const AttentionScheme& scheme = pass.scheme;
-  const Software& software = job_->software;
+  const Software& software = context_.software;
   const bool is_ring = scheme.sequence.ranks > 1 && !instruction.whole;
   const bool is_forward = instruction.action == Action::attend || instruction.action == Action::merge;
   Operation operation{.name = is_forward ? "attention" : "attention backward",

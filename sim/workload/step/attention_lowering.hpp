@@ -11,8 +11,8 @@ namespace ringsim {
 /// Turns attention schedules into a step's operations.
 class AttentionLowering {
  public:
-  AttentionLowering(const Job& job, const Partition& partition, Step& step)
-      : job_(&job), partition_(&partition), step_(&step) {}
+  AttentionLowering(const LayerContext& context, const Partition& partition, Step& step)
+      : context_(context), partition_(&partition), step_(&step) {}
 
   void lower(BlockBuilder& builder, const Attention& attention, Pass pass, int variant);
 
@@ -33,7 +33,7 @@ class AttentionLowering {
   int lower_kernel(BlockBuilder& builder, const Attention& attention, const Prepared& pass,
                    const Instruction& instruction, std::span<const int> after);
 
-  const Job* job_;
+  LayerContext context_;
   const Partition* partition_;
   Step* step_;
   std::map<std::tuple<const Attention*, Pass, int>, Prepared> prepared_;
@@ -41,8 +41,5 @@ class AttentionLowering {
 
 /// The pattern of a schedule's transfer.
 Pattern pattern_of(const Placement& placement, const AttentionScheme& scheme, const Instruction& instruction);
-
-/// The bytes of MLA's latent over those of the K and V that it stands for, where it travels in their place; else 1.
-double travelling_kv_share(const Software& software, const Attention& attention, const AttentionScheme& scheme);
 
 }  // namespace ringsim

@@ -20,8 +20,8 @@ void return_outputs(BlockBuilder& builder, const Group& group, double bytes, Cau
 }
 
 /// `shape` has the most sequences whose new token one rank owns, of `sequences` in all.
-void lower_ring(BlockBuilder& builder, const Job& job, Exchange exchange, const Group& ring, const DecodeShape& shape,
-                std::int64_t sequences, double cache_block_bytes) {
+void lower_ring(BlockBuilder& builder, const Software& software, Exchange exchange, const Group& ring,
+                const DecodeShape& shape, std::int64_t sequences, double cache_block_bytes) {
   const auto attend = [&](std::int64_t batch) {
     DecodeShape visiting = shape;
     visiting.batch = batch;
@@ -38,13 +38,13 @@ void lower_ring(BlockBuilder& builder, const Job& job, Exchange exchange, const 
     const double bytes = passes_q ? query_bytes(shape) : cache_block_bytes;
     const int hop = builder.transfer(passes_q ? "Q" : "K and V", {Collective::sendrecv, ring, {0, 1}},
                                      step + 1 < ring.size ? bytes : 0, Cause::ring);
-    if (!job.software.overlap_ring) builder.wait(hop);
-    if (ring.size > 1) builder.add_host_seconds(job.software.ring_step_host_time_s);
+    if (!software.overlap_ring) builder.wait(hop);
+    if (ring.size > 1) builder.add_host_seconds(software.ring_step_host_time_s);
     // The rank that sets the pace is the one that the fuller ranks' queries reach last.
     attend(passes_q ? (sequences + step) / ring.size : shape.batch);
     if (!passes_q && step > 0) {
       const MergeShape merge{shape.batch, 1, shape.heads, shape.dim_v};
-      builder.kernel(OpRole::attention, builder.timer().merge(merge, job.software.fused_merge), Cause::attention);
+      builder.kernel(OpRole::attention, builder.timer().merge(merge, software.fused_merge), Cause::attention);
     }
     builder.wait(hop);
   }
@@ -53,19 +53,19 @@ void lower_ring(BlockBuilder& builder, const Job& job, Exchange exchange, const 
 
 }  // namespace
 
-void lower_decode_attention(BlockBuilder& builder, const Job& job, const Partition& partition,
+void lower_decode_attention(BlockBuilder& builder, const LayerContext& context, const Partition& partition,
                             const Placement& placement, const Attention& attention) {
-  DecodeShape shape = cache_shape(job, attention, job.workload.context);
-  shape.batch = ceil_div(partition.micro_batch, job.layout.ring);
+  DecodeShape shape = cache_shape(context, attention, context.workload.context);
+  shape.batch = ceil_div(partition.micro_batch, context.layout.ring);
   const Group ulysses = placement.along(Axis::ulysses);
   Group sharers = placement.along(Axis::tensor);
-  sharers.size = cache_sharers(job, attention);
+  sharers.size = cache_sharers(context, attention);
 
   const Pattern exchange_heads{Collective::all_to_all, ulysses};
   builder.wait(builder.transfer("exchange heads", exchange_heads, query_bytes(shape) / sharers.size, Cause::ulysses));
   builder.wait(builder.transfer("Q", {Collective::all_gather, sharers}, query_bytes(shape), Cause::tensor));
-  lower_ring(builder, job, partition.exchange, placement.along(Axis::ring), shape, partition.micro_batch,
-             partition.micro_batch * cache_bytes(job, attention, job.workload.context));
+  lower_ring(builder, context.software, partition.exchange, placement.along(Axis::ring), shape, partition.micro_batch,
+             partition.micro_batch * cache_bytes(context, attention, context.workload.context));
   return_outputs(builder, sharers, output_bytes(shape), Cause::tensor);
   builder.wait(builder.transfer("exchange heads", exchange_heads, output_bytes(shape) / sharers.size, Cause::ulysses));
 }

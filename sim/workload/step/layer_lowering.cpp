@@ -20,32 +20,22 @@ Collective adjoint_of(Collective collective) {
 
 std::int64_t whole_count(double count) { return static_cast<std::int64_t>(std::ceil(count)); }
 
-bool is_repeated(const LayerOp& op, Recompute recompute) { return op.repeated_from && *op.repeated_from <= recompute; }
-
 }  // namespace
-
-bool is_kept(const LayerOp& op, Recompute recompute) { return !op.sliced && !is_repeated(op, recompute); }
-
-double kept_bytes(const LayerProgram& program, Recompute recompute) {
-  double bytes = 0;
-  for (const LayerOp& op : program.ops) bytes += is_kept(op, recompute) ? program.tensor_bytes(op, Lifetime::saved) : 0;
-  return bytes;
-}
 
 void LayerLowering::forward(BlockBuilder& builder, const LayerProgram& program, int variant) {
   for (const LayerOp& op : program.ops) lower(builder, op, Pass::forward, variant);
 }
 
 void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program, int variant) {
-  const Recompute recompute = job_->software.recompute;
+  const Recompute recompute = context_.software.recompute;
   for (const LayerOp& op : program.ops) {
     const auto* attention = std::get_if<const Attention*>(&op.work);
     const auto* linear = std::get_if<Linear>(&op.work);
-    if (is_repeated(op, recompute) && linear != nullptr) {
+    if (op.is_repeated(recompute) && linear != nullptr) {
       Linear rest = *linear;
       rest.used_share *= linear->repeated_share;
       if (rest.used_share > 0) linear_forward(builder, op.role, rest);
-    } else if (is_repeated(op, recompute)) {
+    } else if (op.is_repeated(recompute)) {
       lower(builder, op, Pass::forward, variant);
     } else if (attention != nullptr && op.repeated_from && recompute == Recompute::keep_attention) {
       attention_.lower_head_exchanges(builder, **attention, variant);
@@ -81,8 +71,8 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
                  },
                  [&](const RoutedExperts& work) { experts(builder, op.role, work, pass); },
                  [&](const Attention* attention) {
-                   if (job_->workload.kind == WorkloadKind::decode) {
-                     lower_decode_attention(builder, *job_, *partition_, step_->placement, *attention);
+                   if (context_.workload.kind == WorkloadKind::decode) {
+                     lower_decode_attention(builder, context_, *partition_, step_->placement, *attention);
                    } else {
                      attention_.lower(builder, *attention, pass, variant);
                    }
@@ -94,7 +84,7 @@ void LayerLowering::linear_forward(BlockBuilder& builder, OpRole role, const Lin
   const double rows = linear.rows * linear.used_share;
   KernelWork product = product_of(linear, rows, linear.outputs, linear.inputs, true);
   if (linear.low_precision) product += adapters(rows, linear.inputs, linear.outputs);
-  const bool by_sequence = job_->software.sequence_parallel;
+  const bool by_sequence = context_.software.sequence_parallel;
   if (linear.split == Split::column && by_sequence) {
     product_with_collective(builder, role, product, Collective::all_gather,
                             gathered_bytes(linear) * linear.rows * linear.inputs);
@@ -107,7 +97,7 @@ void LayerLowering::linear_forward(BlockBuilder& builder, OpRole role, const Lin
 }
 
 void LayerLowering::linear_backward(BlockBuilder& builder, OpRole role, const Linear& linear) {
-  const Software& software = job_->software;
+  const Software& software = context_.software;
   const double rows = linear.rows * linear.used_share;
   const KernelWork input_gradient = product_of(linear, rows, linear.inputs, linear.outputs, true);
   KernelWork weight_gradient = linear.low_precision ? 2 * adapters(rows, linear.inputs, linear.outputs) : KernelWork{};
@@ -146,7 +136,7 @@ void LayerLowering::linear_backward(BlockBuilder& builder, OpRole role, const Li
 void LayerLowering::experts(BlockBuilder& builder, OpRole role, const RoutedExperts& work, Pass pass) {
   const auto kernels_for = [&](const ExpertsShape& shape) {
     const double flops = 2.0 * shape.rows * shape.hidden * shape.width * (shape.gated ? 3 : 2);
-    if (pass == Pass::backward && job_->software.lora_rank == 0) return builder.timer().time(shape, pass);
+    if (pass == Pass::backward && context_.software.lora_rank == 0) return builder.timer().time(shape, pass);
     // Frozen experts need only their inputs' gradients, which cost what forward does.
     const KernelWork both_adapters = adapters(shape.rows, shape.hidden, shape.width * (shape.gated ? 2 : 1)) +
                                      adapters(shape.rows, shape.width, shape.hidden);
@@ -162,7 +152,7 @@ void LayerLowering::product_with_collective(BlockBuilder& builder, OpRole role, 
                                             Collective collective, double bytes) {
   // Overlapped, the product runs in one piece for each rank, and one piece has nothing to run beside.
   const double product_s = product.seconds;
-  const double alone_s = job_->software.overlap_tensor ? product_s / job_->layout.tensor : product_s;
+  const double alone_s = context_.software.overlap_tensor ? product_s / context_.layout.tensor : product_s;
   const bool comes_first = collective == Collective::all_gather;
   if (!comes_first) builder.kernel(role, piece_of(product, alone_s));
   const int transfer = tensor_transfer(builder, collective, bytes);
@@ -170,12 +160,12 @@ void LayerLowering::product_with_collective(BlockBuilder& builder, OpRole role, 
   builder.wait(transfer);
   const double transfer_s = builder.transfer_seconds({collective, step_->placement.along(Axis::tensor)}, bytes);
   const double hidden_s = std::min(transfer_s, product_s - alone_s);
-  builder.overhead(label_of(role), job_->software.tensor_overlap_cost * hidden_s, Cause::tensor);
+  builder.overhead(label_of(role), context_.software.tensor_overlap_cost * hidden_s, Cause::tensor);
   if (comes_first) builder.kernel(role, piece_of(product, alone_s));
 }
 
 double LayerLowering::gathered_bytes(const Linear& linear) const {
-  return job_->software.fp8_gathers && linear.low_precision ? bytes_of(job_->workload.precision) : element_bytes;
+  return context_.software.fp8_gathers && linear.low_precision ? bytes_of(context_.workload.precision) : element_bytes;
 }
 
 int LayerLowering::tensor_transfer(BlockBuilder& builder, Collective collective, double bytes) {
@@ -201,7 +191,7 @@ KernelWork LayerLowering::with_narrow_weights(KernelWork work, double flops, con
 }
 
 KernelWork LayerLowering::adapters(double rows, double inputs, double outputs) {
-  const int rank = job_->software.lora_rank;
+  const int rank = context_.software.lora_rank;
   if (rank == 0) return {};
   KernelTimer& timer = *step_->kernels;
   return timer.time(GemmShape{whole_count(rows), rank, whole_count(inputs)}) +

@@ -8,8 +8,8 @@ namespace ringsim {
 /// Turns a program's ops into a block's operations.
 class LayerLowering {
  public:
-  LayerLowering(const Job& job, const Partition& partition, Step& step)
-      : job_(&job), partition_(&partition), step_(&step), attention_(job, partition, step) {}
+  LayerLowering(const LayerContext& context, const Partition& partition, Step& step)
+      : context_(context), partition_(&partition), step_(&step), attention_(context, partition, step) {}
 
   void forward(BlockBuilder& builder, const LayerProgram& program, int variant);
   /// With whatever it must recompute first.
@@ -31,16 +31,10 @@ class LayerLowering {
   KernelWork with_narrow_weights(KernelWork work, double flops, const Storage& storage);
   KernelWork adapters(double rows, double inputs, double outputs);
 
-  const Job* job_;
+  LayerContext context_;
   const Partition* partition_;
   Step* step_;
   AttentionLowering attention_;
 };
-
-/// Whether the op's saved bytes last from forward to backward.
-bool is_kept(const LayerOp& op, Recompute recompute);
-
-/// What one micro-batch leaves for a unit's backward pass.
-double kept_bytes(const LayerProgram& program, Recompute recompute);
 
 }  // namespace ringsim

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/workload/cause.hpp"
 #include "sim/workload/pipeline/pipeline_schedule.hpp"
 #include "sim/workload/step/kernel_timer.hpp"
 #include "sim/workload/step/machine.hpp"
@@ -15,13 +16,6 @@ namespace ringsim {
 /// A rank runs the operations of each stream in order. `host` is the CPU that launches them.
 enum class Stream { compute, transfer, outer_transfer, data, offload, host };
 inline constexpr int stream_count = 6;
-
-/// What an operation's time is booked under.
-enum class Cause { attention, compute, imbalance, ring, ulysses, tensor, expert, data, offload, host };
-template <>
-inline constexpr auto enum_names<Cause> =
-    std::array{"attention", "compute", "imbalance", "ring", "ulysses", "tensor", "expert", "data", "offload", "host"};
-inline constexpr int cause_count = 10;
 
 struct Operation;
 
