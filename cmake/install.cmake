@@ -1,4 +1,4 @@
-# The component "simulator" is ringsim with its data, and is what the .deb holds. The component "gpu" is the two
+# The component "simulator" is ringsim with its library and data, and is what the .deb holds. The component "gpu" is the two
 # programs for a GPU node, which are tied to the CUDA and MPI that they were built with.
 set_target_properties(ringsim-bench ringsim-ring PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ringsim-bench ringsim-ring DESTINATION bin COMPONENT gpu)
@@ -6,10 +6,18 @@ if(NOT RINGSIM_SIMULATOR)
   return()
 endif()
 
-# Not GNUInstallDirs: the program finds its presets at a fixed place beside its own folder.
+# Not GNUInstallDirs: the program and the library find their presets at a fixed place beside their own folder.
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME simulator)
-set_target_properties(ringsim PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(ringsim ringsim_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ringsim DESTINATION bin)
+
+install(TARGETS ringsim_shared EXPORT ringsim LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+install(DIRECTORY include/ringsim DESTINATION include)
+install(EXPORT ringsim NAMESPACE ringsim:: FILE ringsimConfig.cmake DESTINATION lib/cmake/ringsim)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(generated/ringsimConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/generated/ringsimConfigVersion.cmake DESTINATION lib/cmake/ringsim)
+
 foreach(name folder IN ZIP_LISTS preset_names preset_folders)
   install(DIRECTORY ${folder}/ DESTINATION share/ringsim/${name})
 endforeach()

@@ -1,12 +1,12 @@
 add_library(ringsim_options INTERFACE)
-target_include_directories(ringsim_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(ringsim_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 # GCC 12 wrongly sees overlap in std::string operations (its bug 105329).
 target_compile_options(ringsim_options INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 target_compile_options(ringsim_options INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${RINGSIM_WERROR}>:-Werror>>)
 
 # ringsim_library(NAME DEPENDENCY... [EXCEPT FOLDER...]): the sources in and below the current folder as the library
-# ringsim_NAME.
+# ringsim_NAME. The same objects go into the programs and into libringsim; hidden symbols keep calls between them direct.
 function(ringsim_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" EXCEPT)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
@@ -14,6 +14,8 @@ function(ringsim_library name)
     list(FILTER sources EXCLUDE REGEX "^${folder}/")
   endforeach()
   add_library(ringsim_${name} STATIC ${sources})
+  set_target_properties(ringsim_${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_link_libraries(ringsim_${name} PUBLIC ringsim_options ${arg_UNPARSED_ARGUMENTS})
 endfunction()
 

@@ -6,6 +6,7 @@ memory: 8GiB
 memory_bandwidth: 100GB/s
 sms: 1
 tile_rows: 1
+driver_name: {has: [cpu]}
 kernels:
   cudnn_forward:
     source: a guess for plain loops

@@ -9,3 +9,12 @@ kernels:
     # Its SMs are the H100's, so one split reads as fast as there, and it takes 1.42 times as many to use its bandwidth.
     # Its own fit is within the rows' scatter of this, but would let an H100 win by 2% on some caches.
     coefficients: {saturating_heads: 5.2, split_keys: 98510}
+driver_name: {has: [h200], lacks: [gh200]}
+product:  # the id is from NVIDIA's list of supported GPUs (open-gpu-kernel-modules), and the links from the datasheet
+  cluster: dgx-h200
+  memory_gb: 141
+  id: {pci_device: 0x2335, compute_capability: 90}
+  nvlinks: 18
+  bandwidth_per_nvlink: 25GB/s
+  nvlink_domain_gpus: 8
+  pcie_generation: 5

@@ -186,7 +186,7 @@ class FitsInProgress {
 
 /// Four-fold cross-validation, with all the rows of a shape in one fold.
 std::map<KernelFamily, std::vector<double>> held_out_errors(const FitsInProgress& before, const SampleList& samples,
-                                                            ProfileKind kind) {
+                                                            ProfileKind kind, const Runtime& runtime) {
   constexpr std::size_t folds = 4;
   std::map<ShapeKey, std::size_t> fold_of;
   for (const KernelSample& sample : samples) fold_of[sample.parts.front().key] = 0;
@@ -200,6 +200,7 @@ std::map<KernelFamily, std::vector<double>> held_out_errors(const FitsInProgress
 
   std::map<KernelFamily, std::vector<double>> errors;
   for (std::size_t fold = 0; fold < folds; ++fold) {
+    runtime.throw_if_cancelled();
     SampleList seen;
     SampleList unseen;
     for (const KernelSample& sample : samples) {
@@ -233,7 +234,8 @@ FamilyCalibration summarise_family(KernelFamily family, const FitsInProgress& ba
 
 }  // namespace
 
-KernelCalibration calibrate_kernels(const Gpu& base, std::span<const KernelTiming> rows, ProfileKind kind) {
+KernelCalibration calibrate_kernels(const Gpu& base, std::span<const KernelTiming> rows, ProfileKind kind,
+                                    const Runtime& runtime) {
   const KernelSamples samples = sort_into_samples(base, rows);
   if (samples.groups.empty()) throw InputError("no row times a kernel that ringsim models; see docs/kernel-costs.md");
 
@@ -241,8 +243,10 @@ KernelCalibration calibrate_kernels(const Gpu& base, std::span<const KernelTimin
   const FitsInProgress unfitted(base);
   FitsInProgress fits(base);
   std::set<const KernelTiming*> bursts;
+  int groups_done = 0;
+  runtime.report(groups_done, samples.groups.size());
   for (const auto& [group, members] : samples.groups) {  // GEMMs come before the experts that build on them
-    auto errors = held_out_errors(fits, members, kind);
+    auto errors = held_out_errors(fits, members, kind, runtime);
     for (const KernelFamily family : families_in(members)) {
       calibration.families.push_back(summarise_family(family, unfitted, members, errors[family]));
     }
@@ -251,6 +255,7 @@ KernelCalibration calibrate_kernels(const Gpu& base, std::span<const KernelTimin
     for (const KernelSample& sample : members) {
       if (!sample.row->sustained) bursts.insert(sample.row);
     }
+    runtime.report(++groups_done, samples.groups.size());
   }
   fits.take_memory_fit_from_gemm();
   calibration.burst_rows = static_cast<int>(bursts.size());

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/core/runtime.hpp"
 #include "sim/cost/kernels/kernel_fits.hpp"
 #include "sim/records/kernel_timings.hpp"
 
@@ -41,6 +42,8 @@ struct KernelCalibration {
 };
 
 /// `base` with each family that the rows time fitted anew. Throws InputError if no row is of use, or one is impossible.
-KernelCalibration calibrate_kernels(const Gpu& base, std::span<const KernelTiming> rows, ProfileKind kind);
+/// Its progress is in groups of families that are fitted together.
+KernelCalibration calibrate_kernels(const Gpu& base, std::span<const KernelTiming> rows, ProfileKind kind,
+                                    const Runtime& runtime = {});
 
 }  // namespace ringsim

@@ -4,6 +4,7 @@
 #include <Eigen/Cholesky>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <string>
 
@@ -107,7 +108,11 @@ class RobustProblem {
 
 }  // namespace
 
-double to_digits(double value, int digits) { return std::stod(fmt::format("{:.{}g}", value, digits)); }
+double to_digits(double value, int digits) {
+  const std::string text = fmt::format("{:.{}g}", value, digits);
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
 
 void minimise_log_errors(std::span<const Unknown> unknowns, std::span<const double> weights,
                          const std::function<std::vector<double>()>& log_errors) {

@@ -89,29 +89,34 @@ std::vector<FitSample> fit_samples(const std::vector<PlacedRun>& runs) {
 /// several limits, so it has no gradient to follow.
 class FigureSearch {
  public:
-  FigureSearch(const NcclModel& start, const std::vector<PlacedRun>& runs)
-      : start_(start), best_(start), samples_(fit_samples(runs)), best_loss_(loss(start)) {}
+  FigureSearch(const NcclModel& start, const std::vector<PlacedRun>& runs, const Runtime& runtime)
+      : runtime_(runtime), start_(start), best_(start), samples_(fit_samples(runs)), best_loss_(loss(start)) {}
 
   /// Long first steps reach a distant answer, but can push an algorithm so far that no row chooses it again. Short ones
   /// do not, so both are tried.
   NcclModel run() {
+    runtime_.report(0, rounds);
     descend(0);
     const std::pair with_long_steps{best_loss_, best_};
     best_ = start_;
     best_loss_ = loss(start_);
-    descend(3);
+    descend(first_short_halving);
     return with_long_steps.first < best_loss_ ? with_long_steps.second : best_;
   }
 
  private:
+  static constexpr int halvings = 8;
+  static constexpr int first_short_halving = 3;
+  static constexpr int rounds = 2 * halvings - first_short_halving;
+
   void descend(int first_halving) {
-    constexpr int halvings = 8;
     constexpr int max_sweeps = 20;
     for (int halving = first_halving; halving < halvings; ++halving) {
       const double factor = std::exp2(std::ldexp(1.0, -halving));
       for (int sweep = 0; sweep < max_sweeps; ++sweep) {
         if (!move_each(factor) && !move_pairs(factor)) break;
       }
+      runtime_.report(++rounds_done_, rounds);
     }
   }
 
@@ -133,6 +138,7 @@ class FigureSearch {
   }
 
   bool try_scaling(std::initializer_list<const NcclFigure*> figures, double factor) {
+    runtime_.throw_if_cancelled();
     NcclModel trial = best_;
     for (const NcclFigure* figure : figures) {
       double& value = trial.*figure->member;
@@ -167,6 +173,8 @@ class FigureSearch {
     return moved;
   }
 
+  const Runtime& runtime_;
+  int rounds_done_ = 0;
   NcclModel start_;
   NcclModel best_;
   std::vector<FitSample> samples_;
@@ -232,8 +240,8 @@ double predicted_seconds(const NcclModel& nccl, const PlacedRun& placed, double 
   return std::max(nccl_choice(nccl, placed.shape, size_bytes).cost.unshared_seconds(), launch_seconds(placed));
 }
 
-NcclModel fit_nccl(const NcclModel& start, const std::vector<PlacedRun>& runs) {
-  NcclModel fitted = FigureSearch(start, runs).run();
+NcclModel fit_nccl(const NcclModel& start, const std::vector<PlacedRun>& runs, const Runtime& runtime) {
+  NcclModel fitted = FigureSearch(start, runs, runtime).run();
   for (const NcclFigure& figure : nccl_figures()) {
     double& value = fitted.*figure.member;
     const bool is_back_at_start = std::abs(value - start.*figure.member) <= 1e-9 * value;

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/core/runtime.hpp"
 #include "sim/cost/cluster.hpp"
 #include "sim/import/nccl_tests/nccl_runs.hpp"
 
@@ -25,6 +26,6 @@ std::vector<PlacedRun> place_runs(const Cluster& cluster, std::vector<NcclRun> r
 double predicted_seconds(const NcclModel& nccl, const PlacedRun& placed, double size_bytes);
 
 /// The figures, to three digits, that best give the runs' times. One that they say nothing about stays as in `start`.
-NcclModel fit_nccl(const NcclModel& start, const std::vector<PlacedRun>& runs);
+NcclModel fit_nccl(const NcclModel& start, const std::vector<PlacedRun>& runs, const Runtime& runtime = {});
 
 }  // namespace ringsim

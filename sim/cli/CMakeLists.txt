@@ -11,5 +11,5 @@ endforeach()
 configure_file(all_commands.cpp.in all_commands.cpp)
 
 add_executable(ringsim ${sources} ${CMAKE_CURRENT_BINARY_DIR}/all_commands.cpp)
-target_link_libraries(ringsim PRIVATE ringsim_report ringsim_compare CLI11::CLI11)
+target_link_libraries(ringsim PRIVATE ringsim_api ringsim_compare CLI11::CLI11)
 target_compile_definitions(ringsim PRIVATE RINGSIM_VERSION="${PROJECT_VERSION}")

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "ringsim/inputs.hpp"
 #include "sim/cli/command.hpp"
-#include "sim/predict/budget.hpp"
 
 namespace ringsim {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/core/errors.hpp"
+#include "ringsim/errors.hpp"
 
 namespace ringsim {
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "sim/core/errors.hpp"
+#include "sim/core/files.hpp"
 
 namespace ringsim {
 
@@ -34,6 +34,15 @@ std::vector<std::filesystem::path> checked_outputs(const Arguments& arguments) {
     files.emplace_back(*name);
   }
   return files;
+}
+
+bool is_same_file(const std::filesystem::path& first, const std::filesystem::path& second) {
+  std::error_code absent;
+  return std::filesystem::equivalent(first, second, absent);
+}
+
+void write_output(const Arguments& arguments, const std::string& option, const std::function<std::string()>& content) {
+  if (const auto file = arguments.one(option)) write_file(*file, content());
 }
 
 }  // namespace ringsim

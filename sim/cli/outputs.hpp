@@ -1,6 +1,10 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <filesystem>
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "sim/cli/command.hpp"
@@ -12,5 +16,16 @@ Option html_option();
 /// The files that the options name for writing, devices aside. Throws InputError if one plainly cannot be written, or
 /// is also an input or another output, so call it before any slow work.
 std::vector<std::filesystem::path> checked_outputs(const Arguments& arguments);
+
+/// False if either is absent.
+bool is_same_file(const std::filesystem::path& first, const std::filesystem::path& second);
+
+/// If the option is given, writes the content to the file that it names, whole or not at all.
+void write_output(const Arguments& arguments, const std::string& option, const std::function<std::string()>& content);
+
+template <typename Result>
+void print_result(const Result& result, const Arguments& arguments) {
+  fmt::print("{}", arguments.wants_json() ? result.json() : result.text());
+}
 
 }  // namespace ringsim

@@ -14,31 +14,37 @@ constexpr const char* wipe_line = "\r\033[K";
 
 }  // namespace
 
-ProgressLine::ProgressLine(int done, int total)
-    : is_shown_(isatty(STDERR_FILENO) == 1), done_at_start_(done), done_(done), total_(total) {
-  draw();
-}
+ProgressLine::ProgressLine() : is_shown_(isatty(STDERR_FILENO) == 1) {}
 
 ProgressLine::~ProgressLine() {
-  if (is_shown_) std::fputs(wipe_line, stderr);
+  if (is_shown_ && done_at_start_ >= 0) std::fputs(wipe_line, stderr);
 }
 
-void ProgressLine::advance() {
-  ++done_;
-  if (done_ > done_at_start_ + 1 && Clock::now() - drawn_ < std::chrono::milliseconds(200)) return;
+void ProgressLine::show(const Progress& progress) {
+  if (done_at_start_ < 0) {
+    done_at_start_ = progress.done;
+    start_ = Clock::now();
+  }
+  if (progress.done > done_at_start_ + 1 && Clock::now() - drawn_ < std::chrono::milliseconds(200)) return;
   drawn_ = Clock::now();
-  draw();
+  draw(progress);
 }
 
-void ProgressLine::draw() const {
+void ProgressLine::draw(const Progress& progress) const {
   if (!is_shown_) return;
-  std::string text = fmt::format("{}{} of {} points", wipe_line, format_count(done_), format_count(total_));
-  if (done_ > done_at_start_) {
+  const auto [done, total] = progress;
+  std::string text = fmt::format("{}{} of {} points", wipe_line, format_count(done), format_count(total));
+  if (done > done_at_start_) {
     const double spent_s = std::chrono::duration<double>(drawn_ - start_).count();
-    const auto left_s = std::llround(std::ceil(spent_s / (done_ - done_at_start_) * (total_ - done_)));
+    const auto left_s = std::llround(std::ceil(spent_s / (done - done_at_start_) * (total - done)));
     text += fmt::format(", about {}:{:02}:{:02} left", left_s / 3600, left_s / 60 % 60, left_s % 60);
   }
   std::fputs(text.c_str(), stderr);
+}
+
+void announce_resumption(const Progress& resumed, const std::filesystem::path& journal) {
+  fmt::print(stderr, "Resuming with {} of {} points from {}\n", format_count(resumed.done), format_count(resumed.total),
+             journal.string());
 }
 
 }  // namespace ringsim

@@ -1,30 +1,34 @@
 #pragma once
 
 #include <chrono>
+#include <filesystem>
+
+#include "ringsim/control.hpp"
 
 namespace ringsim {
 
 /// A count and the time left, on standard error where that is a terminal. It is wiped with the object.
 class ProgressLine {
  public:
-  ProgressLine(int done, int total);
+  ProgressLine();
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
 
-  void advance();
+  void show(const Progress& progress);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void draw() const;
+  void draw(const Progress& progress) const;
 
   bool is_shown_;
-  int done_at_start_;
-  int done_;
-  int total_;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point drawn_ = start_;
+  int done_at_start_ = -1;  // until it is first shown
+  Clock::time_point start_;
+  Clock::time_point drawn_;
 };
+
+/// On standard error, terminal or not.
+void announce_resumption(const Progress& resumed, const std::filesystem::path& journal);
 
 }  // namespace ringsim

@@ -3,17 +3,6 @@
 #include <fmt/core.h>
 
 namespace ringsim {
-namespace {
-
-/// A shortcut's value is a mapping or else plain text, since a path may hold YAML's punctuation.
-std::string shortcut_yaml(const std::string& value) {
-  if (value.starts_with('{')) return value;
-  std::string quoted = "'";
-  for (const char letter : value) quoted.append(letter == '\'' ? 2 : 1, letter);
-  return quoted + "'";
-}
-
-}  // namespace
 
 std::vector<Option> scenario_options() {
   return {{"SCENARIO", "a scenario file in YAML or JSON"},
@@ -28,7 +17,7 @@ std::vector<Setting> settings_of(const Arguments& arguments, bool with_gpus) {
   std::vector<Setting> settings;
   const auto add_shortcut = [&](const std::string& option, const std::string& key) {
     if (const auto value = arguments.one(option)) {
-      settings.push_back({key, shortcut_yaml(*value), fmt::format("{} {:.200}", option, *value)});
+      settings.push_back(named_setting(key, *value, fmt::format("{} {:.200}", option, *value)));
     }
   };
   add_shortcut("--model", "model");
@@ -44,8 +33,8 @@ std::vector<Setting> settings_of(const Arguments& arguments, bool with_gpus) {
   return settings;
 }
 
-Scenario scenario_of(const Arguments& arguments, bool with_gpus) {
-  return read_scenario(arguments.one("SCENARIO"), settings_of(arguments, with_gpus));
+ScenarioSource source_of(const Arguments& arguments, bool with_gpus) {
+  return {.file = arguments.one("SCENARIO"), .overrides = settings_of(arguments, with_gpus)};
 }
 
 }  // namespace ringsim

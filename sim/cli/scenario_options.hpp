@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "ringsim/inputs.hpp"
 #include "sim/cli/command.hpp"
-#include "sim/scenario/scenario.hpp"
 
 namespace ringsim {
 
@@ -14,6 +14,7 @@ std::vector<Option> scenario_options();
 /// Without `with_gpus`, --gpus is left for the command to read.
 std::vector<Setting> settings_of(const Arguments& arguments, bool with_gpus = true);
 
-Scenario scenario_of(const Arguments& arguments, bool with_gpus = true);
+/// SCENARIO, if given, and those settings.
+ScenarioSource source_of(const Arguments& arguments, bool with_gpus = true);
 
 }  // namespace ringsim

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "ringsim/results.hpp"
 #include "sim/cli/command.hpp"
-#include "sim/plan/sweep/sweep.hpp"
 
 namespace ringsim {
 
@@ -12,6 +12,6 @@ namespace ringsim {
 std::vector<Option> sweep_output_options();
 
 /// Writes the files and prints the result.
-ExitStatus deliver_sweep(const Sweep& sweep, const Arguments& arguments);
+ExitStatus deliver_sweep(const SweepResult& sweep, const Arguments& arguments);
 
 }  // namespace ringsim

@@ -5,6 +5,7 @@
 
 namespace ringsim {
 
+struct GpuProduct;
 struct KernelFits;
 
 /// The figures of a Gpu that a prediction depends on.
@@ -33,6 +34,7 @@ struct Gpu {
   std::string device;                         // the name in the timings that it was calibrated on, if any
   std::shared_ptr<const KernelFits> kernels;  // null: typical coefficients, scaled to the figures above
   GpuFigures preset_figures;                  // before the user changed any; all 0 without a preset
+  std::shared_ptr<const GpuProduct> product;  // its preset's own, never a base's; null if that names none
 
   GpuFigures figures() const {
     return {peak_flops_per_s, peak_fp8_flops_per_s, memory_bytes, memory_bytes_per_s, sms, tile_rows, sustained_clock};

@@ -65,7 +65,7 @@ BlockTimes::BlockTimes(const Step& step, const FoldedJob& job, const Machine& ma
   }
 }
 
-bool BlockTimes::resolve_contention(double tolerance, double flow_budget) {
+bool BlockTimes::resolve_contention(double tolerance, double flow_budget, const Runtime& runtime) {
   const double allowed_s = tolerance * step_seconds();
   std::vector<std::pair<double, BlockTime*>> doubts;
   double doubt_s = 0;
@@ -87,8 +87,9 @@ bool BlockTimes::resolve_contention(double tolerance, double flow_budget) {
     if (cost > flow_budget) continue;
     flow_budget -= cost;
     const Order only{.blocks = {static_cast<int>(time->block - step_->blocks.data())}};
-    time->ends_s =
-        simulate_events(*step_, *machine_, {{&contended, {only}}}, std::ranges::max(time->latest_s)).front().ends_s;
+    time->ends_s = simulate_events(*step_, *machine_, {{&contended, {only}}}, std::ranges::max(time->latest_s), runtime)
+                       .front()
+                       .ends_s;
     const double end_s = std::ranges::max(time->ends_s);
     time->resolved_gap_s =
         std::max(std::ranges::max(time->latest_s) - end_s, end_s - std::ranges::max(time->earliest_s));

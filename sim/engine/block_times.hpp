@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "sim/core/runtime.hpp"
 #include "sim/engine/flow_times.hpp"
 #include "sim/engine/folded_job.hpp"
 
@@ -36,7 +37,7 @@ class BlockTimes {
 
   /// Bounds what contention can do. While that exceeds `tolerance` of the step, has SimGrid run the blocks where it
   /// matters most, up to `flow_budget` flows in all. Returns whether it ran any.
-  bool resolve_contention(double tolerance, double flow_budget);
+  bool resolve_contention(double tolerance, double flow_budget, const Runtime& runtime = {});
 
   double step_seconds() const;
   /// The most that step_seconds() can be off for contention that was not simulated; call resolve_contention first.

@@ -80,7 +80,8 @@ class LinkPool {
   std::vector<int> common_factors_;
 };
 
-/// SimGrid's last digits depend on how long its clock has run, and a result must not.
+/// SimGrid's last digits come from its rounding of sizes and dates, and ranks that end together must not differ by
+/// them.
 double without_noise(double seconds) {
   constexpr int kept_bits = 28;
   int exponent = 0;
@@ -91,7 +92,7 @@ double without_noise(double seconds) {
 class EventSimulation {
  public:
   EventSimulation(const Step& step, const Machine& machine, const std::vector<StageProgram>& programs,
-                  double expected_s)
+                  double expected_s, const Runtime& runtime)
       : step_(step), machine_(machine) {
     LinkPool pool;
     for (const StageProgram& program : programs) stages_.push_back(state_of(program, pool));
@@ -100,7 +101,7 @@ class EventSimulation {
       for (auto& flows : stage.send_loads) pool.reduce(flows);
       rank_count_ += stage.ranks.size();
     }
-    network_ = make_flow_network(pool.reduced_bandwidths(), expected_s);
+    network_ = make_flow_network(pool.reduced_bandwidths(), expected_s, runtime);
   }
 
   std::vector<StageOutcome> run() {
@@ -295,8 +296,9 @@ class EventSimulation {
 }  // namespace
 
 std::vector<StageOutcome> simulate_events(const Step& step, const Machine& machine,
-                                          const std::vector<StageProgram>& programs, double expected_s) {
-  return EventSimulation(step, machine, programs, expected_s).run();
+                                          const std::vector<StageProgram>& programs, double expected_s,
+                                          const Runtime& runtime) {
+  return EventSimulation(step, machine, programs, expected_s, runtime).run();
 }
 
 }  // namespace ringsim

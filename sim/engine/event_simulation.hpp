@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "sim/core/runtime.hpp"
 #include "sim/engine/stage_graph.hpp"
 
 namespace ringsim {
@@ -27,6 +28,7 @@ struct StageOutcome {
 
 /// Runs every operation of every rank as an event in SimGrid. Throws InternalError, naming it, if one never ends.
 std::vector<StageOutcome> simulate_events(const Step& step, const Machine& machine,
-                                          const std::vector<StageProgram>& programs, double expected_s);
+                                          const std::vector<StageProgram>& programs, double expected_s,
+                                          const Runtime& runtime = {});
 
 }  // namespace ringsim

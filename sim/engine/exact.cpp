@@ -44,7 +44,7 @@ double operation_count(const Step& step) {
   return step.groups_in_flight > 1 ? operations * (1 + step.groups_in_flight) : operations;
 }
 
-double exact_step_seconds(const Step& step, const Machine& machine, double expected_s) {
+double exact_step_seconds(const Step& step, const Machine& machine, double expected_s, const Runtime& runtime) {
   if (const double operations = operation_count(step); operations > max_exact_operations) {
     throw InputError(
         fmt::format("--exact would simulate {:.2g} operations, over its limit of {:.2g}; leave it out, or "
@@ -64,7 +64,7 @@ double exact_step_seconds(const Step& step, const Machine& machine, double expec
         programs[stage].sends[static_cast<int>(pass)].push_back(std::move(sends[stage]));
     }
   }
-  const std::vector<StageOutcome> alone = simulate_events(step, machine, programs, expected_s);
+  const std::vector<StageOutcome> alone = simulate_events(step, machine, programs, expected_s, runtime);
   double seconds = 0;
   for (const StageOutcome& outcome : alone) seconds = std::max(seconds, std::ranges::max(outcome.ends_s));
   const int groups = step.groups_in_flight;
@@ -72,7 +72,8 @@ double exact_step_seconds(const Step& step, const Machine& machine, double expec
 
   // A group's next token waits for its own way through the stages, and for the turns of all groups at the slowest.
   for (int stage = 0; stage < stages; ++stage) programs[stage].orders = orders_of(step, stage, groups);
-  const std::vector<double> last_ends_s = simulate_events(step, machine, programs, expected_s).back().ends_s;
+  const std::vector<double> last_ends_s =
+      simulate_events(step, machine, programs, expected_s, runtime.for_part()).back().ends_s;
   for (std::size_t rank = 0; rank < last_ends_s.size(); ++rank)
     seconds = std::max(seconds, groups * (last_ends_s[rank] - alone.back().ends_s[rank]) / (groups - 1));
   return seconds;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/core/runtime.hpp"
 #include "sim/workload/step/step.hpp"
 
 namespace ringsim {
@@ -11,6 +12,6 @@ double operation_count(const Step& step);
 
 /// The step with every rank, layer and flow in SimGrid. `expected_s`: a rough figure for it.
 /// Throws InputError beyond max_exact_operations, which would take days.
-double exact_step_seconds(const Step& step, const Machine& machine, double expected_s);
+double exact_step_seconds(const Step& step, const Machine& machine, double expected_s, const Runtime& runtime = {});
 
 }  // namespace ringsim

@@ -12,9 +12,9 @@ namespace {
 
 enum class Sufficiency { illegal, too_few, enough };
 
-Sufficiency sufficiency_of(const Job& job, const Pinned& pinned, double max_step_s) {
+Sufficiency sufficiency_of(const Job& job, const Pinned& pinned, double max_step_s, const Runtime& runtime) {
   try {
-    Search search(job, pinned, max_step_s);
+    Search search(job, pinned, max_step_s, runtime);
     const std::int64_t context = job.workload.context;
     const bool is_enough =
         std::isfinite(max_step_s) ? search.fastest(context).has_value() : search.anything_fits(context);
@@ -33,12 +33,13 @@ int gpu_stride(const Job& job) {
 
 }  // namespace
 
-std::vector<int> counts_around_fewest(Job job, const Pinned& pinned, const PlanRequest& request) {
+std::vector<int> counts_around_fewest(Job job, const Pinned& pinned, const PlanRequest& request,
+                                      const Runtime& runtime) {
   job.workload.context = *request.context;
   job.layout.data.reset();
   const auto try_count = [&](int gpus) {
     job.gpus = gpus;
-    return sufficiency_of(job, pinned, request.max_step_s);
+    return sufficiency_of(job, pinned, request.max_step_s, runtime);
   };
   const int stride = gpu_stride(job);
   const int most = std::max(most_searched_gpus, stride);

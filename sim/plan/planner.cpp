@@ -18,10 +18,11 @@ namespace ringsim {
 namespace {
 
 /// The least offloading with which a search finds a layout that fits.
-std::optional<std::string> offloading_remedy(Job job, const Pinned& pinned, std::int64_t context) {
+std::optional<std::string> offloading_remedy(Job job, const Pinned& pinned, std::int64_t context,
+                                             const Runtime& runtime) {
   for (const Saving& offloading : offloadings_for(job)) {
     offloading.apply(job);
-    if (Search(job, pinned).anything_fits(context)) return "--set " + offloading.setting;
+    if (Search(job, pinned, HUGE_VAL, runtime).anything_fits(context)) return "--set " + offloading.setting;
   }
   return std::nullopt;
 }
@@ -54,8 +55,8 @@ void inherit_doubts(Prediction& chosen, const Job& on_all) {
 /// Makes the rows of a plan. It is asked in rising order of GPUs, and each row is at least as good as those before.
 class RowPlanner {
  public:
-  RowPlanner(Job job, const Pinned& pinned, const PlanRequest& request)
-      : job_(std::move(job)), pinned_(pinned), request_(request) {
+  RowPlanner(Job job, const Pinned& pinned, const PlanRequest& request, const Runtime& runtime)
+      : job_(std::move(job)), pinned_(pinned), request_(request), runtime_(runtime) {
     job_.workload.context = request.context.value_or(job_.workload.cached + 1);
   }
 
@@ -125,7 +126,7 @@ class RowPlanner {
   }
 
   PlanRow own_row(const Job& job) const {
-    Search search(job, pinned_, request_.max_step_s);
+    Search search(job, pinned_, request_.max_step_s, runtime_);
     PlanRow row = improved_row(search, std::nullopt);
     if (row.prediction) return row;
     const std::int64_t context = request_.context.value_or(grid_context(search.first_index()));
@@ -133,7 +134,7 @@ class RowPlanner {
     if (row.limit == Limit::step_time) return row;
     const Job leanest = search.leanest(context);
     row.verdict = peak_memory(leanest, partition_of(leanest)).fits() ? Verdict::tight : Verdict::does_not_fit;
-    if (const auto remedy = offloading_remedy(job, pinned_, context)) row.remedies.push_back(*remedy);
+    if (const auto remedy = offloading_remedy(job, pinned_, context, runtime_)) row.remedies.push_back(*remedy);
     return row;
   }
 
@@ -141,7 +142,7 @@ class RowPlanner {
     for (const int gpus : smaller_counts(job)) {
       if (!tried_.insert(gpus).second) continue;
       try {
-        Search search(job_on(gpus), pinned_, request_.max_step_s);
+        Search search(job_on(gpus), pinned_, request_.max_step_s, runtime_);
         const std::int64_t context =
             best_.prediction ? best_.prediction->job.workload.context : grid_context(search.first_index());
         if (search.is_out_of_reach(request_.context.value_or(context), rival_seconds())) {
@@ -163,6 +164,7 @@ class RowPlanner {
   Job job_;
   const Pinned& pinned_;
   const PlanRequest& request_;
+  const Runtime& runtime_;
   PlanRow best_;
   std::set<int> tried_;
 };
@@ -198,43 +200,49 @@ const PlanRow* Plan::answer() const {
   return best;
 }
 
-Plan make_plan(const Scenario& scenario, const PlanRequest& request) {
+Plan make_plan(const Scenario& scenario, const PlanRequest& request, const Runtime& runtime) {
   Plan plan{job_of(scenario), request, scenario.pinned};
-  const std::vector<int> counts =
-      request.gpu_counts.empty() ? counts_around_fewest(plan.job, scenario.pinned, request) : request.gpu_counts;
-  RowPlanner planner(plan.job, scenario.pinned, request);
+  const std::vector<int> counts = request.gpu_counts.empty()
+                                      ? counts_around_fewest(plan.job, scenario.pinned, request, runtime)
+                                      : request.gpu_counts;
+  RowPlanner planner(plan.job, scenario.pinned, request, runtime);
   std::map<int, PlanRow> rows;
   std::map<int, KeyError> errors;
-  for (const int gpus : std::set(counts.begin(), counts.end())) {
+  const std::set rising(counts.begin(), counts.end());
+  runtime.report(0, rising.size());
+  for (const int gpus : rising) {
     try {
       rows[gpus] = planner.row(gpus);
     } catch (const KeyError& error) {
       errors.emplace(gpus, error);
       rows[gpus] = {gpus, std::nullopt, Limit::layout, error.what()};
     }
+    runtime.report(rows.size(), rising.size());
   }
   if (!errors.empty() && errors.size() == rows.size()) throw KeyError(errors.at(counts.front()));
   for (const int gpus : counts) plan.rows.push_back(rows.at(gpus));
   return plan;
 }
 
-Prediction predict_scenario(const Scenario& scenario, const PredictionOptions& options) {
-  if (scenario.pinned.layout) return predict(job_of(scenario), options);
+Prediction predict_scenario(const Scenario& scenario, const PredictionOptions& options, const Runtime& runtime) {
+  if (scenario.pinned.layout) return predict(job_of(scenario), options, runtime);
   const Job job = on_usable_gpus(job_of(scenario), scenario.pinned);
   const std::int64_t context = job.workload.context;
-  Search search(job, scenario.pinned);
+  Search search(job, scenario.pinned, HUGE_VAL, runtime);
   const std::optional<Job> fastest = search.fastest(context);
   Prediction prediction = predict(fastest ? *fastest : search.leanest(context), search.simulator(), options);
   if (!fastest) {
     prediction.notes.emplace(prediction.notes.begin(),
                              "No layout fits with headroom; this one needs the least memory.");
-    // Another layout than this one may be the one that offloading lets fit.
-    std::erase_if(prediction.remedies, is_offloading_remedy);
-    if (const auto remedy = offloading_remedy(job, scenario.pinned, context))
-      prediction.remedies.insert(prediction.remedies.end() - 1, *remedy);
+    if (prediction.verdict() != Verdict::fits) {
+      // Another layout than this one may be the one that offloading lets fit.
+      prediction.remedies = memory_remedies(prediction.job, prediction.memory, {});
+      if (const auto remedy = offloading_remedy(job, scenario.pinned, context, runtime))
+        prediction.remedies.insert(prediction.remedies.end() - 1, *remedy);
+    }
   } else if (options.gains && is_inference(job.workload.kind)) {
     const PlanRequest request{.context = context};
-    if (const auto fewer = RowPlanner(job, scenario.pinned, request).better_on_fewer(prediction)) {
+    if (const auto fewer = RowPlanner(job, scenario.pinned, request, runtime).better_on_fewer(prediction)) {
       prediction.notes.insert(
           prediction.notes.begin(),
           fmt::format("On only {} of the GPUs it is quicker, at {}; `ringsim plan` leaves the others idle.",

@@ -1,27 +1,18 @@
 #pragma once
 
-#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "ringsim/inputs.hpp"
 #include "sim/predict/prediction.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace ringsim {
 
-/// What stops a longer context, or why a row is empty. `none`: the context that was asked for is met.
-enum class Limit { none, memory, host_memory, step_time, layout, longest_supported };
 template <>
 inline constexpr auto enum_names<Limit> =
     std::array{"none", "memory", "host_memory", "step_time", "layout", "longest_supported"};
-
-struct PlanRequest {
-  std::vector<int> gpu_counts;          // empty, with a context: find the fewest
-  std::optional<std::int64_t> context;  // nothing: find the longest
-  double max_step_s = HUGE_VAL;
-  BudgetTerms budget;
-};
 
 struct PlanRow {
   int gpus = 0;
@@ -53,10 +44,12 @@ struct NamedPlan {
   Plan plan;
 };
 
-/// Throws KeyError if no count is legal.
-Plan make_plan(const Scenario& scenario, const PlanRequest& request);
+/// With no GPU counts it finds the fewest, and with no context the longest. Its progress is in rows. Throws KeyError if
+/// no count is legal.
+Plan make_plan(const Scenario& scenario, const PlanRequest& request, const Runtime& runtime = {});
 
 /// Under the scenario's layout; if it gives none, under the fastest that fits, or else the one that comes closest.
-Prediction predict_scenario(const Scenario& scenario, const PredictionOptions& options = {});
+Prediction predict_scenario(const Scenario& scenario, const PredictionOptions& options = {},
+                            const Runtime& runtime = {});
 
 }  // namespace ringsim

@@ -19,10 +19,10 @@ constexpr int rival_counts = 6;
 
 std::int64_t power_of_two_up_to(std::int64_t tokens) { return std::bit_floor(static_cast<std::uint64_t>(tokens)); }
 
-Search search_beside(const Plan& plan, const Prediction& row) {
+Search search_beside(const Plan& plan, const Prediction& row, const Runtime& runtime) {
   Job job = on_gpus(plan.job, row.job.gpus);
   job.workload.context = row.job.workload.context;
-  return {job, plan.pinned, plan.request.max_step_s};
+  return {job, plan.pinned, plan.request.max_step_s, runtime};
 }
 
 std::vector<const Prediction*> rows_that_hold(const Plan& plan, std::int64_t context) {
@@ -37,16 +37,14 @@ std::vector<const Prediction*> rows_that_hold(const Plan& plan, std::int64_t con
   return rows;
 }
 
-}  // namespace
-
-ContextCurves context_curves(const Plan& plan) {
+ContextCurves context_curves(const Plan& plan, const Runtime& runtime) {
   if (plan.answer() == nullptr) return {};
   const Prediction& answer = *plan.answer()->prediction;
   const Workload& workload = answer.job.workload;
   ContextCurves curves{{answer}, {answer}};
   if (!workload.documents.empty()) return curves;
-  Search search = search_beside(plan, answer);
-  Search kept(answer.job, {true, true, true, true, true});
+  Search search = search_beside(plan, answer, runtime);
+  Search kept(answer.job, {true, true, true, true, true}, HUGE_VAL, runtime);
   const std::int64_t below = power_of_two_up_to(workload.context - 1);
   const std::int64_t last = std::min(workload.context << searched_doublings, max_context);
   for (std::int64_t context = std::max<std::int64_t>(below >> (shorter_contexts - 1), 1); context <= last;
@@ -74,13 +72,13 @@ std::int64_t common_context(const std::vector<NamedPlan>& plans) {
   return common;
 }
 
-std::vector<Prediction> rival_layouts(const Plan& plan, std::int64_t context) {
+std::vector<Prediction> rival_layouts(const Plan& plan, std::int64_t context, const Runtime& runtime) {
   const std::vector<const Prediction*> rows = rows_that_hold(plan, context);
   const int count = std::min<int>(rows.size(), rival_counts);
   std::vector<Prediction> rivals;
   for (int turn = 0; turn < count; ++turn) {
     const Prediction& row = *rows[turn * (rows.size() - 1) / std::max(count - 1, 1)];
-    Search search = search_beside(plan, row);
+    Search search = search_beside(plan, row, runtime);
     const Search::Contenders contenders = search.contenders(context, rivals_by_each_merit);
     const std::optional<Job> fastest = row.job.workload.context == context ? row.job : contenders.fastest;
     if (!fastest) continue;
@@ -95,6 +93,16 @@ std::vector<Prediction> rival_layouts(const Plan& plan, std::int64_t context) {
     }
   }
   return rivals;
+}
+
+}  // namespace
+
+TradeOffs trade_offs_of(const std::vector<NamedPlan>& plans, const Runtime& runtime) {
+  TradeOffs found{common_context(plans)};
+  for (const auto& [name, plan] : plans) {
+    found.by_plan.push_back({context_curves(plan, runtime), rival_layouts(plan, found.context, runtime)});
+  }
+  return found;
 }
 
 std::vector<int> frontier_of(const std::vector<TimeAndCost>& points) {

@@ -14,13 +14,18 @@ struct ContextCurves {
   std::vector<Prediction> fastest_layout;  // of each of the nearer contexts
 };
 
-ContextCurves context_curves(const Plan& plan);
+struct TradeOffs {
+  struct OfPlan {
+    ContextCurves curves;
+    std::vector<Prediction> rivals;  // the fastest layout of several GPU counts at `context`, and its closest rivals
+  };
 
-/// The context that was asked for; otherwise a power of two that most GPU counts of every plan hold. 0 if none fits.
-std::int64_t common_context(const std::vector<NamedPlan>& plans);
+  std::int64_t context = 0;  // the one that was asked for, or a power of two that most GPU counts of every plan hold
+  std::vector<OfPlan> by_plan;
+};
 
-/// The fastest layout of several of the plan's GPU counts at one context, and its closest rivals.
-std::vector<Prediction> rival_layouts(const Plan& plan, std::int64_t context);
+/// This takes further searches.
+TradeOffs trade_offs_of(const std::vector<NamedPlan>& plans, const Runtime& runtime);
 
 /// In any units, the same for all points.
 struct TimeAndCost {

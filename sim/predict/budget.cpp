@@ -1,5 +1,7 @@
 #include "sim/predict/budget.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -50,6 +52,23 @@ Totals totals_of(const Prediction& prediction, const BudgetTerms& terms, double 
 }
 
 }  // namespace
+
+void check_budget_terms(const BudgetTerms& terms) {
+  const auto check = [](const char* name, std::optional<double> value, double least, double most) {
+    if (!value || (*value >= least && *value <= most)) return;
+    throw InputError(fmt::format("budget.{}: {} is out of range; it must be from {} to {}", name, *value, least, most));
+  };
+  check("tokens", terms.tokens, 1, 1e18);
+  check("fewer_steps", terms.fewer_steps, 0, 0.99);
+  check("gpu_hour_price", terms.gpu_hour_price, 0, 1e12);
+  check("gpu_power_w", terms.gpu_power_w, 1, 2e4);
+  check("kwh_price", terms.kwh_price, 0, 1e12);
+  if (!terms.failures) return;
+  check("failures.gpu_mtbf_s", terms.failures->gpu_mtbf_s, 1, 1e13);
+  check("failures.checkpoint_s", terms.failures->checkpoint_s, 0, 1e9);
+  check("failures.restart_s", terms.failures->restart_s, 0, 1e9);
+  check("failures.interval_s", terms.failures->interval_s, 1, 1e13);
+}
 
 Goodput goodput_of(double step_s, int gpus, const FailureTerms& failures) {
   const double mtbf_s = failures.gpu_mtbf_s / gpus;

@@ -72,15 +72,16 @@ void note_idle_gpus(Prediction& prediction, int given_gpus) {
                                       prediction.job.gpus, given_gpus));
 }
 
-Prediction predict(const Job& job, const PredictionOptions& options) {
+Prediction predict(const Job& job, const PredictionOptions& options, const Runtime& runtime) {
   const Job used = without_empty_replicas(job);  // refuses a bad layout before a large cluster is built
-  Simulator simulator(used);
+  Simulator simulator(used, runtime);
   Prediction prediction = predict(used, simulator, options);
   note_idle_gpus(prediction, job.gpus);
   return prediction;
 }
 
 Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions& options) {
+  simulator.runtime().throw_if_cancelled();
   Prediction prediction{resolved(job, simulator)};
   const Partition partition = partition_of(prediction.job);
   prediction.micro_batches = partition.micro_batches;
@@ -89,7 +90,8 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   prediction.useful_flops = partition.batch * useful_flops_per_sequence(prediction.job, partition);
   prediction.memory = peak_memory(prediction.job, partition);
   prediction.fits = prediction.memory.fits();
-  if (prediction.verdict() != Verdict::fits) prediction.remedies = memory_remedies(prediction.job, prediction.memory);
+  if (prediction.verdict() != Verdict::fits)
+    prediction.remedies = memory_remedies(prediction.job, prediction.memory, offloadings_for(prediction.job));
 
   Machine& machine = simulator.machine();
   const Step step = build_step(prediction.job, partition, machine);
@@ -98,7 +100,7 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   const double recurrence_s = times.step_seconds();
   ResolvedStep resolved = simulator.resolve_contention(times, job.workload.kind);
   if (options.exact && resolved.method != Method::exact)
-    resolved = {exact_step_seconds(step, machine, resolved.step_s), Method::exact};
+    resolved = {exact_step_seconds(step, machine, resolved.step_s, simulator.runtime()), Method::exact};
   prediction.step_s = resolved.step_s;
   prediction.method = resolved.method;
   prediction.contention_uncertainty_s = resolved.uncertainty_s;

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "ringsim/outcomes.hpp"
+#include "sim/core/runtime.hpp"
 #include "sim/engine/breakdown.hpp"
 #include "sim/engine/timeline.hpp"
 #include "sim/predict/budget.hpp"
@@ -13,12 +15,9 @@ namespace ringsim {
 
 class Simulator;
 
-enum class Method { recurrence, folded_simgrid, exact, estimate };
 template <>
 inline constexpr auto enum_names<Method> = std::array{"recurrence", "folded_simgrid", "exact", "estimate"};
 
-/// `tight`: within the device, but not within the software's headroom.
-enum class Verdict { fits, tight, does_not_fit };
 template <>
 inline constexpr auto enum_names<Verdict> = std::array{"fits", "tight", "does_not_fit"};
 
@@ -84,8 +83,8 @@ Job without_empty_replicas(const Job& job);
 /// Says so first, if the prediction is for fewer GPUs than were given.
 void note_idle_gpus(Prediction& prediction, int given_gpus);
 
-/// One step under the job's own layout. Throws KeyError if that is not legal.
-Prediction predict(const Job& job, const PredictionOptions& options = {});
+/// One step under the job's own layout. Throws KeyError if that is not legal. Only an exact one reports progress.
+Prediction predict(const Job& job, const PredictionOptions& options = {}, const Runtime& runtime = {});
 Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions& options = {});
 
 /// The distinct kernels of the job's step.

@@ -25,11 +25,11 @@ const FoldedJob& Simulator::folded(const Step& step) {
   return folds_.emplace(key, fold_job(step, machine_)).first->second;
 }
 
-ResolvedStep Simulator::fast_path(BlockTimes& times, WorkloadKind kind) {
+ResolvedStep Simulator::fast_path(BlockTimes& times, WorkloadKind kind) const {
   // One attention layer is one block, so it can be made exact. Reusing layers is itself good to about 0.1% only.
   // SimGrid runs about 200,000 flows a second.
-  const bool ran = kind == WorkloadKind::attention ? times.resolve_contention(1e-7, 300'000)
-                                                   : times.resolve_contention(2e-3, 40'000);
+  const bool ran = kind == WorkloadKind::attention ? times.resolve_contention(1e-7, 300'000, runtime_.for_part())
+                                                   : times.resolve_contention(2e-3, 40'000, runtime_.for_part());
   ResolvedStep resolved{times.step_seconds(), ran ? Method::folded_simgrid : Method::recurrence,
                         times.uncertainty_seconds()};
   const double allowed_s = 0.008 * resolved.step_s;
@@ -45,7 +45,7 @@ ResolvedStep Simulator::resolve_contention(BlockTimes& times, WorkloadKind kind)
   const ResolvedStep resolved = fast_path(times, kind);
   constexpr double most_quick_operations = 150'000;
   if (resolved.method != Method::estimate || operation_count(times.step()) > most_quick_operations) return resolved;
-  return {exact_step_seconds(times.step(), machine_, resolved.step_s), Method::exact};
+  return {exact_step_seconds(times.step(), machine_, resolved.step_s, runtime_.for_part()), Method::exact};
 }
 
 }  // namespace ringsim

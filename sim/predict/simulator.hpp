@@ -2,6 +2,7 @@
 
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "sim/engine/block_times.hpp"
 #include "sim/predict/prediction.hpp"
@@ -17,9 +18,10 @@ struct ResolvedStep {
 /// Times any layout, context and choice of a job on its cluster and GPU count, and keeps what they have in common.
 class Simulator {
  public:
-  explicit Simulator(const Job& job) : machine_(job) {}
+  explicit Simulator(const Job& job, Runtime runtime = {}) : machine_(job), runtime_(std::move(runtime)) {}
 
   Machine& machine() { return machine_; }
+  const Runtime& runtime() const { return runtime_; }
 
   /// No more than step_seconds(), and far quicker to get.
   double least_seconds(const Job& job, const Partition& partition, Detail detail);
@@ -29,12 +31,13 @@ class Simulator {
   const FoldedJob& folded(const Step& step);
 
   /// The fast path's own figure and doubt: an estimate where that is too large.
-  static ResolvedStep fast_path(BlockTimes& times, WorkloadKind kind);
+  ResolvedStep fast_path(BlockTimes& times, WorkloadKind kind) const;
   /// Simulates as much as it takes to be within 1% of --exact, or as much as a quick answer allows.
   ResolvedStep resolve_contention(BlockTimes& times, WorkloadKind kind) const;
 
  private:
   Machine machine_;
+  Runtime runtime_;
   std::map<std::tuple<Placement, std::vector<Pattern>, RankPosition, std::size_t>, FoldedJob> folds_;
 };
 

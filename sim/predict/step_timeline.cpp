@@ -30,21 +30,31 @@ std::vector<std::vector<double>> kept_by_chunk(const Job& job) {
   return chunks;
 }
 
-}  // namespace
-
 bool has_timeline(const Prediction& prediction) {
   const Layout& layout = prediction.job.layout;
   return 2LL * prediction.micro_batches * layout.pipeline * layout.virtual_stages <= max_timeline_passes;
 }
 
-Timeline timeline_for(const Prediction& prediction, int most_ranks) {
+/// Of at most `most_ranks` distinct ranks in each stage, and fewer on a very long ring.
+Timeline timeline_for(const Prediction& prediction, int most_ranks, const Runtime& runtime) {
+  const Layout& layout = prediction.job.layout;
+  const int ranks = std::min(most_ranks, std::max(most_ring_spans / layout.ring / layout.pipeline, 2));
+  return *predict(prediction.job, {.timeline_ranks = ranks}, runtime).timeline;
+}
+
+}  // namespace
+
+void add_page_timeline(Prediction& prediction, const Runtime& runtime) {
+  constexpr int most_drawn_ranks = 8;
+  if (has_timeline(prediction)) prediction.timeline = timeline_for(prediction, most_drawn_ranks, runtime);
+}
+
+Timeline trace_timeline(const Prediction& prediction, const Runtime& runtime) {
   if (!has_timeline(prediction)) {
     throw InputError(fmt::format("a trace holds at most {} passes of micro-batches; lower workload.batch",
                                  format_count(max_timeline_passes)));
   }
-  const Layout& layout = prediction.job.layout;
-  const int ranks = std::min(most_ranks, std::max(most_ring_spans / layout.ring / layout.pipeline, 2));
-  return *predict(prediction.job, {.timeline_ranks = ranks}).timeline;
+  return timeline_for(prediction, std::max(most_traced_ranks / prediction.job.layout.pipeline, 1), runtime);
 }
 
 std::vector<KeptActivations> kept_activations(const Prediction& prediction, const Timeline& timeline) {

@@ -9,11 +9,14 @@ namespace ringsim {
 /// A timeline lists every pass of every micro-batch, so a step with more has none.
 inline constexpr std::int64_t max_timeline_passes = 500'000;
 
-bool has_timeline(const Prediction& prediction);
+/// Sets prediction.timeline to that of the few ranks that a page draws, unless the step has none.
+void add_page_timeline(Prediction& prediction, const Runtime& runtime);
 
-/// Of at most `most_ranks` distinct ranks in each stage, and fewer on a very long ring. Throws InputError unless
-/// has_timeline().
-Timeline timeline_for(const Prediction& prediction, int most_ranks);
+/// A trace shows at most this many ranks.
+inline constexpr int most_traced_ranks = 64;
+
+/// Throws InputError if the step has none.
+Timeline trace_timeline(const Prediction& prediction, const Runtime& runtime);
 
 struct KeptActivations {
   double time_s = 0;

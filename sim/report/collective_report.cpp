@@ -49,7 +49,7 @@ std::string collective_text(const CollectiveResult& result) {
   return text;
 }
 
-std::string collective_json(const CollectiveResult& result) {
+std::string collective_json(const Presets& presets, const CollectiveResult& result) {
   const NcclChoice& choice = result.choice;
   Node notes = Node::list();
   for (const std::string& note : result.placed.notes) notes.children.push_back(Node::string(note));
@@ -70,7 +70,7 @@ std::string collective_json(const CollectiveResult& result) {
                                   {"narrowest_link", Node::string(result.placed.narrowest_link)},
                                   {"source", Node::string(result.cluster.nccl.source)},
                                   {"notes", notes},
-                                  {"cluster", write_cluster(result.cluster)}}));
+                                  {"cluster", write_cluster(presets, result.cluster)}}));
 }
 
 }  // namespace ringsim

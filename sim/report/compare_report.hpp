@@ -14,6 +14,6 @@ bool batches_differ(const Comparison& comparison);
 std::string compare_answer(const Comparison& comparison);
 
 std::string compare_text(const Comparison& comparison);
-nlohmann::ordered_json compare_json(const Comparison& comparison);
+nlohmann::ordered_json compare_json(const Presets& presets, const Comparison& comparison);
 
 }  // namespace ringsim

@@ -103,8 +103,7 @@ std::string nccl_calibration_text(const NcclCalibration& calibration) {
                      errors_by_collective(calibration);
   if (!calibration.is_fitted) return text;
   constexpr double poor_fit = 0.2;
-  const std::vector<double> errors = large_row_errors(calibration.cluster.nccl, calibration.runs);
-  if (!errors.empty() && quantile(errors, 0.5) > poor_fit) {
+  if (median_large_row_error(calibration) > poor_fit) {
     text += "The fit is poor: the runs disagree with each other, or --cluster does not describe their hardware.\n";
   }
   const Node before = figures_of(calibration.before);
@@ -118,23 +117,28 @@ std::string nccl_calibration_text(const NcclCalibration& calibration) {
   return text + "\n" + format_table(figures, "lrr", 2);
 }
 
+std::optional<double> median_large_row_error(const NcclCalibration& calibration) {
+  const std::vector<double> errors = large_row_errors(calibration.cluster.nccl, calibration.runs);
+  return errors.empty() ? std::nullopt : std::optional(quantile(errors, 0.5));
+}
+
 std::string nccl_calibration_json(const NcclCalibration& calibration) {
   const NcclModel& nccl = calibration.cluster.nccl;
-  const std::vector<double> errors = large_row_errors(nccl, calibration.runs);
+  const std::optional<double> error = median_large_row_error(calibration);
   Node runs = Node::list();
   for (const PlacedRun& placed : calibration.runs) runs.children.push_back(run_node(nccl, placed));
   Node notes = Node::list();
   for (const std::string& note : calibration.notes) notes.children.push_back(Node::string(note));
   return json_text(Node::mapping({{"format_version", Node::number(1)},
-                                  {"median_error", errors.empty() ? Node() : Node::number(quantile(errors, 0.5))},
+                                  {"median_error", error ? Node::number(*error) : Node()},
                                   {"figures", figures_of(nccl)},
                                   {"notes", std::move(notes)},
                                   {"runs", std::move(runs)}}));
 }
 
-std::string fitted_cluster_yaml(const NcclCalibration& calibration) {
+std::string fitted_cluster_yaml(const Presets& presets, const NcclCalibration& calibration) {
   Node file = Node::mapping({{"format_version", Node::number(1)}});
-  Node keys = write_cluster(calibration.cluster);
+  Node keys = write_cluster(presets, calibration.cluster);
   if (keys.is_scalar()) keys = Node::mapping({{"base", keys}});
   keys.erase("name");  // it takes that of its file
   for (const Node& entry : keys.entries()) file.set(entry.name, entry);

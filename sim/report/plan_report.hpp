@@ -22,7 +22,7 @@ std::vector<TableRow> plan_table(const Plan& plan);
 std::vector<std::string> plan_notes(const Plan& plan);
 
 std::string plan_text(const Plan& plan);
-nlohmann::ordered_json plan_json(const Plan& plan);
+nlohmann::ordered_json plan_json(const Presets& presets, const Plan& plan);
 
 // Plans that answer one request for several models or clusters. One plan alone is reported as above.
 
@@ -30,6 +30,6 @@ nlohmann::ordered_json plan_json(const Plan& plan);
 std::vector<const NamedPlan*> ranked_plans(const std::vector<NamedPlan>& plans);
 std::string plans_answer(const std::vector<NamedPlan>& plans);
 std::string plans_text(const std::vector<NamedPlan>& plans);
-nlohmann::ordered_json plans_json(const std::vector<NamedPlan>& plans);
+nlohmann::ordered_json plans_json(const Presets& presets, const std::vector<NamedPlan>& plans);
 
 }  // namespace ringsim

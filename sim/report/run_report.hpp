@@ -6,6 +6,7 @@
 
 #include "sim/predict/prediction.hpp"
 #include "sim/report/text/table.hpp"
+#include "sim/scenario/presets/presets.hpp"
 
 namespace ringsim {
 
@@ -18,7 +19,7 @@ std::string findings_text(const Prediction& prediction);
 std::string likely_text(const Prediction& prediction);
 
 std::string run_text(const Prediction& prediction);
-nlohmann::ordered_json run_json(const Prediction& prediction);
+nlohmann::ordered_json run_json(const Presets& presets, const Prediction& prediction);
 nlohmann::ordered_json time_parts_json(const TimeParts& time);
 
 }  // namespace ringsim

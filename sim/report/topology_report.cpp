@@ -95,7 +95,7 @@ std::string topology_text(const Cluster& cluster, const TopologySummary& summary
   return text;
 }
 
-std::string topology_json(const Cluster& cluster, const TopologySummary& summary) {
+std::string topology_json(const Presets& presets, const Cluster& cluster, const TopologySummary& summary) {
   const auto number_or_null = [](const std::optional<double>& value) { return value ? Node::number(*value) : Node(); };
   Node links = Node::list();
   for (const LinkTotal& total : summary.links) {
@@ -120,7 +120,7 @@ std::string topology_json(const Cluster& cluster, const TopologySummary& summary
                      {"bisection_bytes_per_s", number_or_null(summary.network_bisection_bytes_per_s)},
                      {"links", links},
                      {"notes", notes},
-                     {"cluster", write_cluster(cluster)}}));
+                     {"cluster", write_cluster(presets, cluster)}}));
 }
 
 }  // namespace ringsim

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "sim/cost/cluster.hpp"
+#include "sim/scenario/presets/presets.hpp"
 #include "sim/topology/summary.hpp"
 
 namespace ringsim {
@@ -11,6 +12,6 @@ namespace ringsim {
 std::string domain_sizes_text(const Fabric& fabric);
 
 std::string topology_text(const Cluster& cluster, const TopologySummary& summary);
-std::string topology_json(const Cluster& cluster, const TopologySummary& summary);
+std::string topology_json(const Presets& presets, const Cluster& cluster, const TopologySummary& summary);
 
 }  // namespace ringsim

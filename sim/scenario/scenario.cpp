@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/scenario/document/fields.hpp"
-#include "sim/scenario/presets/presets.hpp"
+#include "sim/scenario/presets/bases.hpp"
 #include "sim/scenario/sections/cluster_section.hpp"
 #include "sim/scenario/sections/layout_section.hpp"
 #include "sim/scenario/sections/model_section.hpp"
@@ -15,27 +15,30 @@
 namespace ringsim {
 namespace {
 
-constexpr const char* default_cluster = "dgx-h100";
-
 /// The workload comes before the software, whose default depends on it.
-const Fields<Job>& scenario_fields() {
+const Fields<Job, Presets>& scenario_fields() {
   static const Format<int> gpus = as::integer(1, max_gpus);
-  static const Fields<Job> fields{
-      {"format_version", "of this file", as::one_of({scenario_format_version}).schema, [](const Node&, Job&) {},
-       [](const Job&) { return Node::number(scenario_format_version); }},
-      {"description", "for people; ringsim ignores it", as::text().schema, [](const Node&, Job&) {}},
-      {"model", "a preset, a file, a Hugging Face config.json or its folder, or a mapping", &Job::model,
-       Format<Model>{read_model, write_model, model_schema()}},
-      {"cluster", "a preset, a file or a mapping; default: dgx-h100", &Job::cluster,
-       Format<Cluster>{read_cluster, write_cluster, cluster_schema()}},
-      {"gpus", "GPUs that the job uses", gpus.schema, [](const Node& node, Job& job) { job.gpus = gpus.read(node); },
-       [](const Job& job) { return job.gpus == 0 ? Node() : gpus.write(job.gpus); }},
+  static const Fields<Job, Presets> fields{
+      Field<Job>{"format_version", "of this file", as::one_of({scenario_format_version}).schema,
+                 [](const Node&, Job&) {}, [](const Job&) { return Node::number(scenario_format_version); }},
+      Field<Job>{"description", "for people; ringsim ignores it", as::text().schema, [](const Node&, Job&) {}},
+      {"model", "a preset, a file, a Hugging Face config.json or its folder, or a mapping", Node(),
+       [](const Node& node, Job& job, const Presets& presets) { job.model = read_model(presets, node); },
+       [](const Job& job, const Presets& presets) { return write_model(presets, job.model); }},
+      {"cluster", "a preset, a file or a mapping; default: dgx-h100", Node(),
+       [](const Node& node, Job& job, const Presets& presets) { job.cluster = read_cluster(presets, node); },
+       [](const Job& job, const Presets& presets) { return write_cluster(presets, job.cluster); }},
+      Field<Job>{"gpus", "GPUs that the job uses", gpus.schema,
+                 [](const Node& node, Job& job) { job.gpus = gpus.read(node); },
+                 [](const Job& job) { return job.gpus == 0 ? Node() : gpus.write(job.gpus); }},
       {"workload", "what one step does", &Job::workload,
        Format<Workload>{read_workload, as::record(workload_fields()).write, fields_schema(workload_fields())}},
       nested("layout", "how the job is split over GPUs; default: the fastest that fits", &Job::layout, layout_fields()),
-      {"software", "a preset, a file or a mapping; default: megatron, or serving for inference", software_schema(),
-       [](const Node& node, Job& job) { job.software = read_software(node, default_software(job.workload.kind)); },
-       [](const Job& job) { return write_software(job.software); }},
+      {"software", "a preset, a file or a mapping; default: megatron, or serving for inference", Node(),
+       [](const Node& node, Job& job, const Presets& presets) {
+         job.software = read_software(presets, node, default_software(job.workload.kind));
+       },
+       [](const Job& job, const Presets& presets) { return write_software(presets, job.software); }},
   };
   return fields;
 }
@@ -43,33 +46,34 @@ const Fields<Job>& scenario_fields() {
 /// An empty section counts as left out.
 void fill_default_sections(Node& root) {
   std::erase_if(root.children, [](const Node& entry) {
-    return entry.is_null() && std::ranges::count(scenario_fields(), entry.name, &Field<Job>::key) > 0;
+    return entry.is_null() && std::ranges::count(scenario_fields(), entry.name, &Field<Job, Presets>::key) > 0;
   });
   if (root.find("cluster") == nullptr) root.set("cluster", Node::string(default_cluster)).key = "cluster";
   if (root.find("software") == nullptr) root.set("software", Node::mapping()).key = "software";
 }
 
-void note_origins(const Node& node, const std::string& key, std::map<std::string, std::string>& origins) {
-  if (node.source && !key.empty()) origins[key] = node.origin();
+void note_origins(const Node& node, const std::string& key, Scenario& scenario) {
+  if (node.source && !key.empty()) {
+    scenario.origins[key] = node.origin();
+    if (!node.source->has_lines) scenario.overridden.insert(key);
+  }
   for (std::size_t i = 0; i < node.children.size(); ++i) {
     const Node& child = node.children[i];
     if (node.is_mapping()) {
-      note_origins(child, key.empty() ? child.name : key + "." + child.name, origins);
+      note_origins(child, key.empty() ? child.name : key + "." + child.name, scenario);
     } else if (child.is_mapping()) {
-      note_origins(child, key + "[" + std::to_string(i) + "]", origins);
+      note_origins(child, key + "[" + std::to_string(i) + "]", scenario);
     }
   }
 }
 
-std::map<std::string, std::string> origins_of(const Node& root) {
-  std::map<std::string, std::string> origins;
+void note_all_origins(const Presets& presets, const Node& root, Scenario& scenario) {
   for (const PresetKind kind : {PresetKind::cluster, PresetKind::software}) {
-    for (const Tier& tier : resolve_bases(root.at(name_of(kind)), kind)) {
-      if (!tier.is_preset) note_origins(tier.keys, name_of(kind), origins);
+    for (const Tier& tier : resolve_bases(presets, root.at(name_of(kind)), kind)) {
+      if (!tier.is_preset) note_origins(tier.keys, name_of(kind), scenario);
     }
   }
-  note_origins(root, "", origins);
-  return origins;
+  note_origins(root, "", scenario);
 }
 
 }  // namespace
@@ -85,25 +89,31 @@ InputError Scenario::locate(const KeyError& error) const {
   return InputError{error.what()};
 }
 
-Scenario read_scenario(const std::optional<std::filesystem::path>& file, const std::vector<Setting>& settings) {
-  return scenario_from_document(file ? load_document(*file) : Node::mapping(), settings);
+Node document_of(const ScenarioSource& source) {
+  if (source.text.empty()) return source.file ? load_document(*source.file) : Node::mapping();
+  if (source.file) throw InputError("give a scenario as a file or as text, not both");
+  return document_of(source.text, {"<text>"});
 }
 
-Scenario scenario_from_document(Node root, const std::vector<Setting>& settings) {
+Scenario read_scenario(const Presets& presets, const ScenarioSource& source) {
+  return scenario_from_document(presets, document_of(source), source.overrides);
+}
+
+Scenario scenario_from_document(const Presets& presets, Node root, const std::vector<Setting>& settings) {
   check_format_version(root);
   fill_default_sections(root);
   for (const Setting& setting : settings) {
-    apply_setting(root, setting);
+    apply_setting(presets, root, setting);
     fill_default_sections(root);
   }
   check_format_version(root);
 
   Scenario scenario;
-  read_fields(root, scenario_fields(), scenario.job);
+  read_fields(root, scenario_fields(), scenario.job, presets);
   if (root.find("model") == nullptr) {
     throw root.error("no model: set 'model' in the scenario or give --model; `ringsim list` shows the presets");
   }
-  scenario.origins = origins_of(root);
+  note_all_origins(presets, root, scenario);
   const auto is_set = [&](const char* key) { return scenario.origins.contains(key); };
   scenario.pinned = {.layout = is_set("layout"),
                      .zero = is_set("software.zero"),
@@ -118,13 +128,17 @@ Scenario scenario_from_document(Node root, const std::vector<Setting>& settings)
   return scenario;
 }
 
-nlohmann::ordered_json scenario_json(const Job& job) { return json_of(write_fields(job, scenario_fields())); }
+nlohmann::ordered_json scenario_json(const Presets& presets, const Job& job) {
+  return json_of(write_fields(job, scenario_fields(), presets));
+}
 
-Node scenario_schema() {
+Node scenario_schema(const Presets& presets) {
   Node schema = Node::mapping({{"$schema", Node::string("http://json-schema.org/draft-07/schema#")},
                                {"title", Node::string("ringsim scenario")},
                                {"format_version", Node::number(scenario_format_version)}});
-  const Node keys = fields_schema(scenario_fields());
+  const Node keys = fields_schema(scenario_fields(), Node::mapping({{"model", model_schema(presets)},
+                                                                    {"cluster", cluster_schema(presets)},
+                                                                    {"software", software_schema(presets)}}));
   for (const Node& entry : keys.entries()) schema.set(entry.name, entry);
   return schema;
 }

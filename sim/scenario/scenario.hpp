@@ -2,24 +2,18 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include <filesystem>
 #include <map>
-#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "ringsim/inputs.hpp"
 #include "sim/core/errors.hpp"
 #include "sim/scenario/document/document.hpp"
+#include "sim/scenario/presets/presets.hpp"
 #include "sim/workload/job.hpp"
 
 namespace ringsim {
-
-/// One --set KEY=VALUE, or a shortcut such as --model.
-struct Setting {
-  std::string key;     // dotted
-  std::string value;   // YAML text
-  std::string origin;  // as messages name it: "--set layout.ring=8"
-};
 
 /// The search's choices that the user has made instead.
 struct Pinned {
@@ -40,21 +34,33 @@ struct Scenario {
   /// Each dotted key that the user set, in the scenario, an option or a file of their own, and never a preset's. The
   /// value is "file:line" or the option.
   std::map<std::string, std::string> origins;
+  /// Those of them that a setting gave.
+  std::set<std::string> overridden;
 
-  /// The error with the place where its key, or the nearest key above it, was set.
+  /// What `work` returns. A KeyError leaves it with the place where its key, or the nearest key above it, was set.
+  template <typename Work>
+  auto locating_errors(const Work& work) const {
+    try {
+      return work();
+    } catch (const KeyError& error) {
+      throw locate(error);
+    }
+  }
   InputError locate(const KeyError& error) const;
 };
 
-/// Reads the file, if any, then applies the settings in order.
-Scenario read_scenario(const std::optional<std::filesystem::path>& file, const std::vector<Setting>& settings);
+/// The source's file or text, without its overrides.
+Node document_of(const ScenarioSource& source);
 
-/// The same from a file that is already loaded.
-Scenario scenario_from_document(Node root, const std::vector<Setting>& settings);
+Scenario read_scenario(const Presets& presets, const ScenarioSource& source);
+
+/// The same from a document that is already loaded, with the settings applied in order.
+Scenario scenario_from_document(const Presets& presets, Node root, const std::vector<Setting>& settings);
 
 /// A scenario that reads back to the same job from any folder, with its layout and every choice pinned.
-nlohmann::ordered_json scenario_json(const Job& job);
+nlohmann::ordered_json scenario_json(const Presets& presets, const Job& job);
 
 /// A JSON Schema of scenario files, for editors.
-Node scenario_schema();
+Node scenario_schema(const Presets& presets);
 
 }  // namespace ringsim

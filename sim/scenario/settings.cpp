@@ -6,7 +6,10 @@
 #include <ranges>
 
 #include "sim/core/units.hpp"
-#include "sim/scenario/presets/presets.hpp"
+#include "sim/scenario/document/fields.hpp"
+#include "sim/scenario/presets/bases.hpp"
+#include "sim/scenario/sections/cluster_section.hpp"
+#include "sim/scenario/sections/model_section.hpp"
 
 namespace ringsim {
 namespace {
@@ -23,6 +26,8 @@ std::vector<std::string> key_parts(const std::string& key) {
   }
   return parts;
 }
+
+std::string origin_of(const Setting& setting) { return setting.origin.empty() ? setting.key : setting.origin; }
 
 bool takes_base(const std::string& key) {
   return key == "model" || key == "cluster" || key == "software" || key == "cluster.gpu";
@@ -49,7 +54,7 @@ void inherit_assumed_gpu(const std::vector<Tier>& tiers, Node& cluster) {
 }
 
 /// The node at `part` below `parent`, added if absent. `setting` gives the place for new nodes and errors.
-Node& step_into(Node& parent, const std::string& part, const Node& setting) {
+Node& step_into(const Presets& presets, Node& parent, const std::string& part, const Node& setting) {
   if (parent.is_list()) {
     const std::int64_t index =
         Node{.kind = Node::Kind::scalar, .text = part, .key = setting.key, .source = setting.source}.parse(parse_count);
@@ -67,7 +72,7 @@ Node& step_into(Node& parent, const std::string& part, const Node& setting) {
   const std::string key = parent.key.empty() ? part : parent.key + "." + part;
   Node child{.source = setting.source};
   if (key == "cluster.gpu" || key == "cluster.faults") {
-    const std::vector<Tier> tiers = resolve_bases(parent, PresetKind::cluster);
+    const std::vector<Tier> tiers = resolve_bases(presets, parent, PresetKind::cluster);
     if (const Node* inherited = inherited_entry(tiers, part)) child = *inherited;
     if (part == "gpu") inherit_assumed_gpu(tiers, parent);
   }
@@ -77,19 +82,58 @@ Node& step_into(Node& parent, const std::string& part, const Node& setting) {
 
 }  // namespace
 
-void apply_setting(Node& scenario, const Setting& setting) {
+Setting named_setting(const std::string& key, const std::string& name, const std::string& origin) {
+  if (name.starts_with('{')) return {key, name, origin};
+  std::string quoted = "'";
+  for (const char letter : name) quoted.append(letter == '\'' ? 2 : 1, letter);
+  return {key, quoted + "'", origin};
+}
+
+void apply_setting(const Presets& presets, Node& scenario, const Setting& setting) {
   Node value = parse_document(setting.value, setting.origin, setting.key);
   const std::vector<std::string> parts = key_parts(setting.key);
   if (parts.size() > max_document_depth || std::ranges::count(parts, "") > 0) {
     throw value.error("expected a dotted key such as layout.ring");
   }
   Node* target = &scenario;
-  for (const std::string& part : parts) target = &step_into(*target, part, value);
+  for (const std::string& part : parts) target = &step_into(presets, *target, part, value);
   value.name = target->name;
   value.key = target->key;
   const bool names_gpu = value.key == "cluster.gpu.base" || (value.key == "cluster.gpu" && names_a_base(value));
   *target = std::move(value);
-  if (names_gpu) step_into(scenario, "cluster", *target).erase("assumed_gpu");
+  if (names_gpu) step_into(presets, scenario, "cluster", *target).erase("assumed_gpu");
+}
+
+Cluster cluster_from_settings(const Presets& presets, const std::vector<Setting>& settings) {
+  Node scenario = Node::mapping();
+  apply_setting(presets, scenario, {"cluster", default_cluster, "the default cluster"});
+  for (const Setting& setting : settings) {
+    if (!setting.key.starts_with("cluster")) {
+      throw InputError(origin_of(setting) +
+                       ": this command reads only a cluster; use a key such as cluster.nic_bandwidth");
+    }
+    apply_setting(presets, scenario, setting);
+  }
+  check_keys(scenario, {"cluster"});
+  return read_cluster(presets, scenario.at("cluster"));
+}
+
+ModelAtContext model_from_settings(const Presets& presets, const std::vector<Setting>& settings) {
+  Node scenario = Node::mapping();
+  for (const Setting& setting : settings) {
+    if (setting.key != "model" && !setting.key.starts_with("model.") && setting.key != "workload.context") {
+      throw InputError(origin_of(setting) + ": this command takes only a model's keys, as in model.layers=12");
+    }
+    apply_setting(presets, scenario, setting);
+  }
+  ModelAtContext found{read_model(presets, scenario.at("model"))};
+  if (const std::string& unread = found.model.quantization.unread; !unread.empty()) {
+    throw InputError(unread + "; --set model.quantization=null counts the model in 16 bits");
+  }
+  if (const Node* workload = scenario.find("workload")) {
+    found.context = as::count(1, max_context).read(workload->at("context"));
+  }
+  return found;
 }
 
 }  // namespace ringsim

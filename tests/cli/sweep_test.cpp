@@ -5,10 +5,10 @@
 
 #include <rapidcheck/gtest.h>
 
+#include "sim/cli/workers.hpp"
 #include "sim/core/files.hpp"
 #include "sim/plan/sweep/journal.hpp"
 #include "sim/plan/sweep/sweep_points.hpp"
-#include "sim/plan/sweep/workers.hpp"
 #include "tests/cli/json_output.hpp"
 
 namespace ringsim::test {
@@ -63,7 +63,8 @@ TEST(Sweep, KeepsTheReasonOfEachPointWithoutATime) {
 }
 
 TEST(Sweep, AKeyBelowAVariedOneStillApplies) {
-  const SweepPoints points{.settings = {{"model.hidden", "2048", "--set"}},
+  const SweepPoints points{.presets = shipped(),
+                           .settings = {{"model.hidden", "2048", "--set"}},
                            .axes = parse_axes({"model.layers=2,3", "model=llama-3.1-8b,llama-3.1-70b"})};
   const Model model = points.scenario_at(3).job.model;
   EXPECT_EQ(model.layers.size(), 3);

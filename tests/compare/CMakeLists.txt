@@ -1,5 +1,5 @@
 if(NOT RINGSIM_SIMULATOR)
   return()
 endif()
-ringsim_tests(compare ringsim_compare ringsim_runner)
+ringsim_tests(compare ringsim_test_presets ringsim_compare ringsim_runner)
 add_dependencies(compare_tests ringsim)

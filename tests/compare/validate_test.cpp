@@ -125,7 +125,7 @@ TEST_F(Validate, ChecksTheFiguresOfAUsersOwnJob) {
   expect_refusal("export scenario.yaml -o scenario.yaml", "is the scenario");
 }
 
-Job job_in(const std::filesystem::path& file) { return predict_scenario(read_scenario(file, {})).job; }
+Job job_in(const std::filesystem::path& file) { return predict_scenario(read_scenario(test::shipped(), {file})).job; }
 
 TEST(Export, TakesOneStagesAttentionAndOneExpertGroupOfATrainingJob) {
   const test::Scratch scratch;

@@ -1,7 +1,7 @@
 if(NOT RINGSIM_SIMULATOR)
   return()
 endif()
-ringsim_tests(cost ringsim_calibrate)
+ringsim_tests(cost ringsim_test_presets ringsim_calibrate)
 add_dependencies(cost_tests ringsim)
 
 find_package(benchmark REQUIRED)

@@ -41,7 +41,7 @@ KernelTime block_time(const Gpu& gpu, std::int64_t length, Pass pass, AttentionK
   return KernelCosts(gpu, kernel, false).attention({&shape, 1}, pass);
 }
 
-Gpu preset_gpu(const char* name) { return read_gpu(Node::string(name)); }
+Gpu preset_gpu(const char* name) { return read_gpu(test::shipped(), Node::string(name)); }
 
 Gpu calibrated_h100(const std::vector<KernelTiming>& rows, ProfileKind kind = ProfileKind::exact) {
   return calibrate_kernels(preset_gpu("h100"), rows, kind).gpu;
@@ -139,7 +139,7 @@ TEST(CalibrateKernelsCommand, WritesAProfileThatIsExactAtEveryMeasuredShape) {
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_EQ(parse_document(outcome.out).at("base").text, "h100");
 
-  const Gpu gpu = read_gpu(Node::string(scratch.path() / "mine.yaml"));
+  const Gpu gpu = read_gpu(test::shipped(), Node::string(scratch.path() / "mine.yaml"));
   const KernelCosts costs(gpu, AttentionKernel::cudnn, false);
   EXPECT_EQ(gpu.device, "NVIDIA H100 80GB HBM3");
   for (const auto& [time, measured_s] : {std::pair{block_time(gpu, 5000, Pass::forward), 777e-6},
@@ -212,8 +212,8 @@ TEST(FittedProfiles, AreWhatTheScriptGivesAndPredictRowsLeftOut) {
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   for (const auto& file : std::filesystem::directory_iterator(test::source_dir() / "kernels/profiles/fitted")) {
     SCOPED_TRACE(file.path());
-    expect_same_fits(read_gpu(Node::string(file.path())),
-                     read_gpu(Node::string(scratch.path() / "fitted" / file.path().filename())));
+    expect_same_fits(read_gpu(test::shipped(), Node::string(file.path())),
+                     read_gpu(test::shipped(), Node::string(scratch.path() / "fitted" / file.path().filename())));
   }
 
   // The script prints, for each family: its name, rows, time against the base, median error...

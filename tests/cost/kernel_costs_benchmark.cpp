@@ -2,13 +2,14 @@
 
 #include <benchmark/benchmark.h>
 
+#include "sim/core/installation.hpp"
 #include "sim/cost/kernels/kernel_costs.hpp"
 #include "sim/scenario/sections/gpu_section.hpp"
 
 int main(int argc, char** argv) {
   using namespace ringsim;
   benchmark::Initialize(&argc, argv);
-  const Gpu gpu = read_gpu(Node::string(argc > 1 ? argv[1] : "h100"));
+  const Gpu gpu = read_gpu(Presets(installed_data_dir()), Node::string(argc > 1 ? argv[1] : "h100"));
   const KernelCosts costs(gpu, AttentionKernel::fa3, false);
   const auto add = [](const char* name, auto query) {
     benchmark::RegisterBenchmark(name, [query](benchmark::State& state) {

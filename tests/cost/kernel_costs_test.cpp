@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "sim/cost/kernels/kernel_fits.hpp"
+#include "sim/scenario/presets/gpu_products.hpp"
 #include "sim/scenario/presets/presets.hpp"
 #include "sim/scenario/sections/gpu_section.hpp"
 #include "tests/support/support.hpp"
@@ -18,7 +19,7 @@ using ::testing::Gt;
 using ::testing::HasSubstr;
 using ::testing::Lt;
 
-Gpu gpu_from(const std::string& yaml) { return read_gpu(parse_document(yaml, "gpu")); }
+Gpu gpu_from(const std::string& yaml) { return read_gpu(test::shipped(), parse_document(yaml, "gpu")); }
 
 KernelCosts cudnn_costs(const Gpu& gpu) { return {gpu, AttentionKernel::cudnn, false}; }
 
@@ -33,7 +34,7 @@ constexpr AttentionShape square_block(std::int64_t length, Mask mask = Mask::non
 const Gpu& any_gpu_preset() {
   static const std::vector<Gpu> gpus = [] {
     std::vector<Gpu> all;
-    for (const Preset& preset : presets(PresetKind::gpu)) all.push_back(gpu_from(preset.name));
+    for (const Preset& preset : test::shipped().all(PresetKind::gpu)) all.push_back(gpu_from(preset.name));
     return all;
   }();
   return gpus[*rc::gen::inRange<std::size_t>(0, gpus.size())];
@@ -179,9 +180,10 @@ TEST(GpuPresets, AreWrittenSoThatTheyReadBack) {
   for (const char* yaml : {"a800", "l40s", "cpu", "{base: h100, peak_flops: 800TFLOP/s}",
                            "{base: b200, kernels: {gemm: {coefficients: {efficiency: 0.5}}}}"}) {
     const Gpu gpu = gpu_from(yaml);
-    EXPECT_EQ(yaml_of(write_gpu_profile(gpu_from(yaml_of(write_gpu(gpu))))), yaml_of(write_gpu_profile(gpu)));
+    EXPECT_EQ(yaml_of(write_gpu_profile(gpu_from(yaml_of(write_gpu(test::shipped(), gpu))))),
+              yaml_of(write_gpu_profile(gpu)));
   }
-  EXPECT_EQ(write_gpu(gpu_from("H100")).text, "h100");
+  EXPECT_EQ(write_gpu(test::shipped(), gpu_from("H100")).text, "h100");
 }
 
 TEST(GpuPresets, RefuseWhatTheyCannotUse) {
@@ -193,11 +195,11 @@ TEST(GpuPresets, RefuseWhatTheyCannotUse) {
 }
 
 TEST(GpuPresets, AreFoundByTheDriversName) {
-  EXPECT_EQ(gpu_preset_for_device("NVIDIA H100 80GB HBM3"), "h100");
-  EXPECT_EQ(gpu_preset_for_device("NVIDIA A100-SXM4-40GB"), "a100-40gb");
-  EXPECT_EQ(gpu_preset_for_device("NVIDIA GB200"), "gb200");
+  EXPECT_EQ(gpu_preset_for_device(test::shipped(), "NVIDIA H100 80GB HBM3"), "h100");
+  EXPECT_EQ(gpu_preset_for_device(test::shipped(), "NVIDIA A100-SXM4-40GB"), "a100-40gb");
+  EXPECT_EQ(gpu_preset_for_device(test::shipped(), "NVIDIA GB200"), "gb200");
   for (const char* other : {"NVIDIA H100 PCIe", "NVIDIA H200 NVL", "NVIDIA GH200 480GB", "NVIDIA H20"}) {
-    EXPECT_EQ(gpu_preset_for_device(other), "");
+    EXPECT_EQ(gpu_preset_for_device(test::shipped(), other), "");
   }
 }
 

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::array decode_presets{"a100", "a100-40gb", "h100", "h200", "b200", "gb200", "l40s", "tpu-v4"};
 
-Gpu decode_gpu(const std::string& name) { return read_gpu(Node::string(name)); }
+Gpu decode_gpu(const std::string& name) { return read_gpu(test::shipped(), Node::string(name)); }
 
 double decode_time_s(const Gpu& gpu, const DecodeShape& shape) {
   return KernelCosts(gpu, AttentionKernel::cudnn, false).decode(shape).seconds;
@@ -68,7 +68,7 @@ RC_GTEST_PROP(DecodeCosts, ALongerCacheOrALargerBatchIsNeverQuicker, ()) {
 
 TEST(DecodeCosts, AProfileWithoutSplitKeysKeepsItsTimingsAndFadesBeyondThem) {
   const Gpu stored = profile_without_split_keys();
-  for (const Gpu& gpu : {stored, read_gpu(write_gpu_profile(stored))}) {
+  for (const Gpu& gpu : {stored, read_gpu(test::shipped(), write_gpu_profile(stored))}) {
     // The rows that it was calibrated on.
     EXPECT_NEAR(decode_time_s(gpu, one_kv_head(8192)), 17e-6, 1e-10);
     EXPECT_NEAR(decode_time_s(gpu, one_kv_head(131072)), 62e-6, 1e-10);

@@ -75,7 +75,7 @@ TEST(CollectiveCommand, TwoNodesDoNotPredictMany) {
 }
 
 TEST(CollectiveCommand, RunsOnEveryPresetWithNcclTestsDefinitions) {
-  for (const Preset& preset : presets(PresetKind::cluster)) {
+  for (const Preset& preset : test::shipped().all(PresetKind::cluster)) {
     const Node result = collective_result("--op AllToAll --gpus 16 --bytes 1GB --cluster " + preset.name);
     const double seconds = std::stod(result.at("time_s").text);
     EXPECT_DOUBLE_EQ(std::stod(result.at("algbw_bytes_per_s").text), 1e9 / seconds) << preset.name;

@@ -1,5 +1,5 @@
 if(NOT RINGSIM_SIMULATOR)
   return()
 endif()
-ringsim_tests(import ringsim_import)
+ringsim_tests(import ringsim_test_presets ringsim_import)
 add_dependencies(import_tests ringsim)

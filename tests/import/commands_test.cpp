@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/import/import_fixture.hpp"
+#include "tests/support/support.hpp"
 
 namespace ringsim::test {
 namespace {
@@ -98,7 +99,7 @@ TEST_F(Import, FindsABaseFileFromTheOutputsFolder) {
   scratch.write("it's mine.yaml", "base: dgx-h100\noversubscription: 3\ngpu: {memory: 70GB}\n");
   std::filesystem::create_directory(scratch.path() / "sub");
   EXPECT_EQ(ringsim("topology import switched.txt --cluster \"it's mine.yaml\" -o sub/out.yaml").status, 0);
-  const Cluster cluster = read_cluster(Node::string((scratch.path() / "sub/out.yaml").string()));
+  const Cluster cluster = read_cluster(test::shipped(), Node::string((scratch.path() / "sub/out.yaml").string()));
   EXPECT_EQ(cluster.fabric.oversubscription, 3);
   EXPECT_EQ(cluster.gpu.memory_bytes, 70e9);
 }

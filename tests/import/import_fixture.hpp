@@ -5,6 +5,7 @@
 
 #include "sim/scenario/sections/cluster_section.hpp"
 #include "tests/import/fixtures.hpp"
+#include "tests/support/support.hpp"
 
 namespace ringsim::test {
 
@@ -18,7 +19,7 @@ class Import : public ::testing::Test {
   Cluster imported(const std::string& words) const {
     const Outcome outcome = ringsim("topology import -o out.yaml " + words);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
-    return read_cluster(Node::string((scratch.path() / "out.yaml").string()));
+    return read_cluster(test::shipped(), Node::string((scratch.path() / "out.yaml").string()));
   }
 
   std::string written() const { return read_text_file(scratch.path() / "out.yaml"); }

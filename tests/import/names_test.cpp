@@ -8,6 +8,7 @@
 #include "sim/scenario/sections/gpu_section.hpp"
 #include "sim/scenario/sections/model_section.hpp"
 #include "tests/import/import_fixture.hpp"
+#include "tests/support/support.hpp"
 
 namespace ringsim::test {
 namespace {
@@ -17,7 +18,7 @@ using ::testing::Not;
 using Names = Import;
 
 std::string model_name_error(const std::string& name) {
-  return input_error_of([&] { read_model(Node::string(name)); });
+  return input_error_of([&] { read_model(test::shipped(), Node::string(name)); });
 }
 
 TEST_F(Names, AHubIdIsItsPreset) {
@@ -36,7 +37,7 @@ TEST_F(Names, AHubIdIsItsPreset) {
                                    {"nvidia/Nemotron-H-56B-Base-8K", "nemotron-h-56b"},
                                    {"THUDM/CogVideoX-5b", "cogvideox-5b"},
                                    {"openai-community/gpt2", "gpt2"}}) {
-    EXPECT_EQ(write_model(read_model(Node::string(id))).text, preset) << id;
+    EXPECT_EQ(write_model(test::shipped(), read_model(test::shipped(), Node::string(id))).text, preset) << id;
   }
 }
 
@@ -77,20 +78,23 @@ TEST_F(Names, AGpuStandsForItsCluster) {
                                           {"B200-192GB", "b200", "dgx-b200"},
                                           {"GB200", "gb200", "gb200-nvl72"},
                                           {"NVIDIA L40S", "l40s", "pcie-l40s"}}) {
-    const Cluster cluster = read_cluster(Node::string(name));
+    const Cluster cluster = read_cluster(test::shipped(), Node::string(name));
     EXPECT_EQ(cluster.gpu.name, gpu) << name;
     EXPECT_EQ(cluster.preset, preset) << name;
-    EXPECT_EQ(read_gpu(Node::string(name)).name, gpu) << name;
+    EXPECT_EQ(read_gpu(test::shipped(), Node::string(name)).name, gpu) << name;
   }
   for (const char* other :
        {"NVIDIA H100 PCIe", "H100 NVL", "H100-94GB", "GH200", "A10", "H20", "V100", "L40", "tpu-v5p"}) {
-    const std::string error = input_error_of([&] { read_cluster(Node::string(other)); });
+    const std::string error = input_error_of([&] { read_cluster(test::shipped(), Node::string(other)); });
     EXPECT_THAT(error, HasSubstr("is not a cluster preset")) << other;
     EXPECT_THAT(error, Not(HasSubstr("did you mean"))) << other;
-    EXPECT_THAT(input_error_of([&] { read_gpu(Node::string(other)); }), HasSubstr("for another GPU")) << other;
+    EXPECT_THAT(input_error_of([&] { read_gpu(test::shipped(), Node::string(other)); }), HasSubstr("for another GPU"))
+        << other;
   }
-  EXPECT_THAT(input_error_of([] { read_cluster(Node::string("nvl72")); }), HasSubstr("did you mean 'gb200-nvl72'?"));
-  EXPECT_THAT(input_error_of([] { read_cluster(Node::string("dxg-h200")); }), HasSubstr("did you mean 'dgx-h200'?"));
+  EXPECT_THAT(input_error_of([] { read_cluster(test::shipped(), Node::string("nvl72")); }),
+              HasSubstr("did you mean 'gb200-nvl72'?"));
+  EXPECT_THAT(input_error_of([] { read_cluster(test::shipped(), Node::string("dxg-h200")); }),
+              HasSubstr("did you mean 'dgx-h200'?"));
 }
 
 TEST_F(Names, ASuggestionKeepsTheNumbers) {

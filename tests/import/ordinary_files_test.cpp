@@ -6,6 +6,7 @@
 #include "sim/import/cluster/rocm_topology.hpp"
 #include "sim/import/cluster/smi_matrix.hpp"
 #include "tests/import/import_fixture.hpp"
+#include "tests/support/support.hpp"
 
 namespace ringsim::test {
 namespace {
@@ -155,7 +156,8 @@ TEST_F(Import, ReadsSlurmsYamlAsItsConf) {
   const Cluster cluster = imported("slurm-topology.yaml --cluster gb200-nvl72");
   EXPECT_EQ(cluster.fabric.nodes_per_nvlink_domain, 18);
   EXPECT_EQ(host_names(cluster.fabric).size(), 36U);
-  EXPECT_EQ(write_cluster(cluster), write_cluster(imported("same.conf --cluster gb200-nvl72")));
+  EXPECT_EQ(write_cluster(test::shipped(), cluster),
+            write_cluster(test::shipped(), imported("same.conf --cluster gb200-nvl72")));
 }
 
 TEST_F(Import, PicksOneOfSeveralTopologies) {
@@ -195,13 +197,13 @@ TEST_F(Import, AGuessedGpuStaysMarkedUntilTheUserNamesIt) {
   EXPECT_TRUE(guessed.gpu_is_assumed);
   const std::string file = written();
   scratch.write("guessed.yaml", file);
-  scratch.write("resolved.yaml", yaml_of(write_cluster(guessed)));
+  scratch.write("resolved.yaml", yaml_of(write_cluster(test::shipped(), guessed)));
   scratch.write("edited.yaml", replaced(file, "\ngpu: h100", "\ngpu: h200"));
   scratch.write("confirmed.yaml", replaced(file, "\nassumed_gpu", "\n#"));
   const auto is_marked = [&](const std::string& words) {
     const Outcome outcome = ringsim("topology show --json " + words);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
-    return read_cluster(parse_document(outcome.out).at("cluster")).gpu_is_assumed;
+    return read_cluster(test::shipped(), parse_document(outcome.out).at("cluster")).gpu_is_assumed;
   };
   for (const std::string cluster : {"guessed.yaml", "resolved.yaml", "'{base: dgx-h100, assumed_gpu: h100}'"}) {
     SCOPED_TRACE(cluster);

@@ -1,7 +1,7 @@
 if(NOT RINGSIM_SIMULATOR)
   return()
 endif()
-foreach(check tree package completion help)
+foreach(check tree library package completion help)
   add_test(NAME install.${check} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${check} ${PROJECT_BINARY_DIR})
   set_tests_properties(install.${check} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 RESOURCE_LOCK install)
 endforeach()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# check.sh tree|package|completion|help BUILD_FOLDER
+# check.sh tree|library|package|completion|help BUILD_FOLDER
 set -euo pipefail
 build=$(realpath "$2")
 source_dir=$(realpath "$(dirname "$0")/../..")
@@ -13,7 +13,7 @@ fail() {
 }
 
 check_installed() {  # PREFIX
-  [[ -z $(find "$1" -type l) ]] || fail "the tree holds links"
+  [[ -z $(find "$1" -type l -lname '*/*') ]] || fail "the tree holds links to other folders"
   local job=(plan --model llama-3.1-8b --cluster dgx-h200 --gpus 8)
   "$1/bin/ringsim" "${job[@]}" --html plan.html | diff - <("$build/bin/ringsim" "${job[@]}")
   grep -q 'Chart.js Contributors' plan.html
@@ -28,6 +28,43 @@ check_tree() {
   cmake --install "$build" --prefix first --component simulator >/dev/null
   mv first "moved here"
   check_installed "moved here"
+}
+
+manual_block() {  # LANGUAGE: the first such block of the library's manual
+  awk -v fence="\`\`\`$1" '$0 == fence { inside = 1; next } inside && /^```/ { exit } inside' "$source_dir/docs/library.md"
+}
+
+build_consumer() {  # FOLDER
+  cmake -S "$1" -B "$1/build" -DCMAKE_PREFIX_PATH="$PWD/moved here" -DCMAKE_CXX_FLAGS="-Wall -Wextra -Werror" >/dev/null
+  cmake --build "$1/build" >/dev/null
+}
+
+check_library() {
+  cmake --install "$build" --prefix first --component simulator >/dev/null
+  mv first "moved here"
+  if nm --dynamic --defined-only "moved here/lib/libringsim.so" | grep -vE ' _Z(NK?|T[ISV]N)7ringsim'; then
+    fail "the library exports more than its API"
+  fi
+
+  mkdir example
+  manual_block cmake >example/CMakeLists.txt
+  manual_block cpp >example/main.cpp
+  build_consumer example
+  example/build/step_time | diff - <(manual_block text)
+
+  cp -r "$source_dir/tests/install/consumer" .
+  build_consumer consumer
+  for order in forward backward threads; do
+    consumer/build/answers $order >$order.json 2>errors.txt
+    [[ ! -s errors.txt ]] || fail "it printed: $(cat errors.txt)"
+    cmp forward.json $order.json
+  done
+  for method in recurrence folded_simgrid exact; do
+    grep -q "\"method\": \"$method\"" forward.json || fail "no job takes the method $method"
+  done
+
+  rm "moved here/share/ringsim/clusters/dgx-h100.yaml"
+  if example/build/step_time 2>/dev/null; then fail "it reads presets from outside its tree"; fi
 }
 
 check_package() {

@@ -1,5 +1,5 @@
 if(NOT RINGSIM_SIMULATOR)
   return()
 endif()
-ringsim_tests(plan ringsim_plan)
+ringsim_tests(plan ringsim_test_presets ringsim_plan)
 add_dependencies(plan_tests ringsim)

@@ -171,8 +171,7 @@ TEST(History, ASimulatorTimesAJobAsANewOneWould) {
       }
       Simulator fresh(job);
       EXPECT_EQ(used.least_seconds(job, partition, Detail::full), fresh.least_seconds(job, partition, Detail::full));
-      // SimGrid's clock never restarts, which moves the last digits.
-      EXPECT_NEAR(used.step_seconds(job, partition) / fresh.step_seconds(job, partition), 1, 1e-6) << settings;
+      EXPECT_EQ(used.step_seconds(job, partition), fresh.step_seconds(job, partition)) << settings;
     }
   });
 }

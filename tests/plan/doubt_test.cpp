@@ -21,7 +21,7 @@ Job two_node_job(const std::string& settings) {
 }
 
 Job stored_and_reloaded(const Job& job) {
-  return scenario_from_document(parse_document(scenario_json(job).dump()), {}).job;
+  return scenario_from_document(test::shipped(), parse_document(scenario_json(test::shipped(), job).dump()), {}).job;
 }
 
 TEST(Doubt, HardwareUnlikeEveryPublishedRunIsMarkedAlsoOnceStored) {
@@ -77,7 +77,7 @@ TEST(Doubt, WhatWasValidatedOrIsNotUsedIsNotMarked) {
 
 TEST(Doubt, FilesOfTheFirstReleaseAreMarkedForWhatTheyHold) {
   const std::filesystem::path fixtures = source_dir() / "tests/plan/doubt";
-  EXPECT_THAT(beyond_validation(read_scenario(fixtures / "resolved-v1.json", {}).job), IsEmpty());
+  EXPECT_THAT(beyond_validation(read_scenario(test::shipped(), {fixtures / "resolved-v1.json"}).job), IsEmpty());
   const Job fitted = two_node_job("cluster=" + (fixtures / "fitted-v1.yaml").string());
   EXPECT_THAT(beyond_validation(fitted), ElementsAre("a cluster fitted to logs of unknown size"));
   EXPECT_EQ(beyond_validation(stored_and_reloaded(fitted)), beyond_validation(fitted));
@@ -106,7 +106,7 @@ TEST(Conventions, ADatasheetsFigureInAnotherConventionIsNoted) {
 }
 
 TEST(Conventions, PresetsAndRightFiguresAreNotNoted) {
-  for (const Preset& preset : presets(PresetKind::cluster))
+  for (const Preset& preset : test::shipped().all(PresetKind::cluster))
     EXPECT_THAT(convention_notes(two_node_job("cluster=" + preset.name).cluster), IsEmpty()) << preset.name;
   for (const char* settings : {"cluster.nic_bandwidth=800Gb/s", "cluster.nic_bandwidth=50GB/s", "cluster.gpu=h800",
                                "cluster.gpu.memory=79GiB", "cluster=pcie-l40s; cluster.gpu.memory=48GB"}) {

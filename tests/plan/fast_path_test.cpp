@@ -24,7 +24,7 @@ double expect_within_doubt(const Job& job, const std::string& settings) {
   const Partition partition = partition_of(job);
   const Step step = build_step(job, partition, simulator.machine());
   BlockTimes times(step, simulator.folded(step), simulator.machine());
-  const ResolvedStep fast = Simulator::fast_path(times, job.workload.kind);
+  const ResolvedStep fast = simulator.fast_path(times, job.workload.kind);
   const double exact_s = exact_step_seconds(step, simulator.machine(), fast.step_s);
   constexpr double layer_reuse_error = 1e-3;
   EXPECT_NEAR(fast.step_s, exact_s, fast.uncertainty_s + layer_reuse_error * exact_s) << settings;

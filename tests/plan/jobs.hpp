@@ -4,6 +4,7 @@
 #include <string>
 
 #include "sim/plan/planner.hpp"
+#include "tests/support/support.hpp"
 
 namespace ringsim::test {
 
@@ -15,7 +16,7 @@ inline Scenario scenario_with(const std::string& settings) {
     const std::size_t equals = item.find('=');
     parsed.push_back({item.substr(0, equals), item.substr(equals + 1), item});
   }
-  return read_scenario(std::nullopt, parsed);
+  return read_scenario(shipped(), {.overrides = parsed});
 }
 
 inline Job job_with(const std::string& settings) { return scenario_with(settings).job; }

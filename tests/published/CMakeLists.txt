@@ -1,5 +1,5 @@
 if(NOT RINGSIM_SIMULATOR)
   return()
 endif()
-ringsim_tests(published ringsim_compare)
+ringsim_tests(published ringsim_test_presets ringsim_compare)
 add_dependencies(published_tests ringsim)

@@ -17,9 +17,9 @@ using testing::IsEmpty;
 using testing::Not;
 
 std::vector<CaseResult> cases_of(const std::string& name, const std::string& table_start) {
-  std::vector<PublishedSource> sources = published_sources({name});
+  std::vector<PublishedSource> sources = published_sources(test::shipped(), {name});
   std::erase_if(sources.front().cases, [&](const PublishedCase& one) { return !one.table.starts_with(table_start); });
-  return run_published(sources, {}).sources.front().cases;
+  return run_published(test::shipped(), sources, {}).sources.front().cases;
 }
 
 /// Expects every two layouts of a job that were measured over `margin` apart to be predicted in that order.
@@ -42,7 +42,7 @@ double share_of(const Score& score) { return 1.0 * score.right / score.all; }
 
 // One test, since each runs in a process of its own and the whole suite takes a quarter of a minute.
 TEST(PublishedRuns, NoSourceIsWorseThanRecordedAndTheStatedRangesHold) {
-  const PublishedResults results = run_published(published_sources({}), {});
+  const PublishedResults results = run_published(test::shipped(), published_sources(test::shipped(), {}), {});
   EXPECT_THAT(results.regressions, IsEmpty());
   for (const SourceResult& source : results.sources) {
     for (const auto& [quantity, summary] : source.errors) {
@@ -162,7 +162,7 @@ tables:
 TEST(PublishedSuite, SumsUpErrorsAsWorkedOutByHand) {
   const Scratch scratch;
   const PublishedResults results =
-      run_published({read_published_source(scratch.write("own.yaml", handmade_source))}, {});
+      run_published(test::shipped(), {read_published_source(scratch.write("own.yaml", handmade_source))}, {});
   // The errors are -50%, +25%, 0 and 0.
   const ErrorSummary& time = results.sources.front().errors.at(Quantity::time);
   EXPECT_EQ(time.cases, 4);
@@ -181,7 +181,7 @@ TEST(PublishedSuite, NamesTheLineOfABadRow) {
   const auto error_with = [&](const std::string& row) {
     const auto file =
         scratch.write("own.yaml", handmade_source + ("  - {title: bad, columns: [gpus, time], rows: [" + row + "]}\n"));
-    return input_error_of([&] { run_published({read_published_source(file)}, {}); });
+    return input_error_of([&] { run_published(test::shipped(), {read_published_source(file)}, {}); });
   };
   for (const char* row : {"[1]", "[1, 5]", "[1, 0s]", "[many, 5s]"})
     EXPECT_THAT(error_with(row), HasSubstr("own.yaml:27")) << row;

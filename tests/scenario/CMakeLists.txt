@@ -1,5 +1,5 @@
 if(NOT RINGSIM_SIMULATOR)
   return()
 endif()
-ringsim_tests(scenario ringsim_scenario)
+ringsim_tests(scenario ringsim_test_presets ringsim_scenario)
 add_dependencies(scenario_tests ringsim)

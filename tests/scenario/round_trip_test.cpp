@@ -7,6 +7,7 @@
 #include "sim/scenario/sections/layout_section.hpp"
 #include "sim/scenario/sections/software_section.hpp"
 #include "sim/scenario/sections/workload_section.hpp"
+#include "tests/support/support.hpp"
 
 namespace ringsim {
 namespace {
@@ -65,8 +66,8 @@ TEST(RoundTrip, ALayoutReadsBackExactly) {
 
 TEST(RoundTrip, SoftwareReadsBackExactlyWhateverItsName) {
   EXPECT_TRUE(rc::check([] {
-    const std::vector<Preset>& all = presets(PresetKind::software);
-    Software software = read_software(Node::string(all.at(drawn(0, std::ssize(all) - 1)).name), "");
+    const std::vector<Preset>& all = test::shipped().all(PresetKind::software);
+    Software software = read_software(test::shipped(), Node::string(all.at(drawn(0, std::ssize(all) - 1)).name), "");
     const std::vector<std::string> names{software.name, "IDEAL", "null", "12", "a: \"b\" # c"};
     software.name = names.at(drawn(0, 4));
     software.recompute = drawn_enum<Recompute>();
@@ -78,7 +79,8 @@ TEST(RoundTrip, SoftwareReadsBackExactlyWhateverItsName) {
       return std::tie(s.name, s.ideal, s.features, s.zero, s.recompute, s.launch_time_s, s.runtime_reserve_bytes,
                       s.fragmentation, s.offload, s.ring_gradients, s.logit_bytes, s.memory_fraction);
     };
-    const Software again = read_software(through_json(write_software(software)), "serving");
+    const Software again =
+        read_software(test::shipped(), through_json(write_software(test::shipped(), software)), "serving");
     return members(again) == members(software);
   }));
 }

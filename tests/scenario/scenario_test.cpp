@@ -22,7 +22,7 @@ class ScenarioFile : public testing::Test {
       const std::size_t equals = setting.find('=');
       parsed.push_back({setting.substr(0, equals), setting.substr(equals + 1), "--set " + setting});
     }
-    return read_scenario(scratch.write("job.yaml", text), parsed);
+    return read_scenario(test::shipped(), {.file = scratch.write("job.yaml", text), .overrides = parsed});
   }
 
   Scenario with_model(const std::string& text, const std::vector<std::string>& settings = {}) const {
@@ -89,7 +89,7 @@ TEST_F(ScenarioFile, ReadsAContextInEverySpelling) {
 TEST_F(ScenarioFile, ReadsWindowsTextJsonAndAliases) {
   EXPECT_EQ(read("\xEF\xBB\xBF---\r\nmodel: gpt2\r\n\r\ngpus: 8 # a node\r\n---\r\n").job.gpus, 8);
   EXPECT_EQ(read("# a node\rmodel: gpt2\rgpus: 8\r").job.gpus, 8);
-  EXPECT_NO_THROW(scenario_json(read("model: {base: gpt2, name: caf\xE9}").job).dump());
+  EXPECT_NO_THROW(scenario_json(test::shipped(), read("model: {base: gpt2, name: caf\xE9}").job).dump());
   EXPECT_EQ(read("{\n\t\"model\":\"gpt2\",\n\t\"gpus\":8\n}").job.gpus, 8);
   EXPECT_EQ(with_model("gpus: &all 8\nlayout: {ring: *all}").job.layout.ring, 8);
 }
@@ -235,7 +235,7 @@ TEST_F(ScenarioFile, RefusesInputPastTheLimits) {
 }
 
 TEST_F(ScenarioFile, TheResolvedScenarioNamesPresetsAndPinsEveryChoice) {
-  const nlohmann::ordered_json json = scenario_json(with_model("gpus: 8").job);
+  const nlohmann::ordered_json json = scenario_json(test::shipped(), with_model("gpus: 8").job);
   EXPECT_EQ(json["format_version"], 1);
   EXPECT_EQ(json["model"], "llama-3.1-8b");
   EXPECT_EQ(json["cluster"], "dgx-h100");
@@ -254,7 +254,7 @@ TEST_F(ScenarioFile, TheResolvedScenarioNeedsNoneOfTheUsersFiles) {
   std::filesystem::remove(lengths_file);
   std::filesystem::remove(software_file);
 
-  const Job again = read(scenario_json(job).dump(4)).job;
+  const Job again = read(scenario_json(test::shipped(), job).dump(4)).job;
   EXPECT_EQ(again.workload.document_samples, job.workload.document_samples);
   EXPECT_EQ(again.software.launch_time_s, job.software.launch_time_s);
   EXPECT_EQ(again.software.features, job.software.features);
@@ -266,11 +266,11 @@ TEST_F(ScenarioFile, EveryPresetSurvivesBeingChangedAndResolved) {
                                                   {PresetKind::cluster, "cluster.gpu.memory=33GB"},
                                                   {PresetKind::software, "software.headroom=0.07"}};
   for (const auto& [kind, change] : changes) {
-    for (const Preset& preset : presets(kind)) {
+    for (const Preset& preset : test::shipped().all(kind)) {
       SCOPED_TRACE(preset.name);
       const Job job = with_model("", {name_of(kind) + "=" + preset.name, change}).job;
-      const Job again = read(scenario_json(job).dump()).job;
-      EXPECT_EQ(scenario_json(again), scenario_json(job));
+      const Job again = read(scenario_json(test::shipped(), job).dump()).job;
+      EXPECT_EQ(scenario_json(test::shipped(), again), scenario_json(test::shipped(), job));
       EXPECT_EQ(again.model, job.model);
       EXPECT_EQ(again.cluster.gpu.memory_bytes, job.cluster.gpu.memory_bytes);
       EXPECT_EQ(again.software.headroom, job.software.headroom);
@@ -279,13 +279,13 @@ TEST_F(ScenarioFile, EveryPresetSurvivesBeingChangedAndResolved) {
 }
 
 TEST(SoftwarePresets, EachHasADescriptionAndOffersItsOwnDefaults) {
-  ASSERT_GE(presets(PresetKind::software).size(), 6);
-  for (const Preset& preset : presets(PresetKind::software)) {
-    const Software software = read_software(Node::string(preset.name), "");
+  ASSERT_GE(test::shipped().all(PresetKind::software).size(), 6);
+  for (const Preset& preset : test::shipped().all(PresetKind::software)) {
+    const Software software = read_software(test::shipped(), Node::string(preset.name), "");
     EXPECT_NE(load_document(preset.file).at("description").text, "");
     EXPECT_THAT(software.features, testing::Contains(parse_enum<Feature>("zero_" + std::to_string(software.zero))));
   }
-  EXPECT_EQ(read_software(Node::string("ideal"), "").features.size(), enum_names<Feature>.size());
+  EXPECT_EQ(read_software(test::shipped(), Node::string("ideal"), "").features.size(), enum_names<Feature>.size());
 }
 
 TEST(ScenarioCommands, ListShowsEveryKindOfPreset) {
@@ -312,7 +312,8 @@ gpus: 64
 workload: {kind: Train, context: 1M, documents: {sample: [2K, 8K]}, routing: 0.3}
 layout: {ring: 8, exchange: all-gather, order: [ring, tensor]}
 software: {base: torchtitan, zero: 3, offload: [], launch_time: 5us})";
-  for (const std::string& json : {json_text(parse_document(written)), scenario_json(read(written).job).dump()}) {
+  for (const std::string& json :
+       {json_text(parse_document(written)), scenario_json(test::shipped(), read(written).job).dump()}) {
     const test::Outcome outcome = validate(json);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
   }

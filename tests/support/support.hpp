@@ -9,7 +9,14 @@
   if (!std::filesystem::exists(ringsim::test::shared_data())) \
   GTEST_SKIP() << "needs the third-party measurements in ../shared/data"
 
+namespace ringsim {
+class Presets;
+}  // namespace ringsim
+
 namespace ringsim::test {
+
+/// Those of the source tree. Only the simulator's tests have them.
+const Presets& shipped();
 
 std::filesystem::path source_dir();
 std::filesystem::path bin_dir();

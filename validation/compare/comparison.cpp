@@ -7,7 +7,8 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/core/units.hpp"
-#include "sim/scenario/sections/gpu_section.hpp"
+#include "sim/plan/planner.hpp"
+#include "sim/scenario/presets/gpu_products.hpp"
 #include "validation/compare/runner_job.hpp"
 
 namespace ringsim {
@@ -19,10 +20,10 @@ BackendKind backend_described_by(const Cluster& cluster) {
 }
 
 /// Drivers give one kind of GPU several names, so two names that lead to the same preset are the same device.
-bool describes_device(const Gpu& gpu, const std::string& device) {
+bool describes_device(const Presets& presets, const Gpu& gpu, const std::string& device) {
   if (!gpu.device.empty() && lower_case(gpu.device) == lower_case(device)) return true;
-  const std::string family = gpu.device.empty() ? gpu.preset : gpu_preset_for_device(gpu.device);
-  return !family.empty() && gpu_preset_for_device(device) == family;
+  const std::string family = gpu.device.empty() ? gpu.preset : gpu_preset_for_device(presets, gpu.device);
+  return !family.empty() && gpu_preset_for_device(presets, device) == family;
 }
 
 void add_doubts(Validation& comparison, const Prediction& prediction, const Measurement& measurement) {
@@ -57,7 +58,7 @@ void add_doubts(Validation& comparison, const Prediction& prediction, const Meas
 
 }  // namespace
 
-std::optional<std::string> mismatch_of(const Job& job, const Measurement& measurement) {
+std::optional<std::string> mismatch_of(const Presets& presets, const Job& job, const Measurement& measurement) {
   if (measurement.job.moe) return "it is of an MoE layer, and only the runner's attention has a prediction of its own";
   const std::optional<RunnerAttention> attention = runner_attention(job);
   if (!attention) return "it is of another job: the scenario has no attention that the runner can run";
@@ -72,13 +73,23 @@ std::optional<std::string> mismatch_of(const Job& job, const Measurement& measur
   }
   const Gpu& gpu = job.cluster.gpu;
   for (const MeasuredRank& rank : measurement.ranks) {
-    if (describes_device(gpu, rank.device)) continue;
+    if (describes_device(presets, gpu, rank.device)) continue;
     return fmt::format(
         "it is of the device '{:.80}', and the scenario's is {}; set cluster.gpu to that device's preset, "
         "or to its profile from `ringsim calibrate kernels`",
         rank.device, gpu.name);
   }
   return std::nullopt;
+}
+
+Job measured_job(const Presets& presets, const Scenario& scenario, const Measurement& measurement,
+                 const std::string& file) {
+  return scenario.locating_errors([&] {
+    Job job = predict_scenario(scenario).job;
+    if (const auto mismatch = mismatch_of(presets, job, measurement))
+      throw InputError(fmt::format("{}: {}", file, *mismatch));
+    return job;
+  });
 }
 
 Validation compare_with_runner(const Job& job, const Measurement& measurement) {
@@ -106,8 +117,9 @@ Validation compare_with_runner(const Job& job, const Measurement& measurement) {
   return comparison;
 }
 
-Validation compare_with_figures(const Prediction& prediction, std::optional<double> step_s,
+Validation compare_with_figures(const Scenario& scenario, std::optional<double> step_s,
                                 std::optional<double> peak_bytes) {
+  const Prediction prediction = scenario.locating_errors([&] { return predict_scenario(scenario); });
   Validation comparison{.job = prediction.job, .notes = prediction.notes};
   if (step_s) comparison.seconds = {prediction.step_s, *step_s};
   if (peak_bytes) comparison.peak_bytes = {prediction.memory.tensor_bytes(), *peak_bytes};
@@ -115,6 +127,10 @@ Validation compare_with_figures(const Prediction& prediction, std::optional<doub
     comparison.notes.emplace(comparison.notes.begin(),
                              "ringsim predicts that this job does not fit. If yours ran, check software.recompute, "
                              "zero and chunked_loss.");
+  }
+  if (!scenario.pinned.layout) {
+    comparison.notes.emplace(comparison.notes.begin(),
+                             "The scenario gives no layout, so ringsim chose one. Give your job's.");
   }
   return comparison;
 }

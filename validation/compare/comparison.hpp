@@ -7,6 +7,7 @@
 
 #include "sim/predict/prediction.hpp"
 #include "sim/records/measurement.hpp"
+#include "sim/scenario/scenario.hpp"
 
 namespace ringsim {
 
@@ -34,13 +35,17 @@ struct Validation {
 };
 
 /// Why the measurement is not of the job's attention, back end and device; nothing if it is.
-std::optional<std::string> mismatch_of(const Job& job, const Measurement& measurement);
+std::optional<std::string> mismatch_of(const Presets& presets, const Job& job, const Measurement& measurement);
+
+/// The scenario's job, with its layout chosen. Throws InputError, naming `file`, if the measurement is of another.
+Job measured_job(const Presets& presets, const Scenario& scenario, const Measurement& measurement,
+                 const std::string& file);
 
 /// The measurement must match.
 Validation compare_with_runner(const Job& job, const Measurement& measurement);
 
 /// With the figures of the user's own job. The peak is of tensors, as torch.cuda.max_memory_allocated gives it.
-Validation compare_with_figures(const Prediction& prediction, std::optional<double> step_s,
+Validation compare_with_figures(const Scenario& scenario, std::optional<double> step_s,
                                 std::optional<double> peak_bytes);
 
 /// "15%" or "0.15".

@@ -6,7 +6,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/scenario/document/fields.hpp"
-#include "sim/scenario/presets/presets.hpp"
+#include "sim/scenario/presets/bases.hpp"
 
 namespace ringsim {
 namespace {
@@ -88,8 +88,8 @@ PublishedSource read_published_source(const std::filesystem::path& file) {
   return source;
 }
 
-std::vector<PublishedSource> published_sources(const std::vector<std::string>& names) {
-  const std::vector<Preset> files = shipped_files("published");
+std::vector<PublishedSource> published_sources(const Presets& presets, const std::vector<std::string>& names) {
+  const std::vector<Preset> files = presets_in(presets.data_dir() / "published");
   if (files.empty()) throw InputError("share/ringsim/published, beside the program's folder, holds no cases");
   std::vector<std::string> known;
   std::vector<PublishedSource> sources;

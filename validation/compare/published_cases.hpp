@@ -42,6 +42,6 @@ struct PublishedSource {
 PublishedSource read_published_source(const std::filesystem::path& file);
 
 /// Those that ship with ringsim: all of them, or the named ones.
-std::vector<PublishedSource> published_sources(const std::vector<std::string>& names);
+std::vector<PublishedSource> published_sources(const Presets& presets, const std::vector<std::string>& names);
 
 }  // namespace ringsim

@@ -110,7 +110,7 @@ Json summaries_json(const std::map<Quantity, ErrorSummary>& summaries) {
   return json;
 }
 
-Json case_json(const CaseResult& result) {
+Json case_json(const Presets& presets, const CaseResult& result) {
   constexpr std::array units{"_s", "", "_bytes", "_tokens"};
   const PublishedCase& published = result.published;
   Json json{{"table", published.table},
@@ -123,11 +123,11 @@ Json case_json(const CaseResult& result) {
     json[name_of(quantity)] = {
         {"predicted" + unit, figure.predicted}, {"measured" + unit, figure.measured}, {"error", figure.error()}};
   }
-  json["run"] = run_json(result.prediction);
+  json["run"] = run_json(presets, result.prediction);
   return json;
 }
 
-Json source_json(const SourceResult& result) {
+Json source_json(const Presets& presets, const SourceResult& result) {
   const PublishedSource& source = result.source;
   Json json{{"name", source.name},
             {"citation", source.citation},
@@ -136,7 +136,7 @@ Json source_json(const SourceResult& result) {
             {"errors", summaries_json(result.errors)},
             {"rule_median_error", or_null(result.rule_median)},
             {"recorded", source.recorded}};
-  for (const CaseResult& one : result.cases) json["cases"].push_back(case_json(one));
+  for (const CaseResult& one : result.cases) json["cases"].push_back(case_json(presets, one));
   return json;
 }
 
@@ -176,7 +176,7 @@ std::string published_html(const PublishedResults& results) {
   return page.html();
 }
 
-std::string published_json(const PublishedResults& results) {
+std::string published_json(const Presets& presets, const PublishedResults& results) {
   Json json{{"format_version", result_format_version}};
   for (const auto& [quantity, mean] : results.mean_median) json["mean_median_error"][name_of(quantity)] = mean;
   json["mean_rule_median_error"] = results.mean_rule_median;
@@ -191,7 +191,7 @@ std::string published_json(const PublishedResults& results) {
   json["fitted"] = score_json(results.fitted);
   json["out_of_memory"] = score_json(results.out_of_memory);
   json["regressions"] = results.regressions;
-  for (const SourceResult& source : results.sources) json["sources"].push_back(source_json(source));
+  for (const SourceResult& source : results.sources) json["sources"].push_back(source_json(presets, source));
   return json_document(json);
 }
 

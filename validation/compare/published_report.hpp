@@ -7,7 +7,7 @@
 namespace ringsim {
 
 std::string published_text(const PublishedResults& results);
-std::string published_json(const PublishedResults& results);
+std::string published_json(const Presets& presets, const PublishedResults& results);
 
 /// Predicted against measured time, and each source's errors, as an SVG document.
 std::string published_plot(const PublishedResults& results);

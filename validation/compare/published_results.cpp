@@ -15,23 +15,19 @@ namespace {
 
 constexpr double rule_share_of_peak = 0.45;
 
-Prediction predict_settings(std::vector<Setting> settings, const std::vector<Setting>& more,
+Prediction predict_settings(const Presets& presets, std::vector<Setting> settings, const std::vector<Setting>& more,
                             const std::vector<Setting>& changes) {
   settings.insert(settings.end(), more.begin(), more.end());
   settings.insert(settings.end(), changes.begin(), changes.end());
-  const Scenario scenario = read_scenario(std::nullopt, settings);
-  try {
-    return predict(scenario.job);
-  } catch (const KeyError& error) {
-    throw scenario.locate(error);
-  }
+  const Scenario scenario = read_scenario(presets, {.overrides = settings});
+  return scenario.locating_errors([&] { return predict(scenario.job); });
 }
 
-CaseResult case_result(const PublishedCase& published, const std::vector<Setting>& changes) {
+CaseResult case_result(const Presets& presets, const PublishedCase& published, const std::vector<Setting>& changes) {
   CaseResult result{published};
   double seconds = 0;
   for (const std::vector<Setting>& run : published.runs) {
-    Prediction prediction = predict_settings(run, {}, changes);
+    Prediction prediction = predict_settings(presets, run, {}, changes);
     const Job& job = prediction.job;
     const double peak = job.gpus * peak_flops_per_s(job.cluster.gpu, job.workload.precision);
     seconds += prediction.step_s / published.runs.size();
@@ -48,7 +44,8 @@ CaseResult case_result(const PublishedCase& published, const std::vector<Setting
     if (measure == Reading::reserved) add(Quantity::memory, memory.reserved_bytes());
     if (measure == Reading::used) add(Quantity::memory, memory.needed_bytes());
     if (measure == Reading::speedup) {
-      add(Quantity::speedup, predict_settings(published.runs.front(), published.baseline, changes).step_s / seconds);
+      add(Quantity::speedup,
+          predict_settings(presets, published.runs.front(), published.baseline, changes).step_s / seconds);
     }
     if (measure == Reading::longest_context) {
       Job brimful = result.prediction.job;
@@ -79,11 +76,11 @@ std::map<Quantity, ErrorSummary> summaries_of(const ErrorLists& lists) {
   return summaries;
 }
 
-SourceResult source_result(PublishedSource source, const std::vector<Setting>& changes) {
+SourceResult source_result(const Presets& presets, PublishedSource source, const std::vector<Setting>& changes) {
   SourceResult result;
   std::vector<double> rule_errors;
   for (const PublishedCase& published : std::exchange(source.cases, {})) {
-    const CaseResult& one = result.cases.emplace_back(case_result(published, changes));
+    const CaseResult& one = result.cases.emplace_back(case_result(presets, published, changes));
     if (one.figures.contains(Quantity::time)) {
       rule_errors.push_back(Figure{one.rule_s, one.figures.at(Quantity::time).measured}.error());
     }
@@ -163,13 +160,14 @@ bool CaseResult::has_verdict() const {
          !figures.contains(Quantity::longest_context);
 }
 
-PublishedResults run_published(std::vector<PublishedSource> sources, const std::vector<Setting>& changes) {
+PublishedResults run_published(const Presets& presets, std::vector<PublishedSource> sources,
+                               const std::vector<Setting>& changes) {
   PublishedResults results;
   ErrorLists pooled;
   ErrorLists medians;
   std::vector<double> rule_medians;
   for (PublishedSource& source : sources) {
-    const SourceResult& result = results.sources.emplace_back(source_result(std::move(source), changes));
+    const SourceResult& result = results.sources.emplace_back(source_result(presets, std::move(source), changes));
     add_errors(pooled, result.cases);
     for (const auto& [quantity, summary] : result.errors) medians[quantity].push_back(summary.median);
     if (result.rule_median) rule_medians.push_back(*result.rule_median);

@@ -74,6 +74,7 @@ struct PublishedResults {
 };
 
 /// `changes` apply to every case, after its own settings.
-PublishedResults run_published(std::vector<PublishedSource> sources, const std::vector<Setting>& changes);
+PublishedResults run_published(const Presets& presets, std::vector<PublishedSource> sources,
+                               const std::vector<Setting>& changes);
 
 }  // namespace ringsim

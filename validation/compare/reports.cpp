@@ -59,7 +59,7 @@ std::string export_text(const Job& job, const ExportedJob& exported, const std::
                      note_lines(exported.notes));
 }
 
-std::string export_json(const Job& job, const ExportedJob& exported, const std::string& file) {
+std::string export_json(const Presets& presets, const Job& job, const ExportedJob& exported, const std::string& file) {
   const auto ranks_of = [](const auto& layer) { return layer ? Json(layer->ranks) : Json(); };
   return json_document({{"format_version", result_format_version},
                         {"file", file},
@@ -67,7 +67,7 @@ std::string export_json(const Job& job, const ExportedJob& exported, const std::
                         {"attention_ranks", ranks_of(exported.layers.attention)},
                         {"moe_ranks", ranks_of(exported.layers.moe)},
                         {"notes", exported.notes},
-                        {"scenario", scenario_json(job)}});
+                        {"scenario", scenario_json(presets, job)}});
 }
 
 std::string validation_text(const Validation& comparison, double tolerance) {
@@ -87,7 +87,7 @@ std::string validation_text(const Validation& comparison, double tolerance) {
                      note_lines(comparison.notes));
 }
 
-std::string validation_json(const Validation& comparison, double tolerance) {
+std::string validation_json(const Presets& presets, const Validation& comparison, double tolerance) {
   Json json{
       {"format_version", result_format_version}, {"predicted_s", nullptr}, {"measured_s", nullptr}, {"error", nullptr}};
   if (comparison.seconds) json.update(figure_json(comparison.seconds, "s"));
@@ -98,7 +98,7 @@ std::string validation_json(const Validation& comparison, double tolerance) {
                {"tolerance", tolerance},
                {"within_tolerance", comparison.is_within(tolerance)},
                {"notes", comparison.notes},
-               {"scenario", scenario_json(comparison.job)}});
+               {"scenario", scenario_json(presets, comparison.job)}});
   return json_document(json);
 }
 

@@ -8,9 +8,9 @@
 namespace ringsim {
 
 std::string export_text(const Job& job, const ExportedJob& exported, const std::string& file);
-std::string export_json(const Job& job, const ExportedJob& exported, const std::string& file);
+std::string export_json(const Presets& presets, const Job& job, const ExportedJob& exported, const std::string& file);
 
 std::string validation_text(const Validation& comparison, double tolerance);
-std::string validation_json(const Validation& comparison, double tolerance);
+std::string validation_json(const Presets& presets, const Validation& comparison, double tolerance);
 
 }  // namespace ringsim

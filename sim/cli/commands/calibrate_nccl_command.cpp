@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "sim/cli/cluster_options.hpp"
-#include "sim/core/files.hpp"
-#include "sim/report/nccl_calibration_report.hpp"
+#include "ringsim/ringsim.hpp"
+#include "sim/cli/number_options.hpp"
+#include "sim/cli/outputs.hpp"
+#include "sim/cli/scenario_options.hpp"
 
 namespace ringsim {
 namespace {
@@ -19,30 +18,21 @@ std::optional<std::string> option_for_file(const Arguments& arguments, const std
                                option, values.size(), files));
 }
 
-NcclHints hints_for_file(const Arguments& arguments, std::size_t file) {
-  NcclHints hints;
-  if (const auto text = option_for_file(arguments, "--op", file)) hints.collective = parse_collective_option(*text);
-  if (const auto text = option_for_file(arguments, "--gpus", file)) hints.gpus = parse_gpus_option("--gpus", *text, 2);
-  if (const auto text = option_for_file(arguments, "--gpus-per-node", file)) {
-    hints.gpus_per_node = parse_gpus_option("--gpus-per-node", *text, 1);
-  }
-  return hints;
-}
-
-std::vector<NcclRun> read_nccl_runs(const Arguments& arguments, std::vector<std::string>& notes) {
-  std::vector<NcclRun> runs;
-  const std::vector<std::string> files = arguments.all("FILE");
+std::vector<NcclLogFile> logs_of(const Arguments& arguments) {
+  std::vector<NcclLogFile> logs;
   const std::optional<std::string> output = arguments.one("--output");
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    if (std::error_code absent; output && std::filesystem::equivalent(*output, files[i], absent)) {
+  for (const std::string& file : arguments.all("FILE")) {
+    if (output && is_same_file(*output, file)) {
       throw InputError(fmt::format("-o {}: that is one of the logs; name another file", *output));
     }
-    std::vector<NcclTable> tables = parse_nccl_log(read_text_file(files[i]), files[i]);
-    for (NcclRun& run : nccl_runs_of(std::move(tables), files[i], hints_for_file(arguments, i), notes)) {
-      runs.push_back(std::move(run));
-    }
+    const auto count = [&](const std::string& option, int least) {
+      const std::optional<std::string> text = option_for_file(arguments, option, logs.size());
+      return text ? parse_gpus_option(option, *text, least) : 0;
+    };
+    logs.push_back(
+        {file, option_for_file(arguments, "--op", logs.size()), count("--gpus", 2), count("--gpus-per-node", 1)});
   }
-  return runs;
+  return logs;
 }
 
 ExitStatus run_calibrate_nccl(const Arguments& arguments) {
@@ -50,21 +40,11 @@ ExitStatus run_calibrate_nccl(const Arguments& arguments) {
   if (output.has_value() == arguments.has("--no-fit")) {
     throw InputError("give either -o FILE for the fitted cluster, or --no-fit to compare the logs with the cluster");
   }
-  NcclCalibration calibration{.cluster = cluster_of(arguments), .is_fitted = output.has_value()};
-  NcclModel& nccl = calibration.cluster.nccl;
-  calibration.before = nccl;
-  calibration.runs = place_runs(calibration.cluster, read_nccl_runs(arguments, calibration.notes), calibration.notes);
-  for (const std::string& note : calibration.notes) fmt::print(stderr, "note: {}\n", note);
-  if (calibration.runs.empty()) throw InputError("no table is left to use; the notes above say why");
-  if (output) {
-    nccl = fit_nccl(calibration.before, calibration.runs);
-    nccl.fitted_gpus = 0;
-    for (const PlacedRun& placed : calibration.runs) nccl.fitted_gpus = std::max(nccl.fitted_gpus, placed.run.ranks());
-    nccl.source = fmt::format("fitted to {} nccl-tests run{} on up to {} GPUs", calibration.runs.size(),
-                              calibration.runs.size() > 1 ? "s" : "", nccl.fitted_gpus);
-    write_file(*output, fitted_cluster_yaml(calibration));
-  }
-  fmt::print("{}", arguments.wants_json() ? nccl_calibration_json(calibration) : nccl_calibration_text(calibration));
+  const auto print_note = [](const std::string& note) { fmt::print(stderr, "note: {}\n", note); };
+  const ClusterProfile profile = Workspace().calibrate_nccl(
+      logs_of(arguments), {.cluster = settings_of(arguments, false), .fit = output.has_value(), .on_note = print_note});
+  write_output(arguments, "--output", [&] { return profile.yaml(); });
+  print_result(profile, arguments);
   if (output && !arguments.wants_json()) fmt::print("\nWrote {0}. Use it with --cluster {0}\n", *output);
   return ExitStatus::done;
 }

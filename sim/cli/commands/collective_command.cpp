@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
-#include "sim/cli/cluster_options.hpp"
+#include "sim/cli/number_options.hpp"
+#include "sim/cli/resolved_options.hpp"
 #include "sim/core/units.hpp"
+#include "sim/import/nccl_tests/nccl_runs.hpp"
 #include "sim/report/collective_report.hpp"
 
 namespace ringsim {
@@ -23,20 +25,16 @@ double parse_message_size(const std::string& text) {
 }
 
 ExitStatus run_collective(const Arguments& arguments) {
-  CollectiveResult result{cluster_of(arguments)};
-  const Collective collective = parse_collective_option(*arguments.one("--op"));
+  const Presets presets = installed_presets();
+  const Cluster cluster = cluster_of(presets, arguments);
+  const Collective collective = parse_collective(*arguments.one("--op"));
   const int gpus = parse_gpus_option("--gpus", *arguments.one("--gpus"), 2);
-  int gpus_per_node = result.cluster.fabric.gpus_per_node;
+  int gpus_per_node = cluster.fabric.gpus_per_node;
   if (const auto text = arguments.one("--gpus-per-node"))
     gpus_per_node = parse_gpus_option("--gpus-per-node", *text, 1);
-  result.size_bytes = parse_message_size(*arguments.one("--bytes"));
-
-  std::vector<int> node_of_rank(gpus);
-  for (int rank = 0; rank < gpus; ++rank) node_of_rank[rank] = rank / gpus_per_node;
-  result.nodes = node_of_rank.back() + 1;
-  result.placed = place_collective(result.cluster, collective, node_of_rank);
-  result.choice = nccl_choice(result.cluster.nccl, result.placed.shape, result.size_bytes);
-  fmt::print("{}", arguments.wants_json() ? collective_json(result) : collective_text(result));
+  const CollectiveResult result =
+      predict_collective(cluster, collective, gpus, gpus_per_node, parse_message_size(*arguments.one("--bytes")));
+  fmt::print("{}", arguments.wants_json() ? collective_json(presets, result) : collective_text(result));
   return ExitStatus::done;
 }
 

@@ -4,8 +4,7 @@
 #include <set>
 #include <sstream>
 
-#include "sim/cli/command.hpp"
-#include "sim/scenario/presets/presets.hpp"
+#include "sim/cli/resolved_options.hpp"
 
 namespace ringsim {
 namespace {
@@ -27,9 +26,9 @@ _ringsim() {{
 complete -o default -F _ringsim ringsim
 )sh";
 
-std::string preset_words(PresetKind kind) {
+std::string preset_words(const Presets& presets, PresetKind kind) {
   std::string words;
-  for (const Preset& preset : presets(kind)) words += (words.empty() ? "" : " ") + preset.name;
+  for (const Preset& preset : presets.all(kind)) words += (words.empty() ? "" : " ") + preset.name;
   return words;
 }
 
@@ -60,9 +59,10 @@ std::string completion_script() {
     for (const std::string& word : words) offers += (offers.empty() ? "" : " ") + word;
     cases += fmt::format("    '{}') offers='{}' ;;\n", typed.empty() ? " " : typed, offers);
   }
+  const Presets presets = installed_presets();
   return fmt::format(fmt::runtime(completion_frame), fmt::arg("commands", cases),
-                     fmt::arg("models", preset_words(PresetKind::model)),
-                     fmt::arg("clusters", preset_words(PresetKind::cluster)));
+                     fmt::arg("models", preset_words(presets, PresetKind::model)),
+                     fmt::arg("clusters", preset_words(presets, PresetKind::cluster)));
 }
 
 ExitStatus print_completion(const Arguments& arguments) {

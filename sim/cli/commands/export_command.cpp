@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
+#include "sim/cli/outputs.hpp"
+#include "sim/cli/resolved_options.hpp"
 #include "sim/cli/scenario_options.hpp"
-#include "sim/core/files.hpp"
 #include "sim/plan/planner.hpp"
 #include "validation/compare/reports.hpp"
 
@@ -9,20 +10,18 @@ namespace ringsim {
 namespace {
 
 ExitStatus export_scenario(const Arguments& arguments) {
-  const Scenario scenario = scenario_of(arguments);
+  const Presets presets = installed_presets();
+  const Scenario scenario = scenario_of(presets, arguments);
   const std::string file = *arguments.one("--output");
-  if (std::error_code absent; std::filesystem::equivalent(arguments.one("SCENARIO").value_or(""), file, absent)) {
+  if (is_same_file(arguments.one("SCENARIO").value_or(""), file)) {
     throw InputError(fmt::format("--output: {} is the scenario; choose another file", file));
   }
-  try {
-    const Job job = predict_scenario(scenario).job;
-    const ExportedJob exported = exported_job(job);
-    write_file(file, format_job_file(exported.layers, exported.kernels));
-    fmt::print("{}", arguments.wants_json() ? export_json(job, exported, file) : export_text(job, exported, file));
-    return ExitStatus::done;
-  } catch (const KeyError& error) {
-    throw scenario.locate(error);
-  }
+  const Job job = scenario.locating_errors([&] { return predict_scenario(scenario).job; });
+  const ExportedJob exported = scenario.locating_errors([&] { return exported_job(job); });
+  write_output(arguments, "--output", [&] { return format_job_file(exported.layers, exported.kernels); });
+  fmt::print("{}",
+             arguments.wants_json() ? export_json(presets, job, exported, file) : export_text(job, exported, file));
+  return ExitStatus::done;
 }
 
 }  // namespace

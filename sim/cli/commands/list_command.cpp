@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "sim/cli/command.hpp"
+#include "sim/cli/resolved_options.hpp"
 #include "sim/report/text/preset_list.hpp"
 
 namespace ringsim {
@@ -11,7 +11,7 @@ Command list_command() {
           "ringsim list",
           {},
           [](const Arguments& arguments) {
-            fmt::print("{}", arguments.wants_json() ? preset_list_json() : preset_list_text());
+            fmt::print("{}", (arguments.wants_json() ? preset_list_json : preset_list_text)(installed_presets()));
             return ExitStatus::done;
           }};
 }

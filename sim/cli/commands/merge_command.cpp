@@ -1,6 +1,6 @@
+#include "ringsim/ringsim.hpp"
 #include "sim/cli/outputs.hpp"
 #include "sim/cli/sweep_outputs.hpp"
-#include "sim/report/json/sweep_file.hpp"
 
 namespace ringsim {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 ExitStatus merge_sweep(const Arguments& arguments) {
   const std::vector<std::string> shards = arguments.all("SHARD");
   checked_outputs(arguments);
-  return deliver_sweep(merge_shards({shards.begin(), shards.end()}), arguments);
+  return deliver_sweep(merge_sweeps({shards.begin(), shards.end()}), arguments);
 }
 
 }  // namespace

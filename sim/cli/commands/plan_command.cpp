@@ -1,80 +1,26 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <sstream>
 #include <utility>
 
+#include "ringsim/ringsim.hpp"
 #include "sim/cli/budget_options.hpp"
+#include "sim/cli/number_options.hpp"
 #include "sim/cli/outputs.hpp"
 #include "sim/cli/scenario_options.hpp"
-#include "sim/core/files.hpp"
-#include "sim/core/units.hpp"
-#include "sim/report/html/pages.hpp"
-#include "sim/report/json/json_values.hpp"
-#include "sim/report/plan_report.hpp"
 
 namespace ringsim {
 namespace {
 
-constexpr std::size_t max_gpu_counts = 256;
-constexpr std::size_t max_plans = 8;  // as many as a page has colours for
-
-std::vector<int> parse_gpu_counts(const std::string& list) {
-  std::vector<int> counts;
-  std::istringstream items(list);
-  for (std::string item; std::getline(items, item, ',');) {
-    if (item.starts_with('0') && item.size() == 3)
-      throw InputError("commas separate counts here; write 1024, not 1,024");
-    const std::int64_t gpus = parse_count(item);
-    if (gpus < 1 || gpus > max_gpus)
-      throw InputError(fmt::format("a count must be from 1 to {}", format_count(max_gpus)));
-    if (counts.size() == max_gpu_counts) throw InputError(fmt::format("give at most {} counts", max_gpu_counts));
-    if (std::ranges::count(counts, gpus) == 0) counts.push_back(gpus);
-  }
-  return counts;
-}
-
-PlanRequest plan_request(const Arguments& arguments, const Scenario& scenario) {
-  const auto is_option = [&](const char* key) {
-    return scenario.origins.contains(key) && scenario.origins.at(key).starts_with("--");
-  };
-  PlanRequest request;
-  // A file's context is the one that `run` uses; a plan keeps only one that is asked of it.
-  if (is_option("workload.context") || !scenario.job.workload.documents.empty()) {
-    request.context = scenario.job.workload.context;
-  }
-  if (const auto counts = arguments.parsed("--gpus", parse_gpu_counts)) {
-    request.gpu_counts = *counts;
-  } else if (scenario.job.gpus > 0 && (is_option("gpus") || !is_option("workload.context"))) {
-    request.gpu_counts = {scenario.job.gpus};
-  }
-  if (request.gpu_counts.empty() && (!request.context || arguments.has("--gpus"))) {
-    throw InputError("give the GPU counts to plan for, as in --gpus 8,64,512, or only a --context to find the fewest");
-  }
-  request.max_step_s = arguments.parsed("--max-step-time", parse_seconds).value_or(HUGE_VAL);
-  if (request.max_step_s == 0) throw InputError("--max-step-time must be above 0");
-  request.budget = budget_terms_of(arguments);
-  return request;
-}
-
-Plan located_plan(const Arguments& arguments) {
-  const Scenario scenario = scenario_of(arguments, false);
-  try {
-    return make_plan(scenario, plan_request(arguments, scenario));
-  } catch (const KeyError& error) {
-    throw scenario.locate(error);
-  }
-}
-
 /// A plan for each --model on each --cluster, named by what was typed for whichever is repeated.
-std::vector<NamedPlan> plans_of(const Arguments& arguments) {
+std::vector<std::pair<std::string, Arguments>> arguments_by_plan(const Arguments& arguments) {
   std::vector<std::pair<std::string, Arguments>> cases{{"", arguments}};
   for (const char* option : {"--model", "--cluster"}) {
     const std::vector<std::string> values = arguments.all(option);
     if (values.size() < 2) continue;
-    if (values.size() * cases.size() > max_plans)
+    if (values.size() * cases.size() > max_plan_cases)
       throw InputError(
-          fmt::format("a plan sets at most {} models x clusters side by side; use sweep for more", max_plans));
+          fmt::format("a plan sets at most {} models x clusters side by side; use sweep for more", max_plan_cases));
     for (const auto& [name, given] : std::exchange(cases, {})) {
       for (const std::string& value : values) {
         if (std::ranges::count(values, value) > 1)
@@ -93,18 +39,24 @@ std::vector<NamedPlan> plans_of(const Arguments& arguments) {
       given.given["--gpu-hour-price"] = {
           prices[std::ranges::find(clusters, *given.one("--cluster")) - clusters.begin()]};
   }
-  std::vector<NamedPlan> plans;
-  plans.reserve(cases.size());
-  for (const auto& [name, given] : cases) plans.push_back({name, located_plan(given)});
-  return plans;
+  return cases;
 }
 
 ExitStatus plan_scenario(const Arguments& arguments) {
   checked_outputs(arguments);
-  const std::vector<NamedPlan> plans = plans_of(arguments);
-  if (const auto file = arguments.one("--html")) write_file(*file, plan_page(plans, arguments.command_line));
-  fmt::print("{}", arguments.wants_json() ? json_document(plans_json(plans)) : plans_text(plans));
-  return ranked_plans(plans).front()->plan.fewest_gpus() ? ExitStatus::done : ExitStatus::negative_answer;
+  const Workspace workspace;
+  std::vector<PlanCase> cases;
+  for (const auto& [name, given] : arguments_by_plan(arguments)) {
+    cases.push_back({name, workspace.load(source_of(given, false)), budget_terms_of(given).gpu_hour_price});
+  }
+  const PlanResult plan =
+      workspace.plan(cases, {.gpu_counts = arguments.parsed("--gpus", parse_gpu_counts).value_or(std::vector<int>{}),
+                             .max_step_s = arguments.parsed("--max-step-time", parse_duration).value_or(HUGE_VAL),
+                             .budget = budget_terms_of(arguments),
+                             .html = arguments.has("--html")});
+  write_output(arguments, "--html", [&] { return plan.html(arguments.command_line); });
+  print_result(plan, arguments);
+  return plan.best() ? ExitStatus::done : ExitStatus::negative_answer;
 }
 
 }  // namespace

@@ -1,32 +1,23 @@
-#include <fmt/core.h>
-
+#include "ringsim/ringsim.hpp"
 #include "sim/cli/budget_options.hpp"
 #include "sim/cli/outputs.hpp"
 #include "sim/cli/scenario_options.hpp"
-#include "sim/core/files.hpp"
-#include "sim/plan/planner.hpp"
-#include "sim/report/html/pages.hpp"
-#include "sim/report/json/json_values.hpp"
-#include "sim/report/run_report.hpp"
-#include "sim/report/trace/trace.hpp"
 
 namespace ringsim {
 namespace {
 
 ExitStatus run_scenario(const Arguments& arguments) {
   checked_outputs(arguments);
-  const Scenario scenario = scenario_of(arguments);
-  const BudgetTerms terms = budget_terms_of(arguments);
-  try {
-    Prediction prediction = predict_scenario(scenario, {.exact = arguments.has("--exact"), .gains = true});
-    prediction.budget = budget_of(prediction, terms);
-    if (const auto file = arguments.one("--trace")) write_file(*file, trace_json(predicted_tracks(prediction)));
-    if (const auto file = arguments.one("--html")) write_file(*file, run_page(prediction, arguments.command_line));
-    fmt::print("{}", arguments.wants_json() ? json_document(run_json(prediction)) : run_text(prediction));
-    return prediction.fits ? ExitStatus::done : ExitStatus::negative_answer;
-  } catch (const KeyError& error) {
-    throw scenario.locate(error);
-  }
+  const Workspace workspace;
+  const LoadedScenario scenario = workspace.load(source_of(arguments));
+  const PredictionResult step = workspace.predict(scenario, {.exact = arguments.has("--exact"),
+                                                             .budget = budget_terms_of(arguments),
+                                                             .html = arguments.has("--html"),
+                                                             .trace = arguments.has("--trace")});
+  write_output(arguments, "--trace", [&] { return step.trace(); });
+  write_output(arguments, "--html", [&] { return step.html(arguments.command_line); });
+  print_result(step, arguments);
+  return step.fits() ? ExitStatus::done : ExitStatus::negative_answer;
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "sim/cli/command.hpp"
+#include "sim/cli/resolved_options.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace ringsim {
@@ -11,7 +11,7 @@ Command schema_command() {
           "ringsim schema > ringsim.schema.json",
           {},
           [](const Arguments& /*arguments*/) {
-            fmt::print("{}", json_text(scenario_schema()));
+            fmt::print("{}", json_text(scenario_schema(installed_presets())));
             return ExitStatus::done;
           }};
 }

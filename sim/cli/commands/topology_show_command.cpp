@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
-#include "sim/cli/cluster_options.hpp"
+#include "sim/cli/number_options.hpp"
+#include "sim/cli/outputs.hpp"
+#include "sim/cli/resolved_options.hpp"
 #include "sim/core/files.hpp"
 #include "sim/report/topology_report.hpp"
 #include "sim/topology/drawing.hpp"
@@ -10,19 +12,20 @@ namespace {
 
 ExitStatus show_topology(Arguments arguments) {
   arguments.given["--cluster"] = arguments.all("CLUSTER");
-  const Cluster cluster = cluster_of(arguments);
+  const Presets presets = installed_presets();
+  const Cluster cluster = cluster_of(presets, arguments);
   const std::optional<std::string> gpus = arguments.one("--gpus");
   const Extent extent = gpus ? Extent{parse_gpus_option("--gpus", *gpus, 1)} : natural_extent(cluster.fabric);
   TopologySummary summary = summarize_topology(cluster.fabric, extent.gpus);
   if (!extent.note.empty()) summary.notes.push_back(extent.note);
   if (const auto file = arguments.one("--dot")) {
-    if (std::error_code absent; std::filesystem::equivalent(*file, *arguments.one("CLUSTER"), absent)) {
+    if (is_same_file(*file, *arguments.one("CLUSTER"))) {
       throw InputError(fmt::format("--dot {}: that is the cluster; name another file", *file));
     }
     write_file(*file, graphviz_drawing(Topology(cluster.fabric, extent.gpus), cluster.name));
     summary.notes.push_back(fmt::format("Wrote {0}. Draw it with: dot -Tsvg -O {0}", *file));
   }
-  fmt::print("{}", arguments.wants_json() ? topology_json(cluster, summary) : topology_text(cluster, summary));
+  fmt::print("{}", arguments.wants_json() ? topology_json(presets, cluster, summary) : topology_text(cluster, summary));
   return ExitStatus::done;
 }
 

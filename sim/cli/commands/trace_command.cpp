@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "sim/cli/outputs.hpp"
+#include "sim/cli/resolved_options.hpp"
 #include "sim/cli/scenario_options.hpp"
 #include "sim/core/files.hpp"
-#include "sim/plan/planner.hpp"
+#include "sim/predict/step_timeline.hpp"
 #include "sim/report/json/json_values.hpp"
 #include "sim/report/trace/trace.hpp"
 #include "validation/compare/comparison.hpp"
@@ -15,16 +16,12 @@ namespace ringsim {
 namespace {
 
 /// Of the one attention layer that the runner ran for the scenario.
-Prediction prediction_beside(const Arguments& arguments, const Measurement& measurement) {
-  const Scenario scenario = scenario_of(arguments);
-  try {
-    const Job job = predict_scenario(scenario).job;
-    if (const auto mismatch = mismatch_of(job, measurement))
-      throw InputError(fmt::format("{}: {}", *arguments.one("MEASURED"), *mismatch));
-    return predict(runner_attention(job)->for_simulator);
-  } catch (const KeyError& error) {
-    throw scenario.locate(error);
-  }
+std::vector<RankTracks> predicted_beside(const Arguments& arguments, const Measurement& measurement) {
+  const Presets presets = installed_presets();
+  const Scenario scenario = scenario_of(presets, arguments);
+  const Job job = measured_job(presets, scenario, measurement, *arguments.one("MEASURED"));
+  const Prediction prediction = scenario.locating_errors([&] { return predict(runner_attention(job)->for_simulator); });
+  return predicted_tracks(prediction, trace_timeline(prediction, {}));
 }
 
 ExitStatus trace_measurement(const Arguments& arguments) {
@@ -35,7 +32,7 @@ ExitStatus trace_measurement(const Arguments& arguments) {
   std::vector<RankTracks> ranks = measured_tracks(measurement);
   if (ranks.empty()) throw InputError(fmt::format("{}: no rank has spans, so there is nothing to trace", input));
   if (arguments.has("SCENARIO") || !settings_of(arguments).empty())
-    std::ranges::move(predicted_tracks(prediction_beside(arguments, measurement)), std::back_inserter(ranks));
+    std::ranges::move(predicted_beside(arguments, measurement), std::back_inserter(ranks));
   write_file(output, trace_json(ranks));
   const Json result{{"format_version", result_format_version}, {"file", output}, {"ranks", ranks.size()}};
   fmt::print("{}", arguments.wants_json() ? json_document(result)

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "sim/cli/resolved_options.hpp"
 #include "sim/cli/scenario_options.hpp"
 #include "sim/core/files.hpp"
 #include "sim/core/units.hpp"
-#include "sim/plan/planner.hpp"
 #include "validation/compare/published_report.hpp"
 #include "validation/compare/reports.hpp"
 
@@ -24,28 +24,14 @@ std::optional<double> figure_option(const Arguments& arguments, const std::strin
   }
 }
 
-Prediction located_prediction(const Scenario& scenario) {
-  try {
-    return predict_scenario(scenario);
-  } catch (const KeyError& error) {
-    throw scenario.locate(error);
-  }
-}
-
-Validation against_own_job(const Arguments& arguments) {
+Validation against_own_job(const Presets& presets, const Arguments& arguments) {
   if (arguments.has("MEASURED")) throw InputError("give a measurement, or --step-time and --peak-memory, not both");
   const std::optional<double> step_s = figure_option(arguments, "--step-time", parse_seconds);
   const std::optional<double> peak_bytes = figure_option(arguments, "--peak-memory", parse_bytes);
-  const Scenario scenario = scenario_of(arguments);
-  Validation comparison = compare_with_figures(located_prediction(scenario), step_s, peak_bytes);
-  if (!scenario.pinned.layout) {
-    comparison.notes.emplace(comparison.notes.begin(),
-                             "The scenario gives no layout, so ringsim chose one. Give your job's.");
-  }
-  return comparison;
+  return compare_with_figures(scenario_of(presets, arguments), step_s, peak_bytes);
 }
 
-Validation against_measurement(Arguments arguments) {
+Validation against_measurement(const Presets& presets, Arguments arguments) {
   // With the shortcuts in place of a scenario, the only file is the measurement.
   if (!arguments.has("MEASURED") && arguments.has("SCENARIO") && (arguments.has("--model") || arguments.has("--set")) &&
       lower_case(*arguments.one("SCENARIO")).ends_with(".json")) {
@@ -57,9 +43,7 @@ Validation against_measurement(Arguments arguments) {
   }
   const std::string file = *arguments.one("MEASURED");
   const Measurement measurement = read_measurement(file);
-  const Job job = located_prediction(scenario_of(arguments)).job;
-  if (const auto mismatch = mismatch_of(job, measurement)) throw InputError(fmt::format("{}: {}", file, *mismatch));
-  return compare_with_runner(job, measurement);
+  return compare_with_runner(measured_job(presets, scenario_of(presets, arguments), measurement, file), measurement);
 }
 
 ExitStatus validate_published(const Arguments& arguments) {
@@ -67,10 +51,12 @@ ExitStatus validate_published(const Arguments& arguments) {
        {"SCENARIO", "--model", "--cluster", "--gpus", "--context", "--step-time", "--peak-memory", "--tolerance"}) {
     if (arguments.has(option)) throw InputError(fmt::format("--published runs its own cases; leave out {}", option));
   }
-  const PublishedResults results = run_published(published_sources(arguments.all("--source")), settings_of(arguments));
+  const Presets presets = installed_presets();
+  const PublishedResults results =
+      run_published(presets, published_sources(presets, arguments.all("--source")), settings_of(arguments));
   if (const auto file = arguments.one("--html")) write_file(*file, published_html(results));
   if (const auto file = arguments.one("--plot")) write_file(*file, published_plot(results));
-  fmt::print("{}", (arguments.wants_json() ? published_json : published_text)(results));
+  fmt::print("{}", arguments.wants_json() ? published_json(presets, results) : published_text(results));
   return results.regressions.empty() ? ExitStatus::done : ExitStatus::negative_answer;
 }
 
@@ -81,8 +67,11 @@ ExitStatus validate_scenario(const Arguments& arguments) {
   }
   const double tolerance = figure_option(arguments, "--tolerance", parse_tolerance, true).value_or(default_tolerance);
   const bool has_figures = arguments.has("--step-time") || arguments.has("--peak-memory");
-  const Validation comparison = has_figures ? against_own_job(arguments) : against_measurement(arguments);
-  fmt::print("{}", (arguments.wants_json() ? validation_json : validation_text)(comparison, tolerance));
+  const Presets presets = installed_presets();
+  const Validation comparison =
+      has_figures ? against_own_job(presets, arguments) : against_measurement(presets, arguments);
+  fmt::print("{}", arguments.wants_json() ? validation_json(presets, comparison, tolerance)
+                                          : validation_text(comparison, tolerance));
   return comparison.is_within(tolerance) ? ExitStatus::done : ExitStatus::negative_answer;
 }
 

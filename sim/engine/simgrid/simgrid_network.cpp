@@ -1,98 +1,39 @@
-// Every call of SimGrid is in this file. It is written for version 3.32.
-
 #include "sim/engine/flow_network.hpp"
 
-#include <xbt/log.h>
 #include <simgrid/kernel/Timer.hpp>
-#include <simgrid/kernel/routing/NetZoneImpl.hpp>
 #include <simgrid/s4u/Comm.hpp>
-#include <simgrid/s4u/Engine.hpp>
-#include <simgrid/s4u/Host.hpp>
-#include <simgrid/s4u/Link.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <unordered_map>
 
+#include <exception>
+#include <utility>
+#include "sim/engine/simgrid/platform.hpp"
+
 namespace ringsim {
 namespace {
 
 namespace s4u = simgrid::s4u;
-namespace routing = simgrid::kernel::routing;
-
-/// Two hosts, and between them whatever route was set last.
-class RouteZone final : public routing::NetZoneImpl {
- public:
-  explicit RouteZone(const std::string& name) : NetZoneImpl(name) {}
-
-  std::vector<simgrid::kernel::resource::StandardLinkImpl*> route;
-
-  void get_local_route(const routing::NetPoint* /*from*/, const routing::NetPoint* /*to*/, routing::Route* into,
-                       double* /*latency*/) override {
-    into->link_list_ = route;
-  }
-  void get_graph(const s_xbt_graph_t* /*graph*/, std::map<std::string, xbt_node_t, std::less<>>* /*nodes*/,
-                 std::map<std::string, xbt_edge_t, std::less<>>* /*edges*/) override {}
-};
-
-/// SimGrid's engine is a singleton, so one platform serves every run. It is left for the process's exit to free.
-struct Platform {
-  s4u::Engine* engine = nullptr;
-  RouteZone* zone = nullptr;
-  RouteZone* link_store = nullptr;  // never sealed, so that links can be added between and during runs
-  s4u::Host* sender = nullptr;
-  s4u::Host* receiver = nullptr;
-  std::vector<s4u::Link*> links;
-  std::function<void(const s4u::Comm*)> on_end;
-
-  Platform() {
-    xbt_log_control_set("root.thres:critical");
-    engine = new s4u::Engine("ringsim");
-    // With these, and links without latency, a flow takes its bytes over its max-min share.
-    for (const char* setting :
-         {"network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:1e30", "maxmin/precision:1e-12"}) {
-      s4u::Engine::set_config(setting);
-    }
-    zone = new RouteZone("routes");
-    sender = zone->get_iface()->create_host("sender", 1.0)->seal();
-    receiver = zone->get_iface()->create_host("receiver", 1.0)->seal();
-    zone->get_iface()->seal();
-    link_store = new RouteZone("links");
-    link_store->set_network_model(zone->get_network_model());
-    s4u::Comm::on_completion_cb([this](const s4u::Activity& comm) { on_end(static_cast<const s4u::Comm*>(&comm)); });
-  }
-
-  s4u::Link* link(std::size_t index, double bandwidth) {
-    if (index < links.size()) return links[index]->set_bandwidth(bandwidth);
-    return links.emplace_back(link_store->get_iface()->create_link(std::to_string(index), bandwidth)->seal());
-  }
-};
-
-Platform& platform() {
-  static auto* const only = new Platform;
-  return *only;
-}
 
 class SimgridNetwork final : public FlowNetwork {
  public:
-  SimgridNetwork(const std::vector<double>& link_bytes_per_s, double expected_s)
-      : platform_(platform()), start_(s4u::Engine::get_clock()) {
-    // The clock never restarts, so a run must stay long beside it. Sizes are whole numbers, so they must be large.
+  SimgridNetwork(const std::vector<double>& link_bytes_per_s, double expected_s, const Runtime& runtime)
+      : runtime_(runtime), turn_(runtime), platform_(turn_.platform()), ticks_per_s_(1 / expected_s) {
+    // A run lasts about one tick. Sizes are whole numbers, so they must be large.
     constexpr double units_a_run = 1e14;
-    const double ticks = std::max(1.0, start_ * 1e-4);
-    s4u::Engine::set_config("surf/precision", 2e-11 * ticks);
     const double fastest = link_bytes_per_s.empty() ? 1 : std::ranges::max(link_bytes_per_s);
-    ticks_per_s_ = ticks / expected_s;
     units_per_byte_ = units_a_run / (fastest * expected_s);
     for (const double bytes_per_s : link_bytes_per_s) new_link(bytes_per_s);
     platform_.on_end = [this](const s4u::Comm* comm) { end(comm); };
   }
 
-  double now_s() const override { return (s4u::Engine::get_clock() - start_) / ticks_per_s_; }
+  double now_s() const override { return s4u::Engine::get_clock() / ticks_per_s_; }
 
   void after(double seconds, std::function<void()> action) override {
-    simgrid::kernel::timer::Timer::set(s4u::Engine::get_clock() + seconds * ticks_per_s_, std::move(action));
+    simgrid::kernel::timer::Timer::set(s4u::Engine::get_clock() + seconds * ticks_per_s_,
+                                       [this, action = std::move(action)] { perform(action); });
   }
 
   void start_flow(std::span<const LinkLoad> loads, const TransferCost& cost, std::function<void()> on_end) override {
@@ -109,7 +50,10 @@ class SimgridNetwork final : public FlowNetwork {
           });
   }
 
-  void run() override { platform_.engine->run(); }
+  void run() override {
+    platform_.engine->run();
+    if (failure_) std::rethrow_exception(failure_);
+  }
 
  private:
   struct Flow {
@@ -118,6 +62,20 @@ class SimgridNetwork final : public FlowNetwork {
     double cap_bytes_per_s = 0;
     s4u::Link* cap = nullptr;
   };
+
+  /// No exception may pass through SimGrid, and it must be left empty for the next run. So after a failure nothing new
+  /// starts, and what is under way runs out.
+  void perform(const std::function<void()>& action) {
+    if (failure_) return;
+    try {
+      runtime_.throw_if_cancelled();
+      const int percent = static_cast<int>(std::min(100 * s4u::Engine::get_clock(), 99.0));
+      if (std::exchange(percent_, percent) != percent) runtime_.report(percent, 100);
+      action();
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+  }
 
   s4u::Link* new_link(double bytes_per_s) {
     return platform_.link(links_used_++, bytes_per_s * units_per_byte_ / ticks_per_s_);
@@ -145,12 +103,15 @@ class SimgridNetwork final : public FlowNetwork {
     Flow& flow = entry.mapped();
     ended_.push_back(std::move(flow.comm));
     free_caps_[flow.cap_bytes_per_s].push_back(flow.cap);
-    flow.on_end();
+    perform(flow.on_end);
   }
 
+  const Runtime& runtime_;
+  PlatformTurn turn_;  // before the flows, which must be freed while it lasts
   Platform& platform_;
-  double start_;
-  double ticks_per_s_ = 1;
+  double ticks_per_s_;
+  int percent_ = -1;
+  std::exception_ptr failure_;
   double units_per_byte_ = 1;
   std::size_t links_used_ = 0;
   std::map<double, std::vector<s4u::Link*>> free_caps_;
@@ -160,8 +121,9 @@ class SimgridNetwork final : public FlowNetwork {
 
 }  // namespace
 
-FlowNetwork* ringsim_new_flow_network(const std::vector<double>& link_bytes_per_s, double expected_s) {
-  return new SimgridNetwork(link_bytes_per_s, expected_s);
+FlowNetwork* ringsim_new_flow_network(const std::vector<double>& link_bytes_per_s, double expected_s,
+                                      const Runtime& runtime) {
+  return new SimgridNetwork(link_bytes_per_s, expected_s, runtime);
 }
 
 }  // namespace ringsim

@@ -13,8 +13,6 @@
 namespace ringsim {
 namespace {
 
-constexpr const char* pcie_preset = "pcie-l40s";
-
 /// The dump that shows the NVLinks, if one does. The matrix is the driver's own word, where XML may be hints.
 const NodeDump* dump_with_nvlinks(const ClusterDumps& dumps) {
   if (dumps.matrix) return &*dumps.matrix;
@@ -31,12 +29,14 @@ std::string source_name(const std::string& file) { return excerpt_of(std::filesy
 
 class ClusterImporter {
  public:
-  ClusterImporter(const ClusterDumps& dumps, const Cluster& base, bool user_chose_base)
-      : dumps_(dumps),
+  ClusterImporter(const Presets& presets, const ClusterDumps& dumps, const Cluster& base, bool user_chose_base)
+      : presets_(presets),
+        known_(presets),
+        dumps_(dumps),
         base_(base),
         user_chose_base_(user_chose_base),
         fabric_(base.fabric),
-        gpu_(gpu_with_preset(base.gpu.preset)) {}
+        gpu_(known_.named(base.gpu.preset)) {}
 
   ImportedCluster run() {
     import_gpu();
@@ -85,29 +85,34 @@ class ClusterImporter {
   /// A figure that the base has no use for comes from a preset that has.
   void assume_figure(const std::string& key, double Fabric::* figure, const std::string& preset) {
     if (fabric_.*figure > 0) return assume(key);
-    fabric_.*figure = read_cluster(Node::string(preset)).fabric.*figure;
+    fabric_.*figure = read_cluster(presets_, Node::string(preset)).fabric.*figure;
     assume(key, "from " + preset + ", as the base has none");
   }
 
   bool has_pcie_tree() const { return fabric_.node == NodeKind::pcie || fabric_.node == NodeKind::nvlink_mesh; }
 
+  const std::string& pcie_cluster() const { return known_.with_nvlinks(0).cluster; }
+
   bool is_amd() const { return dumps_.matrix && dumps_.matrix->is_amd; }
 
   void import_gpu() {
-    const KnownGpu* like = dumps_.xml ? gpu_like(*dumps_.xml) : nullptr;
-    const bool is_named = like != nullptr && like->pci_device == dumps_.xml->gpu_pci_device;
-    const bool base_will_do = like == nullptr || like == gpu_ || (!is_named && gpu_ != nullptr && gpu_->sm == like->sm);
+    const GpuProduct* like = dumps_.xml ? known_.like(*dumps_.xml) : nullptr;
+    const bool is_named = like != nullptr && like->id.pci_device == dumps_.xml->gpu_pci_device;
+    const bool base_will_do =
+        like == nullptr || like == gpu_ ||
+        (!is_named && gpu_ != nullptr && gpu_->id.compute_capability == like->id.compute_capability);
     if (!base_will_do) gpu_ = like;
-    const std::string name = base_will_do ? base_.gpu.name : std::string(like->preset);
+    const std::string name = base_will_do ? base_.gpu.name : like->preset;
     std::string source = base_will_do ? from_base() : "the preset of its generation";
-    if (is_named) source = fmt::format("{}: PCI device {:#x}", source_name(dumps_.xml->file), like->pci_device);
+    if (is_named) source = fmt::format("{}: PCI device {:#x}", source_name(dumps_.xml->file), like->id.pci_device);
     // A GPU that the base has fitted or changed stays in the base.
-    if (!base_will_do || write_gpu(base_.gpu).is_scalar()) {
-      result_.values.push_back({"gpu", base_will_do ? write_gpu(base_.gpu) : Node::string(name), source, !is_named});
+    if (!base_will_do || write_gpu(presets_, base_.gpu).is_scalar()) {
+      result_.values.push_back(
+          {"gpu", base_will_do ? write_gpu(presets_, base_.gpu) : Node::string(name), source, !is_named});
     }
     if (!base_will_do) note(fmt::format("The files point to {}, in place of the base's {}.", name, base_.gpu.name));
     const bool has_no_preset = is_amd() || (!is_named && dumps_.xml && dumps_.xml->gpu_pci_device != 0);
-    const bool base_is_preset_gpu = write_gpu(base_.gpu).is_scalar();
+    const bool base_is_preset_gpu = write_gpu(presets_, base_.gpu).is_scalar();
     const bool user_named_it =
         user_chose_base_ && base_will_do && !base_.gpu_is_assumed && !(has_no_preset && base_is_preset_gpu);
     if (!is_named && !user_named_it) {
@@ -132,7 +137,7 @@ class ClusterImporter {
 
   void note_lookalikes(int nvlinks) {
     std::string clusters;
-    for (const std::string_view cluster : clusters_with_nvlinks(nvlinks)) {
+    for (const std::string& cluster : known_.clusters_with_nvlinks(nvlinks)) {
       clusters.append(clusters.empty() ? "" : ", ").append(cluster);
     }
     if (nvlinks == 0 || clusters.find(',') == std::string::npos) return;
@@ -142,11 +147,12 @@ class ClusterImporter {
 
   double bytes_per_s_per_nvlink() const {
     if (is_amd()) return 64e9;  // 128 GB/s in both directions (AMD Instinct MI300X datasheet)
-    // NVLink 1 (Tesla P100 datasheet), and the bridges of the RTX 3090, A40 and RTX A6000 (their datasheets).
-    const int sm = dumps_.xml ? sm_of(*dumps_.xml) : 0;
+    // Generations with no preset: NVLink 1 (Tesla P100 datasheet), and the bridges of the RTX 3090, A40 and RTX A6000
+    // (their datasheets).
+    const int sm = dumps_.xml ? known_.compute_capability(*dumps_.xml) : 0;
     if (sm == 60) return 20e9;
     if (sm == 86) return 56.25e9 / 4;
-    return (gpu_ != nullptr ? *gpu_ : gpu_with_nvlinks(max_nvlinks_per_gpu)).nvlink_bytes_per_s;
+    return (gpu_ != nullptr ? *gpu_ : known_.with_nvlinks(max_nvlinks_per_gpu)).bytes_per_s_per_nvlink;
   }
 
   void import_nvlinks() {
@@ -167,8 +173,8 @@ class ClusterImporter {
   }
 
   void assume_nvlink_bandwidth() {
-    if (gpu_ == gpu_with_preset(base_.gpu.preset) || gpu_->nvlinks == 0) return assume("nvlink_bandwidth");
-    fabric_.nvlink_bytes_per_s = gpu_->nvlinks * gpu_->nvlink_bytes_per_s;
+    if (gpu_ == known_.named(base_.gpu.preset) || gpu_->nvlinks == 0) return assume("nvlink_bandwidth");
+    fabric_.nvlink_bytes_per_s = gpu_->nvlink_bytes_per_s();
     assume("nvlink_bandwidth", fmt::format("all the links of the {}", gpu_->preset));
   }
 
@@ -187,13 +193,13 @@ class ClusterImporter {
     if (is_amd()) {
       assume("nvlink_bandwidth", fmt::format("one Infinity Fabric link of {} to each of {} peers, as on an MI300X",
                                              rate, dump.nvlinks_per_gpu));
-    } else if (dumps_.xml && sm_of(*dumps_.xml) != 0) {
+    } else if (dumps_.xml && known_.compute_capability(*dumps_.xml) != 0) {
       read("nvlink_bandwidth", dump.file, fmt::format(": {}, each rated {}", links, rate));
     } else {
       assume("nvlink_bandwidth",
              fmt::format("{} a link, as on the base; {} shows {}", rate, source_name(dump.file), links));
     }
-    if (fabric_.nvlink_latency_s == 0) assume_figure("nvlink_latency", &Fabric::nvlink_latency_s, "dgx-h100");
+    if (fabric_.nvlink_latency_s == 0) assume_figure("nvlink_latency", &Fabric::nvlink_latency_s, default_cluster);
     const bool is_odd_for_switch = gpu_ != nullptr && gpu_->nvlinks != dump.nvlinks_per_gpu;
     if (fabric_.node == NodeKind::nvswitch && is_odd_for_switch) {
       note(fmt::format("A GPU here has {} NVLinks, but the {} has {}. Is it the right GPU?", dump.nvlinks_per_gpu,
@@ -209,7 +215,7 @@ class ClusterImporter {
 
   void import_pcie_rates(const NodeDump& layout) {
     const auto import_rate = [&](const char* key, double Fabric::* figure, double NodeDump::* dumped, const char* how) {
-      if (!dumps_.xml || (*dumps_.xml).*dumped == 0) return assume_figure(key, figure, pcie_preset);
+      if (!dumps_.xml || (*dumps_.xml).*dumped == 0) return assume_figure(key, figure, pcie_cluster());
       fabric_.*figure = (*dumps_.xml).*dumped;
       read(key, dumps_.xml->file, how);
     };
@@ -218,7 +224,7 @@ class ClusterImporter {
       import_rate("socket_bandwidth", &Fabric::socket_bytes_per_s, &NodeDump::socket_bytes_per_s,
                   ": NCCL's figure for that CPU");
     }
-    if (fabric_.pcie_latency_s == 0) assume_figure("pcie_latency", &Fabric::pcie_latency_s, pcie_preset);
+    if (fabric_.pcie_latency_s == 0) assume_figure("pcie_latency", &Fabric::pcie_latency_s, pcie_cluster());
   }
 
   void import_nics(const NodeDump& dump) {
@@ -289,8 +295,8 @@ class ClusterImporter {
   void adapt_nccl() {
     const int links = dump_with_nvlinks(dumps_)->nvlinks_per_gpu;
     const bool gpu_fits = links > 0 && gpu_ != nullptr && gpu_->nvlinks > 0;
-    const std::string preset(gpu_fits ? gpu_->cluster : gpu_with_nvlinks(links).cluster);
-    NcclModel nccl = read_cluster(Node::string(preset)).nccl;
+    const std::string preset(gpu_fits ? gpu_->cluster : known_.with_nvlinks(links).cluster);
+    NcclModel nccl = read_cluster(presets_, Node::string(preset)).nccl;
     if (fabric_.node == NodeKind::nvlink_mesh) {
       // search.cc lays a ring on each link, or two on PCIe, and doubles them.
       nccl.scale_up_channels = std::clamp(2 * links, 4, nccl.scale_up_channels);
@@ -358,30 +364,34 @@ class ClusterImporter {
     for (const std::string& sentence : slurm.notes) note(sentence);
   }
 
+  const Presets& presets_;
+  KnownGpus known_;
   const ClusterDumps& dumps_;
   const Cluster& base_;
   bool user_chose_base_;
   Fabric fabric_;
-  const KnownGpu* gpu_;  // null: one that no preset describes
+  const GpuProduct* gpu_;  // null: one that no preset describes
   ImportedCluster result_;
 };
 
 }  // namespace
 
-std::string nearest_cluster_preset(const ClusterDumps& dumps) {
+std::string nearest_cluster_preset(const Presets& presets, const ClusterDumps& dumps) {
   const NodeDump* links = dump_with_nvlinks(dumps);
-  if (links != nullptr && links->kind == NodeKind::pcie) return pcie_preset;
-  const KnownGpu* gpu = dumps.xml ? gpu_like(*dumps.xml) : nullptr;
-  if (gpu != nullptr) return std::string(gpu->cluster);
-  if (links != nullptr && links->is_amd) return "dgx-h100";  // of the MI300X's generation
-  if (links != nullptr) return std::string(gpu_with_nvlinks(links->nvlinks_per_gpu).cluster);
-  constexpr double pcie_4_bytes_per_s = 32e9;  // the A100 is the last GPU with an NVSwitch and no more than this
+  const KnownGpus known(presets);
+  if (links != nullptr && links->kind == NodeKind::pcie) return known.with_nvlinks(0).cluster;
+  if (const GpuProduct* gpu = dumps.xml ? known.like(*dumps.xml) : nullptr) return gpu->cluster;
+  if (links != nullptr) return links->is_amd ? default_cluster : known.with_nvlinks(links->nvlinks_per_gpu).cluster;
+  constexpr double pcie_4_bytes_per_s = 32e9;
   const double pcie_bytes_per_s = dumps.xml ? dumps.xml->pcie_bytes_per_s : 0;
-  return pcie_bytes_per_s > 0 && pcie_bytes_per_s <= pcie_4_bytes_per_s ? "dgx-a100" : "dgx-h100";
+  const bool has_pcie_4 = pcie_bytes_per_s > 0 && pcie_bytes_per_s <= pcie_4_bytes_per_s;
+  const GpuProduct* older = has_pcie_4 ? known.with_nvlinks_and_pcie(4) : nullptr;
+  return older != nullptr ? older->cluster : default_cluster;
 }
 
-ImportedCluster import_cluster(const ClusterDumps& dumps, const Cluster& base, bool user_chose_base) {
-  return ClusterImporter(dumps, base, user_chose_base).run();
+ImportedCluster import_cluster(const Presets& presets, const ClusterDumps& dumps, const Cluster& base,
+                               bool user_chose_base) {
+  return ClusterImporter(presets, dumps, base, user_chose_base).run();
 }
 
 }  // namespace ringsim

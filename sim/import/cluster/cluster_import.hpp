@@ -6,6 +6,7 @@
 #include "sim/cost/cluster.hpp"
 #include "sim/import/cluster/cluster_dumps.hpp"
 #include "sim/scenario/document/document.hpp"
+#include "sim/scenario/presets/presets.hpp"
 
 namespace ringsim {
 
@@ -24,10 +25,11 @@ struct ImportedCluster {
 };
 
 /// The name of the preset that is most like the dumps.
-std::string nearest_cluster_preset(const ClusterDumps& dumps);
+std::string nearest_cluster_preset(const Presets& presets, const ClusterDumps& dumps);
 
 /// What the dumps say, and from `base` the figures that they do not give. Leaves `base` in the result empty.
 /// A base that the user chose names the GPU, unless the dumps show another.
-ImportedCluster import_cluster(const ClusterDumps& dumps, const Cluster& base, bool user_chose_base);
+ImportedCluster import_cluster(const Presets& presets, const ClusterDumps& dumps, const Cluster& base,
+                               bool user_chose_base);
 
 }  // namespace ringsim

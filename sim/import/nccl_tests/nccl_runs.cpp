@@ -59,6 +59,15 @@ std::vector<int> nodes_of_ranks(const NcclRun& run, const NcclHints& hints) {
 
 }  // namespace
 
+Collective parse_collective(const std::string& text) {
+  if (const auto collective = collective_named(text)) return *collective;
+  try {
+    return parse_enum<Collective>(text);
+  } catch (const InputError& problem) {
+    throw InputError(std::string("--op: ") + problem.what());
+  }
+}
+
 std::vector<NcclRun> nccl_runs_of(std::vector<NcclTable> tables, const std::string& file, const NcclHints& hints,
                                   std::vector<std::string>& notes) {
   std::vector<NcclRun> runs;

@@ -15,6 +15,9 @@ struct NcclHints {
   int gpus_per_node = 0;
 };
 
+/// The value of --op: a collective by its own name or by that of its test.
+Collective parse_collective(const std::string& text);
+
 /// A table whose collective and ranks are known.
 struct NcclRun {
   std::string place;  // "file:line"

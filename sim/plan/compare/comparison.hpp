@@ -51,7 +51,7 @@ struct Comparison {
   }
 };
 
-/// Throws InputError, with the scenario's name, if one is not legal.
-Comparison compare(const std::vector<NamedScenario>& scenarios);
+/// Its progress is in cases. Throws InputError, with the scenario's name, if one is not legal.
+Comparison compare(const Presets& presets, const std::vector<NamedScenario>& scenarios, const Runtime& runtime);
 
 }  // namespace ringsim

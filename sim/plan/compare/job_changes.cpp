@@ -68,8 +68,8 @@ void add_nccl_change(JobChanges& changes, const Job& from, const Job& to) {
   changes.back().inputs = {{"cluster.nccl", "the fit of " + from.cluster.name, "the fit of " + to.cluster.name}};
 }
 
-void add_cluster_changes(JobChanges& changes, const Job& from, const Job& to) {
-  add_change(changes, "cluster.gpu", write_gpu(from.cluster.gpu), write_gpu(to.cluster.gpu),
+void add_cluster_changes(JobChanges& changes, const Presets& presets, const Job& from, const Job& to) {
+  add_change(changes, "cluster.gpu", write_gpu(presets, from.cluster.gpu), write_gpu(presets, to.cluster.gpu),
              [&to](Job& job) { job.cluster.gpu = to.cluster.gpu; });
   const std::size_t first = changes.size();
   add_each_key(changes, "cluster", fabric_fields(), [](auto& job) -> auto& { return job.cluster.fabric; }, from, to);
@@ -93,10 +93,10 @@ void add_workload_changes(JobChanges& changes, const Job& from, const Job& to) {
 
 }  // namespace
 
-std::vector<JobChange> changes_between(const Job& from, const Job& to) {
+std::vector<JobChange> changes_between(const Presets& presets, const Job& from, const Job& to) {
   JobChanges changes;
-  add_cluster_changes(changes, from, to);
-  add_change(changes, "model", write_model(from.model), write_model(to.model),
+  add_cluster_changes(changes, presets, from, to);
+  add_change(changes, "model", write_model(presets, from.model), write_model(presets, to.model),
              [&to](Job& job) { job.model = to.model; });
 
   std::size_t first = changes.size();

@@ -17,6 +17,6 @@ struct JobChange {
 
 /// What turns one job into the other: hardware, model, software, workload, GPU count, then layout. `to` must outlive
 /// the result.
-std::vector<JobChange> changes_between(const Job& from, const Job& to);
+std::vector<JobChange> changes_between(const Presets& presets, const Job& from, const Job& to);
 
 }  // namespace ringsim

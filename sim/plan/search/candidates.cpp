@@ -21,10 +21,10 @@ Job checked(Job job, const Pinned& pinned) {
 
 }  // namespace
 
-Candidates::Candidates(const Job& job, const Pinned& pinned)
+Candidates::Candidates(const Job& job, const Pinned& pinned, const Runtime& runtime)
     : job_(checked(job, pinned)),
       pinned_(pinned),
-      simulator_(job),
+      simulator_(job, runtime),
       ladders_{candidate_choices(job, pinned, false), candidate_choices(job, pinned, true)} {
   if (pinned.layout && ladders_[1].empty()) ladders_[1] = ladders_[0];
   for (const Layout& layout : candidate_layouts(job, pinned)) {
@@ -74,6 +74,7 @@ std::vector<int> Candidates::zero_stages(const Layout& layout) const {
 }
 
 std::optional<Partition> Candidates::select(const Candidate& candidate, std::int64_t context) {
+  simulator_.runtime().throw_if_cancelled();
   job_.workload.context = context;
   candidate.apply(job_);
   if (candidate.chunk != 0 && searches_chunks(job_, pinned_)) {

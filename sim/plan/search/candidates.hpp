@@ -16,7 +16,7 @@ enum class Depth { sketch, typical_ranks, full };
 class Candidates {
  public:
   /// Throws NoLayoutError if there is none, and KeyError if the job is not legal.
-  Candidates(const Job& job, const Pinned& pinned);
+  Candidates(const Job& job, const Pinned& pinned, const Runtime& runtime = {});
 
   /// One for each layout, with the defaults of the other choices.
   const std::vector<Candidate>& plain() const { return plain_; }
@@ -27,7 +27,8 @@ class Candidates {
   /// The ZeRO stages that the layout may have.
   std::vector<int> zero_stages(const Layout& layout) const;
 
-  /// Sets job() to the candidate; nothing if that context breaks one of its limits.
+  /// Sets job() to the candidate; nothing if that context breaks one of its limits. Every step of a search comes
+  /// here, so this is where it throws Cancelled.
   std::optional<Partition> select(const Candidate& candidate, std::int64_t context);
   /// With the software's headroom.
   bool fits(const Candidate& candidate, std::int64_t context);

@@ -14,8 +14,8 @@ namespace ringsim {
 class Search {
  public:
   /// Throws as Candidates does.
-  Search(const Job& job, const Pinned& pinned, double max_step_s = HUGE_VAL)
-      : candidates_(job, pinned), max_step_s_(max_step_s) {}
+  Search(const Job& job, const Pinned& pinned, double max_step_s = HUGE_VAL, const Runtime& runtime = {})
+      : candidates_(job, pinned, runtime), max_step_s_(max_step_s) {}
 
   /// The most tokens a second, if a sequence then takes less than `to_beat_s`.
   std::optional<Job> fastest(std::int64_t context, double to_beat_s = HUGE_VAL);

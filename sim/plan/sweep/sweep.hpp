@@ -3,20 +3,12 @@
 #include <string>
 #include <vector>
 
+#include "ringsim/inputs.hpp"
+#include "ringsim/outcomes.hpp"
 #include "sim/predict/prediction.hpp"
 
 namespace ringsim {
 
-/// One --vary KEY=a,b,c.
-struct SweepAxis {
-  std::string key;                  // dotted
-  std::vector<std::string> values;  // YAML text
-
-  bool operator==(const SweepAxis&) const = default;
-};
-
-/// `failed`: ringsim itself did, on a point that may be legal.
-enum class PointStatus { fits, does_not_fit, illegal, failed };
 template <>
 inline constexpr auto enum_names<PointStatus> = std::array{"fits", "does_not_fit", "illegal", "failed"};
 
@@ -46,12 +38,6 @@ struct SweepRow {
   std::vector<std::string> outside_validation;
 
   bool is_predicted() const { return status == PointStatus::fits || status == PointStatus::does_not_fit; }
-};
-
-/// Every `count`th point, starting from point `number` - 1.
-struct Shard {
-  int number = 1;
-  int count = 1;
 };
 
 struct Sweep {

@@ -49,17 +49,32 @@ std::vector<std::string> split_values(const std::string& list) {
 SweepAxis parse_axis(const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos) throw InputError("expected KEY=a,b,c, such as workload.context=128K,1M");
-  SweepAxis axis{without_margins(text.substr(0, equals)), split_values(text.substr(equals + 1))};
-  if (axis.key == "context") axis.key = "workload.context";
-  std::set<std::string> seen;
-  for (const std::string& value : axis.values) {
-    if (value.empty()) throw InputError("a value is empty; write null to leave the key unset");
-    if (value.size() == 3 && value[0] == '0' && value.find_first_not_of("0123456789") == std::string::npos) {
-      throw InputError("commas separate values here; write 1024, not 1,024");
+  return {without_margins(text.substr(0, equals)), split_values(text.substr(equals + 1))};
+}
+
+/// `shown`: how a message names the axis that `make` returns.
+template <typename Make>
+void add_axis(std::vector<SweepAxis>& axes, const std::string& shown, const Make& make) {
+  try {
+    SweepAxis axis = make();
+    if (axis.key == "context") axis.key = "workload.context";
+    if (axis.values.empty()) throw InputError("it has no values");
+    std::set<std::string> seen;
+    for (const std::string& value : axis.values) {
+      if (value.empty()) throw InputError("a value is empty; write null to leave the key unset");
+      if (value.size() == 3 && value[0] == '0' && value.find_first_not_of("0123456789") == std::string::npos) {
+        throw InputError("commas separate values here; write 1024, not 1,024");
+      }
+      if (!seen.insert(value).second) throw InputError(fmt::format("'{:.60}' is listed twice", value));
     }
-    if (!seen.insert(value).second) throw InputError(fmt::format("'{:.60}' is listed twice", value));
+    if (std::ranges::count(axes, axis.key, &SweepAxis::key) > 0) throw InputError("that key is already varied");
+    if (point_count(axes) * std::ssize(axis.values) > max_sweep_points) {
+      throw InputError(fmt::format("a sweep has at most {} points", format_count(max_sweep_points)));
+    }
+    axes.push_back(std::move(axis));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--vary {:.200}: {}", shown, error.what()));
   }
-  return axis;
 }
 
 bool is_below(const std::string& key, const std::string& parent) {
@@ -80,7 +95,7 @@ Scenario scenario_with(const SweepPoints& points, const std::vector<std::string>
     return std::ranges::count(setting.key, '.') + std::ranges::count(setting.key, '[');
   };
   std::ranges::stable_sort(settings.begin() + early, settings.end(), {}, depth_of);
-  return scenario_from_document(points.document, settings);
+  return scenario_from_document(points.presets, points.document, settings);
 }
 
 /// Of a point that can be read. Where the first cannot, each value of each axis gets a turn, in changing company.
@@ -121,11 +136,11 @@ class Digest {
   std::uint64_t value_ = 0xcbf29ce484222325;
 };
 
-void add_installation(Digest& digest) {
-  digest.add_file("/proc/self/exe");
+void add_presets(Digest& digest, const Presets& presets) {
   std::set<std::filesystem::path> files;
-  for (const PresetKind kind : {PresetKind::model, PresetKind::cluster, PresetKind::gpu, PresetKind::software}) {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(presets(kind).front().file.parent_path())) {
+  for (const PresetKind kind : preset_kinds) {
+    std::error_code absent;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(presets.folder(kind), absent)) {
       if (entry.path().extension() == ".yaml") files.insert(entry.path());
     }
   }
@@ -136,7 +151,7 @@ void add_installation(Digest& digest) {
 std::string resolved_text(const SweepPoints& points, const std::vector<std::string>& values) {
   try {
     const Scenario scenario = scenario_with(points, values);
-    std::string text = scenario_json(scenario.job).dump();
+    std::string text = scenario_json(points.presets, scenario.job).dump();
     for (const auto& [key, origin] : scenario.origins) text += " " + key;  // what is set is not searched for
     return text;
   } catch (const InputError&) {
@@ -148,31 +163,31 @@ std::string resolved_text(const SweepPoints& points, const std::vector<std::stri
 
 std::vector<SweepAxis> parse_axes(const std::vector<std::string>& texts) {
   std::vector<SweepAxis> axes;
-  std::int64_t points = 1;
-  for (const std::string& text : texts) {
-    try {
-      SweepAxis axis = parse_axis(text);
-      if (std::ranges::count(axes, axis.key, &SweepAxis::key) > 0) throw InputError("that key is already varied");
-      points *= std::ssize(axis.values);
-      if (points > max_sweep_points) {
-        throw InputError(fmt::format("a sweep has at most {} points", format_count(max_sweep_points)));
-      }
-      axes.push_back(std::move(axis));
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("--vary {:.200}: {}", text, error.what()));
-    }
-  }
+  for (const std::string& text : texts) add_axis(axes, text, [&] { return parse_axis(text); });
   return axes;
 }
 
+std::vector<SweepAxis> checked_axes(const std::vector<SweepAxis>& axes) {
+  std::vector<SweepAxis> checked;
+  for (const SweepAxis& axis : axes) add_axis(checked, axis.key, [&] { return axis; });
+  return checked;
+}
+
 Shard parse_shard(const std::string& text) {
+  const auto number_in = [](const std::string& part) {
+    return static_cast<int>(std::min<std::int64_t>(parse_count(part), max_sweep_points + 1));
+  };
   const std::size_t slash = text.find('/');
-  const std::int64_t number = parse_count(text.substr(0, slash));
-  const std::int64_t count = slash == std::string::npos ? 0 : parse_count(text.substr(slash + 1));
-  if (number < 1 || number > count || count > max_sweep_points) {
+  const Shard shard{number_in(text.substr(0, slash)),
+                    slash == std::string::npos ? 0 : number_in(text.substr(slash + 1))};
+  check_shard(shard);
+  return shard;
+}
+
+void check_shard(const Shard& shard) {
+  if (shard.number < 1 || shard.number > shard.count || shard.count > max_sweep_points) {
     throw InputError("expected NUMBER/COUNT, numbered from 1, such as 3/16");
   }
-  return {static_cast<int>(number), static_cast<int>(count)};
 }
 
 std::string describe_point(const std::vector<SweepAxis>& axes, int point) {
@@ -186,10 +201,11 @@ std::string describe_point(const std::vector<SweepAxis>& axes, int point) {
 
 Scenario SweepPoints::scenario_at(int point) const { return scenario_with(*this, values_at(axes, point)); }
 
-std::string SweepPoints::identity() const {
+std::string SweepPoints::identity(std::string_view build) const {
   const std::vector<std::string> anchor = readable_values(*this);
   Digest digest;
-  add_installation(digest);
+  digest.add(build);
+  add_presets(digest, presets);
   digest.add(resolved_text(*this, anchor));
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     digest.add(axes[axis].key);

@@ -6,8 +6,7 @@
 #include <cmath>
 
 #include "sim/core/units.hpp"
-#include "sim/scenario/presets/known_gpus.hpp"
-#include "sim/scenario/sections/cluster_section.hpp"
+#include "sim/cost/gpu_product.hpp"
 
 namespace ringsim {
 namespace {
@@ -66,10 +65,9 @@ void note_nvlink(Sentences& notes, const Cluster& cluster) {
   const Fabric& fabric = cluster.fabric;
   if (fabric.node != NodeKind::nvswitch && fabric.node != NodeKind::nvlink_mesh) return;
   const double given = fabric.nvlink_bytes_per_s;
-  const KnownGpu* known = gpu_with_preset(cluster.gpu.preset);
-  double rated = known == nullptr ? 0 : known->nvlinks * known->nvlink_bytes_per_s;
+  double rated = cluster.gpu.product ? cluster.gpu.product->nvlink_bytes_per_s() : 0;
   if (given == rated) return;
-  const double preset = cluster.preset.empty() ? 0 : preset_cluster(cluster.preset).fabric.nvlink_bytes_per_s;
+  const double preset = cluster.as_preset ? cluster.as_preset->fabric.nvlink_bytes_per_s : 0;
   if (given == preset) return;
   if (rated == 0) rated = preset;
   const int domain = fabric.gpus_per_node * fabric.nodes_per_nvlink_domain;
@@ -89,7 +87,7 @@ void note_nvlink(Sentences& notes, const Cluster& cluster) {
 
 void note_pcie(Sentences& notes, const Cluster& cluster) {
   // Sixteen lanes of PCIe 5 in both directions, or of PCIe 4 on the GPUs that have no more.
-  const bool has_pcie_4 = cluster.gpu.preset == "l40s" || cluster.gpu.preset.starts_with("a100");
+  const bool has_pcie_4 = cluster.gpu.product && cluster.gpu.product->pcie_generation == 4;
   for (const auto& [key, given] : {std::pair{"pcie_bandwidth", cluster.fabric.pcie_bytes_per_s},
                                    {"host_bandwidth", cluster.fabric.host_bytes_per_s}}) {
     if (given != 128e9 && (given != 64e9 || !has_pcie_4)) continue;

@@ -12,8 +12,6 @@
 namespace ringsim {
 namespace {
 
-constexpr const char* offload_key = "software.offload=";
-
 /// A context can break a limit on documents or on chunks.
 bool is_legal_and_fits(const Job& job) {
   try {
@@ -89,11 +87,11 @@ std::optional<std::int64_t> longest_context_in_layout(Job job) {
   return index < 0 || grid_context(index) <= job.workload.cached ? 0 : grid_context(index);
 }
 
-std::vector<std::string> memory_remedies(const Job& job, const Memory& memory) {
+std::vector<std::string> memory_remedies(const Job& job, const Memory& memory, const std::vector<Saving>& offloadings) {
   std::vector<std::string> remedies;
   if (!memory.fits_host()) remedies.emplace_back("offloading less, or more host memory (cluster.host_memory)");
   std::optional<std::string> settings = sufficient_savings(job);
-  for (const Saving& offloading : offloadings_for(job)) {
+  for (const Saving& offloading : offloadings) {
     if (!settings) settings = sufficient_savings(job, offloading);
   }
   if (settings) remedies.push_back(*settings);
@@ -122,12 +120,11 @@ std::vector<Saving> offloadings_for(const Job& job) {
     if (offload == job.software.offload || !std::ranges::includes(offload, job.software.offload)) continue;
     std::vector<std::string> names(offload.size());
     std::ranges::transform(offload, names.begin(), [](Offload what) { return name_of(what); });
-    savings.push_back({offload_key + (names.size() == 1 ? names.front() : fmt::format("[{}]", fmt::join(names, ","))),
-                       [offload](Job& changed) { changed.software.offload = offload; }});
+    savings.push_back(
+        {"software.offload=" + (names.size() == 1 ? names.front() : fmt::format("[{}]", fmt::join(names, ","))),
+         [offload](Job& changed) { changed.software.offload = offload; }});
   }
   return savings;
 }
-
-bool is_offloading_remedy(const std::string& remedy) { return remedy.find(offload_key) != std::string::npos; }
 
 }  // namespace ringsim

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/scenario/scenario.hpp"
+#include "sim/workload/job.hpp"
 #include "sim/workload/memory/memory.hpp"
 
 namespace ringsim {
@@ -16,9 +16,6 @@ namespace ringsim {
 /// of documents fixes the length.
 std::optional<std::int64_t> longest_context_in_layout(Job job);
 
-/// Changes that make the job fit under its own layout, each one checked.
-std::vector<std::string> memory_remedies(const Job& job, const Memory& memory);
-
 struct Saving {
   std::string setting;
   std::function<void(Job&)> apply;
@@ -26,6 +23,9 @@ struct Saving {
 
 /// More offloading than the job has, the least first; none where the software or the cluster cannot.
 std::vector<Saving> offloadings_for(const Job& job);
-bool is_offloading_remedy(const std::string& remedy);
+
+/// Changes that make the job fit under its own layout, each one checked, and last the advice to try another. It turns
+/// to `offloadings` only where nothing else suffices.
+std::vector<std::string> memory_remedies(const Job& job, const Memory& memory, const std::vector<Saving>& offloadings);
 
 }  // namespace ringsim

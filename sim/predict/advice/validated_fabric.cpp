@@ -6,8 +6,7 @@
 #include <cmath>
 
 #include "sim/core/units.hpp"
-#include "sim/scenario/presets/known_gpus.hpp"
-#include "sim/scenario/sections/cluster_section.hpp"
+#include "sim/cost/gpu_product.hpp"
 
 namespace ringsim {
 namespace {
@@ -16,6 +15,7 @@ namespace {
 constexpr double published_nvlink_latency_s = 0.6e-6;
 constexpr double published_pcie_latency_s = 0.25e-6;
 constexpr double published_pcie_bytes_per_s = 31.5e9;
+constexpr int published_pcie_capability = 89;  // of the GPUs that ran over PCIe
 constexpr double published_nic_latency_s = 2.7e-6;
 constexpr double published_switch_latency_s = 0.3e-6;
 constexpr double published_least_nic_bytes_per_s = 12.5e9;  // for each GPU
@@ -54,7 +54,8 @@ class LinkDoubts {
   }
 
   void add_node(const Gpu& gpu, int joined_gpus) {
-    if (fabric_.node == NodeKind::pcie && gpu.preset == "l40s") {
+    if (fabric_.node == NodeKind::pcie && gpu.product &&
+        gpu.product->id.compute_capability == published_pcie_capability) {
       add_rate("PCIe links", fabric_.pcie_bytes_per_s, published_pcie_bytes_per_s, published_pcie_bytes_per_s);
       add_latency("PCIe", fabric_.pcie_latency_s, published_pcie_latency_s);
       return;
@@ -62,17 +63,16 @@ class LinkDoubts {
     add(fabric_.node != NodeKind::nvswitch, "a node without NVSwitches");
     if (fabric_.node != NodeKind::nvswitch) return;
     add_latency("scale-up", fabric_.nvlink_latency_s, published_nvlink_latency_s);
-    const KnownGpu* known = gpu_with_preset(gpu.preset);
-    if (known == nullptr) return;  // the GPU itself is then outside
-    const double rated = known->nvlinks * known->nvlink_bytes_per_s;
+    if (!gpu.product) return;  // the GPU itself is then outside
+    const double rated = gpu.product->nvlink_bytes_per_s();
     add_rate("NVLinks", fabric_.nvlink_bytes_per_s, rated, rated);
-    add(joined_gpus > (gpu.preset == "gb200" ? 72 : 8), "a larger NVLink domain than this GPU's own");
+    add(joined_gpus > gpu.product->nvlink_domain_gpus, "a larger NVLink domain than this GPU's own");
   }
 
   /// Figures that were changed by hand, so that they still bear the source of their preset's.
   void add_nccl(const Cluster& cluster) {
-    if (cluster.preset.empty()) return;
-    const NcclModel& preset = preset_cluster(cluster.preset).nccl;
+    if (!cluster.as_preset) return;
+    const NcclModel& preset = cluster.as_preset->nccl;
     if (cluster.nccl.source != preset.source) return;
     std::string keys;
     for (const NcclFigure& figure : nccl_figures()) {

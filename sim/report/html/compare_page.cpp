@@ -58,7 +58,7 @@ void add_causes(Page& page, const Comparison& comparison) {
 
 }  // namespace
 
-std::string compare_page(const Comparison& comparison, const std::string& command) {
+std::string compare_page(const Presets& presets, const Comparison& comparison, const std::string& command) {
   Page page("comparison", compare_answer(comparison));
   std::vector<Page::Tile> tiles;
   std::vector<LabelledPrediction> cases;
@@ -84,7 +84,7 @@ std::string compare_page(const Comparison& comparison, const std::string& comman
   for (const LabelledPrediction& one : cases) add_layer_timelines(page, one, false);
   add_assumptions(page, cases);
   page.add_list(notes);
-  add_reproduction(page, command, cases);
+  add_reproduction(presets, page, command, cases);
   return page.html();
 }
 

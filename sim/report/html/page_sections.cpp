@@ -195,11 +195,12 @@ void add_assumptions(Page& page, const std::vector<LabelledPrediction>& cases) {
   if (!shared.empty()) page.add_facts(shared);
 }
 
-void add_reproduction(Page& page, const std::string& command, const std::vector<LabelledPrediction>& cases) {
+void add_reproduction(const Presets& presets, Page& page, const std::string& command,
+                      const std::vector<LabelledPrediction>& cases) {
   page.add_command(command);
   for (const auto& [label, prediction] : cases) {
     page.add_folded_code(fmt::format("Every input of {}, as a file for ringsim run", label),
-                         json_document(scenario_json(prediction->job)));
+                         json_document(scenario_json(presets, prediction->job)));
     if (const std::string launch = launch_text(*prediction); !launch.empty())
       page.add_folded_code(fmt::format("{} settings for {}", prediction->job.software.name, label), launch.substr(1));
   }

@@ -5,6 +5,7 @@
 
 #include "sim/predict/prediction.hpp"
 #include "sim/report/html/page.hpp"
+#include "sim/scenario/presets/presets.hpp"
 
 namespace ringsim {
 
@@ -30,9 +31,10 @@ void start_assumptions(Page& page);
 void add_assumptions(Page& page, const std::vector<LabelledPrediction>& cases);
 
 /// The command, and each case's resolved scenario and launch settings.
-void add_reproduction(Page& page, const std::string& command, const std::vector<LabelledPrediction>& cases);
+void add_reproduction(const Presets& presets, Page& page, const std::string& command,
+                      const std::vector<LabelledPrediction>& cases);
 
-/// What the GPUs of the fullest stage do during one layer.
+/// What the GPUs of the fullest stage do during one layer, from the prediction's timeline.
 void add_layer_timelines(Page& page, const LabelledPrediction& subject, bool with_backward);
 
 }  // namespace ringsim

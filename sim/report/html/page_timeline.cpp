@@ -4,14 +4,12 @@
 #include <map>
 
 #include "sim/core/units.hpp"
-#include "sim/predict/step_timeline.hpp"
 #include "sim/report/html/page_sections.hpp"
 #include "sim/report/wording.hpp"
 
 namespace ringsim {
 namespace {
 
-constexpr int most_drawn_ranks = 8;
 constexpr std::size_t most_drawn_spans = 240;  // of a rank; more would be thinner than a pixel
 
 /// In the order of Cause, and of Stream.
@@ -79,12 +77,11 @@ std::string busy_sentence(const Timeline::BlockSpans& block) {
 
 void add_layer_timelines(Page& page, const LabelledPrediction& subject, bool with_backward) {
   const Prediction& prediction = *subject.prediction;
-  if (!has_timeline(prediction)) {
+  if (!prediction.timeline) {
     page.add_paragraph(fmt::format("The step of {} has too many micro-batches to draw.", subject.label));
     return;
   }
-  const Timeline timeline = timeline_for(prediction, most_drawn_ranks);
-  const Timeline::Stage& stage = timeline.stages[prediction.memory.stage];
+  const Timeline::Stage& stage = prediction.timeline->stages[prediction.memory.stage];
   for (const Pass pass : {Pass::forward, Pass::backward}) {
     const Timeline::BlockSpans* block = main_block(stage, pass);
     if (block == nullptr || (pass == Pass::backward && !with_backward)) continue;

@@ -25,8 +25,9 @@ std::vector<std::string> point_details(const Prediction& prediction) {
 
 class PlanPage {
  public:
-  explicit PlanPage(const std::vector<NamedPlan>& plans)
+  PlanPage(const std::vector<NamedPlan>& plans, const TradeOffs& trade_offs)
       : plans_(plans),
+        trade_offs_(trade_offs),
         request_(plans.front().plan.request),
         kind_(plans.front().plan.job.workload.kind),
         marks_batches_(batches_differ(predictions_of(plans))),
@@ -40,7 +41,7 @@ class PlanPage {
     std::ranges::stable_sort(rows_, {}, [](const LabelledPrediction& row) { return row.prediction->job.gpus; });
   }
 
-  std::string html(const std::string& command) {
+  std::string html(const Presets& presets, const std::string& command) {
     if (answers_.empty()) {
       add_rows();
       page_.add_command(command);
@@ -57,7 +58,7 @@ class PlanPage {
     page_.start_section("One layer, GPU by GPU");
     for (const LabelledPrediction& answer : answers_) add_layer_timelines(page_, answer, plans_.size() == 1);
     add_assumptions(page_, answers_);
-    add_reproduction(page_, command, answers_);
+    add_reproduction(presets, page_, command, answers_);
     return page_.html();
   }
 
@@ -72,6 +73,10 @@ class PlanPage {
   }
 
   int colour_of(const NamedPlan& named) const { return &named - plans_.data(); }
+
+  const TradeOffs::OfPlan& trade_offs_for(const NamedPlan& named) const {
+    return trade_offs_.by_plan.at(&named - plans_.data());
+  }
 
   ChartAxis step_axis() const { return {step_name(kind_), Measure::seconds, true}; }
 
@@ -161,7 +166,7 @@ class PlanPage {
     PointChart use{contexts, {"MFU", Measure::share}};
     for (const NamedPlan& named : plans_) {
       if (named.plan.answer() == nullptr) continue;
-      const ContextCurves curves = context_curves(named.plan);
+      const ContextCurves& curves = trade_offs_for(named).curves;
       PointChart::Series times{row_label(named, *named.plan.answer()), colour_of(named)};
       PointChart::Series same = times;
       PointChart::Series fastest{
@@ -226,10 +231,9 @@ class PlanPage {
   }
 
   void add_frontier() {
-    const std::int64_t context = common_context(plans_);
     PointChart chart = frontier_axes();
     for (const NamedPlan& named : plans_) {
-      std::vector<Prediction> rivals = rival_layouts(named.plan, context);
+      std::vector<Prediction> rivals = trade_offs_for(named).rivals;
       const BudgetTerms& terms = named.plan.request.budget;
       std::erase_if(rivals, [&](const Prediction& rival) { return !time_and_cost(rival, terms); });
       std::vector<TimeAndCost> points;
@@ -252,7 +256,7 @@ class PlanPage {
     const std::string prices =
         has_prices ? " Each line is at its own cluster's price." : " An hour of any GPU counts the same.";
     page_.start_section("Cost against time");
-    page_.add_chart(fmt::format("Layouts at {} tokens", format_count(context)),
+    page_.add_chart(fmt::format("Layouts at {} tokens", format_count(trade_offs_.context)),
                     "Lower is cheaper, and further left is sooner. Each dot is one of the more promising layouts of a "
                     "GPU count; the line "
                     "joins those that no other dot beats in both." +
@@ -261,6 +265,7 @@ class PlanPage {
   }
 
   const std::vector<NamedPlan>& plans_;
+  const TradeOffs& trade_offs_;
   const PlanRequest& request_;  // the first plan's: all share it, other than its prices
   WorkloadKind kind_;
   bool marks_batches_;
@@ -271,8 +276,9 @@ class PlanPage {
 
 }  // namespace
 
-std::string plan_page(const std::vector<NamedPlan>& plans, const std::string& command) {
-  return PlanPage(plans).html(command);
+std::string plan_page(const Presets& presets, const std::vector<NamedPlan>& plans, const TradeOffs& trade_offs,
+                      const std::string& command) {
+  return PlanPage(plans, trade_offs).html(presets, command);
 }
 
 }  // namespace ringsim

@@ -44,7 +44,7 @@ void add_time_parts(Page& page, const Prediction& prediction) {
 
 }  // namespace
 
-std::string run_page(const Prediction& prediction, const std::string& command) {
+std::string run_page(const Presets& presets, const Prediction& prediction, const std::string& command) {
   const Job& job = prediction.job;
   const LabelledPrediction subject{fmt::format("{} {}", format_count(job.gpus), job.gpus == 1 ? "GPU" : "GPUs"),
                                    &prediction};
@@ -69,7 +69,7 @@ std::string run_page(const Prediction& prediction, const std::string& command) {
   page.start_section(prediction.fits ? "One layer, GPU by GPU" : "One layer, GPU by GPU, if it did fit");
   add_layer_timelines(page, subject, true);
   add_assumptions(page, {subject});
-  add_reproduction(page, command, {{"this step", &prediction}});
+  add_reproduction(presets, page, command, {{"this step", &prediction}});
   return page.html();
 }
 

@@ -17,14 +17,14 @@ Json difference_json(const Difference& difference) {
 
 }  // namespace
 
-Json compare_json(const Comparison& comparison) {
+Json compare_json(const Presets& presets, const Comparison& comparison) {
   const ComparedCase& baseline = comparison.baseline();
   Json cases = Json::array();
   for (const ComparedCase& one : comparison.cases) {
     Json json{{"name", one.name},
               {"speedup", value_if(baseline.prediction.fits && one.prediction.fits, comparison.speedup(one))},
               {"difference", value_if(&one != &baseline, difference_json(one.difference))}};
-    json.update(run_json(one.prediction));
+    json.update(run_json(presets, one.prediction));
     json.erase("format_version");
     cases.push_back(std::move(json));
   }

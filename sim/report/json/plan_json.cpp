@@ -4,14 +4,14 @@
 
 namespace ringsim {
 
-Json plan_json(const Plan& plan) {
+Json plan_json(const Presets& presets, const Plan& plan) {
   Json rows = Json::array();
   for (const PlanRow& row : plan.rows) {
     Json json{{"gpus", row.gpus}, {"context", nullptr}, {"step_time_s", nullptr}, {"limit", name_of(row.limit)}};
     if (row.prediction) {
       json["context"] = row.prediction->job.workload.context;
       json["idle_gpus"] = row.idle_gpus();
-      json.update(run_json(*row.prediction));
+      json.update(run_json(presets, *row.prediction));
       json.erase("format_version");
     } else {
       json["verdict"] = row.verdict ? Json(name_of(*row.verdict)) : Json();
@@ -29,12 +29,12 @@ Json plan_json(const Plan& plan) {
           {"rows", rows}};
 }
 
-Json plans_json(const std::vector<NamedPlan>& plans) {
-  if (plans.size() == 1) return plan_json(plans.front().plan);
+Json plans_json(const Presets& presets, const std::vector<NamedPlan>& plans) {
+  if (plans.size() == 1) return plan_json(presets, plans.front().plan);
   Json json{{"format_version", result_format_version}, {"answer", plans_answer(plans)}, {"plans", Json::array()}};
   for (const auto& [name, plan] : plans) {
     Json summary{{"name", name}};
-    summary.update(plan_json(plan));
+    summary.update(plan_json(presets, plan));
     for (const Json& row : summary["rows"]) json["rows"].emplace_back(Json{{"plan", name}}).update(row);
     summary.erase("rows");
     summary.erase("format_version");

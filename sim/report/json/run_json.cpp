@@ -72,7 +72,7 @@ Json time_parts_json(const TimeParts& time) {
   return json;
 }
 
-Json run_json(const Prediction& prediction) {
+Json run_json(const Presets& presets, const Prediction& prediction) {
   Json json{{"format_version", result_format_version},
             {"verdict", name_of(prediction.verdict())},
             {"fits", prediction.fits},
@@ -111,7 +111,7 @@ Json run_json(const Prediction& prediction) {
   json["launch"] = launch_json(prediction);
   if (!prediction.job.workload.document_samples.empty()) json["documents"] = documents_json(prediction.job.workload);
   json["notes"] = prediction.notes;
-  json["scenario"] = scenario_json(prediction.job);
+  json["scenario"] = scenario_json(presets, prediction.job);
   return json;
 }
 

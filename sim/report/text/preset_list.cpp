@@ -3,7 +3,6 @@
 #include <array>
 
 #include "sim/report/text/table.hpp"
-#include "sim/scenario/presets/presets.hpp"
 
 namespace ringsim {
 namespace {
@@ -18,31 +17,31 @@ constexpr std::array<PresetGroup, 4> preset_groups{{{PresetKind::model, "Models"
                                                     {PresetKind::gpu, "GPUs"},
                                                     {PresetKind::software, "Software"}}};
 
-std::string preset_description(const Preset& preset) {
-  const Node document = load_document(preset.file);
+std::string preset_description(const Presets& presets, const Preset& preset) {
+  const Node& document = presets.document(preset.file);
   const Node* description = document.find("description");
   return description == nullptr ? "" : description->scalar();
 }
 
 }  // namespace
 
-std::string preset_list_text() {
+std::string preset_list_text(const Presets& presets) {
   std::string text;
   for (const auto& [kind, title] : preset_groups) {
     std::vector<TableRow> rows;
-    for (const Preset& preset : presets(kind)) rows.push_back({preset.name, preset_description(preset)});
+    for (const Preset& preset : presets.all(kind)) rows.push_back({preset.name, preset_description(presets, preset)});
     text.append(text.empty() ? "" : "\n").append(title).append("\n").append(format_table(rows, "", 2));
   }
   return text;
 }
 
-std::string preset_list_json() {
+std::string preset_list_json(const Presets& presets) {
   Node result = Node::mapping({{"format_version", Node::number(1)}});
   for (const auto& [kind, title] : preset_groups) {
     Node& group = result.set(lower_case(title), Node::list());
-    for (const Preset& preset : presets(kind)) {
+    for (const Preset& preset : presets.all(kind)) {
       group.children.push_back(Node::mapping(
-          {{"name", Node::string(preset.name)}, {"description", Node::string(preset_description(preset))}}));
+          {{"name", Node::string(preset.name)}, {"description", Node::string(preset_description(presets, preset))}}));
     }
   }
   return json_text(result);

@@ -38,7 +38,6 @@ std::vector<std::pair<std::string, std::string>> csv_cells(const SweepRow& row) 
   const auto add = [&](const std::string& header, bool is_known, const auto& value) {
     cells.emplace_back(header, is_known ? delimited_cell(fmt::format("{}", value)) : "");
   };
-  // Later digits depend on what the worker simulated before, since SimGrid's clock never restarts.
   const auto add_figure = [&](const std::string& header, double value) {
     add(header, fits, fmt::format("{:.7g}", value));
   };

@@ -31,7 +31,8 @@ struct RankTracks {
   std::vector<MemorySample> memory;
 };
 
-std::vector<RankTracks> predicted_tracks(const Prediction& prediction);
+/// `timeline` is from trace_timeline.
+std::vector<RankTracks> predicted_tracks(const Prediction& prediction, const Timeline& timeline);
 std::vector<RankTracks> measured_tracks(const Measurement& measurement);
 
 /// Chrome's trace event format, with a process for each rank.

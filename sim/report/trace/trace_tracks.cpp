@@ -9,7 +9,6 @@
 namespace ringsim {
 namespace {
 
-constexpr int most_traced_ranks = 64;
 constexpr int most_memory_samples = 10'000;
 constexpr const char* left_out = "not shown, to keep the trace small";
 
@@ -106,8 +105,7 @@ std::vector<RankTracks::MemorySample> memory_samples(const Prediction& predictio
 
 }  // namespace
 
-std::vector<RankTracks> predicted_tracks(const Prediction& prediction) {
-  const Timeline timeline = timeline_for(prediction, std::max(most_traced_ranks / prediction.job.layout.pipeline, 1));
+std::vector<RankTracks> predicted_tracks(const Prediction& prediction, const Timeline& timeline) {
   int rank_count = 0;
   for (const Timeline::Stage& stage : timeline.stages) rank_count += stage.ranks.size();
   std::vector<RankTracks> ranks;

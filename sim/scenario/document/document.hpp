@@ -81,9 +81,10 @@ struct Node {
   bool operator==(const Node& other) const;
 };
 
-// Both refuse repeated keys, several documents, and anything past the limits above.
+// These refuse repeated keys, several documents, and anything past the limits above.
 
 Node load_document(const std::filesystem::path& file);
+Node document_of(const std::string& text, DocumentSource source);
 /// Text from the command line. `key` is the dotted key of its root; its paths start from the working folder.
 Node parse_document(const std::string& text, const std::string& origin = "", const std::string& key = "");
 

@@ -219,7 +219,14 @@ Node load_document(const std::filesystem::path& file) {
   if (bytes > max_document_bytes && bytes <= max_config_bytes && is_model_config(file)) {
     throw InputError(file.string() + ": this is a model's config, not a scenario; give it with --model");
   }
-  return build_tree(read_text_file(file, max_document_bytes), {file.string(), file.parent_path()}, "");
+  return document_of(read_text_file(file, max_document_bytes), {file.string(), file.parent_path()});
+}
+
+Node document_of(const std::string& text, DocumentSource source) {
+  if (std::ssize(text) > max_document_bytes) {
+    throw InputError(fmt::format("{}: larger than the limit of {:g} MB", source.label, max_document_bytes / 1e6));
+  }
+  return build_tree(text, std::move(source), "");
 }
 
 Node parse_document(const std::string& text, const std::string& origin, const std::string& key) {

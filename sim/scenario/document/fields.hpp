@@ -12,10 +12,11 @@
 //     return fields;
 //   }
 //
-//   for (const Tier& tier : resolve_bases(node, PresetKind::cluster)) read_fields(tier.keys, cluster_fields(),
-//   cluster); Node written = write_fields(cluster, cluster_fields()); Node schema = section_schema(PresetKind::cluster,
-//   fields_schema(cluster_fields()));
+//   read_fields(mapping, cluster_fields(), cluster);
+//   Node written = write_fields(cluster, cluster_fields());
+//   Node schema = fields_schema(cluster_fields());
 
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -36,19 +37,21 @@ struct Format {
   Node schema;
 };
 
-/// A key of a mapping that describes a `Record`.
-template <typename Record>
+/// A key of a mapping that describes a `Record`. `Context` is what reading and writing need besides, such as presets.
+template <typename Record, typename... Context>
 struct Field {
-  using Reader = std::function<void(const Node&, Record&)>;
-  using Writer = std::function<Node(const Record&)>;  // a null node leaves the key out
+  using Reader = std::function<void(const Node&, Record&, const Context&...)>;
+  using Writer = std::function<Node(const Record&, const Context&...)>;  // a null node leaves the key out
 
   /// `member` is a pointer to a member, or a generic lambda that returns a reference to one.
   template <typename Member, typename Value>
   Field(std::string field_key, std::string field_help, Member member, const Format<Value>& format)
       : Field(
             std::move(field_key), std::move(field_help), format.schema,
-            [member, from = format.read](const Node& node, Record& out) { std::invoke(member, out) = from(node); },
-            [member, to = format.write](const Record& in) { return to(std::invoke(member, in)); }) {}
+            [member, from = format.read](const Node& node, Record& out, const Context&...) {
+              std::invoke(member, out) = from(node);
+            },
+            [member, to = format.write](const Record& in, const Context&...) { return to(std::invoke(member, in)); }) {}
 
   /// A key that is not one member. With no writer it is only read.
   Field(std::string field_key, std::string field_help, Node field_schema, Reader reader, Writer writer = nullptr)
@@ -58,6 +61,15 @@ struct Field {
         read(std::move(reader)),
         write(std::move(writer)) {}
 
+  /// A key that needs no context, in a table where others do.
+  template <std::same_as<Field<Record>> Plain>
+    requires(sizeof...(Context) > 0)
+  Field(const Plain& plain)
+      : Field(plain.key, plain.help, plain.schema,
+              [from = plain.read](const Node& node, Record& out, const Context&...) { from(node, out); }) {
+    if (plain.write) write = [to = plain.write](const Record& in, const Context&...) { return to(in); };
+  }
+
   std::string key;
   std::string help;
   Node schema;
@@ -65,29 +77,30 @@ struct Field {
   Writer write;
 };
 
-template <typename Record>
-using Fields = std::vector<Field<Record>>;
+template <typename Record, typename... Context>
+using Fields = std::vector<Field<Record, Context...>>;
 
 /// Throws at the first key of the mapping that is not among `known`, with a suggestion.
 void check_keys(const Node& mapping, const std::vector<std::string>& known);
 
 /// Sets the members that the mapping names, in the table's order, and leaves the others as they are.
-template <typename Record>
-void read_fields(const Node& mapping, const Fields<Record>& fields, Record& record) {
+template <typename Record, typename... Context>
+void read_fields(const Node& mapping, const Fields<Record, Context...>& fields, Record& record,
+                 const Context&... context) {
   std::vector<std::string> known;
   known.reserve(fields.size());
-  for (const Field<Record>& field : fields) known.push_back(field.key);
+  for (const auto& field : fields) known.push_back(field.key);
   check_keys(mapping, known);
-  for (const Field<Record>& field : fields) {
-    if (const Node* value = mapping.find(field.key)) field.read(*value, record);
+  for (const auto& field : fields) {
+    if (const Node* value = mapping.find(field.key)) field.read(*value, record, context...);
   }
 }
 
-template <typename Record>
-Node write_fields(const Record& record, const Fields<Record>& fields) {
+template <typename Record, typename... Context>
+Node write_fields(const Record& record, const Fields<Record, Context...>& fields, const Context&... context) {
   Node mapping = Node::mapping();
-  for (const Field<Record>& field : fields) {
-    Node value = field.write ? field.write(record) : Node();
+  for (const auto& field : fields) {
+    Node value = field.write ? field.write(record, context...) : Node();
     if (!value.is_null()) mapping.set(field.key, std::move(value));
   }
   return mapping;
@@ -102,11 +115,13 @@ Node any_of_schema(std::vector<Node> alternatives);
 /// Offers the names, and accepts them in any letter case and with hyphens for underscores.
 Node names_schema(const std::vector<std::string>& names);
 
-template <typename Record>
-Node fields_schema(const Fields<Record>& fields) {
+/// `late` has the schema of each key whose own is null in the table, because it depends on the context.
+template <typename Record, typename... Context>
+Node fields_schema(const Fields<Record, Context...>& fields, const Node& late = {}) {
   Node properties = Node::mapping();
-  for (const Field<Record>& field : fields) {
-    properties.set(field.key, field.schema).set("description", Node::string(field.help));
+  for (const auto& field : fields) {
+    properties.set(field.key, field.schema.is_null() ? late.at(field.key) : field.schema)
+        .set("description", Node::string(field.help));
   }
   return mapping_schema(std::move(properties));
 }

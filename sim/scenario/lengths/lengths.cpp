@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cctype>
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <functional>
@@ -266,7 +267,11 @@ class LengthsFile {
   template <typename Relation>
   bool in_every_row(std::size_t header, std::size_t first, std::size_t second, Relation holds) const {
     const auto number = [&](std::size_t row, std::size_t column) {
-      return std::strtod(std::string(cell_at(row, column)).c_str(), nullptr);
+      std::string_view cell = cell_at(row, column);
+      cell.remove_prefix(std::min(cell.find_first_not_of(" \t+"), cell.size()));
+      double value = 0;
+      std::from_chars(cell.data(), cell.data() + cell.size(), value);
+      return value;
     };
     for (std::size_t row = header + 1; row < lines_.size(); ++row) {
       if (!holds(number(row, first), number(row, second))) return false;

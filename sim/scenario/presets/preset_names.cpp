@@ -8,7 +8,6 @@
 #include "sim/core/dump_text.hpp"
 #include "sim/core/names.hpp"
 #include "sim/scenario/document/document.hpp"
-#include "sim/scenario/presets/known_gpus.hpp"
 
 namespace ringsim {
 namespace {
@@ -113,16 +112,16 @@ std::optional<std::string> preset_of_hub_id(std::string_view id, const std::vect
   return preset_with_words(name_words(name), idle_model_words(), presets);
 }
 
-std::optional<std::string> preset_of_gpu_name(std::string_view name) {
+std::optional<GpuProduct> product_of_gpu_name(std::string_view name, const std::vector<GpuProduct>& products) {
   constexpr double memory_tolerance = 0.07;  // a B200 is sold as 180 GB and as 192
   NameWords words = name_words(name);
   const std::optional<int> memory_gb = take_memory_gb(words);
-  for (const KnownGpu& gpu : known_gpus()) {
+  for (const GpuProduct& gpu : products) {
     NameWords idle{"nvidia", "tesla", "dgx",  "hgx",  "tensor", "core", "gpu",  "sxm",
                    "sxm4",   "sxm5",  "sxm6", "hbm2", "hbm2e",  "hbm3", "hbm3e"};
     if (gpu.nvlinks == 0) idle.emplace_back("pcie");
     if (memory_gb && std::abs(*memory_gb - gpu.memory_gb) > memory_tolerance * gpu.memory_gb) continue;
-    if (preset_with_words(words, idle, {name_words(gpu.preset).front()})) return std::string(gpu.preset);
+    if (preset_with_words(words, idle, {name_words(gpu.preset).front()})) return gpu;
   }
   return std::nullopt;
 }

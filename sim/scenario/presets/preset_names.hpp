@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/cost/gpu_product.hpp"
+
 namespace ringsim {
 
 /// The one of `presets` that `name` spells with other separators or letter case: "DGX H100", "llama3.1_70b".
@@ -14,9 +16,9 @@ std::optional<std::string> respelt_preset(std::string_view name, const std::vect
 /// that might mean another shape or number format ("FP8", "Air", "v0.3") leaves it unknown, as does an unknown owner.
 std::optional<std::string> preset_of_hub_id(std::string_view id, const std::vector<std::string>& presets);
 
-/// The GPU preset that a datasheet's or the driver's name stands for: "H100-80GB", "NVIDIA A100-SXM4-40GB". A part
-/// with other clocks or memory, such as an H100 PCIe, has none.
-std::optional<std::string> preset_of_gpu_name(std::string_view name);
+/// The one of `products` that a datasheet's or the driver's name stands for: "H100-80GB", "NVIDIA A100-SXM4-40GB". A
+/// part with other clocks or memory, such as an H100 PCIe, has none.
+std::optional<GpuProduct> product_of_gpu_name(std::string_view name, const std::vector<GpuProduct>& products);
 
 /// As suggestion(), but never a preset that lacks a number or a whole word of `name`, since that is another model or
 /// GPU.

@@ -1,127 +1,12 @@
 #include "sim/scenario/presets/presets.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <map>
-#include <mutex>
 
-#include "sim/core/printable.hpp"
-#include "sim/core/units.hpp"
-#include "sim/scenario/document/fields.hpp"
-#include "sim/scenario/presets/known_gpus.hpp"
-#include "sim/scenario/presets/preset_names.hpp"
+#include "sim/core/files.hpp"
 
 namespace ringsim {
-namespace {
 
-std::vector<std::string> preset_names(PresetKind kind) {
-  std::vector<std::string> names;
-  for (const Preset& preset : presets(kind)) names.push_back(preset.name);
-  return names;
-}
-
-bool is_hardware(PresetKind kind) { return kind == PresetKind::gpu || kind == PresetKind::cluster; }
-
-/// Sweeps read thousands of scenarios, and presets do not change meanwhile.
-const Node& preset_document(const std::filesystem::path& file) {
-  static std::mutex mutex;
-  static std::map<std::filesystem::path, Node> documents;
-  const std::scoped_lock lock(mutex);
-  if (!documents.contains(file)) documents.emplace(file, load_document(file));
-  return documents.at(file);
-}
-
-Tier preset_tier(const Preset& preset) {
-  return {.keys = preset_document(preset.file), .file = preset.file, .is_preset = true};
-}
-
-/// The cluster preset that is built of this GPU, or of its twin with more memory.
-Tier cluster_tier_of(const KnownGpu& gpu) {
-  Tier tier = preset_tier(find_preset(PresetKind::cluster, gpu.cluster).value());
-  if (tier.keys.at("gpu").text == gpu.preset) return tier;
-  return {.keys = Node::mapping({{"base", Node::string(std::string(gpu.cluster))},
-                                 {"name", Node::string(fmt::format("dgx-{}", gpu.preset))},
-                                 {"gpu", Node::string(std::string(gpu.preset))}})};
-}
-
-/// A quantized preset's "BF16" release has the same shape, in 16 bits.
-Tier model_tier_of(const Preset& preset, const std::string& id) {
-  Tier tier = preset_tier(preset);
-  if (tier.keys.find("quantization") == nullptr || lower_case(id).find("bf16") == std::string::npos) return tier;
-  return {.keys = Node::mapping({{"base", Node::string(preset.name)},
-                                 {"name", Node::string(preset.name + "-bf16")},
-                                 {"quantization", Node()}})};
-}
-
-/// A preset by its own name, or by one that it has elsewhere.
-std::optional<Tier> named_tier(PresetKind kind, const std::string& name) {
-  if (const auto preset = find_preset(kind, name)) return preset_tier(*preset);
-  const std::vector<std::string> names = preset_names(kind);
-  std::optional<std::string> known = respelt_preset(name, names);
-  if (!known && kind == PresetKind::model) {
-    known = preset_of_hub_id(name, names);
-    if (known) return model_tier_of(find_preset(kind, *known).value(), name);
-  }
-  if (!known && is_hardware(kind)) {
-    known = preset_of_gpu_name(name);
-    if (known && kind == PresetKind::cluster) return cluster_tier_of(*gpu_with_preset(*known));
-  }
-  if (!known) return std::nullopt;
-  return preset_tier(find_preset(kind, *known).value());
-}
-
-InputError unknown_preset(const Node& reference, PresetKind kind) {
-  std::string advice =
-      (is_hardware(kind) ? hardware_suggestion : preset_suggestion)(reference.text, preset_names(kind));
-  if (kind == PresetKind::model && !advice.ends_with('?')) {
-    advice = "for another model or a quantized checkpoint, give the path of its config.json; " + advice;
-  } else if (is_hardware(kind) && !advice.ends_with('?') && !reference.path().has_extension()) {
-    advice += "; for another GPU, give a preset its figures: cluster.gpu.peak_flops, memory, memory_bandwidth and sms";
-  }
-  return reference.error(fmt::format("'{:.200}' is not a {} preset, and there is no file {:.300}; {}", reference.text,
-                                     name_of(kind), reference.path().string(), advice));
-}
-
-Tier open_tier(const Node& reference, PresetKind kind, bool is_base_of_preset,
-               const std::function<bool(const std::filesystem::path&)>& is_foreign) {
-  if (reference.is_mapping()) return {.keys = reference};
-  if (!reference.is_scalar() || reference.text.empty()) {
-    throw reference.error(fmt::format("expected the name of a {} preset, a path or a mapping", name_of(kind)));
-  }
-  if (!names_file(kind, reference)) {
-    if (std::optional<Tier> tier = named_tier(kind, reference.text)) return std::move(*tier);
-    throw unknown_preset(reference, kind);
-  }
-  const std::filesystem::path file = reference.path();
-  if (is_foreign && is_foreign(file)) {
-    return {.keys = {.key = reference.key, .source = reference.source, .line = reference.line},
-            .file = file,
-            .is_foreign = true};
-  }
-  try {
-    Node keys = is_base_of_preset ? preset_document(file) : load_document(file);
-    if (keys.entries().empty()) throw keys.error("the file is empty");
-    return {.keys = std::move(keys), .file = file};
-  } catch (const InputError& problem) {
-    throw reference.error(problem.what());
-  }
-}
-
-/// Results put the name, which is else the file's, inside sentences.
-void keep_name_on_one_line(Tier& tier) {
-  if (tier.is_foreign) return;
-  const Node* given = tier.keys.find("name");
-  Node name = given != nullptr ? *given : Node::string(tier.file.stem().string());
-  if (!name.is_scalar() || one_line(name.text) == name.text) return;
-  name.text = one_line(name.text);
-  tier.keys.set("name", std::move(name));
-}
-
-}  // namespace
-
-std::vector<Preset> shipped_files(std::string_view name) {
-  const auto folder = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() / "share/ringsim" / name;
+std::vector<Preset> presets_in(const std::filesystem::path& folder) {
   std::vector<Preset> found;
   std::error_code absent;
   for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
@@ -131,95 +16,44 @@ std::vector<Preset> shipped_files(std::string_view name) {
   return found;
 }
 
-const std::vector<Preset>& presets(PresetKind kind) {
-  static const std::array all{shipped_files("models"), shipped_files("clusters"), shipped_files("gpus"),
-                              shipped_files("software")};
-  return all.at(static_cast<std::size_t>(kind));
+Presets::Presets(std::filesystem::path data_dir) : data_dir_(std::move(data_dir)) {
+  for (const PresetKind kind : preset_kinds) listed_[kind] = presets_in(folder(kind));
 }
 
-std::optional<Preset> find_preset(PresetKind kind, std::string_view name) {
+std::filesystem::path Presets::folder(PresetKind kind) const {
+  constexpr std::array<const char*, preset_kinds.size()> names{"models", "clusters", "gpus", "software"};
+  return data_dir_ / names.at(static_cast<std::size_t>(kind));
+}
+
+std::optional<Preset> Presets::find(PresetKind kind, std::string_view name) const {
   const std::string wanted = lower_case(name);
-  for (const Preset& preset : presets(kind)) {
+  for (const Preset& preset : all(kind)) {
     if (lower_case(preset.name) == wanted) return preset;
   }
   return std::nullopt;
 }
 
-bool names_file(PresetKind kind, const Node& reference) {
-  if (find_preset(kind, reference.text)) return false;
-  std::error_code absent;
-  const auto status = std::filesystem::status(reference.path(), absent);
-  if (!std::filesystem::is_directory(status)) return std::filesystem::exists(status);
-  // A folder of results may well be called h100.
-  const bool holds_model =
-      kind == PresetKind::model && std::filesystem::exists(reference.path() / "config.json", absent);
-  return holds_model || !named_tier(kind, reference.text);
+const Node& Presets::document(const std::filesystem::path& file) const {
+  const std::scoped_lock lock(mutex_);
+  if (!read_.contains(file)) {
+    const std::string text = read_text_file(file, max_document_bytes);
+    read_.emplace(file, ReadFile{text, document_of(text, {file.string(), file.parent_path()})});
+  }
+  return read_.at(file).document;
 }
 
-bool names_a_base(const Node& node) { return !node.is_mapping() || node.find("base") != nullptr; }
-
-std::vector<Tier> resolve_bases(const Node& node, PresetKind kind,
-                                const std::function<bool(const std::filesystem::path&)>& is_foreign) {
-  std::vector<Tier> tiers;
-  for (std::optional<Node> reference = node; reference;) {
-    Tier tier = open_tier(*reference, kind, std::ranges::any_of(tiers, &Tier::is_preset), is_foreign);
-    for (const Tier& earlier : tiers) {
-      if (std::error_code ignored; std::filesystem::equivalent(earlier.file, tier.file, ignored)) {
-        throw reference->error(fmt::format("the bases loop: {} is its own base", tier.file.string()));
-      }
+bool Presets::is_current() const {
+  const auto is_as_listed = [&](PresetKind kind) { return presets_in(folder(kind)) == all(kind); };
+  // By its text, since two edits in quick succession can leave a file the same size and time.
+  const auto is_as_read = [](const auto& entry) {
+    try {
+      return read_text_file(entry.first, max_document_bytes) == entry.second.text;
+    } catch (const InputError&) {
+      return false;
     }
-    if (tiers.size() > max_bases) throw reference->error(fmt::format("a chain of over {} bases", max_bases));
-    check_format_version(tier.keys);
-    const Node* base = tier.keys.find("base");
-    reference = base == nullptr ? std::nullopt : std::optional(*base);
-    for (const char* key : {"base", "description", "format_version"}) tier.keys.erase(key);
-    keep_name_on_one_line(tier);
-    tiers.push_back(std::move(tier));
-  }
-  std::ranges::reverse(tiers);
-  return tiers;
-}
-
-std::string name_of(const std::vector<Tier>& tiers) {
-  std::string name = "custom";
-  for (const Tier& tier : tiers) {
-    if (!tier.file.empty()) name = tier.file.stem().string();
-  }
-  return name;
-}
-
-void check_format_version(const Node& mapping) {
-  const Node* version = mapping.find("format_version");
-  if (version != nullptr && version->parse(parse_number) != scenario_format_version) {
-    throw version->error(fmt::format("this release reads version {}, not '{:.20}'; a later file needs a later ringsim",
-                                     scenario_format_version, version->text));
-  }
-}
-
-Node relative_to_preset(const Node& keys, const std::string& preset, const Node& preset_keys) {
-  Node changes = Node::mapping({{"base", Node::string(preset)}});
-  for (const Node& entry : keys.entries()) {
-    const Node* original = preset_keys.find(entry.name);
-    if (original == nullptr || *original != entry) changes.set(entry.name, entry);
-  }
-  for (const Node& original : preset_keys.entries()) {
-    if (keys.find(original.name) == nullptr) changes.set(original.name, Node());
-  }
-  return changes.children.size() == 1 ? Node::string(preset) : changes;
-}
-
-Node section_schema(PresetKind kind, Node keys_schema) {
-  Node examples = Node::list();
-  for (const Preset& preset : presets(kind)) examples.children.push_back(Node::string(preset.name));
-  const Node reference = Node::mapping({{"type", Node::string("string")},
-                                        {"description", Node::string("a preset's name, or a path")},
-                                        {"examples", examples}});
-  Node properties = keys_schema.at("properties");
-  properties.set("base", reference);
-  properties.set("description", as::text().schema);
-  properties.set("format_version", as::one_of({scenario_format_version}).schema);
-  keys_schema.set("properties", std::move(properties));
-  return any_of_schema({reference, std::move(keys_schema)});
+  };
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::all_of(preset_kinds, is_as_listed) && std::ranges::all_of(read_, is_as_read);
 }
 
 }  // namespace ringsim

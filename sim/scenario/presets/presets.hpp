@@ -2,7 +2,8 @@
 
 #include <array>
 #include <filesystem>
-#include <functional>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,54 +18,48 @@ enum class PresetKind { model, cluster, gpu, software };
 template <>
 inline constexpr auto enum_names<PresetKind> = std::array{"model", "cluster", "gpu", "software"};
 
-inline constexpr int scenario_format_version = 1;
-inline constexpr int max_bases = 32;
+inline constexpr std::array preset_kinds{PresetKind::model, PresetKind::cluster, PresetKind::gpu, PresetKind::software};
 
-/// A file NAME.yaml that ships with ringsim. Its `description` key is the line that `ringsim list` shows.
+/// A file NAME.yaml in the data folder. Its `description` key is the line that `ringsim list` shows.
 struct Preset {
   std::string name;
   std::filesystem::path file;
+
+  bool operator==(const Preset&) const = default;
 };
 
-/// The YAML files in a folder of share/ringsim, sorted by name.
-std::vector<Preset> shipped_files(std::string_view name);
+/// The YAML files in a folder, sorted by name.
+std::vector<Preset> presets_in(const std::filesystem::path& folder);
 
-/// Sorted by name.
-const std::vector<Preset>& presets(PresetKind kind);
-/// In any letter case.
-std::optional<Preset> find_preset(PresetKind kind, std::string_view name);
+/// The presets of one data folder. It reads each file once, so all that is resolved against it agrees, whatever
+/// happens on disk meanwhile. Safe from several threads.
+class Presets {
+ public:
+  explicit Presets(std::filesystem::path data_dir);
 
-/// Whether a scalar stands for a file. A preset's own name wins over a file, and a file over a preset's other names: a
-/// model's hub id, a GPU's name for itself or its cluster, or another spelling.
-bool names_file(PresetKind kind, const Node& reference);
+  const std::filesystem::path& data_dir() const { return data_dir_; }
+  std::filesystem::path folder(PresetKind kind) const;
 
-/// False for a mapping with no `base`, which only changes what is already there.
-bool names_a_base(const Node& node);
+  /// Sorted by name.
+  const std::vector<Preset>& all(PresetKind kind) const { return listed_.at(kind); }
+  /// In any letter case.
+  std::optional<Preset> find(PresetKind kind, std::string_view name) const;
+  /// Of a preset, or of a file that one takes as its base.
+  const Node& document(const std::filesystem::path& file) const;
 
-/// One mapping in a chain of bases.
-struct Tier {
-  Node keys;                   // without `base`, `description` and `format_version`
-  std::filesystem::path file;  // empty where the mapping is written in place
-  bool is_preset = false;
-  bool is_foreign = false;  // `file` is left for the caller to read; `keys` is empty and has the place that names it
+  /// Whether the folders still list the same presets, and each file that was read still has the same text.
+  bool is_current() const;
+
+ private:
+  struct ReadFile {
+    std::string text;
+    Node document;
+  };
+
+  std::filesystem::path data_dir_;
+  std::map<PresetKind, std::vector<Preset>> listed_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::filesystem::path, ReadFile> read_;
 };
-
-/// Follows a preset's name, a path, or a mapping with an optional `base`, and returns the mappings base first.
-/// `is_foreign` picks out paths of another format, such as a config.json.
-std::vector<Tier> resolve_bases(const Node& node, PresetKind kind,
-                                const std::function<bool(const std::filesystem::path&)>& is_foreign = nullptr);
-
-/// The stem of the last file in the chain, or "custom".
-std::string name_of(const std::vector<Tier>& tiers);
-
-/// Throws unless the mapping's `format_version` is absent or one that this release reads.
-void check_format_version(const Node& mapping);
-
-/// The preset's name if `keys` equals `preset_keys`, else {base: preset, ...} with the top-level keys that differ.
-/// A key that only the preset has is written as null.
-Node relative_to_preset(const Node& keys, const std::string& preset, const Node& preset_keys);
-
-/// A preset's name, a path, or `keys_schema` (from fields_schema) with `base`, `description` and `format_version`.
-Node section_schema(PresetKind kind, Node keys_schema);
 
 }  // namespace ringsim

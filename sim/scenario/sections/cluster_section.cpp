@@ -1,9 +1,8 @@
 #include "sim/scenario/sections/cluster_section.hpp"
 
-#include <map>
-#include <mutex>
+#include <memory>
 
-#include "sim/scenario/presets/presets.hpp"
+#include "sim/scenario/presets/bases.hpp"
 #include "sim/scenario/sections/fabric_fields.hpp"
 #include "sim/scenario/sections/gpu_section.hpp"
 #include "sim/scenario/sections/nccl_fields.hpp"
@@ -12,14 +11,14 @@ namespace ringsim {
 namespace {
 
 /// A mapping with no base of its own changes the GPU that the cluster already has.
-void read_cluster_gpu(const Node& node, Cluster& cluster) {
+void read_cluster_gpu(const Node& node, Cluster& cluster, const Presets& presets) {
   Node whole = node;
   if (names_a_base(node)) {
     cluster.gpu_is_assumed = false;
   } else if (!cluster.gpu.name.empty()) {
-    whole.set("base", write_gpu(cluster.gpu));
+    whole.set("base", write_gpu(presets, cluster.gpu));
   }
-  cluster.gpu = read_gpu(whole);
+  cluster.gpu = read_gpu(presets, whole);
 }
 
 /// The mark names the GPU that it is about, so that it lapses when the user writes another under `gpu`.
@@ -30,21 +29,21 @@ Field<Cluster> assumed_gpu_field() {
           [](const Cluster& in) { return in.gpu_is_assumed ? Node::string(in.gpu.name) : Node(); }};
 }
 
-const Fields<Cluster>& cluster_fields() {
-  static const Fields<Cluster> fields = [] {
-    Fields<Cluster> all{
+const Fields<Cluster, Presets>& cluster_fields() {
+  static const Fields<Cluster, Presets> fields = [] {
+    Fields<Cluster, Presets> all{
         {"name", "shown in results", &Cluster::name, as::text()},
-        {"gpu", "a preset, a fitted profile, or a mapping", gpu_schema(), read_cluster_gpu,
-         [](const Cluster& cluster) { return write_gpu(cluster.gpu); }},
+        {"gpu", "a preset, a fitted profile, or a mapping", Node(), read_cluster_gpu,
+         [](const Cluster& cluster, const Presets& presets) { return write_gpu(presets, cluster.gpu); }},
         assumed_gpu_field(),
     };
     for (const Field<Fabric>& field : fabric_fields()) {
       all.emplace_back(
           field.key, field.help, field.schema,
-          [&field](const Node& node, Cluster& out) { field.read(node, out.fabric); },
-          [&field](const Cluster& in) { return field.write(in.fabric); });
+          [&field](const Node& node, Cluster& out, const Presets&) { field.read(node, out.fabric); },
+          [&field](const Cluster& in, const Presets&) { return field.write(in.fabric); });
     }
-    all.push_back(nested("nccl", "how NCCL behaves on the cluster", &Cluster::nccl, nccl_fields()));
+    all.emplace_back(nested("nccl", "how NCCL behaves on the cluster", &Cluster::nccl, nccl_fields()));
     return all;
   }();
   return fields;
@@ -69,13 +68,16 @@ Node without_entries_of(Node mapping, const Node& base) {
 
 }  // namespace
 
-Cluster read_cluster(const Node& node) {
-  const std::vector<Tier> tiers = resolve_bases(node, PresetKind::cluster);
+Cluster read_cluster(const Presets& presets, const Node& node) {
+  const std::vector<Tier> tiers = resolve_bases(presets, node, PresetKind::cluster);
   Cluster cluster;
   for (const Tier& tier : tiers) {
     if (!tier.file.empty()) cluster.name = tier.file.stem().string();
     if (tier.is_preset) cluster.preset = cluster.name;
-    read_fields(tier.keys, cluster_fields(), cluster);
+    read_fields(tier.keys, cluster_fields(), cluster, presets);
+    if (!tier.is_preset) continue;
+    cluster.as_preset.reset();
+    cluster.as_preset = std::make_shared<const Cluster>(cluster);
   }
   if (cluster.name.empty()) cluster.name = name_of(tiers);
   if (cluster.gpu.name.empty()) throw node.error("names no GPU; add 'base: dgx-h100' or 'gpu: h100'");
@@ -87,24 +89,19 @@ Cluster read_cluster(const Node& node) {
   return cluster;
 }
 
-const Cluster& preset_cluster(const std::string& name) {
-  static std::mutex mutex;
-  static std::map<std::string, Cluster> known;
-  const std::scoped_lock lock(mutex);
-  if (!known.contains(name)) known.emplace(name, read_cluster(Node::string(name)));
-  return known.at(name);
-}
-
-Node write_cluster(const Cluster& cluster) {
-  Node keys = write_fields(cluster, cluster_fields());
+Node write_cluster(const Presets& presets, const Cluster& cluster) {
+  Node keys = write_fields(cluster, cluster_fields(), presets);
   if (cluster.preset.empty()) return keys;
-  const Node base = write_fields(preset_cluster(cluster.preset), cluster_fields());
+  const Node base = write_fields(read_cluster(presets, Node::string(cluster.preset)), cluster_fields(), presets);
   Node nccl = without_entries_of(keys.at("nccl"), base.at("nccl"));
   keys = without_entries_of(std::move(keys), base);
   if (keys.find("nccl") != nullptr) keys.set("nccl", std::move(nccl));
   return relative_to_preset(keys, cluster.preset, Node::mapping());
 }
 
-Node cluster_schema() { return section_schema(PresetKind::cluster, fields_schema(cluster_fields())); }
+Node cluster_schema(const Presets& presets) {
+  return section_schema(presets, PresetKind::cluster,
+                        fields_schema(cluster_fields(), Node::mapping({{"gpu", gpu_schema(presets)}})));
+}
 
 }  // namespace ringsim

@@ -2,18 +2,18 @@
 
 #include "sim/cost/cluster.hpp"
 #include "sim/scenario/document/document.hpp"
+#include "sim/scenario/presets/presets.hpp"
 
 namespace ringsim {
 
-/// From a preset's name, a path, or a mapping with an optional `base`.
-Cluster read_cluster(const Node& node);
+inline constexpr const char* default_cluster = "dgx-h100";
 
-/// Read once, since every prediction is held against its cluster's preset.
-const Cluster& preset_cluster(const std::string& name);
+/// From a preset's name, a path, or a mapping with an optional `base`.
+Cluster read_cluster(const Presets& presets, const Node& node);
 
 /// The preset's name where nothing differs from it. Otherwise it names no file, so that it reads back from any folder.
-Node write_cluster(const Cluster& cluster);
+Node write_cluster(const Presets& presets, const Cluster& cluster);
 
-Node cluster_schema();
+Node cluster_schema(const Presets& presets);
 
 }  // namespace ringsim

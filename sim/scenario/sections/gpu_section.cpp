@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "sim/scenario/presets/presets.hpp"
+#include "sim/scenario/presets/bases.hpp"
+#include "sim/scenario/presets/gpu_products.hpp"
 #include "sim/scenario/sections/kernel_fit_section.hpp"
 
 namespace ringsim {
@@ -65,13 +66,14 @@ void scale_from_base(const Gpu& base, const Node& keys, Gpu& gpu, KernelFits& fi
   }
 }
 
-Gpu read_gpu_tiers(const std::vector<Tier>& tiers, bool with_borrowed);
+Gpu read_gpu_tiers(const Presets& presets, std::vector<Tier> tiers, bool with_borrowed);
 
 /// `borrowed: {h200: [cudnn_forward]}` takes fits that the lender made itself, so that two GPUs can lend to each other.
-void borrow_fits(const Node& borrowed, const Gpu& gpu, KernelFits& fits) {
+void borrow_fits(const Presets& presets, const Node& borrowed, const Gpu& gpu, KernelFits& fits) {
   for (const Node& families : borrowed.entries()) {
-    if (!find_preset(PresetKind::gpu, families.name)) throw families.error("only a GPU preset can lend its fits");
-    const Gpu lender = read_gpu_tiers(resolve_bases(Node::string(families.name), PresetKind::gpu), false);
+    if (!presets.find(PresetKind::gpu, families.name)) throw families.error("only a GPU preset can lend its fits");
+    const Gpu lender =
+        read_gpu_tiers(presets, resolve_bases(presets, Node::string(families.name), PresetKind::gpu), false);
     for (const KernelFamily family : as::list(as::choice<KernelFamily>()).read(families)) {
       KernelFit& fit = fits[family] = kernel_fits(lender)[family];
       if (fit.source.empty())
@@ -81,12 +83,16 @@ void borrow_fits(const Node& borrowed, const Gpu& gpu, KernelFits& fits) {
   }
 }
 
-Gpu read_gpu_tiers(const std::vector<Tier>& tiers, bool with_borrowed) {
+Gpu read_gpu_tiers(const Presets& presets, std::vector<Tier> tiers, bool with_borrowed) {
   Gpu gpu{.name = "custom"};
   KernelFits fits;
   Fields<Gpu> fields = gpu_figure_fields();
   for (const char* key : {"borrowed", "kernels"}) fields.emplace_back(key, "", Node(), [](const Node&, Gpu&) {});
-  for (const Tier& tier : tiers) {
+  for (Tier& tier : tiers) {
+    // A preset's file may also be named by its path.
+    for (const char* key : gpu_identity_keys) {
+      if (!tier.file.empty()) tier.keys.erase(key);
+    }
     const Gpu base = gpu;
     if (!tier.file.empty()) gpu.name = tier.file.stem().string();
     if (tier.is_preset) gpu.preset = gpu.name;
@@ -94,7 +100,7 @@ Gpu read_gpu_tiers(const std::vector<Tier>& tiers, bool with_borrowed) {
     scale_from_base(base, tier.keys, gpu, fits);
     if (tier.is_preset) gpu.preset_figures = gpu.figures();
     if (const Node* borrowed = tier.keys.find("borrowed"); borrowed != nullptr && with_borrowed)
-      borrow_fits(*borrowed, gpu, fits);
+      borrow_fits(presets, *borrowed, gpu, fits);
     if (const Node* kernels = tier.keys.find("kernels")) read_fields(*kernels, gpu_kernels_fields(), fits);
   }
   gpu.kernels = std::make_shared<const KernelFits>(std::move(fits));
@@ -103,14 +109,18 @@ Gpu read_gpu_tiers(const std::vector<Tier>& tiers, bool with_borrowed) {
 
 }  // namespace
 
-Gpu read_gpu(const Node& node) {
-  Gpu gpu = read_gpu_tiers(resolve_bases(node, PresetKind::gpu), true);
+Gpu read_gpu(const Presets& presets, const Node& node) {
+  Gpu gpu = read_gpu_tiers(presets, resolve_bases(presets, node, PresetKind::gpu), true);
   for (const auto& [key, value] : {std::pair{"peak_flops", gpu.peak_flops_per_s},
                                    {"memory", gpu.memory_bytes},
                                    {"memory_bandwidth", gpu.memory_bytes_per_s},
                                    {"sms", gpu.sms}}) {
     if (value == 0)
       throw node.error(fmt::format("the GPU has no {}; give it, or a base such as h100 to take it from", key));
+  }
+  const std::optional<Preset> preset = presets.find(PresetKind::gpu, gpu.preset);
+  if (auto product = preset ? gpu_product_of(presets, *preset) : std::nullopt) {
+    gpu.product = std::make_shared<const GpuProduct>(std::move(*product));
   }
   return gpu;
 }
@@ -121,9 +131,9 @@ Node write_gpu_profile(const Gpu& gpu) {
   return node;
 }
 
-Node write_gpu(const Gpu& gpu) {
+Node write_gpu(const Presets& presets, const Gpu& gpu) {
   if (gpu.preset.empty()) return write_gpu_profile(gpu);
-  const Gpu preset = read_gpu(Node::string(gpu.preset));
+  const Gpu preset = read_gpu(presets, Node::string(gpu.preset));
   Node node =
       relative_to_preset(write_fields(gpu, gpu_figure_fields()), gpu.preset, write_fields(preset, gpu_figure_fields()));
   if (gpu.peak_flops_per_s != preset.peak_flops_per_s) {
@@ -131,7 +141,8 @@ Node write_gpu(const Gpu& gpu) {
   }
 
   // Only the fits that the figures above do not already give.
-  const Node implied = write_fields(kernel_fits(node.is_scalar() ? preset : read_gpu(node)), gpu_kernels_fields());
+  const Node implied =
+      write_fields(kernel_fits(node.is_scalar() ? preset : read_gpu(presets, node)), gpu_kernels_fields());
   Node kernels = write_fields(kernel_fits(gpu), gpu_kernels_fields());
   std::erase_if(kernels.children, [&](const Node& fit) {
     const Node* other = implied.find(fit.name);
@@ -143,19 +154,7 @@ Node write_gpu(const Gpu& gpu) {
   return node;
 }
 
-std::string gpu_preset_for_device(std::string_view device) {
-  const std::string name = lower_case(device);
-  const auto has = [&](std::string_view word) { return name.find(word) != std::string::npos; };
-  // These have other clocks, SM counts or memory than the presets of the same family.
-  if (has("pcie") || has("nvl") || has("gh200") || has("mig") || has("rtx")) return "";
-  if (has("a100") && has("40")) return "a100-40gb";
-  for (const char* preset : {"a100", "a800", "h100", "h800", "h200", "gb200", "b200", "l40s", "cpu"}) {
-    if (has(preset)) return preset;
-  }
-  return "";
-}
-
-Node gpu_schema() {
+Node gpu_schema(const Presets& presets) {
   Node schema = fields_schema(gpu_figure_fields());
   Node properties = schema.at("properties");
   properties.set("borrowed",
@@ -163,7 +162,7 @@ Node gpu_schema() {
                                 {"type", Node::string("object")},
                                 {"additionalProperties", as::list(as::choice<KernelFamily>()).schema}}));
   properties.set("kernels", fields_schema(gpu_kernels_fields()));
-  return section_schema(PresetKind::gpu, mapping_schema(std::move(properties)));
+  return section_schema(presets, PresetKind::gpu, mapping_schema(std::move(properties)));
 }
 
 }  // namespace ringsim

@@ -1,7 +1,7 @@
 #include "sim/scenario/sections/model_section.hpp"
 
 #include "sim/model/hf_config/config.hpp"
-#include "sim/scenario/presets/presets.hpp"
+#include "sim/scenario/presets/bases.hpp"
 #include "sim/scenario/sections/model_fields.hpp"
 #include "sim/scenario/sections/model_overrides.hpp"
 
@@ -27,9 +27,9 @@ std::string name_after(const std::optional<Model>& base, const Model& model, con
 
 }  // namespace
 
-Model read_model(const Node& node) {
+Model read_model(const Presets& presets, const Node& node) {
   std::optional<Model> model;
-  for (const Tier& tier : resolve_bases(node, PresetKind::model, is_model_config)) {
+  for (const Tier& tier : resolve_bases(presets, node, PresetKind::model, is_model_config)) {
     Model next = tier.is_foreign ? read_foreign_tier(tier) : apply_model_keys(model, tier.keys);
     if (!tier.is_foreign) next.name = name_after(model, next, tier);
     model = std::move(next);
@@ -37,12 +37,16 @@ Model read_model(const Node& node) {
   return *model;
 }
 
-Node write_model(const Model& model) {
+Node write_model(const Presets& presets, const Model& model) {
   Node name = Node::string(model.name);
-  if (find_preset(PresetKind::model, model.name) && read_model(name) == model) return name;
+  if (presets.find(PresetKind::model, model.name) && read_model(presets, name) == model) return name;
   return model_keys(model);
 }
 
-Node model_schema() { return section_schema(PresetKind::model, fields_schema(model_fields().all)); }
+Node write_model(const Model& model) { return model_keys(model); }
+
+Node model_schema(const Presets& presets) {
+  return section_schema(presets, PresetKind::model, fields_schema(model_fields().all));
+}
 
 }  // namespace ringsim

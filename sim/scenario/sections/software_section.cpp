@@ -2,7 +2,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/scenario/document/fields.hpp"
-#include "sim/scenario/presets/presets.hpp"
+#include "sim/scenario/presets/bases.hpp"
 
 namespace ringsim {
 namespace {
@@ -164,9 +164,9 @@ std::string default_software(WorkloadKind kind) {
   return kind == WorkloadKind::prefill || kind == WorkloadKind::decode ? "serving" : "megatron";
 }
 
-Software read_software(const Node& node, const std::string& default_base) {
-  const std::vector<Tier> tiers = resolve_bases(node, PresetKind::software);
-  Software software = tiers.front().is_preset ? Software{} : read_software(Node::string(default_base), "");
+Software read_software(const Presets& presets, const Node& node, const std::string& default_base) {
+  const std::vector<Tier> tiers = resolve_bases(presets, node, PresetKind::software);
+  Software software = tiers.front().is_preset ? Software{} : read_software(presets, Node::string(default_base), "");
   for (const Tier& tier : tiers) {
     if (!tier.file.empty()) software.name = tier.file.stem().string();
     read_fields(tier.keys, software_fields(), software);
@@ -174,15 +174,17 @@ Software read_software(const Node& node, const std::string& default_base) {
   return software;
 }
 
-Node write_software(const Software& software) {
-  const auto preset = find_preset(PresetKind::software, software.name);
+Node write_software(const Presets& presets, const Software& software) {
+  const auto preset = presets.find(PresetKind::software, software.name);
   const std::string base = preset ? preset->name : default_software(WorkloadKind::train);
   const Node keys = write_fields(software, software_fields());
-  Node base_keys = write_fields(read_software(Node::string(base), ""), software_fields());
+  Node base_keys = write_fields(read_software(presets, Node::string(base), ""), software_fields());
   for (const char* choice : {"zero", "recompute", "chunked_loss", "blockwise_ffn"}) base_keys.erase(choice);
   return relative_to_preset(keys, base, base_keys);
 }
 
-Node software_schema() { return section_schema(PresetKind::software, fields_schema(software_fields())); }
+Node software_schema(const Presets& presets) {
+  return section_schema(presets, PresetKind::software, fields_schema(software_fields()));
+}
 
 }  // namespace ringsim

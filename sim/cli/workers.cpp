@@ -1,4 +1,4 @@
-#include "sim/plan/sweep/workers.hpp"
+#include "sim/cli/workers.hpp"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -8,18 +8,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <list>
+#include <utility>
 
-#include "sim/core/errors.hpp"
+#include "sim/core/units.hpp"
 
 namespace ringsim {
 namespace {
 
-[[noreturn]] void serve_tasks(int socket, const WorkerTasks& tasks) noexcept {
+constexpr int max_workers = 512;
+
+[[noreturn]] void serve_tasks(int socket, const SweepTasks& tasks) noexcept {
   int task = 0;
   while (recv(socket, &task, sizeof task, MSG_WAITALL) == sizeof task) {
     const std::string line = tasks.work(task) + "\n";
@@ -30,7 +34,7 @@ namespace {
 
 class Worker {
  public:
-  explicit Worker(const WorkerTasks& tasks) {
+  explicit Worker(const SweepTasks& tasks) {
     std::array<int, 2> ends{};
     const pid_t parent = getpid();
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0) pid_ = fork();
@@ -63,7 +67,7 @@ class Worker {
 
   enum class State { working, idle, dead };
 
-  State receive(const WorkerTasks& tasks) {
+  State receive(const SweepTasks& tasks) {
     std::array<char, 4096> buffer{};
     const ssize_t size = recv(socket_, buffer.data(), buffer.size(), 0);
     if (size <= 0) {
@@ -89,23 +93,29 @@ class Worker {
 
 }  // namespace
 
-int available_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+int parse_workers(const std::string& text) {
+  const std::int64_t workers = parse_count(text);
+  if (workers < 1 || workers > max_workers) throw InputError(fmt::format("must be from 1 to {}", max_workers));
+  return workers;
 }
 
-void run_in_workers(const WorkerTasks& tasks, int workers) {
+int default_workers() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min(CPU_COUNT(&cores), max_workers) : 1;
+}
+
+void run_in_workers(const SweepTasks& tasks, int workers) {
   std::list<Worker> busy;
-  auto next = tasks.tasks.begin();
-  while (next != tasks.tasks.end() || !busy.empty()) {
-    while (next != tasks.tasks.end() && std::ssize(busy) < workers) busy.emplace_back(tasks).assign(*next++);
+  auto next = tasks.points.begin();
+  while (next != tasks.points.end() || !busy.empty()) {
+    while (next != tasks.points.end() && std::ssize(busy) < workers) busy.emplace_back(tasks).assign(*next++);
     std::vector<pollfd> sockets;
     for (const Worker& worker : busy) sockets.push_back({worker.socket(), POLLIN, 0});
     if (poll(sockets.data(), sockets.size(), -1) < 0 && errno != EINTR) throw InternalError(std::strerror(errno));
     auto worker = busy.begin();
     for (const pollfd& socket : sockets) {
       Worker::State state = socket.revents == 0 ? Worker::State::working : worker->receive(tasks);
-      if (state == Worker::State::idle && next != tasks.tasks.end()) {
+      if (state == Worker::State::idle && next != tasks.points.end()) {
         worker->assign(*next++);
         state = Worker::State::working;
       }

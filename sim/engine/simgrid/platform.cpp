@@ -1,0 +1,96 @@
+#include "sim/engine/simgrid/platform.hpp"
+
+#include <xbt/log.h>
+#include <simgrid/s4u/Comm.hpp>
+#include <simgrid/s4u/Host.hpp>
+#include <xbt/config.hpp>
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <exception>
+#include <utility>
+
+namespace ringsim {
+
+// libsimgrid exports these three, but installs no header for them. Its public interface can neither restart the clock,
+// whose offset would change a run's last digits, nor report the end of a flow that another thread has started.
+extern double simgrid_clock asm("_ZN7simgrid6kernel10EngineImpl4now_E");
+simgrid::kernel::context::Context* simgrid_context() asm("_ZN7simgrid6kernel7context7Context4selfEv");
+void set_simgrid_context(simgrid::kernel::context::Context* context) asm(
+    "_ZN7simgrid6kernel7context7Context11set_currentEPS2_");
+
+namespace {
+
+/// A new engine takes over Ctrl-C, crashes and std::terminate. They are the program's, so this puts them back.
+class KeptHandlers {
+ public:
+  KeptHandlers() {
+    for (auto& [number, action] : actions_) sigaction(number, nullptr, &action);
+    sigaltstack(nullptr, &stack_);
+  }
+  KeptHandlers(const KeptHandlers&) = delete;
+  KeptHandlers& operator=(const KeptHandlers&) = delete;
+  ~KeptHandlers() {
+    for (const auto& [number, action] : actions_) sigaction(number, &action, nullptr);
+    sigaltstack(&stack_, nullptr);
+    std::set_terminate(terminate_);
+  }
+
+ private:
+  std::array<std::pair<int, struct sigaction>, 3> actions_{{{SIGINT, {}}, {SIGSEGV, {}}, {SIGBUS, {}}}};
+  stack_t stack_{};
+  std::terminate_handler terminate_ = std::get_terminate();
+};
+
+simgrid::s4u::Engine* new_engine() {
+  // SimGrid would abort.
+  if (simgrid::s4u::Engine::has_instance()) throw InternalError("this process already has a SimGrid engine of its own");
+  xbt_log_control_set("root.thres:critical");
+  // At exit, another thread may still be simulating.
+  simgrid::config::set_value("debug/clean-atexit", false);
+  const KeptHandlers kept;
+  return new simgrid::s4u::Engine("ringsim");
+}
+
+}  // namespace
+
+Platform::Platform() : engine(new_engine()), maestro(simgrid_context()) {
+  namespace s4u = simgrid::s4u;
+  // With these, and links without latency, a flow takes its bytes over its max-min share.
+  for (const char* setting : {"network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:1e30",
+                              "maxmin/precision:1e-12", "surf/precision:2e-11"}) {
+    s4u::Engine::set_config(setting);
+  }
+  zone = new RouteZone("routes");
+  sender = zone->get_iface()->create_host("sender", 1.0)->seal();
+  receiver = zone->get_iface()->create_host("receiver", 1.0)->seal();
+  zone->get_iface()->seal();
+  link_store = new RouteZone("links");
+  link_store->set_network_model(zone->get_network_model());
+  s4u::Comm::on_completion_cb([this](const s4u::Activity& comm) { on_end(static_cast<const s4u::Comm*>(&comm)); });
+}
+
+simgrid::s4u::Link* Platform::link(std::size_t index, double bandwidth) {
+  if (index == links.size()) links.push_back(link_store->get_iface()->create_link(std::to_string(index), 1.0)->seal());
+  // A new link is set like a reused one, so that the solver meets them in the same order in either case.
+  return links[index]->set_bandwidth(bandwidth);
+}
+
+PlatformTurn::PlatformTurn(const Runtime& runtime) {
+  static auto* const mutex = new std::recursive_timed_mutex;
+  lock_ = std::unique_lock(*mutex, std::defer_lock);
+  while (!lock_.try_lock_for(std::chrono::milliseconds(20))) runtime.throw_if_cancelled();
+  static auto* const only = new Platform;
+  platform_ = only;
+  if (std::exchange(only->is_taken, true)) throw InputError("on_progress must not start a simulation");
+  set_simgrid_context(only->maestro);
+  simgrid_clock = 0;
+}
+
+PlatformTurn::~PlatformTurn() {
+  set_simgrid_context(nullptr);
+  platform_->is_taken = false;
+}
+
+}  // namespace ringsim

@@ -1,0 +1,49 @@
+#include "sim/plan/plan_request.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sim/core/units.hpp"
+#include "sim/predict/budget.hpp"
+
+namespace ringsim {
+namespace {
+
+std::vector<int> distinct_gpu_counts(const std::vector<int>& given) {
+  constexpr std::size_t max_gpu_counts = 256;
+  const auto refuse = [&](const std::string& problem) {
+    return InputError(fmt::format("--gpus {:.200}: {}", fmt::to_string(fmt::join(given, ",")), problem));
+  };
+  std::vector<int> counts;
+  for (const int gpus : given) {
+    if (gpus < 1 || gpus > max_gpus) throw refuse(fmt::format("a count must be from 1 to {}", format_count(max_gpus)));
+    if (counts.size() == max_gpu_counts) throw refuse(fmt::format("give at most {} counts", max_gpu_counts));
+    if (std::ranges::count(counts, gpus) == 0) counts.push_back(gpus);
+  }
+  return counts;
+}
+
+}  // namespace
+
+PlanRequest completed_request(const Scenario& scenario, PlanRequest request) {
+  const Job& job = scenario.job;
+  request.gpu_counts = distinct_gpu_counts(request.gpu_counts);
+  if (request.context && (*request.context < 1 || *request.context > max_context)) {
+    throw InputError(fmt::format("--context must be from 1 to {}", format_count(max_context)));
+  }
+  // A file's context is the one that `run` uses; a plan keeps only one that is asked of it.
+  const bool asks_context = request.context || scenario.overridden.contains("workload.context");
+  if (!request.context && (asks_context || !job.workload.documents.empty())) request.context = job.workload.context;
+  if (request.gpu_counts.empty() && job.gpus > 0 && (scenario.overridden.contains("gpus") || !asks_context)) {
+    request.gpu_counts = {job.gpus};
+  }
+  if (request.gpu_counts.empty() && !request.context) {
+    throw InputError("give the GPU counts to plan for, as in --gpus 8,64,512, or only a --context to find the fewest");
+  }
+  if (!(request.max_step_s > 0)) throw InputError("--max-step-time must be above 0");
+  check_budget_terms(request.budget);
+  return request;
+}
+
+}  // namespace ringsim

@@ -1,0 +1,5 @@
+if(NOT RINGSIM_SIMULATOR)
+  return()
+endif()
+ringsim_tests(api ringsim::ringsim)
+add_dependencies(api_tests ringsim)
