@@ -53,8 +53,8 @@ Json documents_json(const Workload& workload) {
           {"mean_tokens", sample.mean_tokens}};
 }
 
-Json launch_json(const Prediction& prediction) {
-  const std::optional<LaunchSettings> launch = launch_settings(prediction);
+Json launch_json(const Presets& presets, const Prediction& prediction) {
+  const std::optional<LaunchSettings> launch = launch_settings(presets, prediction);
   if (!launch) return nullptr;
   return {{"framework", launch->framework},
           {"environment", launch->environment},
@@ -72,7 +72,7 @@ Json time_parts_json(const TimeParts& time) {
   return json;
 }
 
-Json run_json(const Prediction& prediction) {
+Json run_json(const Presets& presets, const Prediction& prediction) {
   Json json{{"format_version", result_format_version},
             {"verdict", name_of(prediction.verdict())},
             {"fits", prediction.fits},
@@ -108,10 +108,10 @@ Json run_json(const Prediction& prediction) {
       json["kernel_times"][name_of(static_cast<KernelCategory>(category))] = name_of(*basis);
   }
   if (prediction.budget) json["budget"] = budget_json(prediction);
-  json["launch"] = launch_json(prediction);
+  json["launch"] = launch_json(presets, prediction);
   if (!prediction.job.workload.document_samples.empty()) json["documents"] = documents_json(prediction.job.workload);
   json["notes"] = prediction.notes;
-  json["scenario"] = scenario_json(prediction.job);
+  json["scenario"] = scenario_json(presets, prediction.job);
   return json;
 }
 

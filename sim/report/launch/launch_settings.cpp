@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "sim/core/units.hpp"
-#include "sim/scenario/presets/presets.hpp"
 
 namespace ringsim {
 namespace {
@@ -23,21 +22,19 @@ void add_common_gaps(std::vector<std::string>& unmatched, const Job& job, const 
 
 }  // namespace
 
-std::optional<LaunchSettings> launch_settings(const Prediction& prediction) {
+std::optional<LaunchSettings> launch_settings(const Presets& presets, const Prediction& prediction) {
   const Job& job = prediction.job;
-  const std::optional<Preset> preset = find_preset(PresetKind::software, job.software.name);
-  if (job.workload.kind != WorkloadKind::train || !preset) return std::nullopt;
-  const std::filesystem::path rules = preset->file.parent_path() / "launch" / preset->file.filename();
-  if (!std::filesystem::exists(rules)) return std::nullopt;
+  const Node* rules = job.workload.kind == WorkloadKind::train ? presets.launch_rules(job.software.name) : nullptr;
+  if (rules == nullptr) return std::nullopt;
   const Partition partition = partition_of(job);
-  LaunchSettings launch = apply_launch_rules(load_document(rules), launch_facts(job, partition));
+  LaunchSettings launch = apply_launch_rules(*rules, launch_facts(job, partition));
   add_common_gaps(launch.unmatched, job, partition);
   return launch;
 }
 
-std::string launch_text(const Prediction& prediction) {
+std::string launch_text(const Presets& presets, const Prediction& prediction) {
   constexpr std::size_t line_width = 110;
-  const std::optional<LaunchSettings> launch = launch_settings(prediction);
+  const std::optional<LaunchSettings> launch = launch_settings(presets, prediction);
   if (!launch || !prediction.fits) return "";
   std::vector<std::string> lines;
   for (const std::string& variable : launch->environment) lines.push_back("export " + variable);

@@ -165,11 +165,11 @@ std::vector<TableRow> plan_table(const Plan& plan) {
   return rows;
 }
 
-std::string plan_text(const Plan& plan) {
+std::string plan_text(const Presets& presets, const Plan& plan) {
   std::string notes;
   for (const std::string& note : plan_notes(plan)) notes += note + "\n";
   const PlanRow* chosen = cheapest_row(plan) != nullptr ? cheapest_row(plan) : plan.answer();
-  const std::string launch = chosen == nullptr ? "" : launch_text(*chosen->prediction);
+  const std::string launch = chosen == nullptr ? "" : launch_text(presets, *chosen->prediction);
   return fmt::format("{}\n\n{}{}{}", plan_answer(plan), format_table(plan_table(plan), "rrrrrr"),
                      notes.empty() ? "" : "\n", notes) +
          budget_text(predictions_of(plan)) + launch;
@@ -209,11 +209,12 @@ std::string plans_answer(const std::vector<NamedPlan>& plans) {
   return fmt::format("{}{}{}: {}.", describe_job(common), tokens, within_limit(first), answers);
 }
 
-std::string plans_text(const std::vector<NamedPlan>& plans) {
-  if (plans.size() == 1) return plan_text(plans.front().plan);
+std::string plans_text(const Presets& presets, const std::vector<NamedPlan>& plans) {
+  if (plans.size() == 1) return plan_text(presets, plans.front().plan);
   std::string text = plans_answer(plans) + "\n";
   if (batches_differ(predictions_of(plans))) text += fmt::format("{}\n", batches_sentence);
-  for (const NamedPlan& named : plans) text += fmt::format("\n== {} ==\n{}", named.name, plan_text(named.plan));
+  for (const NamedPlan& named : plans)
+    text += fmt::format("\n== {} ==\n{}", named.name, plan_text(presets, named.plan));
   return text;
 }
 

@@ -133,12 +133,12 @@ std::vector<TableRow> job_facts(const Prediction& prediction) {
   return rows;
 }
 
-std::string run_text(const Prediction& prediction) {
+std::string run_text(const Presets& presets, const Prediction& prediction) {
   const std::string time = time_text(prediction);
   const std::string memory = memory_text(prediction);
   return fmt::format("{}\n{}\n{}\n{}\n{}", verdict_text(prediction), format_table(job_facts(prediction), "", 2),
                      prediction.fits ? time : memory, prediction.fits ? memory : time, findings_text(prediction)) +
-         budget_text({&prediction}) + launch_text(prediction);
+         budget_text({&prediction}) + launch_text(presets, prediction);
 }
 
 }  // namespace ringsim
