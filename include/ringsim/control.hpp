@@ -14,9 +14,9 @@ struct Progress {
 /// Follows and stops one long call.
 struct Control {
   /// Once a stop is requested, from any thread, the call throws Cancelled.
-  std::stop_token stop;
+  std::stop_token stop = {};
   /// Runs on the calling thread, and must not start a simulation. What it throws ends the call and leaves it.
-  std::function<void(const Progress&)> on_progress;
+  std::function<void(const Progress&)> on_progress = {};
 };
 
 }  // namespace ringsim

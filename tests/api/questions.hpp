@@ -14,10 +14,10 @@ inline const Setting ring_of_four{"layout.ring", "4"};
 
 /// Products that take 10 us and then run at 500 TFLOP/s.
 inline std::filesystem::path write_gemm_timings(const Scratch& scratch) {
-  std::string text = "device,implementation,kernel,pass,dtype,m,n,k,seconds,source\n";
+  std::string text = "device,implementation,dtype,m,n,k,time_us,source\n";
   for (const double size : {1024, 2048, 3072, 4096, 6144, 8192}) {
-    text += fmt::format("NVIDIA H100 80GB HBM3,cublaslt,gemm,forward,bf16,{0},{0},{0},{1},a test\n", size,
-                        10e-6 + 2 * size * size * size / 500e12);
+    text += fmt::format("NVIDIA H100 80GB HBM3,cublaslt,bf16,{0},{0},{0},{1},a test\n", size,
+                        10 + 2 * size * size * size / 500e6);
   }
   return scratch.write("timings.csv", text);
 }

@@ -92,7 +92,8 @@ TEST(Library, ErrorsNameTheFileAndTheLine) {
   EXPECT_THAT(input_error_of([&] { workspace.predict(illegal); }), StartsWith(place));
   EXPECT_THAT(input_error_of([&] { workspace.plan(illegal); }), StartsWith(place));
   EXPECT_THAT(input_error_of([&] { workspace.compare({{"a", illegal}, {"b", illegal}}); }), StartsWith("a: " + place));
-  EXPECT_THAT(input_error_of([&] { workspace.sweep({job}, {{"gpus", {"7", "14"}}}); }), HasSubstr(place));
+  EXPECT_THAT(input_error_of([&] { workspace.sweep({job}, {{"gpus", {"7", "14"}}}); }),
+              HasSubstr("no point is legal; the first: layout.tensor"));
   EXPECT_THAT(input_error_of([&] { workspace.load_text("model: gpt2\ngpsu: 4"); }),
               StartsWith("<text>:2: gpsu: unknown key"));
   EXPECT_THAT(input_error_of([&] { workspace.load(job, {{"gpus", "many", "the form"}}); }),

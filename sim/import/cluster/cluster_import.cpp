@@ -381,7 +381,8 @@ std::string nearest_cluster_preset(const Presets& presets, const ClusterDumps& d
   const KnownGpus known(presets);
   if (links != nullptr && links->kind == NodeKind::pcie) return known.with_nvlinks(0).cluster;
   if (const GpuProduct* gpu = dumps.xml ? known.like(*dumps.xml) : nullptr) return gpu->cluster;
-  if (links != nullptr) return links->is_amd ? default_cluster : known.with_nvlinks(links->nvlinks_per_gpu).cluster;
+  if (links != nullptr && links->is_amd) return default_cluster;  // of the MI300X's generation
+  if (links != nullptr) return known.with_nvlinks(links->nvlinks_per_gpu).cluster;
   constexpr double pcie_4_bytes_per_s = 32e9;
   const double pcie_bytes_per_s = dumps.xml ? dumps.xml->pcie_bytes_per_s : 0;
   const bool has_pcie_4 = pcie_bytes_per_s > 0 && pcie_bytes_per_s <= pcie_4_bytes_per_s;
