@@ -8,7 +8,6 @@
 
 #include "sim/core/units.hpp"
 #include "sim/report/text/table.hpp"
-#include "sim/scenario/sections/model_section.hpp"
 #include "sim/workload/layers/counts.hpp"
 
 namespace ringsim {
@@ -165,7 +164,6 @@ nlohmann::ordered_json model_report_json(const Model& model, std::optional<std::
     json["forward_flops"] = flops.total();
     json["attention_flops"] = flops.attention;
   }
-  json["model"] = json_of(write_model(model));
   return json;
 }
 

@@ -1,5 +1,5 @@
 if(NOT RINGSIM_SIMULATOR)
   return()
 endif()
-ringsim_tests(model ringsim_scenario)
+ringsim_tests(model ringsim_test_presets ringsim_scenario)
 add_dependencies(model_tests ringsim)

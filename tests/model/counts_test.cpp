@@ -13,7 +13,7 @@
 namespace ringsim {
 namespace {
 
-Model counted(const std::string& yaml) { return read_model(parse_document(yaml, "test", "model")); }
+Model counted(const std::string& yaml) { return read_model(test::shipped(), parse_document(yaml, "test", "model")); }
 
 std::int64_t full_kv_bytes(const std::string& name) { return 2 * kv_elements_per_token(counted(name)).full; }
 

@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t llama_8b_parameters = 8'030'261'248;
 constexpr const char* narrow_start = "{base: llama-3.1-8b, layer_sizes: [{layers: [0, 1], ffn: 1024}]}";
 
-Model sized(const std::string& yaml) { return read_model(parse_document(yaml, "test", "model")); }
+Model sized(const std::string& yaml) { return read_model(test::shipped(), parse_document(yaml, "test", "model")); }
 
 Model with_keys(const std::string& base, const std::string& keys) {
   return apply_model_keys(sized(base), parse_document(keys, "test", "model"));
@@ -62,7 +62,8 @@ TEST(LayerSizes, TheirLayersFollowTheModelInEveryOtherKey) {
 }
 
 TEST(LayerSizes, AreWrittenAsTheKeysInWhichTheyDiffer) {
-  EXPECT_EQ(json_of(write_model(sized(narrow_start))).at("layer_sizes").dump(), R"([{"layers":[0,1],"ffn":1024}])");
+  EXPECT_EQ(json_of(write_model(test::shipped(), sized(narrow_start))).at("layer_sizes").dump(),
+            R"([{"layers":[0,1],"ffn":1024}])");
   EXPECT_EQ(model_keys(sized("llama-3.1-8b")).find("layer_sizes"), nullptr);
 }
 
@@ -120,7 +121,7 @@ RC_GTEST_PROP(LayerSizes, AnyMixOfLayersReadsBackEqual, ()) {
                     .layers = *rc::gen::nonEmpty(
                         rc::gen::resize(12, rc::gen::container<std::vector<Layer>>(rc::gen::elementOf(pool))))};
   RC_ASSERT(build_model(spec_of(model)) == model);
-  const std::string written = json_of(write_model(model)).dump();
+  const std::string written = json_of(write_model(test::shipped(), model)).dump();
   RC_LOG() << written << '\n';
   RC_ASSERT(sized(written) == model);
   RC_ASSERT(apply_model_keys(model, Node::mapping()) == model);

@@ -17,7 +17,7 @@ namespace {
 
 using testing::HasSubstr;
 
-Model section(const std::string& yaml) { return read_model(parse_document(yaml, "test", "model")); }
+Model section(const std::string& yaml) { return read_model(test::shipped(), parse_document(yaml, "test", "model")); }
 
 std::string layers_of(const std::string& yaml) {
   const ModelSpec spec = spec_of(section(yaml));
@@ -29,10 +29,10 @@ std::string layers_of(const std::string& yaml) {
 Attention attention_of(const std::string& yaml) { return spec_of(section(yaml)).part<Attention>(); }
 
 TEST(ModelSection, APresetIsWrittenByNameAndReadsBackFromItsKeys) {
-  ASSERT_GE(presets(PresetKind::model).size(), 30);
-  for (const Preset& preset : presets(PresetKind::model)) {
+  ASSERT_GE(test::shipped().all(PresetKind::model).size(), 30);
+  for (const Preset& preset : test::shipped().all(PresetKind::model)) {
     const Model model = section(preset.name);
-    EXPECT_EQ(write_model(model), Node::string(preset.name));
+    EXPECT_EQ(write_model(test::shipped(), model), Node::string(preset.name));
     EXPECT_EQ(section(json_of(model_keys(model)).dump()), model) << preset.name;
   }
 }
@@ -40,7 +40,8 @@ TEST(ModelSection, APresetIsWrittenByNameAndReadsBackFromItsKeys) {
 TEST(ModelSection, AChangedModelDoesNotPassForItsBase) {
   EXPECT_EQ(section("{base: LLAMA-3.1-70B, layers: 12}").name, "llama-3.1-70b (changed)");
   EXPECT_EQ(section("{base: llama-3.1-70b, layers: 80}").name, "llama-3.1-70b");
-  EXPECT_TRUE(write_model(section("{base: llama-3.1-70b, layers: 12, name: llama-3.1-70b}")).is_mapping());
+  EXPECT_TRUE(
+      write_model(test::shipped(), section("{base: llama-3.1-70b, layers: 12, name: llama-3.1-70b}")).is_mapping());
 }
 
 TEST(ModelSection, SizesOverrideTheBase) {
@@ -117,7 +118,7 @@ TEST(ModelSection, AFileIsWrittenWithoutItsPath) {
     const test::Scratch scratch;
     scratch.write("config.json", R"({"model_type": "gpt2", "n_layer": 2, "n_embd": 8, "n_head": 2, "vocab_size": 9})");
     model = section(scratch.write("deep.yaml", "base: config.json\nlayers: 3\n").string());
-    written = write_model(model);
+    written = write_model(test::shipped(), model);
   }
   EXPECT_EQ(model.name, "deep");
   EXPECT_EQ(model.layers.size(), 3);
@@ -156,11 +157,11 @@ RC_GTEST_PROP(ModelSection, WhateverIsAcceptedReadsBackEqual, ()) {
       "mamba: {version: 2}",
       "mixture_of_heads: {shared: 2, routed: 1, learned_router: true}",
       "zero_computation_experts: {zero: 1, tau: 0.1}"};
-  Model model = section((*rc::gen::elementOf(presets(PresetKind::model))).name);
+  Model model = section((*rc::gen::elementOf(test::shipped().all(PresetKind::model))).name);
   for (int round = 0; round < 6; ++round) {
     const std::string keys = fmt::format("{{{}, {}}}", *rc::gen::elementOf(overrides), *rc::gen::elementOf(overrides));
     test::input_error_of([&] { model = apply_model_keys(model, parse_document(keys)); });
-    const std::string written = json_of(write_model(model)).dump();
+    const std::string written = json_of(write_model(test::shipped(), model)).dump();
     RC_LOG() << keys << " gives " << written << '\n';
     RC_ASSERT(section(written) == model);
   }

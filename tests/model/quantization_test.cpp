@@ -41,7 +41,7 @@ Model quantized(const std::string& keys, const std::string& type = "llama") {
 /// Against 16 bits a parameter. Every model must also read back from what a result stores.
 double bits_saved(const Model& model) {
   EXPECT_EQ(model.quantization.unread, "");
-  EXPECT_EQ(read_model(parse_document(json_text(write_model(model)))), model);
+  EXPECT_EQ(read_model(test::shipped(), parse_document(json_text(write_model(test::shipped(), model)))), model);
   return 16.0 * parameters(model) - 8.0 * stored_weight_bytes(model);
 }
 

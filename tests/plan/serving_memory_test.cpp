@@ -101,7 +101,8 @@ TEST(QuantizedServing, AResolvedScenarioHoldsTheSame) {
        {"", "software.weight_bits=16", "software={kv_cache: fp8, max_sequences: 8, token_budget: 1K}",
         "gpus=32; layout.tensor=32; software.shard_kv_cache=2"}) {
     const Job job = job_with(awq_job(settings));
-    const Job again = scenario_from_document(parse_document(scenario_json(job).dump()), {}).job;
+    const Job again =
+        scenario_from_document(test::shipped(), parse_document(scenario_json(test::shipped(), job).dump()), {}).job;
     EXPECT_EQ(again.model, job.model);
     EXPECT_EQ(peak_memory(again, partition_of(again)).item_bytes, memory_with(awq_job(settings)).item_bytes)
         << settings;
@@ -109,7 +110,8 @@ TEST(QuantizedServing, AResolvedScenarioHoldsTheSame) {
 }
 
 TEST(QuantizedServing, AScenarioOfTheFirstReleaseKeepsItsMeaning) {
-  const Job job = read_scenario(source_dir() / "tests/model/fixtures/resolved-decode-0.1.0.json", {}).job;
+  const Job job =
+      read_scenario(test::shipped(), {source_dir() / "tests/model/fixtures/resolved-decode-0.1.0.json"}).job;
   EXPECT_EQ(stored_weight_bits(job), 8);
   // Two attention layers, whose two KV heads are sharded four ways each; six Mamba layers with 16-bit states.
   EXPECT_DOUBLE_EQ(peak_memory(job, partition_of(job)).sequence_bytes,

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "sim/core/units.hpp"
-#include "sim/model/counts.hpp"
 #include "sim/predict/advice/validated.hpp"
 #include "sim/report/budget_report.hpp"
 #include "sim/report/json/json_values.hpp"
@@ -14,6 +13,7 @@
 #include "sim/report/topology_report.hpp"
 #include "sim/report/wording.hpp"
 #include "sim/scenario/scenario.hpp"
+#include "sim/workload/layers/counts.hpp"
 
 namespace ringsim {
 namespace {

@@ -10,9 +10,9 @@
 #include <sstream>
 
 #include "sim/core/files.hpp"
-#include "sim/model/hf_config/config.hpp"
-#include "sim/model/hf_config/keys.hpp"
 #include "sim/scenario/document/document.hpp"
+#include "sim/scenario/hf_config/config.hpp"
+#include "sim/scenario/hf_config/keys.hpp"
 
 namespace ringsim {
 namespace {

@@ -1,6 +1,6 @@
 #include "sim/scenario/sections/model_section.hpp"
 
-#include "sim/model/hf_config/config.hpp"
+#include "sim/scenario/hf_config/config.hpp"
 #include "sim/scenario/presets/bases.hpp"
 #include "sim/scenario/sections/model_fields.hpp"
 #include "sim/scenario/sections/model_overrides.hpp"
@@ -42,8 +42,6 @@ Node write_model(const Presets& presets, const Model& model) {
   if (presets.find(PresetKind::model, model.name) && read_model(presets, name) == model) return name;
   return model_keys(model);
 }
-
-Node write_model(const Model& model) { return model_keys(model); }
 
 Node model_schema(const Presets& presets) {
   return section_schema(presets, PresetKind::model, fields_schema(model_fields().all));

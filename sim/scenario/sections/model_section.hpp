@@ -12,9 +12,6 @@ Model read_model(const Presets& presets, const Node& node);
 /// The preset's name where nothing differs from it. Otherwise it names no file, so that it reads back from any folder.
 Node write_model(const Presets& presets, const Model& model);
 
-/// With every key, and no preset.
-Node write_model(const Model& model);
-
 Node model_schema(const Presets& presets);
 
 }  // namespace ringsim

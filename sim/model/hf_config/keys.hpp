@@ -1,3 +1,0 @@
-#pragma once
-
-#include "sim/scenario/hf_config/keys.hpp"
