@@ -94,7 +94,8 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
     prediction.remedies = memory_remedies(prediction.job, prediction.memory, offloadings_for(prediction.job));
 
   Machine& machine = simulator.machine();
-  const Step step = build_step(prediction.job, partition, machine);
+  const Step step =
+      build_step(prediction.job, partition, machine, options.lists_kernels ? Detail::with_kernel_list : Detail::full);
   const FoldedJob& folded = simulator.folded(step);
   BlockTimes times(step, folded, machine);
   const double recurrence_s = times.step_seconds();

@@ -73,7 +73,8 @@ struct Prediction {
 struct PredictionOptions {
   bool exact = false;
   bool gains = false;
-  int timeline_ranks = 0;  // above 0, records a timeline of at most this many ranks of each stage
+  int timeline_ranks = 0;      // above 0, records a timeline of at most this many ranks of each stage
+  bool lists_kernels = false;  // in that timeline
 };
 
 /// Where the user left `data` to take the GPUs that are left, it takes no more than have a sequence, unless experts

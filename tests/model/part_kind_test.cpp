@@ -47,8 +47,10 @@ class WholeKind : public KindWithoutRankCache {
 static_assert(std::is_abstract_v<KindWithoutRankCache> && !std::is_abstract_v<WholeKind>);
 
 Job llama_on_two_tensor_ranks() {
-  return read_scenario(std::nullopt,
-                       {{"model", "llama-3.1-8b"}, {"gpus", "2"}, {"workload.context", "1K"}, {"layout.tensor", "2"}})
+  return read_scenario(test::shipped(), {.overrides = {{"model", "llama-3.1-8b"},
+                                                       {"gpus", "2"},
+                                                       {"workload.context", "1K"},
+                                                       {"layout.tensor", "2"}}})
       .job;
 }
 

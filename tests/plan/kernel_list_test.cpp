@@ -12,12 +12,8 @@ namespace {
 
 /// Visits the spans of one pass of each distinct block, on every distinct rank.
 template <typename Visit>
-void for_each_span(const Job& job, Detail detail, Visit visit) {
-  Simulator simulator(job);
-  const Partition partition = partition_of(job);
-  const Step step = build_step(job, partition, simulator.machine(), detail);
-  const BlockTimes times(step, simulator.folded(step), simulator.machine());
-  for (const Timeline::Stage& stage : timeline_of(times, job.gpus).stages) {
+void for_each_span(const Timeline& timeline, Visit visit) {
+  for (const Timeline::Stage& stage : timeline.stages) {
     for (const auto& [index, block] : stage.blocks) {
       for (const std::vector<Timeline::Span>& spans : block.by_rank) {
         for (const Timeline::Span& span : spans) visit(block.name, span);
@@ -30,14 +26,15 @@ TEST(KernelList, HasLlamasProductsByRole) {
   std::map<OpRole, GemmShape> products;
   std::map<OpRole, double> counts;
   const Job job = job_with("model=llama-3.1-8b; gpus=2; layout.tensor=2; workload.context=4K");
-  for_each_span(job, Detail::with_kernel_list, [&](const std::string& block, const Timeline::Span& span) {
-    for (const Kernel& kernel : span.kernels) {
-      const auto* product = std::get_if<GemmShape>(&kernel.shape);
-      if (product == nullptr || !block.ends_with("forward")) continue;
-      products[kernel.role] = *product;
-      counts[kernel.role] += kernel.count;
-    }
-  });
+  for_each_span(predict(job, {.timeline_ranks = 1, .lists_kernels = true}).timeline.value(),
+                [&](const std::string& block, const Timeline::Span& span) {
+                  for (const Kernel& kernel : span.kernels) {
+                    const auto* product = std::get_if<GemmShape>(&kernel.shape);
+                    if (product == nullptr || !block.ends_with("forward")) continue;
+                    products[kernel.role] = *product;
+                    counts[kernel.role] += kernel.count;
+                  }
+                });
   using testing::Pair;
   EXPECT_THAT(products, testing::UnorderedElementsAre(Pair(OpRole::qkv_projection, GemmShape{4096, 3072, 4096}),
                                                       Pair(OpRole::output_projection, GemmShape{4096, 4096, 2048}),
@@ -50,7 +47,8 @@ TEST(KernelList, HasLlamasProductsByRole) {
 
 TEST(KernelList, IsEmptyUnlessAskedFor) {
   int spans = 0;
-  for_each_span(job_with("model=llama-3.1-8b; gpus=2; layout.ring=2; workload.context=4K"), Detail::full,
+  const Job job = job_with("model=llama-3.1-8b; gpus=2; layout.ring=2; workload.context=4K");
+  for_each_span(predict(job, {.timeline_ranks = 1}).timeline.value(),
                 [&](const std::string& /*block*/, const Timeline::Span& span) {
                   ++spans;
                   EXPECT_TRUE(span.kernels.empty());
@@ -66,7 +64,12 @@ TEST(KernelList, AccountsForEachSpan) {
     software.overlap_ring = software.overlap_tensor = software.overlap_data = software.regathers_inputs = false;
     software.gathered_kv_heads = 0;
     if (job.workload.kind == WorkloadKind::train) software.lora_rank = random.pick({0, 0, 16});
-    for_each_span(job, Detail::with_kernel_list, [&](const std::string& /*block*/, const Timeline::Span& span) {
+    Simulator simulator(job);
+    const Partition partition = partition_of(job);
+    const Step step = build_step(job, partition, simulator.machine(), Detail::with_kernel_list);
+    const BlockTimes times(step, simulator.folded(step),
+                           simulator.machine());  // without SimGrid, which stretches spans
+    for_each_span(timeline_of(times, job.gpus), [&](const std::string& /*block*/, const Timeline::Span& span) {
       double listed_s = 0;
       for (const Kernel& kernel : span.kernels) listed_s += kernel.seconds;
       if (!span.kernels.empty() && span.kernels.front().role == OpRole::head_transposition) {
