@@ -12,7 +12,7 @@ namespace {
 /// Lists layouts by taking each degree from what the ones before it leave.
 class LayoutLister {
  public:
-  explicit LayoutLister(const Job& job) : job_(job), limits_(degree_limits(job, distinct_layers(job.model))) {}
+  explicit LayoutLister(const Job& job) : job_(job), limits_(degree_limits(job, layer_runs(job.model).kinds)) {}
 
   std::vector<Layout> list() {
     const bool has_layers = job_.workload.kind != WorkloadKind::attention;

@@ -41,7 +41,7 @@ void add_orders(std::vector<Layout>& layouts, const Job& job, const Layout& layo
 
 /// With as many expert ranks, or as many ranks that hold one copy of the experts.
 void add_expert_splits(std::vector<Layout>& layouts, const Job& job, const Layout& layout) {
-  const DegreeLimits limits = degree_limits(job, distinct_layers(job.model));
+  const DegreeLimits limits = degree_limits(job, layer_runs(job.model).kinds);
   const int holders = layout.expert * layout.expert_tensor;
   for (const int expert : divisors(std::gcd(holders, limits.expert))) {
     if (expert != layout.expert && !offers(job.software, Feature::expert)) continue;

@@ -152,7 +152,7 @@ std::vector<std::string> beyond_validation(const Job& job) {
   add(job.workload.context > covered.longest_context,
       fmt::format("over {} tokens", format_count(covered.longest_context)));
 
-  const PartRemarks remarks = layer_remarks(job, distinct_layers(model));
+  const PartRemarks remarks = layer_remarks(job, layer_runs(model).kinds);
   for (const std::string_view mechanism : remarks.mechanisms)
     add(std::ranges::count(covered.mechanisms, mechanism) == 0, std::string(mechanism));
   add(job.workload.mask.value_or(model.mask) == Mask::none, "attention without a mask");

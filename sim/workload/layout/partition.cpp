@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/workload/documents/cut_documents.hpp"
@@ -70,28 +69,12 @@ void split_batch(const Job& job, Partition& partition) {
   partition.micro_batches = micro_batches;
 }
 
-/// The whole model as runs, whose kinds it adds to `kinds`. Comparing layers is much of a search's time, so it is done
-/// once.
-std::vector<LayerRun> layer_runs(const Model& model, std::vector<const Layer*>& kinds) {
-  std::vector<LayerRun> runs;
-  for (const Layer& layer : model.layers) {
-    int kind = static_cast<int>(kinds.size()) - 1;
-    while (kind >= 0 && *kinds[kind] != layer) --kind;
-    if (kind < 0) {
-      kind = kinds.size();
-      kinds.push_back(&layer);
-    }
-    if (runs.empty() || runs.back().kind != kind) runs.push_back({kind, 0});
-    ++runs.back().count;
-  }
-  return runs;
-}
-
 void split_layers(const Job& job, std::vector<LayerRun> runs, Partition& partition) {
   const Layout& layout = job.layout;
   const std::vector<int> sizes =
       layout.stage_layers.empty() ? even_stage_layers(job.model.layers.size(), layout.pipeline * layout.virtual_stages)
                                   : layout.stage_layers;
+  partition.chunks.reserve(sizes.size());
   auto run = runs.begin();
   for (int left : sizes) {
     std::vector<LayerRun>& chunk = partition.chunks.emplace_back();
@@ -109,21 +92,32 @@ Feature plus(Feature first, int offset) { return static_cast<Feature>(static_cas
 
 }  // namespace
 
-std::vector<const Layer*> distinct_layers(const Model& model) {
-  std::vector<const Layer*> kinds;
-  layer_runs(model, kinds);
-  return kinds;
+LayerRuns layer_runs(const Model& model) {
+  LayerRuns layers;
+  for (const Layer& layer : model.layers) {
+    int kind = static_cast<int>(layers.kinds.size()) - 1;
+    while (kind >= 0 && *layers.kinds[kind] != layer) --kind;
+    if (kind < 0) {
+      kind = layers.kinds.size();
+      layers.kinds.push_back(&layer);
+    }
+    if (layers.runs.empty() || layers.runs.back().kind != kind) layers.runs.push_back({kind, 0});
+    ++layers.runs.back().count;
+  }
+  return layers;
 }
 
 int replicas_of(const Job& job, const Layout& layout) {
   return job.gpus / (layout.tensor * layout.ulysses * layout.ring * layout.pipeline);
 }
 
-Partition partition_of(const Job& job) {
+Partition partition_of(const Job& job) { return partition_of(job, layer_runs(job.model)); }
+
+Partition partition_of(const Job& job, const LayerRuns& layers) {
   const Layout& layout = job.layout;
   check_workload(job);
   Partition partition;
-  std::vector<LayerRun> runs = layer_runs(job.model, partition.kinds);
+  partition.kinds = layers.kinds;
   check_layout(job, partition.kinds);
   const int context_ranks = layout.ulysses * layout.ring;
   partition.stage_ranks = job.gpus / layout.pipeline;
@@ -132,7 +126,7 @@ Partition partition_of(const Job& job) {
   partition.exchange = layout.exchange.value_or(layout.inner_ring > 0 ? Exchange::pass_kv : job.software.exchange);
   partition.mask = job.workload.mask.value_or(job.model.mask);
   split_batch(job, partition);
-  split_layers(job, std::move(runs), partition);
+  split_layers(job, layers.runs, partition);
   partition.variants = partition.pieces;
   if (!job.workload.document_samples.empty()) {
     partition.draws = std::min(partition.data, sampled_replicas);
@@ -203,7 +197,7 @@ int default_expert_tensor(const Job& job, const Layout& layout) {
   if (!is_inference(job.workload.kind) || layout.expert >= layout.tensor) return 1;
   // Where the degrees or an expert's width do not divide, the most that they allow.
   const int split = std::gcd(layout.tensor / layout.expert, layout.tensor / std::gcd(layout.tensor, layout.expert));
-  return std::gcd(split, degree_limits(job, distinct_layers(job.model)).expert_tensor);
+  return std::gcd(split, degree_limits(job, layer_runs(job.model).kinds).expert_tensor);
 }
 
 bool offers(const Software& software, Feature feature) { return std::ranges::count(software.features, feature) > 0; }

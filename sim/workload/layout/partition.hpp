@@ -24,6 +24,14 @@ struct LayerRun {
   int count = 0;
 };
 
+/// A model's layers by kind. It points into the model.
+struct LayerRuns {
+  std::vector<const Layer*> kinds;  // the distinct layers
+  std::vector<LayerRun> runs;
+};
+
+LayerRuns layer_runs(const Model& model);
+
 /// A legal job's split over its GPUs, with every default worked out. It points into the job's model.
 struct Partition {
   int data = 1;
@@ -50,8 +58,8 @@ struct Partition {
 /// Throws KeyError, saying what would be legal. With no batch given, each replica has one micro-batch, or in training
 /// one for each pipeline stage.
 Partition partition_of(const Job& job);
-
-std::vector<const Layer*> distinct_layers(const Model& model);
+/// The same for a search, which need not compare the model's layers again for each candidate.
+Partition partition_of(const Job& job, const LayerRuns& layers);
 
 int replicas_of(const Job& job, const Layout& layout);
 

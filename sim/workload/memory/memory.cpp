@@ -217,6 +217,7 @@ Memory stage_memory(const Job& job, const Partition& partition, const LayerProgr
 Memory peak_memory(const Job& job, const Partition& partition) {
   const LayerPrograms programs = layer_programs(job, partition);
   std::vector<UnitBytes> units;
+  units.reserve(programs.units.size());
   for (std::size_t unit = 0; unit < programs.units.size(); ++unit) {
     const Layer* layer = unit < partition.kinds.size() ? partition.kinds[unit] : nullptr;
     units.push_back(unit_bytes(job, partition, programs.units[unit], layer));
