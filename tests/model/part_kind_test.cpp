@@ -11,6 +11,7 @@
 #include "sim/scenario/scenario.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
 #include "sim/workload/layers/units.hpp"
+#include "tests/support/support.hpp"
 
 namespace ringsim {
 namespace {
