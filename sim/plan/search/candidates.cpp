@@ -84,7 +84,7 @@ std::optional<Partition> Candidates::select(const Candidate& candidate, std::int
     if (job_.workload.chunk < smallest) return std::nullopt;
   }
   try {
-    return partition_of(job_);
+    return partition_of(job_, layers_);
   } catch (const KeyError&) {
     return std::nullopt;
   }

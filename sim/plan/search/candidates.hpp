@@ -45,6 +45,7 @@ class Candidates {
   const std::vector<std::vector<Choices>>& ladders(const Layout& layout) const;
 
   Job job_;
+  LayerRuns layers_ = layer_runs(job_.model);
   Pinned pinned_;
   Simulator simulator_;
   std::vector<Candidate> plain_;

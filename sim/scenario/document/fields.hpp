@@ -195,6 +195,18 @@ Format<Record> record(const Fields<Record>& fields) {
           [fields](const Record& value) { return write_fields(value, fields); }, fields_schema(fields)};
 }
 
+/// The same, where some keys must be given.
+template <typename Record>
+Format<Record> record_needing(const std::vector<std::string>& needed, const Fields<Record>& fields) {
+  Format<Record> format = record(fields);
+  format.read = [needed, read = format.read](const Node& node) {
+    Record record = read(node);
+    for (const std::string& key : needed) node.at(key);
+    return record;
+  };
+  return format;
+}
+
 }  // namespace as
 
 /// A nested mapping whose keys override those of the member one by one.

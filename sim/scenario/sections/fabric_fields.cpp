@@ -28,22 +28,11 @@ Format<std::vector<std::string>> host_list_format() {
           any_of_schema({any_scalar, Node::mapping({{"type", Node::string("array")}, {"items", any_scalar}})})};
 }
 
-template <typename Record>
-Format<Record> record_needing(const std::vector<std::string>& needed, const Fields<Record>& fields) {
-  Format<Record> format = as::record(fields);
-  format.read = [needed, read = format.read](const Node& node) {
-    Record record = read(node);
-    for (const std::string& key : needed) node.at(key);
-    return record;
-  };
-  return format;
-}
-
 Format<NvlinkBond> bond_format() {
-  return record_needing<NvlinkBond>({"from", "to"},
-                                    {{"from", "a GPU of the node", &NvlinkBond::first, as::integer(0, 1023)},
-                                     {"to", "another", &NvlinkBond::second, as::integer(0, 1023)},
-                                     {"links", "NVLinks between them", &NvlinkBond::links, as::integer(1, 64)}});
+  return as::record_needing<NvlinkBond>({"from", "to"},
+                                        {{"from", "a GPU of the node", &NvlinkBond::first, as::integer(0, 1023)},
+                                         {"to", "another", &NvlinkBond::second, as::integer(0, 1023)},
+                                         {"links", "NVLinks between them", &NvlinkBond::links, as::integer(1, 64)}});
 }
 
 Format<PciePlace> place_format() {
@@ -57,7 +46,7 @@ Format<PciePlace> place_format() {
 
 Format<std::vector<NamedSwitch>> switches_format() {
   const Format<std::vector<std::string>> hosts = host_list_format();
-  const Format<NamedSwitch> one = record_needing<NamedSwitch>(
+  const Format<NamedSwitch> one = as::record_needing<NamedSwitch>(
       {"name"}, {{"name", "the switch's name", &NamedSwitch::name, as::text()},
                  {"parent", "the switch above it", as::text().schema,
                   [](const Node& node, NamedSwitch& out) { out.parent = node.scalar(); },
@@ -79,11 +68,11 @@ Format<std::vector<NamedSwitch>> switches_format() {
 }
 
 Format<GraphLink> graph_link_format() {
-  return record_needing<GraphLink>({"from", "to", "bandwidth"},
-                                   {{"from", "a host or a switch", &GraphLink::from, as::text()},
-                                    {"to", "another", &GraphLink::to, as::text()},
-                                    {"bandwidth", "one direction", &GraphLink::bytes_per_s, link_rate()},
-                                    {"latency", "one way", &GraphLink::latency_s, link_delay()}});
+  return as::record_needing<GraphLink>({"from", "to", "bandwidth"},
+                                       {{"from", "a host or a switch", &GraphLink::from, as::text()},
+                                        {"to", "another", &GraphLink::to, as::text()},
+                                        {"bandwidth", "one direction", &GraphLink::bytes_per_s, link_rate()},
+                                        {"latency", "one way", &GraphLink::latency_s, link_delay()}});
 }
 
 Field<Fabric> nvlink_domains_field() {

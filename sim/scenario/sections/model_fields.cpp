@@ -31,12 +31,7 @@ Format<std::vector<QuantizedMatrices>> quantized_weights_format() {
       {"matrices", "default: all but the embedding and the head", &Entry::matrices,
        list_unless_empty(as::choice<Matrix>())},
       {"layers", "numbered from 0; default: all", &Entry::layers, list_unless_empty(as::integer(0, max_layers - 1))}};
-  Format<Entry> entry = as::record(fields);
-  entry.read = [from = entry.read](const Node& node) {
-    node.at("bits");
-    return from(node);
-  };
-  return list_unless_empty(entry);
+  return list_unless_empty(as::record_needing({"bits"}, fields));
 }
 
 /// Its keys override the base's one by one; `null` makes the model a 16-bit one.
