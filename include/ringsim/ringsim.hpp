@@ -62,7 +62,8 @@ struct SweepTasks {
   std::vector<int> points;
   /// Predicts a point, in any thread or in a forked process. Returns one line, without its newline.
   std::function<std::string(int point)> work;
-  // Each point ends in one of these two, which must be called on the thread that called sweep().
+  // Each point ends in one of these two, which must be called on the thread that called sweep(). After a stop, `work`
+  // returns at once and `on_done` throws Cancelled.
   std::function<void(int point, const std::string& line)> on_done;
   std::function<void(int point, const std::string& how)> on_worker_death;
 };

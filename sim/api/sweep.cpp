@@ -94,10 +94,15 @@ class SweepRun {
   SweepTasks open_tasks() {
     SweepTasks tasks{own_points_};
     std::erase_if(tasks.points, [&](int point) { return rows_.contains(point); });
-    tasks.work = [this](int point) {
-      return sweep_row_line(points_.axes, predict_point(points_, point, runtime_.for_part()));
+    tasks.work = [this](int point) -> std::string {
+      try {
+        return sweep_row_line(points_.axes, predict_point(points_, point, runtime_.for_part()));
+      } catch (const Cancelled&) {
+        return "";  // this may be any thread, so on_done throws it again
+      }
     };
     tasks.on_done = [this](int point, const std::string& line) {
+      if (line.empty()) runtime_.throw_if_cancelled();
       const SweepRow row =
           parse_sweep_row(line).value_or(SweepRow{point, PointStatus::failed, "its result is not finite"});
       // Failed points stay out of the journal, so that they are tried again.
@@ -146,6 +151,7 @@ SweepResult Workspace::sweep(const ScenarioSource& source, const std::vector<Swe
 }
 
 SweepResult merge_sweeps(const std::vector<std::filesystem::path>& shard_files) {
+  if (shard_files.empty()) throw InputError("a merge needs one or more files");
   return SweepResult(detail::shared(detail::SweepState{merge_shards(shard_files)}));
 }
 

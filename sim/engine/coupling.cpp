@@ -156,8 +156,8 @@ double coupling_seconds(const BlockTimes& times, double negligible_s) {
 
     double sending_s = 0;  // of the sends that leave the stage and those that reach it
     for (const std::vector<double>& of_pass : times.send_seconds()) {
-      const double most_s =
-          std::max({of_pass[stage], of_pass[(stage + 1) % stages], of_pass[(stage + stages - 1) % stages]});
+      const auto [next, previous] = step.schedule.neighbours_of(stage);
+      const double most_s = std::max({of_pass[stage], of_pass[next], of_pass[previous]});
       sending_s += most_s * step.schedule.micro_batches() * step.chunks.size() / stages;
     }
     // Sends and transfers meet more often than by chance, since both follow the stage's rhythm.

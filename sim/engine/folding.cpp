@@ -117,7 +117,7 @@ struct Colouring {
   }
 
   /// Whether the classes stopped splitting within about `work` visits of an edge.
-  bool settle(const StageGraph& graph, std::int64_t work) {
+  bool refine(const StageGraph& graph, std::int64_t work) {
     constexpr int least_rounds = 12;
     const std::int64_t most_rounds = std::max<std::int64_t>(least_rounds, work / (edges + 1));
     std::size_t count = 0;
@@ -173,13 +173,13 @@ Fold folded_by(const StageGraph& graph, const Colouring& colouring) {
 }  // namespace
 
 Fold fold(StageGraph graph, RankPosition positions_matter) {
-  // News travels a hop a round, so a long ring with one odd hop settles slowly. Telling its positions apart from the
+  // News travels a hop a round, so a long ring with one odd hop refines slowly. Telling its positions apart from the
   // start costs classes but saves those rounds.
   constexpr std::int64_t first_work = 2'000'000;
   constexpr std::int64_t last_work = 10'000'000;
   for (int by_position = positions_matter.ring; by_position < 2; ++by_position) {
     Colouring colouring(graph, {by_position, positions_matter.sample});
-    if (colouring.settle(graph, by_position == 1 ? last_work : first_work)) return folded_by(graph, colouring);
+    if (colouring.refine(graph, by_position == 1 ? last_work : first_work)) return folded_by(graph, colouring);
   }
   std::vector<int> classes = graph.first_ranks;
   return {std::move(graph), std::move(classes)};

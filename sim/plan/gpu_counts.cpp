@@ -12,8 +12,8 @@ namespace {
 std::int64_t odd_part(std::int64_t number) { return number >> std::countr_zero<std::uint64_t>(number); }
 
 /// A latency can be least on any count, and its searches are quick. Training mostly gains from each further GPU.
-int largest_odd_part(const Job& job, int gpus) {
-  if (!is_inference(job.workload.kind) || gpus > 512) return 3;
+int largest_odd_part(WorkloadKind kind, int gpus) {
+  if (!is_inference(kind) || gpus > 512) return 3;
   return gpus > 128 ? 7 : 15;
 }
 
@@ -29,7 +29,8 @@ std::vector<int> round_counts_below(const Job& job, int gpus) {
   const std::int64_t of_batch = odd_part(job.workload.batch.value_or(1));
   std::vector<int> counts;
   for (int count = 1; count < gpus; ++count) {
-    if (odd_part(count) <= largest_odd_part(job, count) || odd_part(count) == of_batch) counts.push_back(count);
+    if (odd_part(count) <= largest_odd_part(job.workload.kind, count) || odd_part(count) == of_batch)
+      counts.push_back(count);
   }
   return counts;
 }

@@ -86,7 +86,7 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   const Partition partition = partition_of(prediction.job);
   prediction.micro_batches = partition.micro_batches;
   prediction.padding = partition.padding;
-  prediction.step_tokens = step_tokens(prediction.job, partition);
+  prediction.step_tokens = step_tokens(prediction.job.workload, partition);
   prediction.useful_flops = partition.batch * useful_flops_per_sequence(prediction.job, partition);
   prediction.memory = peak_memory(prediction.job, partition);
   prediction.fits = prediction.memory.fits();

@@ -39,8 +39,7 @@ double useful_flops_per_sequence(const Job& job, const Partition& partition) {
   return flops / samples;
 }
 
-double step_tokens(const Job& job, const Partition& partition) {
-  const Workload& workload = job.workload;
+double step_tokens(const Workload& workload, const Partition& partition) {
   return 1.0 * partition.batch * (workload.kind == WorkloadKind::decode ? 1 : workload.context - workload.cached);
 }
 

@@ -8,6 +8,6 @@ namespace ringsim {
 double useful_flops_per_sequence(const Job& job, const Partition& partition);
 
 /// The tokens that a step trains on, reads or generates.
-double step_tokens(const Job& job, const Partition& partition);
+double step_tokens(const Workload& workload, const Partition& partition);
 
 }  // namespace ringsim

@@ -52,7 +52,7 @@ Wiring::Wiring(Fabric checked_fabric, int gpu_count)
       loads(2 * table.cables.size()) {
   apply_faults(*this);
   nodes.check_connected(gpus);
-  if (network) network->settle();
+  if (network) network->prepare_detours();
   if (nodes.domain_count() > 1) check_ports(*this);
 }
 

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <csignal>
 
+#include <thread>
+
 #include "sim/core/files.hpp"
 #include "tests/api/questions.hpp"
 
@@ -33,6 +35,31 @@ TEST_F(OwnPresets, DoNotAffectAnotherWorkspace) {
   EXPECT_EQ(available_bytes(installed, "dgx-h800"), 81079.0 * (1 << 20));
   EXPECT_EQ(available_bytes(workspace, "dgx-h800"), 50e9);
   EXPECT_EQ(available_bytes(installed, "dgx-h800"), 81079.0 * (1 << 20));
+}
+
+TEST_F(OwnPresets, MayBeGoneBeforeAResultIsRendered) {
+  const PredictionResult step = workspace.predict(workspace.load_text(small_job, {ring_of_four}), {.html = true});
+  for (const auto& folder : std::filesystem::directory_iterator(scratch.path())) std::filesystem::remove_all(folder);
+  const Workspace installed;
+  const PredictionResult same = installed.predict(installed.load_text(small_job, {ring_of_four}), {.html = true});
+  EXPECT_THAT(step.text(), HasSubstr("--context-parallel-size 4"));
+  EXPECT_EQ(step.json(), same.json());
+  EXPECT_EQ(step.html(), same.html());
+}
+
+TEST(SweepTasks, AStopReachesTheCallerAndNotTheWorkers) {
+  std::stop_source stop;
+  const auto on_threads = [&](const SweepTasks& tasks) {
+    stop.request_stop();
+    for (const int point : tasks.points) {
+      std::string line;
+      std::jthread([&] { line = tasks.work(point); }).join();
+      tasks.on_done(point, line);
+    }
+  };
+  EXPECT_THROW(
+      Workspace().sweep({.text = small_job}, {{"gpus", {"2", "4"}}}, {.run_tasks = on_threads}, {stop.get_token()}),
+      Cancelled);
 }
 
 TEST_F(OwnPresets, AreSeenAnewByEachLoadButNotByAnEarlierOne) {
@@ -127,7 +154,7 @@ TEST(Library, RefusesBadRequests) {
       {[&] { workspace.sweep(source, {axes[0], axes[0]}); }, "already varied"},
       {[&] { workspace.sweep(source, axes, {.shard = {1, 0}}); }, "NUMBER/COUNT"},
       {[&] { workspace.sweep(source, axes, {.run_tasks = [](const SweepTasks&) {}}); }, "before every point"},
-      {[] { merge_sweeps({}); }, "missing"},
+      {[] { merge_sweeps({}); }, "one or more"},
       {[&] { workspace.calibrate_kernels({}); }, "one or more"},
       {[&] { workspace.calibrate_nccl({}); }, "one or more"},
   };

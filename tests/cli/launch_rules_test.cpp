@@ -31,8 +31,10 @@ TEST(LaunchRules, NeedEveryWhenAndNoUnless) {
 }
 
 TEST(LaunchRules, AreCheckedWhereTheyDoNotApply) {
-  for (const auto& [rule, problem] : {std::pair("{when: {tensr: 1}}", "tensr"), std::pair("'{tensr}'", "braces"),
-                                      std::pair("{thn: x}", "did you mean 'then'")}) {
+  for (const auto& [rule, problem] :
+       {std::pair("{when: {tensr: 1}, then: x}", "tensr"), std::pair("'{tensr}'", "braces"),
+        std::pair("'a {}'", "braces"), std::pair("{when: {zero: 1}}", "does nothing"),
+        std::pair("{thn: x}", "did you mean 'then'")}) {
     const std::string rules = std::string("{when: {zero: 0}, then: ") + rule + "}";
     EXPECT_THAT([&] { launch_by(rules); }, testing::ThrowsMessage<InputError>(testing::HasSubstr(problem)));
   }

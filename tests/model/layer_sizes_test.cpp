@@ -24,8 +24,14 @@ Model with_keys(const std::string& base, const std::string& keys) {
 
 std::vector<int> ffn_widths(const Model& model) {
   std::vector<int> widths;
+  widths.reserve(model.layers.size());
   for (const Layer& layer : model.layers) widths.push_back(std::get<DenseFfn>(layer.feed_forward).width);
   return widths;
+}
+
+TEST(LayerSizes, ASizeThatALaterEntryReplacesLeavesNoTrace) {
+  const Model model = sized("{base: llama-3.1-8b, layer_sizes: [{layers: 0, heads: 8}, {layers: 0, heads: 32}]}");
+  EXPECT_EQ(model.layers, sized("llama-3.1-8b").layers);
 }
 
 TEST(LayerSizes, ChangeTheCountsOfTheirLayersAlone) {

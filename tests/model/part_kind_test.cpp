@@ -10,7 +10,7 @@
 
 #include "sim/scenario/scenario.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
-#include "sim/workload/layers/units.hpp"
+#include "sim/workload/layers/model_units.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {

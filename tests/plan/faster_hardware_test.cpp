@@ -38,7 +38,7 @@ void expect_no_upgrade_slows(const Job& job, const std::string& settings, double
 
 TEST(FasterHardware, NeverSlowsALayoutOnAPreset) {
   RandomJobs(5).for_legal(&RandomJobs::step_on_preset, 150, [](const Job& job, const std::string& settings) {
-    expect_no_upgrade_slows(job, settings, 2e-3);  // how closely the fast path settles contention
+    expect_no_upgrade_slows(job, settings, 2e-3);  // how closely the fast path resolves contention
   });
 }
 

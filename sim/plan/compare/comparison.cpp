@@ -14,8 +14,8 @@ std::optional<double> seconds_after(const JobChange& change, Job& job, double to
     Job changed = job;
     change.apply(changed);
     const Partition partition = partition_of(changed);
-    const double seconds =
-        Simulator(changed, runtime).step_seconds(changed, partition) * (tokens / step_tokens(changed, partition));
+    const double seconds = Simulator(changed, runtime).step_seconds(changed, partition) *
+                           (tokens / step_tokens(changed.workload, partition));
     job = changed;
     return seconds;
   } catch (const InputError&) {

@@ -95,7 +95,7 @@ class LayoutLister {
     const int shard_group = workload.kind == WorkloadKind::attention ? 0 : job_.software.shard_group;
     if (shard_group > 0 && stage_ranks / degrees_only.tensor % shard_group != 0) return;
     for (const int chunks : virtual_stages(degrees_only.pipeline)) {
-      const std::int64_t multiple = round * (chunks > 1 ? degrees_only.pipeline : 1);
+      const std::int64_t multiple = round * PipelineSchedule::micro_batch_multiple(degrees_only.pipeline, chunks);
       if (workload.batch && workload.kind != WorkloadKind::decode && *workload.batch % multiple != 0) continue;
       for (Layout layout : ring_variants(degrees_only)) {
         layout.virtual_stages = chunks;
@@ -121,7 +121,7 @@ class LayoutLister {
   void drop_empty_replicas() {
     if (!is_inference(job_.workload.kind)) return;
     const std::int64_t most = job_.workload.batch.value_or(1);
-    std::erase_if(layouts_, [&](const Layout& layout) { return replicas_of(job_, layout) > most; });
+    std::erase_if(layouts_, [&](const Layout& layout) { return replicas_of(job_.gpus, layout) > most; });
   }
 
   const Job& job_;

@@ -19,7 +19,7 @@ constexpr int most_searched_micro_batch = 4096;
 void add_orders(std::vector<Layout>& layouts, const Job& job, const Layout& layout) {
   const Fabric& fabric = job.cluster.fabric;
   if (job.gpus <= fabric.gpus_per_node && fabric.node == NodeKind::nvswitch && fabric.faults.empty()) return;
-  const Placement placement(layout, replicas_of(job, layout));
+  const Placement placement(layout, replicas_of(job.gpus, layout));
   std::vector<int> places;  // of the axes whose place matters
   std::vector<Axis> axes;
   for (int place = 1; place < std::ssize(layout.order); ++place) {
@@ -65,8 +65,8 @@ std::vector<int> searched_micro_batches(const Job& job, const Pinned& pinned, co
       sizes.push_back(size);
     return sizes;
   }
-  const std::int64_t most =
-      *workload.batch / replicas_of(job, layout) / (layout.virtual_stages > 1 ? layout.pipeline : 1);
+  const std::int64_t most = *workload.batch / replicas_of(job.gpus, layout) /
+                            PipelineSchedule::micro_batch_multiple(layout.pipeline, layout.virtual_stages);
   for (int size = 2; size <= std::min<std::int64_t>(most, most_searched_micro_batch); ++size) {
     if (most % size == 0) sizes.push_back(size);
   }

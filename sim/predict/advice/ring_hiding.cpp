@@ -20,16 +20,13 @@ double slowest_hop_seconds(const FoldedJob& folded, const Machine& machine, int 
   return seconds;
 }
 
-}  // namespace
-
-std::optional<std::int64_t> ring_hidden_from_tokens(const Job& job, const Step& step, const FoldedJob& folded,
-                                                    const Machine& machine) {
+std::optional<std::int64_t> layer_hides_from_tokens(const Job& job, const Attention& attention, const Step& step,
+                                                    const FoldedJob& folded, const Machine& machine) {
   const auto shift =
       std::ranges::find_if(step.patterns, [](const Pattern& pattern) { return pattern.offset == RingOffset{0, 1}; });
   if (shift == step.patterns.end() || job.workload.kind == WorkloadKind::decode || !job.software.overlap_ring)
     return std::nullopt;
   const auto outer = std::ranges::find(step.patterns, RingOffset{1, 0}, &Pattern::offset);
-  const Attention& attention = widest_attention(job.model);
   AttentionScheme scheme = attention_scheme(job, partition_of(job), attention);
   const int ranks = scheme.sequence.ranks;
   const Instruction hop{Action::shift, {{scheme.exchange == Exchange::pass_q ? Tensor::q : Tensor::kv}}};
@@ -56,6 +53,23 @@ std::optional<std::int64_t> ring_hidden_from_tokens(const Job& job, const Step& 
   int hidden = most_half_tokens;
   while (hidden > 1 && !is_exposed(hidden / 2)) hidden /= 2;
   return 2 * (std::int64_t{last_passing(hidden / 2 + 1, hidden - 1, is_exposed)} + 1);
+}
+
+}  // namespace
+
+std::optional<std::int64_t> ring_hidden_from_tokens(const Job& job, const Step& step, const FoldedJob& folded,
+                                                    const Machine& machine) {
+  std::optional<std::int64_t> most;
+  for (const Layer* layer : layer_runs(job.model).kinds) {
+    const auto* attention = std::get_if<Attention>(&layer->mixer);
+    if (attention == nullptr || attention->window != widest_attention(job.model).window) continue;
+    // An attention workload runs one layer.
+    if (job.workload.kind == WorkloadKind::attention && *attention != widest_attention(job.model)) continue;
+    const std::optional<std::int64_t> tokens = layer_hides_from_tokens(job, *attention, step, folded, machine);
+    if (!tokens) return std::nullopt;
+    most = std::max(most, tokens);
+  }
+  return most;
 }
 
 }  // namespace ringsim

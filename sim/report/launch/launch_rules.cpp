@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "sim/core/names.hpp"
+
 namespace ringsim {
 namespace {
 
@@ -41,6 +43,8 @@ class RuleFollower {
         throw entry.error(suggestion(entry.name, {"when", "unless", "then", "else", "export", "unmatched"}));
       }
     }
+    const auto is_test = [](const Node& entry) { return entry.name == "when" || entry.name == "unless"; };
+    if (std::ranges::all_of(rule.entries(), is_test)) throw rule.error("does nothing; give it a `then`");
   }
 
   bool all_are(bool outcome, const Node* tests) const {
@@ -53,12 +57,15 @@ class RuleFollower {
   bool passes(const Node& test) const {
     const auto fact = facts_.find(test.name);
     if (fact == facts_.end()) throw test.error("is not a fact of a job");
-    const auto is_held = [&](const Node& value) { return std::ranges::count(fact->second, value.scalar()) > 0; };
+    const auto is_held = [&](const Node& value) {
+      return std::ranges::count(fact->second, lower_case(value.scalar()), lower_case) > 0;
+    };
     return test.is_list() ? std::ranges::any_of(test.items(), is_held) : is_held(test);
   }
 
   void add(std::vector<std::string>& lines, const Node& pattern, bool applies) const {
     try {
+      if (pattern.scalar().find("{}") != std::string::npos) throw fmt::format_error("unnamed");
       std::string line = fmt::vformat(pattern.scalar(), arguments_);
       if (applies) lines.push_back(std::move(line));
     } catch (const fmt::format_error&) {

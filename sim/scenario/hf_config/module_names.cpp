@@ -48,8 +48,10 @@ ModuleList mixer_modules(Matrix matrix, const Layer& layer) {
       return {"x_proj"};
     case Matrix::mamba_step:
       return {"dt_proj"};
-    default:
+    case Matrix::mamba_output:
       return {"out_proj"};
+    default:
+      throw InternalError("no module is named for the matrix " + name_of(matrix));
   }
 }
 

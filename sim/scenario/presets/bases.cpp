@@ -83,7 +83,8 @@ Tier open_tier(const Presets& presets, const Node& reference, PresetKind kind, b
   if (!reference.is_scalar() || reference.text.empty()) {
     throw reference.error(fmt::format("expected the name of a {} preset, a path or a mapping", name_of(kind)));
   }
-  if (!names_file(presets, kind, reference)) {
+  const bool is_held = is_base_of_preset && presets.holds(reference.path());
+  if (!is_held && !names_file(presets, kind, reference)) {
     if (std::optional<Tier> tier = named_tier(presets, kind, reference.text)) return std::move(*tier);
     throw unknown_preset(presets, reference, kind);
   }

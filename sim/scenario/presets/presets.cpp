@@ -18,7 +18,17 @@ std::vector<Preset> presets_in(const std::filesystem::path& folder) {
 
 Presets::Presets(std::filesystem::path data_dir) : data_dir_(std::move(data_dir)) {
   for (const PresetKind kind : preset_kinds) listed_[kind] = presets_in(folder(kind));
-  launch_rules_ = listed_launch_rules();
+  for (const PresetKind kind : preset_kinds) {
+    std::error_code absent;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder(kind), absent)) {
+      if (entry.path().extension() != ".yaml") continue;
+      try {
+        texts_[entry.path().lexically_normal()] = read_text_file(entry.path(), max_document_bytes);
+      } catch (const InputError&) {
+        continue;  // document() says why, to whoever needs that file
+      }
+    }
+  }
 }
 
 std::filesystem::path Presets::folder(PresetKind kind) const {
@@ -37,30 +47,32 @@ std::optional<Preset> Presets::find(PresetKind kind, std::string_view name) cons
 const Node& Presets::document(const std::filesystem::path& file) const {
   const std::scoped_lock lock(mutex_);
   if (!read_.contains(file)) {
-    const std::string text = read_text_file(file, max_document_bytes);
+    const std::string text =
+        holds(file) ? texts_.at(file.lexically_normal()) : read_text_file(file, max_document_bytes);
     read_.emplace(file, ReadFile{text, document_of(text, {file.string(), file.parent_path()})});
   }
   return read_.at(file).document;
 }
 
 const Node* Presets::launch_rules(std::string_view software) const {
-  const auto found = std::ranges::find(launch_rules_, software, &Preset::name);
-  return found == launch_rules_.end() ? nullptr : &document(found->file);
+  const std::optional<Preset> preset = find(PresetKind::software, software);
+  if (!preset) return nullptr;
+  const std::filesystem::path file = preset->file.parent_path() / "launch" / preset->file.filename();
+  return holds(file) ? &document(file) : nullptr;
 }
 
 bool Presets::is_current() const {
-  const auto is_as_listed = [&](PresetKind kind) { return presets_in(folder(kind)) == all(kind); };
+  const Presets now(data_dir_);
   // By its text, since two edits in quick succession can leave a file the same size and time.
-  const auto is_as_read = [](const auto& entry) {
+  const auto is_as_read = [&](const auto& entry) {
     try {
-      return read_text_file(entry.first, max_document_bytes) == entry.second.text;
+      return holds(entry.first) || read_text_file(entry.first, max_document_bytes) == entry.second.text;
     } catch (const InputError&) {
       return false;
     }
   };
   const std::scoped_lock lock(mutex_);
-  return std::ranges::all_of(preset_kinds, is_as_listed) && listed_launch_rules() == launch_rules_ &&
-         std::ranges::all_of(read_, is_as_read);
+  return now.listed_ == listed_ && now.texts_ == texts_ && std::ranges::all_of(read_, is_as_read);
 }
 
 }  // namespace ringsim

@@ -31,8 +31,8 @@ struct Preset {
 /// The YAML files in a folder, sorted by name.
 std::vector<Preset> presets_in(const std::filesystem::path& folder);
 
-/// The presets of one data folder. It reads each file once, so all that is resolved against it agrees, whatever
-/// happens on disk meanwhile. Safe from several threads.
+/// The presets of one data folder. It reads their text at once and parses it on demand, so all that is resolved against
+/// it agrees, whatever happens on disk meanwhile. Safe from several threads.
 class Presets {
  public:
   explicit Presets(std::filesystem::path data_dir);
@@ -44,17 +44,16 @@ class Presets {
   const std::vector<Preset>& all(PresetKind kind) const { return listed_.at(kind); }
   /// In any letter case.
   std::optional<Preset> find(PresetKind kind, std::string_view name) const;
+  bool holds(const std::filesystem::path& file) const { return texts_.contains(file.lexically_normal()); }
   /// Of a preset, or of a file that one takes as its base.
   const Node& document(const std::filesystem::path& file) const;
   /// How a software preset spells its settings; null if it has no launch/NAME.yaml beside it.
   const Node* launch_rules(std::string_view software) const;
 
-  /// Whether the folders still list the same presets, and each file that was read still has the same text.
+  /// Whether its files are still as it read them.
   bool is_current() const;
 
  private:
-  std::vector<Preset> listed_launch_rules() const { return presets_in(folder(PresetKind::software) / "launch"); }
-
   struct ReadFile {
     std::string text;
     Node document;
@@ -62,7 +61,7 @@ class Presets {
 
   std::filesystem::path data_dir_;
   std::map<PresetKind, std::vector<Preset>> listed_;
-  std::vector<Preset> launch_rules_;
+  std::map<std::filesystem::path, std::string> texts_;  // of every YAML file in and below the folders
   mutable std::mutex mutex_;
   mutable std::map<std::filesystem::path, ReadFile> read_;
 };

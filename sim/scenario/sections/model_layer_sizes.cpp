@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -41,6 +42,15 @@ void apply_layer_keys(const Node& entry, int index, ModelSpec& spec) {
   read_fields(entry, model_fields().of_layers, one);
   complete_parts({entry, index}, before, one);
   spec.own_layers[index] = one.usual_layer(0);
+}
+
+void overlay(Node& keys, const Node& later) {
+  for (const Node& entry : later.entries()) {
+    const Node* earlier = keys.find(entry.name);
+    Node value = earlier != nullptr && earlier->is_mapping() && entry.is_mapping() ? *earlier : entry;
+    if (entry.is_mapping()) overlay(value, entry);
+    keys.set(entry.name, std::move(value));
+  }
 }
 
 std::vector<int> layers_of_entry(const Node& entry) {
@@ -106,15 +116,18 @@ void read_layer_sizes(const Node& keys, const ModelSpec& base, ModelSpec& spec) 
   if (given != nullptr && (given->is_null() || given->items().empty())) return;
   if (!base.own_layers.empty()) inherit_layer_sizes(keys, base, spec);
   if (given == nullptr) return;
+  // A size that follows another must not see the values that a later entry replaces.
+  std::map<int, Node> keys_of_layers;
   for (const Node& entry : given->items()) {
     for (const int index : layers_of_entry(entry)) {
       if (index >= spec.layers) {
         throw entry.at("layers").error(
             fmt::format("there is no layer {}; the model's are numbered from 0 to {}", index, spec.layers - 1));
       }
-      apply_layer_keys(entry, index, spec);
+      overlay(keys_of_layers.try_emplace(index, entry).first->second, entry);
     }
   }
+  for (const auto& [index, own_keys] : keys_of_layers) apply_layer_keys(own_keys, index, spec);
 }
 
 }  // namespace ringsim

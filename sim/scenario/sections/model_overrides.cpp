@@ -39,9 +39,9 @@ void adapt_pattern(ModelSpec& spec) {
   for (LayerKind& kind : spec.pattern) {
     if (kind.mixer == MixerKind::attention && gains_window) kind.mixer = MixerKind::windowed;
     if (kind.mixer == MixerKind::windowed && spec.part<Attention>().window == 0) kind.mixer = MixerKind::attention;
-    if (kind.feed_forward == FeedForwardKind::none) continue;
-    if (gains_experts) kind.feed_forward = FeedForwardKind::experts;
-    if (spec.part<Moe>().experts == 0) kind.feed_forward = FeedForwardKind::dense;
+    if (kind.feed_forward == FeedForwardKind::dense && gains_experts) kind.feed_forward = FeedForwardKind::experts;
+    if (kind.feed_forward == FeedForwardKind::experts && spec.part<Moe>().experts == 0)
+      kind.feed_forward = FeedForwardKind::dense;
   }
 }
 

@@ -22,7 +22,7 @@ class RoutedNetwork : public Network {
  public:
   using Network::Network;
 
-  void settle() override {
+  void prepare_detours() override {
     if (site_.nodes.domain_count() == 1) return;
     for (int node = 1; node < std::ssize(router_of_node_); ++node) {
       if (hops_to(router_of_node_[0])[router_of_node_[node]] >= 0) continue;
@@ -161,8 +161,8 @@ class TorusNetwork final : public RoutedNetwork {
     }
   }
 
-  void settle() override {
-    RoutedNetwork::settle();
+  void prepare_detours() override {
+    RoutedNetwork::prepare_detours();
     has_detours_ = std::ranges::any_of(site_.table.cables, [](const Cable& cable) {
       return cable.kind == LinkKind::direct && cable.bytes_per_s == 0;
     });

@@ -37,8 +37,8 @@ class Network {
 
   /// Returns false if the job does not touch that leaf. Throws KeyError if there is no such uplink.
   virtual bool apply(const UplinkFault& fault);
-  /// After the last fault: prepares the detours. Throws KeyError if the job is cut apart.
-  virtual void settle() = 0;
+  /// After the last fault. Throws KeyError if the job is cut apart.
+  virtual void prepare_detours() = 0;
 
   virtual void add_route(int from_port, int to_port, Path& path) const = 0;
   /// Adds `weight` along the route from each rank of `from` to each rank of `to`.

@@ -114,7 +114,7 @@ class TreeNetwork final : public Network {
     return true;
   }
 
-  void settle() override {
+  void prepare_detours() override {
     for (Switch& each : switches_) {
       for (int cable = each.first_cable; cable < each.first_cable + each.cables; ++cable) {
         if (!site_.table.is_dead(cable)) each.live_cables.push_back(cable);

@@ -10,7 +10,7 @@
 #include "sim/core/errors.hpp"
 #include "sim/core/units.hpp"
 #include "sim/model/model_spec.hpp"
-#include "sim/workload/layers/units.hpp"
+#include "sim/workload/layers/model_units.hpp"
 
 namespace ringsim {
 namespace {

@@ -1,5 +1,5 @@
 #include "sim/workload/layers/layer_builder.hpp"
-#include "sim/workload/layers/units.hpp"
+#include "sim/workload/layers/model_units.hpp"
 
 namespace ringsim {
 

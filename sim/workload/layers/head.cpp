@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "sim/workload/layers/layer_builder.hpp"
-#include "sim/workload/layers/units.hpp"
+#include "sim/workload/layers/model_units.hpp"
 
 namespace ringsim {
 

@@ -1,6 +1,6 @@
 #include "sim/workload/layers/layer_builder.hpp"
+#include "sim/workload/layers/model_units.hpp"
 #include "sim/workload/layers/part_kind.hpp"
-#include "sim/workload/layers/units.hpp"
 
 namespace ringsim {
 

@@ -2,7 +2,7 @@
 
 #include "sim/workload/layers/attention.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
-#include "sim/workload/layers/units.hpp"
+#include "sim/workload/layers/model_units.hpp"
 
 namespace ringsim {
 

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
+
+#include "sim/core/names.hpp"
 
 namespace ringsim {
 
-/// What an op is for. A new role needs a row in `op_roles`.
+/// What an op is for.
 enum class OpRole {
   norm,
   modulation,
@@ -44,54 +45,94 @@ enum class OpRole {
   optimizer,
 };
 
-struct OpRoleNames {
-  OpRole role;
-  const char* name;
-  const char* label;  // in timelines, where neighbours with one label merge
+/// Neighbouring kernels of one group are timed as one operation, which a timeline shows under the group's name.
+enum class OpGroup {
+  norms,
+  projections,
+  attention,
+  mamba,
+  scan,
+  ffn,
+  experts,
+  embedding,
+  head,
+  loss,
+  transpose_heads,
+  optimizer,
+  attention_backward,
+  busiest_experts,
+  stall
 };
+template <>
+inline constexpr auto enum_names<OpGroup> = std::array{"norms",
+                                                       "projections",
+                                                       "attention",
+                                                       "mamba",
+                                                       "scan",
+                                                       "ffn",
+                                                       "experts",
+                                                       "embedding",
+                                                       "head",
+                                                       "loss",
+                                                       "transpose heads",
+                                                       "optimizer",
+                                                       "attention backward",
+                                                       "busiest experts",
+                                                       "stall"};
 
-inline constexpr auto op_roles = std::to_array<OpRoleNames>({
-    {OpRole::norm, "norm", "norms"},
-    {OpRole::modulation, "modulation", "norms"},
-    {OpRole::residual, "residual", "norms"},
-    {OpRole::qkv_projection, "qkv_projection", "projections"},
-    {OpRole::latent_norm, "latent_norm", "projections"},
-    {OpRole::qk_norm, "qk_norm", "projections"},
-    {OpRole::rotary, "rotary", "projections"},
-    {OpRole::transposition, "transposition", "projections"},
-    {OpRole::head_router, "head_router", "projections"},
-    {OpRole::attention, "attention", "attention"},
-    {OpRole::head_gate, "head_gate", "projections"},
-    {OpRole::output_projection, "output_projection", "projections"},
-    {OpRole::scan_input_projection, "scan_input_projection", "mamba"},
-    {OpRole::scan_exchange, "scan_exchange", "mamba"},
-    {OpRole::scan, "scan", "scan"},
-    {OpRole::scan_correction, "scan_correction", "mamba"},
-    {OpRole::gated_norm, "gated_norm", "mamba"},
-    {OpRole::scan_output_projection, "scan_output_projection", "mamba"},
-    {OpRole::ffn_up, "ffn_up", "ffn"},
-    {OpRole::ffn_activation, "ffn_activation", "ffn"},
-    {OpRole::ffn_down, "ffn_down", "ffn"},
-    {OpRole::router, "router", "experts"},
-    {OpRole::dispatch, "dispatch", "experts"},
-    {OpRole::routed_experts, "routed_experts", "experts"},
-    {OpRole::combine, "combine", "experts"},
-    {OpRole::shared_up, "shared_up", "experts"},
-    {OpRole::shared_activation, "shared_activation", "experts"},
-    {OpRole::shared_down, "shared_down", "experts"},
-    {OpRole::embedding, "embedding", "embedding"},
-    {OpRole::final_norm, "final_norm", "head"},
-    {OpRole::logits, "logits", "head"},
-    {OpRole::loss, "loss", "loss"},
-    {OpRole::sampling, "sampling", "loss"},
-    {OpRole::head_transposition, "head_transposition", "transpose heads"},
-    {OpRole::optimizer, "optimizer", "optimizer"},
-});
-static_assert(op_roles.back().role == OpRole::optimizer && op_roles.size() == static_cast<int>(OpRole::optimizer) + 1 &&
-                  std::ranges::is_sorted(op_roles, {}, &OpRoleNames::role),
-              "op_roles needs one row for each role, in the enum's order");
+constexpr const char* label_of(OpGroup group) { return enum_names<OpGroup>[static_cast<int>(group)]; }
 
-constexpr const char* role_name(OpRole role) { return op_roles[static_cast<int>(role)].name; }
-constexpr const char* label_of(OpRole role) { return op_roles[static_cast<int>(role)].label; }
+constexpr OpGroup group_of(OpRole role) {
+  switch (role) {
+    case OpRole::norm:
+    case OpRole::modulation:
+    case OpRole::residual:
+      return OpGroup::norms;
+    case OpRole::qkv_projection:
+    case OpRole::latent_norm:
+    case OpRole::qk_norm:
+    case OpRole::rotary:
+    case OpRole::transposition:
+    case OpRole::head_router:
+    case OpRole::head_gate:
+    case OpRole::output_projection:
+      return OpGroup::projections;
+    case OpRole::attention:
+      return OpGroup::attention;
+    case OpRole::scan_input_projection:
+    case OpRole::scan_exchange:
+    case OpRole::scan_correction:
+    case OpRole::gated_norm:
+    case OpRole::scan_output_projection:
+      return OpGroup::mamba;
+    case OpRole::scan:
+      return OpGroup::scan;
+    case OpRole::ffn_up:
+    case OpRole::ffn_activation:
+    case OpRole::ffn_down:
+      return OpGroup::ffn;
+    case OpRole::router:
+    case OpRole::dispatch:
+    case OpRole::routed_experts:
+    case OpRole::combine:
+    case OpRole::shared_up:
+    case OpRole::shared_activation:
+    case OpRole::shared_down:
+      return OpGroup::experts;
+    case OpRole::embedding:
+      return OpGroup::embedding;
+    case OpRole::final_norm:
+    case OpRole::logits:
+      return OpGroup::head;
+    case OpRole::loss:
+    case OpRole::sampling:
+      return OpGroup::loss;
+    case OpRole::head_transposition:
+      return OpGroup::transpose_heads;
+    case OpRole::optimizer:
+      return OpGroup::optimizer;
+  }
+  throw InternalError("an op has no role");
+}
 
 }  // namespace ringsim

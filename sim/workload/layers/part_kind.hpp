@@ -1,7 +1,7 @@
 #pragma once
 
 // A layer has two parts, a mixer and a feed-forward part. Each kind of part answers the questions below in a file of
-// its own, and nothing else needs to know the kinds. docs/extending.md shows how to add one.
+// its own, and the rest of the simulator asks it. docs/extending.md shows how to add one.
 
 #include <concepts>
 #include <cstdint>

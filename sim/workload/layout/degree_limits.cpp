@@ -17,6 +17,7 @@ DegreeLimits degree_limits(const LayerContext& context, const std::vector<const 
     for (const auto limit :
          {&DegreeLimits::tensor, &DegreeLimits::tensor_ulysses, &DegreeLimits::kv_heads, &DegreeLimits::sequence_ranks,
           &DegreeLimits::cache_shards, &DegreeLimits::expert, &DegreeLimits::expert_tensor}) {
+      limits.layers_differ |= limits.*limit != 0 && own.*limit != 0 && limits.*limit != own.*limit;
       limits.*limit = std::gcd(limits.*limit, own.*limit);
     }
   };

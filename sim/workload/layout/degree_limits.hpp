@@ -24,6 +24,7 @@ struct DegreeLimits {
   int expert = 0;
   int expert_tensor = 0;
   const char* refuses_stripes = nullptr;  // why, where a ring needs runs of consecutive tokens
+  bool layers_differ = false;             // some limit is the greatest common divisor of unequal sizes
 };
 
 /// Of all the layers together. Where none has experts, their degrees are limited to 1.

@@ -22,10 +22,12 @@ std::string choices(int value) {
   return fmt::format("{}{}", fmt::join(found, ", "), cut ? ", ..." : "");
 }
 
-void require_divisor(const char* key, const char* what, std::int64_t degree, int whole, const char* of) {
+void require_divisor(const char* key, const char* what, std::int64_t degree, int whole, const char* of,
+                     bool layers_differ = false) {
   if (whole % degree == 0) return;
-  throw KeyError(key, fmt::format("{} is {}, which does not divide {} ({}); it can be {}", what, degree, of, whole,
-                                  choices(whole)));
+  const std::string size = layers_differ ? "of every layer" : fmt::format("({})", whole);
+  throw KeyError(
+      key, fmt::format("{} is {}, which does not divide {} {}; it can be {}", what, degree, of, size, choices(whole)));
 }
 
 void check_gpu_count(const Job& job) {
@@ -47,11 +49,12 @@ void check_gpu_count(const Job& job) {
 void check_sequence_split(const LayerContext& context, const DegreeLimits& limits) {
   const Layout& layout = context.layout;
   const std::int64_t head_parts = std::int64_t{layout.tensor} * layout.ulysses;
-  require_divisor("layout.tensor", "tensor", layout.tensor, limits.tensor, "the heads");
-  require_divisor("layout.ulysses", "tensor x ulysses", head_parts, limits.tensor_ulysses, "the query heads");
+  require_divisor("layout.tensor", "tensor", layout.tensor, limits.tensor, "the heads", limits.layers_differ);
+  require_divisor("layout.ulysses", "tensor x ulysses", head_parts, limits.tensor_ulysses, "the query heads",
+                  limits.layers_differ);
   if (limits.sequence_ranks > 0) {
     require_divisor("layout.ring", "tensor x ulysses x ring", head_parts * layout.ring, limits.sequence_ranks,
-                    limits.sequence_text->divided);
+                    limits.sequence_text->divided, limits.layers_differ);
   }
   if (layout.ring > 1 && layout.tokens == TokenLayout::striped && context.workload.kind != WorkloadKind::attention &&
       limits.refuses_stripes != nullptr) {
@@ -117,9 +120,9 @@ void check_experts(const Job& job, const DegreeLimits& limits) {
   if (limits.expert == 1 && limits.expert_tensor == 1 && !has_experts(job.model)) {
     throw KeyError("layout.expert", "the model has no experts, so expert and expert_tensor must be 1");
   }
-  require_divisor("layout.expert", "expert", layout.expert, limits.expert, "the routed experts");
+  require_divisor("layout.expert", "expert", layout.expert, limits.expert, "the routed experts", limits.layers_differ);
   require_divisor("layout.expert_tensor", "expert_tensor", layout.expert_tensor, limits.expert_tensor,
-                  "an expert's width");
+                  "an expert's width", limits.layers_differ);
   require_divisor("layout.expert", "expert x expert_tensor", std::int64_t{layout.expert} * layout.expert_tensor,
                   job.gpus / layout.pipeline, "the GPUs of a pipeline stage");
 }

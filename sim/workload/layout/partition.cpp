@@ -49,7 +49,7 @@ void split_batch(const Job& job, Partition& partition) {
     partition.micro_batch = ceil_div(sequences, partition.micro_batches);
     return;
   }
-  const std::int64_t multiple = round * (layout.virtual_stages > 1 ? layout.pipeline : 1);
+  const std::int64_t multiple = round * PipelineSchedule::micro_batch_multiple(layout.pipeline, layout.virtual_stages);
   if (partition.batch % multiple != 0) {
     throw KeyError(
         "workload.batch",
@@ -105,8 +105,8 @@ LayerRuns layer_runs(const Model& model) {
   return layers;
 }
 
-int replicas_of(const Job& job, const Layout& layout) {
-  return job.gpus / (layout.tensor * layout.ulysses * layout.ring * layout.pipeline);
+int replicas_of(int gpus, const Layout& layout) {
+  return gpus / (layout.tensor * layout.ulysses * layout.ring * layout.pipeline);
 }
 
 Partition partition_of(const Job& job) { return partition_of(job, layer_runs(job.model)); }
@@ -119,7 +119,7 @@ Partition partition_of(const Job& job, const LayerRuns& layers) {
   check_layout(job, partition.kinds);
   const int context_ranks = layout.ulysses * layout.ring;
   partition.stage_ranks = job.gpus / layout.pipeline;
-  partition.data = replicas_of(job, layout);
+  partition.data = replicas_of(job.gpus, layout);
   partition.shard_group = job.software.shard_group > 0 ? job.software.shard_group : partition.data * context_ranks;
   partition.exchange = layout.exchange.value_or(layout.inner_ring > 0 ? Exchange::pass_kv : job.software.exchange);
   partition.mask = job.workload.mask.value_or(job.model.mask);

@@ -63,7 +63,7 @@ Partition partition_of(const Job& job);
 /// The same for a search, which need not compare the model's layers again for each candidate.
 Partition partition_of(const Job& job, const LayerRuns& layers);
 
-int replicas_of(const Job& job, const Layout& layout);
+int replicas_of(int gpus, const Layout& layout);
 
 /// Layers of each chunk where the user gives none. The chunks with the head and the embedding are the first to go
 /// short.

@@ -132,9 +132,8 @@ void make_room_for_engine(std::vector<UnitBytes>& units, const Job& job, const P
 }
 
 /// The most that a stage keeps at once, where a micro-batch leaves `chunk_bytes[v]` in its v-th chunk.
-double most_in_flight(const Job& job, const Partition& partition, int stage, const std::vector<double>& chunk_bytes) {
-  if (job.workload.kind != WorkloadKind::train) return chunk_bytes.front();
-  return partition.schedule.peak_kept_bytes(stage, chunk_bytes);
+double most_in_flight(const PipelineSchedule& schedule, int stage, const std::vector<double>& chunk_bytes) {
+  return schedule.has_backward() ? schedule.peak_kept_bytes(stage, chunk_bytes) : chunk_bytes.front();
 }
 
 Memory stage_memory(const Job& job, const Partition& partition, const LayerPrograms& programs,
@@ -170,7 +169,7 @@ Memory stage_memory(const Job& job, const Partition& partition, const LayerProgr
   memory[MemoryItem::gathered_weights] =
       (stays_gathered ? all_units : running_units) + (stays_unsharded(job) ? all_gradients : largest_gradients);
   // At its peak a unit may already have freed some of what it kept.
-  memory[MemoryItem::activations] = most_in_flight(job, partition, stage, kept) + std::min(transient.working, 0.0);
+  memory[MemoryItem::activations] = most_in_flight(partition.schedule, stage, kept) + std::min(transient.working, 0.0);
   memory[MemoryItem::working_layer] = std::max(transient.working, 0.0);
   memory[MemoryItem::ring_buffers] = transient.ring_buffers;
   memory[MemoryItem::logits] = transient.logits;
@@ -183,7 +182,7 @@ Memory stage_memory(const Job& job, const Partition& partition, const LayerProgr
   // An engine's fraction bounds its tensors. The CUDA context and the graphs lie in the rest of the memory.
   const double outside_bytes = job.cluster.gpu.memory_bytes - memory.limit_bytes;
   memory.reserve_bytes = std::max(software.runtime_reserve_bytes - outside_bytes, 0.0);
-  memory.host_bytes += most_in_flight(job, partition, stage, offloaded);
+  memory.host_bytes += most_in_flight(partition.schedule, stage, offloaded);
   return memory;
 }
 

@@ -31,9 +31,11 @@ struct Task {
 class PipelineSchedule {
  public:
   PipelineSchedule() = default;
-  /// With several virtual stages, `micro_batches` is a multiple of `stages`.
+  /// `micro_batches` is a multiple of micro_batch_multiple().
   PipelineSchedule(int stages, int virtual_stages, int micro_batches, bool has_backward)
       : stages_(stages), virtual_stages_(virtual_stages), micro_batches_(micro_batches), has_backward_(has_backward) {}
+
+  static constexpr int micro_batch_multiple(int stages, int virtual_stages) { return virtual_stages > 1 ? stages : 1; }
 
   int stages() const { return stages_; }
   int virtual_stages() const { return virtual_stages_; }
@@ -55,6 +57,8 @@ class PipelineSchedule {
   std::optional<Task> consumer_of(const Task& task) const { return neighbour(task, 1); }
   /// The stage to which a stage sends the results of a pass, if it sends any.
   std::optional<int> receiver_of(int stage, Pass pass) const;
+  /// The stages that it can exchange results with.
+  std::array<int, 2> neighbours_of(int stage) const { return {(stage + 1) % stages_, (stage + stages_ - 1) % stages_}; }
 
   /// The most that a stage keeps for backward at once, where a micro-batch leaves `kept_bytes[v]` in virtual stage v.
   double peak_kept_bytes(int stage, std::span<const double> kept_bytes) const;

@@ -69,14 +69,14 @@ void AttentionLowering::lower(BlockBuilder& builder, const Attention& attention,
   for (const int operation : last) builder.wait(operation);
 }
 
-void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& attention, const Prepared& prepared,
+void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& attention, const Prepared& schedule,
                                      Pass pass) {
-  const AttentionScheme& scheme = prepared.scheme;
+  const AttentionScheme& scheme = schedule.scheme;
   const int ranks = scheme.sequence.ranks;
   for (const Tensor tensor : {Tensor::local_q, Tensor::local_kv, Tensor::out}) {
     if (scheme.ulysses > 1) lower_transfer(builder, attention, scheme, {Action::scatter_heads, {{tensor}}}, {});
   }
-  double kernel_s = head_groups(scheme) * prepared.work->last_rank_seconds();
+  double kernel_s = head_groups(scheme) * schedule.work->last_rank_seconds();
   if (scheme.exchange == Exchange::all_gather) {
     builder.wait(lower_transfer(builder, attention, scheme, {Action::gather_kv, {{Tensor::kv}}}, {}));
   } else if (scheme.inner_ring == 0 && context_.layout.pipeline == 1) {  // another stage may have quicker hops
@@ -136,15 +136,15 @@ int AttentionLowering::lower_transfer(BlockBuilder& builder, const Attention& at
                           stream_of(instruction.stream), after);
 }
 
-int AttentionLowering::lower_kernel(BlockBuilder& builder, const Attention& attention, const Prepared& pass,
+int AttentionLowering::lower_kernel(BlockBuilder& builder, const Attention& attention, const Prepared& schedule,
                                     const Instruction& instruction, std::span<const int> after) {
-  const AttentionScheme& scheme = pass.scheme;
+  const AttentionScheme& scheme = schedule.scheme;
   const Software& software = context_.software;
   const bool is_ring = scheme.sequence.ranks > 1 && !instruction.whole;
   const bool is_forward = instruction.action == Action::attend || instruction.action == Action::merge;
-  Operation operation{.name = is_forward ? "attention" : "attention backward",
-                      .cause = Cause::attention,
-                      .uneven = pass.work,
+  Operation operation{.cause = Cause::attention,
+                      .group = is_forward ? OpGroup::attention : OpGroup::attention_backward,
+                      .uneven = schedule.work,
                       .offset = instruction.offset,
                       .parts = AttentionWork::combine};
   KernelWork work;  // that every rank does alike

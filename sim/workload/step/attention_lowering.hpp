@@ -27,10 +27,10 @@ class AttentionLowering {
   };
 
   const Prepared& prepared(const Attention& attention, Pass pass, int variant);
-  void lower_sketch(BlockBuilder& builder, const Attention& attention, const Prepared& prepared, Pass pass);
+  void lower_sketch(BlockBuilder& builder, const Attention& attention, const Prepared& schedule, Pass pass);
   int lower_transfer(BlockBuilder& builder, const Attention& attention, const AttentionScheme& scheme,
                      const Instruction& instruction, std::span<const int> after);
-  int lower_kernel(BlockBuilder& builder, const Attention& attention, const Prepared& pass,
+  int lower_kernel(BlockBuilder& builder, const Attention& attention, const Prepared& schedule,
                    const Instruction& instruction, std::span<const int> after);
 
   LayerContext context_;

@@ -1,7 +1,6 @@
 #include "sim/workload/step/block_builder.hpp"
 
 #include <algorithm>
-#include <string_view>
 
 namespace ringsim {
 namespace {
@@ -11,7 +10,7 @@ constexpr int index_of(Stream stream) { return static_cast<int>(stream); }
 /// Whether `next`, which waits for nothing, can be timed as a part of `last`.
 bool continues(const Operation& last, const Operation& next) {
   if (last.stream != Stream::compute || next.stream != Stream::compute || last.cause != next.cause) return false;
-  if (std::string_view(last.name) != next.name) return false;
+  if (last.group != next.group) return false;
   return next.uneven == nullptr ||
          (last.uneven == next.uneven && last.offset == next.offset && (last.parts & next.parts) == 0);
 }
@@ -19,11 +18,11 @@ bool continues(const Operation& last, const Operation& next) {
 }  // namespace
 
 int BlockBuilder::kernel(OpRole role, KernelWork work, Cause cause, int launches) {
-  return work.seconds > 0 ? kernel({.name = label_of(role), .cause = cause}, role, std::move(work), launches) : -1;
+  return work.seconds > 0 ? kernel({.cause = cause, .group = group_of(role)}, role, std::move(work), launches) : -1;
 }
 
-void BlockBuilder::overhead(const char* name, double seconds, Cause cause) {
-  if (seconds > 0) kernel({.name = name, .cause = cause}, {}, {seconds}, 0);
+void BlockBuilder::overhead(OpGroup group, double seconds, Cause cause) {
+  if (seconds > 0) kernel({.cause = cause, .group = group}, {}, {seconds}, 0);
 }
 
 int BlockBuilder::kernel(Operation operation, OpRole role, KernelWork work, int launches, std::span<const int> after) {
@@ -79,7 +78,7 @@ int BlockBuilder::host_work(const char* name, double seconds) {
 }
 
 void BlockBuilder::stall(double seconds) {
-  if (seconds > 0 && !software_->ideal) append({.name = "stall", .cause = Cause::host, .seconds = seconds}, {});
+  if (seconds > 0 && !software_->ideal) append({.cause = Cause::host, .group = OpGroup::stall, .seconds = seconds}, {});
 }
 
 void BlockBuilder::wait(int operation) {
@@ -104,6 +103,7 @@ int BlockBuilder::finish(std::string name) {
 }
 
 int BlockBuilder::append(Operation operation, std::span<const int> after) {
+  if (operation.stream == Stream::compute) operation.name = label_of(operation.group);
   const int own = index_of(operation.stream);
   Latest waits = required_;
   waits[index_of(Stream::compute)] = last_[index_of(Stream::compute)];

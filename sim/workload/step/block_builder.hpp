@@ -21,7 +21,7 @@ class BlockBuilder {
   int kernel(Operation operation, OpRole role, KernelWork work, int launches, std::span<const int> after = {});
 
   /// Time on the compute stream beyond that of its kernels.
-  void overhead(const char* name, double seconds, Cause cause);
+  void overhead(OpGroup group, double seconds, Cause cause);
   int transfer(const char* name, const Pattern& pattern, double bytes, Cause cause, Stream stream = Stream::transfer,
                std::span<const int> after = {});
   /// Between the GPU and host memory.

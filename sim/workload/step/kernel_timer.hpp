@@ -13,7 +13,7 @@ namespace ringsim {
 enum class KernelCategory { attention, gemm, experts, decode, scan };
 template <>
 inline constexpr auto enum_names<KernelCategory> = std::array{"attention", "gemm", "experts", "decode", "scan"};
-inline constexpr int kernel_category_count = 5;
+inline constexpr int kernel_category_count = enum_names<KernelCategory>.size();
 
 /// Times kernels, and remembers what it was asked and what its answers rest on.
 class KernelTimer {

@@ -63,7 +63,7 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
                  [&](const BlockingCollective& work) {
                    const Pattern pattern{is_forward ? work.pattern.collective : adjoint_of(work.pattern.collective),
                                          work.pattern.group};
-                   builder.wait(builder.transfer(label_of(op.role), pattern, work.bytes, work.cause));
+                   builder.wait(builder.transfer(label_of(group_of(op.role)), pattern, work.bytes, work.cause));
                  },
                  [&](const Stall& stall) { builder.stall(is_forward ? stall.seconds : 0); },
                  [&](const ScanShape& scan) {
@@ -145,7 +145,7 @@ void LayerLowering::experts(BlockBuilder& builder, OpRole role, const RoutedExpe
   };
   const KernelWork mean = kernels_for(work.mean);
   builder.kernel(role, mean, Cause::compute, experts_launches * (pass == Pass::forward ? 1 : 2));
-  builder.overhead("busiest experts", kernels_for(work.busiest).seconds - mean.seconds, Cause::imbalance);
+  builder.overhead(OpGroup::busiest_experts, kernels_for(work.busiest).seconds - mean.seconds, Cause::imbalance);
 }
 
 void LayerLowering::product_with_collective(BlockBuilder& builder, OpRole role, const KernelWork& product,
@@ -160,7 +160,7 @@ void LayerLowering::product_with_collective(BlockBuilder& builder, OpRole role, 
   builder.wait(transfer);
   const double transfer_s = builder.transfer_seconds({collective, step_->placement.along(Axis::tensor)}, bytes);
   const double hidden_s = std::min(transfer_s, product_s - alone_s);
-  builder.overhead(label_of(role), context_.software.tensor_overlap_cost * hidden_s, Cause::tensor);
+  builder.overhead(group_of(role), context_.software.tensor_overlap_cost * hidden_s, Cause::tensor);
   if (comes_first) builder.kernel(role, piece_of(product, alone_s));
 }
 

@@ -34,6 +34,7 @@ struct Operation {
   const char* name = "";
   Stream stream = Stream::compute;
   Cause cause = Cause::compute;
+  OpGroup group{};                                              // on the compute stream
   std::array<int, stream_count> after{-1, -1, -1, -1, -1, -1};  // the block's operation on each stream to wait for
 
   double seconds = 0;  // on every rank

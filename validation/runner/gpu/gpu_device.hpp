@@ -11,7 +11,7 @@ struct CUevent_st;
 
 namespace ringsim::runner {
 
-/// One GPU with a CUDA stream for each of the schedule's. It holds 16-bit layers only. Never run on a GPU so far.
+/// One GPU with a CUDA stream for each of the schedule's. It holds 16-bit layers only.
 class GpuDevice : public Device {
  public:
   explicit GpuDevice(int index);

@@ -9,7 +9,7 @@
 
 namespace ringsim::runner {
 
-/// One rank a process and a GPU. The ranks meet through files in `rendezvous`. Never run on a GPU so far.
+/// One rank a process and a GPU. The ranks meet through files in `rendezvous`.
 std::unique_ptr<Backend> nccl_backend(const Launch& launch, const std::filesystem::path& rendezvous,
                                       Watchdog& watchdog);
 
