@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "tests/api/questions.hpp"
 
@@ -93,8 +94,10 @@ TEST(Library, ASearchStopsWithoutWaitingForItsRow) {
   std::stop_source source;
   const auto stopped_work = [&](const SweepTasks& tasks) {
     source.request_stop();
-    EXPECT_THROW(tasks.work(0), Cancelled);
-    throw Cancelled();
+    std::string line = "a row";
+    std::jthread([&] { line = tasks.work(0); }).join();  // an exception there would end the process
+    EXPECT_EQ(line, "");
+    tasks.on_done(0, line);
   };
   EXPECT_THROW(
       workspace.sweep({.text = small_job}, {{"gpus", {"4"}}}, {.run_tasks = stopped_work}, {source.get_token()}),

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <csignal>
 
-#include <thread>
-
 #include "sim/core/files.hpp"
 #include "tests/api/questions.hpp"
 
@@ -45,21 +43,6 @@ TEST_F(OwnPresets, MayBeGoneBeforeAResultIsRendered) {
   EXPECT_THAT(step.text(), HasSubstr("--context-parallel-size 4"));
   EXPECT_EQ(step.json(), same.json());
   EXPECT_EQ(step.html(), same.html());
-}
-
-TEST(SweepTasks, AStopReachesTheCallerAndNotTheWorkers) {
-  std::stop_source stop;
-  const auto on_threads = [&](const SweepTasks& tasks) {
-    stop.request_stop();
-    for (const int point : tasks.points) {
-      std::string line;
-      std::jthread([&] { line = tasks.work(point); }).join();
-      tasks.on_done(point, line);
-    }
-  };
-  EXPECT_THROW(
-      Workspace().sweep({.text = small_job}, {{"gpus", {"2", "4"}}}, {.run_tasks = on_threads}, {stop.get_token()}),
-      Cancelled);
 }
 
 TEST_F(OwnPresets, AreSeenAnewByEachLoadButNotByAnEarlierOne) {

@@ -83,9 +83,20 @@ TEST(LayersThatDiffer, LimitTheDegreesTogether) {
         "workload.context=1K; layout=";
     return input_error_of([&] { partition_of(job_with(job + layout)); });
   };
-  EXPECT_THAT(refusal("{tensor: 8}"), testing::HasSubstr("does not divide the heads (4)"));
-  EXPECT_THAT(refusal("{expert: 4}"), testing::HasSubstr("does not divide the routed experts (2)"));
+  EXPECT_THAT(refusal("{tensor: 8}"),
+              testing::HasSubstr("does not divide the heads of every layer; it can be 1, 2, 4"));
+  EXPECT_THAT(refusal("{expert: 4}"),
+              testing::HasSubstr("does not divide the routed experts of every layer; it can be 1, 2"));
   EXPECT_EQ(refusal("{tensor: 4, expert: 2}"), "");
+}
+
+TEST(LayersThatDiffer, HideTheRingOnlyOnceEachOfThemDoes) {
+  const auto hidden_from = [](const std::string& keys) {
+    const Job job = job_with("model={base: llama-3.1-8b, " + keys + "}; gpus=16; layout.ring=16; workload.context=64K");
+    return predict(job).ring_hidden_from_tokens.value();
+  };
+  EXPECT_EQ(hidden_from("layer_sizes: [{layers: 0, kv_heads: 1}]"), hidden_from("kv_heads: 8"));
+  EXPECT_EQ(hidden_from("layer_sizes: [{layers: 31, kv_heads: 32}]"), hidden_from("kv_heads: 32"));
 }
 
 TEST(Experts, NaturalRoutingCostsTimeAndMemoryButLessAtLongContext) {

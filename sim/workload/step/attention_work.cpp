@@ -99,6 +99,7 @@ void AttentionWork::add_seconds(const Operation& operation, std::span<const Rank
     const int from_earlier = scheme.exchange == Exchange::pass_q ? 2 : 0;
     const double unwrapped_s = by_order[offset == 0 ? 1 : from_earlier].of(operation.parts);
     const double wrapped_s = by_order[2 - from_earlier].of(operation.parts);
+#pragma omp simd
     for (std::size_t i = 0; i < positions.size(); ++i)
       seconds[i] += positions[i].ring >= offset ? unwrapped_s : wrapped_s;
     return;
