@@ -83,10 +83,7 @@ Node& step_into(const Presets& presets, Node& parent, const std::string& part, c
 }  // namespace
 
 Setting named_setting(const std::string& key, const std::string& name, const std::string& origin) {
-  if (name.starts_with('{')) return {key, name, origin};
-  std::string quoted = "'";
-  for (const char letter : name) quoted.append(letter == '\'' ? 2 : 1, letter);
-  return {key, quoted + "'", origin};
+  return {key, name.starts_with('{') ? name : single_quoted(name), origin};
 }
 
 void apply_setting(const Presets& presets, Node& scenario, const Setting& setting) {

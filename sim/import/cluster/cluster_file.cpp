@@ -16,10 +16,7 @@ std::string inline_scalar(const std::string& text) {
     return std::isalnum(c) != 0 || c == '.' || c == '/' || c == '_' || c == '-';
   };
   const bool is_special = text.empty() || text.starts_with('-') || lower_case(text) == "null";
-  if (std::ranges::all_of(text, is_plain) && !is_special) return text;
-  std::string quoted = "'";
-  for (const char letter : text) quoted.append(letter == '\'' ? 2 : 1, letter);
-  return quoted + "'";
+  return std::ranges::all_of(text, is_plain) && !is_special ? text : single_quoted(text);
 }
 
 std::string imported_cluster_yaml(const ImportedCluster& imported) {

@@ -1,6 +1,6 @@
 #include "sim/predict/advice/notes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -108,10 +108,9 @@ void note_idle_settings(std::vector<std::string>& notes, const Job& job, const P
 }
 
 void note_validation(std::vector<std::string>& notes, const Prediction& prediction) {
-  std::string beyond;
-  for (const std::string& part : prediction.outside_validation) beyond += (beyond.empty() ? "" : ", ") + part;
-  if (beyond.empty() || prediction.job.software.ideal) return;
-  notes.push_back(fmt::format("Outside what was validated: {}. The error may exceed the range.", beyond));
+  if (prediction.outside_validation.empty() || prediction.job.software.ideal) return;
+  notes.push_back(fmt::format("Outside what was validated: {}. The error may exceed the range.",
+                              fmt::join(prediction.outside_validation, ", ")));
 }
 
 }  // namespace

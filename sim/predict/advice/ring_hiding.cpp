@@ -61,10 +61,12 @@ std::optional<std::int64_t> ring_hidden_from_tokens(const Job& job, const Step& 
                                                     const Machine& machine) {
   std::optional<std::int64_t> most;
   for (const Layer* layer : layer_runs(job.model).kinds) {
-    const auto* attention = std::get_if<Attention>(&layer->mixer);
-    if (attention == nullptr || attention->window != widest_attention(job.model).window) continue;
+    const auto* attention = find_part<Attention>(*layer);
+    if (attention == nullptr) continue;
+    const Attention& widest = widest_attention(job.model);
+    if (attention->window != widest.window) continue;
     // An attention workload runs one layer.
-    if (job.workload.kind == WorkloadKind::attention && *attention != widest_attention(job.model)) continue;
+    if (job.workload.kind == WorkloadKind::attention && *attention != widest) continue;
     const std::optional<std::int64_t> tokens = layer_hides_from_tokens(job, *attention, step, folded, machine);
     if (!tokens) return std::nullopt;
     most = std::max(most, tokens);

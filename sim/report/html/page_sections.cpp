@@ -1,6 +1,6 @@
 #include "sim/report/html/page_sections.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -71,9 +71,8 @@ std::string likely_phrase(const Prediction& prediction) {
 }
 
 std::string unvalidated_phrase(const Prediction& prediction) {
-  std::string text;
-  for (const std::string& part : prediction.outside_validation) text += (text.empty() ? "" : ", ") + part;
-  return text.empty() ? "nothing" : text + "; the error may exceed the range";
+  if (prediction.outside_validation.empty()) return "nothing";
+  return fmt::format("{}; the error may exceed the range", fmt::join(prediction.outside_validation, ", "));
 }
 
 std::vector<TableRow> assumptions_of(const Prediction& prediction) {

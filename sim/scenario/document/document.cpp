@@ -100,6 +100,18 @@ bool Node::operator==(const Node& other) const {
          std::ranges::equal(children, other.children, {}, &Node::name, &Node::name);
 }
 
+Node changed_keys(const Node& before, const Node& after) {
+  Node changed = Node::mapping();
+  for (const Node& entry : after.entries()) {
+    const Node* old = before.find(entry.name);
+    if (old == nullptr || *old != entry) changed.set(entry.name, entry);
+  }
+  for (const Node& old : before.entries()) {
+    if (after.find(old.name) == nullptr) changed.set(old.name, Node());
+  }
+  return changed;
+}
+
 std::string suggestion(std::string_view word, const std::vector<std::string>& choices) {
   const std::string wanted = lower_case(word.substr(0, 100));
   const std::size_t most_edits = wanted.size() / 3;

@@ -81,6 +81,9 @@ struct Node {
   bool operator==(const Node& other) const;
 };
 
+/// The entries of the mapping `after` that `before` lacks or has otherwise, and a null for each that it has lost.
+Node changed_keys(const Node& before, const Node& after);
+
 // These refuse repeated keys, several documents, and anything past the limits above.
 
 Node load_document(const std::filesystem::path& file);
@@ -93,6 +96,8 @@ nlohmann::ordered_json json_of(const Node& node);
 std::string json_text(const Node& node);
 /// For files that users read and edit.
 std::string yaml_of(const Node& node);
+/// A YAML scalar that stays text, whatever it holds.
+std::string single_quoted(std::string_view text);
 
 /// "did you mean 'x'?" if a choice is close to `word`, else "expected one of a, b, c".
 std::string suggestion(std::string_view word, const std::vector<std::string>& choices);

@@ -239,4 +239,10 @@ std::string yaml_of(const Node& node) {
   return std::string(out.c_str()) + "\n";
 }
 
+std::string single_quoted(std::string_view text) {
+  std::string quoted = "'";
+  for (const char letter : text) quoted.append(letter == '\'' ? 2 : 1, letter);
+  return quoted + "'";
+}
+
 }  // namespace ringsim

@@ -24,7 +24,7 @@ ModuleList joined(const ModuleList& parents, const ModuleList& children) {
 }
 
 ModuleList mixer_modules(Matrix matrix, const Layer& layer) {
-  const auto* attention = std::get_if<Attention>(&layer.mixer);
+  const auto* attention = find_part<Attention>(layer);
   switch (matrix) {
     case Matrix::query_latent:
       return {"q_a_proj", "fused_qkv_a_proj"};

@@ -157,7 +157,8 @@ Quantization read_config_quantization(const std::filesystem::path& file, const C
   try {
     const std::optional<ConfigKeys> keys = find_quantization_keys(file, root, text);
     for (const ConfigKeys* outer : {&root, &text}) check_declared_types(*outer, keys.has_value());
-    const std::optional<DataType> cache = read_cache_type(root) ? read_cache_type(root) : read_cache_type(text);
+    std::optional<DataType> cache = read_cache_type(root);
+    if (!cache) cache = read_cache_type(text);
     if (!keys) return {.kv_cache = cache};
     const DeclaredQuantization declared = read_declared_quantization(*keys, has_experts(model));
     try {

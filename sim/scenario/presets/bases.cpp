@@ -168,13 +168,8 @@ void check_format_version(const Node& mapping) {
 
 Node relative_to_preset(const Node& keys, const std::string& preset, const Node& preset_keys) {
   Node changes = Node::mapping({{"base", Node::string(preset)}});
-  for (const Node& entry : keys.entries()) {
-    const Node* original = preset_keys.find(entry.name);
-    if (original == nullptr || *original != entry) changes.set(entry.name, entry);
-  }
-  for (const Node& original : preset_keys.entries()) {
-    if (keys.find(original.name) == nullptr) changes.set(original.name, Node());
-  }
+  const Node changed = changed_keys(preset_keys, keys);
+  for (const Node& entry : changed.entries()) changes.set(entry.name, entry);
   return changes.children.size() == 1 ? Node::string(preset) : changes;
 }
 

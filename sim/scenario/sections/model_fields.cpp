@@ -122,16 +122,4 @@ const ModelFields& model_fields() {
 
 Format<std::vector<int>> layer_indices_format() { return as::list(as::integer(0, max_layers - 1)); }
 
-Node changed_keys(const Node& before, const Node& after) {
-  Node changed = Node::mapping();
-  for (const Node& entry : after.entries()) {
-    const Node* old = before.find(entry.name);
-    if (old == nullptr || *old != entry) changed.set(entry.name, entry);
-  }
-  for (const Node& old : before.entries()) {
-    if (after.find(old.name) == nullptr) changed.set(old.name, Node());
-  }
-  return changed;
-}
-
 }  // namespace ringsim

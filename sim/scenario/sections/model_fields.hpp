@@ -17,7 +17,4 @@ const ModelFields& model_fields();
 
 Format<std::vector<int>> layer_indices_format();
 
-/// The entries of the mapping `after` that `before` lacks or has otherwise, and a null for each that it has lost.
-Node changed_keys(const Node& before, const Node& after);
-
 }  // namespace ringsim

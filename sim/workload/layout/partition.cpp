@@ -186,7 +186,7 @@ AttentionScheme attention_scheme(const LayerContext& context, const Partition& p
 const Attention& widest_attention(const Model& model) {
   const Attention* widest = nullptr;
   for (const Layer& layer : model.layers) {
-    const auto* attention = std::get_if<Attention>(&layer.mixer);
+    const auto* attention = find_part<Attention>(layer);
     if (attention != nullptr && attention->window == 0) return *attention;
     if (attention != nullptr && (widest == nullptr || attention->window > widest->window)) widest = attention;
   }
