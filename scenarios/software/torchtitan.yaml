@@ -12,6 +12,7 @@ features: [tensor, pipeline, virtual_stages, expert, ring, contiguous, zigzag, a
 attention_kernel: cudnn        # the first SDPA back end in attention.py; FlexAttention has no profile here
 zero: 3                        # data_parallel_shard_degree takes the ranks that are left
 recompute: none
+compile: true                  # each block, and the loss
 chunked_loss: true             # its Llama recipes use ChunkedLossWrapper
 
 exchange: all_gather           # decoder_sharding.py gathers K and V on entering attention
@@ -26,7 +27,7 @@ overlap_data: true             # FSDP2 prefetches weights and reduces on its own
 overlap_pipeline: true         # stages send and receive without blocking
 
 sequence_parallel: true        # enable_sequence_parallel
-fused_elementwise: true        # each block is compiled
+fused_elementwise: false
 fused_optimizer: true          # implementation: fused
 gradient_bits: 32              # mixed_precision_reduce: float32
 reshard_after_forward: true    # the default without a pipeline

@@ -113,6 +113,7 @@ struct Software {
   Optimizer optimizer = Optimizer::adamw;
   int optimizer_state_bits = 32;  // of each moment: 32, 16 or 8
   int lora_rank = 0;              // above 0, the weights are frozen and every linear layer gets an adapter
+  bool compile = false;           // torch.compile on each layer and on the loss
   bool chunked_loss = false;
   bool blockwise_ffn = false;
   std::vector<Offload> offload;
@@ -178,6 +179,8 @@ struct Software {
   // For each logit of those: 16-bit and fp32 logits (6), and top-p's sorted values and indices (12), which PyTorch's
   // sort makes from unsorted indices (8) and a second buffer of both (12).
   double sampler_bytes = 38;
+
+  bool fuses() const { return fused_elementwise || compile; }
 };
 
 }  // namespace ringsim

@@ -64,7 +64,7 @@ rules:
       - parts[-1] += ["norm", "lm_head"]
       - config.parallelism.module_fqns_per_model_part = parts
 
-  - {when: {fused_elementwise: true}, then: config.compile.enable = True, else: config.compile.enable = False}
+  - {when: {compile: true}, then: config.compile.enable = True, else: config.compile.enable = False}
   - {when: {overlap_tensor: true}, unless: {tensor: 1}, then: config.compile.enable_async_tensor_parallel = True}
   - {when: {optimizer_state_bits: 16}, then: config.optimizer.implementation = "fused_opt_states_bf16"}
   - {when: {optimizer_state_bits: 8}, then: {unmatched: an 8-bit optimizer state}}

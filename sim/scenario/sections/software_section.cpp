@@ -77,6 +77,7 @@ const Fields<Software>& software_fields() {
       {"optimizer_state_bits", "of each moment", &S::optimizer_state_bits, as::one_of({32, 16, 8})},
       {"lora_rank", "above 0, the weights are frozen and every linear layer gets an adapter", &S::lora_rank,
        as::integer(0, 65'536)},
+      {"compile", "torch.compile fuses each layer and the loss", &S::compile, flag},
       {"chunked_loss", "logits are made a few tokens at a time", &S::chunked_loss, flag},
       {"blockwise_ffn", "the FFN runs on slices of the sequence", &S::blockwise_ffn, flag},
       {"offload", "what is kept in host memory", &S::offload, enum_set<Offload>()},
@@ -169,6 +170,9 @@ Software read_software(const Presets& presets, const Node& node, const std::stri
   Software software = tiers.front().is_preset ? Software{} : read_software(presets, Node::string(default_base), "");
   for (const Tier& tier : tiers) {
     if (!tier.file.empty()) software.name = tier.file.stem().string();
+    // Turning the fused kernels off asks for plain operators, whatever fused them in the base.
+    const Node* fused = tier.keys.find("fused_elementwise");
+    if (fused != nullptr && !as::flag().read(*fused)) software.compile = false;
     read_fields(tier.keys, software_fields(), software);
   }
   return software;
@@ -179,7 +183,7 @@ Node write_software(const Presets& presets, const Software& software) {
   const std::string base = preset ? preset->name : default_software(WorkloadKind::train);
   const Node keys = write_fields(software, software_fields());
   Node base_keys = write_fields(read_software(presets, Node::string(base), ""), software_fields());
-  for (const char* choice : {"zero", "recompute", "chunked_loss", "blockwise_ffn"}) base_keys.erase(choice);
+  for (const char* choice : {"zero", "recompute", "compile", "chunked_loss", "blockwise_ffn"}) base_keys.erase(choice);
   return relative_to_preset(keys, base, base_keys);
 }
 

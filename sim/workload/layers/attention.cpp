@@ -65,7 +65,7 @@ RingBuffers ring_buffers(const Software& software, const AttentionScheme& scheme
 
 void add_rotary(LayerBuilder& builder, double elements) {
   if (builder.sizes.positions > 0) return;
-  if (builder.context.software.fused_elementwise) {
+  if (builder.context.software.fuses()) {
     builder.elementwise(OpRole::rotary, elements, 4, 4, 2);
   } else {
     builder.elementwise(OpRole::rotary, elements, 20, 26, 10);  // two products, a negation, a concatenation and a sum
@@ -106,7 +106,7 @@ void add_plain_projections(LayerBuilder& builder, const Attention& attention) {
   const double rotated = builder.tokens * (queries + keys);
   if (attention.qk_norm != QkNorm::none) {
     // The norm's input is kept; its output is not, since the rotation needs none.
-    const bool is_fused = builder.context.software.fused_elementwise;
+    const bool is_fused = builder.context.software.fuses();
     builder.add(OpRole::qk_norm,
                 is_fused ? Elementwise{4 * rotated, 6 * rotated, 2} : Elementwise{36 * rotated, 88 * rotated, 16},
                 {saved("input", (is_fused ? 2 : 6) * rotated)});

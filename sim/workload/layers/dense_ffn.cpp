@@ -55,7 +55,7 @@ void add_ffn_ops(const FfnUse& use, LayerBuilder& builder) {
   builder.keep_product(1.0 / branches);
   if (!up.gated) {
     builder.add(use.activation_role, Elementwise{4 * elements, 6 * elements});
-  } else if (software.fused_elementwise && software.fused_activation) {
+  } else if (software.fuses() && software.fused_activation) {
     builder.add(use.activation_role, Elementwise{6 * elements, 10 * elements});
   } else {
     builder.add(use.activation_role, Elementwise{10 * elements, 18 * elements, 3}, {saved("activated gate", bytes)});

@@ -37,7 +37,7 @@ void add_head(LayerBuilder& builder) {
     // Every byte that the loss holds is written once and read once, in each direction.
     const double traffic_bytes = 2 * software.logit_bytes * head.rows * head.outputs;
     const double held_rows = software.chunked_loss ? std::min(head.rows, slice_tokens) : head.rows;
-    const int launches = software.fused_elementwise ? 3 : 8;
+    const int launches = software.fuses() ? 3 : 8;
     builder.add(OpRole::loss, Elementwise{traffic_bytes, traffic_bytes, launches},
                 {temporary("logits", software.logit_bytes * held_rows * head.outputs)});
   } else {

@@ -138,7 +138,7 @@ void LayerBuilder::keep_product(double share) {
 
 void LayerBuilder::norm(OpRole role, double elements) {
   const double bytes = element_bytes * elements;
-  if (context.software.fused_elementwise) {
+  if (context.software.fuses()) {
     add(role, Elementwise{4 * elements, 6 * elements},
         {saved("output", product_input_bytes() * elements), temporary("output gradient", bytes),
          temporary("input gradient", bytes)});

@@ -122,7 +122,7 @@ void add_moe(LayerBuilder& builder, const Moe& moe) {
   // weights, as Megatron's does.
   const double output_bytes = own_rows * token_bytes;
   builder.add(OpRole::combine, Elementwise{output_bytes + tokens * token_bytes, 3 * output_bytes},
-              {saved("experts' outputs", builder.context.software.fused_elementwise ? 0 : output_bytes),
+              {saved("experts' outputs", builder.context.software.fuses() ? 0 : output_bytes),
                temporary("weighted outputs and their gradient", 2 * output_bytes)});
   if (moe.zero_computation)
     builder.elementwise(OpRole::combine, tokens * token_bytes, 3, 4, 2);  // copy and constant experts
