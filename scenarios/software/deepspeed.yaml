@@ -19,6 +19,8 @@ fused_merge: false
 overlap_data: true             # zero/config.py turns overlap_comm on at stage 3
 overlap_offload: false         # the step waits for the CPU optimizer
 
+modules: transformers
+sharding: deepspeed
 sequence_parallel: false       # the model's layers are not split by token under tensor parallelism
 fused_elementwise: false       # Hugging Face's norms, rotary embedding and SwiGLU are plain operators
 fused_optimizer: true          # FusedAdam

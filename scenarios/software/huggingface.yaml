@@ -14,6 +14,8 @@ ring_gradients: trailing
 fp32_ring_gradients: true
 fused_merge: false
 
+modules: transformers
+sharding: fsdp2
 sequence_parallel: false
 fused_elementwise: false
 fused_optimizer: true

@@ -28,6 +28,8 @@ overlap_data: true             # with --overlap-grad-reduce and --overlap-param-
 overlap_pipeline: true         # overlap_p2p_comm; Megatron has it only with virtual stages
 overlap_offload: false
 
+modules: transformer_engine
+sharding: megatron
 sequence_parallel: true        # with --sequence-parallel
 fused_elementwise: true        # Transformer Engine's norms, and the fused rotary and SwiGLU kernels
 fused_merge: true              # the output correction is compiled

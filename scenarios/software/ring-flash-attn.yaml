@@ -19,6 +19,8 @@ gathered_kv_heads: 4           # heads_k_stride, as its benchmark sets it
 overlap_ring: true             # RingComm commits the next hop before each step's kernel
 overlap_data: true             # the trainer prefetches weights
 
+modules: transformers
+sharding: deepspeed
 sequence_parallel: false
 fused_elementwise: false       # Hugging Face's norms, rotary embedding and SwiGLU are plain operators
 fused_merge: false             # utils.py scripts plain operators, and its timings show that they stay apart

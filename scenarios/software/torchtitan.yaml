@@ -26,6 +26,8 @@ overlap_tensor: false          # enable_async_tensor_parallel is off by default
 overlap_data: true             # FSDP2 prefetches weights and reduces on its own streams
 overlap_pipeline: true         # stages send and receive without blocking
 
+modules: torchtitan
+sharding: fsdp2
 sequence_parallel: true        # enable_sequence_parallel
 fused_elementwise: false
 fused_optimizer: true          # implementation: fused

@@ -24,6 +24,16 @@ enum class Offload { checkpoints, optimizer, parameters };
 template <>
 inline constexpr auto enum_names<Offload> = std::array{"checkpoints", "optimizer", "parameters"};
 
+/// Whose code shards the weights and reduces their gradients. Each has buffers of its own.
+enum class Sharding { megatron, fsdp2, deepspeed };
+template <>
+inline constexpr auto enum_names<Sharding> = std::array{"megatron", "fsdp2", "deepspeed"};
+
+/// Whose code the layers are. The same arithmetic keeps different tensors in each.
+enum class Modules { transformer_engine, torchtitan, transformers };
+template <>
+inline constexpr auto enum_names<Modules> = std::array{"transformer_engine", "torchtitan", "transformers"};
+
 /// How Mamba layers work under context parallelism.
 enum class ScanExchange { pass_state, all_to_all };
 template <>
@@ -138,6 +148,8 @@ struct Software {
   double tensor_overlap_cost = 0;  // share of a hidden tensor transfer's time that its product, cut in pieces, loses
 
   // Kernels and buffers.
+  Modules modules = Modules::transformer_engine;
+  Sharding sharding = Sharding::megatron;
   bool sequence_parallel = true;
   bool fused_elementwise = true;  // one kernel for each norm, rotary embedding, activation and loss
   bool fused_activation = true;   // false: a dense FFN's gate is separate operators, even beside fused norms

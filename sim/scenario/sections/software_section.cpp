@@ -101,6 +101,8 @@ const Fields<Software>& software_fields() {
       {"tensor_overlap_cost", "share of a hidden tensor transfer's time that its product, cut in pieces, loses",
        &S::tensor_overlap_cost, as::number(0, 0.9)},
 
+      {"modules", "whose code the layers are", &S::modules, as::choice<Modules>()},
+      {"sharding", "whose code shards the weights and reduces their gradients", &S::sharding, as::choice<Sharding>()},
       {"sequence_parallel", "tensor ranks split the tokens of norms and residuals", &S::sequence_parallel, flag},
       {"fused_elementwise", "one kernel for each norm, rotary embedding, activation and loss", &S::fused_elementwise,
        flag},
