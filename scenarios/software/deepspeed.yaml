@@ -27,7 +27,6 @@ fused_optimizer: true          # FusedAdam
 fused_accumulation: false      # autograd adds each gradient in a kernel of its own
 gradient_bits: 16              # engine.py: grad_accum_dtype defaults to the model's type
 reshard_after_forward: true    # stage 3 releases each module's weights
-logit_bytes: 14                # Hugging Face's loss: the logits, and in fp32 log-probabilities and two gradients
 
 # Fitted to published runs by scripts/fit-published.py.
 gather_host_time: 2ms          # stage 3's hooks, which run on every module of a layer

@@ -20,9 +20,8 @@ sequence_parallel: false
 fused_elementwise: false
 fused_optimizer: true
 fused_accumulation: false
-gradient_bits: 32
+gradient_bits: 16
 gathers_from_master: true
-logit_bytes: 12
 
 # Fitted to published runs by scripts/fit-published.py.
 step_stall: 30ms               # loading data, reading back the loss and the gradients' norm

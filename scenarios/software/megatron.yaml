@@ -37,7 +37,6 @@ fused_optimizer: true          # FusedAdam
 gradient_bits: 32              # --bf16 turns on accumulate_allreduce_grads_in_fp32
 regathers_inputs: true         # tensor_parallel/layers.py saves only a rank's own tokens
 fp8_gathers: true              # Transformer Engine casts before the tensor ranks gather
-logit_bytes: 6                 # 16-bit logits and their fp32 copy, which the loss then works on in place
 
 # Fitted to published runs by scripts/fit-published.py.
 launch_time: 110us             # a kernel's share of the Python in Megatron's and Transformer Engine's modules

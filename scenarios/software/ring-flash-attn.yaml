@@ -27,7 +27,6 @@ fused_merge: false             # utils.py scripts plain operators, and its timin
 fused_optimizer: true
 fused_accumulation: false      # autograd adds each gradient in a kernel of its own
 gradient_bits: 16              # the model's type
-logit_bytes: 14                # Hugging Face's loss: the logits, and in fp32 log-probabilities and two gradients
 
 # Fitted to published runs by scripts/fit-published.py.
 step_stall: 30ms               # loading data, reading back the loss and the gradients' norm

@@ -39,7 +39,6 @@ regathers_inputs: false        # autograd saves the gathered input, and DTensor'
 fp8_gathers: true              # enable_fsdp_float8_all_gather, and torchao's tensor-parallel styles
 fused_accumulation: false      # autograd adds each gradient in a kernel of its own
 recomputes_last_product: false # the compiler drops what backward does not need
-logit_bytes: 4                 # estimate for the compiled loss: 16-bit logits and their gradient
 
 # Fitted to published runs by scripts/fit-published.py.
 tensor_overlap_cost: 0.7       # async tensor parallelism: products in pieces, and copies

@@ -12,6 +12,7 @@
 #include "sim/predict/advice/what_if.hpp"
 #include "sim/predict/simulator.hpp"
 #include "sim/predict/work_counts.hpp"
+#include "sim/workload/memory/reserved_memory.hpp"
 
 namespace ringsim {
 namespace {
@@ -89,6 +90,7 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   prediction.step_tokens = step_tokens(prediction.job.workload, partition);
   prediction.useful_flops = partition.batch * useful_flops_per_sequence(prediction.job, partition);
   prediction.memory = peak_memory(prediction.job, partition);
+  prediction.memory.cached_bytes = cached_bytes(prediction.job, partition, prediction.memory);
   prediction.fits = prediction.memory.fits();
   if (prediction.verdict() != Verdict::fits)
     prediction.remedies = memory_remedies(prediction.job, prediction.memory, offloadings_for(prediction.job));

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "sim/predict/prediction.hpp"
 
 namespace ringsim {
@@ -17,14 +15,5 @@ inline constexpr int most_traced_ranks = 64;
 
 /// Throws InputError if the step has none.
 Timeline trace_timeline(const Prediction& prediction, const Runtime& runtime);
-
-struct KeptActivations {
-  double time_s = 0;
-  double bytes = 0;
-};
-
-/// What the fullest GPU keeps for backward: it grows as each layer's forward pass starts, and shrinks as its backward
-/// pass ends.
-std::vector<KeptActivations> kept_activations(const Prediction& prediction, const Timeline& timeline);
 
 }  // namespace ringsim

@@ -211,4 +211,15 @@ std::vector<Instruction> attention_schedule(const AttentionScheme& scheme, Pass 
   return builder.take();
 }
 
+int visiting_slots(const AttentionScheme& scheme, Tensor tensor) {
+  const int ranks = scheme.sequence.ranks;
+  const auto alternating = [](int hops) { return std::min(hops, 2); };
+  if (ranks == 1) return 0;
+  if (scheme.exchange == Exchange::pass_q) return tensor == Tensor::q ? alternating(ranks - 1) : 0;
+  if (scheme.exchange == Exchange::all_gather)
+    return tensor == Tensor::gathered_kv ? alternating(head_groups(scheme)) : 0;
+  const int inner_size = scheme.inner_ring > 0 ? scheme.inner_ring : ranks;
+  return tensor == Tensor::kv ? alternating(inner_size - 1) + alternating(ranks / inner_size - 1) : 0;
+}
+
 }  // namespace ringsim

@@ -115,6 +115,10 @@ struct Instruction {
 /// A pass ends when all of its streams have drained. Backward starts from the buffers that forward left.
 std::vector<Instruction> attention_schedule(const AttentionScheme& scheme, Pass pass);
 
+/// How many buffers of visiting queries, visiting keys or gathered keys the forward pass writes, without building its
+/// schedule.
+int visiting_slots(const AttentionScheme& scheme, Tensor tensor);
+
 /// Whose queries and whose keys (perhaps all_ranks) a kernel works on at ring rank `rank`.
 struct Owners {
   int q = 0;

@@ -30,9 +30,10 @@ template <>
 inline constexpr auto enum_names<Sharding> = std::array{"megatron", "fsdp2", "deepspeed"};
 
 /// Whose code the layers are. The same arithmetic keeps different tensors in each.
-enum class Modules { transformer_engine, torchtitan, transformers };
+enum class Modules { transformer_engine, torchtitan, torchtitan_0_2, transformers };
 template <>
-inline constexpr auto enum_names<Modules> = std::array{"transformer_engine", "torchtitan", "transformers"};
+inline constexpr auto enum_names<Modules> =
+    std::array{"transformer_engine", "torchtitan", "torchtitan_0_2", "transformers"};
 
 /// How Mamba layers work under context parallelism.
 enum class ScanExchange { pass_state, all_to_all };
@@ -121,9 +122,10 @@ struct Software {
   int shard_group = 0;  // ranks that ZeRO shards over (HSDP); 0: all that hold the same weights
   Recompute recompute = Recompute::none;
   Optimizer optimizer = Optimizer::adamw;
-  int optimizer_state_bits = 32;  // of each moment: 32, 16 or 8
-  int lora_rank = 0;              // above 0, the weights are frozen and every linear layer gets an adapter
-  bool compile = false;           // torch.compile on each layer and on the loss
+  int optimizer_state_bits = 32;     // of each moment: 32, 16 or 8
+  int lora_rank = 0;                 // above 0, the weights are frozen and every linear layer gets an adapter
+  bool compile = false;              // torch.compile on each layer and on the loss
+  bool expandable_segments = false;  // of PyTorch's allocator, whose blocks then do not fragment
   bool chunked_loss = false;
   bool blockwise_ffn = false;
   std::vector<Offload> offload;
@@ -158,7 +160,7 @@ struct Software {
   bool fused_accumulation = true;       // a weight's gradient is added to its buffer by the product that makes it
   int gradient_bits = 32;               // as accumulated and reduced: 32 or 16
   bool reshard_after_forward = true;    // ZeRO-3 frees gathered weights and gathers them again in backward
-  double logit_bytes = 6;               // held at the loss's peak for each logit
+  std::optional<double> logit_bytes;    // held at the loss's peak for each logit; default: as the modules' own loss
   bool pipeline_keeps_weights = false;  // ZeRO 2 and 3 gather and reduce once a step in a pipeline
   bool gathers_from_master = false;     // ZeRO-3 casts the fp32 shard as it gathers, and keeps no 16-bit one
   bool regathers_inputs = true;         // backward gathers a column product's input again, and hides both transfers
@@ -176,7 +178,7 @@ struct Software {
   double routing_stall_s = 0;        // and in each MoE layer's forward pass, unless the experts have a fixed capacity
   double step_stall_s = 0;           // and once in a training step
   double runtime_reserve_bytes = 0;  // CUDA context, NCCL buffers and library workspaces
-  double fragmentation = 0;  // what the allocator reserves beyond the tensors, as a share of those that come and go
+  double fragmentation = 0;  // what the allocator needs beyond the tensors, as a share of those that come and go
   double headroom = 0;       // share of the GPU's memory that a search leaves free
   double host_update_bytes_per_s = 2.5e10;  // memory traffic of a node's offloaded optimizers
 

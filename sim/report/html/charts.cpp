@@ -26,7 +26,11 @@ Json drawing_of(const PointChart& chart) {
     Json points = Json::array();
     for (const PointChart::Point& point : series.points)
       points.push_back({{"x", point.x}, {"y", point.y}, {"details", point.details}, {"tag", point.tag}});
-    all.push_back({{"name", series.name}, {"colour", series.colour}, {"joined", series.joined}, {"points", points}});
+    all.push_back({{"name", series.name},
+                   {"colour", series.colour},
+                   {"joined", series.joined},
+                   {"stepped", series.is_stepped},
+                   {"points", points}});
   }
   return {{"type", "points"},
           {"x", drawing_of(chart.x)},

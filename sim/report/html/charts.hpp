@@ -30,7 +30,8 @@ struct PointChart {
     std::string name;
     int colour = 0;
     std::vector<Point> points;
-    bool joined = true;  // otherwise faint dots
+    bool joined = true;       // otherwise faint dots
+    bool is_stepped = false;  // a line without dots, which holds each value until the next
   };
 
   ChartAxis x;

@@ -106,10 +106,11 @@ function drawTags(chart) {
 function pointsChart({ x, y, series, limit }) {
   const points = series.flatMap((one) => one.points);
   const heights = points.map((point) => point.y).concat(limit ?? []);
-  const datasets = series.map(({ name, colour, joined, points: data }) => {
+  const datasets = series.map(({ name, colour, joined, stepped, points: data }) => {
     const shade = seriesColours[colour % seriesColours.length];
     return { label: name, data, showLine: joined, borderColor: shade, backgroundColor: joined ? shade : shade + "44",
-             borderWidth: joined ? 2 : 0, pointRadius: 4, pointHoverRadius: 6, order: joined ? 0 : 1 };
+             borderWidth: joined ? 2 : 0, pointRadius: stepped ? 0 : 4, pointHoverRadius: 6, order: joined ? 0 : 1,
+             stepped };
   });
   const afterDatasetsDraw = (chart) => {
     if (limit !== null) {

@@ -124,7 +124,7 @@ BarChart time_bars(const std::vector<LabelledPrediction>& cases, const std::vect
 }
 
 void add_memory_chart(Page& page, const std::vector<LabelledPrediction>& cases, Page::Width width) {
-  constexpr std::array<int, enum_names<MemoryItem>.size()> colours{0, 1, 6, 5, 2, 8, 4, 9, 7};
+  constexpr std::array<int, enum_names<MemoryItem>.size()> colours{0, 1, 6, 5, 2, 8, 4, 9, 7, 10};
   constexpr int overhead_colour = 3;
   BarChart chart{{"", Measure::bytes}};
   for (std::size_t item = 0; item < colours.size(); ++item)

@@ -34,6 +34,9 @@ void add_assumptions(Page& page, const std::vector<LabelledPrediction>& cases);
 void add_reproduction(const Presets& presets, Page& page, const std::string& command,
                       const std::vector<LabelledPrediction>& cases);
 
+/// Of training, from the prediction's timeline.
+void add_memory_course(Page& page, const Prediction& prediction);
+
 /// What the GPUs of the fullest stage do during one layer, from the prediction's timeline.
 void add_layer_timelines(Page& page, const LabelledPrediction& subject, bool with_backward);
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "sim/core/units.hpp"
+#include "sim/predict/memory_course.hpp"
 #include "sim/report/html/page_sections.hpp"
 #include "sim/report/wording.hpp"
 
@@ -74,6 +75,19 @@ std::string busy_sentence(const Timeline::BlockSpans& block) {
 }
 
 }  // namespace
+
+void add_memory_course(Page& page, const Prediction& prediction) {
+  if (!prediction.timeline || prediction.job.workload.kind != WorkloadKind::train) return;
+  constexpr int most_drawn_samples = 600;
+  PointChart chart{{"time in the step", Measure::seconds}, {"allocated", Measure::bytes}};
+  PointChart::Series& series = chart.series.emplace_back(PointChart::Series{.name = "allocated", .is_stepped = true});
+  for (const MemorySample& sample : memory_course(prediction, *prediction.timeline, most_drawn_samples))
+    series.points.push_back({sample.time_s, sample.bytes});
+  chart.y_limit = prediction.memory.limit_bytes;
+  page.add_chart(
+      "Memory through the step",
+      "The tensors of the fullest GPU, as each op makes and frees them. The dashed line is what the GPU has.", chart);
+}
 
 void add_layer_timelines(Page& page, const LabelledPrediction& subject, bool with_backward) {
   const Prediction& prediction = *subject.prediction;

@@ -60,6 +60,7 @@ std::string run_page(const Presets& presets, const Prediction& prediction, const
   page.start_section("Where time and memory go");
   if (prediction.fits) add_time_parts(page, prediction);
   add_memory_chart(page, {subject}, Page::Width::full);
+  add_memory_course(page, prediction);
   if (!prediction.fits) add_time_parts(page, prediction);
 
   page.start_section("What limits it");

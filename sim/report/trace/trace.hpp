@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/predict/memory_course.hpp"
 #include "sim/predict/prediction.hpp"
 #include "sim/records/measurement.hpp"
 
@@ -18,10 +19,6 @@ struct RankTracks {
     std::string name;
     double start_s = 0;
     double end_s = 0;
-  };
-  struct MemorySample {
-    double time_s = 0;
-    double bytes = 0;
   };
 
   std::string name;

@@ -23,7 +23,7 @@ class TraceWriter {
     add_track("passes", rank.passes);
     add_track("layers", rank.layers);
     for (const auto& [stream, slices] : rank.streams) add_track(track_names.at(static_cast<int>(stream)), slices);
-    for (const RankTracks::MemorySample& sample : rank.memory) {
+    for (const MemorySample& sample : rank.memory) {
       add(fmt::format(R"("ph":"C","name":"memory","pid":{},"ts":{:.3f},"args":{{"bytes":{:.0f}}})", process_,
                       1e6 * sample.time_s, sample.bytes));
     }

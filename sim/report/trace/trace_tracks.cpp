@@ -90,19 +90,6 @@ class RankTracer {
 
 /// All but the kept activations is held at its size in the peak. Where there are too many samples, each of a group
 /// gives way to the group's highest.
-std::vector<RankTracks::MemorySample> memory_samples(const Prediction& prediction, const Timeline& timeline) {
-  const std::vector<KeptActivations> kept = kept_activations(prediction, timeline);
-  const double rest = prediction.memory.tensor_bytes() - std::ranges::max(kept, {}, &KeptActivations::bytes).bytes;
-  const std::size_t group = kept.size() / most_memory_samples + 1;
-  std::vector<RankTracks::MemorySample> samples;
-  for (std::size_t index = 0; index < kept.size(); ++index) {
-    if (index % group == 0) samples.push_back({kept[index].time_s, 0});
-    samples.back().bytes = std::max(samples.back().bytes, rest + kept[index].bytes);
-  }
-  samples.push_back({prediction.step_s, rest});
-  return samples;
-}
-
 }  // namespace
 
 std::vector<RankTracks> predicted_tracks(const Prediction& prediction, const Timeline& timeline) {
@@ -117,7 +104,8 @@ std::vector<RankTracks> predicted_tracks(const Prediction& prediction, const Tim
       RankTracks& tracks = ranks.emplace_back(tracer.trace(prediction.step_s));
       tracks.name = fmt::format("predicted: GPU {} (stage {}, ring position {}, 1 of {} alike)", rank.gpu, index,
                                 rank.ring, rank.alike);
-      if (index == prediction.memory.stage && track == 0) tracks.memory = memory_samples(prediction, timeline);
+      if (index == prediction.memory.stage && track == 0)
+        tracks.memory = memory_course(prediction, timeline, most_memory_samples);
     }
   }
   return ranks;

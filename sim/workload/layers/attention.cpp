@@ -6,69 +6,36 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/core/units.hpp"
+#include "sim/workload/layers/attention_tensors.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
 #include "sim/workload/layers/part_kind.hpp"
 
 namespace ringsim {
 namespace {
 
-/// One rank's tensors as its kernels see them, in bytes.
-struct CoreTensors {
-  double q = 0;
-  double kv = 0;
-  double out = 0;
-  double log_sum_exp = 0;
-};
-
-CoreTensors core_tensors(const AttentionScheme& scheme, std::int64_t cached) {
-  const AttentionShape heads = kernel_heads(scheme);
-  const double copies = 1.0 * heads.batch * head_groups(scheme) / scheme.sequence.ranks;
-  const double queries = copies * query_count(scheme.sequence);
-  const double keys = queries + copies * cached;
-  return {element_bytes * queries * heads.heads * heads.dim_qk,
-          element_bytes * keys * heads.kv_heads * (heads.dim_qk + heads.dim_v),
-          element_bytes * queries * heads.heads * heads.dim_v, 4 * queries * heads.heads};
-}
-
-/// What context parallelism holds beside one rank's own tensors, in bytes.
-struct RingBuffers {
-  double queries = 0;  // or, in backward, their gradient
-  double kv_blocks = 0;
-  double kv_gradients = 0;
-  double partial_outputs = 0;
-  double expanded_kv = 0;  // from a visiting latent
-
-  double total() const { return queries + kv_blocks + kv_gradients + partial_outputs + expanded_kv; }
-};
-
-/// As counted from the allocations of Transformer Engine and ring-flash-attention. `block`: one rank's travelling keys.
-RingBuffers ring_buffers(const Software& software, const AttentionScheme& scheme, const CoreTensors& own, double block,
-                         bool has_backward) {
-  const double ranks = scheme.sequence.ranks;
-  if (ranks == 1) return {};
-  if (scheme.exchange == Exchange::pass_q) return {.queries = 2 * own.q, .partial_outputs = 2 * ranks * own.out};
-  if (scheme.exchange == Exchange::all_gather) {
-    const int groups = head_groups(scheme);
-    const double gathered = ranks * block / groups;
-    return {.kv_blocks = groups > 1 ? 2 * gathered : gathered, .kv_gradients = has_backward ? gathered : 0};
-  }
-  const double outer_blocks = scheme.inner_ring > 0 ? 2 * block : 0;
-  const RingBuffers forward{
-      .kv_blocks = outer_blocks + (software.keeps_ring_blocks ? ranks - 1 : std::min(ranks - 1, 2.0)) * block,
-      .partial_outputs = (software.keeps_ring_blocks ? ranks : 3) * own.out};
-  // Beyond the gradients that a single kernel needs too.
-  const double widening = scheme.fp32_gradients ? 2 : 1;
-  const RingBuffers backward{
-      .queries = widening * own.q, .kv_blocks = outer_blocks + 2 * block, .kv_gradients = widening * 2 * block};
-  return has_backward && backward.total() > forward.total() ? backward : forward;
-}
-
-void add_rotary(LayerBuilder& builder, double elements) {
+void add_rotary(LayerBuilder& builder, double elements, int rotated_dim) {
   if (builder.sizes.positions > 0) return;
+  const ModuleFacts& facts = builder.facts;
   if (builder.context.software.fuses()) {
     builder.elementwise(OpRole::rotary, elements, 4, 4, 2);
   } else {
     builder.elementwise(OpRole::rotary, elements, 20, 26, 10);  // two products, a negation, a concatenation and a sum
+  }
+  if (!facts.trains || builder.context.software.ideal) return;
+  const double position_bytes = 4.0 * rotated_dim;  // an fp32 angle for each value, or its 16-bit sine and cosine
+  if (!facts.is_torchtitan) {
+    builder.share_buffer(position_bytes * builder.tokens);
+    return;
+  }
+  // torchtitan rotates in fp32, by a table of the whole context. Since 0.3 each layer has its own.
+  builder.hold(temporary("fp32 values", 4 * elements));
+  builder.hold(temporary("fp32 rotated values", 4 * elements));
+  const double table_bytes = position_bytes * builder.partition.queries;
+  if (facts.uses_flex_attention) {
+    builder.hold(saved("its tokens' rotations", position_bytes * builder.tokens));
+    builder.own_buffer(table_bytes);
+  } else {
+    builder.share_buffer(table_bytes);
   }
 }
 
@@ -86,12 +53,11 @@ void add_latent_projections(LayerBuilder& builder, const Attention& attention) {
   } else {
     builder.project(OpRole::qkv_projection, {"KV latent"});
   }
-  builder.keep(OpRole::latent_norm, "input", element_bytes * builder.own_tokens * (latent.q_rank + latent.kv_rank));
   builder.norm(OpRole::latent_norm, builder.own_tokens * (latent.q_rank + latent.kv_rank));
   builder.project(OpRole::qkv_projection, {"query"});
   // In decode the same matrix is applied to the query and the output instead, at the same cost.
   builder.project(OpRole::qkv_projection, {"KV expansion"});
-  add_rotary(builder, builder.tokens * (1.0 * heads / builder.tensor + 1) * latent.rope_dim);
+  add_rotary(builder, builder.tokens * (1.0 * heads / builder.tensor + 1) * latent.rope_dim, latent.rope_dim);
   if (builder.context.workload.kind == WorkloadKind::decode) return;
   // Each head's key is put together from its own part and the shared rotary one.
   builder.elementwise(OpRole::transposition, builder.tokens * heads / builder.tensor * attention.dim_qk, 4, 4, 2);
@@ -102,24 +68,22 @@ void add_plain_projections(LayerBuilder& builder, const Attention& attention) {
   const std::int64_t keys = builder.weights["key"].outputs;
   const Linear qkv = builder.product({"key", "value", "query"});
   builder.linear(OpRole::qkv_projection, qkv);
-  builder.keep_product(1 - 1.0 * keys / qkv.outputs);  // Q and V
+  // Of three separate products, every second one is Q and V.
+  builder.keep_product(builder.facts.uses_flex_attention ? 1 : 1 - 1.0 * keys / qkv.outputs);
   const double rotated = builder.tokens * (queries + keys);
   if (attention.qk_norm != QkNorm::none) {
-    // The norm's input is kept; its output is not, since the rotation needs none.
-    const bool is_fused = builder.context.software.fuses();
-    builder.add(OpRole::qk_norm,
-                is_fused ? Elementwise{4 * rotated, 6 * rotated, 2} : Elementwise{36 * rotated, 88 * rotated, 16},
-                {saved("input", (is_fused ? 2 : 6) * rotated)});
+    // The rotation needs none of the norm's output.
+    builder.norm(OpRole::qk_norm, rotated, {.saves_output = false}, Recompute::keep_attention);
   }
   add_transposition(builder, builder.tokens * (qkv.outputs - queries));
-  add_rotary(builder, rotated);
+  add_rotary(builder, rotated, attention.dim_qk);
 }
 
 void add_output_projections(LayerBuilder& builder, const Attention& attention) {
   const double elements = builder.tokens * builder.weights["output"].inputs;
   // The output projection reads attention's own output, unless something lies between them. An all-to-all rearranges
   // it anyway, and with one sequence, batch-first and sequence-first are the same bytes.
-  if (builder.context.layout.ulysses > 1) {
+  if (builder.context.layout.ulysses > 1 || builder.adapters_cast()) {
     builder.keep(OpRole::output_projection, "input", builder.product_input_bytes() * elements);
   } else if (builder.partition.micro_batch > 1) {
     add_transposition(builder, elements);
@@ -131,7 +95,6 @@ void add_output_projections(LayerBuilder& builder, const Attention& attention) {
   }
   builder.project(OpRole::output_projection, {"output"});
   if (attention.output_latent == 0) return;
-  builder.keep(OpRole::latent_norm, "input", element_bytes * builder.own_tokens * attention.output_latent);
   builder.norm(OpRole::latent_norm, builder.own_tokens * attention.output_latent);
   builder.project(OpRole::output_projection, {"output expansion"});
   builder.collective(OpRole::output_projection, Collective::all_gather, builder.placement.along(Axis::tensor),
@@ -327,49 +290,11 @@ double cache_bytes(const LayerContext& context, const Attention& attention, std:
 }
 
 void add_attention_core(LayerBuilder& builder, const Attention& attention) {
-  const LayerContext& context = builder.context;
-  if (context.workload.kind == WorkloadKind::decode) {
+  if (builder.context.workload.kind == WorkloadKind::decode) {
     builder.add(OpRole::attention, &attention);
-    return;
+  } else {
+    add_attention_kernels(builder, attention);
   }
-  const AttentionScheme scheme = attention_scheme(context, builder.partition, attention);
-  const bool has_backward = runs_backward(context.workload);
-  // A prefill's last piece has the most keys.
-  const CoreTensors own =
-      core_tensors(scheme, std::max<std::int64_t>(context.workload.context - query_count(scheme.sequence), 0));
-  const double travelling_share = travelling_kv_share(context.software, attention, scheme);
-
-  builder.add(OpRole::attention, {}, {saved("Q", own.q), saved("K and V", own.kv)});
-  builder.start(Recompute::full);
-  builder.add(OpRole::attention, &attention, {saved("output", own.out), saved("log-sum-exp", own.log_sum_exp)});
-  if (has_backward) {
-    builder.hold(temporary("dO", own.out));
-    builder.hold(temporary("dQ", own.q));
-    builder.hold(temporary("fp32 sum for dQ", 2 * own.q));
-    builder.hold(temporary("dK and dV", own.kv));
-    // Real kernels write dK and dV for each query head, and then sum those that share a KV head.
-    const AttentionShape heads = kernel_heads(scheme);
-    if (heads.kv_heads < heads.heads && !context.software.ideal)
-      builder.hold(temporary("unsummed dK and dV", own.q + own.out));
-  } else if (is_inference(context.workload.kind)) {
-    builder.hold(temporary("Q", own.q));
-    builder.hold(temporary("output", own.out));
-    // K and V are read in the cache, unless it holds a latent.
-    if (attention.latent) builder.hold(temporary("expanded K and V", own.kv));
-  }
-
-  RingBuffers ring = ring_buffers(context.software, scheme, own, own.kv * travelling_share, has_backward);
-  if (travelling_share != 1 && scheme.sequence.ranks > 1) ring.expanded_kv = own.kv;
-  // Ulysses's exchanges come before and after the ring, so only the larger of the two counts.
-  if (scheme.ulysses > 1 && 2 * own.q > ring.total()) {
-    builder.hold(buffer("exchanged heads", 2 * own.q));
-    return;
-  }
-  builder.hold(buffer("Q or dQ", ring.queries));
-  builder.hold(buffer("visiting K and V", ring.kv_blocks));
-  builder.hold(buffer("visiting dK and dV", ring.kv_gradients));
-  builder.hold(buffer("partial outputs", ring.partial_outputs));
-  builder.hold(buffer("expanded visiting K and V", ring.expanded_kv));
 }
 
 }  // namespace ringsim

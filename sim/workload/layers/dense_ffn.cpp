@@ -45,27 +45,41 @@ void list_ffn_weights(const DenseFfn& ffn, const FfnUse& use, const WeightContex
   if (ffn.bias) weights.add_vector("FFN biases", branches * ffn.width + sizes.hidden);
 }
 
+void add_activation(LayerBuilder& builder, OpRole role, const LayerWork& work, double bytes, bool gated) {
+  const ModuleFacts& facts = builder.facts;
+  const bool is_plain = gated && facts.has_plain_gate;
+  builder.add(role, work, {saved("activated gate", is_plain ? bytes : 0), temporary("output gradient", bytes)});
+  // Liger's kernel writes the gradients over its inputs. The compiler does that for one of them, unless it recomputes
+  // the activation in the same kernel.
+  const bool is_recomputed = builder.context.software.recompute != Recompute::none;
+  const bool is_liger = facts.trains && facts.is_transformers && !is_plain && !facts.is_compiled;
+  const bool reuses_one = facts.trains && facts.is_compiled && !is_recomputed;
+  const int branches = gated ? 2 : 1;
+  const int tensors = facts.has_apart_matrices ? branches : 1;
+  for (int branch = 0; branch < tensors; ++branch) {
+    builder.hold(saved("input", bytes * branches / tensors));
+    if (!is_liger && !(reuses_one && branch == 1))
+      builder.hold(temporary("input gradient", bytes * branches / tensors));
+  }
+  if (facts.is_compiled && is_recomputed) builder.hold(in_backward("recomputed output", bytes));
+}
+
 void add_ffn_ops(const FfnUse& use, LayerBuilder& builder) {
-  const Software& software = builder.context.software;
   const Weight& up = builder.weights["up"];
   const int branches = up.gated ? 2 : 1;
   const double elements = builder.tokens * up.outputs / branches;
-  const double bytes = element_bytes * elements;
   builder.project(use.up_role, {"up"});
   builder.keep_product(1.0 / branches);
-  if (!up.gated) {
-    builder.add(use.activation_role, Elementwise{4 * elements, 6 * elements});
-  } else if (software.fuses() && software.fused_activation) {
-    builder.add(use.activation_role, Elementwise{6 * elements, 10 * elements});
-  } else {
-    builder.add(use.activation_role, Elementwise{10 * elements, 18 * elements, 3}, {saved("activated gate", bytes)});
+  Elementwise activation{4 * elements, 6 * elements};
+  if (up.gated) {
+    activation = builder.facts.has_plain_gate ? Elementwise{10 * elements, 18 * elements, 3}
+                                              : Elementwise{6 * elements, 10 * elements};
   }
-  builder.hold(saved("input", branches * bytes));
-  builder.hold(temporary("output gradient", bytes));
-  builder.hold(temporary("input gradient", branches * bytes));
+  add_activation(builder, use.activation_role, activation, element_bytes * elements, up.gated);
   builder.keep(use.down_role, "input", builder.product_input_bytes() * elements);
   builder.project(use.down_role, {"down"});
-  builder.keep_product(1);
+  // The compiler sees that backward never reads it.
+  if (!builder.facts.is_compiled) builder.keep_product(1);
 }
 
 }  // namespace ringsim

@@ -16,4 +16,7 @@ struct FfnUse {
 void list_ffn_weights(const DenseFfn& ffn, const FfnUse& use, const WeightContext& sizes, WeightList& weights);
 void add_ffn_ops(const FfnUse& use, LayerBuilder& builder);
 
+/// An activation whose output has this many bytes, with the inputs that it saves and their gradients.
+void add_activation(LayerBuilder& builder, OpRole role, const LayerWork& work, double bytes, bool gated);
+
 }  // namespace ringsim

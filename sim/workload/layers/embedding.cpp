@@ -1,3 +1,4 @@
+#include "sim/workload/layers/attention_tensors.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
 #include "sim/workload/layers/model_units.hpp"
 
@@ -28,6 +29,12 @@ void add_embedding(LayerBuilder& builder) {
   const double table_bytes =
       software.lora_rank > 0 ? 0 : builder.weights["tokens"].elements() * (4 + software.gradient_bits / 4.0);
   builder.add(OpRole::embedding, Elementwise{2 * bytes, 2 * bytes + table_bytes}, {temporary("output", bytes)});
+  if (builder.facts.trains && !builder.facts.is_frozen && !software.ideal) {
+    builder.hold({"weight gradient", element_bytes * builder.weights["tokens"].elements(), Lifetime::rest_of_backward,
+                  MemoryItem::gathered_weights});
+  }
+  if (builder.facts.trains && builder.facts.uses_flex_attention)
+    builder.hold(in_forward("whole mask", whole_block_mask_bytes(builder.partition)).as(MemoryItem::framework_buffers));
   builder.collective(OpRole::embedding,
                      software.sequence_parallel ? Collective::reduce_scatter : Collective::all_reduce,
                      builder.placement.along(Axis::tensor), bytes, Cause::tensor);

@@ -19,15 +19,28 @@ void add_layer(LayerBuilder& builder, const Layer& layer) {
   const Software& software = builder.context.software;
   const double elements = builder.own_tokens * builder.hidden;
   builder.reserve(32);
+  // Megatron's checkpoint runs a backward pass of its own, while it holds the layer's output and that one's gradient.
+  const bool reenters = builder.facts.trains && software.modules == Modules::transformer_engine && !software.ideal &&
+                        software.recompute >= Recompute::keep_attention;
   int norms_left = layer.norms;
   bool is_first = true;
-  const auto add_part = [&](const auto& held, Recompute repeated_from, bool sliced) {
+  // Gemma's layers, which have four norms, also scale in fp32.
+  const bool has_output_norms = layer.norms > 2;
+  const auto add_part = [&](const auto& held, Recompute repeated_from, bool sliced, int readers) {
     with_part(held, [&](const auto& kind, const auto& part) {
-      builder.start(is_first ? std::nullopt : std::optional(Recompute::keep_attention));
-      builder.keep(OpRole::norm, "input", element_bytes * elements);
+      builder.start(Recompute::keep_attention);
+      if (norms_left-- > 0) {
+        builder.norm(OpRole::norm, elements,
+                     {.is_checkpoint = is_first, .readers = readers, .scales_in_fp32 = has_output_norms},
+                     Recompute::selective);
+      } else {
+        if (is_first) builder.start(std::nullopt);
+        builder.keep(OpRole::norm, "input", element_bytes * elements);
+      }
+      if (!is_first && reenters)
+        builder.hold({"residual gradient", element_bytes * elements, Lifetime::rest_of_backward});
       is_first = false;
       builder.start(Recompute::selective);
-      if (norms_left-- > 0) builder.norm(OpRole::norm, elements);
       if (layer.modulation.vectors > 0) {
         builder.add(OpRole::modulation, Elementwise{8 * elements, 12 * elements, 2},
                     {saved("scaled and gated values", 4 * elements)});
@@ -38,14 +51,18 @@ void add_layer(LayerBuilder& builder, const Layer& layer) {
       builder.elementwise(OpRole::residual, elements, 6, 6);
     });
   };
-  add_part(layer.mixer, Recompute::keep_attention, false);
-  add_part(layer.feed_forward, Recompute::selective, software.blockwise_ffn);
-  // Norms on the parts' outputs keep their input and not their output, which takes as many bytes.
-  builder.start(Recompute::selective);
-  while (norms_left-- > 0) builder.norm(OpRole::norm, elements);
+  add_part(layer.mixer, Recompute::keep_attention, false, 3);
+  add_part(layer.feed_forward, Recompute::selective, software.blockwise_ffn, 2);
+  const double stream_bytes = (builder.facts.autocasts && !builder.facts.is_frozen ? 2 : 1) * element_bytes * elements;
+  builder.hold({"output gradient", builder.facts.trains ? stream_bytes : 0, Lifetime::whole_backward});
+  if (reenters) builder.hold({"recomputed output", stream_bytes, Lifetime::whole_backward});
+  while (norms_left-- > 0) {
+    builder.start(Recompute::selective);
+    builder.norm(OpRole::norm, elements, {.saves_output = false, .scales_in_fp32 = true}, Recompute::selective);
+  }
 
   // Backward needs a dense FFN's output only where a norm or a gate follows it.
-  if (software.recomputes_last_product || layer.norms > 2 || layer.modulation.vectors > 0) return;
+  if (software.recomputes_last_product || has_output_norms || layer.modulation.vectors > 0) return;
   LayerOp* last = builder.last_product();
   if (last != nullptr && last->role == OpRole::ffn_down) last->repeated_from = std::nullopt;
 }

@@ -10,10 +10,6 @@
 namespace ringsim {
 namespace {
 
-bool recomputes_by_operator(const Software& software) {
-  return software.per_operator_recompute && software.recompute == Recompute::selective;
-}
-
 /// Whether it takes the workload's fp8 and LoRA's adapter.
 bool is_low_precision(const Weight& matrix) { return matrix.stored_as && is_in_layers(*matrix.stored_as); }
 
@@ -24,6 +20,7 @@ LayerBuilder::LayerBuilder(const LayerContext& of_context, const Partition& of_p
     : context(of_context),
       partition(of_partition),
       sizes(of_sizes),
+      facts(context, partition),
       placement(context.layout, partition.data),
       tensor(sizes.tensor),
       hidden(sizes.hidden),
@@ -34,11 +31,11 @@ LayerBuilder::LayerBuilder(const LayerContext& of_context, const Partition& of_p
 
 void LayerBuilder::reserve(int ops) {
   program_.ops.reserve(ops);
-  program_.tensors.reserve(std::size_t{2} * ops);
+  program_.tensors.reserve(std::size_t{3} * ops);
 }
 
 void LayerBuilder::start(std::optional<Recompute> repeated_from, bool sliced) {
-  const bool is_selective = recomputes_by_operator(context.software) && repeated_from == Recompute::keep_attention;
+  const bool is_selective = recomputes_by_operator() && repeated_from == Recompute::keep_attention;
   repeated_from_ = is_selective ? Recompute::selective : repeated_from;
   sliced_ = sliced;
 }
@@ -52,8 +49,24 @@ LayerOp& LayerBuilder::add(OpRole role, const LayerWork& work, std::initializer_
 void LayerBuilder::hold(const LayerTensor& held) {
   if (held.bytes == 0) return;
   program_.tensors.push_back(held);
-  if (sliced_) program_.tensors.back().bytes *= std::min(1.0, slice_tokens / tokens);
-  ++program_.ops.back().tensor_count;
+  if (sliced_ && held.item != MemoryItem::gathered_weights)
+    program_.tensors.back().bytes *= std::min(1.0, slice_tokens / tokens);
+  LayerOp& op = program_.ops.back();
+  ++op.tensor_count;
+  op.lifetimes = op.lifetimes | held.lifetime;
+}
+
+void LayerBuilder::hold_weight_gradient(double elements, double copies) {
+  const Software& software = context.software;
+  if (!facts.trains || facts.is_frozen || software.ideal) return;
+  const double bytes = element_bytes * elements;
+  if (software.sharding == Sharding::fsdp2 || sliced_) {
+    hold({"weight gradient", copies * bytes, Lifetime::rest_of_backward, MemoryItem::gathered_weights});
+  } else if (!software.fused_accumulation || software.zero >= 2) {
+    hold(in_backward("weight gradient", copies * bytes).as(MemoryItem::gathered_weights));
+  } else {
+    share_buffer(bytes);  // autograd is handed a dummy, of which there is one for each shape
+  }
 }
 
 void LayerBuilder::elementwise(OpRole role, double elements, double forward_bytes, double backward_bytes,
@@ -80,6 +93,10 @@ Linear LayerBuilder::product(WeightNames names) {
     storage = fused(storage, storage_of(next), 1.0 * next.outputs / whole.outputs);
   }
   count_read(whole);
+  if (facts.has_apart_matrices && is_low_precision(whole)) {
+    const double others = names.size() * (whole.gated ? 2 : 1) - 1;  // each with an adapter of its own
+    share_of(whole).trained += others * context.software.lora_rank * whole.inputs;
+  }
   share_of(whole).saved_bytes += whole.copies * storage.bytes_saved() * whole.inputs * whole.outputs;
   return {.rows = whole.split == Split::none ? own_tokens : tokens,
           .inputs = whole.inputs,
@@ -109,14 +126,40 @@ void LayerBuilder::count_read(const Weight& matrix) {
 }
 
 void LayerBuilder::linear(OpRole role, const Linear& linear) {
-  const bool gathers = linear.split == Split::column && own_tokens < tokens;
+  const bool is_split = own_tokens < tokens;
+  const bool gathers = linear.split == Split::column && is_split;
   // Unless backward gathers it again, the whole input is saved in place of this rank's share.
   const bool stays_gathered = gathers && !context.software.regathers_inputs;
   if (stays_gathered) keep(role, "gathered input", product_input_bytes() * (tokens - own_tokens) * linear.inputs);
   const double input_bytes = element_bytes * linear.rows * linear.inputs;
+  const double output_bytes = element_bytes * linear.rows * linear.outputs;
+  const double gathered_bytes = gathers && !stays_gathered ? input_bytes : 0;
+  if (!facts.trains) {
+    add(role, linear,
+        {temporary("input", input_bytes), temporary("gathered input", gathered_bytes),
+         temporary("output", output_bytes)});
+    return;
+  }
+  // A row product's output gradient is the residual stream's, unless it has to be gathered.
+  const bool ends_part = linear.split == Split::row;
+  const bool is_two = facts.has_apart_matrices && (role == OpRole::ffn_up || role == OpRole::shared_up);
   add(role, linear,
-      {temporary("input", input_bytes), temporary("gathered input", gathers && !stays_gathered ? input_bytes : 0),
-       temporary("output", element_bytes * linear.rows * linear.outputs)});
+      {in_forward("gathered input", gathered_bytes), in_forward("output", is_two ? output_bytes / 2 : output_bytes),
+       in_backward("output gradient", ends_part && !is_split ? 0 : output_bytes / (is_two ? 2 : 1)),
+       in_backward("gathered input", gathered_bytes), in_backward("input gradient", input_bytes),
+       in_backward("second input gradient", is_two ? input_bytes : 0),
+       in_backward("scattered input gradient", gathers ? input_bytes / tensor : 0)});
+  if (linear.has_weights) hold_weight_gradient(1.0 * linear.inputs * linear.outputs);
+  if (facts.is_frozen && linear.low_precision && !is_two) hold(in_backward("adapter's input gradient", input_bytes));
+}
+
+bool LayerBuilder::recomputes_by_operator() const {
+  const Software& software = context.software;
+  return (software.per_operator_recompute || facts.is_torchtitan) && software.recompute == Recompute::selective;
+}
+
+bool LayerBuilder::adapters_cast() const {
+  return facts.autocasts && facts.is_frozen && context.software.weight_bits.value_or(16) == 16;
 }
 
 LayerOp* LayerBuilder::last_product() {
@@ -126,28 +169,42 @@ LayerOp* LayerBuilder::last_product() {
 }
 
 void LayerBuilder::keep_product(double share) {
-  if (!recomputes_by_operator(context.software) || sliced_) return;
+  if (!recomputes_by_operator() || sliced_) return;
   LayerOp& op = program_.ops.back();
   auto& product = std::get<Linear>(op.work);
   product.repeated_share = 1 - share;
-  const double rows = product.split == Split::row ? own_tokens : product.rows;
-  add(op.role, {}, {saved("output", share * element_bytes * rows * product.outputs)}).repeated_from = std::nullopt;
+  // The policy sees the product before its reduction.
+  add(op.role, {}, {saved("output", share * element_bytes * product.rows * product.outputs)}).repeated_from =
+      std::nullopt;
 }
 
-// The unfused figures count the operators of Hugging Face's Llama, which works in fp32 inside its norms.
-
-void LayerBuilder::norm(OpRole role, double elements) {
+void LayerBuilder::norm(OpRole role, double elements, const NormUse& use, std::optional<Recompute> repeated_from) {
   const double bytes = element_bytes * elements;
-  if (context.software.fuses()) {
-    add(role, Elementwise{4 * elements, 6 * elements},
-        {saved("output", product_input_bytes() * elements), temporary("output gradient", bytes),
-         temporary("input gradient", bytes)});
-  } else {
-    // It keeps an fp32 copy of its input in place of the input, and the normalised values.
-    add(role, Elementwise{36 * elements, 88 * elements, 8},
-        {saved("fp32 input, beyond the 16-bit one", bytes), saved("normalised values", bytes), saved("output", bytes),
-         temporary("fp32 intermediates", 12 * elements)});
+  const bool is_wide = facts.autocasts && !facts.is_frozen && role != OpRole::qk_norm;  // its input, and so its output
+  const bool is_recomputed = context.software.recompute != Recompute::none;
+  const std::optional<Recompute> outer = repeated_from_;
+  if (use.is_checkpoint) repeated_from_ = std::nullopt;
+  if (!facts.has_plain_norms || is_wide || (use.is_checkpoint && is_recomputed))
+    keep(role, "input", is_wide ? 2 * bytes : bytes);
+  repeated_from_ = outer;
+  // Plain operators save an fp32 copy in place of the input.
+  if (facts.has_plain_norms && !is_wide) keep(role, "fp32 input", 2 * bytes);
+
+  start(repeated_from, sliced_);
+  const int norms = role == OpRole::qk_norm ? 2 : 1;
+  const double casts = is_wide || adapters_cast() ? use.readers : 1;
+  const LayerTensor output = saved_output("output", use.saves_output ? casts * product_input_bytes() * elements : 0);
+  if (!facts.has_plain_norms) {
+    add(role, Elementwise{4 * elements, 6 * elements, norms},
+        {output, temporary("output gradient", bytes), temporary("input gradient", bytes)});
+    return;
   }
+  // The traffic is that of the operators in Hugging Face's Llama. A frozen scale needs no normalised values.
+  const double normalised_bytes = facts.is_frozen ? 0 : bytes * (is_wide || use.scales_in_fp32 ? 2 : 1);
+  add(role, Elementwise{36 * elements, 88 * elements, 8 * norms},
+      {saved_output("normalised values", normalised_bytes), output, in_forward("fp32 values", 2 * bytes),
+       temporary("fp32 gradient", 2 * bytes), temporary("fp32 power", 2 * bytes), temporary("fp32 slope", 2 * bytes),
+       in_backward("fp32 product", 2 * bytes)});
 }
 
 LayerProgram LayerBuilder::finish(UnitKind kind, std::string name) {

@@ -7,12 +7,9 @@
 
 #include "sim/workload/layers/layer_context.hpp"
 #include "sim/workload/layers/layer_program.hpp"
+#include "sim/workload/layers/module_facts.hpp"
 
 namespace ringsim {
-
-constexpr LayerTensor saved(const char* name, double bytes) { return {name, bytes, Lifetime::saved}; }
-constexpr LayerTensor temporary(const char* name, double bytes) { return {name, bytes, Lifetime::temporary}; }
-constexpr LayerTensor buffer(const char* name, double bytes) { return {name, bytes, Lifetime::communication_buffer}; }
 
 /// Builds one unit's program from the ops that all kinds of layer are made of.
 class LayerBuilder {
@@ -25,6 +22,7 @@ class LayerBuilder {
   const LayerContext context;
   const Partition& partition;
   const WeightContext& sizes;
+  const ModuleFacts facts;
   const Placement placement;
   const int tensor;
   const std::int64_t hidden;
@@ -42,6 +40,11 @@ class LayerBuilder {
   LayerOp& add(OpRole role, const LayerWork& work, std::initializer_list<LayerTensor> tensors = {});
   /// Gives the last op one more tensor.
   void hold(const LayerTensor& held);
+  /// Gives it the gradient of these weights, for as long as the sharding code leaves that whole.
+  void hold_weight_gradient(double elements, double copies = 1);
+  /// A tensor that is made once, and serves every layer of a GPU.
+  void share_buffer(double bytes) { program_.shared_buffer_bytes += bytes; }
+  void own_buffer(double bytes) { program_.own_buffer_bytes += bytes; }
   /// Saves a tensor for the backward pass of an op with this role.
   void keep(OpRole role, const char* name, double bytes) { add(role, {}, {saved(name, bytes)}); }
   void elementwise(OpRole role, double elements, double forward_bytes, double backward_bytes, int launches = 1);
@@ -57,11 +60,22 @@ class LayerBuilder {
   void read_weights(WeightNames names, const Storage& storage);
 
   LayerOp* last_product();
+  bool recomputes_by_operator() const;
   /// Under per-operator recomputation, keeps this share of the last product's output and repeats only the rest.
   void keep_product(double share);
 
-  /// Saves its output, but not its input.
-  void norm(OpRole role, double elements);
+  /// What a norm does with its input and its output.
+  struct NormUse {
+    bool is_checkpoint = false;  // the input is kept under any recomputation
+    bool saves_output = true;
+    int readers = 1;  // matrices that read the output, where each is a module of its own
+    bool scales_in_fp32 = false;
+  };
+  /// With the input that it saves. The norm itself, with its output, is dropped by `repeated_from`.
+  void norm(OpRole role, double elements, const NormUse& use, std::optional<Recompute> repeated_from);
+  void norm(OpRole role, double elements) { norm(role, elements, {}, repeated_from_); }
+  /// The input of a product under LoRA and autocast, which each adapter saves a cast of.
+  bool adapters_cast() const;
 
   /// Bytes of an element that only a low-precision product reads again.
   double product_input_bytes() const { return context.workload.precision == DataType::fp8 ? 1 : element_bytes; }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/workload/cause.hpp"
+#include "sim/workload/layers/layer_tensor.hpp"
 #include "sim/workload/layers/op_role.hpp"
 #include "sim/workload/layers/weight_list.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
@@ -59,18 +60,6 @@ struct RoutedExperts {
 using LayerWork = std::variant<std::monostate, Linear, Elementwise, BlockingCollective, Stall, const Attention*,
                                ScanShape, RoutedExperts>;
 
-enum class Lifetime {
-  saved,                 // from forward until backward reads it, unless recomputation drops it
-  temporary,             // only while its op runs
-  communication_buffer,  // the same, where context parallelism needs it
-};
-
-struct LayerTensor {
-  const char* name = "";
-  double bytes = 0;
-  Lifetime lifetime = Lifetime::saved;
-};
-
 /// One thing that a layer does to its tokens.
 struct LayerOp {
   OpRole role = OpRole::norm;
@@ -80,9 +69,12 @@ struct LayerOp {
 
   /// The least recompute that drops its saved bytes and runs it again; nothing: a checkpoint.
   std::optional<Recompute> repeated_from = Recompute::keep_attention;
-  bool sliced = false;  // part of a blockwise FFN: its bytes are those of one slice
+  bool sliced = false;   // part of a blockwise FFN: its bytes are those of one slice
+  Lifetime lifetimes{};  // of all its tensors
 
   bool is_repeated(Recompute recompute) const { return repeated_from && *repeated_from <= recompute; }
+  /// Whether backward makes its saved tensors again.
+  bool is_dropped(Recompute recompute) const { return sliced || is_repeated(recompute); }
 };
 
 /// Parameters on one GPU, before ZeRO shards them.
@@ -106,20 +98,21 @@ struct LayerProgram {
   std::vector<LayerOp> ops;
   std::vector<LayerTensor> tensors;  // of all ops in turn, so that an op allocates nothing
   Weights weights;
+  double own_buffer_bytes = 0;     // that each copy of the unit holds for ever
+  double shared_buffer_bytes = 0;  // that all copies on a GPU hold together
 
   std::span<const LayerTensor> tensors_of(const LayerOp& op) const {
     return std::span(tensors).subspan(op.first_tensor, op.tensor_count);
   }
-  double tensor_bytes(const LayerOp& op, Lifetime lifetime) const {
+  double tensor_bytes(const LayerOp& op, Lifetime lifetimes) const {
     double bytes = 0;
-    for (const LayerTensor& tensor : tensors_of(op)) bytes += tensor.lifetime == lifetime ? tensor.bytes : 0;
+    for (const LayerTensor& tensor : tensors_of(op)) bytes += is_among(tensor.lifetime, lifetimes) ? tensor.bytes : 0;
     return bytes;
   }
   /// What one micro-batch leaves for the backward pass.
   double kept_bytes(Recompute recompute) const {
     double bytes = 0;
-    for (const LayerOp& op : ops)
-      bytes += op.sliced || op.is_repeated(recompute) ? 0 : tensor_bytes(op, Lifetime::saved);
+    for (const LayerOp& op : ops) bytes += op.is_dropped(recompute) ? 0 : tensor_bytes(op, saved_lifetimes);
     return bytes;
   }
 };

@@ -71,15 +71,55 @@ void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) 
                         .type = storage.product};
   };
   const ExpertsShape busiest = shape_of(routing.busiest);
-  const double inner_elements = 1.0 * busiest.rows * busiest.width;
-  const double outer_elements = 1.0 * busiest.rows * busiest.hidden;
-  const double branch_bytes = (moe.gated ? 2 : 1) * element_bytes * inner_elements;
-  builder.add(OpRole::routed_experts, RoutedExperts{shape_of(routing.mean), busiest, storage.bits},
-              {saved("input", builder.product_input_bytes() * outer_elements), saved("up projection", branch_bytes),
-               saved("activation", builder.product_input_bytes() * inner_elements),
-               temporary("output gradient", element_bytes * outer_elements),
-               temporary("activation gradient", element_bytes * inner_elements),
-               temporary("up projection gradient", branch_bytes)});
+  const double inner_bytes = element_bytes * busiest.rows * busiest.width;
+  const double outer_bytes = element_bytes * busiest.rows * busiest.hidden;
+  const double branch_bytes = (moe.gated ? 2 : 1) * inner_bytes;
+  const RoutedExperts work{shape_of(routing.mean), busiest, storage.bits};
+  const ModuleFacts& facts = builder.facts;
+  constexpr OpRole role = OpRole::routed_experts;
+  if (!facts.trains) {
+    builder.add(role, work,
+                {temporary("input", outer_bytes), temporary("activation", inner_bytes),
+                 temporary("up projection", branch_bytes)});
+    return;
+  }
+  // They are timed together, but each of the three frees its tensors before the next one's backward pass.
+  const double input_share = builder.product_input_bytes() / element_bytes;
+  const Weight& up = builder.weights["experts up"];
+  builder.add(role, work,
+              {saved("input", input_share * outer_bytes),
+               in_backward("up projection gradient", facts.is_torchtitan ? inner_bytes : branch_bytes),
+               in_backward("input gradient", outer_bytes),
+               in_backward("second input gradient", facts.is_torchtitan ? outer_bytes : 0)});
+  builder.hold_weight_gradient(up.elements(), up.copies);
+  add_activation(builder, role, {}, inner_bytes, moe.gated);
+  // Megatron applies the routing weights here.
+  if (!facts.has_apart_matrices && !builder.context.software.ideal)
+    builder.hold(in_backward("weights' gradient", inner_bytes));
+  builder.add(role, {},
+              {saved("activation", input_share * inner_bytes), in_forward("output", outer_bytes),
+               in_backward("output gradient", outer_bytes), in_backward("activation gradient", inner_bytes)});
+  builder.hold_weight_gradient(builder.weights["experts down"].elements(), up.copies);
+}
+
+/// The weighted sum of the experts' outputs. It saves them for the router's gradient, unless the activation's kernel
+/// has applied the weights, as Megatron's does.
+void add_weighted_sum(LayerBuilder& builder, double output_bytes, double sum_bytes) {
+  const ModuleFacts& facts = builder.facts;
+  builder.add(OpRole::combine, Elementwise{output_bytes + sum_bytes, 3 * output_bytes},
+              {temporary("outputs", output_bytes)});
+  if (!facts.trains) {
+    builder.hold(temporary("weighted outputs", output_bytes));
+  } else if (facts.is_torchtitan && !facts.is_compiled) {
+    builder.hold(saved("fp32 outputs", 2 * output_bytes));
+    builder.hold(in_forward("fp32 weighted outputs", 2 * output_bytes));
+    builder.hold(in_backward("fp32 gradient, beyond the 16-bit one", output_bytes));
+    builder.hold(in_backward("fp32 outputs' gradient", 2 * output_bytes));
+    builder.hold(in_backward("fp32 weights' gradient", 2 * output_bytes));
+  } else if (facts.has_apart_matrices || !builder.context.software.fuses()) {
+    builder.hold(saved("outputs", output_bytes));
+    if (facts.is_transformers) builder.hold(saved("unsorted outputs", output_bytes));
+  }
 }
 
 void add_moe(LayerBuilder& builder, const Moe& moe) {
@@ -118,12 +158,7 @@ void add_moe(LayerBuilder& builder, const Moe& moe) {
     builder.collective(OpRole::combine, Collective::all_to_all, expert_group, received_bytes / layout.expert_tensor,
                        Cause::expert);
   }
-  // The weighted sum keeps the experts' outputs for the router's gradient, unless the activation's kernel applies the
-  // weights, as Megatron's does.
-  const double output_bytes = own_rows * token_bytes;
-  builder.add(OpRole::combine, Elementwise{output_bytes + tokens * token_bytes, 3 * output_bytes},
-              {saved("experts' outputs", builder.context.software.fuses() ? 0 : output_bytes),
-               temporary("weighted outputs and their gradient", 2 * output_bytes)});
+  add_weighted_sum(builder, own_rows * token_bytes, tokens * token_bytes);
   if (moe.zero_computation)
     builder.elementwise(OpRole::combine, tokens * token_bytes, 3, 4, 2);  // copy and constant experts
 

@@ -23,6 +23,8 @@ inline constexpr int sampled_sequences = 64;
 struct LayerRun {
   int kind = 0;
   int count = 0;
+
+  bool operator==(const LayerRun&) const = default;
 };
 
 /// A model's layers by kind. It points into the model.

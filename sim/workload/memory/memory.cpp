@@ -2,213 +2,136 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "sim/core/arithmetic.hpp"
-#include "sim/workload/layers/part_kind.hpp"
-#include "sim/workload/layout/sharding.hpp"
 #include "sim/workload/memory/engine_limits.hpp"
+#include "sim/workload/memory/host_memory.hpp"
+#include "sim/workload/memory/pass_walk.hpp"
+#include "sim/workload/memory/stage_rise.hpp"
 
 namespace ringsim {
 namespace {
 
-/// What a running unit adds at its own peak to what it keeps.
-struct TransientBytes {
-  double working = 0;
-  double ring_buffers = 0;
-  double logits = 0;
-
-  double total() const { return working + ring_buffers + logits; }
-};
-
-/// The bytes that one copy of a unit brings to a GPU.
-struct UnitBytes {
-  double weights = 0;
-  double gradients = 0;
-  double optimizer = 0;
-  double host = 0;
-  double gathered_weights = 0;  // while it runs
-  double whole_gradients = 0;   // until they are reduced
-  double kept = 0;              // for each micro-batch
-  double offloaded = 0;         // for each micro-batch
-  double cache = 0;             // for each sequence
-  TransientBytes transient;
-};
-
-/// Backward frees the ops from the last to the first, so each runs with those before it still saved.
-TransientBytes transient_bytes(const LayerProgram& program, bool saves, double kept, double stream_bytes) {
-  TransientBytes peak;
-  double saved = 0;
-  for (const LayerOp& op : program.ops) {
-    double temporary = 0;
-    double buffers = 0;
-    for (const LayerTensor& tensor : program.tensors_of(op)) {
-      if (tensor.lifetime == Lifetime::saved && saves) saved += tensor.bytes;
-      if (tensor.lifetime == Lifetime::temporary) temporary += tensor.bytes;
-      if (tensor.lifetime == Lifetime::communication_buffer) buffers += tensor.bytes;
-    }
-    const bool holds_logits = op.role == OpRole::loss || op.role == OpRole::sampling;
-    const TransientBytes now{saved - kept + stream_bytes + (holds_logits ? 0 : temporary), buffers,
-                             holds_logits ? temporary : 0};
-    if (now.total() > peak.total()) peak = now;
-  }
-  return peak;
-}
-
-double sequence_cache_bytes(const LayerContext& context, const Layer& layer) {
-  double bytes = 0;
-  for_each_part(layer, [&](const auto& kind, const auto& part) { bytes += kind.rank_cache_bytes(part, context); });
-  return bytes;
-}
-
-void add_weights(UnitBytes& bytes, const Software& software, const WeightShard& shard) {
-  const double shards = shard.shards.size;
-  const bool offloads_weights = offloads(software, Offload::parameters);
-  const bool offloads_optimizer = offloads(software, Offload::optimizer);
-  const bool is_gathered = offloads_weights || (software.zero == 3 && shards > 1);
-  const double cast_bytes = is_gathered && software.gathers_from_master ? element_bytes * shard.trained_parameters : 0;
-  (offloads_weights ? bytes.host : bytes.weights) +=
-      (shard.weight_bytes - cast_bytes) / (software.zero == 3 ? shards : 1);
-  (offloads_optimizer && software.zero >= 2 ? bytes.host : bytes.gradients) +=
-      shard.gradient_bytes / (software.zero >= 2 ? shards : 1);
-  (offloads_optimizer ? bytes.host : bytes.optimizer) +=
-      shard.trained_parameters * optimizer_bytes_per_parameter(software) / shards;
-  if (software.gradient_buckets && software.zero < 2 && shards * shard.replicas.size > 1)
-    bytes.gradients += element_bytes * shard.trained_parameters;
-  if (is_gathered) bytes.gathered_weights += shard.weight_bytes;
-  if (software.zero >= 2 && (shards > 1 || offloads_optimizer)) bytes.whole_gradients += shard.gradient_bytes;
-}
-
-/// The residual stream in inference, and its gradient in training. Autograd also holds the layer's output and the
-/// gradient that arrived for it.
-double residual_bytes(const Job& job, const Partition& partition) {
-  if (job.workload.kind == WorkloadKind::attention) return 0;
-  const int copies = job.workload.kind == WorkloadKind::train && !job.software.ideal ? 3 : 1;
-  return copies * element_bytes * partition.tokens * job.model.hidden /
-         (job.software.sequence_parallel ? job.layout.tensor : 1);
-}
-
-UnitBytes unit_bytes(const Job& job, const Partition& partition, const LayerProgram& program, const Layer* layer) {
-  const Software& software = job.software;
-  const bool is_training = job.workload.kind == WorkloadKind::train;
-  const bool is_serving = is_inference(job.workload.kind);
-  UnitBytes bytes;
-  for (const WeightShard& shard :
-       weight_shards(job, partition, Placement(job.layout, partition.data), program.weights)) {
-    add_weights(bytes, software, shard);
-  }
-  if (is_training && stored_weight_bits(job) == 16 && job.workload.precision == DataType::fp8) {
-    const double cast_bytes = program.weights.dense.low_precision + program.weights.expert.low_precision;
-    (bytes.gathered_weights > 0 ? bytes.gathered_weights : bytes.weights) += cast_bytes;
-  }
-  if (is_serving && layer != nullptr) bytes.cache = sequence_cache_bytes(job, *layer);
-  if (!is_serving) bytes.kept = program.kept_bytes(software.recompute);
-  if (is_training && program.kind == UnitKind::layer && offloads(software, Offload::checkpoints))
-    std::swap(bytes.kept, bytes.offloaded);
-
-  bytes.transient = transient_bytes(program, !is_serving, bytes.kept, residual_bytes(job, partition));
-  if (software.overlap_offload) bytes.transient.working += bytes.offloaded;  // the next layer's, prefetched
-  return bytes;
-}
-
 /// An engine gives its cache only what its largest step leaves: one that prefills a whole token budget, and then
 /// samples for its most sequences. A prefill job's own pass is that step's.
-void make_room_for_engine(std::vector<UnitBytes>& units, const Job& job, const Partition& partition) {
-  const EngineLimits limits = engine_limits(job);
-  const auto raise = [](UnitBytes& unit, const TransientBytes& transient) {
-    if (transient.total() > unit.transient.total()) unit.transient = transient;
-  };
-  Partition largest = partition;
-  const std::int64_t budget = ceil_div(limits.token_budget, std::int64_t{job.layout.ring} * job.layout.ulysses);
-  if (job.workload.kind == WorkloadKind::decode && budget > partition.tokens) {
-    largest.tokens = budget;
-    const LayerPrograms programs = layer_programs(job, largest);
-    for (std::size_t unit = 0; unit < partition.kinds.size(); ++unit) {
-      raise(units[unit], transient_bytes(programs.units[unit], false, 0, residual_bytes(job, largest)));
-    }
+class EngineStep {
+ public:
+  explicit EngineStep(const StepTensors& step)
+      : step_(step), limits_(engine_limits(step.job)), largest_(step.partition) {
+    const Layout& layout = step.job.layout;
+    const std::int64_t budget = ceil_div(limits_.token_budget, std::int64_t{layout.ring} * layout.ulysses);
+    if (step.job.workload.kind != WorkloadKind::decode || budget <= largest_.tokens) return;
+    largest_.tokens = budget;
+    programs_ = layer_programs(step.job, largest_);
   }
-  // Every tensor rank samples from the whole vocabulary.
-  raise(units.back(), {.working = residual_bytes(job, largest),
-                       .logits = job.software.sampler_bytes * limits.sequences * job.model.vocab});
-}
 
-/// The most that a stage keeps at once, where a micro-batch leaves `chunk_bytes[v]` in its v-th chunk.
-double most_in_flight(const PipelineSchedule& schedule, int stage, const std::vector<double>& chunk_bytes) {
-  return schedule.has_backward() ? schedule.peak_kept_bytes(stage, chunk_bytes) : chunk_bytes.front();
-}
+  /// `own`: the peak of the job's own step on that stage.
+  ItemBytes peak(int stage, ItemBytes own) const {
+    const Job& job = step_.job;
+    const double stream_bytes = step_.stream_bytes() * largest_.tokens / step_.partition.tokens;
+    own.add(MemoryItem::working_layer, step_.stream_bytes());
+    step_.for_each_run(stage, [&](const LayerRun& run) {
+      const StepTensors::Unit& unit = step_.units[run.kind];
+      MemoryRise rise;
+      rise.allocate({"residual stream", stream_bytes});
+      rise.allocate({"weights", unit.state.gathered + unit.state.prefetched, MemoryItem::gathered_weights});
+      if (unit.program->kind == UnitKind::head) {
+        // Every tensor rank samples from the whole vocabulary.
+        rise.allocate({"logits", job.software.sampler_bytes * limits_.sequences * job.model.vocab, MemoryItem::logits});
+        rise.mark();
+      } else if (unit.program->kind == UnitKind::layer && !programs_.units.empty()) {
+        PassWalk(rise, programs_.units[run.kind], Recompute::none).infer();
+      }
+      if (rise.peak.total > own.total) own = rise.peak;
+    });
+    return own;
+  }
 
-Memory stage_memory(const Job& job, const Partition& partition, const LayerPrograms& programs,
-                    const std::vector<UnitBytes>& units, int stage) {
+ private:
+  const StepTensors& step_;
+  EngineLimits limits_;
+  Partition largest_;
+  LayerPrograms programs_;
+};
+
+/// Transformer Engine's module/base.py makes twelve buffers of a tensor group's tokens. In fp8, eight hold a byte for
+/// each value.
+double overlap_buffer_bytes(const Job& job, const Partition& partition) {
   const Software& software = job.software;
-  Memory memory{.stage = stage};
-  std::vector<double> kept(job.layout.virtual_stages);
-  std::vector<double> offloaded(job.layout.virtual_stages);
-  TransientBytes transient;
-  double largest_unit = 0;
-  double largest_gradients = 0;
-  double all_units = 0;
-  double all_gradients = 0;
-  for (int turn = 0; turn < job.layout.virtual_stages; ++turn) {
-    for (const LayerRun& run : programs.chunks[partition.schedule.chunk_at(stage, turn)]) {
-      const UnitBytes& unit = units[run.kind];
-      memory[MemoryItem::weights] += run.count * unit.weights;
-      memory[MemoryItem::gradients] += run.count * unit.gradients;
-      memory[MemoryItem::optimizer] += run.count * unit.optimizer;
-      memory.host_bytes += run.count * unit.host;
-      memory.sequence_bytes += run.count * unit.cache;
-      kept[turn] += run.count * unit.kept;
-      offloaded[turn] += run.count * unit.offloaded;
-      all_units += run.count * unit.gathered_weights;
-      all_gradients += run.count * unit.whole_gradients;
-      largest_unit = std::max(largest_unit, unit.gathered_weights);
-      largest_gradients = std::max(largest_gradients, unit.whole_gradients);
-      if (unit.transient.total() > transient.total()) transient = unit.transient;
-    }
-  }
-  const bool stays_gathered = software.zero == 3 && (!software.reshard_after_forward || stays_unsharded(job));
-  const double running_units = std::min(all_units, (software.overlap_data ? 2 : 1) * largest_unit);
-  memory[MemoryItem::gathered_weights] =
-      (stays_gathered ? all_units : running_units) + (stays_unsharded(job) ? all_gradients : largest_gradients);
-  // At its peak a unit may already have freed some of what it kept.
-  memory[MemoryItem::activations] = most_in_flight(partition.schedule, stage, kept) + std::min(transient.working, 0.0);
-  memory[MemoryItem::working_layer] = std::max(transient.working, 0.0);
-  memory[MemoryItem::ring_buffers] = transient.ring_buffers;
-  memory[MemoryItem::logits] = transient.logits;
-  memory[MemoryItem::kv_cache] = memory.sequence_bytes * ceil_div(partition.batch, partition.data);
+  if (!software.overlap_tensor || software.modules != Modules::transformer_engine || software.ideal ||
+      !software.sequence_parallel || job.layout.tensor == 1 || job.workload.kind != WorkloadKind::train)
+    return 0;
+  const double gathered_bytes = job.workload.precision == DataType::fp8 ? 1 : element_bytes;
+  return (8 * gathered_bytes + 4 * element_bytes) * partition.tokens * job.model.hidden;
+}
 
-  const double passing_bytes = memory[MemoryItem::gathered_weights] + memory[MemoryItem::activations] +
-                               memory[MemoryItem::working_layer] + transient.ring_buffers + transient.logits;
-  memory.fragmentation_bytes = software.fragmentation * passing_bytes;
+/// The most that a stage's micro-batches keep on the host at once.
+double offloaded_checkpoint_bytes(const StepTensors& step, int stage) {
+  const PipelineSchedule schedule = step.short_schedule();
+  double bytes = 0;
+  double most_bytes = 0;
+  for (int index = 0; index < schedule.task_count(); ++index) {
+    const Task task = schedule.task(stage, index);
+    for (const LayerRun& run : step.programs.chunks[task.chunk])
+      bytes += (task.kind == TaskKind::forward ? run.count : -run.count) * step.units[run.kind].offloaded_bytes;
+    most_bytes = std::max(most_bytes, bytes);
+  }
+  return most_bytes;
+}
+
+double stage_host_bytes(const StepTensors& step, int stage) {
+  const Job& job = step.job;
+  if (job.software.offload.empty()) return 0;
+  const double shards = job.software.zero == 3 ? step.partition.shard_group : 1;
+  return host_bytes(
+      job.software,
+      {.weight_bytes = step.sum(stage, [](const StepTensors::Unit& unit) { return unit.state.weight_shard; }),
+       .trained_parameters = step.sum(stage, [](const StepTensors::Unit& unit) { return unit.state.trained_shard; }),
+       .checkpoint_bytes = offloaded_checkpoint_bytes(step, stage),
+       .matrix_parameters = commonest_matrix_parameters(job.model) / job.layout.tensor / shards,
+       .one_checkpoint_bytes = step.stream_bytes()});
+}
+
+Memory stage_memory(const StepTensors& step, int stage, const ItemBytes& passing) {
+  const Job& job = step.job;
+  const Software& software = job.software;
+  ItemBytes all = step.resident_bytes(stage);
+  all.add(passing);
+  Memory memory{.item_bytes = all.items, .stage = stage};
+  for (double& bytes : memory.item_bytes) bytes = std::round(bytes);  // sums and differences leave dust
+  memory.sequence_bytes = step.sum(stage, [](const StepTensors::Unit& unit) { return unit.cache_bytes; });
+  memory.fragmentation_bytes = software.expandable_segments ? 0 : software.fragmentation * passing.total;
+  memory.overlap_buffer_bytes = overlap_buffer_bytes(job, step.partition);
   memory.limit_bytes = job.cluster.gpu.memory_bytes * software.memory_fraction;
   // An engine's fraction bounds its tensors. The CUDA context and the graphs lie in the rest of the memory.
   const double outside_bytes = job.cluster.gpu.memory_bytes - memory.limit_bytes;
   memory.reserve_bytes = std::max(software.runtime_reserve_bytes - outside_bytes, 0.0);
-  memory.host_bytes += most_in_flight(partition.schedule, stage, offloaded);
   return memory;
 }
 
 }  // namespace
 
 Memory peak_memory(const Job& job, const Partition& partition) {
-  const LayerPrograms programs = layer_programs(job, partition);
-  std::vector<UnitBytes> units;
-  units.reserve(programs.units.size());
-  for (std::size_t unit = 0; unit < programs.units.size(); ++unit) {
-    const Layer* layer = unit < partition.kinds.size() ? partition.kinds[unit] : nullptr;
-    units.push_back(unit_bytes(job, partition, programs.units[unit], layer));
-  }
-  if (is_inference(job.workload.kind)) make_room_for_engine(units, job, partition);
+  const StepTensors step(job, partition);
+  StageRises rises(step);
+  const std::optional<EngineStep> engine =
+      is_inference(job.workload.kind) ? std::optional<EngineStep>(std::in_place, step) : std::nullopt;
   Memory fullest;
   double most_host_bytes = 0;
   double most_sequences = HUGE_VAL;
   for (int stage = 0; stage < job.layout.pipeline; ++stage) {
-    const Memory memory = stage_memory(job, partition, programs, units, stage);
+    if (rises.holds_no_more_than_the_one_before(stage)) continue;
+    const ItemBytes passing = rises.peak(stage);
+    const Memory memory = stage_memory(step, stage, engine ? engine->peak(stage, passing) : passing);
     if (stage == 0 || memory.needed_bytes() > fullest.needed_bytes()) fullest = memory;
-    most_host_bytes = std::max(most_host_bytes, memory.host_bytes);
+    most_host_bytes = std::max(most_host_bytes, stage_host_bytes(step, stage));
     if (memory.sequence_bytes == 0) continue;
     const double cache_room =
         memory.limit_bytes * (1 - job.software.headroom) - memory.needed_bytes() + memory[MemoryItem::kv_cache];
     most_sequences = std::min(most_sequences, std::max(cache_room, 0.0) / memory.sequence_bytes);
   }
+  fullest.cached_bytes = fullest.fragmentation_bytes;
   fullest.host_bytes = most_host_bytes * std::min(job.gpus, job.cluster.fabric.gpus_per_node);
   fullest.host_limit_bytes = job.cluster.fabric.host_memory_bytes;
   if (std::isfinite(most_sequences)) {

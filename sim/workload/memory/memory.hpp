@@ -4,31 +4,18 @@
 #include <numeric>
 
 #include "sim/workload/layout/partition.hpp"
+#include "sim/workload/memory_item.hpp"
 
 namespace ringsim {
-
-enum class MemoryItem {
-  weights,
-  gradients,
-  optimizer,
-  gathered_weights,
-  activations,    // kept for backward
-  working_layer,  // the running layer's recomputed activations, and its temporaries
-  ring_buffers,
-  logits,    // of the loss, or of an engine's sampler
-  kv_cache,  // with the state of recurrent layers
-};
-template <>
-inline constexpr auto enum_names<MemoryItem> =
-    std::array{"weights",       "gradients",    "optimizer", "gathered_weights", "activations",
-               "working_layer", "ring_buffers", "logits",    "kv_cache"};
 
 /// The fullest GPU at the moment of its peak.
 struct Memory {
   std::array<double, enum_names<MemoryItem>.size()> item_bytes{};
-  double fragmentation_bytes = 0;
-  double reserve_bytes = 0;  // the part of the runtime's that finds no room outside the limit
-  double limit_bytes = 0;    // what the driver offers, times the engine's memory fraction
+  double fragmentation_bytes = 0;  // the least that the allocator needs beyond the tensors
+  double cached_bytes = 0;         // what it reserves beyond them, given the room; only a prediction works this out
+  double reserve_bytes = 0;  // outside the allocator: the part of the runtime's that finds no room beyond the limit
+  double overlap_buffer_bytes = 0;  // outside it too: Transformer Engine's, for tensor transfers beside their products
+  double limit_bytes = 0;           // what the driver offers, times the engine's memory fraction
   int stage = 0;
 
   double host_bytes = 0;  // offloaded by the GPUs of the fullest node
@@ -40,10 +27,13 @@ struct Memory {
 
   double& operator[](MemoryItem item) { return item_bytes[static_cast<int>(item)]; }
   double operator[](MemoryItem item) const { return item_bytes[static_cast<int>(item)]; }
+  /// What torch.cuda.max_memory_allocated() reports.
   double tensor_bytes() const { return std::accumulate(item_bytes.begin(), item_bytes.end(), 0.0); }
-  /// By the allocator.
-  double reserved_bytes() const { return tensor_bytes() + fragmentation_bytes; }
-  double needed_bytes() const { return reserved_bytes() + reserve_bytes; }
+  /// What torch.cuda.max_memory_reserved() reports.
+  double reserved_bytes() const { return tensor_bytes() + cached_bytes; }
+  double outside_bytes() const { return reserve_bytes + overlap_buffer_bytes; }
+  /// The allocator empties its cache before it fails, so this can be less than it reserves.
+  double needed_bytes() const { return tensor_bytes() + fragmentation_bytes + outside_bytes(); }
   bool fits_host() const { return host_bytes <= host_limit_bytes; }
   /// `headroom`: the share of the limit to leave free.
   bool fits(double headroom = 0) const { return needed_bytes() <= limit_bytes * (1 - headroom) && fits_host(); }

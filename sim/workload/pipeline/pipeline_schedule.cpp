@@ -1,10 +1,6 @@
 #include "sim/workload/pipeline/pipeline_schedule.hpp"
 
 #include <algorithm>
-#include <numeric>
-#include <vector>
-
-#include "sim/core/arithmetic.hpp"
 
 namespace ringsim {
 
@@ -40,35 +36,6 @@ std::optional<int> PipelineSchedule::receiver_of(int stage, Pass pass) const {
                                         : Task{chunk_at(stage, virtual_stages_ - 1), 0, TaskKind::backward});
   if (!consumer || (pass == Pass::backward && !has_backward_)) return std::nullopt;
   return stage_of(consumer->chunk);
-}
-
-// In closed form, since a search asks it of millions of layouts with up to millions of tasks each.
-double PipelineSchedule::peak_kept_bytes(int stage, std::span<const double> kept_bytes) const {
-  const int turns = virtual_stages_;
-  const int all_forwards = micro_batches_ * turns;
-  const int in_flight = std::min(warm_up_tasks(stage) + 1, all_forwards);
-  if (turns == 1) return in_flight * kept_bytes.front();
-  std::vector<double> sums(turns + 1);
-  std::partial_sum(kept_bytes.begin(), kept_bytes.end(), sums.begin() + 1);
-  if (sums.back() == 0) return 0;
-  const auto bytes_of_first = [&](int count, TaskKind kind) {
-    const int rounds = count / stages_ / turns;
-    const int turn = count / stages_ % turns;
-    const bool is_forward = kind == TaskKind::forward;
-    const double whole_turns = rounds * sums.back() + (is_forward ? sums[turn] : sums.back() - sums[turns - turn]);
-    return stages_ * whole_turns + count % stages_ * kept_bytes[is_forward ? turn : turns - 1 - turn];
-  };
-  // The sum changes evenly until either direction turns to its next chunk.
-  double most = 0;
-  for (int turn = 0; turn <= turns; ++turn) {
-    for (const int forwards :
-         {in_flight + turn * stages_, static_cast<int>(round_up(in_flight, stages_)) + turn * stages_}) {
-      const int done = std::min(forwards, all_forwards);
-      most = std::max(most,
-                      bytes_of_first(done, TaskKind::forward) - bytes_of_first(done - in_flight, TaskKind::backward));
-    }
-  }
-  return most;
 }
 
 }  // namespace ringsim

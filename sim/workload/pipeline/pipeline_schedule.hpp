@@ -3,7 +3,6 @@
 #include <array>
 #include <compare>
 #include <optional>
-#include <span>
 
 #include "sim/core/kernel_shapes.hpp"
 #include "sim/core/names.hpp"
@@ -44,6 +43,7 @@ class PipelineSchedule {
   bool has_backward() const { return has_backward_; }
 
   int stage_of(int chunk) const { return chunk % stages_; }
+  int virtual_stage_of(int chunk) const { return chunk / stages_; }
   /// A stage's virtual stages are in the order of their layers.
   int chunk_at(int stage, int virtual_stage) const { return virtual_stage * stages_ + stage; }
 
@@ -59,9 +59,6 @@ class PipelineSchedule {
   std::optional<int> receiver_of(int stage, Pass pass) const;
   /// The stages that it can exchange results with.
   std::array<int, 2> neighbours_of(int stage) const { return {(stage + 1) % stages_, (stage + stages_ - 1) % stages_}; }
-
-  /// The most that a stage keeps for backward at once, where a micro-batch leaves `kept_bytes[v]` in virtual stage v.
-  double peak_kept_bytes(int stage, std::span<const double> kept_bytes) const;
 
   /// Once the pipeline is full, the order repeats after this many micro-batches.
   int period() const { return stages_; }

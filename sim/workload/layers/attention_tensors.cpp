@@ -1,0 +1,183 @@
+#include "sim/workload/layers/attention_tensors.hpp"
+
+#include <algorithm>
+
+#include "sim/workload/layers/attention.hpp"
+
+namespace ringsim {
+namespace {
+
+/// One rank's tensors as its kernels see them, in bytes.
+struct CoreTensors {
+  double q = 0;
+  double kv = 0;
+  double out = 0;
+  double log_sum_exp = 0;
+  double unsummed_dkv = 0;  // kernels write dK and dV for each query head, and then sum those that share a KV head
+};
+
+CoreTensors core_tensors(const AttentionScheme& scheme, std::int64_t cached) {
+  const AttentionShape heads = kernel_heads(scheme);
+  const double copies = 1.0 * heads.batch * head_groups(scheme) / scheme.sequence.ranks;
+  const double queries = copies * query_count(scheme.sequence);
+  const double keys = queries + copies * cached;
+  const double head_bytes = element_bytes * keys * (heads.dim_qk + heads.dim_v);
+  return {element_bytes * queries * heads.heads * heads.dim_qk, head_bytes * heads.kv_heads,
+          element_bytes * queries * heads.heads * heads.dim_v, 4 * queries * heads.heads,
+          heads.kv_heads < heads.heads ? head_bytes * heads.heads : 0};
+}
+
+/// Adds to the attention op the buffers that the schedule's instructions name, as each framework allocates them.
+class RingBuffers {
+ public:
+  /// `block_bytes`: one rank's keys and values as they travel.
+  RingBuffers(LayerBuilder& builder, const AttentionScheme& scheme, const CoreTensors& own, double block_bytes)
+      : builder_(builder),
+        software_(builder.context.software),
+        scheme_(scheme),
+        own_(own),
+        ranks_(scheme.sequence.ranks),
+        block_bytes_(block_bytes) {}
+
+  void add() {
+    if (scheme_.exchange == Exchange::pass_kv) {
+      pass_blocks();
+    } else if (scheme_.exchange == Exchange::all_gather) {
+      gather_blocks();
+    } else {
+      hold(in_forward("visiting Q", own_.q), slots(Tensor::q));
+      hold(in_forward("partial outputs", ranks_ * own_.out));
+      hold(in_forward("returned outputs", ranks_ * own_.out));
+    }
+  }
+
+ private:
+  double slots(Tensor tensor) const { return visiting_slots(scheme_, tensor); }
+
+  /// A few are tensors of their own, so that the allocator sees their size.
+  void hold(LayerTensor tensor, double copies = 1) {
+    constexpr int most_apart = 4;
+    const int pieces = std::min(static_cast<int>(copies), most_apart);
+    if (pieces > 0) tensor.bytes *= copies / pieces;
+    for (int piece = 0; piece < pieces; ++piece) builder_.hold(tensor.as(MemoryItem::ring_buffers));
+  }
+
+  void pass_blocks() {
+    // Transformer Engine packs K and V, receives each hop into a new tensor, and merges all outputs at the end.
+    const bool keeps = software_.keeps_ring_blocks;
+    hold(in_forward("visiting K and V", block_bytes_), keeps ? ranks_ : slots(Tensor::kv));
+    hold(in_forward("partial outputs", own_.out), keeps ? ranks_ : 3);  // else one, and their fp32 sum
+    hold(in_forward("partial log-sum-exps", own_.log_sum_exp * (keeps ? ranks_ : 1)));
+    hold(in_backward("visiting K and V", block_bytes_), std::max(slots(Tensor::kv), 2.0));
+    trail_gradients();
+  }
+
+  void trail_gradients() {
+    const double widening = scheme_.fp32_gradients ? 2 : 1;
+    hold(in_backward("sum of dQ", widening * own_.q));
+    hold(in_backward("visiting dK and dV", widening * block_bytes_), 2);
+  }
+
+  void gather_blocks() {
+    const double gathered = ranks_ * block_bytes_ / head_groups(scheme_);
+    const ModuleFacts& facts = builder_.facts;
+    if (facts.uses_flex_attention && runs_backward(builder_.context.workload)) {
+      // The gathered K and V are saved. Each is reordered into a copy.
+      hold(in_forward("K or V as gathered", gathered / 2));
+      hold(in_backward("gathered dK or dV", gathered / 2), 2);
+      return;
+    }
+    hold(in_forward("gathered K and V", gathered), slots(Tensor::gathered_kv));
+    hold(in_backward("gathered K and V", gathered), slots(Tensor::gathered_kv));
+    if (scheme_.gathered_kv_heads > 0 || software_.ideal) {
+      hold(in_backward("gathered dK and dV", gathered));
+    } else if (software_.modules != Modules::transformer_engine) {
+      // PyTorch still takes the blocks one at a time.
+      hold(in_forward("partial outputs", own_.out), 3);
+      trail_gradients();
+    } else {
+      // Transformer Engine runs a kernel for each of a rank's two chunks, and keeps both outputs beside their copy. In
+      // backward, one chunk's gradients and the kernel's unsummed ones cover every key.
+      builder_.hold(saved("chunks' outputs", own_.out));
+      hold(in_forward("reordered K or V", gathered / 2));
+      hold(in_backward("gathered dK and dV", gathered));
+      hold(in_backward("chunks' dK and dV", gathered));
+      hold(in_backward("unsummed or reordered dK and dV", std::max((ranks_ - 1) * own_.unsummed_dkv, gathered / 2)));
+    }
+  }
+
+  LayerBuilder& builder_;
+  const Software& software_;
+  const AttentionScheme& scheme_;
+  const CoreTensors& own_;
+  double ranks_;
+  double block_bytes_;
+};
+
+/// FlexAttention's four int32 tables have an entry for each pair of blocks.
+double block_mask_bytes(double queries, double keys) {
+  constexpr double block_tokens = 128;
+  return 4 * 4 * queries / block_tokens * keys / block_tokens;
+}
+
+}  // namespace
+
+void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
+  const LayerContext& context = builder.context;
+  const ModuleFacts& facts = builder.facts;
+  const AttentionScheme scheme = attention_scheme(context, builder.partition, attention);
+  const double ranks = scheme.sequence.ranks;
+  // A prefill's last piece has the most keys.
+  const CoreTensors own =
+      core_tensors(scheme, std::max<std::int64_t>(context.workload.context - query_count(scheme.sequence), 0));
+  const double travelling_share = travelling_kv_share(context.software, attention, scheme);
+
+  // Uncompiled, FlexAttention is one operator to selective checkpointing, which then keeps what it saves.
+  if (facts.uses_flex_attention && !facts.is_compiled && context.software.recompute == Recompute::selective)
+    builder.start(Recompute::full);
+  const bool saves_gathered = facts.uses_flex_attention && scheme.exchange == Exchange::all_gather;
+  const double saved_kv = saves_gathered ? ranks * own.kv : own.kv;
+  builder.add(OpRole::attention, {}, {saved("Q", own.q), saved("K", saved_kv / 2), saved("V", saved_kv / 2)});
+  builder.start(Recompute::full);
+  builder.add(OpRole::attention, &attention, {saved("output", own.out), saved("log-sum-exp", own.log_sum_exp)});
+  if (runs_backward(context.workload)) {
+    builder.hold(in_backward("dO", own.out));
+    builder.hold(in_backward("dQ", own.q));
+    builder.hold(in_backward("dK and dV", own.kv));
+    if (!facts.uses_flex_attention) {
+      builder.hold(in_backward("fp32 sum for dQ", 2 * own.q));
+      if (!context.software.ideal) builder.hold(in_backward("unsummed dK and dV", own.unsummed_dkv));
+    }
+  } else if (is_inference(context.workload.kind)) {
+    builder.hold(in_forward("Q", own.q));
+    builder.hold(in_forward("output", own.out));
+    // K and V are read in the cache, unless it holds a latent.
+    if (attention.latent) builder.hold(in_forward("expanded K and V", own.kv));
+  }
+  if (facts.trains && context.software.modules == Modules::transformer_engine && !context.software.ideal)
+    builder.hold(in_forward("Q, K and V as projected", own.q + own.kv));
+  if (facts.trains && facts.uses_flex_attention) {
+    const double sequences = builder.partition.micro_batch;
+    const double tokens = builder.partition.queries;
+    builder.share_buffer(sequences * block_mask_bytes(tokens / ranks, tokens));
+  }
+
+  if (ranks > 1) {
+    RingBuffers(builder, scheme, own, own.kv * travelling_share).add();
+    if (travelling_share != 1)
+      builder.hold(temporary("expanded visiting K and V", own.kv).as(MemoryItem::ring_buffers));
+  }
+  if (scheme.ulysses > 1) {
+    // The exchanges come before and after the ring.
+    builder.add(OpRole::attention, {},
+                {temporary("exchanged heads", 2 * own.q).as(MemoryItem::ring_buffers),
+                 temporary("Q and output", own.q + own.out)});
+  }
+}
+
+double whole_block_mask_bytes(const Partition& partition) {
+  // Sorting one of the tables takes an int64 index for each entry, and a sorted copy.
+  return (1 + 3.0 / 4) * partition.micro_batch * block_mask_bytes(partition.queries, partition.queries);
+}
+
+}  // namespace ringsim

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <ranges>
+
+#include "sim/workload/memory/ledger.hpp"
+
+namespace ringsim {
+
+/// Tells a ledger of the tensors that one pass through one unit makes and frees.
+template <typename Ledger>
+class PassWalk {
+ public:
+  PassWalk(Ledger& ledger, const LayerProgram& program, Recompute recompute)
+      : ledger_(ledger), program_(program), recompute_(recompute) {}
+
+  /// Of inference, which saves nothing.
+  void infer() {
+    for (const LayerOp& op : program_.ops) hold_briefly(op, Lifetime::temporary | Lifetime::forward);
+  }
+
+  /// Leaves what is kept for backward.
+  void forward() {
+    for (const LayerOp& op : program_.ops) {
+      const bool is_dropped = op.is_dropped(recompute_);
+      if (!is_dropped) allocate(op, saved_lifetimes);
+      hold_briefly(op, is_dropped ? Lifetime::forward | saved_lifetimes : Lifetime::forward);
+    }
+  }
+
+  /// Frees that, and leaves the gradients of the unit's input and weights.
+  void backward() {
+    for (const LayerOp& op : program_.ops) allocate(op, Lifetime::whole_backward);
+    for (const LayerOp& op : program_.ops) {
+      if (!op.is_dropped(recompute_)) continue;
+      allocate(op, saved_lifetimes);
+      hold_briefly(op, Lifetime::forward);
+    }
+    for (const LayerOp& op : program_.ops | std::views::reverse) {
+      free(op, Lifetime::saved_output);
+      allocate(op, Lifetime::rest_of_backward);
+      hold_briefly(op, Lifetime::temporary | Lifetime::backward);
+      free(op, Lifetime::saved);
+    }
+  }
+
+  void free_gradients() {
+    for (const LayerOp& op : program_.ops) free(op, Lifetime::whole_backward | Lifetime::rest_of_backward);
+  }
+
+  // What is kept leaves for the host, and comes back.
+  void free_kept() {
+    for (const LayerOp& op : program_.ops) {
+      if (!op.is_dropped(recompute_)) free(op, saved_lifetimes);
+    }
+  }
+  void allocate_kept() {
+    for (const LayerOp& op : program_.ops) {
+      if (!op.is_dropped(recompute_)) allocate(op, saved_lifetimes);
+    }
+  }
+
+ private:
+  Allocation allocation_of(const LayerOp& op, const LayerTensor& tensor) const {
+    const bool is_kept = tensor.item == MemoryItem::working_layer && is_among(tensor.lifetime, saved_lifetimes) &&
+                         !op.is_dropped(recompute_);
+    return {tensor.name, tensor.bytes, is_kept ? MemoryItem::activations : tensor.item};
+  }
+
+  void allocate(const LayerOp& op, Lifetime lifetimes) {
+    if (!is_among(op.lifetimes, lifetimes)) return;
+    for (const LayerTensor& tensor : program_.tensors_of(op)) {
+      if (is_among(tensor.lifetime, lifetimes)) ledger_.allocate(allocation_of(op, tensor));
+    }
+  }
+  void free(const LayerOp& op, Lifetime lifetimes) {
+    if (!is_among(op.lifetimes, lifetimes)) return;
+    for (const LayerTensor& tensor : program_.tensors_of(op)) {
+      if (is_among(tensor.lifetime, lifetimes)) ledger_.free(allocation_of(op, tensor));
+    }
+  }
+  void hold_briefly(const LayerOp& op, Lifetime lifetimes) {
+    allocate(op, lifetimes);
+    ledger_.mark(&op);
+    free(op, lifetimes);
+  }
+
+  Ledger& ledger_;
+  const LayerProgram& program_;
+  Recompute recompute_;
+};
+
+}  // namespace ringsim

@@ -1,0 +1,86 @@
+#include "sim/workload/memory/reserved_memory.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "sim/workload/memory/caching_allocator.hpp"
+#include "sim/workload/memory/task_walk.hpp"
+
+namespace ringsim {
+namespace {
+
+class ReplayLedger {
+ public:
+  ReplayLedger(const StepTensors& step, double limit_bytes) : step_(step), allocator_(limit_bytes) {}
+
+  void start(const Task& task) { micro_batch_ = task.micro_batch; }
+
+  void allocate(const Allocation& tensor) {
+    if (tensor.bytes == 0) return;
+    const int pool = static_cast<int>(tensor.pool);
+    if (!step_.job.software.expandable_segments)
+      live_[key_of(tensor)].push_back(allocator_.allocate(tensor.bytes, pool));
+    pool_bytes_[pool] += tensor.bytes;
+    most_pool_bytes_[pool] = std::max(most_pool_bytes_[pool], pool_bytes_[pool]);
+  }
+  void free(const Allocation& tensor) {
+    if (tensor.bytes == 0) return;
+    pool_bytes_[static_cast<int>(tensor.pool)] -= tensor.bytes;
+    if (step_.job.software.expandable_segments) return;
+    std::vector<CachingAllocator::Address>& alike = live_.at(key_of(tensor));
+    allocator_.free(alike.back());
+    alike.pop_back();
+  }
+  void mark(const LayerOp* /*op*/ = nullptr) {}
+  void run(int unit, PassPart part) { walk_part(*this, step_, unit, part); }
+  static void repeat(auto visit, int times) {
+    while (times-- > 0) visit();
+  }
+
+  /// An expandable segment grows only to the most that its stream holds at once.
+  double most_reserved_bytes() const {
+    if (!step_.job.software.expandable_segments) return allocator_.most_reserved_bytes();
+    return std::accumulate(most_pool_bytes_.begin(), most_pool_bytes_.end(), 0.0);
+  }
+
+ private:
+  /// Backward frees a micro-batch's tensors of one name in the reverse order of their making.
+  using Key = std::tuple<const char*, double, int>;
+  Key key_of(const Allocation& tensor) const {
+    return {tensor.name, tensor.bytes, tensor.item == MemoryItem::activations ? micro_batch_ : 0};
+  }
+
+  const StepTensors& step_;
+  CachingAllocator allocator_;
+  std::map<Key, std::vector<CachingAllocator::Address>> live_;
+  int micro_batch_ = 0;
+  std::array<double, 3> pool_bytes_{};
+  std::array<double, 3> most_pool_bytes_{};
+};
+
+}  // namespace
+
+double cached_bytes(const Job& job, const Partition& partition, const Memory& memory) {
+  // An engine allocates its cache once, and a job far beyond its GPU has sizes that no allocator would see.
+  constexpr double most_replayed_bytes = 1e13;
+  if (job.workload.kind != WorkloadKind::train || job.software.ideal || memory.tensor_bytes() > most_replayed_bytes)
+    return memory.fragmentation_bytes;
+
+  const StepTensors step(job, partition);
+  const double resident_bytes = step.resident_bytes(memory.stage).total;
+  const double room_bytes = memory.fits() ? memory.limit_bytes - memory.outside_bytes() : HUGE_VAL;
+  ReplayLedger ledger(step, room_bytes - resident_bytes);
+  TaskWalk walk(ledger, step);
+  const PipelineSchedule schedule = step.short_schedule();
+  for (int index = 0; index < schedule.task_count(); ++index) {
+    const Task task = schedule.task(memory.stage, index);
+    ledger.start(task);
+    walk.walk(task.chunk, task.kind, task.micro_batch == 0);
+  }
+  ledger.allocate(step.update_temporaries(memory.stage));
+  const double reserved_bytes = std::min(resident_bytes + ledger.most_reserved_bytes(), room_bytes);
+  return std::max(reserved_bytes - memory.tensor_bytes(), 0.0);
+}
+
+}  // namespace ringsim

@@ -1,0 +1,95 @@
+#include "sim/workload/memory/stage_rise.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "sim/workload/memory/task_walk.hpp"
+
+namespace ringsim {
+namespace {
+
+int task_slot(TaskKind kind, bool is_first) { return 2 * static_cast<int>(kind) + (is_first ? 0 : 1); }
+
+}  // namespace
+
+class StageRises::Ledger : public MemoryRise {
+ public:
+  explicit Ledger(const std::vector<UnitRises>& units) : units_(units) {}
+
+  void run(int unit, PassPart part) { append(units_[unit][static_cast<int>(part)]); }
+
+  /// The total changes evenly, so the first or the last visit has the peak.
+  void repeat(auto visit, int times) {
+    if (times == 0) return;
+    const ItemBytes before = left;
+    visit();
+    if (times == 1) return;
+    ItemBytes change = left;
+    change.add(before, -1);
+    left.add(change, times - 2);
+    visit();
+  }
+
+ private:
+  const std::vector<UnitRises>& units_;
+};
+
+StageRises::StageRises(const StepTensors& step)
+    : step_(step), schedule_(step.short_schedule()), units_(step.units.size()) {
+  for (std::size_t unit = 0; unit < units_.size(); ++unit) {
+    const auto walk = [&](PassPart part) { walk_part(units_[unit][static_cast<int>(part)], step, unit, part); };
+    walk(PassPart::forward);
+    if (!schedule_.has_backward()) continue;
+    walk(PassPart::backward);
+    walk(PassPart::free_gradients);
+    if (step.units[unit].offloaded_bytes == 0) continue;
+    walk(PassPart::offload);
+    walk(PassPart::reload);
+  }
+}
+
+bool StageRises::holds_no_more_than_the_one_before(int stage) const {
+  if (stage == 0) return false;
+  for (int turn = 0; turn < schedule_.virtual_stages(); ++turn) {
+    const auto& chunks = step_.programs.chunks;
+    if (chunks[schedule_.chunk_at(stage, turn)] != chunks[schedule_.chunk_at(stage - 1, turn)]) return false;
+  }
+  return true;
+}
+
+ItemBytes StageRises::peak(int stage) {
+  stage_chunks_.clear();
+  for (int turn = 0; turn < schedule_.virtual_stages(); ++turn)
+    stage_chunks_.push_back(index_of(schedule_.chunk_at(stage, turn)));
+  MemoryRise rise;
+  for (int index = 0; index < schedule_.task_count(); ++index) {
+    const Task task = schedule_.task(stage, index);
+    const ChunkRises& chunk = chunks_[stage_chunks_[schedule_.virtual_stage_of(task.chunk)]];
+    rise.append(chunk.tasks[task_slot(task.kind, task.micro_batch == 0)]);
+  }
+  if (!schedule_.has_backward()) return rise.peak;
+  rise.allocate(step_.update_temporaries(stage));
+  rise.mark();
+  return rise.peak;
+}
+
+int StageRises::index_of(int chunk) {
+  const auto& all = step_.programs.chunks;
+  const auto same =
+      std::ranges::find_if(chunks_, [&](const ChunkRises& other) { return all[other.chunk] == all[chunk]; });
+  if (same != chunks_.end()) return same - chunks_.begin();
+  ChunkRises& rises = chunks_.emplace_back(ChunkRises{chunk});
+  Ledger ledger(units_);
+  TaskWalk walk(ledger, step_);
+  for (const TaskKind kind : {TaskKind::forward, TaskKind::backward}) {
+    for (const bool is_first : {true, false}) {
+      if ((kind == TaskKind::backward && !schedule_.has_backward()) || (!is_first && schedule_.micro_batches() == 1))
+        continue;
+      walk.walk(chunk, kind, is_first);
+      rises.tasks[task_slot(kind, is_first)] = std::exchange<MemoryRise>(ledger, {});
+    }
+  }
+  return chunks_.size() - 1;
+}
+
+}  // namespace ringsim

@@ -1,0 +1,83 @@
+#include "sim/workload/memory/step_tensors.hpp"
+
+#include <algorithm>
+
+#include "sim/core/arithmetic.hpp"
+#include "sim/workload/layers/part_kind.hpp"
+#include "sim/workload/layout/sharding.hpp"
+
+namespace ringsim {
+namespace {
+
+double sequence_cache_bytes(const LayerContext& context, const Layer& layer) {
+  double bytes = 0;
+  for_each_part(layer, [&](const auto& kind, const auto& part) { bytes += kind.rank_cache_bytes(part, context); });
+  return bytes;
+}
+
+/// What a stage receives into, beside the inputs that its layers save.
+double pipeline_buffer_bytes(const StepTensors& step, int stage) {
+  const Job& job = step.job;
+  const PipelineSchedule& schedule = step.partition.schedule;
+  if (schedule.stages() == 1 || !schedule.has_backward() || job.software.ideal) return 0;
+  if (job.software.modules == Modules::transformer_engine) return 2 * step.stream_bytes();
+  (void)stage;
+  return 0;
+}
+
+}  // namespace
+
+StepTensors::StepTensors(const Job& of_job, const Partition& of_partition)
+    : job(of_job), partition(of_partition), programs(layer_programs(job, partition)) {
+  const bool offloads_kept = job.workload.kind == WorkloadKind::train && offloads(job.software, Offload::checkpoints);
+  units.reserve(programs.units.size());
+  for (const LayerProgram& program : programs.units) {
+    Unit unit{&program, unit_state(job, partition, program)};
+    if (is_inference(job.workload.kind) && units.size() < partition.kinds.size())
+      unit.cache_bytes = sequence_cache_bytes(job, *partition.kinds[units.size()]);
+    if (offloads_kept && program.kind == UnitKind::layer)
+      unit.offloaded_bytes = program.kept_bytes(job.software.recompute);
+    units.push_back(unit);
+  }
+}
+
+double StepTensors::stream_bytes() const {
+  if (job.workload.kind == WorkloadKind::attention) return 0;
+  return element_bytes * partition.tokens * job.model.hidden / (job.software.sequence_parallel ? job.layout.tensor : 1);
+}
+
+ItemBytes StepTensors::resident_bytes(int stage) const {
+  ItemBytes bytes;
+  double trained_parameters = 0;
+  std::array<double, 3> shared_bytes{};  // by the embedding, the layers and the head
+  const double sequences = ceil_div(partition.batch, partition.data);
+  for_each_run(stage, [&](const LayerRun& run) {
+    const Unit& unit = units[run.kind];
+    bytes.add(MemoryItem::weights, run.count * unit.state.weights);
+    bytes.add(MemoryItem::gradients, run.count * unit.state.gradients);
+    bytes.add(MemoryItem::optimizer, run.count * unit.state.optimizer);
+    bytes.add(MemoryItem::kv_cache, run.count * unit.cache_bytes * sequences);
+    bytes.add(MemoryItem::framework_buffers, run.count * unit.program->own_buffer_bytes);
+    double& shared = shared_bytes[static_cast<int>(unit.program->kind)];
+    shared = std::max(shared, unit.program->shared_buffer_bytes);
+    trained_parameters += unit.state.trained_shard;
+  });
+  bytes.add(MemoryItem::framework_buffers,
+            shared_bytes[0] + shared_bytes[1] + shared_bytes[2] + pipeline_buffer_bytes(*this, stage));
+  bytes.add(MemoryItem::gathered_weights, reduction_bucket_bytes(job, trained_parameters));
+  return bytes;
+}
+
+Allocation StepTensors::update_temporaries(int stage) const {
+  const double parameters = sum(stage, [](const Unit& unit) { return unit.state.trained_shard; });
+  return {"update", update_temporary_bytes(job, parameters), MemoryItem::optimizer};
+}
+
+PipelineSchedule StepTensors::short_schedule() const {
+  // A period fills the pipeline, the next makes every gradient, and in an interleaved one they overlap.
+  const PipelineSchedule& schedule = partition.schedule;
+  const int enough = schedule.has_backward() ? (schedule.virtual_stages() > 1 ? 4 : 2) * schedule.period() : 1;
+  return schedule.with_micro_batches(std::min(schedule.micro_batches(), enough));
+}
+
+}  // namespace ringsim

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "sim/workload/memory/ledger.hpp"
+#include "sim/workload/memory/unit_state.hpp"
+
+namespace ringsim {
+
+/// Everything that a walk through a step needs to know of its units. It points into the job and the partition.
+struct StepTensors {
+  StepTensors(const Job& of_job, const Partition& of_partition);
+
+  struct Unit {
+    const LayerProgram* program = nullptr;
+    UnitState state;
+    double cache_bytes = 0;      // inference: of each sequence
+    double offloaded_bytes = 0;  // what each micro-batch keeps on the host instead
+  };
+
+  const Job& job;
+  const Partition& partition;
+  LayerPrograms programs;
+  std::vector<Unit> units;
+
+  /// The residual stream between a stage's layers.
+  double stream_bytes() const;
+  /// What a stage holds of its units, added up.
+  double sum(int stage, auto bytes_of_unit) const {
+    double bytes = 0;
+    for_each_run(stage, [&](const LayerRun& run) { bytes += run.count * bytes_of_unit(units[run.kind]); });
+    return bytes;
+  }
+  void for_each_run(int stage, auto visit) const {
+    for (int turn = 0; turn < partition.schedule.virtual_stages(); ++turn) {
+      for (const LayerRun& run : programs.chunks[partition.schedule.chunk_at(stage, turn)]) visit(run);
+    }
+  }
+
+  /// What a stage holds from the start of a step to its end.
+  ItemBytes resident_bytes(int stage) const;
+  /// What its update adds.
+  Allocation update_temporaries(int stage) const;
+
+  /// A schedule that reaches the same peak as the step's, with no more micro-batches than that takes.
+  PipelineSchedule short_schedule() const;
+};
+
+}  // namespace ringsim
