@@ -8,15 +8,9 @@
 #include "sim/predict/prediction.hpp"
 #include "sim/records/measurement.hpp"
 #include "sim/scenario/scenario.hpp"
+#include "validation/compare/figures.hpp"
 
 namespace ringsim {
-
-struct Figure {
-  double predicted = 0;
-  double measured = 0;
-
-  double error() const { return predicted / measured - 1; }
-};
 
 /// A prediction beside what really happened. Only `seconds` and `peak_bytes` are held to the tolerance.
 struct Validation {

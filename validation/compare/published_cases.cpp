@@ -7,6 +7,7 @@
 #include "sim/core/units.hpp"
 #include "sim/scenario/document/fields.hpp"
 #include "sim/scenario/presets/bases.hpp"
+#include "validation/compare/shipped_files.hpp"
 
 namespace ringsim {
 namespace {
@@ -89,19 +90,9 @@ PublishedSource read_published_source(const std::filesystem::path& file) {
 }
 
 std::vector<PublishedSource> published_sources(const Presets& presets, const std::vector<std::string>& names) {
-  const std::vector<Preset> files = presets_in(presets.data_dir() / "published");
-  if (files.empty()) throw InputError("share/ringsim/published, beside the program's folder, holds no cases");
-  std::vector<std::string> known;
   std::vector<PublishedSource> sources;
-  for (const Preset& file : files) {
-    known.push_back(file.name);
-    if (names.empty() || std::ranges::count(names, file.name) > 0) sources.push_back(read_published_source(file.file));
-  }
-  for (const std::string& name : names) {
-    if (std::ranges::count(known, name) == 0) {
-      throw InputError(fmt::format("--source: there is no source '{:.200}'; {}", name, suggestion(name, known)));
-    }
-  }
+  for (const auto& file : shipped_files(presets, "published", ".yaml", names))
+    sources.push_back(read_published_source(file));
   return sources;
 }
 

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "sim/core/quantile.hpp"
 #include "sim/cost/kernels/kernel_models.hpp"
 #include "sim/predict/advice/remedies.hpp"
 
@@ -62,12 +61,6 @@ void add_errors(ErrorLists& lists, const std::vector<CaseResult>& cases) {
   for (const CaseResult& result : cases) {
     for (const auto& [quantity, figure] : result.figures) lists[quantity].push_back(figure.error());
   }
-}
-
-ErrorSummary summary_of(std::vector<double> errors) {
-  const double bias = quantile(errors, 0.5);
-  for (double& error : errors) error = std::abs(error);
-  return {static_cast<int>(errors.size()), quantile(errors, 0.5), quantile(errors, 0.9), bias};
 }
 
 std::map<Quantity, ErrorSummary> summaries_of(const ErrorLists& lists) {

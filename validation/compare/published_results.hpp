@@ -31,13 +31,6 @@ struct CaseResult {
   bool has_verdict() const;
 };
 
-struct ErrorSummary {
-  int cases = 0;
-  double median = 0;  // of the errors' sizes
-  double percentile_90 = 0;
-  double bias = 0;  // the median of the signed errors
-};
-
 struct Score {
   int right = 0;
   int all = 0;

@@ -4,6 +4,7 @@
 #include "sim/cli/scenario_options.hpp"
 #include "sim/core/files.hpp"
 #include "sim/core/units.hpp"
+#include "validation/compare/oracle_report.hpp"
 #include "validation/compare/published_report.hpp"
 #include "validation/compare/reports.hpp"
 
@@ -46,11 +47,25 @@ Validation against_measurement(const Presets& presets, Arguments arguments) {
   return compare_with_runner(measured_job(presets, scenario_of(presets, arguments), measurement, file), measurement);
 }
 
-ExitStatus validate_published(const Arguments& arguments) {
+void refuse_a_scenario(const Arguments& arguments, const char* suite) {
   for (const char* option :
        {"SCENARIO", "--model", "--cluster", "--gpus", "--context", "--step-time", "--peak-memory", "--tolerance"}) {
-    if (arguments.has(option)) throw InputError(fmt::format("--published runs its own cases; leave out {}", option));
+    if (arguments.has(option)) throw InputError(fmt::format("{} runs its own cases; leave out {}", suite, option));
   }
+}
+
+ExitStatus validate_oracle(const Arguments& arguments) {
+  refuse_a_scenario(arguments, "--oracle");
+  const Presets presets = installed_presets();
+  const OracleResults results =
+      run_oracle(presets, oracle_records(presets, arguments.all("--source")), settings_of(arguments));
+  fmt::print("{}", arguments.wants_json() ? oracle_json(results) : oracle_text(results));
+  return results.misses.empty() ? ExitStatus::done : ExitStatus::negative_answer;
+}
+
+ExitStatus validate_published(const Arguments& arguments) {
+  if (arguments.has("--oracle")) throw InputError("give --published or --oracle, not both");
+  refuse_a_scenario(arguments, "--published");
   const Presets presets = installed_presets();
   const PublishedResults results =
       run_published(presets, published_sources(presets, arguments.all("--source")), settings_of(arguments));
@@ -62,9 +77,11 @@ ExitStatus validate_published(const Arguments& arguments) {
 
 ExitStatus validate_scenario(const Arguments& arguments) {
   if (arguments.has("--published")) return validate_published(arguments);
-  for (const char* option : {"--source", "--html", "--plot"}) {
+  for (const char* option : {"--html", "--plot"}) {
     if (arguments.has(option)) throw InputError(fmt::format("{} goes with --published", option));
   }
+  if (arguments.has("--oracle")) return validate_oracle(arguments);
+  if (arguments.has("--source")) throw InputError("--source goes with --published or --oracle");
   const double tolerance = figure_option(arguments, "--tolerance", parse_tolerance, true).value_or(default_tolerance);
   const bool has_figures = arguments.has("--step-time") || arguments.has("--peak-memory");
   const Presets presets = installed_presets();
@@ -85,11 +102,12 @@ Command validate_command() {
                   {"--peak-memory", "of your own job's tensors (torch.cuda.max_memory_allocated), such as 61GiB"},
                   {"--tolerance", "exit with 1 beyond this error, such as 5% or 0.05 (default 15%)"},
                   {"--published", "compare with published runs on real clusters; --set changes them all", Arity::flag},
-                  {"--source", "with --published: only this source; repeatable", Arity::many},
+                  {"--oracle", "compare memory and collectives with traced steps of the real frameworks", Arity::flag},
+                  {"--source", "with --published or --oracle: only this source or framework; repeatable", Arity::many},
                   {"--html", "with --published: write a page with the tables and a plot"},
                   {"--plot", "with --published: write a plot of the errors as SVG"}});
   return {{"validate"},
-          "compare a prediction with a measurement, or with published runs",
+          "compare a prediction with a measurement, published runs or the frameworks",
           "ringsim validate scenario.yaml measured.json",
           options,
           validate_scenario};
