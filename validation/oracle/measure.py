@@ -1,0 +1,55 @@
+"""Runs a case through its framework's driver."""
+
+import gc
+import importlib
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .allocator import least_bytes, peak_reserved_bytes
+from .details import detail_lines
+from .events import peak_position, running_totals, with_step_repeated
+from .job import Job, read_job
+from .tracker import Tracker
+
+
+def load_driver(framework: str) -> ModuleType:
+    return importlib.import_module(f".frameworks.{framework}", __package__)
+
+
+def measure_stage(framework: str, job: Job, stage: int) -> tuple[dict[str, Any], str]:
+    """Returns the figures and the details."""
+    gc.disable()  # a collection would free tensors at a point that differs from run to run
+    tracker = Tracker()
+    load_driver(framework).trace(job, stage, tracker)
+    step = tracker.steps[-1]
+    events = tracker.events[: step.stop]
+    peak = peak_position(events, step.start)
+    # The allocator's cache settles in the second step.
+    replayed = events if len(tracker.steps) > 1 else with_step_repeated(events, step.start)
+    figures = {
+        "allocated_bytes": running_totals(events)[peak],
+        "reserved_bytes": peak_reserved_bytes(replayed),
+        "least_bytes": least_bytes(replayed),
+        "stage": stage,
+        "peak_phase": events[peak].allocation.phase,
+        "collectives": [call._asdict() | {"calls": calls} for call, calls in sorted(tracker.collectives.items())],
+    }
+    return figures, "\n".join(detail_lines(events, step.start)) + "\n"
+
+
+def measure(framework: str, case: dict[str, Any], details_folder: Path | None) -> dict[str, Any]:
+    """The case with the figures of its fuller end stage: the first holds the most micro-batches, the last the loss."""
+    job = read_job(case["scenario"])
+    load_driver(framework)  # the forks share its imports
+    stages = {}
+    for stage in sorted({0, job.pipeline - 1}):
+        # A process can join one world only, and drivers patch their frameworks.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fork:
+            stages[stage], details = fork.submit(measure_stage, framework, job, stage).result()
+        if details_folder:
+            name = f"{case['id']}.stage{stage}" if job.pipeline > 1 else case["id"]
+            (details_folder / f"{name}.txt").write_text(details)
+    return case | max(stages.values(), key=lambda figures: figures["allocated_bytes"])
