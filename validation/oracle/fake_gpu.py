@@ -14,7 +14,7 @@ from torch.testing._internal.distributed.fake_pg import FakeStore
 plain_rms_norm = F.rms_norm
 
 
-def flash_attention(
+def scaled_dot_product_attention(
     query: torch.Tensor,
     key: torch.Tensor,
     value: torch.Tensor,
@@ -24,7 +24,7 @@ def flash_attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> torch.Tensor:
-    """scaled_dot_product_attention as CUDA dispatches it. The flash operator's fake kernel works on any device."""
+    """Calls CUDA's flash operator, whose fake kernel works on any device. PyTorch's ring patches it by this name."""
     if attn_mask is not None:
         raise ValueError("flash attention takes no dense mask")
     return torch.ops.aten._scaled_dot_product_flash_attention(query, key, value, dropout_p, is_causal, scale=scale)[0]
@@ -54,7 +54,7 @@ def rms_norm(rows: torch.Tensor, shape: Any, weight: torch.Tensor, eps: float | 
 def start_world(ranks: int, rank: int = 0) -> None:
     """Joins a process group whose collectives move nothing, and puts CUDA's operators in place of the CPU's."""
     dist.init_process_group("fake", rank=rank, world_size=ranks, store=FakeStore())
-    F.scaled_dot_product_attention = flash_attention
+    F.scaled_dot_product_attention = scaled_dot_product_attention
     F.rms_norm = rms_norm
     # Joining meshes reads the values of their tensors of ranks.
     DeviceMesh._concatenate = staticmethod(unset_fake_temporarily()(DeviceMesh._concatenate))
