@@ -1,0 +1,141 @@
+"""A job as Megatron's configurations, set as the flags of scenarios/software/launch/megatron.yaml would set them."""
+
+from typing import Any
+
+import torch
+from megatron.core.distributed import DistributedDataParallelConfig
+from megatron.core.optimizer import OptimizerConfig
+from megatron.core.transformer import TransformerConfig
+from megatron.core.transformer.enums import AttnBackend
+
+from ...job import Job
+
+# The switches that a case may set, with the preset's values.
+DEFAULTS = {"base": "megatron", "zero": 1, "recompute": "none", "gradient_bits": 32, "sequence_parallel": True}
+FSDP_STRATEGIES = {2: "optim_grads", 3: "optim_grads_params"}
+VOCABULARY_MULTIPLE = 128
+
+
+def software_of(job: Job) -> dict[str, Any]:
+    software = dict(job.software)
+    if software.pop("overlap_tensor", True) and job.tensor > 1:
+        raise ValueError("the overlap's buffers lie outside PyTorch's allocator; set software.overlap_tensor to false")
+    if unknown := software.keys() - DEFAULTS.keys():
+        raise ValueError(f"the Megatron driver does not take software.{min(unknown)}")
+    if (job.precision, job.routing) != ("bf16", "balanced"):
+        raise ValueError("the Megatron driver runs bf16 with balanced routing only")
+    return DEFAULTS | software
+
+
+def padded_vocabulary(job: Job) -> int:
+    multiple = VOCABULARY_MULTIPLE * job.tensor
+    return int(-(-job.model["vocab"] // multiple) * multiple)
+
+
+def context_options(job: Job) -> dict[str, Any]:
+    if job.ulysses == 1:
+        return {"cp_comm_type": "all_gather" if job.exchange == "all_gather" else "p2p"}
+    if job.ring == 1:
+        return {"cp_comm_type": "a2a"}
+    if job.exchange == "all_gather":
+        raise ValueError("Megatron has no all-gather under Ulysses")
+    return {"cp_comm_type": "a2a+p2p", "hierarchical_context_parallel_sizes": [job.ulysses, job.ring]}
+
+
+def pipeline_options(job: Job) -> dict[str, Any]:
+    is_interleaved = job.virtual_stages > 1
+    return {
+        "pipeline_model_parallel_size": job.pipeline,
+        "virtual_pipeline_model_parallel_size": job.virtual_stages if is_interleaved else None,
+        "pipeline_model_parallel_layout": job.stage_layers and f"E{'|'.join('t' * n for n in job.stage_layers)}L",
+        "pipeline_dtype": torch.bfloat16,
+        "deallocate_pipeline_outputs": True,
+        "overlap_p2p_comm": is_interleaved,
+        "batch_p2p_comm": not is_interleaved,
+    }
+
+
+def expert_options(job: Job) -> dict[str, Any]:
+    if "experts" not in job.model:
+        return {}
+    return {
+        "num_moe_experts": job.model["experts"],
+        "moe_router_topk": job.model["top_k"],
+        "moe_ffn_hidden_size": job.model["expert_ffn"],
+        "expert_model_parallel_size": job.expert,
+        "expert_tensor_parallel_size": job.expert_tensor,
+        "moe_token_dispatcher_type": "alltoall",
+        "moe_grouped_gemm": True,
+        "moe_permute_fusion": True,
+    }
+
+
+def recompute_options(job: Job) -> dict[str, Any]:
+    modules = ["layernorm", "moe" if "experts" in job.model else "mlp"]
+    options: dict[str, dict[str, Any]] = {
+        "none": {},
+        "selective": {"recompute_granularity": "selective", "recompute_modules": modules},
+        "full": {"recompute_granularity": "full", "recompute_method": "uniform", "recompute_num_layers": 1},
+    }
+    return options[software_of(job)["recompute"]]
+
+
+def transformer_config(job: Job) -> TransformerConfig:
+    model = job.model
+    return TransformerConfig(
+        num_layers=model["layers"],
+        hidden_size=model["hidden"],
+        ffn_hidden_size=model.get("ffn"),
+        num_attention_heads=model["heads"],
+        num_query_groups=model["kv_heads"],
+        kv_channels=model["head_dim"],
+        qk_layernorm="qk_norm" in model,
+        normalization="RMSNorm",
+        gated_linear_unit=True,
+        activation_func=torch.nn.functional.silu,
+        add_bias_linear=False,
+        hidden_dropout=0.0,
+        attention_dropout=0.0,
+        bf16=True,
+        params_dtype=torch.bfloat16,
+        perform_initialization=False,
+        attention_backend=AttnBackend.fused,
+        apply_rope_fusion=True,
+        bias_activation_fusion=True,
+        bias_dropout_fusion=True,
+        cross_entropy_loss_fusion=True,
+        gradient_accumulation_fusion=True,
+        tensor_model_parallel_size=job.tensor,
+        sequence_parallel=software_of(job)["sequence_parallel"] and job.tensor > 1,
+        context_parallel_size=job.context_ranks,
+        **context_options(job),
+        **pipeline_options(job),
+        **expert_options(job),
+        **recompute_options(job),
+    )
+
+
+def data_parallel_config(job: Job) -> DistributedDataParallelConfig:
+    software = software_of(job)
+    zero = software["zero"]
+    return DistributedDataParallelConfig(
+        grad_reduce_in_fp32=software["gradient_bits"] == 32,
+        overlap_grad_reduce=True,
+        overlap_param_gather=zero > 0,
+        align_param_gather=job.virtual_stages > 1,
+        use_distributed_optimizer=zero > 0,
+        use_megatron_fsdp=zero in FSDP_STRATEGIES,
+        data_parallel_sharding_strategy=FSDP_STRATEGIES.get(zero, "no_shard"),
+        bucket_size=max(40_000_000, 1_000_000 * job.data * job.context_ranks),  # Megatron-LM's, in weights
+    )
+
+
+def optimizer_config(job: Job) -> OptimizerConfig:
+    is_sharded = software_of(job)["zero"] > 0
+    return OptimizerConfig(
+        lr=1e-4,
+        bf16=True,
+        params_dtype=torch.bfloat16,
+        use_distributed_optimizer=is_sharded,
+        overlap_param_gather=is_sharded,
+    )
