@@ -17,7 +17,7 @@ def fullest_rank(job: Job, stage: int) -> int:
 
 def trace(job: Job, stage: int, tracker: Tracker) -> None:
     start_world(job.gpus, fullest_rank(job, stage))
-    pretend_cuda()
+    pretend_cuda(tracker)
     fuse_compiled_functions(tracker)
     import_transformer_engine()
     from .pretrain import pretrain  # Megatron looks for Transformer Engine as it is imported

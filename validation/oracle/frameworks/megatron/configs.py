@@ -104,7 +104,7 @@ def transformer_config(job: Job) -> TransformerConfig:
         bias_activation_fusion=True,
         bias_dropout_fusion=True,
         cross_entropy_loss_fusion=True,
-        gradient_accumulation_fusion=True,
+        gradient_accumulation_fusion=software_of(job)["zero"] not in FSDP_STRATEGIES,
         tensor_model_parallel_size=job.tensor,
         sequence_parallel=software_of(job)["sequence_parallel"] and job.tensor > 1,
         context_parallel_size=job.context_ranks,

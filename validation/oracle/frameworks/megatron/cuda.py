@@ -40,7 +40,7 @@ def gather_copies(gathered: list[Any], own: Any, group: Any = None) -> None:
 
 
 def cuda_type(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> Any:
-    return tensor.to(dtype) if dtype else torch.Tensor.type(tensor).replace("torch.", "torch.cuda.")
+    return tensor.to(dtype) if dtype else torch._C.TensorBase.type(tensor).replace("torch.", "torch.cuda.")
 
 
 def on_cpu(device: Any) -> Any:
@@ -49,19 +49,20 @@ def on_cpu(device: Any) -> Any:
 
 def with_cpu_device(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def allocate(*args: Any, **kwargs: Any) -> Any:
         if "device" in kwargs:
             kwargs["device"] = on_cpu(kwargs["device"])
         kwargs.pop("pin_memory", None)
         return function(*args, **kwargs)
 
-    return call
+    return allocate
 
 
-def pretend_cuda() -> None:
+def pretend_cuda(tracker: Tracker) -> None:
     """Must run before either framework is imported."""
     for name in FACTORIES:
         setattr(torch, name, with_cpu_device(getattr(torch, name)))
+    tracker.stand_ins[torch.ops.aten.new_empty.default] = with_cpu_device(torch.ops.aten.new_empty.default)
     to, from_group = with_cpu_device(torch.Tensor.to), DeviceMesh.from_group
     replacements: dict[Any, dict[str, Any]] = {
         torch.cuda: {
@@ -80,6 +81,7 @@ def pretend_cuda() -> None:
             "_lazy_call": nothing,
         },
         torch.cuda.random: {"get_rng_state": nothing},
+        torch: {"get_rng_state": lambda: torch.tensor(0), "set_rng_state": nothing},  # a readable constant
         torch.jit: {"script": lambda function: function},  # which both name, though PyTorch has dropped it
         torch.distributed: {"all_gather_object": gather_copies, "broadcast_object_list": nothing},
         torch.cuda.nvtx: {"range_push": nothing, "range_pop": nothing},
@@ -87,9 +89,10 @@ def pretend_cuda() -> None:
         torch.Tensor: {
             "cuda": lambda tensor, *_args, **_kwargs: tensor,
             "to": lambda tensor, *args, **kwargs: to(tensor, *map(on_cpu, args[:1]), *args[1:], **kwargs),
+            "type": cuda_type,
             "record_stream": nothing,
         },
-        FakeTensor: {"is_cuda": True, "type": cuda_type},
+        FakeTensor: {"is_cuda": True},
         # Casts and moves fail on fake weights, which are made in their final type.
         torch.nn.Module: {"_apply": lambda module, *_: module},
         DeviceMesh: {"from_group": staticmethod(lambda group, device_type, **rest: from_group(group, "cpu", **rest))},
@@ -100,10 +103,6 @@ def pretend_cuda() -> None:
 
 def fuse_compiled_functions(tracker: Tracker) -> None:
     """Both frameworks compile short chains of elementwise operators. Each becomes a kernel with only its outputs."""
-    import os
-    if os.environ.get("INDUCTOR"):
-        from ...fake_gpu import compile_without_kernels
-        return compile_without_kernels()
 
     def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)

@@ -59,7 +59,9 @@ def te_general_grouped_gemm(*args: Any) -> list[Tensor]:
     return list(args[7])
 
 
-def rmsnorm_fwd(x: Tensor, _weight: Tensor, _eps: float, out: Tensor | None, *_args: Any) -> tuple[Tensor, None, Tensor]:
+def rmsnorm_fwd(
+    x: Tensor, _weight: Tensor, _eps: float, out: Tensor | None, *_args: Any
+) -> tuple[Tensor, None, Tensor]:
     inverse_deviation = x.new_empty(x.shape[:-1].numel(), dtype=torch.float32)
     return x.new_empty(x.shape) if out is None else out, None, inverse_deviation
 
@@ -75,7 +77,7 @@ def fused_rope(x: Tensor, *_args: Any) -> Tensor:
 
 def fused_attn_fwd(*args: Any) -> list[Tensor]:
     """The output, its log-sum-exp and the generator's state."""
-    q, _, v = args[13:16]
+    q, _, v = args[14:17]
     tokens, batch, heads, _ = q.shape
     out = q.new_empty(tokens, batch, heads, v.shape[-1])
     return [out, q.new_empty(batch, heads, tokens, 1, dtype=torch.float32), q.new_empty(2, dtype=torch.int64)]
@@ -89,7 +91,7 @@ def attention_workspace_bytes(q: Tensor, k: Tensor, v: Tensor) -> int:
 
 
 def fused_attn_bwd(*args: Any) -> list[Tensor | None]:
-    q, k, v = args[13:16]
+    q, k, v = args[14:17]
     gradients = [x.new_empty(x.shape) for x in (q, k, v)]
     q.new_empty(attention_workspace_bytes(q, k, v), dtype=torch.uint8)
     return [*gradients, None, None]

@@ -1,9 +1,8 @@
 """What Megatron-LM's pretrain_gpt.py and training.py do around megatron-core, whose wheel has neither."""
 
+import contextlib
 from typing import Any
-from unittest import mock
 
-import numpy
 import torch
 from megatron.core import parallel_state, tensor_parallel
 from megatron.core.distributed import DistributedDataParallel, finalize_model_grads
@@ -11,42 +10,20 @@ from megatron.core.distributed.fsdp.mcore_fsdp_adapter import FullyShardedDataPa
 from megatron.core.models.gpt import GPTModel
 from megatron.core.models.gpt.gpt_layer_specs import get_gpt_decoder_block_spec
 from megatron.core.optimizer import get_megatron_optimizer
-from megatron.core.pipeline_parallel import get_forward_backward_func, schedules
+from megatron.core.pipeline_parallel import get_forward_backward_func
 from megatron.core.transformer.module import Float16Module
-from megatron.core.transformer.moe.token_dispatcher import MoEAlltoAllTokenDispatcher
 from megatron.core.utils import get_attr_wrapped_model, get_batch_on_this_cp_rank
-from torch._C._distributed_c10d import FakeWork
 
 from ...fake_gpu import fake_tensors
 from ...job import Job
 from ...tracker import Tracker
 from . import configs
+from .patches import patch_megatron
 
 STEPS = 2  # the first makes Adam's moments, the rotary table and the dummy gradients
 
 
-def balance_routing() -> None:
-    """The dispatcher reads its token counts back from the GPU. Every expert gets the same number."""
-    preprocess = MoEAlltoAllTokenDispatcher.preprocess
-
-    def balanced(dispatcher: Any, routing_map: torch.Tensor) -> Any:
-        preprocess(dispatcher, routing_map)
-        tokens, senders, experts = dispatcher.num_out_tokens, dispatcher.ep_size, dispatcher.num_local_experts
-        dispatcher.input_splits = dispatcher.output_splits = [tokens // senders] * senders
-        dispatcher.output_splits_tp = numpy.full(dispatcher.tp_size, tokens)
-        return numpy.full(experts, tokens * dispatcher.tp_size // experts)
-
-    mock.patch.object(MoEAlltoAllTokenDispatcher, "preprocess", balanced).start()
-
-
-def add_stand_ins(tracker: Tracker) -> None:
-    c10d = torch.ops.c10d
-    for coalesced in (c10d.allgather_into_tensor_coalesced_, c10d.reduce_scatter_tensor_coalesced_, c10d.allreduce_coalesced_):
-        tracker.stand_ins[coalesced.default] = lambda *_: FakeWork().boxed()  # they have no fake kernels
-    tracker.stand_ins[torch.ops.aten._local_scalar_dense.default] = lambda _: 1.0  # the gradients' norm
-
-
-def build_chunks(job: Job, config: Any) -> list[Any]:
+def build_models(job: Job, config: Any) -> list[Any]:
     """This rank's share of the model: a chunk for each virtual stage."""
     models = []
     for vp_stage in range(job.virtual_stages) if job.virtual_stages > 1 else [None]:
@@ -63,7 +40,15 @@ def build_chunks(job: Job, config: Any) -> list[Any]:
         for weight in model.parameters():
             tensor_parallel.set_defaults_if_not_set_tensor_model_parallel_attributes(weight)
         models.append(Float16Module(config, model))
+    return models
+
+
+def build_chunks(job: Job, config: Any, tracker: Tracker) -> list[Any]:
+    """The models in their data-parallel wrappers, which move the weights into buffers of their own."""
     sharding = configs.data_parallel_config(job)
+    # FSDP returns the first copy of the weights to the driver, so that it leaves no trace in the cache.
+    with tracker.paused() if sharding.use_megatron_fsdp else contextlib.nullcontext():
+        models = build_models(job, config)
     wrap = FullyShardedDataParallel if sharding.use_megatron_fsdp else DistributedDataParallel
     with torch.cuda.stream(torch.cuda.Stream()):
         chunks = [wrap(config, sharding, model, disable_bucketing=i > 0) for i, model in enumerate(models)]
@@ -108,24 +93,18 @@ def run_batch(job: Job, chunks: list[Any], tracker: Tracker) -> None:
     )
 
 
-def mark_backward_passes(tracker: Tracker) -> None:
-    backward_step = schedules.backward_step
-
-    def marked(*args: Any) -> Any:
-        tracker.phase = "backward"
-        return backward_step(*args)
-
-    mock.patch.object(schedules, "backward_step", marked).start()
-
-
 def label_state(chunks: list[Any], optimizer: Any, tracker: Tracker) -> None:
-    for part in optimizer.chained_optimizers:
+    for part in getattr(optimizer, "chained_optimizers", [optimizer]):
         tracker.label(list(part.optimizer.state.values()), "optimizer")
         tracker.label(part.get_parameters(), "master weights")
     if isinstance(chunks[0], DistributedDataParallel):
         weights = [weight for chunk in chunks for weight in chunk.parameters()]
         tracker.label(weights, "weights")
         tracker.label([weight.main_grad for weight in weights], "gradients")
+    else:
+        for group in chunks[0].param_and_grad_buffer.parameter_groups:
+            tracker.label(group.model_weight_buffer.data, "weights")
+            tracker.label(group.main_grad_buffer.data, "gradients")
 
 
 def pretrain(job: Job, tracker: Tracker) -> None:
@@ -141,11 +120,9 @@ def pretrain(job: Job, tracker: Tracker) -> None:
         create_gloo_process_groups=False,
     )
     tensor_parallel.model_parallel_cuda_manual_seed(0)
-    balance_routing()
-    mark_backward_passes(tracker)
-    add_stand_ins(tracker)
+    patch_megatron(tracker)
     with fake_tensors(), tracker.tracking():
-        chunks = build_chunks(job, config)
+        chunks = build_chunks(job, config, tracker)
         optimizer = get_megatron_optimizer(configs.optimizer_config(job), chunks, use_gloo_process_groups=False)
         config.grad_scale_func = optimizer.scale_loss
         for chunk in chunks:
