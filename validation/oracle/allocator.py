@@ -1,6 +1,7 @@
 """PyTorch's CUDA caching allocator with its default settings, after c10/cuda/CUDACachingAllocator.cpp."""
 
 import bisect
+import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -124,11 +125,9 @@ def peak_reserved_bytes(events: Sequence[Event], limit_bytes: float = math.inf) 
 def least_bytes(events: Sequence[Event]) -> int:
     """The least limit that the events run under. A larger one may still fail, so bisection would not find it."""
     peak_bytes = max(running_totals(events))
-    limit_bytes = peak_bytes
-    while True:
-        try:
+    unlimited_bytes = peak_reserved_bytes(events)
+    for limit_bytes in range(peak_bytes, unlimited_bytes, math.ceil(peak_bytes / LIMIT_STEPS)):
+        with contextlib.suppress(OutOfMemory):
             peak_reserved_bytes(events, limit_bytes)
-        except OutOfMemory:
-            limit_bytes += round_up(peak_bytes, LIMIT_STEPS) // LIMIT_STEPS
-        else:
             return limit_bytes
+    return unlimited_bytes

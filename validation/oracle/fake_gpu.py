@@ -27,6 +27,8 @@ def scaled_dot_product_attention(
     """Calls CUDA's flash operator, whose fake kernel works on any device. PyTorch's ring patches it by this name."""
     if attn_mask is not None:
         raise ValueError("flash attention takes no dense mask")
+    if torch.is_autocast_enabled("cpu"):
+        query, key, value = (tensor.to(torch.get_autocast_dtype("cpu")) for tensor in (query, key, value))
     return torch.ops.aten._scaled_dot_product_flash_attention(query, key, value, dropout_p, is_causal, scale=scale)[0]
 
 

@@ -3,6 +3,8 @@
 import gc
 import importlib
 import multiprocessing
+import os
+import traceback
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from types import ModuleType
@@ -16,6 +18,7 @@ from .tracker import Tracker
 
 
 def load_driver(framework: str) -> ModuleType:
+    os.environ["HF_HUB_OFFLINE"] = "1"  # importing bitsandbytes would ask the Hub for a kernel
     return importlib.import_module(f".frameworks.{framework}", __package__)
 
 
@@ -23,7 +26,10 @@ def measure_stage(framework: str, job: Job, stage: int) -> tuple[dict[str, Any],
     """Returns the figures and the details."""
     gc.disable()  # a collection would free tensors at a point that differs from run to run
     tracker = Tracker()
-    load_driver(framework).trace(job, stage, tracker)
+    try:
+        load_driver(framework).trace(job, stage, tracker)
+    except Exception:  # PyTorch's errors may hold objects that cannot leave the fork
+        raise RuntimeError(traceback.format_exc()) from None
     step = tracker.steps[-1]
     events = tracker.events[: step.stop]
     peak = peak_position(events, step.start)
