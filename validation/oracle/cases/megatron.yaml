@@ -145,12 +145,19 @@
     workload: {context: 8K, batch: 32, micro_batch: 1}
     layout: {data: 16, tensor: 1}
     software: {base: megatron, zero: 3, recompute: full, overlap_tensor: false}
-- id: megatron-70b-2m-tp8-ring16-zero3
+- id: megatron-70b-2m-tp8-ring16-zero3-whole
   scenario:
-    model: {base: llama-3.1-70b, layers: 4}
+    model: llama-3.1-70b
     gpus: 128
     workload: {context: 2M, batch: 1, micro_batch: 1}
     layout: {data: 1, tensor: 8, ring: 16, exchange: pass_kv}
+    software: {base: megatron, zero: 3, recompute: full, overlap_tensor: false}
+- id: megatron-70b-4m-tp8-ring32-zero3
+  scenario:
+    model: {base: llama-3.1-70b, layers: 12}
+    gpus: 256
+    workload: {context: 4M, batch: 1, micro_batch: 1}
+    layout: {data: 1, tensor: 8, ring: 32, exchange: pass_kv}
     software: {base: megatron, zero: 3, recompute: full, overlap_tensor: false}
 
 # Experts.
@@ -181,6 +188,29 @@
     gpus: 32
     workload: {context: 512K, batch: 1, micro_batch: 1, routing: balanced}
     layout: {data: 1, tensor: 4, ring: 8, expert: 32, exchange: pass_kv, expert_tensor: 1}
+    software: {base: megatron, zero: 1, recompute: full, overlap_tensor: false}
+
+# A small vocabulary moves the peak from the loss into the layers.
+- id: megatron-70b-128k-tp8-full-small-vocabulary
+  scenario:
+    model: {base: llama-3.1-70b, layers: 4, vocab: 1024}
+    gpus: 16
+    workload: {context: 128K, batch: 2, micro_batch: 1}
+    layout: {data: 2, tensor: 8}
+    software: {base: megatron, zero: 1, recompute: full, overlap_tensor: false}
+- id: megatron-8b-256k-ulysses8-small-vocabulary
+  scenario:
+    model: {base: llama-3.1-8b, layers: 4, vocab: 1024}
+    gpus: 8
+    workload: {context: 256K, batch: 1, micro_batch: 1}
+    layout: {data: 1, tensor: 1, ulysses: 8}
+    software: {base: megatron, zero: 1, recompute: selective, overlap_tensor: false}
+- id: megatron-qwen3-235b-256k-ring4-ep16-small-vocabulary
+  scenario:
+    model: {base: qwen3-235b-a22b, layers: 4, vocab: 1024}
+    gpus: 16
+    workload: {context: 256K, batch: 1, micro_batch: 1, routing: balanced}
+    layout: {data: 1, tensor: 4, ring: 4, expert: 16, exchange: pass_kv, expert_tensor: 1}
     software: {base: megatron, zero: 1, recompute: full, overlap_tensor: false}
 
 # Pipelines.

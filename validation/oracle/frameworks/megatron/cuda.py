@@ -78,6 +78,7 @@ def pretend_cuda(tracker: Tracker) -> None:
             "synchronize": nothing,
             "manual_seed": nothing,
             "get_rng_state": nothing,
+            "set_rng_state": nothing,
             "_lazy_call": nothing,
         },
         torch.cuda.random: {"get_rng_state": nothing},
