@@ -2,11 +2,10 @@
 
 import argparse
 import sys
-import traceback
 from importlib.metadata import version
 from pathlib import Path
 
-from .measure import load_driver, measure
+from .measure import in_fork, load_driver, measure
 from .records import Case, frameworks, read_cases, read_record, write_record
 
 GIB = 2**30
@@ -33,6 +32,25 @@ def matches_record(framework: str, measured: Case) -> bool:
     return recorded == measured
 
 
+def run_cases(framework: str, options: argparse.Namespace) -> list[str]:
+    """Returns the ids of those that failed."""
+    cases = read_cases(framework)
+    failed = []
+    for name in options.ids or cases:
+        try:
+            measured = measure(framework, cases[name], options.details)
+        except RuntimeError as error:  # the other cases are still worth running
+            print(f"{name}: {error}", file=sys.stderr, flush=True)
+            failed.append(name)
+            continue
+        print(summary(measured), flush=True)
+        if options.action == "record":
+            record(framework, measured)
+        elif not matches_record(framework, measured):
+            failed.append(name)
+    return failed
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m validation.oracle", description=__doc__)
     parser.add_argument("action", choices=["record", "check"])
@@ -45,21 +63,9 @@ def main() -> int:
 
     failed = []
     for framework in [options.framework] if options.framework else frameworks():
-        cases = read_cases(framework)
-        if unknown := [name for name in options.ids if name not in cases]:
+        if unknown := [name for name in options.ids if name not in read_cases(framework)]:
             parser.error(f"cases/{framework}.yaml has no {', '.join(unknown)}")
-        for name in options.ids or cases:
-            try:
-                measured = measure(framework, cases[name], options.details)
-            except Exception:  # the other cases are still worth running
-                traceback.print_exc()
-                failed.append(name)
-                continue
-            print(summary(measured), flush=True)
-            if options.action == "record":
-                record(framework, measured)
-            elif not matches_record(framework, measured):
-                failed.append(name)
+        failed += in_fork(run_cases, framework, options)  # no framework sees what another has imported
     if failed:
         print(f"failed: {' '.join(failed)}", file=sys.stderr)
     return 1 if failed else 0

@@ -31,7 +31,7 @@ def tensors_in(tree: Any) -> list[torch.Tensor]:
 
 
 def group_size(arguments: dict[str, Any]) -> int:
-    group = arguments.get("process_group", arguments.get("group_name"))
+    group: Any = arguments.get("process_group", arguments.get("group_name"))
     if isinstance(group, str):
         group = _resolve_process_group(group)
     elif isinstance(group, torch.ScriptObject):

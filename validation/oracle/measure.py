@@ -5,6 +5,7 @@ import importlib
 import multiprocessing
 import os
 import traceback
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +16,11 @@ from .details import detail_lines
 from .events import peak_position, running_totals, with_step_repeated
 from .job import Job, read_job
 from .tracker import Tracker
+
+
+def in_fork(function: Callable[..., Any], *args: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fork:
+        return fork.submit(function, *args).result()
 
 
 def load_driver(framework: str) -> ModuleType:
@@ -53,8 +59,7 @@ def measure(framework: str, case: dict[str, Any], details_folder: Path | None) -
     stages = {}
     for stage in sorted({0, job.pipeline - 1}):
         # A process can join one world only, and drivers patch their frameworks.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fork:
-            stages[stage], details = fork.submit(measure_stage, framework, job, stage).result()
+        stages[stage], details = in_fork(measure_stage, framework, job, stage)
         if details_folder:
             name = f"{case['id']}.stage{stage}" if job.pipeline > 1 else case["id"]
             (details_folder / f"{name}.txt").write_text(details)

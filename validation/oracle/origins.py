@@ -1,6 +1,7 @@
 """Says where in the model an operator runs, for the details of a case."""
 
 import bisect
+import re
 import sys
 from types import FrameType
 
@@ -16,7 +17,7 @@ class Origins:
 
     def name_modules(self, model: torch.nn.Module) -> None:
         for path, module in model.named_modules():
-            self._paths[id(module)] = path.replace("._checkpoint_wrapped_module", "") or "root"
+            self._paths[id(module)] = re.sub(r"\._checkpoint_wrapped_module|_orig_mod\.?", "", path) or "root"
 
     def current(self) -> str:
         """The module's path, the autograd node if one is running, and the function that called the operator."""

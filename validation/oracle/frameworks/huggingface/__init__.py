@@ -10,7 +10,6 @@ import torch.distributed as dist
 import torch.nn.functional as F
 from accelerate import FullyShardedDataParallelPlugin, ParallelismConfig
 from accelerate.utils import convert_outputs_to_fp32, fsdp2_prepare_model
-from accelerate.utils.other import compile_regions_fsdp2
 from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.tensor.experimental import context_parallel
 from torch.distributed.tensor.experimental._attention import set_rotate_method
@@ -106,7 +105,7 @@ def trace(job: Job, stage: int, tracker: Tracker) -> None:
     loss_options = {"fused_lm_head": True} if job.software["chunked_loss"] else {}
     if job.software["compile"]:
         compile_without_kernels()
-        compile_regions_fsdp2(model)
+        model = torch.compile(model)
 
     def run_batch() -> None:
         for _ in range(job.micro_batches):
@@ -115,7 +114,7 @@ def trace(job: Job, stage: int, tracker: Tracker) -> None:
 
     with fake_tensors():
         materialize(model)
-        scales = kernels.quantize(model, tracker, is_sharded(job))
+        scales = kernels.quantize(model, tracker)
         if mesh is not None:
             shard(job, model, mesh)
         with tracker.tracking():

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 import transformers
 import triton
+from torch._subclasses.fake_tensor import unset_fake_temporarily
 
 from ...tracker import Tracker
 
@@ -55,14 +56,16 @@ def index_with_full_mask(source: torch.Tensor, indices: list[Any]) -> torch.Tens
     return source.new_empty(mask.numel(), *source.shape[mask.dim() :])
 
 
-def quantize(model: torch.nn.Module, tracker: Tracker, is_sharded: bool) -> list[torch.Tensor]:
+def quantize(model: torch.nn.Module, tracker: Tracker) -> list[torch.Tensor]:
     """Packs the weights of the 4-bit layers, and returns their scales, which FSDP does not shard."""
+    bnb.functional.create_dynamic_map = unset_fake_temporarily()(bnb.functional.create_dynamic_map)  # reads values
     layers = [module for module in model.modules() if isinstance(module, bnb.nn.Linear4bit)]
     for layer in layers:
         packed, layer.quant_state = bnb.functional.quantize_4bit(
             torch.empty(layer.out_features, layer.in_features, dtype=torch.bfloat16),
             quant_type="nf4",
-            quant_storage=torch.bfloat16 if is_sharded else torch.uint8,  # FSDP shards only floating types
+            compress_statistics=True,
+            quant_storage=torch.bfloat16,  # FSDP shards only floating types
         )
         layer.weight = torch.nn.Parameter(packed, requires_grad=False)
 
@@ -75,4 +78,4 @@ def quantize(model: torch.nn.Module, tracker: Tracker, is_sharded: bool) -> list
 
     bnb.nn.modules.fix_4bit_weight_quant_state_from_module = attach_scales
     tracker.stand_ins[torch.ops.bitsandbytes.gemm_4bit.default] = unpack_and_multiply
-    return [layer.quant_state.absmax for layer in layers]
+    return [scales for layer in layers for scales in (layer.quant_state.absmax, layer.quant_state.state2.absmax)]
