@@ -1,5 +1,7 @@
 """megatron-core's GPT model, optimizer and schedules, on Transformer Engine's own Python."""
 
+import warnings
+
 from ...fake_gpu import start_world
 from ...job import Job
 from ...tracker import Tracker
@@ -16,6 +18,7 @@ def fullest_rank(job: Job, stage: int) -> int:
 
 
 def trace(job: Job, stage: int, tracker: Tracker) -> None:
+    warnings.simplefilter("ignore")  # about the missing extensions, and the addresses of fake tensors
     start_world(job.gpus, fullest_rank(job, stage))
     pretend_cuda(tracker)
     fuse_compiled_functions(tracker)

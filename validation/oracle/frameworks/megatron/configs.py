@@ -12,6 +12,10 @@ from ...job import Job
 
 # The switches that a case may set, with the preset's values.
 DEFAULTS = {"base": "megatron", "zero": 1, "recompute": "none", "gradient_bits": 32, "sequence_parallel": True}
+MODEL_KEYS = {
+    *("format_version", "description", "layers", "hidden", "vocab", "heads", "kv_heads", "head_dim", "qk_norm"),
+    *("ffn", "gated", "experts", "top_k", "expert_ffn"),
+}
 FSDP_STRATEGIES = {2: "optim_grads", 3: "optim_grads_params"}
 VOCABULARY_MULTIPLE = 128
 
@@ -82,6 +86,8 @@ def recompute_options(job: Job) -> dict[str, Any]:
 
 def transformer_config(job: Job) -> TransformerConfig:
     model = job.model
+    if unknown := model.keys() - MODEL_KEYS:
+        raise ValueError(f"the Megatron driver does not take model.{min(unknown)}")
     return TransformerConfig(
         num_layers=model["layers"],
         hidden_size=model["hidden"],
@@ -91,7 +97,7 @@ def transformer_config(job: Job) -> TransformerConfig:
         kv_channels=model["head_dim"],
         qk_layernorm="qk_norm" in model,
         normalization="RMSNorm",
-        gated_linear_unit=True,
+        gated_linear_unit=model["gated"],
         activation_func=torch.nn.functional.silu,
         add_bias_linear=False,
         hidden_dropout=0.0,
@@ -104,6 +110,7 @@ def transformer_config(job: Job) -> TransformerConfig:
         bias_activation_fusion=True,
         bias_dropout_fusion=True,
         cross_entropy_loss_fusion=True,
+        # With FSDP's fp32 gradients, the output layer's fused product fails.
         gradient_accumulation_fusion=software_of(job)["zero"] not in FSDP_STRATEGIES,
         tensor_model_parallel_size=job.tensor,
         sequence_parallel=software_of(job)["sequence_parallel"] and job.tensor > 1,

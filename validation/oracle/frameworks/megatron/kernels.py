@@ -9,7 +9,6 @@ import importlib
 import os
 import sys
 import types
-import warnings
 from typing import Any
 from unittest import mock
 
@@ -18,8 +17,8 @@ from torch import Tensor
 
 from .cuda import nothing
 
-CUDNN_VERSION = 91701
-CUBLAS_STREAMS = 4
+CUDNN_VERSION = 91701  # 9.17.1; only the choice of a backend reads it
+CUBLAS_STREAMS = 4  # of grouped products, each with a workspace
 FP32_BYTES = 4
 
 
@@ -102,6 +101,7 @@ def multi_tensor_l2norm(*_args: Any) -> tuple[Tensor, Tensor]:
 
 
 def missing(name: str) -> Any:
+    """Any other name in the extension: a class or enumeration, or a kernel that raises."""
     if name.startswith("__"):
         raise AttributeError(name)
     if name[0].isupper():
@@ -142,9 +142,9 @@ def import_transformer_engine() -> None:
     module_of("fused_weight_gradient_mlp_cuda", wgrad_gemm_accum_fp32=nothing, wgrad_gemm_accum_fp16=nothing)
     sys.modules["transformer_engine.pytorch.onnx_extensions"] = mock.Mock()
     mock.patch.object(triton.runtime.KernelInterface, "__getitem__", lambda *_: nothing).start()
+    sys.modules.pop("transformer_engine", None)  # hidden from other frameworks, for which importing it would fail
     os.environ["NVTE_PROJECT_BUILDING"] = "1"  # loads no CUDA library
-    with warnings.catch_warnings(action="ignore"):  # that the extension is missing
-        mock.patch("transformer_engine.common.load_framework_extension").start()
+    mock.patch("transformer_engine.common.load_framework_extension").start()
     importlib.import_module("transformer_engine.pytorch")
     vars(sys.modules["transformer_engine.pytorch.cpp_extensions"])["__getattr__"] = missing  # it star-imports them
     # It takes a fake tensor for a type that cuDNN does not know.

@@ -46,7 +46,7 @@ def build_models(job: Job, config: Any) -> list[Any]:
 def build_chunks(job: Job, config: Any, tracker: Tracker) -> list[Any]:
     """The models in their data-parallel wrappers, which move the weights into buffers of their own."""
     sharding = configs.data_parallel_config(job)
-    # FSDP returns the first copy of the weights to the driver, so that it leaves no trace in the cache.
+    # FSDP empties the allocator's cache once it has its shards, so the first copy of the weights leaves no trace.
     with tracker.paused() if sharding.use_megatron_fsdp else contextlib.nullcontext():
         models = build_models(job, config)
     wrap = FullyShardedDataParallel if sharding.use_megatron_fsdp else DistributedDataParallel
