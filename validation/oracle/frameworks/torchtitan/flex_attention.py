@@ -23,9 +23,9 @@ def attention_kernel(reads: list[torch.Tensor], writes: list[torch.Tensor]) -> N
     """Keeps its tensors alive for as long as the Triton kernel would."""
 
 
-def call_kernel(reads: Any, writes: list[ir.TensorBox]) -> None:
-    tensors = maybe_realize([leaf for leaf in tree_leaves(reads) if isinstance(leaf, ir.TensorBox)])
-    ir.FallbackKernel.create(torch.ops.oracle.attention_kernel.default, tensors, writes)
+def call_kernel(reads: list[Any], mask_and_options: Any, writes: list[ir.TensorBox]) -> None:
+    mask = [leaf for leaf in tree_leaves(mask_and_options) if isinstance(leaf, ir.TensorBox)]
+    ir.FallbackKernel.create(torch.ops.oracle.attention_kernel.default, maybe_realize(reads + mask), writes)
 
 
 def laid_out_like(tensor: ir.TensorBox, size: Sequence[Any]) -> ir.TensorBox:
@@ -38,7 +38,7 @@ def lower_forward(query: Any, key: Any, value: Any, *mask_and_options: Any) -> t
     rows = query.get_size()[:-1]
     output = laid_out_like(query, [*rows, value.get_size()[-1]])
     log_sum_exp, max_scores = (empty_strided(rows, None, dtype=torch.float32, device=query.get_device()) for _ in "ab")
-    call_kernel([query, key, value, mask_and_options], [output, log_sum_exp, max_scores])
+    call_kernel([query, key, value], mask_and_options, [output, log_sum_exp, max_scores])
     return output, log_sum_exp, max_scores
 
 
@@ -50,7 +50,7 @@ def lower_backward(
     delta = to_dtype(lowerings[aten.sum](lowerings[aten.mul](output, output_gradient), axis=-1), torch.float32)
     delta = ir.ExternKernel.require_contiguous(delta)
     gradients = [laid_out_like(tensor, tensor.get_size()) for tensor in (query, key, value)]
-    call_kernel([query, key, value, log_sum_exp, delta, output_gradient, mask_and_options], gradients)
+    call_kernel([query, key, value, log_sum_exp, delta, output_gradient], mask_and_options, gradients)
     return *gradients, ()
 
 

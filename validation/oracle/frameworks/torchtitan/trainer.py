@@ -1,13 +1,13 @@
 """Builds torchtitan's Trainer on fake tensors. The changes last as long as the process."""
 
 import functools
-import os
 from typing import Any
 from unittest import mock
 
 import torch
 import torch.nn.functional as F
-from torch._subclasses.fake_tensor import FakeTensorMode
+from torch._subclasses.fake_tensor import FakeTensorMode, unset_fake_temporarily
+from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.pipelining import PipelineStage
 from torchtitan.components import metrics
 from torchtitan.distributed import parallel_dims, pipeline_parallel
@@ -20,7 +20,7 @@ from ...fake_gpu import materialize
 
 
 def use_cpu() -> None:
-    os.environ["LOCAL_RANK"] = "0"
+    utils.get_local_device = lambda: torch.device("cpu")
     utils.device_type = parallel_dims.device_type = "cpu"
     utils.device_module = torch.cpu
     utils.get_peak_flops = lambda _: 1.0
@@ -60,6 +60,8 @@ def build_trainer(config: Trainer.Config, fake_mode: FakeTensorMode) -> Trainer:
             return parallelize(model, **kwargs)
 
     use_cpu()
+    # FSDP joins the data and context ranks into one mesh, which reads the values of their ranks.
+    DeviceMesh._flatten = unset_fake_temporarily()(DeviceMesh._flatten)
     config.model_spec.parallelize_fn = parallelize_fake
     # to_empty cannot swap fake tensors in, so they come before the sharding. They have no values to initialise.
     Decoder.to_empty = Decoder.init_weights = lambda *_, **__: None
