@@ -22,6 +22,13 @@
     workload: {context: 32K, batch: 2, micro_batch: 1}
     layout: {data: 2, tensor: 4}
     software: {base: megatron, zero: 1, recompute: none, overlap_tensor: false}
+- id: megatron-8b-32k-tp4-fused-loss
+  scenario:
+    model: {base: llama-3.1-8b, layers: 4}
+    gpus: 8
+    workload: {context: 32K, batch: 2, micro_batch: 1}
+    layout: {data: 2, tensor: 4}
+    software: {base: megatron, zero: 1, recompute: none, overlap_tensor: false, logit_bytes: 10}
 - id: megatron-70b-64k-tp8-selective
   scenario:
     model: {base: llama-3.1-70b, layers: 4}

@@ -11,11 +11,19 @@ from megatron.core.transformer.enums import AttnBackend
 from ...job import Job
 
 # The switches that a case may set, with the preset's values.
-DEFAULTS = {"base": "megatron", "zero": 1, "recompute": "none", "gradient_bits": 32, "sequence_parallel": True}
+DEFAULTS = {
+    "base": "megatron",
+    "zero": 1,
+    "recompute": "none",
+    "gradient_bits": 32,
+    "sequence_parallel": True,
+    "logit_bytes": 6,
+}
 MODEL_KEYS = {
     *("format_version", "description", "layers", "hidden", "vocab", "heads", "kv_heads", "head_dim", "qk_norm"),
     *("ffn", "gated", "experts", "top_k", "expert_ffn"),
 }
+FUSES_LOSS = {6: False, 10: True}  # by logit_bytes: the default cross entropy, and the native fusion
 FSDP_STRATEGIES = {2: "optim_grads", 3: "optim_grads_params"}
 VOCABULARY_MULTIPLE = 128
 
@@ -109,7 +117,7 @@ def transformer_config(job: Job) -> TransformerConfig:
         apply_rope_fusion=True,
         bias_activation_fusion=True,
         bias_dropout_fusion=True,
-        cross_entropy_loss_fusion=True,
+        cross_entropy_loss_fusion=FUSES_LOSS[software_of(job)["logit_bytes"]],
         # With FSDP's fp32 gradients, the output layer's fused product fails.
         gradient_accumulation_fusion=software_of(job)["zero"] not in FSDP_STRATEGIES,
         tensor_model_parallel_size=job.tensor,
