@@ -1,16 +1,19 @@
 """torchtitan's own Trainer, without CUDA graphs."""
 
+import logging
+import warnings
 from typing import Any
 from unittest import mock
 
 import torch
 
-from ...fake_gpu import compile_without_kernels, fake_tensors, start_world
+from ...fake_gpu import fake_tensors, start_world
 from ...job import Job
 from ...tracker import Tracker
 from ...training import train
 from .config import trainer_config
 from .flex_attention import lower_flex_attention_as_on_gpu
+from .inductor import compile_for_triton
 from .trainer import build_trainer
 
 PACKAGES = ("torch", "torchtitan", "spmd_types")
@@ -41,8 +44,11 @@ def balance_experts(job: Job, tracker: Tracker) -> None:
 
 
 def trace(job: Job, stage: int, tracker: Tracker) -> None:
+    # These are about running on a CPU, and about logs and checkpoints.
+    logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore", UserWarning)
     start_world(job.gpus, rank=stage * job.gpus // job.pipeline)
-    compile_without_kernels()  # attention and its mask are compiled in an eager job too
+    compile_for_triton()  # attention and its mask are compiled in an eager job too
     lower_flex_attention_as_on_gpu()
     if job.expert > 1:
         balance_experts(job, tracker)
@@ -56,4 +62,4 @@ def trace(job: Job, stage: int, tracker: Tracker) -> None:
         tracker.phase = "forward"
 
     with fake_mode, tracker.tracking(), mock.patch.object(torch.autograd, "backward", backward):
-        train(tracker, trainer.model_parts, lambda: run_batch(trainer, job), steps=2)
+        train(tracker, trainer.model_parts, lambda: run_batch(trainer, job), steps=2)  # the first step compiles
