@@ -145,6 +145,20 @@
     workload: {context: 1M, batch: 1, micro_batch: 1}
     layout: {ring: 32, exchange: all_gather, data: 1}
     software: {base: torchtitan, zero: 3, recompute: full, compile: false, chunked_loss: true}
+- id: tt-8b-1m-cp32-full-compiled-chunked-4layers
+  scenario:
+    model: {base: llama-3.1-8b, layers: 4}
+    gpus: 32
+    workload: {context: 1M, batch: 1, micro_batch: 1}
+    layout: {ring: 32, exchange: all_gather, data: 1}
+    software: {base: torchtitan, zero: 3, recompute: full, compile: true, chunked_loss: true}
+- id: tt-8b-1m-cp16-full-compiled-chunked
+  scenario:
+    model: llama-3.1-8b
+    gpus: 64
+    workload: {context: 1M, batch: 4, micro_batch: 1}
+    layout: {ring: 16, exchange: all_gather, data: 4}
+    software: {base: torchtitan, zero: 3, recompute: full, compile: true, chunked_loss: true}
 - id: tt-qwen32b-256k-tp2-cp16-none-compiled-chunked-4layers
   scenario:
     model: {base: qwen3-32b, layers: 4}

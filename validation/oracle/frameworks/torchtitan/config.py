@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 from typing import Any
 
+import yaml
 from torchtitan.components.loss import ChunkedLossWrapper, CrossEntropyLoss
 from torchtitan.components.optimizer import default_adamw
 from torchtitan.config import CompileConfig, DebugConfig, ParallelismConfig, TrainingConfig
@@ -11,12 +12,11 @@ from torchtitan.distributed.activation_checkpoint import FullAC, SelectiveAC
 from torchtitan.models import deepseek_v3, llama3, qwen3
 from torchtitan.trainer import Trainer
 
-from ...job import Job
+from ...job import MODEL_PRESETS, Job
 
 FLAVORS = {
     "llama-3.1-8b": (llama3, "8B"),
     "llama-3.1-70b": (llama3, "70B"),
-    "llama-3.1-405b": (llama3, "405B"),
     "qwen3-32b": (qwen3, "32B"),
     "qwen3-235b-a22b": (qwen3, "235B-A22B"),
     "deepseek-v2-lite": (deepseek_v3, "16B"),
@@ -27,6 +27,16 @@ SOFTWARE_KEYS = {"base", "zero", "shard_group", "recompute", "compile", "chunked
 
 
 def check_supported(job: Job) -> None:
+    """Refuses what would otherwise be recorded as if it had been run."""
+    preset = yaml.safe_load((MODEL_PRESETS / f"{job.model_name}.yaml").read_text())
+    layers = job.model["layers"]
+    if job.model_name not in FLAVORS or job.model != preset | {"layers": layers} or layers > preset["layers"]:
+        raise ValueError(f"the torchtitan driver takes {', '.join(FLAVORS)}, with no change but fewer layers")
+    chunks = job.pipeline * job.virtual_stages
+    if chunks > 1 and (not job.stage_layers or (len(job.stage_layers), sum(job.stage_layers)) != (chunks, layers)):
+        raise ValueError(f"layout.stage_layers must divide {layers} layers among {chunks} chunks")
+    if job.software.get("shard_group", 0) % job.ring:
+        raise ValueError("software.shard_group must be a multiple of the ring, over which torchtitan always shards")
     if unknown := job.software.keys() - SOFTWARE_KEYS:
         raise ValueError(f"the torchtitan driver does not read software.{min(unknown)}")
     if job.software["zero"] not in (0, 2, 3):
@@ -57,8 +67,8 @@ def chunk_modules(stage_layers: list[int]) -> list[list[str]]:
 
 def parallelism_config(job: Job) -> ParallelismConfig:
     zero = job.software["zero"]
-    # FSDP always shards over the context ranks as well.
-    data_shards = 1 if zero == 0 else job.software.get("shard_group", 0) // job.ring or job.data
+    shard_group = job.software.get("shard_group") or job.data * job.ring
+    data_shards = 1 if zero == 0 else shard_group // job.ring
     return ParallelismConfig(
         data_parallel_replicate_degree=job.data // data_shards,
         data_parallel_shard_degree=data_shards,

@@ -37,7 +37,8 @@ def lower_forward(query: Any, key: Any, value: Any, *mask_and_options: Any) -> t
     query, key, value = maybe_realize([query, key, value])
     rows = query.get_size()[:-1]
     output = laid_out_like(query, [*rows, value.get_size()[-1]])
-    log_sum_exp, max_scores = (empty_strided(rows, None, dtype=torch.float32, device=query.get_device()) for _ in "ab")
+    log_sum_exp = empty_strided(rows, None, dtype=torch.float32, device=query.get_device())
+    max_scores = empty_strided(rows, None, dtype=torch.float32, device=query.get_device())
     call_kernel([query, key, value], mask_and_options, [output, log_sum_exp, max_scores])
     return output, log_sum_exp, max_scores
 

@@ -34,18 +34,23 @@ def fp32_gate(gate: torch.nn.Linear, rows: torch.Tensor) -> torch.Tensor:
     return F.linear(rows.float(), gate.weight.float())
 
 
-def stage_with_known_shapes(
-    config: Trainer.Config, model: Any, index: int, stages: int, *args: Any, **kwargs: Any
-) -> PipelineStage:
+class FakeStage(PipelineStage):
     """A real stage learns its shapes from its neighbours in the first step. A fake process group cannot tell it."""
-    parallelism = config.parallelism
-    sequences = parallelism.pipeline_parallel_microbatch_size
-    tokens = config.training.seq_len // parallelism.context_parallel_degree
-    shape = sequences, tokens // parallelism.tensor_parallel_degree, config.model_spec.model.dim
-    hidden = torch.empty(shape, dtype=torch.bfloat16, device="meta", requires_grad=True)
-    received = torch.empty(sequences, tokens, dtype=torch.int64, device="meta") if index == 0 else hidden
-    # The last stage sends nothing, so the shape of its output is not read.
-    return PipelineStage(model, index, stages, *args, input_args=received, output_args=hidden, **kwargs)
+
+    def __init__(self, config: Trainer.Config, model: Decoder, index: int, *args: Any, **kwargs: Any) -> None:
+        parallelism = config.parallelism
+        sequences = parallelism.pipeline_parallel_microbatch_size
+        tokens = config.training.seq_len // parallelism.context_parallel_degree
+        shape = sequences, tokens // parallelism.tensor_parallel_degree, config.model_spec.model.dim
+        hidden = torch.empty(shape, dtype=torch.bfloat16, device="meta", requires_grad=True)
+        received = torch.empty(sequences, tokens, dtype=torch.int64, device="meta") if index == 0 else hidden
+        # The last stage sends nothing, so the shape of its output is not read.
+        super().__init__(model, index, *args, input_args=received, output_args=hidden, **kwargs)
+
+    def _output_slot_is_releasable(self, output: torch.Tensor) -> Any:
+        """A stage frees an output once it is sent, unless it is of a subclass, as a fake tensor is."""
+        with unset_fake_temporarily():
+            return super()._output_slot_is_releasable(torch.empty(0))
 
 
 def build_trainer(config: Trainer.Config, fake_mode: FakeTensorMode) -> Trainer:
@@ -65,7 +70,7 @@ def build_trainer(config: Trainer.Config, fake_mode: FakeTensorMode) -> Trainer:
     config.model_spec.parallelize_fn = parallelize_fake
     # to_empty cannot swap fake tensors in, so they come before the sharding. They have no values to initialise.
     Decoder.to_empty = Decoder.init_weights = lambda *_, **__: None
-    pipeline_parallel.PipelineStage = functools.partial(stage_with_known_shapes, config)
+    pipeline_parallel.PipelineStage = functools.partial(FakeStage, config)
     # These read files, and hold nothing on the GPU.
     config.tokenizer = config.dataloader = mock.Mock()
     config.model_spec.state_dict_adapter = None
