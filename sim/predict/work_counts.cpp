@@ -1,6 +1,7 @@
 #include "sim/predict/work_counts.hpp"
 
 #include "sim/workload/documents/documents.hpp"
+#include "sim/workload/documents/padded_batches.hpp"
 #include "sim/workload/layers/attention.hpp"
 #include "sim/workload/layers/counts.hpp"
 
@@ -25,10 +26,18 @@ double flops_of(const Job& job, const Sequence& sequence) {
   return (job.software.lora_rank > 0 ? 2 : 3) * (flops.linear + flops.head) + 3 * flops.attention;
 }
 
+double mean_sample_flops(const Job& job, Mask mask) {
+  constexpr int bands = 16;  // one would do, but for windows
+  double flops = 0;
+  for (const std::int64_t tokens : typical_sample_tokens(job, bands)) flops += flops_of(job, {tokens, mask});
+  return flops / bands;
+}
+
 }  // namespace
 
 double useful_flops_per_sequence(const Job& job, const Partition& partition) {
   const Workload& workload = job.workload;
+  if (is_padded(workload)) return mean_sample_flops(job, partition.mask);
   const std::int64_t cached = workload.kind == WorkloadKind::decode ? workload.context - 1 : workload.cached;
   const int samples = workload.document_samples.empty() ? 1 : partition.variants * partition.draws;
   double flops = 0;
@@ -40,6 +49,7 @@ double useful_flops_per_sequence(const Job& job, const Partition& partition) {
 }
 
 double step_tokens(const Workload& workload, const Partition& partition) {
+  if (is_padded(workload)) return partition.batch * mean_sample_tokens(workload);
   return 1.0 * partition.batch * (workload.kind == WorkloadKind::decode ? 1 : workload.context - workload.cached);
 }
 

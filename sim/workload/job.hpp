@@ -35,6 +35,7 @@ struct Workload {
   std::vector<std::int64_t> document_counts;   // how many documents have each of those; empty: one
   std::string document_column;                 // the file's names for the two, where it had a header
   std::string document_count_column;
+  bool padded = false;     // each sequence is one drawn length, padded to the longest of its micro-batch
   Memo draws;              // of documents
   std::uint32_t seed = 1;  // of document sampling and natural routing
 
@@ -50,6 +51,11 @@ constexpr bool is_inference(WorkloadKind kind) { return kind == WorkloadKind::pr
 inline bool runs_backward(const Workload& workload) {
   return workload.kind == WorkloadKind::train || (workload.kind == WorkloadKind::attention && workload.backward);
 }
+
+inline bool is_padded(const Workload& workload) { return workload.padded && !workload.document_samples.empty(); }
+
+/// Another context would not be the same data at another length.
+inline bool has_fixed_length(const Workload& workload) { return !workload.documents.empty() || is_padded(workload); }
 
 enum class Axis { tensor, ulysses, ring, data, pipeline };
 template <>

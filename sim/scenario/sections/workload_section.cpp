@@ -106,6 +106,14 @@ Node documents_schema() {
                                                       {"count_column", as::text().schema}}))});
 }
 
+void settle_padded(const Node& node, Workload& workload) {
+  if (workload.kind != WorkloadKind::train) throw node.error("only training has padded batches; leave it out");
+  if (workload.document_samples.empty()) {
+    throw node.error("needs the samples' lengths; set workload.documents to a file of lengths or to {sample: [...]}");
+  }
+  if (workload.context == 0) workload.context = std::ranges::max(workload.document_samples);
+}
+
 }  // namespace
 
 const Fields<Workload>& workload_fields() {
@@ -121,6 +129,8 @@ const Fields<Workload>& workload_fields() {
       {"backward", "attention workloads: false runs the forward pass only", &W::backward, as::flag()},
       {"documents", "lengths of the packed documents, a file of lengths to sample, or {sample: [...], counts: [...]}",
        documents_schema(), read_documents, write_documents},
+      {"padded", "each sequence is one length drawn from documents, padded to the longest of its micro-batch",
+       &W::padded, as::flag()},
       {"seed", "of document sampling and natural routing", &W::seed, as::count(0, UINT32_MAX)},
       {"cached", "prefill: tokens of the context already in the KV cache", &W::cached, as::count(0, max_context)},
       {"chunk", "prefill: new tokens in each pass through the model; 0: all", &W::chunk, as::count(0, max_context)},
@@ -134,6 +144,7 @@ const Fields<Workload>& workload_fields() {
 Workload read_workload(const Node& node) {
   Workload workload;
   read_fields(node, workload_fields(), workload);
+  if (workload.padded) settle_padded(node.at("padded"), workload);
   if (workload.documents.empty()) return workload;
   const std::int64_t total = std::reduce(workload.documents.begin(), workload.documents.end());
   if (total > max_context) throw node.at("documents").error(fmt::format("the lengths add up to over {}", max_context));

@@ -34,6 +34,8 @@ class LengthDistribution {
   }
 
   std::int64_t longest() const { return lengths_.back(); }
+  const std::vector<std::int64_t>& lengths() const { return lengths_; }
+  const std::vector<double>& shares_up_to() const { return shares_up_to_; }
   double mean_tokens() const { return mean_tokens_; }
   std::int64_t drawn(std::uint64_t bits) const;
 

@@ -8,6 +8,7 @@
 #include "sim/core/arithmetic.hpp"
 #include "sim/workload/documents/cut_documents.hpp"
 #include "sim/workload/documents/documents.hpp"
+#include "sim/workload/documents/padded_batches.hpp"
 #include "sim/workload/layout/legality.hpp"
 
 namespace ringsim {
@@ -18,13 +19,16 @@ std::int64_t piece_tokens(const Workload& workload) {
   return workload.chunk > 0 ? std::min(workload.chunk, fresh) : fresh;
 }
 
-RingSequence ring_sequence(const LayerContext& context, const Partition& partition, int sample) {
+RingSequence ring_sequence(const LayerContext& context, const Partition& partition, std::optional<int> chosen) {
   const Workload& workload = context.workload;
+  const int sample = chosen.value_or(0);
   RingSequence sequence{.ranks = context.layout.ring,
                         .layout = context.layout.tokens,
                         .mask = partition.mask,
                         .splits_documents = context.software.splits_documents};
-  if (workload.cached > 0 || workload.chunk > 0) {
+  if (is_padded(workload)) {
+    sequence.documents = {chosen ? partition.padded_lengths[sample] : partition.queries};
+  } else if (workload.cached > 0 || workload.chunk > 0) {
     sequence.cached = workload.cached + sample * piece_tokens(workload);
     sequence.documents = {std::min(piece_tokens(workload), workload.context - sequence.cached)};
   } else {
@@ -35,6 +39,20 @@ RingSequence ring_sequence(const LayerContext& context, const Partition& partiti
   const bool splits_over_tensor = context.software.sequence_parallel && workload.kind != WorkloadKind::attention;
   return padded(std::move(sequence),
                 std::int64_t{context.layout.ulysses} * (splits_over_tensor ? context.layout.tensor : 1));
+}
+
+void set_queries(const Job& job, std::optional<int> sample, Partition& partition) {
+  partition.queries = query_count(ring_sequence(job, partition, sample));
+  partition.tokens = partition.micro_batch * (partition.queries / (job.layout.ulysses * job.layout.ring));
+}
+
+void split_padded_batch(const Job& job, Partition& partition) {
+  partition.padded_lengths = padded_lengths(job, partition.data, partition.micro_batches);
+  partition.variants = partition.padded_lengths.size();
+  partition.queries = job.workload.context;
+  partition.padding = query_count(ring_sequence(job, partition, {})) - job.workload.context;
+  partition.queries = longest_sample_tokens(job.workload);
+  set_queries(job, {}, partition);
 }
 
 void split_batch(const Job& job, Partition& partition) {
@@ -129,6 +147,10 @@ Partition partition_of(const Job& job, const LayerRuns& layers) {
   partition.schedule = {layout.pipeline, layout.virtual_stages,
                         job.workload.kind == WorkloadKind::decode ? 1 : partition.micro_batches,
                         job.workload.kind == WorkloadKind::train};
+  if (is_padded(job.workload)) {
+    split_padded_batch(job, partition);
+    return partition;
+  }
   partition.variants = partition.pieces;
   if (!job.workload.document_samples.empty()) {
     partition.draws = std::min(partition.data, sampled_replicas);
@@ -138,14 +160,24 @@ Partition partition_of(const Job& job, const LayerRuns& layers) {
     partition.queries = 1;
     partition.tokens = ceil_div(partition.micro_batch, context_ranks);
   } else {
-    partition.queries = query_count(ring_sequence(job, partition, 0));
+    set_queries(job, 0, partition);
     const std::int64_t last_queries =
         partition.pieces == 1 ? partition.queries : query_count(ring_sequence(job, partition, partition.pieces - 1));
     partition.padding =
         (partition.pieces - 1) * partition.queries + last_queries - (job.workload.context - job.workload.cached);
-    partition.tokens = partition.micro_batch * (partition.queries / context_ranks);
   }
   return partition;
+}
+
+Partition variant_partition(const Job& job, Partition partition, int variant) {
+  set_queries(job, variant * partition.draws, partition);
+  return partition;
+}
+
+double mean_pass_tokens(const Partition& partition) {
+  const std::vector<std::int64_t>& lengths = partition.padded_lengths;
+  if (lengths.empty()) return partition.tokens;
+  return std::accumulate(lengths.begin(), lengths.end(), 0.0) / lengths.size() / partition.queries * partition.tokens;
 }
 
 std::vector<int> even_stage_layers(int layers, int chunks) {
@@ -155,7 +187,7 @@ std::vector<int> even_stage_layers(int layers, int chunks) {
 }
 
 AttentionScheme attention_scheme(const LayerContext& context, const Partition& partition, const Attention& attention,
-                                 int sample) {
+                                 std::optional<int> sample) {
   const Software& software = context.software;
   const int heads = attention.heads / context.layout.tensor;
   const bool is_flat = context.layout.inner_ring == context.layout.ring || context.layout.inner_ring == 1;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "sim/schedule/attention_schedule.hpp"
@@ -51,6 +52,8 @@ struct Partition {
 
   int variants = 1;  // micro-batches that differ in their documents, or in their piece of a prefill
   int draws = 1;     // replicas that differ in their documents
+  // Of a padded batch's variants. `queries` and `tokens` are then those of the longest sample, which decides memory.
+  std::vector<std::int64_t> padded_lengths;
 
   std::vector<const Layer*> kinds;  // the distinct layers
   std::vector<std::vector<LayerRun>> chunks;
@@ -63,15 +66,22 @@ Partition partition_of(const Job& job);
 /// The same for a search, which need not compare the model's layers again for each candidate.
 Partition partition_of(const Job& job, const LayerRuns& layers);
 
+/// With the queries and tokens of one variant: a prefill's piece, or a padded micro-batch.
+Partition variant_partition(const Job& job, Partition partition, int variant);
+
+/// On one tensor group, over the passes of a padded batch; otherwise `tokens`.
+double mean_pass_tokens(const Partition& partition);
+
 int replicas_of(int gpus, const Layout& layout);
 
 /// Layers of each chunk where the user gives none. The chunks with the head and the embedding are the first to go
 /// short.
 std::vector<int> even_stage_layers(int layers, int chunks);
 
-/// One attention layer of one context-parallel group. `sample` is variant x draws + draw.
+/// One attention layer of one context-parallel group. `sample` is variant x draws + draw; without one, it is the
+/// sequence that has the partition's `queries`.
 AttentionScheme attention_scheme(const LayerContext& context, const Partition& partition, const Attention& attention,
-                                 int sample = 0);
+                                 std::optional<int> sample = {});
 
 /// The layer that an attention workload runs: the first with the widest view.
 const Attention& widest_attention(const Model& model);

@@ -19,8 +19,12 @@ class StepBuilder {
         machine_(machine),
         step_(step),
         programs_(layer_programs(job, partition)),
+        common_units_(programs_.units.size()),
         layers_(job, partition, step) {
-    if (partition.pieces > 1) add_last_piece();
+    for (int variant = first_variant_with_units(); variant < partition.variants; ++variant) {
+      for (LayerProgram& unit : layer_programs(job, variant_partition(job, partition, variant)).units)
+        programs_.units.push_back(std::move(unit));
+    }
     for (const LayerProgram& unit : programs_.units)
       weight_shards_.push_back(weight_shards(job, partition, step.placement, unit.weights));
   }
@@ -66,17 +70,17 @@ class StepBuilder {
     int rest = -1;
   };
 
-  /// A prefill's last piece may be shorter than the others, so it gets units of its own.
-  void add_last_piece() {
-    Partition last = partition_;
-    last.queries = job_.workload.context - job_.workload.cached + last.padding - (last.pieces - 1) * last.queries;
-    last.tokens = last.tokens * last.queries / partition_.queries;
-    last_piece_units_ = programs_.units.size();
-    for (LayerProgram& unit : layer_programs(job_, last).units) programs_.units.push_back(std::move(unit));
+  /// A variant of another length than the partition's gets units of its own, after the common ones. Those are all the
+  /// variants of a padded batch, and a prefill's last piece.
+  int first_variant_with_units() const {
+    if (is_padded(job_.workload)) return 0;
+    return partition_.pieces > 1 ? partition_.pieces - 1 : partition_.variants;
   }
 
+  int first_unit_of(int variant) const { return std::max(0, variant - first_variant_with_units() + 1) * common_units_; }
+
   BlockList plain_pass(int chunk, Pass pass, int variant) {
-    const int first_unit = variant == partition_.pieces - 1 ? last_piece_units_ : 0;
+    const int first_unit = first_unit_of(variant);
     BlockList blocks;
     for (const LayerRun& run : programs_.chunks[chunk])
       blocks.push_back({plain(first_unit + run.kind, pass, variant).block, run.count});
@@ -88,7 +92,8 @@ class StepBuilder {
     BlockList blocks;
     const auto add = [&](int unit, int count, bool can_hide) {
       if (count == 0) return;
-      const Carrier& both = carrier(unit, pass, variant, can_hide && job_.software.overlap_data);
+      const Carrier& both =
+          carrier(first_unit_of(variant) + unit, pass, variant, can_hide && job_.software.overlap_data);
       blocks.push_back({both.block, count});
       if (both.rest >= 0) exposed.push_back({both.rest, count});
     };
@@ -208,7 +213,7 @@ class StepBuilder {
   Machine& machine_;
   Step& step_;
   LayerPrograms programs_;
-  int last_piece_units_ = 0;  // where they start
+  int common_units_;
   LayerLowering layers_;
   std::vector<std::array<WeightShard, 2>> weight_shards_;  // of each unit
   std::map<std::tuple<int, Pass, int>, Built> plain_;
@@ -243,7 +248,7 @@ Step build_step(const Job& job, const Partition& partition, Machine& machine, De
   step.stages.resize(schedule.stages());
   step.groups_in_flight = partition.micro_batches / schedule.micro_batches();
   // Without sequence parallelism too, each tensor rank sends only its share.
-  step.boundary_bytes = element_bytes * partition.tokens * job.model.hidden / job.layout.tensor;
+  step.boundary_bytes = element_bytes * mean_pass_tokens(partition) * job.model.hidden / job.layout.tensor;
   step.blocking_sends = !job.software.overlap_pipeline;
 
   StepBuilder builder(job, partition, machine, step);
