@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Tests the memory oracle, and reruns a few of its cases against the record; with --all, every case.
-# ORACLE_ENV names a Python environment that already has validation/oracle/requirements.txt.
+# ORACLE_ENV names a Python environment that was set up as below.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,13 +9,15 @@ if [[ $# -gt 1 || ${1:---all} != --all ]]; then
   exit 2
 fi
 
-requirements=validation/oracle/requirements.txt
+pins() { cat validation/oracle/requirements*.txt; }
 environment=${ORACLE_ENV:-.cache/oracle}
-if [[ -z ${ORACLE_ENV:-} ]] && ! cmp -s $requirements "$environment/requirements.txt"; then
+if [[ -z ${ORACLE_ENV:-} ]] && ! cmp -s <(pins) "$environment/pins"; then
   scripts/install-deps.sh lint
   python3 -m venv --clear "$environment"
-  "$environment/bin/pip" install --quiet --disable-pip-version-check --no-compile --no-deps -r $requirements
-  cp $requirements "$environment"
+  install=("$environment/bin/pip" install --quiet --disable-pip-version-check --no-compile --no-deps)
+  "${install[@]}" -r validation/oracle/requirements.txt
+  "${install[@]}" -r validation/oracle/requirements-megatron.txt --target "$environment/megatron"
+  pins >"$environment/pins"
 fi
 python=$environment/bin/python
 

@@ -13,7 +13,9 @@ class RecordsTest(unittest.TestCase):
             self.assertEqual(recorded, {name: case["scenario"] for name, case in read_cases(framework).items()})
 
     def test_the_recorded_releases_are_the_pinned_ones(self) -> None:
-        pins = (CASES.parent / "requirements.txt").read_text().replace("_", "-").splitlines()
+        pins = (
+            "".join(path.read_text() for path in CASES.parent.glob("requirements*.txt")).replace("_", "-").splitlines()
+        )
         for framework in frameworks():
             for package, version in read_record(framework)[0].items():
                 self.assertIn(f"{package}=={version}".replace("_", "-"), pins)

@@ -34,6 +34,7 @@ def matches_record(framework: str, measured: Case) -> bool:
 
 def run_cases(framework: str, options: argparse.Namespace) -> list[str]:
     """Returns the ids of those that failed."""
+    load_driver(framework)  # the forks share its imports
     cases = read_cases(framework)
     failed = []
     for name in options.ids or cases:

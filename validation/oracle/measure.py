@@ -1,9 +1,11 @@
 """Runs a case through its framework's driver."""
 
+import functools
 import gc
 import importlib
 import multiprocessing
 import os
+import sys
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -23,8 +25,10 @@ def in_fork(function: Callable[..., Any], *args: Any) -> Any:
         return fork.submit(function, *args).result()
 
 
+@functools.cache
 def load_driver(framework: str) -> ModuleType:
     os.environ["HF_HUB_OFFLINE"] = "1"  # importing bitsandbytes would ask the Hub for a kernel
+    sys.path.append(str(Path(sys.prefix, framework)))  # packages that the other frameworks must not find
     return importlib.import_module(f".frameworks.{framework}", __package__)
 
 
@@ -55,7 +59,6 @@ def measure_stage(framework: str, job: Job, stage: int) -> tuple[dict[str, Any],
 def measure(framework: str, case: dict[str, Any], details_folder: Path | None) -> dict[str, Any]:
     """The case with the figures of its fuller end stage: the first holds the most micro-batches, the last the loss."""
     job = read_job(case["scenario"])
-    load_driver(framework)  # the forks share its imports
     stages = {}
     for stage in sorted({0, job.pipeline - 1}):
         # A process can join one world only, and drivers patch their frameworks.
