@@ -34,7 +34,7 @@ PlanRequest completed_request(const Scenario& scenario, PlanRequest request) {
   }
   // A file's context is the one that `run` uses; a plan keeps only one that is asked of it.
   const bool asks_context = request.context || scenario.overridden.contains("workload.context");
-  if (!request.context && (asks_context || !job.workload.documents.empty())) request.context = job.workload.context;
+  if (!request.context && (asks_context || has_fixed_length(job.workload))) request.context = job.workload.context;
   if (request.gpu_counts.empty() && job.gpus > 0 && (scenario.overridden.contains("gpus") || !asks_context)) {
     request.gpu_counts = {job.gpus};
   }

@@ -42,7 +42,7 @@ ContextCurves context_curves(const Plan& plan, const Runtime& runtime) {
   const Prediction& answer = *plan.answer()->prediction;
   const Workload& workload = answer.job.workload;
   ContextCurves curves{{answer}, {answer}};
-  if (!workload.documents.empty()) return curves;
+  if (has_fixed_length(workload)) return curves;
   Search search = search_beside(plan, answer, runtime);
   Search kept(answer.job, {true, true, true, true, true}, HUGE_VAL, runtime);
   const std::int64_t below = power_of_two_up_to(workload.context - 1);

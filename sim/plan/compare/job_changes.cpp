@@ -86,7 +86,8 @@ void add_workload_changes(JobChanges& changes, const Job& from, const Job& to) {
   const std::size_t first = changes.size();
   add_each_key(changes, "workload", workload_fields(), [](auto& job) -> auto& { return job.workload; }, from, to);
   // Listed documents add up to the context, and each kind of workload has keys of its own.
-  if (from.workload.kind != to.workload.kind || from.workload.documents != to.workload.documents) {
+  if (from.workload.kind != to.workload.kind || from.workload.padded != to.workload.padded ||
+      from.workload.documents != to.workload.documents) {
     join_changes(changes, first, "workload", [&to](Job& job) { job.workload = to.workload; });
   }
 }

@@ -79,7 +79,7 @@ std::int64_t largest_fitting_batch(Job job, const Memory& memory) {
 }  // namespace
 
 std::optional<std::int64_t> longest_context_in_layout(Job job) {
-  if (!job.workload.documents.empty()) return std::nullopt;
+  if (has_fixed_length(job.workload)) return std::nullopt;
   const int index = last_passing(0, last_grid_index, [&](int tried) {
     job.workload.context = grid_context(tried);
     return job.workload.context <= job.workload.cached || is_legal_and_fits(job);

@@ -47,7 +47,8 @@ std::string node_phrase(const Fabric& fabric) {
 std::string workload_phrase(const Workload& workload) {
   std::string text = fmt::format("{} in {}, {} mask", name_of(workload.kind), name_of(workload.precision),
                                  *workload.mask == Mask::causal ? "causal" : "no");
-  if (!workload.documents.empty() || !workload.document_samples.empty()) text += ", packed documents";
+  if (!workload.documents.empty() || !workload.document_samples.empty())
+    text += is_padded(workload) ? ", padded batches" : ", packed documents";
   if (workload.cached > 0) text += fmt::format(", {} tokens already cached", format_count(workload.cached));
   return text;
 }

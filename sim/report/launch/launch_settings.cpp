@@ -15,7 +15,7 @@ void add_common_gaps(std::vector<std::string>& unmatched, const Job& job, const 
   }
   if (software.optimizer != Optimizer::adamw) unmatched.push_back("the optimizer " + name_of(software.optimizer));
   if (software.lora_rank > 0) unmatched.emplace_back("LoRA");
-  if (!job.workload.documents.empty() || !job.workload.document_samples.empty()) {
+  if (!job.workload.documents.empty() || (!job.workload.document_samples.empty() && !is_padded(job.workload))) {
     unmatched.emplace_back("masks for packed documents");
   }
 }
