@@ -7,6 +7,7 @@
 #include "sim/workload/layers/part_kind.hpp"
 #include "sim/workload/layout/sharding.hpp"
 #include "sim/workload/memory/engine_limits.hpp"
+#include "sim/workload/memory/host_memory.hpp"
 
 namespace ringsim {
 namespace {
@@ -25,7 +26,8 @@ struct UnitBytes {
   double weights = 0;
   double gradients = 0;
   double optimizer = 0;
-  double host = 0;
+  double weight_shard = 0;
+  double trained_shard = 0;     // parameters
   double gathered_weights = 0;  // while it runs
   double whole_gradients = 0;   // until they are reduced
   double kept = 0;              // for each micro-batch
@@ -66,12 +68,14 @@ void add_weights(UnitBytes& bytes, const Software& software, const WeightShard& 
   const bool offloads_optimizer = offloads(software, Offload::optimizer);
   const bool is_gathered = offloads_weights || (software.zero == 3 && shards > 1);
   const double cast_bytes = is_gathered && software.gathers_from_master ? element_bytes * shard.trained_parameters : 0;
-  (offloads_weights ? bytes.host : bytes.weights) +=
-      (shard.weight_bytes - cast_bytes) / (software.zero == 3 ? shards : 1);
-  (offloads_optimizer && software.zero >= 2 ? bytes.host : bytes.gradients) +=
-      shard.gradient_bytes / (software.zero >= 2 ? shards : 1);
-  (offloads_optimizer ? bytes.host : bytes.optimizer) +=
-      shard.trained_parameters * optimizer_bytes_per_parameter(software) / shards;
+  const double weight_bytes = (shard.weight_bytes - cast_bytes) / (software.zero == 3 ? shards : 1);
+  bytes.weight_shard += weight_bytes;
+  bytes.trained_shard += shard.trained_parameters / shards;
+  if (!offloads_weights) bytes.weights += weight_bytes;
+  if (!offloads_optimizer || software.zero < 2)
+    bytes.gradients += shard.gradient_bytes / (software.zero >= 2 ? shards : 1);
+  if (!offloads_optimizer)
+    bytes.optimizer += shard.trained_parameters * optimizer_bytes_per_parameter(software) / shards;
   if (software.gradient_buckets && software.zero < 2 && shards * shard.replicas.size > 1)
     bytes.gradients += element_bytes * shard.trained_parameters;
   if (is_gathered) bytes.gathered_weights += shard.weight_bytes;
@@ -142,6 +146,7 @@ Memory stage_memory(const Job& job, const Partition& partition, const LayerProgr
   Memory memory{.stage = stage};
   std::vector<double> kept(job.layout.virtual_stages);
   std::vector<double> offloaded(job.layout.virtual_stages);
+  Offloadable offloadable;
   TransientBytes transient;
   double largest_unit = 0;
   double largest_gradients = 0;
@@ -153,7 +158,8 @@ Memory stage_memory(const Job& job, const Partition& partition, const LayerProgr
       memory[MemoryItem::weights] += run.count * unit.weights;
       memory[MemoryItem::gradients] += run.count * unit.gradients;
       memory[MemoryItem::optimizer] += run.count * unit.optimizer;
-      memory.host_bytes += run.count * unit.host;
+      offloadable.weight_bytes += run.count * unit.weight_shard;
+      offloadable.trained_parameters += run.count * unit.trained_shard;
       memory.sequence_bytes += run.count * unit.cache;
       kept[turn] += run.count * unit.kept;
       offloaded[turn] += run.count * unit.offloaded;
@@ -182,7 +188,13 @@ Memory stage_memory(const Job& job, const Partition& partition, const LayerProgr
   // An engine's fraction bounds its tensors. The CUDA context and the graphs lie in the rest of the memory.
   const double outside_bytes = job.cluster.gpu.memory_bytes - memory.limit_bytes;
   memory.reserve_bytes = std::max(software.runtime_reserve_bytes - outside_bytes, 0.0);
-  memory.host_bytes += most_in_flight(partition.schedule, stage, offloaded);
+  if (software.offload.empty()) return memory;
+  offloadable.checkpoint_bytes = most_in_flight(partition.schedule, stage, offloaded);
+  offloadable.matrix_parameters =
+      commonest_matrix_parameters(job.model) / job.layout.tensor / (software.zero == 3 ? partition.shard_group : 1);
+  offloadable.one_checkpoint_bytes =
+      element_bytes * partition.tokens * job.model.hidden / (software.sequence_parallel ? job.layout.tensor : 1);
+  memory.host_bytes = host_bytes(software, offloadable);
   return memory;
 }
 
