@@ -77,9 +77,9 @@ class RINGSIM_API PredictionResult : public detail::Shared<detail::PredictionSta
 
   /// Of the fullest GPU, at its peak.
   struct Memory {
-    double peak_bytes = 0;      // of tensors
-    double reserved_bytes = 0;  // with what the allocator holds back
-    double needed_bytes = 0;    // with the runtime's own
+    double peak_bytes = 0;      // allocated to tensors
+    double reserved_bytes = 0;  // with the allocator's cache, which it gives back before it fails
+    double needed_bytes = 0;    // the least that the allocator runs in, with the runtime's own; it decides the verdict
     double available_bytes = 0;
     double host_bytes = 0;                     // offloaded by the fullest node
     std::map<std::string, double> item_bytes;  // "weights", "activations" and so on; they add up to the peak
@@ -91,9 +91,10 @@ class RINGSIM_API PredictionResult : public detail::Shared<detail::PredictionSta
   /// Also where it is tight.
   bool fits() const;
 
-  // These four are empty where the job does not fit.
+  // These five are empty where the job does not fit.
   std::optional<double> step_time_s() const;
   std::optional<double> tokens_per_s() const;
+  std::optional<double> tokens_per_s_per_gpu() const;
   std::optional<double> mfu() const;
   /// Where a real run's time is likely to lie, unless outside_validation() has entries. Ideal software has none.
   std::optional<std::pair<double, double>> step_time_range_s() const;
@@ -137,6 +138,7 @@ class RINGSIM_API PlanResult : public detail::Shared<detail::PlanState> {
     std::string plan;  // its name, among several
     int gpus = 0;
     std::optional<PredictionResult> prediction;  // of the fastest layout; empty if none will do
+    std::optional<Verdict> verdict;              // in a row that memory leaves empty: of the leanest layout
     Limit limit = Limit::none;
     std::string reason;                 // under Limit::layout, why that count is not legal
     std::vector<std::string> remedies;  // where memory leaves the row empty
@@ -192,8 +194,10 @@ class RINGSIM_API SweepResult : public detail::Shared<detail::SweepState> {
     Verdict verdict = Verdict::does_not_fit;
     std::optional<double> step_time_s;
     std::optional<double> tokens_per_s;
+    std::optional<double> tokens_per_s_per_gpu;
     std::optional<double> mfu;
     double peak_memory_bytes = 0;
+    std::optional<double> reserved_memory_bytes;  // empty in the stored sweeps of release 0.1.0
     double needed_memory_bytes = 0;
     int gpus = 0;
     std::int64_t context = 0;

@@ -41,7 +41,8 @@ void add_what_a_page_draws(detail::PlanState& result, const Runtime& runtime) {
 }
 
 PlanResult::Row public_plan_row(const PlanResult& result, const NamedPlan& named, const PlanRow& row) {
-  PlanResult::Row found{named.name, row.gpus, std::nullopt, row.limit, row.reason, row.remedies};
+  PlanResult::Row found{named.name, row.gpus,   std::nullopt, row.prediction ? row.prediction->verdict() : row.verdict,
+                        row.limit,  row.reason, row.remedies};
   if (row.prediction) found.prediction = detail::prediction_within(result.state(), *row.prediction);
   return found;
 }

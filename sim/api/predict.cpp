@@ -49,6 +49,10 @@ std::optional<double> PredictionResult::tokens_per_s() const {
   return detail::only_if(fits(), inner(*this).tokens_per_s());
 }
 
+std::optional<double> PredictionResult::tokens_per_s_per_gpu() const {
+  return detail::only_if(fits(), inner(*this).tokens_per_s() / gpus());
+}
+
 std::optional<double> PredictionResult::mfu() const { return detail::only_if(fits(), inner(*this).mfu()); }
 
 std::optional<std::pair<double, double>> PredictionResult::step_time_range_s() const {

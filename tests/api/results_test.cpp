@@ -41,6 +41,7 @@ TEST_F(Results, OfAPredictionHaveTheFiguresOfItsJson) {
   EXPECT_EQ(step.step_time_range_s()->second, json["step_time_range_s"][1]);
   EXPECT_EQ(step.bottleneck(), json["bottleneck"].get<std::string>());
   EXPECT_DOUBLE_EQ(*step.tokens_per_s(), 4 * 4096 / *step.step_time_s());
+  EXPECT_DOUBLE_EQ(*step.tokens_per_s_per_gpu(), 4096 / *step.step_time_s());
   EXPECT_EQ(step.totals()->steps, (1 << 20) / (4 * 4096));
   EXPECT_EQ(std::tuple(step.gpus(), step.context(), step.batch()), std::tuple(4, 4096, 4));
   EXPECT_EQ(std::tuple(step.layout().ring, step.layout().tensor, step.layout().data), std::tuple(4, 1, 1));

@@ -94,6 +94,10 @@ std::vector<TableRow> assumptions_of(const Prediction& prediction) {
                           format_bytes(gpu.memory_bytes), format_bandwidth(gpu.memory_bytes_per_s))},
       {"node", node_phrase(job.cluster.fabric)},
       {"network", network_phrase(job.cluster.fabric)},
+      {"memory",
+       fmt::format("{}: {} allocated, {} reserved, {} needed", label_of(prediction.verdict()),
+                   format_bytes(prediction.memory.tensor_bytes()), format_bytes(prediction.memory.reserved_bytes()),
+                   format_bytes(prediction.memory.needed_bytes()))},
       {"memory headroom", fmt::format("a search leaves {} of each GPU free", format_percent(job.software.headroom))},
       {"kernel times", kernel_bases_phrase(prediction)}};
 }
@@ -102,12 +106,17 @@ std::vector<TableRow> assumptions_of(const Prediction& prediction) {
 
 std::vector<Page::Tile> prediction_tiles(const Prediction& prediction) {
   const Memory& memory = prediction.memory;
-  const Page::Tile needed{"memory of the fullest GPU", format_bytes(memory.needed_bytes()),
-                          fmt::format("of {} available", format_bytes(memory.limit_bytes))};
+  const Page::Tile needed{
+      "memory that the fullest GPU needs", format_bytes(memory.needed_bytes()),
+      fmt::format("of {} available; {} allocated to tensors, {} reserved with the allocator's cache",
+                  format_bytes(memory.limit_bytes), format_bytes(memory.tensor_bytes()),
+                  format_bytes(memory.reserved_bytes()))};
   if (!prediction.fits) return {needed};
   return {{step_name(prediction.job.workload.kind), format_seconds(prediction.step_s), likely_phrase(prediction)},
           {"tokens a second", format_token_rate(prediction.tokens_per_s()),
-           fmt::format("{} of peak compute (MFU)", format_percent(prediction.mfu()))},
+           fmt::format("{} a GPU; {} of peak compute (MFU)",
+                       format_token_rate(prediction.tokens_per_s() / prediction.job.gpus),
+                       format_percent(prediction.mfu()))},
           needed};
 }
 

@@ -16,6 +16,8 @@ Json plan_json(const Presets& presets, const Plan& plan) {
     } else {
       json["verdict"] = row.verdict ? Json(name_of(*row.verdict)) : Json();
       if (row.verdict == Verdict::does_not_fit) json["fits"] = false;
+      for (const char* key : {"tokens_per_s_per_gpu", "peak_memory_bytes", "reserved_memory_bytes"})
+        json[key] = nullptr;
       json["remedies"] = row.remedies;
       json["scenario"] = nullptr;
       if (!row.reason.empty()) json["reason"] = row.reason;

@@ -43,8 +43,12 @@ std::string side_by_side(const Comparison& comparison) {
   add("GPUs", [](const Prediction& one) { return format_count(one.job.gpus); });
   add("context", [](const Prediction& one) { return format_count(one.job.workload.context); });
   add("batch", [](const Prediction& one) { return format_count(*one.job.workload.batch); });
+  add("memory allocated", [](const Prediction& one) { return format_bytes(one.memory.tensor_bytes()); });
+  add("memory reserved", [](const Prediction& one) { return format_bytes(one.memory.reserved_bytes()); });
   add("memory needed", [](const Prediction& one) { return format_bytes(one.memory.needed_bytes()); });
   add_timed("tokens/s", [](const Prediction& one) { return format_token_rate(one.tokens_per_s()); });
+  add_timed("tokens/s a GPU",
+            [](const Prediction& one) { return format_token_rate(one.tokens_per_s() / one.job.gpus); });
   add_timed("MFU", [](const Prediction& one) { return format_percent(one.mfu()); });
   add_timed("step time", [&](const Prediction& one) {
     return format_step(one.step_s, *one.job.workload.batch, batches_differ(comparison));

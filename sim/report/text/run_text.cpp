@@ -48,11 +48,13 @@ std::string memory_text(const Prediction& prediction) {
     if (bytes > 0) rows.push_back({label, format_bytes(bytes), format_percent(bytes / memory.limit_bytes)});
   };
   for (std::size_t item = 0; item < memory.item_bytes.size(); ++item)
-    add(label_of(static_cast<MemoryItem>(item)), memory.item_bytes[item]);
-  add("fragmentation", memory.fragmentation_bytes);
+    add("  " + label_of(static_cast<MemoryItem>(item)), memory.item_bytes[item]);
+  add("allocated to tensors", memory.tensor_bytes());
+  add("fragmentation", fragmentation_of(memory));
   add("runtime's reserve", memory.reserve_bytes);
   add("needed", memory.needed_bytes());
   add("available", memory.limit_bytes);
+  add("reserved: tensors and the allocator's cache", memory.reserved_bytes());
   if (memory.host_bytes > 0) {
     rows.push_back({"host memory of a node", format_bytes(memory.host_bytes),
                     format_percent(memory.host_bytes / memory.host_limit_bytes)});

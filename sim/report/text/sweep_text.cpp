@@ -147,7 +147,7 @@ std::string sweep_notes(const Sweep& sweep) {
 std::vector<TableRow> sweep_table(const Sweep& sweep, std::size_t most_rows) {
   std::vector<TableRow> table(1);
   for (const SweepAxis& axis : sweep.axes) table.front().push_back(axis.key);
-  table.front().insert(table.front().end(), {"batch", "step time", "tokens/s", "MFU", "memory", "layout"});
+  table.front().insert(table.front().end(), {"batch", "step time", "tokens/s", "MFU", "memory needed", "layout"});
   const std::size_t shown = std::min(most_rows, sweep.rows.size());
   for (const SweepRow& row : std::span(sweep.rows).first(shown)) {
     TableRow& cells = table.emplace_back(values_at(sweep.axes, row.point));
