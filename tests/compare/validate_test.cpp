@@ -116,6 +116,11 @@ TEST_F(Validate, ChecksTheFiguresOfAUsersOwnJob) {
   const auto json = nlohmann::json::parse(outcome.out);
   EXPECT_NEAR(json["error"], 0, 1e-6);
   EXPECT_NEAR(json["peak_memory"]["error"], -0.5, 1e-9);
+  const double reserved_bytes = nlohmann::json::parse(ringsim("run scenario.yaml --json").out)["reserved_memory_bytes"];
+  const test::Outcome reserved =
+      ringsim(fmt::format("validate scenario.yaml --reserved-memory {}B --json", 4 * reserved_bytes));
+  EXPECT_EQ(reserved.status, 1);
+  EXPECT_NEAR(nlohmann::json::parse(reserved.out)["reserved_memory"]["error"], -0.75, 1e-9);
   EXPECT_EQ(ringsim("validate scenario.yaml --step-time 7.5ms").status, 0);
   EXPECT_EQ(ringsim("validate scenario.yaml --step-time 14ms").status, 1);
   expect_refusal("validate scenario.yaml --step-time 7", "--step-time");

@@ -27,8 +27,8 @@ int expect_measured_order(const std::vector<CaseResult>& cases, double margin) {
   int pairs = 0;
   for (const CaseResult& quick : cases) {
     for (const CaseResult& slow : cases) {
-      const Figure& quick_time = quick.figures.at(Quantity::time);
-      const Figure& slow_time = slow.figures.at(Quantity::time);
+      const Figure& quick_time = quick.figures.at(Reading::time);
+      const Figure& slow_time = slow.figures.at(Reading::time);
       if (quick.published.job != slow.published.job || slow_time.measured <= (1 + margin) * quick_time.measured)
         continue;
       EXPECT_LT(quick_time.predicted, slow_time.predicted) << quick.published.origin << " " << slow.published.origin;
@@ -49,7 +49,7 @@ TEST(PublishedRuns, NoSourceIsWorseThanRecordedAndTheStatedRangesHold) {
       EXPECT_TRUE(source.source.recorded.contains(name_of(quantity))) << source.source.name;
     }
     for (const CaseResult& one : source.cases) {
-      if (!one.figures.contains(Quantity::time)) continue;
+      if (!one.figures.contains(Reading::time)) continue;
       EXPECT_THAT(beyond_validation(one.prediction.job), IsEmpty()) << one.published.origin;
     }
   }
@@ -59,16 +59,17 @@ TEST(PublishedRuns, NoSourceIsWorseThanRecordedAndTheStatedRangesHold) {
   }
   EXPECT_GE(share_of(results.in_stated_range), 0.8);
   EXPECT_GE(share_of(results.rankings), 0.9);
-  EXPECT_GE(
-      share_of({results.fitted.right + results.out_of_memory.right, results.fitted.all + results.out_of_memory.all}),
-      0.9);
+  EXPECT_LE(results.pooled.at(Quantity::memory).median, 0.05);
+  EXPECT_LE(results.megatron_allocated->median, 0.025);
+  EXPECT_GE(share_of(results.fitted), 0.98);
+  EXPECT_EQ(results.out_of_memory.right, results.out_of_memory.all);
 }
 
 TEST(PublishedRuns, RingFlashAttentionComesOutInOrderAndWithinFifteenPercent) {
   const std::vector<CaseResult> cases = cases_of("ring_flash_attention", "batch api");
   EXPECT_EQ(expect_measured_order(cases, 0), 12);
   for (const CaseResult& one : cases)
-    EXPECT_NEAR(one.figures.at(Quantity::time).error(), 0, 0.15) << one.published.origin;
+    EXPECT_NEAR(one.figures.at(Reading::time).error(), 0, 0.15) << one.published.origin;
 }
 
 TEST(PublishedRuns, PrefillPicksTheExchangeThatMetaMeasuredFaster) {
@@ -76,13 +77,13 @@ TEST(PublishedRuns, PrefillPicksTheExchangeThatMetaMeasuredFaster) {
   EXPECT_EQ(expect_measured_order(cases, 0.05), 11);
   std::vector<double> errors;
   errors.reserve(cases.size());
-  for (const CaseResult& one : cases) errors.push_back(std::abs(one.figures.at(Quantity::time).error()));
+  for (const CaseResult& one : cases) errors.push_back(std::abs(one.figures.at(Reading::time).error()));
   EXPECT_LE(quantile(errors, 0.5), 0.1);
 }
 
 TEST(PublishedRuns, StripingGainsMoreOnLongerSequencesAndLargerRings) {
   const std::vector<CaseResult> cases = cases_of("striped_attention", "1B on A100");
-  const auto gain = [](const CaseResult& one) { return one.figures.at(Quantity::speedup).predicted; };
+  const auto gain = [](const CaseResult& one) { return one.figures.at(Reading::speedup).predicted; };
   int pairs = 0;
   for (const CaseResult& small : cases) {
     for (const CaseResult& large : cases) {
@@ -93,7 +94,7 @@ TEST(PublishedRuns, StripingGainsMoreOnLongerSequencesAndLargerRings) {
                             from.workload.context / from.layout.ring == to.workload.context / to.layout.ring;
       // At 4K tokens a GPU the paper's own gain does not rise with the ring.
       const bool rises =
-          large.figures.at(Quantity::speedup).measured > small.figures.at(Quantity::speedup).measured + 0.02;
+          large.figures.at(Reading::speedup).measured > small.figures.at(Reading::speedup).measured + 0.02;
       if (from.layout.tensor != to.layout.tensor || !(is_longer || is_wider) || !rises) continue;
       EXPECT_LT(gain(small), gain(large)) << small.published.origin << " " << large.published.origin;
       ++pairs;
@@ -174,6 +175,53 @@ TEST(PublishedSuite, SumsUpErrorsAsWorkedOutByHand) {
   EXPECT_EQ(results.rankings.all, 1);
   EXPECT_EQ(results.rankings.right, 0);
   EXPECT_THAT(results.regressions, testing::ElementsAre(HasSubstr("12.5%, against a recorded 10.0%")));
+}
+
+// Llama 8B whole on one GPU holds 18 bytes a parameter, or 134.6 GiB, and 16 tokens add next to nothing.
+constexpr const char* handmade_memory = R"(format_version: 1
+citation: made by hand
+set:
+  model: llama-3.1-8b
+  gpus: 1
+  workload.context: 16
+  software: {base: ideal, zero: 0, headroom: 0.1, runtime_reserve: 10GiB}
+tables:
+  - title: verdicts
+    columns: [cluster.gpu, fits]
+    rows:
+      - [{base: h100, memory: 200GiB}, true]
+      - [{base: h100, memory: 150GiB}, true]
+      - [{base: h100, memory: 100GiB}, true]
+      - [{base: h100, memory: 200GiB}, false]
+      - [{base: h100, memory: 150GiB}, false]
+      - [{base: h100, memory: 100GiB}, false]
+  - title: peaks
+    set: {cluster.gpu: {base: h100, memory: 400GiB}}
+    columns: [workload.context, first_step, allocated, used]
+    rows:
+      - [16, false, 100GiB, 100GiB]
+      - [16, true, 100GiB, ~]
+      - [32K, false, 100GiB, ~]
+      - [32K, true, 100GiB, ~]
+)";
+
+TEST(PublishedSuite, CountsVerdictsAndComparesEachPeakWithItsOwnKind) {
+  const Scratch scratch;
+  const PublishedResults results =
+      run_published(test::shipped(), {read_published_source(scratch.write("own.yaml", handmade_memory))}, {});
+  EXPECT_THAT(results.verdicts.at(Fate::ran), testing::ElementsAre(5, 1, 1));
+  EXPECT_THAT(results.verdicts.at(Fate::out_of_memory), testing::ElementsAre(1, 1, 1));
+  EXPECT_EQ(results.fitted.right, 6);
+  EXPECT_EQ(results.out_of_memory.right, 2);
+  EXPECT_EQ(results.peaks.at(Reading::allocated).cases, 4);
+  const auto predicted = [&](int row, Reading reading) {
+    return results.sources.front().cases[6 + row].figures.at(reading).predicted;
+  };
+  EXPECT_NEAR(predicted(0, Reading::allocated) / (18 * llama_parameters), 1, 0.02);
+  EXPECT_NEAR(predicted(0, Reading::used) / (18 * llama_parameters + 10.0 * (1 << 30)), 1, 0.02);
+  // A first step peaks in its update, unless its activations outweigh the moments.
+  EXPECT_NEAR(predicted(1, Reading::allocated) / (18 * llama_parameters), 1, 0.02);
+  EXPECT_NEAR(predicted(2, Reading::allocated) - predicted(3, Reading::allocated), 8 * llama_parameters, 1e3);
 }
 
 TEST(PublishedSuite, NamesTheLineOfABadRow) {

@@ -117,12 +117,12 @@ Validation compare_with_runner(const Job& job, const Measurement& measurement) {
   return comparison;
 }
 
-Validation compare_with_figures(const Scenario& scenario, std::optional<double> step_s,
-                                std::optional<double> peak_bytes) {
+Validation compare_with_figures(const Scenario& scenario, const OwnFigures& own) {
   const Prediction prediction = scenario.locating_errors([&] { return predict_scenario(scenario); });
   Validation comparison{.job = prediction.job, .notes = prediction.notes};
-  if (step_s) comparison.seconds = {prediction.step_s, *step_s};
-  if (peak_bytes) comparison.peak_bytes = {prediction.memory.tensor_bytes(), *peak_bytes};
+  if (own.step_s) comparison.seconds = {prediction.step_s, *own.step_s};
+  if (own.peak_bytes) comparison.peak_bytes = {prediction.memory.tensor_bytes(), *own.peak_bytes};
+  if (own.reserved_bytes) comparison.reserved_bytes = {prediction.memory.reserved_bytes(), *own.reserved_bytes};
   if (!prediction.fits) {
     comparison.notes.emplace(comparison.notes.begin(),
                              "ringsim predicts that this job does not fit. If yours ran, check software.recompute, "

@@ -12,7 +12,7 @@
 
 namespace ringsim {
 
-/// A prediction beside what really happened. Only `seconds` and `peak_bytes` are held to the tolerance.
+/// A prediction beside what really happened. Only `seconds` and the two peaks are held to the tolerance.
 struct Validation {
   Job job;  // that was predicted
   std::optional<Figure> seconds;
@@ -20,11 +20,12 @@ struct Validation {
   std::optional<Figure> transfer_s;  // the rest: what the kernels do not hide
   std::optional<Figure> sent_bytes;  // by each rank
   std::optional<Figure> peak_bytes;
+  std::optional<Figure> reserved_bytes;
   std::vector<std::string> notes;
 
   bool is_within(double tolerance) const {
     const auto passes = [&](const auto& figure) { return !figure || std::abs(figure->error()) <= tolerance; };
-    return passes(seconds) && passes(peak_bytes);
+    return passes(seconds) && passes(peak_bytes) && passes(reserved_bytes);
   }
 };
 
@@ -38,9 +39,14 @@ Job measured_job(const Presets& presets, const Scenario& scenario, const Measure
 /// The measurement must match.
 Validation compare_with_runner(const Job& job, const Measurement& measurement);
 
-/// With the figures of the user's own job. The peak is of tensors, as torch.cuda.max_memory_allocated gives it.
-Validation compare_with_figures(const Scenario& scenario, std::optional<double> step_s,
-                                std::optional<double> peak_bytes);
+/// What a user measured of their own job.
+struct OwnFigures {
+  std::optional<double> step_s;
+  std::optional<double> peak_bytes;      // torch.cuda.max_memory_allocated
+  std::optional<double> reserved_bytes;  // torch.cuda.max_memory_reserved
+};
+
+Validation compare_with_figures(const Scenario& scenario, const OwnFigures& own);
 
 /// "15%" or "0.15".
 double parse_tolerance(std::string_view text);

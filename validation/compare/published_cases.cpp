@@ -57,6 +57,8 @@ PublishedCase case_of(const Node& table, const Node& row, std::vector<Setting> s
       found.measured[measure] = measured_value(measure, cell);
     } else if (column == "fits") {
       found.ran = as::flag().read(cell);
+    } else if (column == "first_step") {
+      found.is_first_step = as::flag().read(cell);
     } else {
       settings.push_back(case_setting(column, cell));
     }

@@ -27,7 +27,8 @@ struct PublishedCase {
   std::vector<std::vector<Setting>> runs;  // the time is their mean
   std::vector<Setting> baseline;           // what turns a run into the one that it is a speed-up over
   std::map<Reading, double> measured;
-  bool ran = true;  // false: out of memory
+  bool ran = true;             // false: out of memory
+  bool is_first_step = false;  // that the memory was read in
 };
 
 struct PublishedSource {

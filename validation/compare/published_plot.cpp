@@ -72,8 +72,8 @@ std::string source_marks(const SourceResult& source, const char* colour, double 
   std::string dots;
   int count = 0;
   for (const CaseResult& result : source.cases) {
-    if (!result.figures.contains(Quantity::time)) continue;
-    const Figure& time = result.figures.at(Quantity::time);
+    if (!result.figures.contains(Reading::time)) continue;
+    const Figure& time = result.figures.at(Reading::time);
     dots += fmt::format("M{:.1f} {:.1f}h0M{:.1f} {:.0f}h0", scatter_left + along_scatter(time.measured),
                         plot_top + plot_side - along_scatter(time.predicted), along_strip(1 + time.error()),
                         row_y + (5 * count++ + 6) % jitter_rows - 6);

@@ -14,13 +14,12 @@
 namespace ringsim {
 namespace {
 
-constexpr const char* ranges_title = "Measured over predicted time";
 constexpr std::array quantity_titles{"Time", "Speed-up of one layout over another", "Peak memory", "Longest context"};
 
 std::string error_text(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 std::string score_text(const Score& score) {
-  return fmt::format("{} of {} ({:.0f}%)", score.right, score.all, 100.0 * score.right / score.all);
+  return fmt::format("{} of {} ({:.1f}%)", score.right, score.all, 100.0 * score.right / score.all);
 }
 
 std::string range_text(const ErrorRange& range) { return fmt::format("{:.2f} to {:.2f}", range.low, range.high); }
@@ -56,6 +55,54 @@ std::vector<TableRow> range_rows(const PublishedResults& results) {
   return rows;
 }
 
+std::vector<TableRow> peak_rows(const PublishedResults& results) {
+  std::vector<TableRow> rows{{"kind", "figures", "median error", "90th percentile", "bias"}};
+  for (const auto& [reading, summary] : results.peaks) rows.push_back(summary_cells(name_of(reading), summary));
+  if (results.megatron_allocated) rows.push_back(summary_cells("allocated, by Megatron", *results.megatron_allocated));
+  return rows;
+}
+
+std::vector<TableRow> verdict_rows(const PublishedResults& results) {
+  constexpr std::array fates{"ran", "ran, for a speed-up or a longest context", "ran out of memory"};
+  std::vector<TableRow> rows{{"jobs that"}};
+  for (const Verdict verdict : enum_values<Verdict>) rows.front().push_back(label_of(verdict));
+  for (const auto& [fate, counts] : results.verdicts) {
+    TableRow& row = rows.emplace_back(TableRow{fates[static_cast<int>(fate)]});
+    for (const int count : counts) row.push_back(std::to_string(count));
+  }
+  return rows;
+}
+
+std::vector<TableRow> wrong_verdict_rows(const PublishedResults& results) {
+  std::vector<TableRow> rows{{"case", "the job", "verdict", "needed", "available"}};
+  for (const SourceResult& source : results.sources) {
+    for (const CaseResult& result : source.cases) {
+      if (!result.has_wrong_verdict() || result.fate() == Fate::ran_for_a_ratio_or_limit) continue;
+      const Prediction& prediction = result.prediction;
+      rows.push_back({std::filesystem::path(result.published.origin).filename().string(),
+                      result.published.ran ? "ran" : "failed", label_of(prediction.verdict()),
+                      format_bytes(prediction.memory.needed_bytes()), format_bytes(prediction.memory.limit_bytes)});
+    }
+  }
+  return rows;
+}
+
+/// Each with its title.
+std::vector<std::pair<const char*, std::vector<TableRow>>> published_tables(const PublishedResults& results) {
+  std::vector<std::pair<const char*, std::vector<TableRow>>> tables;
+  const auto add = [&](const char* title, std::vector<TableRow> rows) {
+    if (rows.size() > 1) tables.emplace_back(title, std::move(rows));
+  };
+  for (const auto& [quantity, summary] : results.pooled) {
+    add(quantity_titles[static_cast<int>(quantity)], quantity_rows(results, quantity));
+    if (quantity == Quantity::memory) add("Peak memory by kind", peak_rows(results));
+  }
+  if (!results.classes.empty()) add("Measured over predicted time", range_rows(results));
+  add("Verdicts", verdict_rows(results));
+  add("Wrong verdicts", wrong_verdict_rows(results));
+  return tables;
+}
+
 std::string published_answer(const PublishedResults& results) {
   if (!results.mean_median.contains(Quantity::time)) return "These sources measure no times.";
   return fmt::format("The median time error is {}, as a mean over the sources. Taking 45% of the peak errs by {}.",
@@ -68,8 +115,8 @@ std::string verdict_lines(const PublishedResults& results) {
     if (score.all > 0) text += fmt::format("{}: {}.\n", what, score_text(score));
   };
   add("Jobs whose first-ranked layout was measured within 5% of the best", results.rankings);
-  add("Runs that ran and are predicted to fit", results.fitted);
-  add("Runs that ran out of memory and are predicted to", results.out_of_memory);
+  add("Jobs that ran and are not called 'does not fit'", results.fitted);
+  add("Jobs that ran out of memory and are not called 'fits'", results.out_of_memory);
   for (const std::string& regression : results.regressions) text += "Worse: " + regression + ".\n";
   return text;
 }
@@ -80,8 +127,8 @@ PointChart time_scatter(const PublishedResults& results) {
   std::vector<double> measured_s;
   for (const SourceResult& source : results.sources) {
     for (const CaseResult& result : source.cases) {
-      if (!result.figures.contains(Quantity::time)) continue;
-      const Figure& time = result.figures.at(Quantity::time);
+      if (!result.figures.contains(Reading::time)) continue;
+      const Figure& time = result.figures.at(Reading::time);
       const Job& job = result.prediction.job;
       measured_s.push_back(time.measured);
       points[class_of(job)].push_back(
@@ -99,14 +146,16 @@ PointChart time_scatter(const PublishedResults& results) {
 
 Json score_json(const Score& score) { return {{"right", score.right}, {"all", score.all}}; }
 
+Json summary_json(const ErrorSummary& summary) {
+  return {{"cases", summary.cases},
+          {"median_error", summary.median},
+          {"percentile_90_error", summary.percentile_90},
+          {"bias", summary.bias}};
+}
+
 Json summaries_json(const std::map<Quantity, ErrorSummary>& summaries) {
   Json json = Json::object();
-  for (const auto& [quantity, summary] : summaries) {
-    json[name_of(quantity)] = {{"cases", summary.cases},
-                               {"median_error", summary.median},
-                               {"percentile_90_error", summary.percentile_90},
-                               {"bias", summary.bias}};
-  }
+  for (const auto& [quantity, summary] : summaries) json[name_of(quantity)] = summary_json(summary);
   return json;
 }
 
@@ -117,11 +166,15 @@ Json case_json(const Presets& presets, const CaseResult& result) {
             {"origin", published.origin},
             {"job", value_if(!published.job.empty(), published.job)},
             {"class", name_of(class_of(result.prediction.job))},
-            {"ran", published.ran}};
-  for (const auto& [quantity, figure] : result.figures) {
+            {"ran", published.ran},
+            {"wrong_verdict", result.has_wrong_verdict()}};
+  for (const auto& [reading, figure] : result.figures) {
+    const Quantity quantity = quantity_of(reading);
     const std::string unit = units[static_cast<int>(quantity)];
-    json[name_of(quantity)] = {
+    const Json both{
         {"predicted" + unit, figure.predicted}, {"measured" + unit, figure.measured}, {"error", figure.error()}};
+    json[name_of(reading)] = both;
+    json.emplace(name_of(quantity), Json(both));  // `memory` repeats the first kind of peak
   }
   json["run"] = run_json(presets, result.prediction);
   return json;
@@ -144,28 +197,20 @@ Json source_json(const Presets& presets, const SourceResult& result) {
 
 std::string published_text(const PublishedResults& results) {
   std::string text = published_answer(results) + "\n\n";
-  const auto add = [&](const char* title, const std::vector<TableRow>& rows) {
+  for (const auto& [title, rows] : published_tables(results))
     text += fmt::format("{}\n{}\n", title, format_table(rows, "lrrrrr", 2));
-  };
-  for (const auto& [quantity, summary] : results.pooled)
-    add(quantity_titles[static_cast<int>(quantity)], quantity_rows(results, quantity));
-  if (!results.classes.empty()) add(ranges_title, range_rows(results));
   return text + verdict_lines(results);
 }
 
 std::string published_html(const PublishedResults& results) {
   Page page("validate", published_answer(results), !results.regressions.empty());
   page.add_lines(verdict_lines(results));
-  const auto add = [&](const char* title, const std::vector<TableRow>& rows) {
+  if (!results.classes.empty())
+    page.add_chart("Predicted against measured time", "Each dot is a published run.", time_scatter(results));
+  for (const auto& [title, rows] : published_tables(results)) {
     page.start_section(title);
     page.add_table(rows, "lrrrrr");
-  };
-  if (!results.classes.empty()) {
-    page.add_chart("Predicted against measured time", "Each dot is a published run.", time_scatter(results));
-    add(ranges_title, range_rows(results));
   }
-  for (const auto& [quantity, summary] : results.pooled)
-    add(quantity_titles[static_cast<int>(quantity)], quantity_rows(results, quantity));
   for (const SourceResult& result : results.sources) {
     std::vector<TableRow> facts{{"source", result.source.citation}};
     for (const std::string& note : result.source.assumed) facts.push_back({"assumed", note});
@@ -190,6 +235,12 @@ std::string published_json(const Presets& presets, const PublishedResults& resul
   json["rankings"] = score_json(results.rankings);
   json["fitted"] = score_json(results.fitted);
   json["out_of_memory"] = score_json(results.out_of_memory);
+  for (const auto& [reading, summary] : results.peaks) json["peaks"][name_of(reading)] = summary_json(summary);
+  if (results.megatron_allocated) json["peaks"]["megatron_allocated"] = summary_json(*results.megatron_allocated);
+  for (const auto& [fate, counts] : results.verdicts) {
+    for (const Verdict verdict : enum_values<Verdict>)
+      json["verdicts"][name_of(fate)][name_of(verdict)] = counts[static_cast<int>(verdict)];
+  }
   json["regressions"] = results.regressions;
   for (const SourceResult& source : results.sources) json["sources"].push_back(source_json(presets, source));
   return json_document(json);

@@ -8,6 +8,7 @@
 
 #include "sim/cost/kernels/kernel_models.hpp"
 #include "sim/predict/advice/remedies.hpp"
+#include "sim/workload/layout/sharding.hpp"
 
 namespace ringsim {
 namespace {
@@ -22,6 +23,20 @@ Prediction predict_settings(const Presets& presets, std::vector<Setting> setting
   return scenario.locating_errors([&] { return predict(scenario.job); });
 }
 
+double predicted_peak_bytes(const Prediction& prediction, Reading reading, bool is_first_step) {
+  const Memory& memory = prediction.memory;
+  double bytes = reading == Reading::allocated ? memory.tensor_bytes() : memory.reserved_bytes();
+  if (is_first_step) {
+    // The first update makes the moments, so the peak is then or in passes that ran without them.
+    const double state_bytes = memory[MemoryItem::optimizer];
+    const double master_bytes =
+        state_bytes * bytes_of(DataType::fp32) / optimizer_bytes_per_parameter(prediction.job.software);
+    bytes = std::max(bytes - state_bytes + master_bytes,
+                     memory[MemoryItem::weights] + memory[MemoryItem::gradients] + state_bytes);
+  }
+  return bytes + (reading == Reading::used ? memory.reserve_bytes : 0);
+}
+
 CaseResult case_result(const Presets& presets, const PublishedCase& published, const std::vector<Setting>& changes) {
   CaseResult result{published};
   double seconds = 0;
@@ -33,24 +48,19 @@ CaseResult case_result(const Presets& presets, const PublishedCase& published, c
     result.rule_s += prediction.useful_flops / (rule_share_of_peak * peak) / published.runs.size();
     if (&run == &published.runs.front()) result.prediction = std::move(prediction);
   }
-  const Memory& memory = result.prediction.memory;
-  for (const auto& [measure, measured] : published.measured) {
-    const auto add = [&, value = measured](Quantity quantity, double predicted) {
-      result.figures[quantity] = {predicted, value};
-    };
-    if (measure == Reading::time) add(Quantity::time, seconds);
-    if (measure == Reading::allocated) add(Quantity::memory, memory.tensor_bytes());
-    if (measure == Reading::reserved) add(Quantity::memory, memory.reserved_bytes());
-    if (measure == Reading::used) add(Quantity::memory, memory.needed_bytes());
-    if (measure == Reading::speedup) {
-      add(Quantity::speedup,
-          predict_settings(presets, published.runs.front(), published.baseline, changes).step_s / seconds);
-    }
-    if (measure == Reading::longest_context) {
-      Job brimful = result.prediction.job;
+  const Prediction& first = result.prediction;
+  for (const auto& [reading, measured] : published.measured) {
+    double predicted = seconds;
+    if (quantity_of(reading) == Quantity::memory) {
+      predicted = predicted_peak_bytes(first, reading, published.is_first_step);
+    } else if (reading == Reading::speedup) {
+      predicted = predict_settings(presets, published.runs.front(), published.baseline, changes).step_s / seconds;
+    } else if (reading == Reading::longest_context) {
+      Job brimful = first.job;
       brimful.software.headroom = 0;
-      add(Quantity::longest_context, longest_context_in_layout(brimful).value_or(0));
+      predicted = longest_context_in_layout(brimful).value_or(0);
     }
+    result.figures[reading] = {predicted, measured};
   }
   return result;
 }
@@ -59,7 +69,7 @@ using ErrorLists = std::map<Quantity, std::vector<double>>;
 
 void add_errors(ErrorLists& lists, const std::vector<CaseResult>& cases) {
   for (const CaseResult& result : cases) {
-    for (const auto& [quantity, figure] : result.figures) lists[quantity].push_back(figure.error());
+    for (const auto& [reading, figure] : result.figures) lists[quantity_of(reading)].push_back(figure.error());
   }
 }
 
@@ -74,8 +84,8 @@ SourceResult source_result(const Presets& presets, PublishedSource source, const
   std::vector<double> rule_errors;
   for (const PublishedCase& published : std::exchange(source.cases, {})) {
     const CaseResult& one = result.cases.emplace_back(case_result(presets, published, changes));
-    if (one.figures.contains(Quantity::time)) {
-      rule_errors.push_back(Figure{one.rule_s, one.figures.at(Quantity::time).measured}.error());
+    if (one.figures.contains(Reading::time)) {
+      rule_errors.push_back(Figure{one.rule_s, one.figures.at(Reading::time).measured}.error());
     }
   }
   ErrorLists lists;
@@ -89,8 +99,8 @@ SourceResult source_result(const Presets& presets, PublishedSource source, const
 void count_rankings(Score& rankings, const SourceResult& source) {
   std::map<std::string, std::vector<Figure>> jobs;
   for (const CaseResult& result : source.cases) {
-    if (!result.published.job.empty() && result.figures.contains(Quantity::time)) {
-      jobs[result.published.job].push_back(result.figures.at(Quantity::time));
+    if (!result.published.job.empty() && result.figures.contains(Reading::time)) {
+      jobs[result.published.job].push_back(result.figures.at(Reading::time));
     }
   }
   for (const auto& [job, layouts] : jobs) {
@@ -121,15 +131,35 @@ void add_ranges(PublishedResults& results) {
   std::map<JobClass, std::map<std::string, std::vector<double>>> ratios;
   for (const SourceResult& source : results.sources) {
     for (const CaseResult& result : source.cases) {
-      if (!result.figures.contains(Quantity::time)) continue;
+      if (!result.figures.contains(Reading::time)) continue;
       const JobClass kind = class_of(result.prediction.job);
-      const double ratio = 1 / (1 + result.figures.at(Quantity::time).error());
+      const double ratio = 1 / (1 + result.figures.at(Reading::time).error());
       ratios[kind][source.source.name].push_back(ratio);
       results.classes[kind].in_stated_range.count(error_range(kind).holds(ratio));
       results.in_stated_range.count(error_range(kind).holds(ratio));
     }
   }
   for (const auto& [kind, of_sources] : ratios) results.classes[kind].observed = observed_range(of_sources);
+}
+
+void add_memory_scores(PublishedResults& results) {
+  std::map<Reading, std::vector<double>> errors;
+  std::vector<double> megatron_errors;
+  for (const SourceResult& source : results.sources) {
+    for (const CaseResult& result : source.cases) {
+      for (const auto& [reading, figure] : result.figures) {
+        if (quantity_of(reading) == Quantity::memory) errors[reading].push_back(figure.error());
+        if (reading == Reading::allocated && result.prediction.job.software.name == "megatron")
+          megatron_errors.push_back(figure.error());
+      }
+      const std::optional<Fate> fate = result.fate();
+      if (fate) ++results.verdicts[*fate][static_cast<int>(result.prediction.verdict())];
+      if (fate == Fate::ran) results.fitted.count(!result.has_wrong_verdict());
+      if (fate == Fate::out_of_memory) results.out_of_memory.count(!result.has_wrong_verdict());
+    }
+  }
+  for (const auto& [reading, of_kind] : errors) results.peaks[reading] = summary_of(of_kind);
+  if (!megatron_errors.empty()) results.megatron_allocated = summary_of(megatron_errors);
 }
 
 void add_regressions(std::vector<std::string>& regressions, const SourceResult& result) {
@@ -148,9 +178,21 @@ double mean_of(const std::vector<double>& values) {
 
 }  // namespace
 
-bool CaseResult::has_verdict() const {
-  return prediction.job.workload.kind != WorkloadKind::attention && !figures.contains(Quantity::speedup) &&
-         !figures.contains(Quantity::longest_context);
+Quantity quantity_of(Reading reading) {
+  if (reading == Reading::time) return Quantity::time;
+  if (reading == Reading::speedup) return Quantity::speedup;
+  return reading == Reading::longest_context ? Quantity::longest_context : Quantity::memory;
+}
+
+std::optional<Fate> CaseResult::fate() const {
+  if (prediction.job.workload.kind == WorkloadKind::attention) return std::nullopt;
+  if (!published.ran) return Fate::out_of_memory;
+  const bool is_apart = figures.contains(Reading::speedup) || figures.contains(Reading::longest_context);
+  return is_apart ? Fate::ran_for_a_ratio_or_limit : Fate::ran;
+}
+
+bool CaseResult::has_wrong_verdict() const {
+  return fate() && prediction.verdict() == (published.ran ? Verdict::does_not_fit : Verdict::fits);
 }
 
 PublishedResults run_published(const Presets& presets, std::vector<PublishedSource> sources,
@@ -166,15 +208,12 @@ PublishedResults run_published(const Presets& presets, std::vector<PublishedSour
     if (result.rule_median) rule_medians.push_back(*result.rule_median);
     count_rankings(results.rankings, result);
     add_regressions(results.regressions, result);
-    for (const CaseResult& one : result.cases) {
-      const bool ran = one.published.ran;
-      if (one.has_verdict()) (ran ? results.fitted : results.out_of_memory).count(one.prediction.fits == ran);
-    }
   }
   results.pooled = summaries_of(pooled);
   for (const auto& [quantity, of_sources] : medians) results.mean_median[quantity] = mean_of(of_sources);
   results.mean_rule_median = mean_of(rule_medians);
   add_ranges(results);
+  add_memory_scores(results);
   return results;
 }
 

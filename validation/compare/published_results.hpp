@@ -21,14 +21,24 @@ enum class Quantity { time, speedup, memory, longest_context };
 template <>
 inline constexpr auto enum_names<Quantity> = std::array{"time", "speedup", "memory", "longest_context"};
 
+Quantity quantity_of(Reading reading);
+
+/// What became of a job. A longest context is at the very edge of the memory, and a speed-up's jobs either repeat timed
+/// ones or are of software that no preset describes, so those are counted apart.
+enum class Fate { ran, ran_for_a_ratio_or_limit, out_of_memory };
+template <>
+inline constexpr auto enum_names<Fate> = std::array{"ran", "ran_for_a_ratio_or_limit", "out_of_memory"};
+
 struct CaseResult {
   PublishedCase published;
   Prediction prediction;  // of its first run
-  std::map<Quantity, Figure> figures;
+  std::map<Reading, Figure> figures;
   double rule_s = 0;  // its useful FLOPs at 45% of the peak of its precision
 
-  /// Whether it says anything about what fits: a lone attention layer does not, and a longest context has its figure.
-  bool has_verdict() const;
+  /// Nothing for a lone attention layer, which does not show what fits.
+  std::optional<Fate> fate() const;
+  /// Whether it ran and is called `does_not_fit`, or ran out of memory and is called `fits`.
+  bool has_wrong_verdict() const;
 };
 
 struct Score {
@@ -61,8 +71,11 @@ struct PublishedResults {
   std::map<JobClass, ClassResult> classes;
   Score in_stated_range;
   Score rankings;
-  Score fitted;                          // runs that ran, and are predicted to fit
-  Score out_of_memory;                   // runs that did not, and are predicted not to
+  std::map<Reading, ErrorSummary> peaks;  // by their kind
+  std::optional<ErrorSummary> megatron_allocated;
+  std::map<Fate, std::array<int, enum_names<Verdict>.size()>> verdicts;
+  Score fitted;                          // runs that ran, and are not called `does_not_fit`
+  Score out_of_memory;                   // runs that did not, and are not called `fits`
   std::vector<std::string> regressions;  // the figures that are worse than recorded
 };
 

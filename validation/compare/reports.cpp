@@ -81,7 +81,8 @@ std::string validation_text(const Validation& comparison, double tolerance) {
   add("  compute", comparison.compute_s, format_seconds, false);
   add("  transfer not hidden", comparison.transfer_s, format_seconds, false);
   add("Sent by each rank", comparison.sent_bytes, format_bytes, false);
-  add("Peak memory", comparison.peak_bytes, format_bytes, true);
+  add("Peak memory, allocated", comparison.peak_bytes, format_bytes, true);
+  add("Peak memory, reserved", comparison.reserved_bytes, format_bytes, true);
   return fmt::format("{}\n{}\n{} the tolerance of {:g}%.\n{}", job_line(comparison.job), format_table(rows, "lrrr"),
                      comparison.is_within(tolerance) ? "Within" : "Beyond", 100 * tolerance,
                      note_lines(comparison.notes));
@@ -95,6 +96,7 @@ std::string validation_json(const Presets& presets, const Validation& comparison
                {"transfer", figure_json(comparison.transfer_s, "s")},
                {"sent", figure_json(comparison.sent_bytes, "bytes")},
                {"peak_memory", figure_json(comparison.peak_bytes, "bytes")},
+               {"reserved_memory", figure_json(comparison.reserved_bytes, "bytes")},
                {"tolerance", tolerance},
                {"within_tolerance", comparison.is_within(tolerance)},
                {"notes", comparison.notes},

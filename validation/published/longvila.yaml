@@ -7,6 +7,8 @@ assumed:
   - The Hugging Face Llama of that time repeats K and V for each query head before attention, so the ring and
     the all-to-alls carry 32 heads.
   - Megatron's sharding is not given, and is left at the preset's.
+  - "Added after the first comparison: Megatron runs without sequence parallelism, and so without overlapped tensor
+    collectives. Both are off by default, and the runs are described only as context and tensor parallel."
 left_out:
   - The 64-GPU zigzag ring (grade C).
 recorded: {time: 0.094}
@@ -109,7 +111,7 @@ tables:
   - title: Table 8, Megatron
     set:
       gpus: 64
-      software: {base: megatron, recompute: none}
+      software: {base: megatron, recompute: none, sequence_parallel: false, overlap_tensor: false}
     same_job: [workload.context]
     columns: [layout.tensor, layout.ring, workload.context, time, fits]
     rows:

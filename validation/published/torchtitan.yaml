@@ -4,7 +4,7 @@ assumed:
   - The H100 is the 500 W part of arXiv 2411.01783, and takes that paper's peak rate.
   - "Settings that the reports omit are the repository's defaults of the time: 8K tokens, gathered K and V,
     per-operator checkpointing, and SDPA's FlashAttention-2."
-  - The 2024 runs cast whole logits to fp32 outside the compiled region; the 2025 runs compile the loss.
+  - The preset compiles the loss with the layers, as the 2025 runs do. The 2024 runs left it eager.
   - A pipeline has as many micro-batches as stages, the default of the time, and two chunks a stage when
     interleaved.
 recorded: {time: 0.043, memory: 0.056}
@@ -19,9 +19,7 @@ tables:
       model: llama-3.1-8b
       workload.micro_batch: 2
       software.recompute: selective
-      software.per_operator_recompute: true
-      software.logit_bytes: 12
-    columns: [gpus, workload.batch, workload.precision, software.fused_elementwise, time, reserved]
+    columns: [gpus, workload.batch, workload.precision, software.compile, time, reserved]
     rows:
       - [8, 16, bf16, false, 2.843s, 82.4GiB]
       - [8, 16, bf16, true, 2.457s, 77.0GiB]
@@ -35,7 +33,6 @@ tables:
       gpus: 8
       workload.precision: fp8
       software.recompute: full
-      software.logit_bytes: 12
     columns: [workload.context, workload.batch, layout.ring, time, reserved]
     rows:
       - [32K, 8, 1, 8.424s, 83.9GiB]
@@ -51,7 +48,6 @@ tables:
       workload.micro_batch: 16
       layout.tensor: 8
       software.recompute: full
-      software.logit_bytes: 12
     columns: [software.overlap_tensor, time, reserved]
     rows:
       - [false, 19.76s, 71.9GiB]
@@ -65,7 +61,6 @@ tables:
       layout.pipeline: 8
       software.overlap_tensor: true
       software.recompute: full
-      software.logit_bytes: 12
     same_job: [workload.context]
     columns: [workload.context, workload.batch, workload.micro_batch, layout.ring, layout.virtual_stages, time,
               reserved]
@@ -98,7 +93,6 @@ tables:
       workload.micro_batch: 12
       layout.tensor: 8
       software.recompute: selective
-      software.per_operator_recompute: true
     columns: [workload.precision, software.overlap_tensor, time]
     rows:
       - [bf16, false, 2.807s]
@@ -112,7 +106,6 @@ tables:
       workload.precision: fp8
       workload.micro_batch: 2
       software.recompute: selective
-      software.per_operator_recompute: true
     columns: [gpus, workload.batch, time, reserved]
     rows:
       - [32, 64, 1.498s, 47.96GiB]

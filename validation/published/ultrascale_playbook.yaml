@@ -8,9 +8,8 @@ assumed:
     overlap them.
   - "Added after the first comparison: it adds each gradient to its fp32 buffer in a kernel of its own
     (optim/gradient_accumulator.py)."
-  - "Added after the first comparison: it wraps the model in DDP (trainer.py), gates with plain operators and
-    transposes around attention (models/llama.py), and holds one more fp32 copy of the logits
-    (parallel/tensor_parallel/functional.py)."
+  - "Added after the first comparison: it wraps the model in DDP (trainer.py), and gates with plain operators and
+    transposes around attention (models/llama.py)."
   - Layers go to stages by nanotron's rule (models/base.py), which weighs the head as 2.2 layers.
   - The memory figure is taken as GiB reserved on the fullest GPU, which nanotron logs.
   - EFA is taken as eight NICs of 400 Gb/s.
@@ -22,7 +21,7 @@ set:
   cluster: dgx-h100
   workload: {context: 4K, batch: 256}
   software: {base: megatron, attention_kernel: fa2, recompute: none, overlap_tensor: false, fused_accumulation: false,
-             gradient_buckets: true, fused_activation: false, transposes_attention: true, logit_bytes: 10}
+             gradient_buckets: true, fused_activation: false, transposes_attention: true}
 tables:
   - title: 8B
     same_job: [gpus]

@@ -26,10 +26,11 @@ std::optional<double> figure_option(const Arguments& arguments, const std::strin
 }
 
 Validation against_own_job(const Presets& presets, const Arguments& arguments) {
-  if (arguments.has("MEASURED")) throw InputError("give a measurement, or --step-time and --peak-memory, not both");
-  const std::optional<double> step_s = figure_option(arguments, "--step-time", parse_seconds);
-  const std::optional<double> peak_bytes = figure_option(arguments, "--peak-memory", parse_bytes);
-  return compare_with_figures(scenario_of(presets, arguments), step_s, peak_bytes);
+  if (arguments.has("MEASURED")) throw InputError("give a measurement, or your job's time and memory, not both");
+  const OwnFigures own{figure_option(arguments, "--step-time", parse_seconds),
+                       figure_option(arguments, "--peak-memory", parse_bytes),
+                       figure_option(arguments, "--reserved-memory", parse_bytes)};
+  return compare_with_figures(scenario_of(presets, arguments), own);
 }
 
 Validation against_measurement(const Presets& presets, Arguments arguments) {
@@ -48,8 +49,8 @@ Validation against_measurement(const Presets& presets, Arguments arguments) {
 }
 
 void refuse_a_scenario(const Arguments& arguments, const char* suite) {
-  for (const char* option :
-       {"SCENARIO", "--model", "--cluster", "--gpus", "--context", "--step-time", "--peak-memory", "--tolerance"}) {
+  for (const char* option : {"SCENARIO", "--model", "--cluster", "--gpus", "--context", "--step-time", "--peak-memory",
+                             "--reserved-memory", "--tolerance"}) {
     if (arguments.has(option)) throw InputError(fmt::format("{} runs its own cases; leave out {}", suite, option));
   }
 }
@@ -83,7 +84,8 @@ ExitStatus validate_scenario(const Arguments& arguments) {
   if (arguments.has("--oracle")) return validate_oracle(arguments);
   if (arguments.has("--source")) throw InputError("--source goes with --published or --oracle");
   const double tolerance = figure_option(arguments, "--tolerance", parse_tolerance, true).value_or(default_tolerance);
-  const bool has_figures = arguments.has("--step-time") || arguments.has("--peak-memory");
+  const bool has_figures =
+      arguments.has("--step-time") || arguments.has("--peak-memory") || arguments.has("--reserved-memory");
   const Presets presets = installed_presets();
   const Validation comparison =
       has_figures ? against_own_job(presets, arguments) : against_measurement(presets, arguments);
@@ -96,16 +98,18 @@ ExitStatus validate_scenario(const Arguments& arguments) {
 
 Command validate_command() {
   std::vector<Option> options = scenario_options();
-  options.insert(options.end(),
-                 {{"MEASURED", "a measurement from ringsim-ring"},
-                  {"--step-time", "of your own job, such as 12.4s"},
-                  {"--peak-memory", "of your own job's tensors (torch.cuda.max_memory_allocated), such as 61GiB"},
-                  {"--tolerance", "exit with 1 beyond this error, such as 5% or 0.05 (default 15%)"},
-                  {"--published", "compare with published runs on real clusters; --set changes them all", Arity::flag},
-                  {"--oracle", "compare memory and collectives with traced steps of the real frameworks", Arity::flag},
-                  {"--source", "with --published or --oracle: only this source or framework; repeatable", Arity::many},
-                  {"--html", "with --published: write a page with the tables and a plot"},
-                  {"--plot", "with --published: write a plot of the errors as SVG"}});
+  options.insert(
+      options.end(),
+      {{"MEASURED", "a measurement from ringsim-ring"},
+       {"--step-time", "of your own job, such as 12.4s"},
+       {"--peak-memory", "of your own job's tensors (torch.cuda.max_memory_allocated), such as 61GiB"},
+       {"--reserved-memory", "with its allocator's cache (torch.cuda.max_memory_reserved), as torchtitan logs"},
+       {"--tolerance", "exit with 1 beyond this error, such as 5% or 0.05 (default 15%)"},
+       {"--published", "compare with published runs on real clusters; --set changes them all", Arity::flag},
+       {"--oracle", "compare memory and collectives with traced steps of the real frameworks", Arity::flag},
+       {"--source", "with --published or --oracle: only this source or framework; repeatable", Arity::many},
+       {"--html", "with --published: write a page with the tables and a plot"},
+       {"--plot", "with --published: write a plot of the errors as SVG"}});
   return {{"validate"},
           "compare a prediction with a measurement, published runs or the frameworks",
           "ringsim validate scenario.yaml measured.json",
