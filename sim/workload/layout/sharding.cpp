@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "sim/core/arithmetic.hpp"
+
 namespace ringsim {
 namespace {
 
@@ -10,49 +12,86 @@ double moment_bytes(const Software& software) {
   return (software.optimizer == Optimizer::adan ? 4 : 2) * software.optimizer_state_bits / 8.0;
 }
 
+/// Transformers stacks a layer's experts in one tensor, and FSDP2 pads it to a whole number of them on each rank.
+double expert_padding(const LayerContext& context, const Partition& partition, int shards) {
+  if (context.software.modules != Modules::transformers || context.software.sharding != Sharding::fsdp2) return 1;
+  for (const Layer* layer : partition.kinds) {
+    const auto* moe = find_part<Moe>(*layer);
+    if (moe == nullptr) continue;
+    const std::int64_t experts = ceil_div(moe->experts, context.layout.expert);
+    return 1.0 * ceil_div(experts, std::int64_t{shards}) * shards / experts;
+  }
+  return 1;
+}
+
+/// The times that a pass of each micro-batch gathers the unit's weights. 0 in forward: they are gathered once a step.
+int gathers_in_pass(const LayerContext& context, UnitKind unit, Pass pass) {
+  const Software& software = context.software;
+  const bool is_fsdp2 = software.sharding == Sharding::fsdp2 && !software.ideal;
+  // FSDP2 frees the weights after every backward pass, so what stands for its ZeRO 2 gathers for each micro-batch too.
+  if (software.zero < (is_fsdp2 ? 2 : 3) || stays_unsharded(context)) return 0;
+  // Megatron's FSDP units are its layers. The other weights stay whole.
+  if (software.modules == Modules::transformer_engine && !software.ideal && unit != UnitKind::layer) return 0;
+  if (pass == Pass::forward) return 1;
+  // torchtitan's chunked loss frees the head, with which the final norm is gathered, in the middle of their passes.
+  if (software.modules == Modules::torchtitan && software.chunked_loss && unit == UnitKind::head) return 2;
+  // FSDP2 keeps the head, whose backward pass comes straight after its forward pass.
+  return software.zero == 3 && software.reshard_after_forward && !(is_fsdp2 && unit == UnitKind::head) ? 1 : 0;
+}
+
 }  // namespace
 
 std::array<WeightShard, 2> weight_shards(const LayerContext& context, const Partition& partition,
                                          const Placement& placement, const Weights& weights) {
   const Software& software = context.software;
-  const auto shard = [&](const Weights::Share& share, const Group& all, int shard_group) {
+  const auto shard = [&](const Weights::Share& share, const Group& all, int shard_group, double padding = 1) {
     const int shards = software.zero == 0 ? 1 : shard_group;
-    const double weight_bytes = element_bytes * share.all - share.saved_bytes;
+    const double weight_bytes = padding * (element_bytes * share.all - share.saved_bytes);
     const bool casts = software.fp8_gathers && context.workload.precision == DataType::fp8 && share.saved_bytes == 0;
     return WeightShard{{all.pool, all.stride, shards},
                        {all.pool, all.stride * shards, all.size / shards},
-                       share.trained,
+                       padding * share.trained,
                        weight_bytes,
-                       share.trained * software.gradient_bits / 8,
-                       weight_bytes - (casts ? share.low_precision : 0)};
+                       padding * share.trained * software.gradient_bits / 8,
+                       weight_bytes - (casts ? padding * share.low_precision : 0)};
   };
   // A shard group of experts covers the same GPUs as one of dense weights.
   const Group experts = placement.expert_replicas();
   const int expert_shards =
       std::gcd(experts.size, std::max(1, partition.shard_group * context.layout.tensor / experts.stride));
-  return {shard(weights.dense, placement.dense_replicas(), partition.shard_group),
-          shard(weights.expert, experts, expert_shards)};
+  const bool may_pad = weights.expert.all > 0 && software.zero > 0;
+  return {
+      shard(weights.dense, placement.dense_replicas(), partition.shard_group),
+      shard(weights.expert, experts, expert_shards, may_pad ? expert_padding(context, partition, expert_shards) : 1)};
 }
 
-WeightTraffic weight_traffic(const LayerContext& context, const std::array<WeightShard, 2>& shards, Pass pass) {
+WeightTraffic weight_traffic(const LayerContext& context, const std::array<WeightShard, 2>& shards, Pass pass,
+                             UnitKind unit) {
   const Software& software = context.software;
   WeightTraffic traffic;
   const auto add = [](std::vector<WeightTransfer>& to, const char* name, const Pattern& pattern, double bytes) {
     if (pattern.group.size > 1 && bytes > 0) to.push_back({name, pattern, bytes});
   };
+  const bool once = stays_unsharded(context);
+  const int gathers = gathers_in_pass(context, unit, pass);
+  const bool reduces_each_pass = software.zero >= 2 && !once;
+  const bool is_fsdp2 = software.sharding == Sharding::fsdp2 && software.zero >= 2 && !software.ideal;
+  // Accelerate has FSDP2 reduce in the type of the gathered weights, whatever the type of the shards.
+  const double sent_share = is_fsdp2 && software.modules == Modules::transformers ? 16.0 / software.gradient_bits : 1;
   for (const WeightShard& shard : shards) {
     const Pattern gather{Collective::all_gather, shard.shards};
-    const bool once = stays_unsharded(context);
-    if (software.zero == 3 && (pass == Pass::forward || (software.reshard_after_forward && !once))) {
-      add(once ? traffic.once_a_step : traffic.every_pass, "gather weights", gather, shard.gathered_bytes);
-    } else if (pass == Pass::forward) {
-      add(traffic.once_a_step, "gather weights", gather, element_bytes * shard.trained_parameters);
+    for (int count = 0; count < gathers; ++count)
+      add(traffic.every_pass, "gather weights", gather, shard.gathered_bytes);
+    if (pass == Pass::forward) {
+      const double changed_bytes = software.zero == 3 ? shard.gathered_bytes : element_bytes * shard.trained_parameters;
+      if (gathers == 0) add(traffic.once_a_step, "gather weights", gather, changed_bytes);
+      continue;
     }
-    if (pass == Pass::forward) continue;
-    add(software.zero >= 2 && !once ? traffic.every_pass : traffic.once_a_step, "reduce gradients",
-        {Collective::reduce_scatter, shard.shards}, shard.gradient_bytes);
-    add(traffic.once_a_step, "reduce gradients", {Collective::all_reduce, shard.replicas},
-        shard.gradient_bytes / shard.shards.size);
+    const double gradient_bytes = sent_share * shard.gradient_bytes;
+    add(reduces_each_pass ? traffic.every_pass : traffic.once_a_step, "reduce gradients",
+        {Collective::reduce_scatter, shard.shards}, gradient_bytes);
+    add(reduces_each_pass && is_fsdp2 ? traffic.every_pass : traffic.once_a_step, "reduce gradients",
+        {Collective::all_reduce, shard.replicas}, gradient_bytes / shard.shards.size);
   }
   return traffic;
 }

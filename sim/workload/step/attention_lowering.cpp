@@ -16,6 +16,21 @@ Stream stream_of(RingStream stream) {
   return stream == RingStream::outer_transfer ? Stream::outer_transfer : Stream::transfer;
 }
 
+/// torchtitan gathers K and V outside the attention kernel, so autograd saves them whole, or a whole layer's
+/// recomputation has just gathered them.
+bool has_gathered_keys(const Software& software, Pass pass) {
+  return pass == Pass::backward && software.modules == Modules::torchtitan &&
+         (software.recompute == Recompute::none || software.recompute == Recompute::full);
+}
+
+/// PyTorch's own ring gathers K and V, but still passes their gradients from rank to rank.
+bool passes_gathered_gradients(const Software& software, const AttentionScheme& scheme) {
+  return scheme.exchange == Exchange::all_gather && scheme.sequence.ranks > 1 &&
+         software.modules == Modules::transformers && software.sharding == Sharding::fsdp2;
+}
+
+Instruction gradient_hop() { return {Action::shift, {{Tensor::dkv}}, {}, {0, 1}}; }
+
 /// Turns cached and visiting latents into K and V, and in backward also their gradients into those of the latent and
 /// the matrix.
 KernelWork latent_expansion(KernelTimer& timer, const Latent& latent, const AttentionScheme& scheme,
@@ -58,12 +73,25 @@ void AttentionLowering::lower(BlockBuilder& builder, const Attention& attention,
   operations.reserve(schedule.instructions.size());
   std::array<int, 3> last{-1, -1, -1};  // on each of the schedule's streams
   std::vector<int> after;
+  const bool passes_gradients = passes_gathered_gradients(context_.software, schedule.scheme);
   for (const Instruction& instruction : schedule.instructions) {
     after.clear();
     for (const int earlier : instruction.after) after.push_back(operations[earlier]);
-    operations.push_back(collective_of(instruction.action)
-                             ? lower_transfer(builder, attention, schedule.scheme, instruction, after)
-                             : lower_kernel(builder, attention, schedule, instruction, after));
+    const Action action = instruction.action;
+    if (action == Action::attend_backward && passes_gradients) {
+      // These hops run beside the ring's kernels, which may be timed as one. The last hop stands for the reduction.
+      const int hops = instruction.whole ? schedule.scheme.sequence.ranks - 1 : (instruction.fresh ? 0 : 1);
+      for (int hop = 0; hop < hops; ++hop) lower_transfer(builder, attention, schedule.scheme, gradient_hop(), {});
+    }
+    if (!collective_of(action)) {
+      operations.push_back(lower_kernel(builder, attention, schedule, instruction, after));
+    } else if (action == Action::gather_kv && has_gathered_keys(context_.software, pass)) {
+      operations.push_back(-1);
+    } else if (action == Action::reduce_dkv && passes_gradients) {
+      operations.push_back(lower_transfer(builder, attention, schedule.scheme, gradient_hop(), after));
+    } else {
+      operations.push_back(lower_transfer(builder, attention, schedule.scheme, instruction, after));
+    }
     last[static_cast<int>(instruction.stream)] = operations.back();
   }
   for (const int operation : last) builder.wait(operation);
@@ -78,7 +106,8 @@ void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& att
   }
   double kernel_s = head_groups(scheme) * schedule.work->last_rank_seconds();
   if (scheme.exchange == Exchange::all_gather) {
-    builder.wait(lower_transfer(builder, attention, scheme, {Action::gather_kv, {{Tensor::kv}}}, {}));
+    if (!has_gathered_keys(context_.software, pass))
+      builder.wait(lower_transfer(builder, attention, scheme, {Action::gather_kv, {{Tensor::kv}}}, {}));
   } else if (scheme.inner_ring == 0 && context_.layout.pipeline == 1) {  // another stage may have quicker hops
     const Instruction hop{Action::shift, {{scheme.exchange == Exchange::pass_q ? Tensor::q : Tensor::kv}}, {}, {0, 1}};
     const double bytes = transfer_bytes(scheme, hop) * travelling_kv_share(context_.software, attention, scheme);
