@@ -25,18 +25,19 @@ double expert_padding(const LayerContext& context, const Partition& partition, i
 }
 
 /// The times that a pass of each micro-batch gathers the unit's weights. 0 in forward: they are gathered once a step.
-int gathers_in_pass(const LayerContext& context, UnitKind unit, Pass pass) {
-  const Software& software = context.software;
+int gathers_in_pass(const Job& job, UnitKind unit, Pass pass) {
+  const Software& software = job.software;
   const bool is_fsdp2 = software.sharding == Sharding::fsdp2 && !software.ideal;
   // FSDP2 frees the weights after every backward pass, so what stands for its ZeRO 2 gathers for each micro-batch too.
-  if (software.zero < (is_fsdp2 ? 2 : 3) || stays_unsharded(context)) return 0;
+  if (software.zero < (is_fsdp2 ? 2 : 3) || stays_unsharded(job)) return 0;
   // Megatron's FSDP units are its layers. The other weights stay whole.
   if (software.modules == Modules::transformer_engine && !software.ideal && unit != UnitKind::layer) return 0;
   if (pass == Pass::forward) return 1;
   // torchtitan's chunked loss frees the head, with which the final norm is gathered, in the middle of their passes.
   if (software.modules == Modules::torchtitan && software.chunked_loss && unit == UnitKind::head) return 2;
-  // FSDP2 keeps the head, whose backward pass comes straight after its forward pass.
-  return software.zero == 3 && software.reshard_after_forward && !(is_fsdp2 && unit == UnitKind::head) ? 1 : 0;
+  // FSDP2 keeps the head, whose backward pass comes straight after its forward pass. A tied table is the head's.
+  const bool is_heads = unit == UnitKind::head || (unit == UnitKind::embedding && job.model.tied_embeddings);
+  return software.zero == 3 && software.reshard_after_forward && !(is_fsdp2 && is_heads) ? 1 : 0;
 }
 
 }  // namespace
@@ -65,19 +66,20 @@ std::array<WeightShard, 2> weight_shards(const LayerContext& context, const Part
       shard(weights.expert, experts, expert_shards, may_pad ? expert_padding(context, partition, expert_shards) : 1)};
 }
 
-WeightTraffic weight_traffic(const LayerContext& context, const std::array<WeightShard, 2>& shards, Pass pass,
-                             UnitKind unit) {
-  const Software& software = context.software;
+WeightTraffic weight_traffic(const Job& job, const std::array<WeightShard, 2>& shards, Pass pass, UnitKind unit) {
+  const Software& software = job.software;
   WeightTraffic traffic;
   const auto add = [](std::vector<WeightTransfer>& to, const char* name, const Pattern& pattern, double bytes) {
     if (pattern.group.size > 1 && bytes > 0) to.push_back({name, pattern, bytes});
   };
-  const bool once = stays_unsharded(context);
-  const int gathers = gathers_in_pass(context, unit, pass);
+  const bool once = stays_unsharded(job);
+  const int gathers = gathers_in_pass(job, unit, pass);
   const bool reduces_each_pass = software.zero >= 2 && !once;
   const bool is_fsdp2 = software.sharding == Sharding::fsdp2 && software.zero >= 2 && !software.ideal;
-  // Accelerate has FSDP2 reduce in the type of the gathered weights, whatever the type of the shards.
-  const double sent_share = is_fsdp2 && software.modules == Modules::transformers ? 16.0 / software.gradient_bits : 1;
+  // Under ZeRO 0 accelerate runs DistributedDataParallel, which reduces the gradients of fp32 weights as they are.
+  const bool is_ddp =
+      software.modules == Modules::transformers && software.sharding == Sharding::fsdp2 && software.zero == 0;
+  const double widening = is_ddp ? 32.0 / software.gradient_bits : 1;
   for (const WeightShard& shard : shards) {
     const Pattern gather{Collective::all_gather, shard.shards};
     for (int count = 0; count < gathers; ++count)
@@ -87,7 +89,7 @@ WeightTraffic weight_traffic(const LayerContext& context, const std::array<Weigh
       if (gathers == 0) add(traffic.once_a_step, "gather weights", gather, changed_bytes);
       continue;
     }
-    const double gradient_bytes = sent_share * shard.gradient_bytes;
+    const double gradient_bytes = widening * shard.gradient_bytes;
     add(reduces_each_pass ? traffic.every_pass : traffic.once_a_step, "reduce gradients",
         {Collective::reduce_scatter, shard.shards}, gradient_bytes);
     add(reduces_each_pass && is_fsdp2 ? traffic.every_pass : traffic.once_a_step, "reduce gradients",

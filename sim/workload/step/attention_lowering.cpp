@@ -23,10 +23,10 @@ bool has_gathered_keys(const Software& software, Pass pass) {
          (software.recompute == Recompute::none || software.recompute == Recompute::full);
 }
 
-/// PyTorch's own ring gathers K and V, but still passes their gradients from rank to rank.
+/// PyTorch's own ring, which torchtitan has left, gathers K and V, but still passes their gradients from rank to rank.
 bool passes_gathered_gradients(const Software& software, const AttentionScheme& scheme) {
   return scheme.exchange == Exchange::all_gather && scheme.sequence.ranks > 1 &&
-         software.modules == Modules::transformers && software.sharding == Sharding::fsdp2;
+         software.modules != Modules::torchtitan && software.sharding == Sharding::fsdp2;
 }
 
 Instruction gradient_hop() { return {Action::shift, {{Tensor::dkv}}, {}, {0, 1}}; }

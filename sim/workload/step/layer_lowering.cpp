@@ -27,14 +27,23 @@ void LayerLowering::forward(BlockBuilder& builder, const LayerProgram& program, 
 }
 
 void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program, int variant) {
-  const Recompute recompute = context_.software.recompute;
+  const Software& software = context_.software;
+  const Recompute recompute = software.recompute;
+  // torchtitan's policy names reduce-scatters and all-to-alls, but only the compiler shows them to it.
+  const bool keeps_transfers =
+      software.modules == Modules::torchtitan && software.compile && recompute == Recompute::selective;
   for (const LayerOp& op : program.ops) {
     const auto* attention = std::get_if<const Attention*>(&op.work);
     const auto* linear = std::get_if<Linear>(&op.work);
+    const auto* collective = std::get_if<BlockingCollective>(&op.work);
     if (op.is_repeated(recompute) && linear != nullptr) {
+      // A product that was kept still needs its gathered input, and its reduction unless that was kept too.
       Linear rest = *linear;
       rest.used_share *= linear->repeated_share;
-      if (rest.used_share > 0) linear_forward(builder, op.role, rest);
+      if (keeps_transfers && rest.split == Split::row) rest.split = Split::none;
+      linear_forward(builder, op.role, rest);
+    } else if (keeps_transfers && collective != nullptr && collective->pattern.collective != Collective::all_gather) {
+      continue;
     } else if (op.is_repeated(recompute)) {
       lower(builder, op, Pass::forward, variant);
     } else if (attention != nullptr && op.repeated_from && recompute == Recompute::keep_attention) {
@@ -82,8 +91,8 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
 
 void LayerLowering::linear_forward(BlockBuilder& builder, OpRole role, const Linear& linear) {
   const double rows = linear.rows * linear.used_share;
-  KernelWork product = product_of(linear, rows, linear.outputs, linear.inputs, true);
-  if (linear.low_precision) product += adapters(rows, linear.inputs, linear.outputs);
+  KernelWork product = rows > 0 ? product_of(linear, rows, linear.outputs, linear.inputs, true) : KernelWork{};
+  if (linear.low_precision && rows > 0) product += adapters(rows, linear.inputs, linear.outputs);
   const bool by_sequence = context_.software.sequence_parallel;
   if (linear.split == Split::column && by_sequence) {
     product_with_collective(builder, role, product, Collective::all_gather,
