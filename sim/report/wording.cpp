@@ -141,11 +141,6 @@ std::string bottleneck_of(const Prediction& prediction) {
   return name_of(prediction.largest_part());
 }
 
-double fragmentation_of(const Memory& memory) {
-  const double bytes = memory.needed_bytes() - memory.reserve_bytes - memory.tensor_bytes();
-  return std::max(std::round(bytes), 0.0);
-}
-
 std::string describe_shortfall(const Memory& memory) {
   std::string text;
   if (memory.needed_bytes() > memory.limit_bytes) {

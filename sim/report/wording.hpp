@@ -24,8 +24,6 @@ std::string label_of(Verdict verdict);
 
 /// "memory" where it does not fit, and otherwise the JSON name of the largest part of the step.
 std::string bottleneck_of(const Prediction& prediction);
-/// What the allocator cannot do without, beyond the tensors.
-double fragmentation_of(const Memory& memory);
 /// What is missing, for a prediction that does not fit.
 std::string describe_shortfall(const Memory& memory);
 /// Why a prediction is tight.

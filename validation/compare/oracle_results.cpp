@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "sim/workload/memory/reserved_memory.hpp"
+
 namespace ringsim {
 namespace {
 
@@ -22,12 +24,13 @@ OracleCaseResult oracle_case_result(const Presets& presets, OracleCase recorded,
     const Partition partition = partition_of(job);
     Machine machine(job);
     result.memory = peak_memory(job, partition);
+    result.memory.cached_bytes = cached_bytes(job, partition, result.memory);
     result.sent_bytes = sent_bytes_of(build_step(job, partition, machine), recorded.stage);
   });
   const Memory& memory = result.memory;
   result.figures = {{OracleQuantity::allocated, {memory.tensor_bytes(), recorded.allocated_bytes}},
                     {OracleQuantity::reserved, {memory.reserved_bytes(), recorded.reserved_bytes}},
-                    {OracleQuantity::needed, {memory.needed_bytes() - memory.reserve_bytes, recorded.least_bytes}}};
+                    {OracleQuantity::needed, {memory.needed_bytes() - memory.outside_bytes(), recorded.least_bytes}}};
   if (const Figure sent{total_of(result.sent_bytes), total_of(recorded.sent_bytes)}; sent.predicted + sent.measured > 0)
     result.figures[OracleQuantity::collectives] = sent;
   result.recorded = std::move(recorded);

@@ -15,7 +15,7 @@ namespace ringsim {
 inline constexpr double oracle_median_target = 0.015;  // of allocated memory, and of the collectives' bytes
 inline constexpr double oracle_worst_target = 0.05;
 
-/// `needed` leaves out the runtime's reserve, which the oracle cannot see.
+/// `needed` leaves out what lies outside the allocator, which the oracle cannot see.
 enum class OracleQuantity { allocated, reserved, needed, collectives };
 template <>
 inline constexpr auto enum_names<OracleQuantity> = std::array{"allocated", "reserved", "needed", "collectives"};

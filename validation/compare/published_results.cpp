@@ -34,7 +34,7 @@ double predicted_peak_bytes(const Prediction& prediction, Reading reading, bool 
     bytes = std::max(bytes - state_bytes + master_bytes,
                      memory[MemoryItem::weights] + memory[MemoryItem::gradients] + state_bytes);
   }
-  return bytes + (reading == Reading::used ? memory.reserve_bytes : 0);
+  return bytes + (reading == Reading::used ? memory.outside_bytes() : 0);
 }
 
 CaseResult case_result(const Presets& presets, const PublishedCase& published, const std::vector<Setting>& changes) {

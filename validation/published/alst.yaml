@@ -10,7 +10,7 @@ assumed:
 recorded: {time: 0.027, memory: 0.085, longest_context: 0.078}
 set:
   cluster: {base: dgx-h100, nic_bandwidth: 200Gb/s, host_memory: 1.9TiB}
-  software: {base: deepspeed, zero: 3, recompute: full}
+  software: {base: deepspeed, zero: 3, recompute: full, expandable_segments: true}
 tables:
   - title: Tables 1, 2 and 4
     set:

@@ -6,6 +6,7 @@ assumed:
   - Each GPU has a 400 Gb/s NIC, and the 2D layouts keep Ulysses inside a node.
   - The Hugging Face Llama of that time repeats K and V for each query head before attention, so the ring and
     the all-to-alls carry 32 heads.
+  - FSDP2 stands for the first FSDP.
   - Megatron's sharding is not given, and is left at the preset's.
   - "Added after the first comparison: Megatron runs without sequence parallelism, and so without overlapped tensor
     collectives. Both are off by default, and the runs are described only as context and tensor parallel."
@@ -20,7 +21,7 @@ tables:
   - title: Table 7, FSDP
     set:
       gpus: 32
-      software: {base: ring-flash-attn, zero: 3, recompute: none, expands_kv_heads: true}
+      software: {base: ring-flash-attn, sharding: fsdp2, zero: 3, recompute: none, expands_kv_heads: true}
     same_job: [workload.context]
     columns: [layout.ulysses, layout.ring, workload.context, time, fits]
     rows:
@@ -94,7 +95,7 @@ tables:
   - title: Table 8, 2D
     set:
       gpus: 64
-      software: {base: ring-flash-attn, zero: 3, recompute: none, expands_kv_heads: true}
+      software: {base: ring-flash-attn, sharding: fsdp2, zero: 3, recompute: none, expands_kv_heads: true}
     columns: [layout.ulysses, layout.ring, workload.context, time, fits]
     rows:
       - [8, 8, 640K, ~, false]

@@ -3,7 +3,8 @@ citation: PrimeIntellect-ai/prime-rl at 559b447, benchmarks/baselines
 assumed:
   - The runs date from January 2026, and the settings are those of the trainer then. It shards fp32 weights with FSDP2,
     compiles and recomputes each layer, and runs two micro-batches a step, with expandable segments.
-  - The huggingface preset stands for it. Its dense models are those of Transformers; its experts are its own.
+  - torchtitan stands for it. Like torchtitan, and unlike accelerate, it runs FSDP2 even on one GPU, keeps frozen weights
+    in fp32 and reduces in fp32. Its experts are torchtitan's, but its dense models are those of Transformers.
   - Its RL trainer cuts the logits by vocabulary, for which the chunked loss stands. Its SFT trainer does not.
   - A LoRA run has room for four adapters, and the case has one.
 left_out:
@@ -11,7 +12,8 @@ left_out:
   - Runs whose step times spread by over 10%, and those on A6000s or of INTELLECT-3.
 recorded: {memory: 1}
 set:
-  software: {base: huggingface, zero: 3, recompute: full, compile: true}
+  software: {base: torchtitan, modules: torchtitan_0_2, zero: 3, recompute: full, compile: true,
+             expandable_segments: true}
 tables:
   - title: Qwen3-0.6B
     set:

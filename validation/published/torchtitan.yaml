@@ -4,7 +4,7 @@ assumed:
   - The H100 is the 500 W part of arXiv 2411.01783, and takes that paper's peak rate.
   - "Settings that the reports omit are the repository's defaults of the time: 8K tokens, gathered K and V,
     per-operator checkpointing, and SDPA's FlashAttention-2."
-  - The preset compiles the loss with the layers, as the 2025 runs do. The 2024 runs left it eager.
+  - The runs predate release 0.3, and have the layers and the ring of the earlier releases.
   - A pipeline has as many micro-batches as stages, the default of the time, and two chunks a stage when
     interleaved.
 recorded: {time: 0.043, memory: 0.056}
@@ -12,7 +12,7 @@ set:
   cluster: {base: dgx-h100, gpu: {base: h100, peak_flops: 800TFLOP/s, memory: 96GB, memory_bandwidth: 2.4TB/s}}
   workload.context: 8K
   layout.ring: 1
-  software: {base: torchtitan, attention_kernel: fa2, zero: 3, chunked_loss: false}
+  software: {base: torchtitan, modules: torchtitan_0_2, attention_kernel: fa2, zero: 3, chunked_loss: false}
 tables:
   - title: Tables 1 and 3
     set:

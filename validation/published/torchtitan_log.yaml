@@ -11,7 +11,7 @@ set:
   cluster: {base: dgx-h100, gpu: {base: h100, memory: 192GiB}}
   gpus: 8
   workload: {context: 2K, batch: 24, micro_batch: 3}
-  software: {base: torchtitan, zero: 3, recompute: none, compile: true, chunked_loss: false}
+  software: {base: torchtitan, modules: torchtitan_0_2, zero: 3, recompute: none, compile: true, chunked_loss: false}
 tables:
   - title: Four layers of Llama 8B
     columns: [reserved]

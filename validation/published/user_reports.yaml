@@ -26,7 +26,7 @@ tables:
       gpus: 16
       workload: {context: 8K, batch: 128, capacity_factor: 1}
       layout: {pipeline: 2, expert: 8}
-      software: {base: megatron, zero: 1, recompute: none}
+      software: {base: megatron, zero: 1, recompute: none, expandable_segments: true}
     columns: [fits]
     rows:
       - [true]

@@ -19,8 +19,9 @@ void add_memory(Json& json, const Prediction& prediction) {
   for (std::size_t item = 0; item < memory.item_bytes.size(); ++item) {
     json["memory"][name_of(static_cast<MemoryItem>(item)) + "_bytes"] = memory.item_bytes[item];
   }
-  json["fragmentation_bytes"] = fragmentation_of(memory);
+  json["fragmentation_bytes"] = memory.fragmentation_bytes;
   json["runtime_reserve_bytes"] = memory.reserve_bytes;
+  json["overlap_buffer_bytes"] = memory.overlap_buffer_bytes;
   json["needed_memory_bytes"] = memory.needed_bytes();
   json["available_memory_bytes"] = memory.limit_bytes;
   json["host_memory_bytes"] = memory.host_bytes;

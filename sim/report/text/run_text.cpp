@@ -50,7 +50,8 @@ std::string memory_text(const Prediction& prediction) {
   for (std::size_t item = 0; item < memory.item_bytes.size(); ++item)
     add("  " + label_of(static_cast<MemoryItem>(item)), memory.item_bytes[item]);
   add("allocated to tensors", memory.tensor_bytes());
-  add("fragmentation", fragmentation_of(memory));
+  add("fragmentation", memory.fragmentation_bytes);
+  add("buffers for tensor overlap", memory.overlap_buffer_bytes);
   add("runtime's reserve", memory.reserve_bytes);
   add("needed", memory.needed_bytes());
   add("available", memory.limit_bytes);
