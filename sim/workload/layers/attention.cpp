@@ -13,16 +13,18 @@
 namespace ringsim {
 namespace {
 
-void add_rotary(LayerBuilder& builder, double elements, int rotated_dim) {
+void add_rotary(LayerBuilder& builder, const Attention& attention, double elements) {
   if (builder.sizes.positions > 0) return;
   const ModuleFacts& facts = builder.facts;
-  if (builder.context.software.fuses()) {
+  if (facts.is_fused) {
     builder.elementwise(OpRole::rotary, elements, 4, 4, 2);
   } else {
     builder.elementwise(OpRole::rotary, elements, 20, 26, 10);  // two products, a negation, a concatenation and a sum
   }
   if (!facts.trains || builder.context.software.ideal) return;
-  const double position_bytes = 4.0 * rotated_dim;  // an fp32 angle for each value, or its 16-bit sine and cosine
+  // An fp32 angle for each value, or its 16-bit sine and cosine. torchtitan's Qwen3 has both of those in fp32.
+  const double position_bytes = (facts.is_torchtitan && attention.qk_norm != QkNorm::none ? 8.0 : 4.0) *
+                                (attention.latent ? attention.latent->rope_dim : attention.dim_qk);
   if (!facts.is_torchtitan) {
     builder.share_buffer(position_bytes * builder.tokens);
     return;
@@ -57,10 +59,14 @@ void add_latent_projections(LayerBuilder& builder, const Attention& attention) {
   builder.project(OpRole::qkv_projection, {"query"});
   // In decode the same matrix is applied to the query and the output instead, at the same cost.
   builder.project(OpRole::qkv_projection, {"KV expansion"});
-  add_rotary(builder, builder.tokens * (1.0 * heads / builder.tensor + 1) * latent.rope_dim, latent.rope_dim);
+  add_rotary(builder, attention, builder.tokens * (1.0 * heads / builder.tensor + 1) * latent.rope_dim);
   if (builder.context.workload.kind == WorkloadKind::decode) return;
   // Each head's key is put together from its own part and the shared rotary one.
   builder.elementwise(OpRole::transposition, builder.tokens * heads / builder.tensor * attention.dim_qk, 4, 4, 2);
+  if (builder.facts.has_apart_matrices) {
+    builder.hold(saved("the rest of the product that V is a view of",
+                       element_bytes * builder.tokens * heads / builder.tensor * (attention.dim_qk - latent.rope_dim)));
+  }
 }
 
 void add_plain_projections(LayerBuilder& builder, const Attention& attention) {
@@ -76,7 +82,7 @@ void add_plain_projections(LayerBuilder& builder, const Attention& attention) {
     builder.norm(OpRole::qk_norm, rotated, {.saves_output = false}, Recompute::keep_attention);
   }
   add_transposition(builder, builder.tokens * (qkv.outputs - queries));
-  add_rotary(builder, rotated, attention.dim_qk);
+  add_rotary(builder, attention, rotated);
 }
 
 void add_output_projections(LayerBuilder& builder, const Attention& attention) {

@@ -129,7 +129,9 @@ void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
   const double ranks = scheme.sequence.ranks;
   // A prefill's last piece has the most keys.
   const CoreTensors own =
-      core_tensors(scheme, std::max<std::int64_t>(context.workload.context - query_count(scheme.sequence), 0));
+      core_tensors(scheme, runs_backward(context.workload)
+                               ? 0
+                               : std::max<std::int64_t>(context.workload.context - query_count(scheme.sequence), 0));
   const double travelling_share = travelling_kv_share(context.software, attention, scheme);
 
   // Uncompiled, FlexAttention is one operator to selective checkpointing, which then keeps what it saves.
@@ -157,7 +159,9 @@ void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
   if (facts.trains && context.software.modules == Modules::transformer_engine && !context.software.ideal)
     builder.hold(in_forward("Q, K and V as projected", own.q + own.kv));
   if (facts.trains && facts.uses_flex_attention) {
-    const double sequences = builder.partition.micro_batch;
+    // A pipeline makes the masks of all its micro-batches before it starts.
+    const double sequences =
+        builder.partition.micro_batch * (context.layout.pipeline > 1 ? builder.partition.micro_batches : 1);
     const double tokens = builder.partition.queries;
     builder.share_buffer(sequences * block_mask_bytes(tokens / ranks, tokens));
   }
@@ -167,12 +171,12 @@ void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
     if (travelling_share != 1)
       builder.hold(temporary("expanded visiting K and V", own.kv).as(MemoryItem::ring_buffers));
   }
-  if (scheme.ulysses > 1) {
-    // The exchanges come before and after the ring.
-    builder.add(OpRole::attention, {},
-                {temporary("exchanged heads", 2 * own.q).as(MemoryItem::ring_buffers),
-                 temporary("Q and output", own.q + own.out)});
-  }
+  if (scheme.ulysses == 1) return;
+  // An exchange reorders its tensors before and after it sends them. In backward that is of dQ, dK and dV, once the
+  // kernel's workspace is free.
+  const double exchanged_bytes = 3 * (own.q + own.kv) - 2 * own.q - own.unsummed_dkv;
+  builder.hold(in_forward("exchanged heads", ranks == 1 ? 2 * own.q : 0).as(MemoryItem::ring_buffers));
+  builder.hold(in_backward("exchanged heads", std::max(exchanged_bytes, 0.0)).as(MemoryItem::ring_buffers));
 }
 
 double whole_block_mask_bytes(const Partition& partition) {

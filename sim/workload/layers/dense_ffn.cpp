@@ -57,7 +57,9 @@ void add_activation(LayerBuilder& builder, OpRole role, const LayerWork& work, d
   const int branches = gated ? 2 : 1;
   const int tensors = facts.has_apart_matrices ? branches : 1;
   for (int branch = 0; branch < tensors; ++branch) {
-    builder.hold(saved("input", bytes * branches / tensors));
+    // Recomputation by operator has kept the first branch, but none of an expert's.
+    const bool is_kept = builder.recomputes_by_operator() && role != OpRole::routed_experts;
+    builder.hold(saved("input", bytes * branches / tensors - (is_kept && branch == 0 ? bytes : 0)));
     if (!is_liger && !(reuses_one && branch == 1))
       builder.hold(temporary("input gradient", bytes * branches / tensors));
   }
@@ -76,6 +78,10 @@ void add_ffn_ops(const FfnUse& use, LayerBuilder& builder) {
                                               : Elementwise{6 * elements, 10 * elements};
   }
   add_activation(builder, use.activation_role, activation, element_bytes * elements, up.gated);
+  // The compiler makes the last product's weight gradient only from that recomputed output.
+  if (builder.facts.is_compiled && builder.context.software.recompute != Recompute::none &&
+      builder.own_tokens < builder.tokens)
+    builder.hold(in_backward("gathered output gradient", element_bytes * builder.tokens * builder.hidden));
   builder.keep(use.down_role, "input", builder.product_input_bytes() * elements);
   builder.project(use.down_role, {"down"});
   // The compiler sees that backward never reads it.

@@ -22,6 +22,8 @@ void add_layer(LayerBuilder& builder, const Layer& layer) {
   // Megatron's checkpoint runs a backward pass of its own, while it holds the layer's output and that one's gradient.
   const bool reenters = builder.facts.trains && software.modules == Modules::transformer_engine && !software.ideal &&
                         software.recompute >= Recompute::keep_attention;
+  // Transformer Engine runs the first norm inside the product after it, where Megatron does not recompute it.
+  const bool is_in_product = software.modules == Modules::transformer_engine && !software.ideal;
   int norms_left = layer.norms;
   bool is_first = true;
   // Gemma's layers, which have four norms, also scale in fp32.
@@ -32,7 +34,7 @@ void add_layer(LayerBuilder& builder, const Layer& layer) {
       if (norms_left-- > 0) {
         builder.norm(OpRole::norm, elements,
                      {.is_checkpoint = is_first, .readers = readers, .scales_in_fp32 = has_output_norms},
-                     Recompute::selective);
+                     is_first && is_in_product ? Recompute::keep_attention : Recompute::selective);
       } else {
         if (is_first) builder.start(std::nullopt);
         builder.keep(OpRole::norm, "input", element_bytes * elements);
@@ -55,7 +57,7 @@ void add_layer(LayerBuilder& builder, const Layer& layer) {
   add_part(layer.feed_forward, Recompute::selective, software.blockwise_ffn, 2);
   const double stream_bytes = (builder.facts.autocasts && !builder.facts.is_frozen ? 2 : 1) * element_bytes * elements;
   builder.hold({"output gradient", builder.facts.trains ? stream_bytes : 0, Lifetime::whole_backward});
-  if (reenters) builder.hold({"recomputed output", stream_bytes, Lifetime::whole_backward});
+  if (reenters) builder.hold({"recomputed output", stream_bytes, Lifetime::rest_of_backward});
   while (norms_left-- > 0) {
     builder.start(Recompute::selective);
     builder.norm(OpRole::norm, elements, {.saves_output = false, .scales_in_fp32 = true}, Recompute::selective);

@@ -58,9 +58,11 @@ void add_chunked_loss(LayerBuilder& builder, const Linear& head, const Elementwi
     // Both sums are fp32. A chunk's 16-bit logits stay until the next one's are made.
     const double logits = head.rows / torchtitan_loss_chunks * head.outputs;
     const double peak_bytes = peak_logit_bytes(builder);
-    builder.add(OpRole::logits, {},
-                {in_backward("fp32 input gradient", 2 * input_bytes), in_backward("input gradient", input_bytes),
-                 in_backward("logits", element_bytes * logits).as(MemoryItem::logits)});
+    const LayerTensor sum = in_backward("fp32 input gradient", 2 * input_bytes);
+    const LayerTensor last_logits = in_backward("logits", element_bytes * logits).as(MemoryItem::logits);
+    builder.add(OpRole::logits, {}, {sum, last_logits, in_backward("input gradient", input_bytes)});
+    // The head is reduced with the last chunk.
+    builder.add(OpRole::logits, {}, {sum, last_logits, weight_gradient(2 * weight_bytes, Lifetime::backward)});
     builder.add(
         OpRole::logits, head,
         {in_backward("fp32 input gradient", 2 * input_bytes), weight_gradient(weight_bytes, Lifetime::backward)});
@@ -70,6 +72,8 @@ void add_chunked_loss(LayerBuilder& builder, const Linear& head, const Elementwi
                  in_backward("fp32 input gradient", 2 * input_bytes),
                  saved("chunks of the input", builder.partition.micro_batch > 1 ? input_bytes : 0)});
     hold_logits(builder, Lifetime::backward, logits, peak_bytes + (facts.is_compiled ? 0 : element_bytes));
+  } else if (facts.is_transformers && builder.context.software.sharding == Sharding::fsdp2) {
+    // TRL's works on tiles of the logits, for the tokens that have a label. It too sums in fp32.
   } else if (facts.is_transformers && builder.context.software.sharding == Sharding::fsdp2) {
     // TRL's works on tiles of the logits, for the tokens that have a label. It too sums in fp32.
     builder.add(OpRole::logits, head, {saved("labelled tokens", input_bytes)});

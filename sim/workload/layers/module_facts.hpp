@@ -15,6 +15,7 @@ struct ModuleFacts {
   bool is_torchtitan;
   bool is_transformers;
   bool is_compiled;         // each layer
+  bool is_fused;            // by the compiler, or in kernels written by hand
   bool has_plain_norms;     // a chain of operators in fp32, where PyTorch and Transformer Engine have one kernel
   bool has_plain_gate;      // the activation and its product are two operators
   bool has_apart_matrices;  // for the gate and its other branch, each with an input gradient of its own
@@ -28,9 +29,11 @@ inline ModuleFacts::ModuleFacts(const LayerContext& context, const Partition& pa
       is_torchtitan(context.software.modules == Modules::torchtitan ||
                     context.software.modules == Modules::torchtitan_0_2),
       is_transformers(context.software.modules == Modules::transformers),
-      is_compiled(context.software.compile),
-      has_plain_norms(!context.software.fuses() && !is_torchtitan),
-      has_plain_gate(!context.software.fuses() || !context.software.fused_activation),
+      // In Transformers, FSDP's hooks break the graph inside a checkpoint, and the layer then runs as it is.
+      is_compiled(context.software.compile && !(is_transformers && context.software.recompute != Recompute::none)),
+      is_fused(is_compiled || context.software.fused_elementwise),
+      has_plain_norms(!is_fused && !is_torchtitan),
+      has_plain_gate(!is_fused || !context.software.fused_activation),
       has_apart_matrices(is_torchtitan || is_transformers),
       // accelerate shards nothing on one GPU, and under ZeRO 0 it runs DistributedDataParallel.
       autocasts(trains && is_transformers && context.software.sharding == Sharding::fsdp2 &&

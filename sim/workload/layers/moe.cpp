@@ -56,6 +56,8 @@ void add_router(LayerBuilder& builder, const Moe& moe, double tokens) {
   constexpr int routing_launches = 6;  // softmax, top-k, counts, their prefix sum, the sort and the weights
   const double scores = tokens * builder.weights["router"].outputs;
   builder.add(OpRole::router, Elementwise{16 * scores, 16 * scores, routing_launches}, {saved("scores", 4 * scores)});
+  if (builder.facts.is_torchtitan)
+    builder.hold(saved("fp32 input, beyond the 16-bit one", element_bytes * tokens * builder.hidden));
 }
 
 void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) {
@@ -116,7 +118,7 @@ void add_weighted_sum(LayerBuilder& builder, double output_bytes, double sum_byt
     builder.hold(in_backward("fp32 gradient, beyond the 16-bit one", output_bytes));
     builder.hold(in_backward("fp32 outputs' gradient", 2 * output_bytes));
     builder.hold(in_backward("fp32 weights' gradient", 2 * output_bytes));
-  } else if (facts.has_apart_matrices || !builder.context.software.fuses()) {
+  } else if (facts.has_apart_matrices || !facts.is_fused) {
     builder.hold(saved("outputs", output_bytes));
     if (facts.is_transformers) builder.hold(saved("unsorted outputs", output_bytes));
   }
@@ -149,6 +151,15 @@ void add_moe(LayerBuilder& builder, const Moe& moe) {
                        Cause::expert);
     builder.collective(OpRole::dispatch, Collective::all_gather, split_group, received_bytes, Cause::expert);
   }
+  // The compiler keeps what both all-to-alls received: through the experts' backward pass, and under torchtitan's
+  // selective policy from forward.
+  const ModuleFacts& facts = builder.facts;
+  if (facts.is_compiled && builder.context.software.recompute != Recompute::none && layout.expert > 1) {
+    builder
+        .add(OpRole::dispatch, {},
+             {saved("received tokens", received_bytes), saved("returned outputs", own_rows * token_bytes)})
+        .repeated_from = Recompute::keep_attention;
+  }
   if (sorts_again)
     builder.elementwise(OpRole::dispatch, received_bytes, 2, 2);  // from the order of senders to that of experts
   add_experts(builder, moe, routing);
@@ -157,6 +168,11 @@ void add_moe(LayerBuilder& builder, const Moe& moe) {
     builder.collective(OpRole::combine, Collective::reduce_scatter, split_group, received_bytes, Cause::expert);
     builder.collective(OpRole::combine, Collective::all_to_all, expert_group, received_bytes / layout.expert_tensor,
                        Cause::expert);
+  }
+  if (facts.trains && !facts.has_apart_matrices && layout.expert > 1) {
+    // Megatron's layer still holds them.
+    builder.hold(in_forward("permuted tokens", own_rows * token_bytes));
+    builder.hold(in_forward("unsorted outputs", sorts_again ? received_bytes : 0));
   }
   add_weighted_sum(builder, own_rows * token_bytes, tokens * token_bytes);
   if (moe.zero_computation)

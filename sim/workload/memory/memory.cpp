@@ -93,6 +93,12 @@ double stage_host_bytes(const StepTensors& step, int stage) {
        .one_checkpoint_bytes = step.stream_bytes()});
 }
 
+/// One GPU that trains alone has none of NCCL's buffers, which are about two thirds of the runtime's reserve.
+double runtime_bytes(const Job& job) {
+  const bool is_alone = job.gpus == 1 && job.workload.kind == WorkloadKind::train;
+  return job.software.runtime_reserve_bytes / (is_alone ? 3 : 1);
+}
+
 Memory stage_memory(const StepTensors& step, int stage, const ItemBytes& passing) {
   const Job& job = step.job;
   const Software& software = job.software;
@@ -106,7 +112,7 @@ Memory stage_memory(const StepTensors& step, int stage, const ItemBytes& passing
   memory.limit_bytes = job.cluster.gpu.memory_bytes * software.memory_fraction;
   // An engine's fraction bounds its tensors. The CUDA context and the graphs lie in the rest of the memory.
   const double outside_bytes = job.cluster.gpu.memory_bytes - memory.limit_bytes;
-  memory.reserve_bytes = std::max(software.runtime_reserve_bytes - outside_bytes, 0.0);
+  memory.reserve_bytes = std::max(runtime_bytes(job) - outside_bytes, 0.0);
   return memory;
 }
 

@@ -15,14 +15,13 @@ double sequence_cache_bytes(const LayerContext& context, const Layer& layer) {
   return bytes;
 }
 
-/// What a stage receives into, beside the inputs that its layers save.
-double pipeline_buffer_bytes(const StepTensors& step, int stage) {
-  const Job& job = step.job;
+/// Megatron's stages hold one tensor on its way in and one on its way out, beside those that their layers save.
+double pipeline_buffer_bytes(const StepTensors& step) {
+  const Software& software = step.job.software;
   const PipelineSchedule& schedule = step.partition.schedule;
-  if (schedule.stages() == 1 || !schedule.has_backward() || job.software.ideal) return 0;
-  if (job.software.modules == Modules::transformer_engine) return 2 * step.stream_bytes();
-  (void)stage;
-  return 0;
+  const bool has_them = schedule.stages() > 1 && schedule.has_backward() && !software.ideal &&
+                        software.modules == Modules::transformer_engine;
+  return has_them ? 2 * step.stream_bytes() : 0;
 }
 
 }  // namespace
@@ -63,7 +62,7 @@ ItemBytes StepTensors::resident_bytes(int stage) const {
     trained_parameters += unit.state.trained_shard;
   });
   bytes.add(MemoryItem::framework_buffers,
-            shared_bytes[0] + shared_bytes[1] + shared_bytes[2] + pipeline_buffer_bytes(*this, stage));
+            shared_bytes[0] + shared_bytes[1] + shared_bytes[2] + pipeline_buffer_bytes(*this));
   bytes.add(MemoryItem::gathered_weights, reduction_bucket_bytes(job, trained_parameters));
   return bytes;
 }

@@ -104,6 +104,7 @@ void add_flat_windows(UnitState& state, const Job& job, UnitKind kind) {
   } else {
     // The embedding and the head are in no unit, and stay gathered.
     if (kind != UnitKind::layer && state.gathered > 0) state.reshard = Reshard::after_the_step;
+    if (prefetches && kind == UnitKind::head) state.prefetched = element_bytes * megatron_queue_parameters / 2;
     if (prefetches && kind == UnitKind::layer) {
       const double ahead = std::ceil(element_bytes * megatron_queue_parameters / 2 / state.gathered);
       state.prefetched = std::min(ahead, layers - 1) * state.gathered;
@@ -134,6 +135,9 @@ UnitState unit_state(const Job& job, const Partition& partition, const LayerProg
     const double cast_bytes = program.weights.dense.low_precision + program.weights.expert.low_precision;
     (state.gathered > 0 ? state.gathered : state.weights) += cast_bytes;
   }
+  // torchtitan's chunked loss reduces the head itself.
+  if (program.kind == UnitKind::head && software.chunked_loss && ModuleFacts(job, partition).is_torchtitan)
+    state.bucket = 0;
   if (!is_fsdp2) {
     add_flat_windows(state, job, program.kind);
   } else if (job.model.tied_embeddings && job.layout.pipeline == 1 && program.kind != UnitKind::layer &&
