@@ -1,4 +1,4 @@
-# Read from deepspeedai/DeepSpeed (edaa722), running a Hugging Face model through sequence_parallel/ulysses_sp.py.
+# Read from DeepSpeed 0.20.4, running a model of Transformers 5.27.1 through sequence_parallel/ulysses_sp.py.
 format_version: 1
 description: DeepSpeed ZeRO and Ulysses on a Hugging Face model
 
@@ -6,6 +6,43 @@ description: DeepSpeed ZeRO and Ulysses on a Hugging Face model
 # and pipeline parallelism, which are other paths than this one.
 features: [expert, ulysses, contiguous, replicated_kv_heads, zero_0, zero_1, zero_2, zero_3, full_recompute,
            chunked_loss, blockwise_ffn, offload]
+
+refusals:
+  # ulysses_sp.py.
+  uneven_kv_heads:
+    when: [uneven_kv_heads]
+    because: the Ulysses degree must divide the KV heads, or be a multiple of them
+  ulysses_beyond_plain_attention:
+    when: [ulysses]
+    any: [sinks, latent_attention, mamba]
+    because: its Ulysses has only heads of one size, with no sinks, MLA or recurrent layers
+  placement:
+    when: [reordered]
+    because: its Ulysses groups are consecutive ranks, so layout.order must be the default
+
+  # engine.py and config.py.
+  experts_with_zero_3_and_ulysses:
+    when: [expert, zero_3, ulysses]
+    because: expert parallelism goes with ZeRO 3 or with Ulysses, not with both
+  shard_groups:
+    when: [shard_groups]
+    because: ZeRO shards over all the ranks, so shard_group must be 0
+  offloaded_optimizer:
+    when: [offload_optimizer, zero_0]
+    because: offloading the optimizer needs ZeRO 1 or more
+  offloaded_parameters:
+    when: [offload_parameters]
+    unless: [zero_3]
+    because: offloading the parameters needs ZeRO 3
+  offloaded_activations:
+    when: [offload_checkpoints]
+    unless: [full_recompute]
+    because: checkpoints are offloaded only under full recomputation
+
+caveats:
+  fp32_positions:
+    when: [beyond_fp32_positions]
+    because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first
 
 attention_kernel: fa2          # the model's flash_attention_2
 zero: 3                        # the stage that long-context jobs use

@@ -1,8 +1,52 @@
-# Read from Transformers 5.27.1, peft 0.22.0 and PyTorch 2.16.0.
+# Read from Transformers 5.27.1, accelerate 1.16.0, TRL 1.21.0, peft 0.22.0 and PyTorch 2.16.0.
 format_version: 1
 description: Transformers with FSDP2, as TRL and axolotl run it; PyTorch's ring
 
+# zero_0 is DDP, and zero_2 is FSDP2 without resharding after forward. pass_kv is accelerate's alltoall strategy. Left
+# out: its allgather strategy, which still runs a kernel for each block; Ulysses, which is DeepSpeed's; tensor and expert
+# parallelism, which load the model another way.
 features: [ring, zigzag, pass_kv, zero_0, zero_2, zero_3, full_recompute, chunked_loss, offload]
+
+refusals:
+  # Transformers' supports_context_parallel and trainer.py, and TRL's sft_trainer.py.
+  ring_beyond_causal_attention:
+    when: [ring]
+    any: [sliding_window, sinks, mamba, no_causal_mask]
+    because: its ring has only full causal attention, with no window, sinks or recurrent layers
+  packed_ring:
+    when: [ring, packed_documents]
+    because: its ring does not take packed documents
+
+  # accelerate's parallelism_config.py.
+  placement:
+    when: [reordered]
+    because: its mesh has one order, so layout.order must be the default
+  unsharded_context_ranks:
+    when: [unsharded_context_ranks]
+    because: FSDP always shards over the context ranks, so they need ZeRO 2 or 3 and must divide shard_group
+  replicated_rings:
+    when: [ring, only_context_ranks_shard]
+    because: with several replicas, a shard group must hold more than one ring
+  offloaded_optimizer_alone:
+    when: [offload_optimizer]
+    unless: [offload_parameters]
+    because: FSDP offloads the optimizer and the parameters only together
+  offloaded_parameters_alone:
+    when: [offload_parameters]
+    unless: [offload_optimizer]
+    because: FSDP offloads the optimizer and the parameters only together
+  offload_without_fsdp:
+    when: [zero_0, offload_parameters]
+    because: offloading the parameters needs ZeRO 2 or 3
+  offloaded_activations:
+    when: [offload_checkpoints]
+    unless: [full_recompute]
+    because: checkpoints are offloaded only under full recomputation
+
+caveats:
+  fp32_positions:
+    when: [beyond_fp32_positions]
+    because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first
 
 attention_kernel: fa2          # scaled_dot_product_attention's flash back end
 zero: 3

@@ -1,13 +1,137 @@
-# Read from NVIDIA/Megatron-LM (d98e8a6) and, for attention, NVIDIA/TransformerEngine (d0067d0, context_parallel.py).
+# Read from Megatron-LM and megatron-core 0.16.1, and from Transformer Engine 2.11.
 # launch/megatron.yaml says how its settings are spelt.
 format_version: 1
 description: Megatron-LM with Transformer Engine; the default for training
 
-# ZeRO 2 and 3 are its FSDP modes, kept out of pipelines (arguments.py refuses --use-torch-fsdp2 with one).
-# Left out: replicated KV heads, which Transformer Engine's all-to-all refuses; a blockwise FFN, since
-# mlp_chunks_for_training recomputes nothing; a chunked loss, since its fused loss starts from whole logits.
+# ZeRO 2 and 3 are its FSDP modes, whose meshes span all the GPUs and so exclude a pipeline (mcore_fsdp_adapter.py).
+# Left out: a blockwise FFN, since mlp_chunks_for_training recomputes nothing; a chunked loss, since its fused loss
+# starts from whole logits.
 features: [tensor, pipeline, virtual_stages, expert, expert_tensor, ring, ulysses, zigzag, pass_kv, all_gather,
-           zero_0, zero_1, zero_2, zero_3, selective_recompute, full_recompute, offload]
+           replicated_kv_heads, zero_0, zero_1, zero_2, zero_3, selective_recompute, full_recompute, offload]
+
+refusals:
+  # Transformer Engine's context_parallel.py. All layers share one --cp-comm-type, since transformer_layer.py reads
+  # a list of them from index 1 and runs past its end.
+  ulysses_kv_heads:
+    when: [ulysses, replicated_kv_heads]
+    because: with Ulysses, tensor x ulysses must divide the KV heads
+  ulysses_around_all_gather:
+    when: [ulysses, all_gather]
+    because: Ulysses goes only around a pass_kv ring
+  windowed_ring:
+    when: [sliding_window, pass_kv]
+    because: sliding windows need all_gather or Ulysses alone, not a pass_kv ring
+  sinks_in_ring:
+    when: [sinks, ring]
+    because: attention sinks need Ulysses alone, not a ring
+  packed_sinks:
+    when: [sinks, packed_documents]
+    because: no attention kernel has sinks for packed documents
+  latent_without_ring:
+    when: [latent_attention, context_parallel]
+    unless: [pass_kv]
+    because: MLA's context parallelism needs a pass_kv ring
+  packed_all_gather:
+    when: [packed_documents, all_gather]
+    because: all_gather does not take packed documents
+  packed_ulysses_and_ring:
+    when: [packed_documents, ulysses, ring]
+    because: packed documents take Ulysses or a ring, not both
+
+  # --tp-comm-overlap: arguments.py, extensions/transformer_engine.py and comm_gemm_overlap.cpp.
+  overlap_without_sequence_parallel:
+    when: [overlap_tensor]
+    unless: [sequence_parallel]
+    because: overlap_tensor needs sequence_parallel
+  overlap_across_domains:
+    when: [overlap_tensor, tensor_across_domains]
+    because: overlap_tensor needs each tensor group inside one NVLink domain
+  overlap_offsets:
+    when: [overlap_tensor, tensor_gather_over_2gib]
+    because: overlap_tensor's buffers have 32-bit offsets, which a context rank's tokens overflow
+  overlap_with_latent:
+    when: [overlap_tensor, latent_attention]
+    because: MLA's projections have no buffers for overlap_tensor, and turn it off
+
+  # transformer_config.py, arguments.py and the layers.
+  uneven_kv_heads:
+    when: [uneven_kv_heads]
+    unless: [ulysses]
+    because: the tensor degree must divide the KV heads, or be a multiple of them
+  uneven_widths:
+    when: [uneven_widths]
+    because: the tensor degree must divide each FFN's width, and that of Q, K and V together
+  experts_without_sequence_parallel:
+    when: [experts, tensor]
+    unless: [sequence_parallel]
+    because: experts beside tensor parallelism need sequence_parallel
+  split_experts_with_bias:
+    when: [expert_tensor, expert_bias]
+    because: experts with biases need an expert_tensor of 1
+  two_blocking_stages:
+    when: [virtual_stages, two_stages, blocking_sends]
+    because: virtual stages in a pipeline of 2 need overlap_pipeline
+  offloaded_activations:
+    when: [offload_checkpoints]
+    any: [pipeline, selective_recompute, full_recompute]
+    because: activations are offloaded only with no pipeline and no recomputation
+  offloaded_parameters:
+    when: [offload_parameters]
+    because: it does not keep parameters in host memory
+  unsharded_optimizer:
+    when: [zero_0]
+    any: [offload_optimizer, narrow_optimizer]
+    because: an offloaded or narrow optimizer state needs ZeRO 1 or more
+
+  # mamba_mixer.py, mamba_context_parallel.py and mamba_block.py.
+  uneven_scan_groups:
+    when: [uneven_scan_groups]
+    because: the tensor degree must divide Mamba's groups, and the context ranks divide the rest or be a multiple of it
+  mamba_stages:
+    when: [mamba]
+    any: [virtual_stages, uneven_middle_stages]
+    because: a model with Mamba layers has no virtual stages, and only its first and last stage may differ in size
+  mamba_recompute:
+    when: [mamba, full_recompute]
+    because: a model with Mamba layers does not recompute whole layers
+
+  # parallel_state.py and mcore_fsdp_adapter.py.
+  placement:
+    when: [reordered]
+    unless: [pipeline_inside_data]
+    because: layout.order must be the default, or have only pipeline and data swapped
+  inner_pipeline:
+    when: [pipeline_inside_data, context_parallel]
+    unless: [experts]
+    because: a dense model's pipeline lies inside the data axis only without context parallelism
+  inner_pipeline_with_experts:
+    when: [pipeline_inside_data, experts]
+    unless: [experts_span_sequence]
+    because: a pipeline inside the data axis needs expert x expert_tensor to equal tensor x ulysses x ring
+  experts_across_shard_groups:
+    when: [shard_groups, experts_across_shard_groups]
+    because: expert x expert_tensor must divide shard_group x tensor
+  fsdp_shard_groups_with_experts:
+    when: [sharded_gradients, shard_groups, experts]
+    because: ZeRO 2 and 3 have no mesh for experts under a shard_group
+
+caveats:
+  fp32_positions:
+    when: [beyond_fp32_positions]
+    because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first
+  fsdp_connections:  # arguments.py only warns
+    when: [sharded_gradients]
+    any: [tensor, context_parallel]
+    unless: [blackwell]
+    because: ZeRO 2 and 3 want the opposite CUDA_DEVICE_MAX_CONNECTIONS to tensor and context parallelism before
+      Blackwell, so less may overlap than is predicted
+  gathered_kv_heads:  # attention.py
+    when: [replicated_kv_heads]
+    unless: [ulysses]
+    because: tensor ranks that outnumber the KV heads all-gather Q, K and V in each layer, which is not counted
+  lora:
+    when: [lora]
+    because: LoRA needs Megatron Bridge, as Megatron-LM itself trains every weight
 
 attention_kernel: cudnn        # Transformer Engine's fused attention
 zero: 1                        # --use-distributed-optimizer
@@ -25,7 +149,7 @@ scan_exchange: all_to_all      # mamba_context_parallel.py
 overlap_ring: true             # the next hop is posted before each step's kernel
 overlap_tensor: true           # --tp-comm-overlap, which NeMo's recipes and the README's own runs turn on
 overlap_data: true             # with --overlap-grad-reduce and --overlap-param-gather
-overlap_pipeline: true         # overlap_p2p_comm; Megatron has it only with virtual stages
+overlap_pipeline: interleaved  # arguments.py turns overlap_p2p_comm off without virtual stages
 overlap_offload: false
 
 modules: transformer_engine

@@ -1,9 +1,31 @@
-# Read from zhuzilin/ring-flash-attention (8996282), inside a Hugging Face model under FSDP or ZeRO.
+# Read from ring-flash-attn 0.1.7 (8996282), inside a Hugging Face model under FSDP or ZeRO.
 format_version: 1
 description: the ring-flash-attention library on FlashAttention-2, in a Hugging Face model
 
 # The library has only attention; sharding and checkpointing come from the trainer around it.
 features: [ring, contiguous, striped, zigzag, pass_kv, all_gather, zero_0, zero_1, zero_2, zero_3, full_recompute]
+
+refusals:
+  ring_beyond_plain_attention:  # its README lists windows as unsupported
+    when: [ring]
+    any: [sliding_window, sinks, mamba]
+    because: its rings have no windows, sinks or recurrent layers
+  balanced_without_mask:
+    when: [no_causal_mask]
+    any: [zigzag, striped]
+    because: zigzag and striped rings need a causal mask
+  packed_stripes:
+    when: [striped, packed_documents]
+    because: the striped ring does not take packed documents
+  balanced_all_gather:  # llama3_flash_attn_varlen.py
+    when: [all_gather]
+    unless: [contiguous]
+    because: all_gather needs contiguous tokens
+
+caveats:
+  fp32_positions:
+    when: [beyond_fp32_positions]
+    because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first
 
 attention_kernel: fa2          # it calls flash_attn's forward and backward
 zero: 3

@@ -1,4 +1,4 @@
-# Read from pytorch/torchtitan (b5bcd76), with compile.enable on.
+# Read from torchtitan 0.3.0 and PyTorch 2.16.0, with compile.enable on.
 # launch/torchtitan.yaml says how its settings are spelt.
 format_version: 1
 description: torchtitan with FSDP2 and torch.compile; gathers K and V for context parallelism
@@ -6,10 +6,68 @@ description: torchtitan with FSDP2 and torch.compile; gathers K and V for contex
 # zero_0 is data_parallel_replicate_degree, and zero_2 stands for fsdp_reshard_after_forward=never. Its selective
 # checkpointing is per_operator_recompute. Left out: Ulysses; pass_kv,
 # which only earlier releases offer; replicated KV heads, since decoder.py needs the tensor degree to divide them.
-features: [tensor, pipeline, virtual_stages, expert, ring, contiguous, zigzag, all_gather, zero_0, zero_2, zero_3,
-           pipeline_with_zero_2_or_3, selective_recompute, full_recompute, chunked_loss, offload]
+features: [tensor, pipeline, virtual_stages, expert, expert_tensor, ring, contiguous, zigzag, all_gather, zero_0,
+           zero_2, zero_3, pipeline_with_zero_2_or_3, selective_recompute, full_recompute, chunked_loss, offload]
 
-attention_kernel: cudnn        # the first SDPA back end in attention.py; FlexAttention has no profile here
+refusals:
+  # parallel_dims.py and moe_sharding.py.
+  placement:
+    when: [reordered]
+    because: its mesh has one order, so layout.order must be the default
+  unsharded_context_ranks:
+    when: [unsharded_context_ranks]
+    because: FSDP always shards over the context ranks, so they need ZeRO 2 or 3 and must divide shard_group
+  experts_across_shard_groups:
+    when: [expert, experts_across_shard_groups]
+    because: the expert degree must divide the ranks that FSDP shards over, times tensor
+  split_and_spread_experts:
+    when: [expert, expert_tensor]
+    because: experts are spread or split, not both
+  experts_on_tensor_ranks:
+    when: [experts]
+    unless: [expert, experts_split_as_tensor]
+    because: without expert parallelism, expert_tensor must equal tensor
+
+  # decoder.py, context_parallel/api.py and PyTorch's Schedule1F1B.
+  tied_pipeline:
+    when: [pipeline, tied_embeddings]
+    because: a pipeline cannot have tied embeddings
+  few_micro_batches:
+    when: [few_micro_batches]
+    because: a pipeline needs at least as many micro-batches as stages
+  recurrent_context:
+    when: [mamba, context_parallel]
+    because: context parallelism covers only attention, not Mamba layers
+
+  # configs.py, compile.py and fsdp.py.
+  overlap_without_compile:
+    when: [overlap_tensor]
+    unless: [compile]
+    because: overlap_tensor needs compile
+  overlap_across_domains:
+    when: [overlap_tensor, tensor_across_domains]
+    because: overlap_tensor needs each tensor group inside one NVLink domain
+  offloaded_activations:
+    when: [offload_checkpoints]
+    because: it does not offload checkpoints
+  offloaded_optimizer_alone:
+    when: [offload_optimizer]
+    unless: [offload_parameters]
+    because: FSDP offloads the optimizer and the parameters only together
+  offloaded_parameters_alone:
+    when: [offload_parameters]
+    unless: [offload_optimizer]
+    because: FSDP offloads the optimizer and the parameters only together
+
+caveats:
+  fp32_positions:
+    when: [beyond_fp32_positions]
+    because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first
+  flex_attention:  # config_utils.py refuses SDPA, and context_parallel/api.py refuses varlen
+    because: attention is FlexAttention by default, and always in a ring. No timings of it are at hand, so it is timed
+      as software.attention_kernel, and the real step may be much slower
+
+attention_kernel: cudnn        # stands in for FlexAttention
 zero: 3                        # data_parallel_shard_degree takes the ranks that are left
 recompute: none
 compile: true                  # each block, and the loss

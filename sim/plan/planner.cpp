@@ -12,17 +12,26 @@
 #include "sim/plan/search/search.hpp"
 #include "sim/predict/advice/remedies.hpp"
 #include "sim/predict/advice/validated.hpp"
+#include "sim/predict/advice/what_if.hpp"
 #include "sim/predict/context_grid.hpp"
 
 namespace ringsim {
 namespace {
 
-/// The least offloading with which a search finds a layout that fits.
-std::optional<std::string> offloading_remedy(Job job, const Pinned& pinned, std::int64_t context,
+/// The least offloading with which a search finds a layout that fits, and that is no more refused than `leanest`.
+std::optional<std::string> offloading_remedy(Job job, const Job& leanest, const Pinned& pinned,
                                              const Runtime& runtime) {
+  const std::int64_t context = leanest.workload.context;
+  const Refusals refusals = refusals_beyond(leanest);
   for (const Saving& offloading : offloadings_for(job)) {
     offloading.apply(job);
-    if (Search(job, pinned, HUGE_VAL, runtime).anything_fits(context)) return "--set " + offloading.setting;
+    try {
+      Search search(job, pinned, HUGE_VAL, runtime);
+      if (search.anything_fits(context) && refusals.allows(search.leanest(context)))
+        return "--set " + offloading.setting;
+    } catch (const NoLayoutError&) {
+      continue;  // the framework refuses it in every layout
+    }
   }
   return std::nullopt;
 }
@@ -134,7 +143,7 @@ class RowPlanner {
     if (row.limit == Limit::step_time) return row;
     const Job leanest = search.leanest(context);
     row.verdict = peak_memory(leanest, partition_of(leanest)).fits() ? Verdict::tight : Verdict::does_not_fit;
-    if (const auto remedy = offloading_remedy(job, pinned_, context, runtime_)) row.remedies.push_back(*remedy);
+    if (const auto remedy = offloading_remedy(job, leanest, pinned_, runtime_)) row.remedies.push_back(*remedy);
     return row;
   }
 
@@ -177,8 +186,53 @@ Job on_usable_gpus(const Job& job, const Pinned& pinned) {
   counts.push_back(job.gpus);
   std::ranges::sort(counts, std::greater());
   const auto usable =
-      std::ranges::find_if(counts, [&](int gpus) { return !candidate_layouts(on_gpus(job, gpus), pinned).empty(); });
+      std::ranges::find_if(counts, [&](int gpus) { return !Offer(on_gpus(job, gpus), pinned).plain().empty(); });
   return usable == counts.end() ? job : on_gpus(job, *usable);
+}
+
+bool may_drop_overlap(const Job& job, const Pinned& pinned) {
+  return job.software.overlap_tensor && job.layout.tensor > 1 && !pinned.overlap_tensor;
+}
+
+Job without_overlap(Job job) {
+  job.software.overlap_tensor = false;
+  return job;
+}
+
+/// A preset's overlap of tensor transfers holds only where the framework runs it and its buffers fit.
+Prediction predict_given(const Scenario& scenario, const PredictionOptions& options, const Runtime& runtime) {
+  const Job job = job_of(scenario);
+  if (!may_drop_overlap(job, scenario.pinned)) return predict(job, options, runtime);
+  const Job used = without_empty_replicas(job);
+  const bool overlaps = refusals_beyond(without_overlap(used)).allows(used) &&
+                        peak_memory(used, partition_of(used)).fits(job.software.headroom);
+  return predict(overlaps ? job : without_overlap(job), options, runtime);
+}
+
+Prediction predict_searched(const Scenario& scenario, const PredictionOptions& options, const Runtime& runtime) {
+  const Job job = on_usable_gpus(job_of(scenario), scenario.pinned);
+  const std::int64_t context = job.workload.context;
+  Search search(job, scenario.pinned, HUGE_VAL, runtime);
+  const std::optional<Job> fastest = search.fastest(context);
+  Prediction prediction = predict(fastest ? *fastest : search.leanest(context), search.simulator(), options);
+  if (!fastest) {
+    prediction.add_leading_note("No layout fits with headroom; this one needs the least memory.");
+    if (prediction.verdict() != Verdict::fits) {
+      // Another layout than this one may be the one that offloading lets fit.
+      prediction.remedies = memory_remedies(prediction.job, prediction.memory, {});
+      if (const auto remedy = offloading_remedy(job, prediction.job, scenario.pinned, runtime))
+        prediction.remedies.insert(prediction.remedies.end() - 1, *remedy);
+    }
+  } else if (options.gains && is_inference(job.workload.kind)) {
+    const PlanRequest request{.context = context};
+    if (const auto fewer = RowPlanner(job, scenario.pinned, request, runtime).better_on_fewer(prediction)) {
+      prediction.add_leading_note(
+          fmt::format("On only {} of the GPUs it is quicker, at {}; `ringsim plan` leaves the others idle.",
+                      format_count(fewer->job.gpus), format_seconds(fewer->step_s)));
+    }
+  }
+  note_idle_gpus(prediction, scenario.job.gpus);
+  return prediction;
 }
 
 }  // namespace
@@ -225,31 +279,10 @@ Plan make_plan(const Scenario& scenario, const PlanRequest& request, const Runti
 }
 
 Prediction predict_scenario(const Scenario& scenario, const PredictionOptions& options, const Runtime& runtime) {
-  if (scenario.pinned.layout) return predict(job_of(scenario), options, runtime);
-  const Job job = on_usable_gpus(job_of(scenario), scenario.pinned);
-  const std::int64_t context = job.workload.context;
-  Search search(job, scenario.pinned, HUGE_VAL, runtime);
-  const std::optional<Job> fastest = search.fastest(context);
-  Prediction prediction = predict(fastest ? *fastest : search.leanest(context), search.simulator(), options);
-  if (!fastest) {
-    prediction.notes.emplace(prediction.notes.begin(),
-                             "No layout fits with headroom; this one needs the least memory.");
-    if (prediction.verdict() != Verdict::fits) {
-      // Another layout than this one may be the one that offloading lets fit.
-      prediction.remedies = memory_remedies(prediction.job, prediction.memory, {});
-      if (const auto remedy = offloading_remedy(job, scenario.pinned, context, runtime))
-        prediction.remedies.insert(prediction.remedies.end() - 1, *remedy);
-    }
-  } else if (options.gains && is_inference(job.workload.kind)) {
-    const PlanRequest request{.context = context};
-    if (const auto fewer = RowPlanner(job, scenario.pinned, request, runtime).better_on_fewer(prediction)) {
-      prediction.notes.insert(
-          prediction.notes.begin(),
-          fmt::format("On only {} of the GPUs it is quicker, at {}; `ringsim plan` leaves the others idle.",
-                      format_count(fewer->job.gpus), format_seconds(fewer->step_s)));
-    }
-  }
-  note_idle_gpus(prediction, scenario.job.gpus);
+  Prediction prediction =
+      scenario.pinned.layout ? predict_given(scenario, options, runtime) : predict_searched(scenario, options, runtime);
+  if (prediction.gains && may_drop_overlap(prediction.job, scenario.pinned))
+    set_longest_contexts(*prediction.gains, without_overlap(prediction.job));
   return prediction;
 }
 

@@ -49,6 +49,7 @@ struct NamedPlan {
 Plan make_plan(const Scenario& scenario, const PlanRequest& request, const Runtime& runtime = {});
 
 /// Under the scenario's layout; if it gives none, under the fastest that fits, or else the one that comes closest.
+/// Either way, the preset's overlap_tensor is turned off where it is refused or does not fit.
 Prediction predict_scenario(const Scenario& scenario, const PredictionOptions& options = {},
                             const Runtime& runtime = {});
 

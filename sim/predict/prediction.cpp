@@ -12,6 +12,7 @@
 #include "sim/predict/advice/what_if.hpp"
 #include "sim/predict/simulator.hpp"
 #include "sim/predict/work_counts.hpp"
+#include "sim/workload/layout/refusals.hpp"
 
 namespace ringsim {
 namespace {
@@ -52,6 +53,10 @@ TimePart Prediction::largest_part() const {
   return static_cast<TimePart>(std::ranges::max_element(time.seconds) - time.seconds.begin());
 }
 
+void Prediction::add_leading_note(std::string note) {
+  notes.insert(notes.begin() + std::ssize(refusals), std::move(note));
+}
+
 Job without_empty_replicas(const Job& job) {
   const Partition partition = partition_of(job);
   if (job.layout.data || partition.batch >= partition.data) return job;
@@ -67,9 +72,9 @@ Job without_empty_replicas(const Job& job) {
 
 void note_idle_gpus(Prediction& prediction, int given_gpus) {
   if (prediction.job.gpus == given_gpus) return;
-  prediction.notes.insert(prediction.notes.begin(),
-                          fmt::format("The batch has work for {} of the {} GPUs; the others are idle, and not counted.",
-                                      prediction.job.gpus, given_gpus));
+  prediction.add_leading_note(
+      fmt::format("The batch has work for {} of the {} GPUs; the others are idle, and not counted.",
+                  prediction.job.gpus, given_gpus));
 }
 
 Prediction predict(const Job& job, const PredictionOptions& options, const Runtime& runtime) {
@@ -119,6 +124,7 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   prediction.ring_hidden_from_tokens = ring_hidden_from_tokens(prediction.job, step, folded, machine);
   if (options.gains) prediction.gains = gains_of(prediction.job, times, recurrence_s, machine);
   prediction.outside_validation = beyond_validation(prediction.job);
+  prediction.refusals = Refusals(prediction.job).reasons(prediction.job);
   prediction.notes = notes_on(prediction, partition, machine.topology());
   if (is_inference(job.workload.kind) && !job.workload.batch) {
     prediction.notes.emplace_back(

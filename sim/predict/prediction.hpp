@@ -61,6 +61,7 @@ struct Prediction {
   std::optional<Timeline> timeline;
   std::optional<Budget> budget;
   std::vector<std::string> outside_validation;  // of the job, and of one on more GPUs that it was preferred to
+  std::vector<std::string> refusals;            // why the framework would not run the job; the notes begin with them
   std::vector<std::string> notes;
 
   double tokens_per_s() const { return step_tokens / step_s; }
@@ -68,6 +69,8 @@ struct Prediction {
   double mfu() const { return useful_flops / step_s / job.gpus / job.cluster.gpu.peak_flops_per_s; }
   Verdict verdict() const;
   TimePart largest_part() const;
+  /// Before all other notes but the refusals.
+  void add_leading_note(std::string note);
 };
 
 struct PredictionOptions {

@@ -122,7 +122,8 @@ Scenario scenario_from_document(const Presets& presets, Node root, const std::ve
                      .blockwise_ffn = is_set("software.blockwise_ffn"),
                      .shard_group = is_set("software.shard_group"),
                      .micro_batch = is_set("workload.micro_batch"),
-                     .chunk = is_set("workload.chunk")};
+                     .chunk = is_set("workload.chunk"),
+                     .overlap_tensor = is_set("software.overlap_tensor")};
   Layout& layout = scenario.job.layout;
   if (!is_set("layout.expert_tensor")) layout.expert_tensor = default_expert_tensor(scenario.job, layout);
   return scenario;

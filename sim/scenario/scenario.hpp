@@ -25,6 +25,7 @@ struct Pinned {
   bool shard_group = false;
   bool micro_batch = false;
   bool chunk = false;
+  bool overlap_tensor = false;
 };
 
 /// A job as the user described it. job.gpus and job.workload.context are 0 where they were left out.

@@ -8,6 +8,7 @@
 
 #include "sim/cost/kernels/kernel_costs.hpp"
 #include "sim/schedule/schemes.hpp"
+#include "sim/workload/traits.hpp"
 
 namespace ringsim {
 
@@ -39,62 +40,8 @@ enum class ScanExchange { pass_state, all_to_all };
 template <>
 inline constexpr auto enum_names<ScanExchange> = std::array{"pass_state", "all_to_all"};
 
-/// Things that a framework may or may not implement.
-enum class Feature {
-  tensor,
-  pipeline,
-  virtual_stages,
-  expert,
-  expert_tensor,
-  ring,
-  ulysses,
-  double_ring,
-  contiguous,
-  striped,
-  zigzag,
-  pass_kv,
-  all_gather,
-  pass_q,
-  replicated_kv_heads,
-  zero_0,
-  zero_1,
-  zero_2,
-  zero_3,
-  pipeline_with_zero_2_or_3,
-  selective_recompute,
-  keep_attention_recompute,
-  full_recompute,
-  chunked_loss,
-  blockwise_ffn,
-  offload,
-};
-template <>
-inline constexpr auto enum_names<Feature> = std::array{"tensor",
-                                                       "pipeline",
-                                                       "virtual_stages",
-                                                       "expert",
-                                                       "expert_tensor",
-                                                       "ring",
-                                                       "ulysses",
-                                                       "double_ring",
-                                                       "contiguous",
-                                                       "striped",
-                                                       "zigzag",
-                                                       "pass_kv",
-                                                       "all_gather",
-                                                       "pass_q",
-                                                       "replicated_kv_heads",
-                                                       "zero_0",
-                                                       "zero_1",
-                                                       "zero_2",
-                                                       "zero_3",
-                                                       "pipeline_with_zero_2_or_3",
-                                                       "selective_recompute",
-                                                       "keep_attention_recompute",
-                                                       "full_recompute",
-                                                       "chunked_loss",
-                                                       "blockwise_ffn",
-                                                       "offload"};
+/// When the sends between pipeline stages run beside compute.
+enum class PipelineOverlap { never, interleaved, always };
 
 // What a framework must offer for each choice, in the order in which a search tries them.
 inline constexpr std::array token_layout_features{std::pair(TokenLayout::zigzag, Feature::zigzag),
@@ -114,6 +61,8 @@ struct Software {
   std::string name;
   bool ideal = false;             // kernels run at the peak rate, links at their rating, and nothing else takes time
   std::vector<Feature> features;  // what a search may choose
+  TraitRules refusals;            // the combinations that the framework does not run
+  TraitRules caveats;             // those that it runs, but not quite as predicted
 
   // The user's choices.
   AttentionKernel attention_kernel = AttentionKernel::cudnn;
@@ -143,7 +92,7 @@ struct Software {
   bool overlap_ring = true;
   bool overlap_tensor = false;
   bool overlap_data = true;
-  bool overlap_pipeline = true;
+  PipelineOverlap overlap_pipeline = PipelineOverlap::always;
   bool overlap_offload = false;
   double tensor_overlap_cost = 0;  // share of a hidden tensor transfer's time that its product, cut in pieces, loses
 

@@ -6,6 +6,7 @@
 #include "sim/core/arithmetic.hpp"
 #include "sim/predict/simulator.hpp"
 #include "sim/workload/layout/placement.hpp"
+#include "sim/workload/layout/refusals.hpp"
 #include "tests/plan/jobs.hpp"
 
 namespace ringsim::test {
@@ -28,8 +29,6 @@ std::vector<Job> in_every_order(const std::vector<Job>& jobs) {
 
 bool is_offered(const Job& job) {
   const Layout& layout = job.layout;
-  const bool gathers = layout.exchange == Exchange::all_gather && job.software.exchange != Exchange::all_gather;
-  if (gathers && layout.ulysses > 1) return false;
   if (layout.ring == 1 && (layout.tokens != TokenLayout::zigzag || layout.exchange != Exchange::pass_kv)) return false;
   try {
     const Partition partition = partition_of(job);
@@ -37,7 +36,7 @@ bool is_offered(const Job& job) {
                                 std::holds_alternative<Moe>(job.model.layers.back().feed_forward);
     if (is_inference(job.workload.kind) && (partition.data > job.workload.batch.value_or(1) || copies_experts))
       return false;
-    return std::ranges::all_of(features_used(job, partition), [&](Feature used) { return offers(job.software, used); });
+    return Refusals(job).allows(job);
   } catch (const KeyError&) {
     return false;
   }
@@ -61,6 +60,8 @@ std::vector<Job> every_job(const Scenario& scenario) {
   const auto drop_illegal = [&] { std::erase_if(jobs, std::not_fn(is_offered)); };
   const bool trains = job.workload.kind == WorkloadKind::train;
   if (trains && !scenario.pinned.zero) jobs.front().software.zero = 0;
+  const bool may_overlap = job.software.overlap_tensor;
+  jobs.front().software.overlap_tensor = false;
   const std::vector<int> degrees = divisors(job.gpus);
   for (int Layout::* degree :
        {&Layout::tensor, &Layout::ulysses, &Layout::ring, &Layout::pipeline, &Layout::expert, &Layout::expert_tensor}) {
@@ -85,17 +86,22 @@ std::vector<Job> every_job(const Scenario& scenario) {
     vary({0, 1}, [](Job& changed, int value) { changed.software.blockwise_ffn = value == 1; });
     drop_illegal();
   }
+  if (may_overlap) {
+    vary({0, 1}, [](Job& changed, int value) { changed.software.overlap_tensor = value == 1; });
+    std::erase_if(jobs, [](const Job& one) { return one.software.overlap_tensor && one.layout.tensor == 1; });
+  }
   return job.gpus > job.cluster.fabric.gpus_per_node ? in_every_order(jobs) : jobs;
 }
 
 /// The most sequences a second; 0 if nothing will do.
 double best_rate(std::vector<Job>& jobs, std::int64_t context, double max_step_s) {
   Simulator simulator(jobs.front());
+  const Refusals refusals(jobs.front());
   double best = 0;
   for (Job& job : jobs) {
     job.workload.context = context;
     const Partition partition = partition_of(job);
-    if (!peak_memory(job, partition).fits(job.software.headroom)) continue;
+    if (!refusals.allows(job) || !peak_memory(job, partition).fits(job.software.headroom)) continue;
     const double step_s = simulator.step_seconds(job, partition);
     if (step_s <= max_step_s) best = std::max(best, partition.batch / step_s);
   }

@@ -76,8 +76,9 @@ TEST(RoundTrip, SoftwareReadsBackExactlyWhateverItsName) {
     software.fragmentation = drawn_share();
     software.offload.assign(drawn(0, 1), drawn_enum<Offload>());
     const auto members = [](const Software& s) {
-      return std::tie(s.name, s.ideal, s.features, s.zero, s.recompute, s.launch_time_s, s.runtime_reserve_bytes,
-                      s.fragmentation, s.offload, s.ring_gradients, s.logit_bytes, s.memory_fraction);
+      return std::tie(s.name, s.ideal, s.features, s.refusals, s.caveats, s.overlap_pipeline, s.zero, s.recompute,
+                      s.launch_time_s, s.runtime_reserve_bytes, s.fragmentation, s.offload, s.ring_gradients,
+                      s.logit_bytes, s.memory_fraction);
     };
     const Software again =
         read_software(test::shipped(), through_json(write_software(test::shipped(), software)), "serving");

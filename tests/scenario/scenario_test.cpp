@@ -240,7 +240,8 @@ TEST_F(ScenarioFile, TheResolvedScenarioNamesPresetsAndPinsEveryChoice) {
   EXPECT_EQ(json["model"], "llama-3.1-8b");
   EXPECT_EQ(json["cluster"], "dgx-h100");
   EXPECT_EQ(json["software"].dump(),
-            R"({"base":"megatron","zero":1,"recompute":"none","chunked_loss":false,"blockwise_ffn":false})");
+            R"({"base":"megatron","zero":1,"recompute":"none","compile":false,"chunked_loss":false,)"
+            R"("blockwise_ffn":false,"overlap_tensor":true})");
   const Pinned pinned = read(json.dump()).pinned;
   EXPECT_TRUE(pinned.layout && pinned.zero && pinned.recompute && pinned.chunked_loss && pinned.blockwise_ffn);
 }

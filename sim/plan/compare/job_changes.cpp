@@ -101,7 +101,7 @@ std::vector<JobChange> changes_between(const Presets& presets, const Job& from, 
 
   std::size_t first = changes.size();
   add_each_key(changes, "software", software_fields(), [](auto& job) -> auto& { return job.software; }, from, to);
-  if (from.software.features != to.software.features) {
+  if (from.software.features != to.software.features || from.software.refusals != to.software.refusals) {
     join_changes(changes, first, "software", [&to](Job& job) { job.software = to.software; });
   }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <span>
+#include <tuple>
 
 #include "sim/plan/search/variants.hpp"
 
@@ -94,11 +95,11 @@ class BranchAndBound {
   /// Adds `base` under each of its fitting choices, and returns the least of their goal_s.
   std::optional<double> add_choices(const Candidate& base) {
     std::optional<double> least_s;
-    std::map<std::pair<Recompute, bool>, double> sketches_s;  // a sketch does not depend on ZeRO
+    std::map<std::tuple<Recompute, bool, bool>, double> sketches_s;  // a sketch does not depend on ZeRO
     for (const Candidate& candidate : candidates_.fitting(base, context_)) {
       const Partition partition = *candidates_.select(candidate, context_);
-      const auto [sketch, is_new] =
-          sketches_s.try_emplace({candidate.choices.recompute, candidate.choices.blockwise_ffn});
+      const auto [sketch, is_new] = sketches_s.try_emplace(
+          {candidate.choices.recompute, candidate.choices.blockwise_ffn, candidate.choices.overlap_tensor});
       if (is_new) sketch->second = candidates_.seconds(partition, Depth::sketch);
       least_s = std::min(add(candidate, partition, sketch->second), least_s.value_or(HUGE_VAL));
     }
@@ -184,12 +185,12 @@ class BranchAndBound {
     }
     if (!can_win(parent.sketch_goal_s)) return;
     variant = parent.candidate;
-    for (const int zero : candidates_.zero_stages(variant.layout)) {
+    for (const int zero : candidates_.zero_stages()) {
       if (zero == 0) continue;
       variant.choices.zero = zero;
       for (const int group : searched_shard_groups(job_, candidates_.pinned(), variant.layout)) {
         variant.shard_group = group;
-        if (!add_if_it_fits(variant, parent.sketch_step_s)) break;
+        if (candidates_.runs(variant, context_) && !add_if_it_fits(variant, parent.sketch_step_s)) break;
       }
     }
   }

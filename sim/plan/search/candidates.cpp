@@ -1,6 +1,6 @@
 #include "sim/plan/search/candidates.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -22,27 +22,23 @@ Job checked(Job job, const Pinned& pinned) {
 }  // namespace
 
 Candidates::Candidates(const Job& job, const Pinned& pinned, const Runtime& runtime)
-    : job_(checked(job, pinned)),
-      pinned_(pinned),
-      simulator_(job, runtime),
-      ladders_{candidate_choices(job, pinned, false), candidate_choices(job, pinned, true)} {
-  if (pinned.layout && ladders_[1].empty()) ladders_[1] = ladders_[0];
-  for (const Layout& layout : candidate_layouts(job, pinned)) {
-    if (ladders(layout).empty()) continue;
-    plain_.push_back({layout, ladders(layout).front().front(), job.software.shard_group, job.workload.micro_batch,
-                      job.workload.chunk});
-  }
-  if (!plain_.empty()) return;
-  throw NoLayoutError(job.workload.batch ? "workload.batch" : "gpus",
-                      fmt::format("no layout that {} offers puts this job on {} GPUs; change the batch, the shard "
-                                  "group or the GPU count, or give a layout",
-                                  job.software.name, job.gpus));
+    : job_(checked(job, pinned)), pinned_(pinned), simulator_(job, runtime), offer_(job, pinned) {
+  if (!plain().empty()) return;
+  std::string problem = fmt::format(
+      "no layout that {} offers puts this job on {} GPUs; change the batch, the shard group or the GPU count, or give "
+      "a layout",
+      job.software.name, job.gpus);
+  if (!offer_.first_refusals().empty())
+    problem += fmt::format(". In the plainest legal layout, {}", fmt::join(offer_.first_refusals(), " "));
+  throw NoLayoutError(job.workload.batch ? "workload.batch" : "gpus", problem);
 }
 
-std::vector<Candidate> Candidates::leanest_of(Candidate base) const {
+std::vector<Candidate> Candidates::leanest_of(Candidate base, std::int64_t context) {
   if (searches_chunks(job_, pinned_)) base.chunk = smallest_chunk;
   std::vector<Candidate> leanest;
-  for (const std::vector<Choices>& ladder : ladders(base.layout)) {
+  for (const std::vector<Choices>& whole : offer_.ladders()) {
+    const std::span<const Choices> ladder = offer_.up_to_leanest(whole, base, context);
+    if (ladder.empty()) continue;
     base.choices = ladder.back();
     leanest.push_back(base);
   }
@@ -51,13 +47,15 @@ std::vector<Candidate> Candidates::leanest_of(Candidate base) const {
 
 std::vector<Candidate> Candidates::fitting(Candidate base, std::int64_t context) {
   std::vector<Candidate> found;
-  for (const std::vector<Choices>& ladder : ladders(base.layout)) {
+  for (const std::vector<Choices>& whole : offer_.ladders()) {
+    const std::span<const Choices> ladder = offer_.up_to_leanest(whole, base, context);
+    if (ladder.empty()) continue;
     base.choices = ladder.back();
     if (!fits(base, context)) continue;
     for (const Choices& choices : ladder) {
       const auto is_quicker = [&](const Choices& other) {
         return other.zero == choices.zero && other.recompute <= choices.recompute &&
-               other.blockwise_ffn <= choices.blockwise_ffn;
+               other.blockwise_ffn <= choices.blockwise_ffn && other.overlap_tensor >= choices.overlap_tensor;
       };
       if (std::ranges::any_of(found, is_quicker, &Candidate::choices)) continue;
       base.choices = choices;
@@ -67,9 +65,9 @@ std::vector<Candidate> Candidates::fitting(Candidate base, std::int64_t context)
   return found;
 }
 
-std::vector<int> Candidates::zero_stages(const Layout& layout) const {
+std::vector<int> Candidates::zero_stages() const {
   std::vector<int> stages;
-  for (const std::vector<Choices>& ladder : ladders(layout)) stages.push_back(ladder.front().zero);
+  for (const std::vector<Choices>& ladder : offer_.ladders()) stages.push_back(ladder.front().zero);
   return stages;
 }
 
@@ -91,6 +89,7 @@ std::optional<Partition> Candidates::select(const Candidate& candidate, std::int
 }
 
 bool Candidates::fits(const Candidate& candidate, std::int64_t context) {
+  if (!runs(candidate, context)) return false;
   const auto partition = select(candidate, context);
   return partition && peak_memory(job_, *partition).fits(job_.software.headroom);
 }
@@ -104,10 +103,6 @@ double Candidates::seconds_at_peak(const Partition& partition) const {
   const Gpu& gpu = job_.cluster.gpu;
   const double peak = has_8_bit_products(job_) ? gpu.peak_fp8_flops_per_s : gpu.peak_flops_per_s;
   return partition.batch * useful_flops_per_sequence(job_, partition) / job_.gpus / peak;
-}
-
-const std::vector<std::vector<Choices>>& Candidates::ladders(const Layout& layout) const {
-  return ladders_[layout.pipeline > 1 ? 1 : 0];
 }
 
 }  // namespace ringsim

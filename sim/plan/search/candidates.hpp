@@ -1,10 +1,9 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <vector>
 
-#include "sim/plan/search/search_space.hpp"
+#include "sim/plan/search/offer.hpp"
 #include "sim/predict/simulator.hpp"
 
 namespace ringsim {
@@ -12,25 +11,25 @@ namespace ringsim {
 /// How closely a candidate is timed. The first two are lower bounds, and far quicker to get.
 enum class Depth { sketch, typical_ranks, full };
 
-/// The candidates of a job on its GPUs, and their memory and time at any context.
+/// The candidates of a job on its GPUs that its framework runs, and their memory and time at any context.
 class Candidates {
  public:
   /// Throws NoLayoutError if there is none, and KeyError if the job is not legal.
   Candidates(const Job& job, const Pinned& pinned, const Runtime& runtime = {});
 
   /// One for each layout, with the defaults of the other choices.
-  const std::vector<Candidate>& plain() const { return plain_; }
+  const std::vector<Candidate>& plain() const { return offer_.plain(); }
   /// `base` under each ZeRO stage, with the choices that need the least memory.
-  std::vector<Candidate> leanest_of(Candidate base) const;
+  std::vector<Candidate> leanest_of(Candidate base, std::int64_t context);
   /// `base` under the choices that keep the headroom and are not simply quicker ones with more recomputing.
   std::vector<Candidate> fitting(Candidate base, std::int64_t context);
-  /// The ZeRO stages that the layout may have.
-  std::vector<int> zero_stages(const Layout& layout) const;
+  std::vector<int> zero_stages() const;
+  bool runs(const Candidate& candidate, std::int64_t context) { return offer_.has(candidate, context); }
 
   /// Sets job() to the candidate; nothing if that context breaks one of its limits. Every step of a search comes
   /// here, so this is where it throws Cancelled.
   std::optional<Partition> select(const Candidate& candidate, std::int64_t context);
-  /// With the software's headroom.
+  /// Whether it runs, and keeps the software's headroom.
   bool fits(const Candidate& candidate, std::int64_t context);
   /// Of the selected candidate.
   double seconds(const Partition& partition, Depth depth);
@@ -42,14 +41,11 @@ class Candidates {
   Simulator& simulator() { return simulator_; }
 
  private:
-  const std::vector<std::vector<Choices>>& ladders(const Layout& layout) const;
-
   Job job_;
   LayerRuns layers_ = layer_runs(job_.model);
   Pinned pinned_;
   Simulator simulator_;
-  std::vector<Candidate> plain_;
-  std::array<std::vector<std::vector<Choices>>, 2> ladders_;  // without and with a pipeline
+  Offer offer_;
 };
 
 /// The job is legal, but no layout that its software offers uses exactly its GPUs.

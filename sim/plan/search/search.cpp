@@ -41,7 +41,7 @@ Job Search::leanest(std::int64_t context) {
   Candidate best = candidates_.plain().front();
   double least_bytes = HUGE_VAL;
   for (const Candidate& plain : candidates_.plain()) {
-    for (const Candidate& lean : candidates_.leanest_of(plain)) {
+    for (const Candidate& lean : candidates_.leanest_of(plain, context)) {
       const auto partition = candidates_.select(lean, context);
       const double bytes = partition ? peak_memory(candidates_.job(), *partition).needed_bytes() : HUGE_VAL;
       if (bytes < least_bytes) best = lean;
@@ -53,7 +53,7 @@ Job Search::leanest(std::int64_t context) {
 
 bool Search::anything_fits(std::int64_t context) {
   return std::ranges::any_of(candidates_.plain(), [&](const Candidate& plain) {
-    return std::ranges::any_of(candidates_.leanest_of(plain),
+    return std::ranges::any_of(candidates_.leanest_of(plain, context),
                                [&](const Candidate& lean) { return candidates_.fits(lean, context); });
   });
 }
@@ -79,7 +79,8 @@ std::optional<int> Search::longest(int first) {
   if (!std::isfinite(max_step_s_)) {
     int next = first;
     for (const Candidate& plain : layouts) {
-      for (const Candidate& lean : candidates_.leanest_of(plain)) next = stretch(lean, next, Depth::sketch);
+      for (const Candidate& lean : candidates_.leanest_of(plain, grid_context(first)))
+        next = stretch(lean, next, Depth::sketch);
     }
     return next > first ? std::optional(next - 1) : std::nullopt;
   }

@@ -71,9 +71,6 @@ class LayoutLister {
       for (const auto& [exchange, sent] : exchange_features) {
         if (job_.layout.exchange ? exchange != job_.layout.exchange : !offers(software, sent)) continue;
         if (exchange == Exchange::pass_q && runs_backward(workload)) continue;
-        // Frameworks that offer both put Ulysses only around their own exchange.
-        const bool is_own = exchange == job_.layout.exchange.value_or(software.exchange);
-        if (exchange == Exchange::all_gather && layout.ulysses > 1 && !is_own) continue;
         layout.exchange = exchange;
         variants.push_back(layout);
         if (exchange != Exchange::pass_kv || !offers(software, Feature::double_ring) || node_ranks == 1 ||
@@ -137,6 +134,7 @@ void Candidate::apply(Job& job) const {
   job.software.recompute = choices.recompute;
   job.software.blockwise_ffn = choices.blockwise_ffn;
   job.software.chunked_loss = choices.chunked_loss;
+  job.software.overlap_tensor = choices.overlap_tensor;
   job.software.shard_group = shard_group;
   job.workload.micro_batch = micro_batch;
   job.workload.chunk = chunk;
@@ -155,7 +153,7 @@ std::vector<Layout> candidate_layouts(const Job& job, const Pinned& pinned) {
   return pinned.layout ? std::vector{job.layout} : LayoutLister(job).list();
 }
 
-std::vector<std::vector<Choices>> candidate_choices(const Job& job, const Pinned& pinned, bool has_pipeline) {
+std::vector<std::vector<Choices>> candidate_choices(const Job& job, const Pinned& pinned) {
   const Software& software = job.software;
   const bool trains = job.workload.kind == WorkloadKind::train;
   const auto switches = [&](bool is_pinned, bool value, Feature feature) {
@@ -170,17 +168,18 @@ std::vector<std::vector<Choices>> candidate_choices(const Job& job, const Pinned
   for (const auto& [zero, feature] : zero_features) {
     if (trains && !pinned.zero && zero != software.zero && offers(software, feature)) zeros.push_back(zero);
   }
+  // The overlap is never turned on, only off.
+  std::vector<bool> overlaps{software.overlap_tensor};
+  if (software.overlap_tensor && !pinned.overlap_tensor) overlaps.push_back(false);
 
   std::vector<std::vector<Choices>> ladders;
   for (const int zero : zeros) {
-    const bool is_users = pinned.zero && pinned.layout;
-    if (trains && has_pipeline && zero >= 2 && !is_users && !offers(software, Feature::pipeline_with_zero_2_or_3))
-      continue;
     std::vector<Choices>& ladder = ladders.emplace_back();
     for (const Recompute recompute : recomputes) {
       for (const bool blockwise : switches(pinned.blockwise_ffn, software.blockwise_ffn, Feature::blockwise_ffn)) {
-        for (const bool chunked : switches(pinned.chunked_loss, software.chunked_loss, Feature::chunked_loss)) {
-          ladder.push_back({zero, recompute, blockwise, chunked});
+        for (const bool overlap : overlaps) {
+          for (const bool chunked : switches(pinned.chunked_loss, software.chunked_loss, Feature::chunked_loss))
+            ladder.push_back({zero, recompute, blockwise, chunked, overlap});
         }
       }
     }

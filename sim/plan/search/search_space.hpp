@@ -4,6 +4,7 @@
 
 #include "sim/scenario/scenario.hpp"
 #include "sim/workload/layout/legality.hpp"
+#include "sim/workload/layout/refusals.hpp"
 
 namespace ringsim {
 
@@ -13,6 +14,7 @@ struct Choices {
   Recompute recompute = Recompute::none;
   bool blockwise_ffn = false;
   bool chunked_loss = false;
+  bool overlap_tensor = false;
 
   auto operator<=>(const Choices&) const = default;
 };
@@ -35,10 +37,10 @@ inline constexpr std::int64_t smallest_chunk = -1;
 /// In rising order, from the default.
 std::vector<int> expert_tensor_degrees(const Job& job, const DegreeLimits& limits, const Layout& layout);
 
-/// Every legal layout that the job's software offers, the plainest first; or the job's own, if pinned.
+/// Every legal layout of the features that the job's software offers, the plainest first; or the job's own, if pinned.
 std::vector<Layout> candidate_layouts(const Job& job, const Pinned& pinned);
 
 /// For each ZeRO stage, its choices from the quickest to the leanest.
-std::vector<std::vector<Choices>> candidate_choices(const Job& job, const Pinned& pinned, bool has_pipeline);
+std::vector<std::vector<Choices>> candidate_choices(const Job& job, const Pinned& pinned);
 
 }  // namespace ringsim

@@ -13,19 +13,14 @@
 #include "sim/workload/layers/remarks.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/legality.hpp"
+#include "sim/workload/layout/refusals.hpp"
 #include "sim/workload/layout/sharding.hpp"
 
 namespace ringsim {
 namespace {
 
-void note_software(std::vector<std::string>& notes, const Job& job, const Partition& partition) {
+void note_software(std::vector<std::string>& notes, const Job& job) {
   const Software& software = job.software;
-  std::string lacking;
-  for (const Feature feature : features_used(job, partition)) {
-    if (!offers(software, feature)) lacking += (lacking.empty() ? "" : ", ") + name_of(feature);
-  }
-  if (!lacking.empty())
-    notes.push_back(fmt::format("{} lacks {}; it is simulated as if it had it.", software.name, lacking));
   if (job.workload.kind == WorkloadKind::train && software.weight_bits.value_or(16) < 16 && software.lora_rank == 0) {
     notes.emplace_back("software.weight_bits applies to frozen weights only; trained ones are kept in 16 bits.");
   }
@@ -39,8 +34,7 @@ void note_layout(std::vector<std::string>& notes, const Job& job, const Partitio
         "Each sequence is padded by {} tokens so that it divides evenly; throughput counts only real tokens.",
         format_count(partition.padding)));
   }
-  const std::vector<Feature> used = features_used(job, partition);
-  if (std::ranges::count(used, Feature::replicated_kv_heads) > 0) {
+  if (traits_of(job)[bit_of(Feature::replicated_kv_heads)]) {
     notes.push_back(fmt::format(
         "tensor x ulysses is {}, which does not divide the KV heads; they are replicated, and the copies charged.",
         layout.tensor * layout.ulysses));
@@ -117,7 +111,8 @@ void note_validation(std::vector<std::string>& notes, const Prediction& predicti
 
 std::vector<std::string> notes_on(const Prediction& prediction, const Partition& partition, const Topology& topology) {
   const Job& job = prediction.job;
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = prediction.refusals;
+  std::ranges::move(caveats_of(job), std::back_inserter(notes));
   if (prediction.method == Method::estimate) {
     notes.push_back(fmt::format(
         "The time is an estimate: flows share links, or ranks drift apart, in ways that could move it by about "
@@ -137,7 +132,7 @@ std::vector<std::string> notes_on(const Prediction& prediction, const Partition&
   note_layout(notes, job, partition);
   note_workload(notes, prediction, partition);
   note_idle_settings(notes, job, partition);
-  note_software(notes, job, partition);
+  note_software(notes, job);
   notes.insert(notes.end(), topology.notes().begin(), topology.notes().end());
   for (std::string& note : notes) note = one_line(note);  // hosts and columns have users' names
   return notes;

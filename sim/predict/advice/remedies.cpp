@@ -8,6 +8,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/predict/context_grid.hpp"
+#include "sim/workload/layout/refusals.hpp"
 
 namespace ringsim {
 namespace {
@@ -42,15 +43,17 @@ std::vector<Saving> savings_for(WorkloadKind kind) {
   }
   if (kind == WorkloadKind::attention) return {};
   return {one_by_one,
+          {"software.overlap_tensor=false", [](Job& job) { job.software.overlap_tensor = false; }},
           {"software.chunked_loss=true", [](Job& job) { job.software.chunked_loss = true; }},
           {"software.zero=3", [](Job& job) { job.software.zero = 3; }},
           {"software.recompute=full", [](Job& job) { job.software.recompute = Recompute::full; }},
           {"software.blockwise_ffn=true", [](Job& job) { job.software.blockwise_ffn = true; }}};
 }
 
-/// The fewest and cheapest savings that suffice, after `first`.
+/// The fewest and cheapest savings that suffice, after `first`, and that the framework runs.
 std::optional<std::string> sufficient_savings(Job job, const std::optional<Saving>& first = std::nullopt) {
   const std::vector<Saving> savings = savings_for(job.workload.kind);
+  const Refusals refusals = refusals_beyond(job);
   if (first) first->apply(job);
   for (unsigned chosen = first ? 0 : 1; chosen < 1U << savings.size(); ++chosen) {
     Job changed = job;
@@ -60,7 +63,7 @@ std::optional<std::string> sufficient_savings(Job job, const std::optional<Savin
       savings[index].apply(changed);
       settings += fmt::format("{}--set {}", settings.empty() ? "" : " ", savings[index].setting);
     }
-    if (is_legal_and_fits(changed)) return settings;
+    if (refusals.allows(changed) && is_legal_and_fits(changed)) return settings;
   }
   return std::nullopt;
 }

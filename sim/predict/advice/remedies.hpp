@@ -24,8 +24,8 @@ struct Saving {
 /// More offloading than the job has, the least first; none where the software or the cluster cannot.
 std::vector<Saving> offloadings_for(const Job& job);
 
-/// Changes that make the job fit under its own layout, each one checked, and last the advice to try another. It turns
-/// to `offloadings` only where nothing else suffices.
+/// Changes that make the job fit under its own layout, each one checked, and last the advice to try another. None
+/// adds to what the framework refuses. It turns to `offloadings` only where nothing else suffices.
 std::vector<std::string> memory_remedies(const Job& job, const Memory& memory, const std::vector<Saving>& offloadings);
 
 }  // namespace ringsim

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sim/predict/advice/remedies.hpp"
+#include "sim/workload/layout/refusals.hpp"
 
 namespace ringsim {
 namespace {
@@ -20,13 +21,15 @@ double recurrence_seconds(const Job& job, const BlockTimes* same_links) {
   return BlockTimes(step, folded, machine).step_seconds();
 }
 
-/// With as little offloading and recomputing as fits.
+/// With as little offloading and recomputing as fits, and as the framework runs.
 Job relaxed(Job job) {
   if (job.workload.kind != WorkloadKind::train) return job;
+  const Refusals refusals = refusals_beyond(job);
   const auto try_change = [&](auto change) {
     const Software before = job.software;
     change(job.software);
-    if (!peak_memory(job, partition_of(job)).fits(job.software.headroom)) job.software = before;
+    if (!refusals.allows(job) || !peak_memory(job, partition_of(job)).fits(job.software.headroom))
+      job.software = before;
   };
   try_change([](Software& software) { software.offload.clear(); });
   for (const Recompute less : {Recompute::keep_attention, Recompute::selective, Recompute::none}) {
@@ -49,6 +52,12 @@ bool uses_links(const BlockTimes& times, const Topology& topology, bool scale_up
 }
 
 }  // namespace
+
+void set_longest_contexts(Gains& gains, Job job) {
+  gains.longest_context = longest_context_in_layout(job);
+  job.cluster.gpu.memory_bytes *= 2;
+  gains.longest_context_with_twice_the_memory = longest_context_in_layout(job);
+}
 
 Gains gains_of(const Job& job, const BlockTimes& times, double recurrence_s, const Machine& machine) {
   const auto gain_of = [&](const BlockTimes* same_links, auto change) {
@@ -79,8 +88,7 @@ Gains gains_of(const Job& job, const BlockTimes& times, double recurrence_s, con
     const double now_s = recomputes_alike(now.software, job.software) ? recurrence_s : recurrence_seconds(now, &times);
     gains.memory = now_s / recurrence_seconds(then, &times);
   }
-  gains.longest_context = longest_context_in_layout(job);
-  gains.longest_context_with_twice_the_memory = longest_context_in_layout(roomy);
+  set_longest_contexts(gains, job);
   return gains;
 }
 

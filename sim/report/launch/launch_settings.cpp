@@ -3,16 +3,15 @@
 #include <fmt/core.h>
 
 #include "sim/core/units.hpp"
+#include "sim/workload/layout/refusals.hpp"
 
 namespace ringsim {
 namespace {
 
 /// What the preset does not offer, and what no rules can ask for.
-void add_common_gaps(std::vector<std::string>& unmatched, const Job& job, const Partition& partition) {
+void add_common_gaps(std::vector<std::string>& unmatched, const Job& job) {
   const Software& software = job.software;
-  for (const Feature feature : features_used(job, partition)) {
-    if (!offers(software, feature)) unmatched.push_back(name_of(feature));
-  }
+  for (const Feature feature : Refusals(job).lacked_features(job)) unmatched.push_back(name_of(feature));
   if (software.optimizer != Optimizer::adamw) unmatched.push_back("the optimizer " + name_of(software.optimizer));
   if (software.lora_rank > 0) unmatched.emplace_back("LoRA");
   if (!job.workload.documents.empty() || !job.workload.document_samples.empty()) {
@@ -28,7 +27,7 @@ std::optional<LaunchSettings> launch_settings(const Presets& presets, const Pred
   if (rules == nullptr) return std::nullopt;
   const Partition partition = partition_of(job);
   LaunchSettings launch = apply_launch_rules(*rules, launch_facts(job, partition));
-  add_common_gaps(launch.unmatched, job, partition);
+  add_common_gaps(launch.unmatched, job);
   return launch;
 }
 

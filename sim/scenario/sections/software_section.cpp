@@ -3,6 +3,7 @@
 #include "sim/core/units.hpp"
 #include "sim/scenario/document/fields.hpp"
 #include "sim/scenario/presets/bases.hpp"
+#include "sim/scenario/sections/trait_rules_field.hpp"
 
 namespace ringsim {
 namespace {
@@ -36,6 +37,22 @@ Format<std::optional<Value>> or_auto(const Format<Value>& inner) {
           any_of_schema({inner.schema, names_schema({"auto"})})};
 }
 
+Format<PipelineOverlap> pipeline_overlap_format() {
+  using enum PipelineOverlap;
+  return {[](const Node& node) {
+            if (lower_case(node.scalar()) == "interleaved") return interleaved;
+            try {
+              return as::flag().read(node) ? always : never;
+            } catch (const InputError& problem) {
+              throw InputError(std::string(problem.what()) + ", or interleaved");
+            }
+          },
+          [](PipelineOverlap value) {
+            return value == interleaved ? Node::string("interleaved") : Node::flag(value == always);
+          },
+          any_of_schema({as::flag().schema, names_schema({"interleaved"})})};
+}
+
 Field<Software> shard_kv_cache_field() {
   const Format<int> degree = as::integer(1, max_gpus);
   return {"shard_kv_cache",
@@ -66,6 +83,8 @@ const Fields<Software>& software_fields() {
       {"name", "shown in results", &S::name, as::text()},
       {"ideal", "kernels run at the peak rate, links at their rating, and nothing else takes time", &S::ideal, flag},
       {"features", "what a search may choose", &S::features, enum_set<Feature>()},
+      trait_rules_field("refusals", "the combinations that the framework does not run", &S::refusals),
+      trait_rules_field("caveats", "those that it runs, but not quite as predicted", &S::caveats),
 
       {"attention_kernel", "the attention library", &S::attention_kernel, as::choice<AttentionKernel>()},
       {"zero", "ZeRO stage: 1 shards the optimizer state, 2 also gradients, 3 also weights", &S::zero,
@@ -96,7 +115,8 @@ const Fields<Software>& software_fields() {
       {"overlap_ring", "ring transfers run beside attention", &S::overlap_ring, flag},
       {"overlap_tensor", "tensor-parallel transfers run beside their products", &S::overlap_tensor, flag},
       {"overlap_data", "gradient and weight transfers run beside compute", &S::overlap_data, flag},
-      {"overlap_pipeline", "transfers between stages run beside compute", &S::overlap_pipeline, flag},
+      {"overlap_pipeline", "transfers between stages run beside compute; interleaved: only with virtual stages",
+       &S::overlap_pipeline, pipeline_overlap_format()},
       {"overlap_offload", "copies to and from the host run beside compute", &S::overlap_offload, flag},
       {"tensor_overlap_cost", "share of a hidden tensor transfer's time that its product, cut in pieces, loses",
        &S::tensor_overlap_cost, as::number(0, 0.9)},
@@ -183,9 +203,14 @@ Software read_software(const Presets& presets, const Node& node, const std::stri
 Node write_software(const Presets& presets, const Software& software) {
   const auto preset = presets.find(PresetKind::software, software.name);
   const std::string base = preset ? preset->name : default_software(WorkloadKind::train);
-  const Node keys = write_fields(software, software_fields());
+  Node keys = write_fields(software, software_fields());
   Node base_keys = write_fields(read_software(presets, Node::string(base), ""), software_fields());
   for (const char* choice : {"zero", "recompute", "compile", "chunked_loss", "blockwise_ffn"}) base_keys.erase(choice);
+  base_keys.erase("overlap_tensor");  // which a search may turn off
+  for (const char* rules : {"refusals", "caveats"}) {
+    keys.set(rules, changed_rules(base_keys.at(rules), keys.at(rules)));
+    base_keys.set(rules, Node::mapping());
+  }
   return relative_to_preset(keys, base, base_keys);
 }
 

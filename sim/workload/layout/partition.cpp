@@ -109,6 +109,10 @@ int replicas_of(int gpus, const Layout& layout) {
   return gpus / (layout.tensor * layout.ulysses * layout.ring * layout.pipeline);
 }
 
+Exchange exchange_of(const Job& job) {
+  return job.layout.exchange.value_or(job.layout.inner_ring > 0 ? Exchange::pass_kv : job.software.exchange);
+}
+
 Partition partition_of(const Job& job) { return partition_of(job, layer_runs(job.model)); }
 
 Partition partition_of(const Job& job, const LayerRuns& layers) {
@@ -121,7 +125,7 @@ Partition partition_of(const Job& job, const LayerRuns& layers) {
   partition.stage_ranks = job.gpus / layout.pipeline;
   partition.data = replicas_of(job.gpus, layout);
   partition.shard_group = job.software.shard_group > 0 ? job.software.shard_group : partition.data * context_ranks;
-  partition.exchange = layout.exchange.value_or(layout.inner_ring > 0 ? Exchange::pass_kv : job.software.exchange);
+  partition.exchange = exchange_of(job);
   partition.mask = job.workload.mask.value_or(job.model.mask);
   split_batch(job, partition);
   split_layers(job, layers.runs, partition);
@@ -200,38 +204,6 @@ int default_expert_tensor(const Job& job, const Layout& layout) {
   // Where the degrees or an expert's width do not divide, the most that they allow.
   const int split = std::gcd(layout.tensor / layout.expert, layout.tensor / std::gcd(layout.tensor, layout.expert));
   return std::gcd(split, degree_limits(job, layer_runs(job.model).kinds).expert_tensor);
-}
-
-bool offers(const Software& software, Feature feature) { return std::ranges::count(software.features, feature) > 0; }
-
-std::vector<Feature> features_used(const Job& job, const Partition& partition) {
-  const Layout& layout = job.layout;
-  const Software& software = job.software;
-  std::vector<Feature> features;
-  const auto uses = [&](bool used, Feature feature) {
-    if (used) features.push_back(feature);
-  };
-  uses(layout.tensor > 1, Feature::tensor);
-  uses(layout.pipeline > 1, Feature::pipeline);
-  uses(layout.virtual_stages > 1, Feature::virtual_stages);
-  uses(layout.expert > 1, Feature::expert);
-  uses(layout.expert_tensor > 1, Feature::expert_tensor);
-  uses(layout.ring > 1, Feature::ring);
-  uses(layout.ulysses > 1, Feature::ulysses);
-  uses(layout.inner_ring > 1 && layout.inner_ring < layout.ring, Feature::double_ring);
-  for (const auto& [tokens, feature] : token_layout_features) uses(layout.ring > 1 && layout.tokens == tokens, feature);
-  for (const auto& [exchange, feature] : exchange_features)
-    uses(layout.ring > 1 && partition.exchange == exchange, feature);
-  uses(degree_limits(job, partition.kinds).kv_heads % (layout.tensor * layout.ulysses) != 0,
-       Feature::replicated_kv_heads);
-  if (job.workload.kind != WorkloadKind::train) return features;
-  for (const auto& [zero, feature] : zero_features) uses(software.zero == zero, feature);
-  uses(layout.pipeline > 1 && software.zero >= 2, Feature::pipeline_with_zero_2_or_3);
-  for (const auto& [recompute, feature] : recompute_features) uses(software.recompute == recompute, feature);
-  uses(software.chunked_loss, Feature::chunked_loss);
-  uses(software.blockwise_ffn, Feature::blockwise_ffn);
-  uses(!software.offload.empty(), Feature::offload);
-  return features;
 }
 
 }  // namespace ringsim

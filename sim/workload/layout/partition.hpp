@@ -65,6 +65,9 @@ Partition partition_of(const Job& job, const LayerRuns& layers);
 
 int replicas_of(int gpus, const Layout& layout);
 
+/// The layout's, or else the software's.
+Exchange exchange_of(const Job& job);
+
 /// Layers of each chunk where the user gives none. The chunks with the head and the embedding are the first to go
 /// short.
 std::vector<int> even_stage_layers(int layers, int chunks);
@@ -78,10 +81,5 @@ const Attention& widest_attention(const Model& model);
 
 /// Inference engines split each expert over the tensor ranks that the experts are not spread over. Training does not.
 int default_expert_tensor(const Job& job, const Layout& layout);
-
-bool offers(const Software& software, Feature feature);
-
-/// What the job uses that a framework may lack.
-std::vector<Feature> features_used(const Job& job, const Partition& partition);
 
 }  // namespace ringsim

@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 
+#include "sim/workload/layout/job_traits.hpp"
 #include "sim/workload/layout/sharding.hpp"
 #include "sim/workload/step/layer_lowering.hpp"
 
@@ -244,7 +245,7 @@ Step build_step(const Job& job, const Partition& partition, Machine& machine, De
   step.groups_in_flight = partition.micro_batches / schedule.micro_batches();
   // Without sequence parallelism too, each tensor rank sends only its share.
   step.boundary_bytes = element_bytes * partition.tokens * job.model.hidden / job.layout.tensor;
-  step.blocking_sends = !job.software.overlap_pipeline;
+  step.blocking_sends = has_blocking_sends(job);
 
   StepBuilder builder(job, partition, machine, step);
   for (int chunk = 0; chunk < schedule.chunks(); ++chunk) builder.add_chunk(chunk);

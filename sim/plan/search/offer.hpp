@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sim/plan/search/search_space.hpp"
+
+namespace ringsim {
+
+/// The candidates that a job's framework runs. What it has against the user's own settings, or against the model under
+/// any layout, excludes nothing: that is left for the result to say.
+class Offer {
+ public:
+  Offer(const Job& job, const Pinned& pinned);
+
+  /// One for each layout that runs, with the defaults of the other choices as far as they run.
+  const std::vector<Candidate>& plain() const { return plain_; }
+  /// For each ZeRO stage, its choices from the quickest to the leanest, whether or not they run.
+  const std::vector<std::vector<Choices>>& ladders() const { return ladders_; }
+
+  bool has(const Candidate& candidate, std::int64_t context);
+  /// The ladder up to the last of its choices that runs with `base`.
+  std::span<const Choices> up_to_leanest(std::span<const Choices> ladder, Candidate base, std::int64_t context);
+
+  /// Why the first layout that does not run is refused; none if all run.
+  const std::vector<std::string>& first_refusals() const { return first_refusals_; }
+
+ private:
+  /// Sets job_ to `base` under the choices that the framework has the least against.
+  void take_least_refused(Candidate base);
+  void waive_users_own(const Candidate& given, bool has_layout);
+  bool add_plain(Candidate plain, std::int64_t context);
+
+  Job job_;  // as last judged
+  bool asks_for_overlap_;
+  Refusals refusals_;
+  std::vector<std::vector<Choices>> ladders_;
+  std::vector<Candidate> plain_;
+  std::vector<std::string> first_refusals_;
+};
+
+}  // namespace ringsim

@@ -1,0 +1,228 @@
+#include "sim/workload/layout/job_traits.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <limits>
+#include <numeric>
+#include <span>
+
+#include "sim/core/arithmetic.hpp"
+#include "sim/cost/gpu_product.hpp"
+#include "sim/workload/layout/partition.hpp"
+#include "sim/workload/layout/sharding.hpp"
+
+namespace ringsim {
+namespace {
+
+constexpr int blackwell_capability = 100;
+
+void mark(Traits& traits, auto trait, bool holds) {
+  if (holds) traits[bit_of(trait)] = true;
+}
+
+bool nests(int first, int second) { return first % second == 0 || second % first == 0; }
+
+void add_distinct(std::vector<int>& values, int value) {
+  if (std::ranges::count(values, value) == 0) values.push_back(value);
+}
+
+void add_attention_traits(ModelTraits& model, const Attention& attention) {
+  mark(model.traits, Trait::sliding_window, attention.window > 0);
+  mark(model.traits, Trait::sinks, attention.sinks);
+  mark(model.traits, Trait::latent_attention, attention.latent.has_value());
+  add_distinct(model.kv_heads, attention.kv_heads);
+  model.widths = std::gcd(model.widths, std::int64_t{attention.heads} * attention.dim_qk +
+                                            std::int64_t{attention.kv_heads} * (attention.dim_qk + attention.dim_v));
+}
+
+void add_workload_traits(Traits& traits, const Job& job) {
+  const Workload& workload = job.workload;
+  const GpuProduct* gpu = job.cluster.gpu.product.get();
+  mark(traits, Trait::packed_documents, workload.documents.size() > 1 || !workload.document_samples.empty());
+  mark(traits, Trait::no_causal_mask, workload.mask.value_or(job.model.mask) != Mask::causal);
+  mark(traits, Trait::beyond_fp32_positions, workload.context > std::int64_t{1} << std::numeric_limits<float>::digits);
+  mark(traits, Trait::blackwell, gpu != nullptr && gpu->id.compute_capability >= blackwell_capability);
+}
+
+void add_sequence_traits(Traits& traits, const Job& job, const ModelTraits& model) {
+  const Layout& layout = job.layout;
+  const int context_ranks = layout.ulysses * layout.ring;
+  mark(traits, Feature::ulysses, layout.ulysses > 1);
+  mark(traits, Trait::context_parallel, context_ranks > 1);
+  for (const int heads : model.kv_heads) {
+    mark(traits, Feature::replicated_kv_heads, heads % (layout.tensor * layout.ulysses) != 0);
+    mark(traits, Trait::uneven_kv_heads, !nests(heads, layout.tensor * layout.ulysses));
+  }
+  for (const int groups : model.scan_groups) {
+    mark(traits, Trait::uneven_scan_groups,
+         groups % layout.tensor != 0 || !nests(groups / layout.tensor, context_ranks));
+  }
+  if (layout.ring == 1) return;
+  mark(traits, Feature::ring, true);
+  mark(traits, Feature::double_ring, layout.inner_ring > 1 && layout.inner_ring < layout.ring);
+  for (const auto& [tokens, feature] : token_layout_features) mark(traits, feature, layout.tokens == tokens);
+  for (const auto& [exchange, feature] : exchange_features) mark(traits, feature, exchange_of(job) == exchange);
+}
+
+/// `span`: of a group's GPU numbers. Groups tile the GPUs, so a domain that ends inside a span cuts one.
+bool leaves_nvlink_domain(const Job& job, int span) {
+  const Fabric& fabric = job.cluster.fabric;
+  if (fabric.nvlink_domain_nodes.empty()) {
+    const int domain = fabric.gpus_per_node * fabric.nodes_per_nvlink_domain;
+    return domain < job.gpus && domain % span != 0;
+  }
+  std::int64_t end = 0;
+  return std::ranges::any_of(fabric.nvlink_domain_nodes, [&](int nodes) {
+    end += std::int64_t{nodes} * fabric.gpus_per_node;
+    return end < job.gpus && end % span != 0;
+  });
+}
+
+/// Transformer Engine counts the bytes before the last rank's piece, and the 16-bit elements of the whole, in an int.
+bool overflows_gather_offsets(const Job& job) {
+  const Layout& layout = job.layout;
+  const std::int64_t context_ranks = std::int64_t{layout.ulysses} * layout.ring;
+  const std::int64_t padded =
+      round_up(job.workload.context, layout.tensor * (context_ranks > 1 ? 2 * context_ranks : 1));
+  const double elements = 1.0 * job.workload.micro_batch * padded / context_ranks * job.model.hidden;
+  const double last_offset = elements * bytes_of(job.workload.precision) * (layout.tensor - 1) / layout.tensor;
+  return std::max(elements, last_offset) > INT_MAX;
+}
+
+void add_tensor_traits(Traits& traits, const Job& job, const ModelTraits& model) {
+  if (job.layout.tensor == 1) return;
+  mark(traits, Feature::tensor, true);
+  mark(traits, Trait::uneven_widths, model.widths % job.layout.tensor != 0);
+  if (job.workload.kind == WorkloadKind::attention) return;  // its tensor ranks send nothing
+  mark(traits, Trait::overlap_tensor, job.software.overlap_tensor);
+  mark(traits, Trait::tensor_gather_over_2gib, overflows_gather_offsets(job));
+}
+
+void add_placement_traits(Traits& traits, const Job& job, int data) {
+  const Layout& layout = job.layout;
+  const std::array sizes{layout.tensor, layout.ulysses, layout.ring, data, layout.pipeline};
+  int span = 1;
+  int swaps = 0;  // of neighbours, to reach the default order
+  bool swaps_outer_axes = false;
+  for (const auto* inner = layout.order.begin(); inner != layout.order.end(); ++inner) {
+    if (sizes[static_cast<int>(*inner)] == 1) continue;
+    span *= sizes[static_cast<int>(*inner)];
+    mark(traits, Trait::tensor_across_domains, *inner == Axis::tensor && leaves_nvlink_domain(job, span));
+    for (const Axis outer : std::span(inner + 1, layout.order.end())) {
+      if (outer > *inner || sizes[static_cast<int>(outer)] == 1) continue;
+      ++swaps;
+      swaps_outer_axes |= outer == Axis::data;
+    }
+  }
+  mark(traits, Trait::reordered, swaps > 0);
+  mark(traits, Trait::pipeline_inside_data, swaps == 1 && swaps_outer_axes);
+}
+
+bool has_uneven_middle_stages(const Job& job) {
+  const std::vector<int>& given = job.layout.stage_layers;
+  if (given.size() > 2) return !std::equal(given.begin() + 1, given.end() - 2, given.begin() + 2);
+  // By default the last chunk goes short, then the first, and then the others.
+  const int chunks = job.layout.pipeline * job.layout.virtual_stages;
+  return wrap(-static_cast<int>(job.model.layers.size()), chunks) > 2;
+}
+
+void add_pipeline_traits(Traits& traits, const Job& job, int data) {
+  const Layout& layout = job.layout;
+  if (layout.pipeline == 1) return;
+  mark(traits, Feature::pipeline, true);
+  mark(traits, Feature::virtual_stages, layout.virtual_stages > 1);
+  mark(traits, Trait::two_stages, layout.pipeline == 2);
+  mark(traits, Trait::uneven_middle_stages, has_uneven_middle_stages(job));
+  mark(traits, Trait::blocking_sends, has_blocking_sends(job));
+  if (job.workload.kind != WorkloadKind::train) return;
+  mark(traits, Feature::pipeline_with_zero_2_or_3, job.software.zero >= 2);
+  const std::int64_t full_batch = std::int64_t{data} * job.workload.micro_batch * layout.pipeline;
+  mark(traits, Trait::few_micro_batches, job.workload.batch.value_or(full_batch) < full_batch);
+}
+
+void add_expert_traits(Traits& traits, const Layout& layout) {
+  mark(traits, Feature::expert, layout.expert > 1);
+  mark(traits, Feature::expert_tensor, layout.expert_tensor > 1);
+  mark(traits, Trait::experts_split_as_tensor, layout.expert_tensor == layout.tensor);
+  mark(traits, Trait::experts_span_sequence,
+       layout.expert * layout.expert_tensor == layout.tensor * layout.ulysses * layout.ring);
+}
+
+void add_sharding_traits(Traits& traits, const Job& job, int data) {
+  const Layout& layout = job.layout;
+  const Software& software = job.software;
+  const int context_ranks = layout.ulysses * layout.ring;
+  const int holders = data * context_ranks;
+  const int sharded_over = software.shard_group > 0 ? software.shard_group : holders;
+  const int group = software.zero == 0 ? 1 : sharded_over;
+  for (const auto& [zero, feature] : zero_features) mark(traits, feature, software.zero == zero);
+  mark(traits, Trait::sharded_gradients, software.zero >= 2);
+  mark(traits, Trait::shard_groups, software.zero > 0 && group < holders);
+  mark(traits, Trait::unsharded_context_ranks, group % context_ranks != 0);
+  mark(traits, Trait::only_context_ranks_shard, group == context_ranks && data > 1);
+  mark(traits, Trait::experts_across_shard_groups, group * layout.tensor % (layout.expert * layout.expert_tensor) != 0);
+}
+
+void add_training_traits(Traits& traits, const Software& software) {
+  for (const auto& [recompute, feature] : recompute_features) mark(traits, feature, software.recompute == recompute);
+  mark(traits, Feature::chunked_loss, software.chunked_loss);
+  mark(traits, Feature::blockwise_ffn, software.blockwise_ffn);
+  mark(traits, Trait::lora, software.lora_rank > 0);
+  mark(traits, Trait::narrow_optimizer, software.optimizer_state_bits < 32);
+  if (software.offload.empty()) return;
+  mark(traits, Feature::offload, true);
+  mark(traits, Trait::offload_checkpoints, offloads(software, Offload::checkpoints));
+  mark(traits, Trait::offload_optimizer, offloads(software, Offload::optimizer));
+  mark(traits, Trait::offload_parameters, offloads(software, Offload::parameters));
+}
+
+}  // namespace
+
+ModelTraits::ModelTraits(const Model& model, WorkloadKind workload) {
+  if (workload == WorkloadKind::attention) {
+    add_attention_traits(*this, widest_attention(model));
+    widths = 0;  // it has no matrices
+    return;
+  }
+  mark(traits, Trait::tied_embeddings, model.tied_embeddings && model.vocab > 0);
+  for (const Layer& layer : model.layers) {
+    if (const auto* attention = find_part<Attention>(layer)) add_attention_traits(*this, *attention);
+    if (const auto* ffn = find_part<DenseFfn>(layer)) widths = std::gcd(widths, ffn->width);
+    if (const auto* mamba = find_part<Mamba>(layer)) {
+      mark(traits, Trait::mamba, true);
+      add_distinct(scan_groups, mamba->groups);
+    }
+    if (const auto* moe = find_part<Moe>(layer)) {
+      mark(traits, Trait::experts, true);
+      mark(traits, Trait::expert_bias, moe->bias);
+      widths = std::gcd(widths, moe->shared_width);
+    }
+  }
+}
+
+Traits traits_of(const Job& job, const ModelTraits& model) {
+  const int data = replicas_of(job.gpus, job.layout);
+  Traits traits = model.traits;
+  add_workload_traits(traits, job);
+  add_sequence_traits(traits, job, model);
+  add_tensor_traits(traits, job, model);
+  add_placement_traits(traits, job, data);
+  add_pipeline_traits(traits, job, data);
+  add_expert_traits(traits, job.layout);
+  mark(traits, Trait::compile, job.software.compile);
+  mark(traits, Trait::sequence_parallel, job.software.sequence_parallel);
+  if (job.workload.kind != WorkloadKind::train) return traits;
+  add_sharding_traits(traits, job, data);
+  add_training_traits(traits, job.software);
+  return traits;
+}
+
+Traits traits_of(const Job& job) { return traits_of(job, {job.model, job.workload.kind}); }
+
+bool has_blocking_sends(const Job& job) {
+  const PipelineOverlap overlap = job.software.overlap_pipeline;
+  return overlap == PipelineOverlap::never ||
+         (overlap == PipelineOverlap::interleaved && job.layout.virtual_stages == 1);
+}
+
+}  // namespace ringsim

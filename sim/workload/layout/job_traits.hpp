@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "sim/workload/job.hpp"
+
+namespace ringsim {
+
+/// What the traits of a job need from its model's layers, read once for all of a search's candidates.
+struct ModelTraits {
+  ModelTraits(const Model& model, WorkloadKind workload);
+
+  Traits traits;
+  std::vector<int> kv_heads;     // the distinct counts
+  std::vector<int> scan_groups;  // likewise
+  std::int64_t widths = 0;       // the greatest common divisor of those that tensor ranks cut
+};
+
+/// The features that the job uses, and its other traits. Its degrees must divide its GPUs.
+Traits traits_of(const Job& job, const ModelTraits& model);
+Traits traits_of(const Job& job);
+
+/// Whether a stage waits for its sends.
+bool has_blocking_sends(const Job& job);
+
+}  // namespace ringsim

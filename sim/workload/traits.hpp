@@ -1,0 +1,177 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <map>
+#include <string>
+
+#include "sim/core/names.hpp"
+
+namespace ringsim {
+
+/// Things that a framework may or may not implement.
+enum class Feature {
+  tensor,
+  pipeline,
+  virtual_stages,
+  expert,
+  expert_tensor,
+  ring,
+  ulysses,
+  double_ring,
+  contiguous,
+  striped,
+  zigzag,
+  pass_kv,
+  all_gather,
+  pass_q,
+  replicated_kv_heads,
+  zero_0,
+  zero_1,
+  zero_2,
+  zero_3,
+  pipeline_with_zero_2_or_3,
+  selective_recompute,
+  keep_attention_recompute,
+  full_recompute,
+  chunked_loss,
+  blockwise_ffn,
+  offload,
+};
+template <>
+inline constexpr auto enum_names<Feature> = std::array{"tensor",
+                                                       "pipeline",
+                                                       "virtual_stages",
+                                                       "expert",
+                                                       "expert_tensor",
+                                                       "ring",
+                                                       "ulysses",
+                                                       "double_ring",
+                                                       "contiguous",
+                                                       "striped",
+                                                       "zigzag",
+                                                       "pass_kv",
+                                                       "all_gather",
+                                                       "pass_q",
+                                                       "replicated_kv_heads",
+                                                       "zero_0",
+                                                       "zero_1",
+                                                       "zero_2",
+                                                       "zero_3",
+                                                       "pipeline_with_zero_2_or_3",
+                                                       "selective_recompute",
+                                                       "keep_attention_recompute",
+                                                       "full_recompute",
+                                                       "chunked_loss",
+                                                       "blockwise_ffn",
+                                                       "offload"};
+
+/// What else about a job can decide whether a framework runs it.
+enum class Trait {
+  // The model.
+  experts,
+  expert_bias,
+  sliding_window,
+  sinks,
+  latent_attention,
+  mamba,
+  tied_embeddings,
+  // The workload and the GPU.
+  packed_documents,
+  no_causal_mask,
+  beyond_fp32_positions,  // more tokens than fp32 can count
+  blackwell,              // or later
+  // The layout.
+  context_parallel,  // a ring or Ulysses
+  two_stages,
+  uneven_middle_stages,     // the chunks between the first and the last differ in their layers
+  few_micro_batches,        // fewer than stages
+  reordered,                // the axes above 1 are not in the default order
+  pipeline_inside_data,     // and that is the only difference
+  tensor_across_domains,    // some tensor group leaves its NVLink domain
+  tensor_gather_over_2gib,  // a rank's offset in the gathered activations needs over 31 bits
+  uneven_kv_heads,          // tensor x ulysses neither divides them nor is a multiple
+  uneven_widths,            // tensor does not divide the width of some FFN or of Q, K and V together
+  uneven_scan_groups,       // Mamba's groups do not divide over the tensor ranks, or then over the context ranks
+  experts_split_as_tensor,  // expert_tensor equals tensor
+  experts_span_sequence,    // expert x expert_tensor equals tensor x ulysses x ring
+  // Sharding.
+  sharded_gradients,            // ZeRO 2 or 3
+  shard_groups,                 // ZeRO has several
+  unsharded_context_ranks,      // a shard group does not hold all of a sequence's context ranks
+  only_context_ranks_shard,     // it holds just those, and there are other replicas
+  experts_across_shard_groups,  // it does not hold whole copies of the experts
+  // The software.
+  lora,
+  compile,
+  sequence_parallel,
+  overlap_tensor,    // with tensor ranks
+  blocking_sends,    // between stages
+  narrow_optimizer,  // a state of under 32 bits
+  offload_checkpoints,
+  offload_optimizer,
+  offload_parameters,
+};
+template <>
+inline constexpr auto enum_names<Trait> = std::array{"experts",
+                                                     "expert_bias",
+                                                     "sliding_window",
+                                                     "sinks",
+                                                     "latent_attention",
+                                                     "mamba",
+                                                     "tied_embeddings",
+                                                     "packed_documents",
+                                                     "no_causal_mask",
+                                                     "beyond_fp32_positions",
+                                                     "blackwell",
+                                                     "context_parallel",
+                                                     "two_stages",
+                                                     "uneven_middle_stages",
+                                                     "few_micro_batches",
+                                                     "reordered",
+                                                     "pipeline_inside_data",
+                                                     "tensor_across_domains",
+                                                     "tensor_gather_over_2gib",
+                                                     "uneven_kv_heads",
+                                                     "uneven_widths",
+                                                     "uneven_scan_groups",
+                                                     "experts_split_as_tensor",
+                                                     "experts_span_sequence",
+                                                     "sharded_gradients",
+                                                     "shard_groups",
+                                                     "unsharded_context_ranks",
+                                                     "only_context_ranks_shard",
+                                                     "experts_across_shard_groups",
+                                                     "lora",
+                                                     "compile",
+                                                     "sequence_parallel",
+                                                     "overlap_tensor",
+                                                     "blocking_sends",
+                                                     "narrow_optimizer",
+                                                     "offload_checkpoints",
+                                                     "offload_optimizer",
+                                                     "offload_parameters"};
+
+/// A set of features and other traits, with the features first.
+using Traits = std::bitset<enum_names<Feature>.size() + enum_names<Trait>.size()>;
+
+constexpr std::size_t bit_of(Feature feature) { return static_cast<std::size_t>(feature); }
+constexpr std::size_t bit_of(Trait trait) { return enum_names<Feature>.size() + static_cast<std::size_t>(trait); }
+
+/// Something that is true of a framework for the jobs with a combination of traits.
+struct TraitRule {
+  Traits when;    // all of these
+  Traits any;     // one of these, unless it is empty
+  Traits unless;  // none of these
+  std::string because;
+
+  bool applies_to(const Traits& traits) const {
+    return (traits & when) == when && (traits & unless).none() && (any.none() || (traits & any).any());
+  }
+  bool operator==(const TraitRule&) const = default;
+};
+
+/// By name, so that a file can change or lift one of its base's.
+using TraitRules = std::map<std::string, TraitRule>;
+
+}  // namespace ringsim
