@@ -178,6 +178,9 @@ Memory stage_memory(const Job& job, const Partition& partition, const LayerProgr
   const double passing_bytes = memory[MemoryItem::gathered_weights] + memory[MemoryItem::activations] +
                                memory[MemoryItem::working_layer] + transient.ring_buffers + transient.logits;
   memory.fragmentation_bytes = software.fragmentation * passing_bytes;
+  if (software.overlap_tensor && job.layout.tensor > 1 && software.modules == Modules::transformer_engine &&
+      job.workload.kind == WorkloadKind::train)
+    memory[MemoryItem::ring_buffers] += 12.0 * partition.tokens * job.model.hidden * element_bytes;
   memory.limit_bytes = job.cluster.gpu.memory_bytes * software.memory_fraction;
   // An engine's fraction bounds its tensors. The CUDA context and the graphs lie in the rest of the memory.
   const double outside_bytes = job.cluster.gpu.memory_bytes - memory.limit_bytes;
