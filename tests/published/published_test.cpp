@@ -59,10 +59,6 @@ TEST(PublishedRuns, NoSourceIsWorseThanRecordedAndTheStatedRangesHold) {
   }
   EXPECT_GE(share_of(results.in_stated_range), 0.8);
   EXPECT_GE(share_of(results.rankings), 0.9);
-  EXPECT_LE(results.pooled.at(Quantity::memory).median, 0.05);
-  EXPECT_LE(results.megatron_allocated->median, 0.025);
-  EXPECT_GE(share_of(results.fitted), 0.98);
-  EXPECT_EQ(results.out_of_memory.right, results.out_of_memory.all);
 }
 
 TEST(PublishedRuns, RingFlashAttentionComesOutInOrderAndWithinFifteenPercent) {
@@ -180,6 +176,7 @@ TEST(PublishedSuite, SumsUpErrorsAsWorkedOutByHand) {
 // Llama 8B whole on one GPU holds 18 bytes a parameter, or 134.6 GiB, and 16 tokens add next to nothing.
 constexpr const char* handmade_memory = R"(format_version: 1
 citation: made by hand
+recorded: {wrong_verdicts: 1}
 set:
   model: llama-3.1-8b
   gpus: 1
@@ -212,6 +209,7 @@ TEST(PublishedSuite, CountsVerdictsAndComparesEachPeakWithItsOwnKind) {
   EXPECT_THAT(results.verdicts.at(Fate::ran), testing::ElementsAre(5, 1, 1));
   EXPECT_THAT(results.verdicts.at(Fate::out_of_memory), testing::ElementsAre(1, 1, 1));
   EXPECT_EQ(results.fitted.right, 6);
+  EXPECT_THAT(results.regressions, testing::ElementsAre("own: 2 verdicts are wrong, against a recorded 1"));
   EXPECT_EQ(results.out_of_memory.right, 2);
   EXPECT_EQ(results.peaks.at(Reading::allocated).cases, 4);
   const auto predicted = [&](int row, Reading reading) {

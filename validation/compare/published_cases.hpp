@@ -36,7 +36,7 @@ struct PublishedSource {
   std::string citation;
   std::vector<std::string> assumed;
   std::vector<std::string> left_out;
-  std::map<std::string, double> recorded;  // the median error of each quantity, which a release may not worsen
+  std::map<std::string, double> recorded;  // median errors, and wrong verdicts; a release may not worsen them
   std::vector<PublishedCase> cases;
 };
 

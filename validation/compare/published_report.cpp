@@ -77,7 +77,7 @@ std::vector<TableRow> wrong_verdict_rows(const PublishedResults& results) {
   std::vector<TableRow> rows{{"case", "the job", "verdict", "needed", "available"}};
   for (const SourceResult& source : results.sources) {
     for (const CaseResult& result : source.cases) {
-      if (!result.has_wrong_verdict() || result.fate() == Fate::ran_for_a_ratio_or_limit) continue;
+      if (!result.has_wrong_verdict()) continue;
       const Prediction& prediction = result.prediction;
       rows.push_back({std::filesystem::path(result.published.origin).filename().string(),
                       result.published.ran ? "ran" : "failed", label_of(prediction.verdict()),

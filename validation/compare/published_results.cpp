@@ -170,6 +170,12 @@ void add_regressions(std::vector<std::string>& regressions, const SourceResult& 
                                       result.source.name, name_of(quantity), 100 * summary.median,
                                       100 * recorded->second));
   }
+  const auto recorded = result.source.recorded.find("wrong_verdicts");
+  const double allowed = recorded == result.source.recorded.end() ? 0 : recorded->second;
+  if (const auto wrong = std::ranges::count_if(result.cases, &CaseResult::has_wrong_verdict);
+      wrong > std::lround(allowed))
+    regressions.push_back(
+        fmt::format("{}: {} verdicts are wrong, against a recorded {:g}", result.source.name, wrong, allowed));
 }
 
 double mean_of(const std::vector<double>& values) {
@@ -192,7 +198,8 @@ std::optional<Fate> CaseResult::fate() const {
 }
 
 bool CaseResult::has_wrong_verdict() const {
-  return fate() && prediction.verdict() == (published.ran ? Verdict::does_not_fit : Verdict::fits);
+  return (fate() == Fate::ran || fate() == Fate::out_of_memory) &&
+         prediction.verdict() == (published.ran ? Verdict::does_not_fit : Verdict::fits);
 }
 
 PublishedResults run_published(const Presets& presets, std::vector<PublishedSource> sources,

@@ -37,7 +37,7 @@ struct CaseResult {
 
   /// Nothing for a lone attention layer, which does not show what fits.
   std::optional<Fate> fate() const;
-  /// Whether it ran and is called `does_not_fit`, or ran out of memory and is called `fits`.
+  /// Whether it is `Fate::ran` and called `does_not_fit`, or ran out of memory and is called `fits`.
   bool has_wrong_verdict() const;
 };
 
