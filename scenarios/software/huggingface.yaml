@@ -52,20 +52,21 @@ attention_kernel: fa2          # scaled_dot_product_attention's flash back end
 zero: 3
 recompute: none
 
-exchange: pass_kv
-splits_documents: false
-ring_gradients: trailing
-fp32_ring_gradients: true
-fused_merge: false
+exchange: pass_kv              # accelerate's alltoall strategy
+splits_documents: false        # the head-tail balancer cuts the whole sequence
+ring_gradients: trailing       # PyTorch's _templated_ring_attention_backward
+fp32_ring_gradients: true      # there too, by convert_to_f32
+fused_merge: false             # there too: _SDPAMerger is a chain of plain operators
 
 modules: transformers
 sharding: fsdp2
 sequence_parallel: false
-fused_elementwise: false
-fused_optimizer: true
-fused_accumulation: false
-gradient_bits: 16
-gathers_from_master: true
+fused_elementwise: false       # true stands for Liger's kernels
+fused_optimizer: true          # adamw_torch_fused
+fused_accumulation: false      # autograd adds each gradient in a kernel of its own
+gradient_bits: 16              # accelerate reduces in bf16, into fp32 shards
+gathers_from_master: true      # FSDP2 keeps fp32 shards, and casts the gathered copy
+recomputes_last_product: false # a checkpoint stops recomputing once backward has what it needs
 
 # Fitted to published runs by scripts/fit-published.py.
 step_stall: 30ms               # loading data, reading back the loss and the gradients' norm
@@ -77,5 +78,7 @@ gather_host_time: 0.5ms        # FSDP's hooks on a layer
 ring_step_host_time: 200us     # posting a batch of sends and receives, and slicing its tensors
 routing_stall: 0.3ms           # reading back the experts' token counts before the dispatch
 runtime_reserve: 3GiB          # CUDA context, NCCL buffers, cuBLAS and cuDNN workspaces
-fragmentation: 0.05            # the caching allocator's split blocks
-headroom: 0.08                 # docs/validation.md has the evidence
+
+# Fitted to the least memory that the oracle's replays run in (docs/validation.md).
+fragmentation: 0.07
+headroom: 0.08

@@ -173,5 +173,8 @@ gather_host_time: 0.5ms        # FSDP's hooks on a layer
 ring_step_host_time: 0s        # its launches already cover a step's Python
 routing_stall: 0.3ms           # reading back the experts' token counts before the dispatch
 runtime_reserve: 3GiB          # CUDA context, NCCL buffers, cuBLAS and cuDNN workspaces
-fragmentation: 0.05            # the caching allocator's split blocks
-headroom: 0.08                 # docs/validation.md has the evidence
+
+# Fitted to the least memory that the oracle's replays run in (docs/validation.md).
+fragmentation: 0.05
+largest_tensor_fragmentation: 0.55
+headroom: 0.08

@@ -165,6 +165,8 @@ const Fields<Software>& software_fields() {
        as::bytes(0, 1024 * gib)},
       {"fragmentation", "what the allocator needs beyond the tensors, as a share of those that come and go",
        &S::fragmentation, as::number(0, 1)},
+      {"largest_tensor_fragmentation", "and as a share of the largest of them", &S::largest_tensor_fragmentation,
+       as::number(0, 4)},
       {"headroom", "share of the GPU's memory that a search leaves free", &S::headroom, as::number(0, 0.5)},
       {"host_update_bandwidth", "memory traffic of a node's offloaded optimizers", &S::host_update_bytes_per_s,
        as::bandwidth()},

@@ -51,6 +51,7 @@ void LayerBuilder::hold(const LayerTensor& held) {
   program_.tensors.push_back(held);
   if (sliced_ && held.item != MemoryItem::gathered_weights)
     program_.tensors.back().bytes *= std::min(1.0, slice_tokens / tokens);
+  program_.largest_tensor_bytes = std::max(program_.largest_tensor_bytes, program_.tensors.back().bytes);
   LayerOp& op = program_.ops.back();
   ++op.tensor_count;
   op.lifetimes = op.lifetimes | held.lifetime;
@@ -76,8 +77,9 @@ void LayerBuilder::elementwise(OpRole role, double elements, double forward_byte
 
 void LayerBuilder::collective(OpRole role, Collective collective, const Group& group, double bytes, Cause cause) {
   if (group.size == 1) return;
+  constexpr Lifetime both_passes = Lifetime::forward | Lifetime::backward;
   add(role, BlockingCollective{{collective, group}, bytes, cause},
-      {temporary("sent", bytes), temporary("received", bytes)});
+      {{"sent", bytes, both_passes}, {"received", bytes, both_passes}});
 }
 
 Linear LayerBuilder::product(WeightNames names) {
@@ -210,6 +212,7 @@ void LayerBuilder::norm(OpRole role, double elements, const NormUse& use, std::o
 LayerProgram LayerBuilder::finish(UnitKind kind, std::string name) {
   program_.kind = kind;
   program_.name = std::move(name);
+  program_.recomputes_lazily = facts.is_compiled;
   double listed_elements = 0;
   for (const Weight& weight : weights) {
     share_of(weight).all += weight.parameters();

@@ -74,8 +74,6 @@ void add_chunked_loss(LayerBuilder& builder, const Linear& head, const Elementwi
     hold_logits(builder, Lifetime::backward, logits, peak_bytes + (facts.is_compiled ? 0 : element_bytes));
   } else if (facts.is_transformers && builder.context.software.sharding == Sharding::fsdp2) {
     // TRL's works on tiles of the logits, for the tokens that have a label. It too sums in fp32.
-  } else if (facts.is_transformers && builder.context.software.sharding == Sharding::fsdp2) {
-    // TRL's works on tiles of the logits, for the tokens that have a label. It too sums in fp32.
     builder.add(OpRole::logits, head, {saved("labelled tokens", input_bytes)});
     builder.add(
         OpRole::loss, work,

@@ -104,6 +104,13 @@ void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) 
   builder.hold_weight_gradient(builder.weights["experts down"].elements(), up.copies);
 }
 
+/// The compiler keeps what both all-to-alls received: through the experts' backward pass, and under torchtitan's
+/// selective policy from forward.
+bool keeps_exchanged_tokens(const LayerBuilder& builder) {
+  const LayerContext& context = builder.context;
+  return builder.facts.is_compiled && context.software.recompute != Recompute::none && context.layout.expert > 1;
+}
+
 /// The weighted sum of the experts' outputs. It saves them for the router's gradient, unless the activation's kernel
 /// has applied the weights, as Megatron's does.
 void add_weighted_sum(LayerBuilder& builder, double output_bytes, double sum_bytes) {
@@ -119,7 +126,7 @@ void add_weighted_sum(LayerBuilder& builder, double output_bytes, double sum_byt
     builder.hold(in_backward("fp32 outputs' gradient", 2 * output_bytes));
     builder.hold(in_backward("fp32 weights' gradient", 2 * output_bytes));
   } else if (facts.has_apart_matrices || !facts.is_fused) {
-    builder.hold(saved("outputs", output_bytes));
+    if (!keeps_exchanged_tokens(builder)) builder.hold(saved("outputs", output_bytes));
     if (facts.is_transformers) builder.hold(saved("unsorted outputs", output_bytes));
   }
 }
@@ -151,10 +158,8 @@ void add_moe(LayerBuilder& builder, const Moe& moe) {
                        Cause::expert);
     builder.collective(OpRole::dispatch, Collective::all_gather, split_group, received_bytes, Cause::expert);
   }
-  // The compiler keeps what both all-to-alls received: through the experts' backward pass, and under torchtitan's
-  // selective policy from forward.
   const ModuleFacts& facts = builder.facts;
-  if (facts.is_compiled && builder.context.software.recompute != Recompute::none && layout.expert > 1) {
+  if (keeps_exchanged_tokens(builder)) {
     builder
         .add(OpRole::dispatch, {},
              {saved("received tokens", received_bytes), saved("returned outputs", own_rows * token_bytes)})

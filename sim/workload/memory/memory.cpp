@@ -93,6 +93,16 @@ double stage_host_bytes(const StepTensors& step, int stage) {
        .one_checkpoint_bytes = step.stream_bytes()});
 }
 
+double fragmentation_bytes(const StepTensors& step, int stage, double passing_bytes) {
+  const Software& software = step.job.software;
+  if (software.expandable_segments) return 0;
+  double largest_bytes = 0;
+  step.for_each_run(stage, [&](const LayerRun& run) {
+    largest_bytes = std::max(largest_bytes, step.units[run.kind].program->largest_tensor_bytes);
+  });
+  return software.fragmentation * passing_bytes + software.largest_tensor_fragmentation * largest_bytes;
+}
+
 /// One GPU that trains alone has none of NCCL's buffers, which are about two thirds of the runtime's reserve.
 double runtime_bytes(const Job& job) {
   const bool is_alone = job.gpus == 1 && job.workload.kind == WorkloadKind::train;
@@ -107,7 +117,7 @@ Memory stage_memory(const StepTensors& step, int stage, const ItemBytes& passing
   Memory memory{.item_bytes = all.items, .stage = stage};
   for (double& bytes : memory.item_bytes) bytes = std::round(bytes);  // sums and differences leave dust
   memory.sequence_bytes = step.sum(stage, [](const StepTensors::Unit& unit) { return unit.cache_bytes; });
-  memory.fragmentation_bytes = software.expandable_segments ? 0 : software.fragmentation * passing.total;
+  memory.fragmentation_bytes = fragmentation_bytes(step, stage, passing.total);
   memory.overlap_buffer_bytes = overlap_buffer_bytes(job, step.partition);
   memory.limit_bytes = job.cluster.gpu.memory_bytes * software.memory_fraction;
   // An engine's fraction bounds its tensors. The CUDA context and the graphs lie in the rest of the memory.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <ranges>
+#include <span>
 
 #include "sim/workload/memory/ledger.hpp"
 
@@ -30,17 +32,14 @@ class PassWalk {
   /// Frees that, and leaves the gradients of the unit's input and weights.
   void backward() {
     for (const LayerOp& op : program_.ops) allocate(op, Lifetime::whole_backward);
-    for (const LayerOp& op : program_.ops) {
-      if (!op.is_dropped(recompute_)) continue;
-      allocate(op, saved_lifetimes);
-      hold_briefly(op, Lifetime::forward);
-    }
-    for (const LayerOp& op : program_.ops | std::views::reverse) {
-      free(op, Lifetime::saved_output);
-      allocate(op, Lifetime::rest_of_backward);
-      hold_briefly(op, Lifetime::temporary | Lifetime::backward);
-      free(op, Lifetime::saved);
-    }
+    const auto waits = [&](const LayerOp& op) {
+      return std::holds_alternative<const Attention*>(op.work) && !op.is_dropped(recompute_);
+    };
+    const auto& ops = program_.ops;
+    const auto kept_attention = program_.recomputes_lazily ? std::ranges::find_if(ops, waits) : ops.end();
+    if (kept_attention == ops.end()) return recompute_and_differentiate(ops);
+    recompute_and_differentiate({kept_attention + 1, ops.end()});
+    recompute_and_differentiate({ops.begin(), kept_attention + 1});
   }
 
   void free_gradients() {
@@ -60,6 +59,20 @@ class PassWalk {
   }
 
  private:
+  void recompute_and_differentiate(std::span<const LayerOp> ops) {
+    for (const LayerOp& op : ops) {
+      if (!op.is_dropped(recompute_)) continue;
+      allocate(op, saved_lifetimes);
+      hold_briefly(op, Lifetime::forward);
+    }
+    for (const LayerOp& op : ops | std::views::reverse) {
+      free(op, Lifetime::saved_output);
+      allocate(op, Lifetime::rest_of_backward);
+      hold_briefly(op, Lifetime::temporary | Lifetime::backward);
+      free(op, Lifetime::saved);
+    }
+  }
+
   Allocation allocation_of(const LayerOp& op, const LayerTensor& tensor) const {
     const bool is_kept = tensor.item == MemoryItem::working_layer && is_among(tensor.lifetime, saved_lifetimes) &&
                          !op.is_dropped(recompute_);

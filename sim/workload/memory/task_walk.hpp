@@ -67,6 +67,18 @@ class TaskWalk {
     drain_queue(0);
   }
 
+  /// Frees what the chunk's first tasks left for the rest of the step.
+  void finish(int chunk) {
+    for (const LayerRun& run : step_.programs.chunks[chunk]) {
+      const UnitState& state = step_.units[run.kind].state;
+      const auto free_unit = [&] {
+        if (state.reshard == Reshard::after_the_step) ledger_.free(gathered(state));
+        ledger_.free(state.whole_gradients > 0 ? whole_gradients(state) : gradient_shard(state));
+      };
+      ledger_.repeat(free_unit, run.count);
+    }
+  }
+
  private:
   static Allocation gathered(const UnitState& state) {
     return {"weights", state.gathered, MemoryItem::gathered_weights};

@@ -143,7 +143,8 @@ class StepBuilder {
   }
 
   WeightTraffic traffic_of(int unit, Pass pass) const {
-    return step_.is_sketch ? WeightTraffic{} : weight_traffic(job_, weight_shards_[unit], pass);
+    return step_.is_sketch ? WeightTraffic{}
+                           : weight_traffic(job_, weight_shards_[unit], pass, programs_.units[unit].kind);
   }
 
   static int send(BlockBuilder& builder, const std::vector<WeightTransfer>& transfers, double share) {
