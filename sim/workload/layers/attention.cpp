@@ -42,7 +42,6 @@ void add_rotary(LayerBuilder& builder, const Attention& attention, double elemen
 }
 
 void add_transposition(LayerBuilder& builder, double elements) {
-  if (!builder.context.software.transposes_attention) return;
   builder.add(OpRole::transposition, Elementwise{4 * elements, 4 * elements},
               {saved("copy", element_bytes * elements)});
 }
@@ -81,17 +80,22 @@ void add_plain_projections(LayerBuilder& builder, const Attention& attention) {
     // The rotation needs none of the norm's output.
     builder.norm(OpRole::qk_norm, rotated, {.saves_output = false}, Recompute::keep_attention);
   }
-  add_transposition(builder, builder.tokens * (qkv.outputs - queries));
+  if (builder.context.software.transposes_attention)
+    add_transposition(builder, builder.tokens * (qkv.outputs - queries));
   add_rotary(builder, attention, rotated);
 }
 
 void add_output_projections(LayerBuilder& builder, const Attention& attention) {
   const double elements = builder.tokens * builder.weights["output"].inputs;
+  const Software& software = builder.context.software;
+  // Megatron's tensors have the sequence first, and FlashAttention's the batch.
+  const bool is_batch_first = builder.facts.trains && software.modules == Modules::transformer_engine &&
+                              !software.ideal && software.attention_kernel != AttentionKernel::cudnn;
   // The output projection reads attention's own output, unless something lies between them. An all-to-all rearranges
   // it anyway, and with one sequence, batch-first and sequence-first are the same bytes.
   if (builder.context.layout.ulysses > 1 || builder.adapters_cast()) {
     builder.keep(OpRole::output_projection, "input", builder.product_input_bytes() * elements);
-  } else if (builder.partition.micro_batch > 1) {
+  } else if (builder.partition.micro_batch > 1 && (software.transposes_attention || is_batch_first)) {
     add_transposition(builder, elements);
   }
   if (attention.mixture) {

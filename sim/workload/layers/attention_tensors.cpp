@@ -52,14 +52,10 @@ class RingBuffers {
   }
 
  private:
-  double slots(Tensor tensor) const { return visiting_slots(scheme_, tensor); }
+  int slots(Tensor tensor) const { return visiting_slots(scheme_, tensor); }
 
-  /// A few are tensors of their own, so that the allocator sees their size.
-  void hold(LayerTensor tensor, double copies = 1) {
-    constexpr int most_apart = 4;
-    const int pieces = std::min(static_cast<int>(copies), most_apart);
-    if (pieces > 0) tensor.bytes *= copies / pieces;
-    for (int piece = 0; piece < pieces; ++piece) builder_.hold(tensor.as(MemoryItem::ring_buffers));
+  void hold(const LayerTensor& tensor, int copies = 1) {
+    builder_.hold(tensor.times(copies).as(MemoryItem::ring_buffers));
   }
 
   void pass_blocks() {
@@ -68,7 +64,7 @@ class RingBuffers {
     hold(in_forward("visiting K and V", block_bytes_), keeps ? ranks_ : slots(Tensor::kv));
     hold(in_forward("partial outputs", own_.out), keeps ? ranks_ : 3);  // else one, and their fp32 sum
     hold(in_forward("partial log-sum-exps", own_.log_sum_exp * (keeps ? ranks_ : 1)));
-    hold(in_backward("visiting K and V", block_bytes_), std::max(slots(Tensor::kv), 2.0));
+    hold(in_backward("visiting K and V", block_bytes_), std::max(slots(Tensor::kv), 2));
     trail_gradients();
   }
 
@@ -110,15 +106,9 @@ class RingBuffers {
   const Software& software_;
   const AttentionScheme& scheme_;
   const CoreTensors& own_;
-  double ranks_;
+  int ranks_;
   double block_bytes_;
 };
-
-/// FlexAttention's four int32 tables have an entry for each pair of blocks.
-double block_mask_bytes(double queries, double keys) {
-  constexpr double block_tokens = 128;
-  return 4 * 4 * queries / block_tokens * keys / block_tokens;
-}
 
 }  // namespace
 
@@ -159,11 +149,9 @@ void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
   if (facts.trains && context.software.modules == Modules::transformer_engine && !context.software.ideal)
     builder.hold(in_forward("Q, K and V as projected", own.q + own.kv));
   if (facts.trains && facts.uses_flex_attention) {
-    // A pipeline makes the masks of all its micro-batches before it starts.
-    const double sequences =
-        builder.partition.micro_batch * (context.layout.pipeline > 1 ? builder.partition.micro_batches : 1);
-    const double tokens = builder.partition.queries;
-    builder.share_buffer(sequences * block_mask_bytes(tokens / ranks, tokens));
+    // A rank keeps its own rows of the mask's four tables. A pipeline makes those of all micro-batches at the start.
+    const double masks = context.layout.pipeline > 1 ? builder.partition.micro_batches : 1;
+    builder.share_buffer(masks * 4 * block_table_bytes(builder.partition) / ranks);
   }
 
   if (ranks > 1) {
@@ -179,9 +167,9 @@ void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
   builder.hold(in_backward("exchanged heads", std::max(exchanged_bytes, 0.0)).as(MemoryItem::ring_buffers));
 }
 
-double whole_block_mask_bytes(const Partition& partition) {
-  // Sorting one of the tables takes an int64 index for each entry, and a sorted copy.
-  return (1 + 3.0 / 4) * partition.micro_batch * block_mask_bytes(partition.queries, partition.queries);
+double block_table_bytes(const Partition& partition) {
+  const double blocks = partition.queries / 128.0;
+  return 4 * partition.micro_batch * blocks * blocks;
 }
 
 }  // namespace ringsim

@@ -33,8 +33,12 @@ void add_embedding(LayerBuilder& builder) {
     builder.hold({"weight gradient", element_bytes * builder.weights["tokens"].elements(), Lifetime::rest_of_backward,
                   MemoryItem::gathered_weights});
   }
+  // torchtitan makes the mask's four tables for whole sequences, and sorts one into a copy with int64 indices.
+  constexpr int tables_at_once = 7;
   if (builder.facts.trains && builder.facts.uses_flex_attention)
-    builder.hold(in_forward("whole mask", whole_block_mask_bytes(builder.partition)).as(MemoryItem::framework_buffers));
+    builder.hold(in_forward("whole mask", block_table_bytes(builder.partition))
+                     .times(tables_at_once)
+                     .as(MemoryItem::framework_buffers));
   builder.collective(OpRole::embedding,
                      software.sequence_parallel ? Collective::reduce_scatter : Collective::all_reduce,
                      builder.placement.along(Axis::tensor), bytes, Cause::tensor);

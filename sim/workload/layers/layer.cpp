@@ -19,8 +19,9 @@ void add_layer(LayerBuilder& builder, const Layer& layer) {
   const Software& software = builder.context.software;
   const double elements = builder.own_tokens * builder.hidden;
   builder.reserve(32);
-  // Megatron's checkpoint runs a backward pass of its own, while it holds the layer's output and that one's gradient.
-  const bool reenters = builder.facts.trains && software.modules == Modules::transformer_engine && !software.ideal &&
+  // A checkpoint that recomputes to the end is the reentrant kind. It runs a backward pass of its own, while it holds
+  // the layer's output and that one's gradient.
+  const bool reenters = builder.facts.trains && software.recomputes_last_product && !software.ideal &&
                         software.recompute >= Recompute::keep_attention;
   // Transformer Engine runs the first norm inside the product after it, where Megatron does not recompute it.
   const bool is_in_product = software.modules == Modules::transformer_engine && !software.ideal;

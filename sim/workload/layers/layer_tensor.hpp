@@ -30,8 +30,10 @@ struct LayerTensor {
   double bytes = 0;
   Lifetime lifetime = Lifetime::saved;
   MemoryItem item = MemoryItem::working_layer;  // or `activations`, for as long as it is kept for backward
+  int pieces = 1;                               // equal tensors that these bytes are allocated as
 
-  constexpr LayerTensor as(MemoryItem other) const { return {name, bytes, lifetime, other}; }
+  constexpr LayerTensor as(MemoryItem other) const { return {name, bytes, lifetime, other, pieces}; }
+  constexpr LayerTensor times(int copies) const { return {name, copies * bytes, lifetime, item, copies * pieces}; }
 };
 
 constexpr LayerTensor saved(const char* name, double bytes) { return {name, bytes, Lifetime::saved}; }

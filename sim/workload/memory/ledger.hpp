@@ -17,6 +17,7 @@ struct Allocation {
   double bytes = 0;
   MemoryItem item = MemoryItem::working_layer;
   MemoryPool pool = MemoryPool::compute;
+  int pieces = 1;
 };
 
 struct ItemBytes {

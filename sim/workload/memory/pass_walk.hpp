@@ -76,7 +76,8 @@ class PassWalk {
   Allocation allocation_of(const LayerOp& op, const LayerTensor& tensor) const {
     const bool is_kept = tensor.item == MemoryItem::working_layer && is_among(tensor.lifetime, saved_lifetimes) &&
                          !op.is_dropped(recompute_);
-    return {tensor.name, tensor.bytes, is_kept ? MemoryItem::activations : tensor.item};
+    return {tensor.name, tensor.bytes, is_kept ? MemoryItem::activations : tensor.item, MemoryPool::compute,
+            tensor.pieces};
   }
 
   void allocate(const LayerOp& op, Lifetime lifetimes) {

@@ -19,18 +19,22 @@ class ReplayLedger {
   void allocate(const Allocation& tensor) {
     if (tensor.bytes == 0) return;
     const int pool = static_cast<int>(tensor.pool);
-    if (!step_.job.software.expandable_segments)
-      live_[key_of(tensor)].push_back(allocator_.allocate(tensor.bytes, pool));
     pool_bytes_[pool] += tensor.bytes;
     most_pool_bytes_[pool] = std::max(most_pool_bytes_[pool], pool_bytes_[pool]);
+    if (step_.job.software.expandable_segments) return;
+    std::vector<CachingAllocator::Address>& alike = live_[key_of(tensor)];
+    const int pieces = pieces_of(tensor);
+    for (int piece = 0; piece < pieces; ++piece) alike.push_back(allocator_.allocate(tensor.bytes / pieces, pool));
   }
   void free(const Allocation& tensor) {
     if (tensor.bytes == 0) return;
     pool_bytes_[static_cast<int>(tensor.pool)] -= tensor.bytes;
     if (step_.job.software.expandable_segments) return;
     std::vector<CachingAllocator::Address>& alike = live_.at(key_of(tensor));
-    allocator_.free(alike.back());
-    alike.pop_back();
+    for (int piece = pieces_of(tensor); piece > 0; --piece) {
+      allocator_.free(alike.back());
+      alike.pop_back();
+    }
   }
   void mark(const LayerOp* /*op*/ = nullptr) {}
   void run(int unit, PassPart part) { walk_part(*this, step_, unit, part); }
@@ -45,6 +49,9 @@ class ReplayLedger {
   }
 
  private:
+  /// More would only slow the replay of a long ring.
+  static int pieces_of(const Allocation& tensor) { return std::min(tensor.pieces, 8); }
+
   /// Backward frees a micro-batch's tensors of one name in the reverse order of their making.
   using Key = std::tuple<const char*, double, int>;
   Key key_of(const Allocation& tensor) const {
@@ -84,8 +91,10 @@ double cached_bytes(const Job& job, const Partition& partition, const Memory& me
     ledger.free(step.update_temporaries(memory.stage));
     for (int turn = 0; turn < schedule.virtual_stages(); ++turn) walk.finish(schedule.chunk_at(memory.stage, turn));
   }
+  // A real step has more small tensors to pin its segments, so the least that it needs can be more than this replay
+  // took.
   const double reserved_bytes = std::min(resident_bytes + ledger.most_reserved_bytes(), room_bytes);
-  return std::max(reserved_bytes - memory.tensor_bytes(), 0.0);
+  return std::max(reserved_bytes - memory.tensor_bytes(), memory.fragmentation_bytes);
 }
 
 }  // namespace ringsim

@@ -100,7 +100,8 @@ void add_flat_windows(UnitState& state, const Job& job, UnitKind kind) {
     // It gathers matrix by matrix, and keeps those that it will soon need again.
     const double live_bytes = element_bytes * deepspeed_live_parameters;
     if (kind == UnitKind::layer) state.gathered = std::min(layers * state.gathered, live_bytes);
-    if (kind == UnitKind::head && prefetches) state.prefetched = live_bytes / 2;
+    if (kind == UnitKind::embedding && job.model.tied_embeddings) state.reshard = Reshard::after_backward;
+    if (kind == UnitKind::head && software.zero == 3 && job.gpus > 1) state.prefetched = live_bytes;
   } else {
     // The embedding and the head are in no unit, and stay gathered.
     if (kind != UnitKind::layer && state.gathered > 0) state.reshard = Reshard::after_the_step;
