@@ -9,7 +9,10 @@ using testing::ElementsAre;
 
 LaunchSettings launch_by(const std::string& rules) {
   const LaunchFacts facts{{"tensor", {"4"}}, {"zero", {"2"}}, {"offload", {"checkpoints", "optimizer"}}};
-  return apply_launch_rules(parse_document("framework: mine\nrules: " + rules, "rules.yaml"), facts);
+  const std::map<std::string, Node> files{{"part", parse_document("rules: '--zero {zero}'", "part.yaml")},
+                                          {"loop", parse_document("rules: {include: loop}", "loop.yaml")}};
+  const auto find_rules = [&](const std::string& name) { return files.contains(name) ? &files.at(name) : nullptr; };
+  return apply_launch_rules(parse_document("framework: mine\nrules: " + rules, "rules.yaml"), facts, find_rules);
 }
 
 TEST(LaunchRules, FillInFactsAndSortTheirLines) {
@@ -30,11 +33,17 @@ TEST(LaunchRules, NeedEveryWhenAndNoUnless) {
   EXPECT_FALSE(holds("unless: {tensor: 1, zero: 2}"));
 }
 
+TEST(LaunchRules, IncludeAnotherFilesInPlace) {
+  EXPECT_THAT(launch_by("[a, {include: part}, {when: {zero: 0}, include: part}, b]").settings,
+              ElementsAre("a", "--zero 2", "b"));
+}
+
 TEST(LaunchRules, AreCheckedWhereTheyDoNotApply) {
   for (const auto& [rule, problem] :
        {std::pair("{when: {tensr: 1}, then: x}", "tensr"), std::pair("'{tensr}'", "braces"),
         std::pair("'a {}'", "braces"), std::pair("{when: {zero: 1}}", "does nothing"),
-        std::pair("{thn: x}", "did you mean 'then'")}) {
+        std::pair("{thn: x}", "did you mean 'then'"), std::pair("{include: absent}", "names no file"),
+        std::pair("{include: loop}", "may not include")}) {
     const std::string rules = std::string("{when: {zero: 0}, then: ") + rule + "}";
     EXPECT_THAT([&] { launch_by(rules); }, testing::ThrowsMessage<InputError>(testing::HasSubstr(problem)));
   }

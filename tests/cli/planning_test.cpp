@@ -10,15 +10,9 @@
 namespace ringsim::test {
 namespace {
 
-using testing::Contains;
 using testing::HasSubstr;
-using testing::IsSupersetOf;
 
 const std::string small_job = " --model llama-3.1-8b --gpus 16 --context 8K --set layout.tensor=4";
-
-std::vector<std::string> launch_list(const std::string& job, const char* key = "settings") {
-  return json_output("run " + job)["launch"][key];
-}
 
 TEST(FewestGpus, IsTheFirstOfAllWholeNodeCounts) {
   for (const char* job :
@@ -112,42 +106,6 @@ RC_GTEST_PROP(Goodput, NoIntervalBeatsTheBest, ()) {
   const Goodput goodput = goodput_of(step_s, 1024, failures);
   RC_ASSERT(goodput.used.goodput <= goodput.best.goodput * (1 + 1e-12));
   RC_ASSERT(goodput.best.goodput < 1);
-}
-
-TEST(Launch, MegatronGetsTheProductOfRingAndUlyssesAndUnevenStages) {
-  const std::string job =
-      "--model llama-3.1-8b --gpus 64 --context 32K --set software.recompute=selective "
-      "--set 'layout={tensor: 2, ulysses: 4, ring: 2, pipeline: 4, stage_layers: [7, 9, 9, 7]}'";
-  EXPECT_THAT(
-      launch_list(job),
-      IsSupersetOf({"--tensor-model-parallel-size 2", "--sequence-parallel", "--context-parallel-size 8",
-                    "--cp-comm-type a2a+p2p", "--hierarchical-context-parallel-sizes 4 2", "--global-batch-size 4",
-                    "--pipeline-model-parallel-layout 'Et*7|(t*9|)*2t*7L'", "--recompute-modules layernorm mlp"}));
-  EXPECT_THAT(launch_list(job, "environment"), Contains("CUDA_DEVICE_MAX_CONNECTIONS=1"));
-}
-
-TEST(Launch, MegatronsFsdpAndExpertsAvoidItsDefaults) {
-  const std::string job =
-      "--model mixtral-8x7b --gpus 32 --context 4K --set software.zero=3 "
-      "--set 'layout={tensor: 2, expert: 8}' --set software.optimizer=adan";
-  EXPECT_THAT(launch_list(job), IsSupersetOf({"--expert-tensor-parallel-size 1", "--moe-token-dispatcher-type alltoall",
-                                              "--use-megatron-fsdp", "--ckpt-format fsdp_dtensor"}));
-  EXPECT_THAT(launch_list(job, "environment"), testing::IsEmpty());
-  EXPECT_THAT(launch_list(job, "unmatched"), Contains("the optimizer adan"));
-}
-
-TEST(Launch, TorchtitansShardDegreeLeavesOutTheRing) {
-  EXPECT_THAT(
-      launch_list("--model llama-3.1-8b --gpus 64 --context 16K --set 'layout={tensor: 2, ring: 4}' "
-                  "--set 'software={base: torchtitan, shard_group: 8}'"),
-      IsSupersetOf({"config.parallelism.data_parallel_shard_degree = 2",
-                    "config.parallelism.data_parallel_replicate_degree = 4",
-                    "config.parallelism.context_parallel_degree = 4",
-                    "config.training.num_tokens_per_train_step = 131072", "config.activation_checkpoint = None"}));
-}
-
-TEST(Launch, OtherSoftwareHasNone) {
-  EXPECT_TRUE(json_output("run --set software=ideal" + small_job)["launch"].is_null());
 }
 
 }  // namespace

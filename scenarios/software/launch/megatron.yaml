@@ -1,30 +1,63 @@
-# Flags of NVIDIA/Megatron-LM: megatron/training/arguments.py, and the fields of TransformerConfig that it exposes.
-# docs/extending.md explains these rules.
-framework: Megatron-LM (d98e8a6)
+# Flags of NVIDIA/Megatron-LM at core_v0.16.1: megatron/training/arguments.py, and the fields of TransformerConfig that
+# it exposes. docs/extending.md explains these rules.
+framework: Megatron-LM 0.16.1
 rules:
   # The batch. It cuts a sequence into two pieces for each context rank, also under Ulysses alone.
   - --seq-length {context_split_by_cp}
   - --max-position-embeddings {context_split_by_cp}
   - --micro-batch-size {micro_batch}
   - --global-batch-size {batch}
+  - --no-create-attention-mask-in-dataloader  # a square one, which no fused kernel reads
+  - --distributed-timeout-minutes {timeout_minutes}
+  # Only its fine-tuning data marks where documents end, and only the first tensor rank of an end stage learns that.
+  - unless: {documents: none}
+    then:
+      when: {documents: packed, micro_batch: 1, tensor: 1, pipeline: 1}
+      then: [--sft, {unmatched: "the packed conversations and the SFTTokenizer that --sft reads"}]
+      else: {unmatched: "masks for documents, which --sft gives only to single packed sequences without tensor or pipeline ranks"}
+  - {unless: {lora_rank: 0}, then: {unmatched: "LoRA, which is in Megatron-Bridge"}}
+
+  # Types and kernels.
   - {when: {precision: fp16}, then: --fp16, else: --bf16}
-  # The default, delayed scaling, cannot recompute norms.
-  - {when: {precision: fp8}, then: [--fp8-format hybrid, --fp8-recipe tensorwise]}
+  - when: {precision: fp8}
+    then:
+      - --fp8-format hybrid
+      - --fp8-recipe tensorwise  # the default, delayed scaling, cannot recompute norms
+      - when: {fp8_gathers: true}
+        unless: {zero: 0}
+        then:
+          when: {offload: optimizer}
+          then: {unmatched: "weights gathered in fp8, which an offloaded optimizer allows only with delayed scaling"}
+          else: --fp8-param-gather
   - {when: {attention_kernel: cudnn}, then: --attention-backend fused, else: --attention-backend flash}
+  # Both default to 0.1, which saves a mask for each residual.
+  - --attention-dropout 0
+  - --hidden-dropout 0
+  - when: {fused_elementwise: true}
+    then: [--cross-entropy-loss-fusion, --cross-entropy-fusion-impl native]
+    else: --no-rope-fusion
+  - when: {fused_elementwise: true, fused_activation: true}
+    else: [--no-bias-swiglu-fusion, --no-bias-gelu-fusion]
+  - {when: {compile: true}, then: {unmatched: torch.compile}}
 
   - --tensor-model-parallel-size {tensor}
   - when: {sequence_parallel: true}
     unless: {tensor: 1}
     then:
       - --sequence-parallel
-      - {when: {overlap_tensor: true}, then: --tp-comm-overlap}
+      - when: {overlap_tensor: true}
+        # Transformer Engine refuses to start without multicast, unless it is told to do without.
+        then: [--tp-comm-overlap, {when: {nvlink_multicast: false}, export: UB_SKIPMC=1}]
 
   # A model's pattern has M for Mamba, F for a dense FFN and E for experts.
   - --pipeline-model-parallel-size {pipeline}
   - unless: {pipeline: 1}
     then:
       - when: {pattern: M}
-        then: {unmatched: "the stages' layers, which | marks in --hybrid-layer-pattern"}
+        then:
+          when: {equal_middle_chunks: true, virtual_stages: 1}
+          then: ["--decoder-first-pipeline-num-layers {first_chunk}", "--decoder-last-pipeline-num-layers {last_chunk}"]
+          else: {unmatched: "the stages' layers, since a Mamba model varies only its first and last stage"}
         else:
           when: {equal_chunks: true}
           then: {unless: {virtual_stages: 1}, then: "--num-virtual-stages-per-pipeline-rank {virtual_stages}"}
@@ -48,16 +81,19 @@ rules:
       - --expert-tensor-parallel-size {expert_tensor}  # its default is the tensor degree
       - --moe-token-dispatcher-type alltoall
       - --moe-grouped-gemm
+      - {when: {fused_elementwise: true}, then: --moe-permute-fusion}
       - unless: {capacity_factor: 0}
         then: ["--moe-expert-capacity-factor {capacity_factor}", --moe-pad-expert-input-to-capacity]
 
-  # Sharding and gradients.
+  # Sharding and gradients. With --bf16, both its DDP and its FSDP keep and reduce them in fp32.
   - {unless: {zero: 0}, then: --use-distributed-optimizer}
   - when: {zero: [2, 3]}
     then:
       - --use-megatron-fsdp
-      - {when: {zero: 2}, then: --data-parallel-sharding-strategy optim_grads}
-      - {when: {zero: 3}, then: --data-parallel-sharding-strategy optim_grads_params}
+      - when: {zero: 2}
+        then: --data-parallel-sharding-strategy optim_grads
+        # Otherwise each rank first builds its whole model.
+        else: [--data-parallel-sharding-strategy optim_grads_params, --init-model-with-meta-device]
       - --ckpt-format fsdp_dtensor
     # Required before Blackwell, and refused with FSDP.
     else: {when: {tensor: 1, context_ranks: 1}, else: {export: CUDA_DEVICE_MAX_CONNECTIONS=1}}
@@ -68,6 +104,7 @@ rules:
   - {when: {gradient_bits: 32, precision: fp16}, then: --accumulate-allreduce-grads-in-fp32}
   - {when: {fused_accumulation: false}, then: --no-gradient-accumulation-fusion}
 
+  - {when: {pattern: M}, unless: {recompute: none}, then: {unmatched: "recomputation, which its Mamba stack lacks"}}
   - when: {recompute: full}
     then: [--recompute-granularity full, --recompute-method uniform, --recompute-num-layers 1]
   - when: {recompute: selective}

@@ -1,7 +1,44 @@
-# Fields of pytorch/torchtitan's Trainer.Config (torchtitan/config/configs.py). Its command-line flags are deprecated.
+# Fields of Trainer.Config in torchtitan 0.3.0. Every field that a shipped recipe may set otherwise is set here.
 # docs/extending.md explains these rules.
-framework: torchtitan (b5bcd76)
+framework: torchtitan 0.3.0
+usage: to end your model's function in config_registry.py
 rules:
+  # The model is made again, without the recipe's converters. Only FlexAttention runs with context parallelism.
+  - converters = []
+  - when: {precision: fp8}
+    then:
+      - from torchtitan.components.quantization import Float8GroupedExpertsConverter, Float8LinearConverter
+      - when: {compile: true}
+        then: compiled = dict(model_compile_enabled=True)
+        else: compiled = dict(model_compile_enabled=False)
+      - converters += [Float8LinearConverter.Config(filter_fqns=["lm_head", "router.gate"], **compiled)]
+      - {when: {pattern: E}, then: "converters += [Float8GroupedExpertsConverter.Config(**compiled)]"}
+  - {when: {precision: fp16}, then: {unmatched: fp16}}
+  - unless: {lora_rank: 0}
+    then:
+      - from torchtitan.components.lora import LoRAConverter
+      - converters += [LoRAConverter.Config(rank={lora_rank})]
+      - config.training.dtype = "bfloat16"  # of the frozen weights
+      - {when: {pattern: E}, then: {unmatched: adapters on the routed experts}}
+      - {when: {weight_bits: [4, 8]}, then: {unmatched: "{weight_bits}-bit weights"}}
+  - config.model_spec = model_registry(config.model_spec.flavor, attn_backend="flex", converters=converters)
+
+  # It refuses a sequence longer than the rotary table. Its loaders always mask packed documents.
+  - config.training.seq_len = {context_in_flex_blocks}
+  - "for layer in config.model_spec.model.layers:"
+  - "    layer.attention.rope.max_seq_len = config.training.seq_len"
+  - {when: {documents: padded}, then: {unmatched: padded batches}}
+  - config.training.global_batch_size = {batch}
+  - when: {pipeline: 1}
+    then: config.training.local_batch_size = {micro_batch}
+    else: config.training.local_batch_size = {replica_batch}
+  - config.training.disable_cuda_graphs = True  # their pool is not in the predicted memory
+  - config.comm.init_timeout_seconds = config.comm.train_timeout_seconds = {timeout_s}
+
+  - from torchtitan.components.loss import ChunkedLossWrapper, CrossEntropyLoss
+  - config.loss = CrossEntropyLoss.Config(global_vocab_size=config.model_spec.model.vocab_size)
+  - {when: {chunked_loss: true}, then: config.loss = ChunkedLossWrapper.Config(loss_fn=config.loss)}
+
   - {when: {recompute: none}, then: config.activation_checkpoint = None}
   - when: {recompute: full}
     then:
@@ -16,19 +53,14 @@ rules:
   - when: {recompute: keep_attention}
     then: {unmatched: that only attention's output is kept; SelectiveAC also keeps some products}
 
-  - config.training.max_context_length = {context_split_by_cp_and_sp}
-  - config.training.num_tokens_per_microbatch_per_dp_rank = {micro_batch_tokens}
-  - config.training.num_tokens_per_train_step = {batch_tokens}
-
   - config.parallelism.tensor_parallel_degree = {tensor}
   - {when: {sequence_parallel: false}, unless: {tensor: 1}, then: config.parallelism.enable_sequence_parallel = False}
   - config.parallelism.context_parallel_degree = {context_ranks}
   - unless: {ring: 1}
     then:
-      - when: {tokens: contiguous}
-        then: config.parallelism.context_parallel_load_balancer = None
-        else: config.parallelism.context_parallel_load_balancer = "headtail"
-      - unmatched: "{attention_kernel} attention, where context parallelism needs FlexAttention"
+      when: {tokens: contiguous}
+      then: config.parallelism.context_parallel_load_balancer = None
+      else: config.parallelism.context_parallel_load_balancer = "headtail"
   - config.parallelism.expert_parallel_degree = {expert}
   - {unless: {order: tensor ulysses ring data pipeline}, then: {unmatched: layout.order}}
 
@@ -50,27 +82,28 @@ rules:
     else: {when: {offload: parameters}, then: *only_one}
 
   - config.parallelism.pipeline_parallel_degree = {pipeline}
-  - {when: {pipeline: 1, expert: 1}, else: config.training.disable_cuda_graphs = True}
   - unless: {pipeline: 1}
     then:
       - {when: {tied_embeddings: true}, then: {unmatched: "tied embeddings in a pipeline, which it refuses"}}
       - when: {virtual_stages: 1}
         then: config.parallelism.pipeline_parallel_schedule = "1F1B"
         else: config.parallelism.pipeline_parallel_schedule = "Interleaved1F1B"
-      - config.parallelism.num_pp_microbatches = {micro_batches}
+      - config.parallelism.pipeline_parallel_microbatch_size = {micro_batch}
       - cuts = [0, {chunk_ends}]
       - parts = [[f"layers.{{i}}" for i in range(a, b)] for a, b in zip(cuts, cuts[1:])]
       - parts[0].insert(0, "tok_embeddings")
       - parts[-1] += ["norm", "lm_head"]
       - config.parallelism.module_fqns_per_model_part = parts
 
-  - {when: {compile: true}, then: config.compile.enable = True, else: config.compile.enable = False}
-  - {when: {overlap_tensor: true}, unless: {tensor: 1}, then: config.compile.enable_async_tensor_parallel = True}
+  - from torchtitan.config import CompileConfig
+  - when: {compile: true}
+    then:
+      - config.compile = CompileConfig(enable=True, components=["model", "loss"])
+      - {when: {overlap_tensor: true}, unless: {tensor: 1}, then: config.compile.enable_async_tensor_parallel = True}
+    else:
+      - config.compile = CompileConfig(enable=False)
+      - {when: {overlap_tensor: true}, unless: {tensor: 1}, then: {unmatched: "overlap_tensor, which needs compile"}}
   - {when: {optimizer_state_bits: 16}, then: config.optimizer.implementation = "fused_opt_states_bf16"}
   - {when: {optimizer_state_bits: 8}, then: {unmatched: an 8-bit optimizer state}}
   - {when: {gradient_bits: 16}, then: {unmatched: 16-bit gradients}}
-  - {unless: {precision: bf16}, then: {unmatched: "{precision}"}}
   - {unless: {capacity_factor: 0}, then: {unmatched: workload.capacity_factor}}
-  - when: {chunked_loss: true}
-    then: {unmatched: a config.loss inside ChunkedLossWrapper}
-    else: {unmatched: a config.loss without ChunkedLossWrapper}

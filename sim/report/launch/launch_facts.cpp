@@ -4,11 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/scenario/sections/layout_section.hpp"
 #include "sim/scenario/sections/software_section.hpp"
+#include "sim/workload/layers/layer_program.hpp"
 #include "sim/workload/layers/part_kind.hpp"
 
 namespace ringsim {
@@ -27,20 +29,52 @@ void add_section(LaunchFacts& facts, const Node& section) {
   }
 }
 
-void add_batch_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
+void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
+  bool windows = false;
+  bool sinks = false;
+  for (const Layer* layer : partition.kinds) {
+    for_each_part(
+        *layer, [&](const auto& /*kind*/, const auto& part) { facts["pattern"].emplace_back(1, part.letter.symbol); });
+    if (const auto* attention = find_part<Attention>(*layer)) {
+      windows = windows || attention->window > 0;
+      sinks = sinks || attention->sinks;
+    }
+  }
+  set_fact(facts, "windows", windows);
+  set_fact(facts, "sinks", sinks);
+  set_fact(facts, "tied_embeddings", job.model.tied_embeddings);
+}
+
+void add_sequence_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
+  constexpr std::int64_t flex_block_tokens = 128;  // FlexAttention's default block of queries
+  const Workload& workload = job.workload;
   const std::int64_t context_ranks = std::int64_t{job.layout.ring} * job.layout.ulysses;
-  const std::int64_t context_pieces = context_ranks > 1 ? 2 * context_ranks : 1;
-  const std::int64_t padded = job.workload.context + partition.padding;
-  const std::int64_t context =
-      round_up(padded, context_pieces * (job.software.sequence_parallel ? job.layout.tensor : 1));
+  const std::int64_t pieces = context_ranks > 1 ? 2 * context_ranks : 1;
+  const std::int64_t multiple = pieces * (job.software.sequence_parallel ? job.layout.tensor : 1);
+  const std::int64_t flex_multiple = std::lcm(multiple, context_ranks > 1 ? flex_block_tokens * context_ranks : 1);
+  const std::int64_t padded = workload.context + partition.padding;
   set_fact(facts, "context_ranks", context_ranks);
-  set_fact(facts, "context_split_by_cp", round_up(padded, context_pieces));
-  set_fact(facts, "context_split_by_cp_and_sp", context);
+  set_fact(facts, "context_pieces", pieces);
+  set_fact(facts, "context_split_by_cp", round_up(padded, pieces));
+  set_fact(facts, "context_in_flex_blocks", round_up(padded, flex_multiple));
+  set_fact(facts, "ffn_slices", std::ceil(static_cast<double>(partition.tokens) / slice_tokens));
+  set_fact(facts, "documents", workload.documents.empty() && workload.document_samples.empty() ? "none" : "packed");
+}
+
+void add_batch_facts(LaunchFacts& facts, const Partition& partition) {
   set_fact(facts, "batch", partition.batch);
-  set_fact(facts, "batch_tokens", partition.batch * context);
+  set_fact(facts, "replica_batch", partition.micro_batch * partition.micro_batches);
   set_fact(facts, "micro_batch", partition.micro_batch);
-  set_fact(facts, "micro_batch_tokens", partition.micro_batch * context);
   set_fact(facts, "micro_batches", partition.micro_batches);
+}
+
+/// The host queues a collective up to a step before it can end, and the watchdog counts from then.
+void add_timeout_facts(LaunchFacts& facts, double step_s) {
+  constexpr double steps = 3;             // room for a real step far slower than the predicted one
+  constexpr double startup_minutes = 10;  // for loading and compiling: PyTorch's default timeout for NCCL
+  const auto minutes = static_cast<std::int64_t>(std::ceil(startup_minutes + steps * step_s / 60));
+  set_fact(facts, "timeout_minutes", minutes);
+  set_fact(facts, "timeout_s", 60 * minutes);
 }
 
 /// "t*7|(t*9|)*2t*7": a t for each layer, and a bar between chunks.
@@ -62,6 +96,11 @@ void add_chunk_facts(LaunchFacts& facts, const Partition& partition) {
     for (const LayerRun& run : runs) count += run.count;
   }
   set_fact(facts, "equal_chunks", std::ranges::min(layers) == std::ranges::max(layers));
+  const auto is_like_second = [&](int count) { return count == layers[1]; };
+  set_fact(facts, "equal_middle_chunks",
+           layers.size() <= 2 || std::all_of(layers.begin() + 1, layers.end() - 1, is_like_second));
+  set_fact(facts, "first_chunk", layers.front());
+  set_fact(facts, "last_chunk", layers.back());
   set_fact(facts, "chunk_pattern", chunk_pattern(layers));
   std::partial_sum(layers.begin(), layers.end(), layers.begin());
   set_fact(facts, "chunk_ends", fmt::to_string(fmt::join(layers, ", ")));
@@ -72,6 +111,8 @@ void add_sharding_facts(LaunchFacts& facts, const Job& job, const Partition& par
   const int group = job.software.zero == 0 ? 1 : partition.shard_group;
   const bool spans_context_ranks = group % context_ranks == 0;
   const int data_shards = spans_context_ranks ? group / context_ranks : 1;
+  set_fact(facts, "data", partition.data);
+  set_fact(facts, "shard_group", group);
   set_fact(facts, "shard_groups", partition.data * context_ranks / group);
   set_fact(facts, "shards_span_context_ranks", spans_context_ranks);
   set_fact(facts, "data_shards", data_shards);
@@ -80,7 +121,7 @@ void add_sharding_facts(LaunchFacts& facts, const Job& job, const Partition& par
 
 }  // namespace
 
-LaunchFacts launch_facts(const Job& job, const Partition& partition) {
+LaunchFacts launch_facts(const Job& job, const Partition& partition, double step_s) {
   LaunchFacts facts;
   add_section(facts, write_fields(job.software, software_fields()));
   facts.erase("name");
@@ -89,12 +130,11 @@ LaunchFacts launch_facts(const Job& job, const Partition& partition) {
   set_fact(facts, "exchange", name_of(partition.exchange));
   set_fact(facts, "precision", name_of(job.workload.precision));
   set_fact(facts, "capacity_factor", job.workload.capacity_factor);
-  set_fact(facts, "tied_embeddings", job.model.tied_embeddings);
-  for (const Layer* layer : partition.kinds) {
-    for_each_part(
-        *layer, [&](const auto& /*kind*/, const auto& part) { facts["pattern"].emplace_back(1, part.letter.symbol); });
-  }
-  add_batch_facts(facts, job, partition);
+  set_fact(facts, "nvlink_multicast", job.cluster.nccl.nvls_channels > 0);
+  add_model_facts(facts, job, partition);
+  add_sequence_facts(facts, job, partition);
+  add_batch_facts(facts, partition);
+  add_timeout_facts(facts, step_s);
   add_chunk_facts(facts, partition);
   add_sharding_facts(facts, job, partition);
   return facts;

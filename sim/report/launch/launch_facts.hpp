@@ -11,7 +11,7 @@ namespace ringsim {
 /// What launch rules may test and print, by name. Most have one value. None is text that a user wrote.
 using LaunchFacts = std::map<std::string, std::vector<std::string>>;
 
-/// Of a training job with every default filled in.
-LaunchFacts launch_facts(const Job& job, const Partition& partition);
+/// Of a training job with every default filled in, whose step is predicted to take `step_s`.
+LaunchFacts launch_facts(const Job& job, const Partition& partition, double step_s);
 
 }  // namespace ringsim

@@ -12,7 +12,7 @@ namespace {
 
 class RuleFollower {
  public:
-  explicit RuleFollower(const LaunchFacts& facts) : facts_(facts) {
+  RuleFollower(const LaunchFacts& facts, const FindLaunchRules& find_rules) : facts_(facts), find_rules_(find_rules) {
     for (const auto& [name, values] : facts)
       arguments_.push_back(fmt::arg(name.c_str(), fmt::to_string(fmt::join(values, " "))));
   }
@@ -39,12 +39,23 @@ class RuleFollower {
         follow(entry, applies && holds == (entry.name == "then"));
       } else if (entry.name == "export" || entry.name == "unmatched") {
         add(entry.name == "export" ? launch.environment : launch.unmatched, entry, applies && holds);
+      } else if (entry.name == "include") {
+        include(entry, applies && holds);
       } else if (entry.name != "when" && entry.name != "unless") {
-        throw entry.error(suggestion(entry.name, {"when", "unless", "then", "else", "export", "unmatched"}));
+        throw entry.error(suggestion(entry.name, {"when", "unless", "then", "else", "export", "unmatched", "include"}));
       }
     }
     const auto is_test = [](const Node& entry) { return entry.name == "when" || entry.name == "unless"; };
     if (std::ranges::all_of(rule.entries(), is_test)) throw rule.error("does nothing; give it a `then`");
+  }
+
+  void include(const Node& name, bool applies) {
+    if (is_including_) throw name.error("an included file may not include another");
+    const Node* document = find_rules_(name.scalar());
+    if (document == nullptr) throw name.error("names no file of rules; give its path under launch/, without .yaml");
+    is_including_ = true;
+    follow(document->at("rules"), applies);
+    is_including_ = false;
   }
 
   bool all_are(bool outcome, const Node* tests) const {
@@ -74,14 +85,18 @@ class RuleFollower {
   }
 
   const LaunchFacts& facts_;
+  const FindLaunchRules& find_rules_;
+  bool is_including_ = false;
   fmt::dynamic_format_arg_store<fmt::format_context> arguments_;
 };
 
 }  // namespace
 
-LaunchSettings apply_launch_rules(const Node& document, const LaunchFacts& facts) {
-  RuleFollower follower(facts);
+LaunchSettings apply_launch_rules(const Node& document, const LaunchFacts& facts, const FindLaunchRules& find_rules) {
+  RuleFollower follower(facts, find_rules);
   follower.launch.framework = document.at("framework").scalar();
+  const Node* usage = document.find("usage");
+  follower.launch.usage = usage == nullptr ? "to add to your model's" : usage->scalar();
   follower.follow(document.at("rules"), true);
   return std::move(follower.launch);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,14 +11,18 @@ namespace ringsim {
 
 /// How to ask a framework for a job's layout, batch and memory choices. They hold none of the user's own text.
 struct LaunchSettings {
-  std::string framework;  // with the commit that they were checked against
+  std::string framework;  // with the release that they were checked against
+  std::string usage;      // where they go, as the end of a heading
   std::vector<std::string> environment;
   std::vector<std::string> settings;   // flags, or lines of a configuration
   std::vector<std::string> unmatched;  // what the prediction assumes and these do not ask for
 };
 
+/// The file of rules that an `include` names, or null.
+using FindLaunchRules = std::function<const Node*(const std::string& name)>;
+
 /// Follows a preset's launch rules (docs/extending.md). Throws InputError at any rule that is malformed or names an
 /// unknown fact, whether or not it applies.
-LaunchSettings apply_launch_rules(const Node& document, const LaunchFacts& facts);
+LaunchSettings apply_launch_rules(const Node& document, const LaunchFacts& facts, const FindLaunchRules& find_rules);
 
 }  // namespace ringsim

@@ -14,20 +14,18 @@ void add_common_gaps(std::vector<std::string>& unmatched, const Job& job, const 
     if (!offers(software, feature)) unmatched.push_back(name_of(feature));
   }
   if (software.optimizer != Optimizer::adamw) unmatched.push_back("the optimizer " + name_of(software.optimizer));
-  if (software.lora_rank > 0) unmatched.emplace_back("LoRA");
-  if (!job.workload.documents.empty() || !job.workload.document_samples.empty()) {
-    unmatched.emplace_back("masks for packed documents");
-  }
 }
 
 }  // namespace
 
 std::optional<LaunchSettings> launch_settings(const Presets& presets, const Prediction& prediction) {
   const Job& job = prediction.job;
-  const Node* rules = job.workload.kind == WorkloadKind::train ? presets.launch_rules(job.software.name) : nullptr;
+  const std::optional<Preset> preset = presets.find(PresetKind::software, job.software.name);
+  const auto find_rules = [&](const std::string& name) { return presets.launch_rules(name); };
+  const Node* rules = preset && job.workload.kind == WorkloadKind::train ? find_rules(preset->name) : nullptr;
   if (rules == nullptr) return std::nullopt;
   const Partition partition = partition_of(job);
-  LaunchSettings launch = apply_launch_rules(*rules, launch_facts(job, partition));
+  LaunchSettings launch = apply_launch_rules(*rules, launch_facts(job, partition, prediction.step_s), find_rules);
   add_common_gaps(launch.unmatched, job, partition);
   return launch;
 }
@@ -47,8 +45,9 @@ std::string launch_text(const Presets& presets, const Prediction& prediction) {
     if (follows_a_flag) lines.back() += " \\";
     lines.push_back(setting);
   }
-  std::string text = fmt::format("\nSettings for {} on {} {}, to add to your model's\n", launch->framework,
-                                 format_count(prediction.job.gpus), prediction.job.gpus == 1 ? "GPU" : "GPUs");
+  std::string text =
+      fmt::format("\nSettings for {} on {} {}, {}\n", launch->framework, format_count(prediction.job.gpus),
+                  prediction.job.gpus == 1 ? "GPU" : "GPUs", launch->usage);
   for (const std::string& line : lines) text += "  " + line + "\n";
   std::string gaps;
   for (const std::string& gap : launch->unmatched) gaps += (gaps.empty() ? "" : "; ") + gap;

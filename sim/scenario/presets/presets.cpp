@@ -54,10 +54,8 @@ const Node& Presets::document(const std::filesystem::path& file) const {
   return read_.at(file).document;
 }
 
-const Node* Presets::launch_rules(std::string_view software) const {
-  const std::optional<Preset> preset = find(PresetKind::software, software);
-  if (!preset) return nullptr;
-  const std::filesystem::path file = preset->file.parent_path() / "launch" / preset->file.filename();
+const Node* Presets::launch_rules(const std::string& name) const {
+  const std::filesystem::path file = folder(PresetKind::software) / "launch" / (name + ".yaml");
   return holds(file) ? &document(file) : nullptr;
 }
 

@@ -47,8 +47,8 @@ class Presets {
   bool holds(const std::filesystem::path& file) const { return texts_.contains(file.lexically_normal()); }
   /// Of a preset, or of a file that one takes as its base.
   const Node& document(const std::filesystem::path& file) const;
-  /// How a software preset spells its settings; null if it has no launch/NAME.yaml beside it.
-  const Node* launch_rules(std::string_view software) const;
+  /// How a framework spells its settings: launch/NAME.yaml beside the software presets, or null.
+  const Node* launch_rules(const std::string& name) const;
 
   /// Whether its files are still as it read them.
   bool is_current() const;

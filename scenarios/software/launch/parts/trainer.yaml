@@ -1,0 +1,73 @@
+# The model and the trainer of Transformers 5.27.1 or TRL 1.21.0, under FSDP2 or DeepSpeed alike. The file that includes
+# this defines `attention`, `dtype` and `parallelism` first.
+rules:
+  - when: {compile: true}
+    then: [import os, 'os.environ["ACCELERATE_DYNAMO_USE_REGIONAL_COMPILATION"] = "1"']  # each layer on its own
+
+  # SFTTrainer always chunks its loss, so whole logits are the plain Trainer's. The arguments come before the model,
+  # since they decide how it is loaded.
+  - when: {chunked_loss: true}
+    then:
+      - from trl import SFTConfig, SFTTrainer
+      - args = SFTConfig(
+      - "    max_length={context_split_by_cp},"
+      - "    pad_to_multiple_of={context_pieces},"
+      - {when: {documents: packed}, then: "    packing=True,"}
+    else:
+      - from transformers import Trainer, TrainingArguments
+      - args = TrainingArguments(
+      - {when: {documents: none}, unmatched: "rows of {context_split_by_cp} tokens in the dataset"}
+      - when: {documents: packed}
+        unmatched: rows of {context_split_by_cp} tokens in the dataset, with position_ids that restart at each document
+      - {when: {documents: padded}, unmatched: a collator that pads each batch}
+  - "    per_device_train_batch_size={micro_batch},"
+  - "    gradient_accumulation_steps={micro_batches},"
+  - {when: {precision: fp16}, then: "    fp16=True,", else: "    bf16=True,"}
+  - {when: {precision: fp8}, unmatched: fp8}
+  - when: {optimizer_state_bits: 8}
+    then: '    optim="adamw_torch_8bit",'
+    else: {when: {fused_optimizer: true}, then: '    optim="adamw_torch_fused",', else: '    optim="adamw_torch",'}
+  - {when: {optimizer_state_bits: 16}, unmatched: a 16-bit optimizer state}
+  - when: {recompute: none}
+    then:
+      - "    activation_checkpointing=False,"
+      - {when: {offload: checkpoints}, unmatched: offloaded checkpoints without recomputation}
+    else:
+      - "    activation_checkpointing=True,"
+      - when: {offload: checkpoints}
+        then: "    activation_checkpointing_kwargs=dict(use_reentrant=False, offload=True),"
+        else: "    activation_checkpointing_kwargs=dict(use_reentrant=False),"
+  - when: {fused_elementwise: true}
+    then:
+      - "    use_liger_kernel=True,"
+      - when: {chunked_loss: false}
+        then: "    liger_kernel_config=dict(cross_entropy=True, fused_linear_cross_entropy=False),"
+  - {when: {compile: true}, then: "    torch_compile=True,"}
+  - "    ddp_timeout={timeout_s},"
+  - "    **parallelism,"
+  - )
+  - {unless: {capacity_factor: 0}, unmatched: workload.capacity_factor}
+  - {unless: {order: tensor ulysses ring data pipeline}, unmatched: layout.order}
+
+  - from transformers import AutoModelForCausalLM
+  - when: {weight_bits: 4}
+    unless: {lora_rank: 0}
+    then:
+      - from transformers import BitsAndBytesConfig
+      - nf4 = BitsAndBytesConfig(
+      - '    load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_use_double_quant=True,'
+      - "    bnb_4bit_compute_dtype=dtype, bnb_4bit_quant_storage=dtype,"  # only floating-point storage is sharded
+      - )
+      - model = AutoModelForCausalLM.from_pretrained(
+      - "    model_name, dtype=dtype, attn_implementation=attention, quantization_config=nf4"
+      - )
+      - {when: {pattern: E}, unmatched: "4-bit experts, since bitsandbytes replaces only linear modules"}
+    else: model = AutoModelForCausalLM.from_pretrained(model_name, dtype=dtype, attn_implementation=attention)
+  - unless: {lora_rank: 0}
+    then:
+      - from peft import LoraConfig, get_peft_model
+      - model = get_peft_model(model, LoraConfig(r={lora_rank}, target_modules="all-linear", task_type="CAUSAL_LM"))
+      - {when: {weight_bits: 8}, unmatched: 8-bit weights}
+  - when: {chunked_loss: true}
+    then: trainer = SFTTrainer(model, args, train_dataset=dataset)
+    else: trainer = Trainer(model, args, train_dataset=dataset)

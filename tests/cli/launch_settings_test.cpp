@@ -1,0 +1,117 @@
+#include <gmock/gmock.h>
+
+#include <cstring>
+#include <tuple>
+
+#include "tests/cli/json_output.hpp"
+
+namespace ringsim::test {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::HasSubstr;
+using testing::IsSupersetOf;
+using testing::Not;
+
+std::vector<std::string> launch_list(const std::string& job, const char* key = "settings") {
+  return json_output("run " + job)["launch"][key];
+}
+
+TEST(Launch, MegatronGetsTheProductOfRingAndUlyssesAndUnevenStages) {
+  const std::string job =
+      "--model llama-3.1-8b --gpus 64 --context 32K --set software.recompute=selective "
+      "--set 'layout={tensor: 2, ulysses: 4, ring: 2, pipeline: 4, stage_layers: [7, 9, 9, 7]}'";
+  EXPECT_THAT(
+      launch_list(job),
+      IsSupersetOf({"--tensor-model-parallel-size 2", "--sequence-parallel", "--context-parallel-size 8",
+                    "--cp-comm-type a2a+p2p", "--hierarchical-context-parallel-sizes 4 2", "--global-batch-size 4",
+                    "--pipeline-model-parallel-layout 'Et*7|(t*9|)*2t*7L'", "--recompute-modules layernorm mlp"}));
+  EXPECT_THAT(launch_list(job, "environment"), Contains("CUDA_DEVICE_MAX_CONNECTIONS=1"));
+}
+
+TEST(Launch, MegatronsFsdpAndExpertsAvoidItsDefaults) {
+  const std::string job =
+      "--model mixtral-8x7b --gpus 32 --context 4K --set software.zero=3 "
+      "--set 'layout={tensor: 2, expert: 8}' --set software.optimizer=adan";
+  EXPECT_THAT(launch_list(job), IsSupersetOf({"--expert-tensor-parallel-size 1", "--moe-token-dispatcher-type alltoall",
+                                              "--use-megatron-fsdp", "--ckpt-format fsdp_dtensor"}));
+  EXPECT_THAT(launch_list(job, "environment"), testing::IsEmpty());
+  EXPECT_THAT(launch_list(job, "unmatched"), Contains("the optimizer adan"));
+}
+
+TEST(Launch, TorchtitansShardDegreeLeavesOutTheRing) {
+  EXPECT_THAT(launch_list("--model llama-3.1-8b --gpus 64 --context 16K --set 'layout={tensor: 2, ring: 4}' "
+                          "--set 'software={base: torchtitan, shard_group: 8}'"),
+              IsSupersetOf({"config.parallelism.data_parallel_shard_degree = 2",
+                            "config.parallelism.data_parallel_replicate_degree = 4",
+                            "config.parallelism.context_parallel_degree = 4", "config.training.global_batch_size = 8",
+                            "config.activation_checkpoint = None"}));
+}
+
+TEST(Launch, MegatronTurnsOnTheFusionsAndOffTheMasksThatThePredictionAssumes) {
+  const std::string job =
+      "--model mixtral-8x7b --gpus 64 --context 4K --set layout.expert=8 --set workload.precision=fp8";
+  EXPECT_THAT(launch_list(job), IsSupersetOf({"--no-create-attention-mask-in-dataloader", "--cross-entropy-loss-fusion",
+                                              "--moe-permute-fusion", "--fp8-param-gather", "--hidden-dropout 0"}));
+  EXPECT_THAT(launch_list(job + " --set software.zero=0"), Not(Contains("--fp8-param-gather")));
+}
+
+TEST(Launch, MegatronOverlapsTensorTransfersOnlyWhereTheJobDoes) {
+  const std::string job =
+      "--model llama-3.1-8b --gpus 8 --context 8K --set layout.tensor=4 --set software.overlap_tensor=";
+  EXPECT_THAT(launch_list(job + "true"), Contains("--tp-comm-overlap"));
+  EXPECT_THAT(launch_list(job + "false"), Not(Contains("--tp-comm-overlap")));
+  EXPECT_THAT(launch_list(job + "true", "environment"), Not(Contains("UB_SKIPMC=1")));
+  EXPECT_THAT(launch_list(job + "true --cluster dgx-a100", "environment"), Contains("UB_SKIPMC=1"));
+}
+
+TEST(Launch, TimeoutsOutlastALongStep) {
+  for (const auto& [software, name, unit_s] :
+       {std::tuple("megatron", "--distributed-timeout-minutes ", 60),
+        std::tuple("torchtitan", "train_timeout_seconds = ", 1), std::tuple("huggingface", "ddp_timeout=", 1),
+        std::tuple("deepspeed", "ddp_timeout=", 1)}) {
+    const nlohmann::json result = json_output(
+        std::string("run --model llama-3.1-8b --gpus 16 --context 8K --set workload.batch=64K --set layout.data=16 ") +
+        "--set software.recompute=full --set software.base=" + software);
+    const double step_s = result["step_time_s"];
+    ASSERT_GT(step_s, 1800) << "longer than any framework's default";
+    const std::string text = result["launch"]["settings"].dump();
+    ASSERT_THAT(text, HasSubstr(name));
+    EXPECT_GT(std::stod(text.substr(text.find(name) + std::strlen(name))) * unit_s, 2 * step_s) << software;
+  }
+}
+
+TEST(Launch, TorchtitanGetsARotaryTableAndWholeBlocksForEachRank) {
+  // 200,000 tokens are 195.3 rounds of a 128-token block on each of 8 ranks.
+  EXPECT_THAT(launch_list("--model llama-3.1-8b --gpus 8 --context 200000 --set layout.ring=8 "
+                          "--set 'software={base: torchtitan, recompute: full}'"),
+              IsSupersetOf({"config.training.seq_len = 200704", "config.training.disable_cuda_graphs = True",
+                            "    layer.attention.rope.max_seq_len = config.training.seq_len"}));
+}
+
+TEST(Launch, HuggingFaceTakesTrlForAChunkedLossAndAvoidsSquareMasks) {
+  const std::string job =
+      "--model llama-3.1-8b --gpus 8 --context 8K --set layout.data=8 "
+      "--set 'software={base: huggingface, recompute: full, lora_rank: 16}'";
+  EXPECT_THAT(launch_list(job),
+              IsSupersetOf({"args = TrainingArguments(", "attention = \"sdpa\"", "dtype = torch.bfloat16"}));
+  const std::string packed = job + " --set software.chunked_loss=true --set 'workload.documents=[6K, 2K]'";
+  EXPECT_THAT(launch_list(packed),
+              IsSupersetOf({"args = SFTConfig(", "    packing=True,", "attention = \"flash_attention_2\""}));
+  EXPECT_THAT(launch_list(packed, "unmatched"), testing::IsEmpty());
+}
+
+TEST(Launch, DeepSpeedTilesTheTokensOfOneUlyssesRank) {
+  EXPECT_THAT(launch_list("--model llama-3.1-8b --gpus 16 --context 128K --set layout.ulysses=8 --set "
+                          "'software={base: deepspeed, recompute: full, blockwise_ffn: true, offload: [optimizer]}'"),
+              AllOf(Contains(HasSubstr("dp_shard_size=2, sp_size=8")), Contains(HasSubstr("m, x, 4,")),
+                    Contains(HasSubstr("offload_optimizer"))));
+}
+
+TEST(Launch, OtherSoftwareHasNone) {
+  EXPECT_TRUE(json_output("run --model llama-3.1-8b --gpus 8 --context 8K --set software=ideal")["launch"].is_null());
+}
+
+}  // namespace
+}  // namespace ringsim::test

@@ -1,0 +1,33 @@
+"""The printed script makes its trainer, and accelerate then starts DeepSpeed's engine."""
+
+from unittest import mock
+
+import torch
+from deepspeed.ops.op_builder.builder import OpBuilder
+
+from ..job import Facts, Job
+from .trainer import make_trainer, understood
+
+
+def launch(job: Job) -> Facts:
+    # It would compile its Adam for CPUs, and its collectives over shared memory.
+    mock.patch.object(OpBuilder, "load").start()
+    mock.patch("deepspeed.comm.torch.build_shm_op", return_value=None).start()
+    trainer = make_trainer(job)
+    engine, _, _ = trainer.accelerator.prepare(
+        trainer.model, trainer.create_optimizer(), trainer.get_train_dataloader()
+    )
+    offloads = {"optimizer": engine.zero_offload_optimizer(), "parameters": engine.zero_offload_param()}
+    experts = engine._config.expert_parallel_config
+    tiled = [module for module in engine.modules() if "TiledMLP" in module.forward.__code__.co_names]
+    return understood(trainer) | {
+        "ulysses": engine.sequence_parallel_size,
+        "data": job.gpus // engine.sequence_parallel_size,
+        "expert": experts.autoep_size,
+        "zero": int(engine.zero_optimization_stage()),
+        "shard_group": job.gpus if engine.zero_optimization() else 1,
+        "batch": engine.train_batch_size(),
+        "gradient_bits": torch.finfo(engine.communication_data_type).bits,
+        "blockwise_ffn": bool(tiled),
+        "offload": [name for name, config in offloads.items() if config is not None],
+    }

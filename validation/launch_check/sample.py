@@ -1,0 +1,51 @@
+"""Seeded questions for ringsim, as users ask them: the layout is always left to the search."""
+
+import random
+from collections.abc import Iterator
+
+README_PLAN = ["plan", "--model", "llama-3.1-70b", "--gpus", "32,64,128,256,512,1024"]
+
+# Each framework gets the models that it has code for: dense, MoE, MLA, windowed, tied and hybrid.
+TRANSFORMERS_MODELS = [
+    "llama-3.1-8b", "llama-3.1-70b", "qwen3-32b", "mixtral-8x7b", "deepseek-v2-lite", "mistral-7b-v0.1", "gemma-2-9b", "gpt-oss-20b",
+]  # fmt: skip
+MODELS = {
+    "megatron": [*TRANSFORMERS_MODELS, "qwen3-235b-a22b", "gemma-3-27b", "nemotron-h-56b"],
+    "torchtitan": ["llama-3.1-8b", "llama-3.1-70b", "qwen3-32b", "qwen3-235b-a22b", "deepseek-v2-lite", "gpt-oss-20b"],
+    "huggingface": TRANSFORMERS_MODELS,
+    "deepspeed": TRANSFORMERS_MODELS,
+}
+
+# What a user may fix, of the things that the framework has. A question takes up to two.
+PACKED = "workload.documents={sample: [1K, 4K]}"
+LORA = "software.lora_rank=16"
+BOTH_OFFLOADED = "software.offload=[optimizer, parameters]"
+FP8 = "workload.precision=fp8"
+CHOICES = {
+    "megatron": [FP8, "software.zero=1", "software.zero=3", "software.offload=[optimizer]", "software.gradient_bits=16"],
+    "torchtitan": [FP8, LORA, PACKED, BOTH_OFFLOADED, "software.compile=false", "software.chunked_loss=false"],
+    "huggingface": [
+        LORA, "software.weight_bits=4", PACKED, BOTH_OFFLOADED, "software.compile=true", "software.fused_elementwise=true", "software.chunked_loss=true",
+    ],
+    "deepspeed": [LORA, PACKED, BOTH_OFFLOADED, "software.zero=2", "software.gradient_bits=32", "software.chunked_loss=true"],
+}  # fmt: skip
+
+
+def questions(framework: str, seed: int) -> Iterator[list[str]]:
+    """Endless, since the job of a question may not fit."""
+    draw = random.Random(f"{framework} {seed}")
+    while True:
+        for model in draw.sample(MODELS[framework], len(MODELS[framework])):
+            gpus = draw.choice([8, 16, 24, 32, 64, 128])
+            context = draw.choice(["8K", "32K", "100000", "128K", "512K", None])
+            keys = [f"software.base={framework}", *draw.sample(CHOICES[framework], draw.randint(0, 2))]
+            if "software.weight_bits=4" in keys and LORA not in keys:
+                keys.append(LORA)
+            if context and draw.random() < 0.5:
+                keys.append(f"workload.batch={gpus * draw.choice([1, 4])}")
+            yield [
+                *(["run", "--context", context] if context else ["plan"]),
+                *("--model", model, "--gpus", str(gpus)),
+                *("--cluster", draw.choice(["dgx-h100", "dgx-h100", "dgx-b200"])),
+                *(word for key in keys for word in ("--set", key)),
+            ]
