@@ -35,7 +35,8 @@ TEST(Launch, MegatronsFsdpAndExpertsAvoidItsDefaults) {
       "--model mixtral-8x7b --gpus 32 --context 4K --set software.zero=3 "
       "--set 'layout={tensor: 2, expert: 8}' --set software.optimizer=adan";
   EXPECT_THAT(launch_list(job), IsSupersetOf({"--expert-tensor-parallel-size 1", "--moe-token-dispatcher-type alltoall",
-                                              "--use-megatron-fsdp", "--ckpt-format fsdp_dtensor"}));
+                                              "--use-megatron-fsdp", "--ckpt-format fsdp_dtensor",
+                                              "--no-gradient-accumulation-fusion", "--init-model-with-meta-device"}));
   EXPECT_THAT(launch_list(job, "environment"), testing::IsEmpty());
   EXPECT_THAT(launch_list(job, "unmatched"), Contains("the optimizer adan"));
 }
@@ -52,9 +53,11 @@ TEST(Launch, TorchtitansShardDegreeLeavesOutTheRing) {
 TEST(Launch, MegatronTurnsOnTheFusionsAndOffTheMasksThatThePredictionAssumes) {
   const std::string job =
       "--model mixtral-8x7b --gpus 64 --context 4K --set layout.expert=8 --set workload.precision=fp8";
-  EXPECT_THAT(launch_list(job), IsSupersetOf({"--no-create-attention-mask-in-dataloader", "--cross-entropy-loss-fusion",
-                                              "--moe-permute-fusion", "--fp8-param-gather", "--hidden-dropout 0"}));
+  EXPECT_THAT(launch_list(job), IsSupersetOf({"--no-create-attention-mask-in-dataloader", "--moe-permute-fusion",
+                                              "--fp8-param-gather", "--hidden-dropout 0"}));
   EXPECT_THAT(launch_list(job + " --set software.zero=0"), Not(Contains("--fp8-param-gather")));
+  EXPECT_THAT(launch_list(job), Not(Contains("--cross-entropy-loss-fusion")));
+  EXPECT_THAT(launch_list(job + " --set software.logit_bytes=10"), Contains("--cross-entropy-fusion-impl native"));
 }
 
 TEST(Launch, MegatronOverlapsTensorTransfersOnlyWhereTheJobDoes) {

@@ -20,7 +20,7 @@ FAULTS = {
     "huggingface": (
         "{ring: 2}",
         ("dp_shard_size=4", "dp_shard_size=3"),
-        ("reduce_dtype=torch.float32", "reduce_dtype=torch.bfloat16"),
+        ('"alltoall"', '"allgather"'),
     ),
     "deepspeed": (
         "{ulysses: 2}",

@@ -22,7 +22,7 @@ LORA = "software.lora_rank=16"
 BOTH_OFFLOADED = "software.offload=[optimizer, parameters]"
 FP8 = "workload.precision=fp8"
 CHOICES = {
-    "megatron": [FP8, "software.zero=1", "software.zero=3", "software.offload=[optimizer]", "software.gradient_bits=16"],
+    "megatron": [FP8, PACKED, "software.zero=1", "software.zero=3", "software.offload=[optimizer]", "software.gradient_bits=16"],
     "torchtitan": [FP8, LORA, PACKED, BOTH_OFFLOADED, "software.compile=false", "software.chunked_loss=false"],
     "huggingface": [
         LORA, "software.weight_bits=4", PACKED, BOTH_OFFLOADED, "software.compile=true", "software.fused_elementwise=true", "software.chunked_loss=true",

@@ -35,8 +35,9 @@ def problems_here(launch: Launch, job: Job) -> list[str]:
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             launched = launch(job)
     except Exception as error:  # frameworks refuse with every kind of exception
+        message = " ".join(str(error).split())
         place = traceback.extract_tb(error.__traceback__)[-1]
-        return [f"{Path(place.filename).name}:{place.lineno}: {type(error).__name__}: {error}"]
+        return [f"{Path(place.filename).name}:{place.lineno}: {type(error).__name__}: {message}"]
     return differences(job, launched)
 
 

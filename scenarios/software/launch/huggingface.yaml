@@ -72,4 +72,3 @@ rules:
         - from dataclasses import replace
         - fsdp = trainer.accelerator.state.fsdp_plugin
         - fsdp.mixed_precision_policy = replace(fsdp.mixed_precision_policy, reduce_dtype=torch.float32)
-  - {when: {gradient_bits: 16}, unmatched: gradients kept in 16 bits}

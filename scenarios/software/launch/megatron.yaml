@@ -33,9 +33,10 @@ rules:
   # Both default to 0.1, which saves a mask for each residual.
   - --attention-dropout 0
   - --hidden-dropout 0
-  - when: {fused_elementwise: true}
-    then: [--cross-entropy-loss-fusion, --cross-entropy-fusion-impl native]
-    else: --no-rope-fusion
+  # Its default loss holds 6 bytes a logit. Each fusion is printed for a job that was predicted with its bytes.
+  - {when: {logit_bytes: 10}, then: [--cross-entropy-loss-fusion, --cross-entropy-fusion-impl native]}
+  - {when: {logit_bytes: 2}, then: [--cross-entropy-loss-fusion, --cross-entropy-fusion-impl te]}
+  - {when: {fused_elementwise: false}, then: --no-rope-fusion}
   - when: {fused_elementwise: true, fused_activation: true}
     else: [--no-bias-swiglu-fusion, --no-bias-gelu-fusion]
   - {when: {compile: true}, then: {unmatched: torch.compile}}
@@ -102,9 +103,10 @@ rules:
     then: [--overlap-grad-reduce, {unless: {zero: 0}, then: --overlap-param-gather}]
   - {when: {gradient_bits: 16}, unless: {precision: fp16}, then: --grad-reduce-in-bf16}
   - {when: {gradient_bits: 32, precision: fp16}, then: --accumulate-allreduce-grads-in-fp32}
-  - {when: {fused_accumulation: false}, then: --no-gradient-accumulation-fusion}
+  # Under FSDP, the fused accumulation fails in the output layer's backward pass.
+  - {when: {fused_accumulation: true, zero: [0, 1]}, else: --no-gradient-accumulation-fusion}
 
-  - {when: {pattern: M}, unless: {recompute: none}, then: {unmatched: "recomputation, which its Mamba stack lacks"}}
+  - {when: {pattern: M, recompute: full}, then: {unmatched: "full recomputation, which its Mamba stack lacks"}}
   - when: {recompute: full}
     then: [--recompute-granularity full, --recompute-method uniform, --recompute-num-layers 1]
   - when: {recompute: selective}

@@ -48,8 +48,6 @@ rules:
     then:
       - from torchtitan.distributed.activation_checkpoint import SelectiveAC
       - config.activation_checkpoint = SelectiveAC.Config()
-  - when: {recompute: selective, per_operator_recompute: false}
-    then: {unmatched: that the norms and the FFN are recomputed; SelectiveAC chooses by operator}
   - when: {recompute: keep_attention}
     then: {unmatched: that only attention's output is kept; SelectiveAC also keeps some products}
 

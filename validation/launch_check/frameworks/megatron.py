@@ -18,13 +18,14 @@ with mock.patch.object(torch.jit, "script", lambda function: function, create=Tr
     from megatron.core import parallel_state, utils
     from megatron.core.datasets.gpt_dataset import GPTDatasetConfig
     from megatron.core.distributed import DistributedDataParallelConfig
+    from megatron.core.distributed.fsdp.mcore_fsdp_adapter import FullyShardedDataParallel
     from megatron.core.num_microbatches_calculator import ConstantNumMicroBatchesCalculator
     from megatron.core.optimizer import OptimizerConfig
     from megatron.core.transformer import MLATransformerConfig, TransformerConfig
     from megatron.core.transformer.moe import moe_utils
     from megatron.core.transformer.transformer_block import get_num_layers_to_build
 
-TRANSFORMER_ENGINE = "2.11.0"
+TRANSFORMER_ENGINE = "2.12.0"
 FIELD_OF_FLAG = {
     "fp8_format": "fp8",
     "rope_fusion": "apply_rope_fusion",
@@ -50,6 +51,7 @@ SCRIPT_DEFAULTS = {
     "accumulate_allreduce_grads_in_fp32": False,
     "create_attention_mask": True,
     "overlap_p2p_comm": True,
+    "gradient_accumulation_fusion": True,
     "cp_comm_type": "p2p",
 }
 CLASSES = (TransformerConfig, DistributedDataParallelConfig, OptimizerConfig, GPTDatasetConfig)
@@ -99,9 +101,14 @@ def build(config: Any, args: Facts) -> Any:
 def pretend_transformer_engine() -> None:
     """The classes ask for its version and its fused permutations, and it does not load without a GPU."""
     mock.patch.object(utils, "get_te_version", lambda: utils.PkgVersion(TRANSFORMER_ENGINE)).start()
-    for name in dir(moe_utils):
-        if name.startswith("fused_"):
-            mock.patch.object(moe_utils, name).start()
+    for name in (
+        "permute",
+        "permute_with_probs",
+        "sort_chunks_by_index",
+        "sort_chunks_by_index_with_probs",
+        "unpermute",
+    ):
+        mock.patch.object(moe_utils, f"fused_{name}", create=True).start()
 
 
 def make_groups(config: Any, ddp: Any, args: Facts) -> None:
@@ -117,16 +124,29 @@ def make_groups(config: Any, ddp: Any, args: Facts) -> None:
         order="tp-cp-ep-pp-dp" if args["use_tp_pp_dp_mapping"] else "tp-cp-ep-dp-pp",
         create_gloo_process_groups=False,
     )
+    if ddp.use_megatron_fsdp:
+        meshes = FullyShardedDataParallel._init_dist_index(mock.Mock(ddp_config=ddp), None)
+        meshes.get_fsdp_group(is_expert_parallel=config.num_moe_experts is not None).size()
+
+
+def check_script(config: Any, ddp: Any, args: Facts) -> None:
+    """What only the training script, or a real step, would show."""
+    if args["create_attention_mask"] or config.hidden_dropout or config.attention_dropout:
+        raise ValueError("the data loader's square mask or dropout is on, and the prediction has neither")
+    if not ddp.use_megatron_fsdp and config.tensor_model_parallel_size * config.context_parallel_size > 1:
+        if os.environ.get("CUDA_DEVICE_MAX_CONNECTIONS") != "1":
+            raise ValueError("the training script requires CUDA_DEVICE_MAX_CONNECTIONS=1")
+    if ddp.use_megatron_fsdp and config.gradient_accumulation_fusion:
+        raise ValueError("FSDP's backward pass fails with fused accumulation")
 
 
 def context_degrees(config: Any) -> Facts:
     ranks = config.context_parallel_size
-    kinds = {config.cp_comm_type} if isinstance(config.cp_comm_type, str) else set(config.cp_comm_type)
-    if "a2a+p2p" in kinds:
+    if config.cp_comm_type == "a2a+p2p":
         ulysses, ring = config.hierarchical_context_parallel_sizes
     else:
-        ulysses, ring = (ranks, 1) if kinds == {"a2a"} else (1, ranks)
-    exchange = {"exchange": "all_gather" if kinds == {"all_gather"} else "pass_kv"} if ring > 1 else {}
+        ulysses, ring = (ranks, 1) if config.cp_comm_type == "a2a" else (1, ranks)
+    exchange = {"exchange": "all_gather" if config.cp_comm_type == "all_gather" else "pass_kv"} if ring > 1 else {}
     return {"ulysses": ulysses, "ring": ring, **exchange}
 
 
@@ -141,11 +161,6 @@ def understood(job: Job, config: Any, ddp: Any, optimizer: Any, args: Facts) -> 
     stage_layers = [get_num_layers_to_build(config, chunk, stage) for chunk, stage in chunks]
     if sum(stage_layers) != config.num_layers:
         raise ValueError(f"the stages have {stage_layers} layers")
-    if args["create_attention_mask"] or config.hidden_dropout or config.attention_dropout:
-        raise ValueError("the data loader's square mask or dropout is on, and the prediction has neither")
-    if not ddp.use_megatron_fsdp and config.tensor_model_parallel_size * config.context_parallel_size > 1:
-        if os.environ.get("CUDA_DEVICE_MAX_CONNECTIONS") != "1":
-            raise ValueError("the training script requires CUDA_DEVICE_MAX_CONNECTIONS=1")
     fsdp_stages = {"optim_grads": 2, "optim_grads_params": 3}
     zero = (
         fsdp_stages[ddp.data_parallel_sharding_strategy]
@@ -170,7 +185,7 @@ def understood(job: Job, config: Any, ddp: Any, optimizer: Any, args: Facts) -> 
         "precision": "fp8" if config.fp8 else "bf16" if config.bf16 else "fp16",
         "gradient_bits": 32 if ddp.grad_reduce_in_fp32 else 16,
         "recompute": config.recompute_granularity or "none",
-        "fused_elementwise": config.cross_entropy_loss_fusion,
+        **({"fused_elementwise": config.moe_permute_fusion} if config.num_moe_experts else {}),
         "overlap_tensor": config.tp_comm_overlap,
         "offload": ["optimizer"] if optimizer.optimizer_cpu_offload else [],
         "timeout_s": 60 * args["distributed_timeout_minutes"],
@@ -186,5 +201,6 @@ def launch(job: Job) -> Facts:
     args["grad_reduce_in_fp32"] = by_default or args["accumulate_allreduce_grads_in_fp32"]
     config = build(MLATransformerConfig if args["multi_latent_attention"] else TransformerConfig, args)
     ddp = build(DistributedDataParallelConfig, args)
+    check_script(config, ddp, args)
     make_groups(config, ddp, args)
     return understood(job, config, ddp, build(OptimizerConfig, args), args)

@@ -1,9 +1,6 @@
 # The model and the trainer of Transformers 5.27.1 or TRL 1.21.0, under FSDP2 or DeepSpeed alike. The file that includes
 # this defines `attention`, `dtype` and `parallelism` first.
 rules:
-  - when: {compile: true}
-    then: [import os, 'os.environ["ACCELERATE_DYNAMO_USE_REGIONAL_COMPILATION"] = "1"']  # each layer on its own
-
   # SFTTrainer always chunks its loss, so whole logits are the plain Trainer's. The arguments come before the model,
   # since they decide how it is loaded.
   - when: {chunked_loss: true}
