@@ -7,8 +7,15 @@ README_PLAN = ["plan", "--model", "llama-3.1-70b", "--gpus", "32,64,128,256,512,
 
 # Each framework gets the models that it has code for: dense, MoE, MLA, windowed, tied and hybrid.
 TRANSFORMERS_MODELS = [
-    "llama-3.1-8b", "llama-3.1-70b", "qwen3-32b", "mixtral-8x7b", "deepseek-v2-lite", "mistral-7b-v0.1", "gemma-2-9b", "gpt-oss-20b",
-]  # fmt: skip
+    "llama-3.1-8b",
+    "llama-3.1-70b",
+    "qwen3-32b",
+    "mixtral-8x7b",
+    "deepseek-v2-lite",
+    "mistral-7b-v0.1",
+    "gemma-2-9b",
+    "gpt-oss-20b",
+]
 MODELS = {
     "megatron": [*TRANSFORMERS_MODELS, "qwen3-235b-a22b", "gemma-3-27b", "nemotron-h-56b"],
     "torchtitan": ["llama-3.1-8b", "llama-3.1-70b", "qwen3-32b", "qwen3-235b-a22b", "deepseek-v2-lite", "gpt-oss-20b"],
@@ -22,13 +29,33 @@ LORA = "software.lora_rank=16"
 BOTH_OFFLOADED = "software.offload=[optimizer, parameters]"
 FP8 = "workload.precision=fp8"
 CHOICES = {
-    "megatron": [FP8, PACKED, "software.zero=1", "software.zero=3", "software.offload=[optimizer]", "software.gradient_bits=16"],
+    "megatron": [
+        FP8,
+        PACKED,
+        "software.zero=1",
+        "software.zero=3",
+        "software.offload=[optimizer]",
+        "software.gradient_bits=16",
+    ],
     "torchtitan": [FP8, LORA, PACKED, BOTH_OFFLOADED, "software.compile=false", "software.chunked_loss=false"],
     "huggingface": [
-        LORA, "software.weight_bits=4", PACKED, BOTH_OFFLOADED, "software.compile=true", "software.fused_elementwise=true", "software.chunked_loss=true",
+        LORA,
+        "software.weight_bits=4",
+        PACKED,
+        BOTH_OFFLOADED,
+        "software.compile=true",
+        "software.fused_elementwise=true",
+        "software.chunked_loss=true",
     ],
-    "deepspeed": [LORA, PACKED, BOTH_OFFLOADED, "software.zero=2", "software.gradient_bits=32", "software.chunked_loss=true"],
-}  # fmt: skip
+    "deepspeed": [
+        LORA,
+        PACKED,
+        BOTH_OFFLOADED,
+        "software.zero=2",
+        "software.gradient_bits=32",
+        "software.chunked_loss=true",
+    ],
+}
 
 
 def questions(framework: str, seed: int) -> Iterator[list[str]]:

@@ -1,4 +1,4 @@
-# Fields of Trainer.Config in torchtitan 0.3.0. Every field that a shipped recipe may set otherwise is set here.
+# Fields of Trainer.Config in torchtitan 0.3.0. A recipe has its own degrees and options, so defaults are printed too.
 # docs/extending.md explains these rules.
 framework: torchtitan 0.3.0
 usage: to end your model's function in config_registry.py
