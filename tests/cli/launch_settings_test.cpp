@@ -52,7 +52,8 @@ TEST(Launch, TorchtitansShardDegreeLeavesOutTheRing) {
 
 TEST(Launch, MegatronTurnsOnTheFusionsAndOffTheMasksThatThePredictionAssumes) {
   const std::string job =
-      "--model mixtral-8x7b --gpus 64 --context 4K --set layout.expert=8 --set workload.precision=fp8";
+      "--model mixtral-8x7b --gpus 64 --context 4K --set 'layout={expert: 8, pipeline: 8}' "
+      "--set software.recompute=full --set workload.precision=fp8";
   EXPECT_THAT(launch_list(job), IsSupersetOf({"--no-create-attention-mask-in-dataloader", "--moe-permute-fusion",
                                               "--fp8-param-gather", "--hidden-dropout 0"}));
   EXPECT_THAT(launch_list(job + " --set software.zero=0"), Not(Contains("--fp8-param-gather")));

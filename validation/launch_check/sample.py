@@ -68,6 +68,8 @@ def questions(framework: str, seed: int) -> Iterator[list[str]]:
             keys = [f"software.base={framework}", *draw.sample(CHOICES[framework], draw.randint(0, 2))]
             if "software.weight_bits=4" in keys and LORA not in keys:
                 keys.append(LORA)
+            if "software.zero=2" in keys and BOTH_OFFLOADED in keys:  # only ZeRO 3 offloads parameters
+                keys[keys.index(BOTH_OFFLOADED)] = "software.offload=[optimizer]"
             if context and draw.random() < 0.5:
                 keys.append(f"workload.batch={gpus * draw.choice([1, 4])}")
             yield [

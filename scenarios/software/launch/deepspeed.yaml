@@ -20,7 +20,11 @@ rules:
   - {when: {precision: fp16}, then: '    "fp16": {{"enabled": "auto"}},', else: '    "bf16": {{"enabled": "auto"}},'}
   # With Ulysses it reduces in a type of its own, fp32 by default.
   - when: {gradient_bits: 32}
-    then: ['    "data_types": {{"grad_accum_dtype": "fp32"}},', '    "communication_data_type": "fp32",']
+    then:
+      - '    "communication_data_type": "fp32",'
+      - when: {zero: 0}
+        then: {unmatched: "gradients kept in fp32, which need ZeRO 1 or more"}
+        else: '    "data_types": {{"grad_accum_dtype": "fp32"}},'
     else:
       unless: {ulysses: 1}
       then:

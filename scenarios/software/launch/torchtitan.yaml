@@ -17,7 +17,9 @@ rules:
   - unless: {lora_rank: 0}
     then:
       - from torchtitan.components.lora import LoRAConverter
-      - converters += [LoRAConverter.Config(rank={lora_rank})]
+      # It cannot adapt a matrix that every tensor rank holds whole: a router, or MLA's down-projections.
+      - adapted = ["wqkv", "wq", "wk", "wv", "wq_b", "wkv_b", "wo", "w1", "w2", "w3"]
+      - converters += [LoRAConverter.Config(rank={lora_rank}, target_modules=adapted)]
       - config.training.dtype = "bfloat16"  # of the frozen weights
       - {when: {pattern: E}, then: {unmatched: adapters on the routed experts}}
       - {when: {weight_bits: [4, 8]}, then: {unmatched: "{weight_bits}-bit weights"}}

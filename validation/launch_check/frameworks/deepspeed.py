@@ -18,6 +18,7 @@ def launch(job: Job) -> Facts:
         trainer.model, trainer.create_optimizer(), trainer.get_train_dataloader()
     )
     offloads = {"optimizer": engine.zero_offload_optimizer(), "parameters": engine.zero_offload_param()}
+    gradient_types = (engine.communication_data_type, engine.get_data_types()[1])
     experts = engine._config.expert_parallel_config
     tiled = [module for module in engine.modules() if "TiledMLP" in module.forward.__code__.co_names]
     return understood(trainer) | {
@@ -27,7 +28,7 @@ def launch(job: Job) -> Facts:
         "zero": int(engine.zero_optimization_stage()),
         "shard_group": job.gpus if engine.zero_optimization() else 1,
         "batch": engine.train_batch_size(),
-        "gradient_bits": torch.finfo(engine.communication_data_type).bits,
+        "gradient_bits": min(torch.finfo(dtype).bits for dtype in gradient_types),
         "blockwise_ffn": bool(tiled),
         "offload": [name for name, config in offloads.items() if config is not None],
     }

@@ -7,6 +7,7 @@ from typing import Any
 from unittest import mock
 
 import peft  # noqa: F401  (imported once, before the jobs' processes fork)
+import torch
 from accelerate import DistributedType, PartialState
 from datasets import Dataset
 from tokenizers import Tokenizer, models
@@ -68,6 +69,7 @@ def pretend_gpus() -> None:
         lambda _, cpu, sagemaker, backend: (backend or "nccl", DistributedType.MULTI_GPU),
     ).start()
     mock.patch.object(training_args, "is_torch_bf16_gpu_available", return_value=True).start()
+    mock.patch.object(torch.Tensor, "pin_memory", lambda tensor: tensor).start()
     check = PreTrainedModel._check_and_adjust_attn_implementation
 
     def check_unless_flash(model: Any, name: str | None, *args: Any, **kwargs: Any) -> str:
