@@ -37,8 +37,9 @@ TEST(MoreGpus, GiveAGivenLayoutNoReplicaWithoutASequence) {
 TEST(MoreGpus, ThanOneRequestCanUseAreIdle) {
   // DeepSpeed splits a sequence by its 28 heads only.
   for (const char* workload : {"kind: prefill", "kind: decode, batch: 1"}) {
-    const Scenario scenario = scenario_with(
-        fmt::format("model=qwen2.5-7b; software=deepspeed; gpus=8; workload={{context: 8K, {}}}", workload));
+    const Scenario scenario = scenario_with(fmt::format(
+        "model={{base: qwen2.5-7b, kv_heads: 28}}; software=deepspeed; gpus=8; workload={{context: 8K, {}}}",
+        workload));
     const Prediction run = predict_scenario(scenario);
     EXPECT_EQ(run.job.workload.batch, 1);
     EXPECT_EQ(run.job.gpus, 7);
@@ -49,7 +50,8 @@ TEST(MoreGpus, ThanOneRequestCanUseAreIdle) {
 
 TEST(MoreGpus, TheFewestNodesMayBePartlyIdle) {
   // No whole number of nodes divides the 28 heads. The limit is one that 14 GPUs just meet.
-  const Scenario scenario = scenario_with("model=qwen2.5-7b; software=deepspeed; workload.kind=prefill");
+  const Scenario scenario =
+      scenario_with("model={base: qwen2.5-7b, kv_heads: 28}; software=deepspeed; workload.kind=prefill");
   const double limit_s = 1.01 * make_plan(scenario, {{14}, 262144}).rows.front().prediction->step_s;
   const Plan plan = make_plan(scenario, {{}, 262144, limit_s});
   ASSERT_EQ(plan.fewest_gpus(), 16);

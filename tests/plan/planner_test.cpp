@@ -36,7 +36,7 @@ bool is_offered(const Job& job) {
                                 std::holds_alternative<Moe>(job.model.layers.back().feed_forward);
     if (is_inference(job.workload.kind) && (partition.data > job.workload.batch.value_or(1) || copies_experts))
       return false;
-    return Refusals(job).allows(job);
+    return Refusals(job).lacked_features(job).empty();
   } catch (const KeyError&) {
     return false;
   }

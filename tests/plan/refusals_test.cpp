@@ -177,6 +177,18 @@ TEST(Refusals, AUsersFeaturesStillAllowShardedPipelines) {
   EXPECT_TRUE(has_pipeline(", pipeline_with_zero_2_or_3"));
 }
 
+TEST(Refusals, LeaveTensorRanksBeyondTheKvHeadsWhereNoRingRuns) {
+  const auto widest_tensor = [](const std::string& model) {
+    const Scenario scenario = scenario_with("gpus=32; workload.context=32K; model=" + model);
+    const Offer offer(scenario.job, scenario.pinned);
+    return std::ranges::max(offer.plain(), {}, [](const Candidate& plain) { return plain.layout.tensor; })
+        .layout.tensor;
+  };
+  EXPECT_EQ(widest_tensor("qwen3-235b-a22b"), 8);  // 4 KV heads, and a node of 8
+  EXPECT_EQ(widest_tensor("llama-3.1-70b"), 8);
+  EXPECT_EQ(widest_tensor("gpt-oss-20b"), 32);  // 8 KV heads, and sinks
+}
+
 TEST(Refusals, RemediesAddNone) {
   // The logits are most of this job's memory.
   const std::string job = "model={base: llama-3.1-8b, layers: 2}; gpus=1; layout.data=1; workload.context=96K;";

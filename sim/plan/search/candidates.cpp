@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/plan/search/variants.hpp"
 #include "sim/predict/work_counts.hpp"
@@ -37,6 +38,8 @@ std::vector<Candidate> Candidates::leanest_of(Candidate base, std::int64_t conte
   if (searches_chunks(job_, pinned_)) base.chunk = smallest_chunk;
   std::vector<Candidate> leanest;
   for (const std::vector<Choices>& whole : offer_.ladders()) {
+    // ZeRO 0 holds all that ZeRO 1 does.
+    if (whole.front().zero == 0 && !leanest.empty() && leanest.back().choices.zero == 1) continue;
     const std::span<const Choices> ladder = offer_.up_to_leanest(whole, base, context);
     if (ladder.empty()) continue;
     base.choices = ladder.back();
@@ -51,7 +54,10 @@ std::vector<Candidate> Candidates::fitting(Candidate base, std::int64_t context)
     const std::span<const Choices> ladder = offer_.up_to_leanest(whole, base, context);
     if (ladder.empty()) continue;
     base.choices = ladder.back();
-    if (!fits(base, context)) continue;
+    // Trying the leanest first spares the others where none fits. Where the last layout's did, it is seldom needed.
+    bool& fitted = fitted_last_.at(base.choices.zero);
+    const bool tries_leanest = !std::exchange(fitted, false);
+    if (tries_leanest && !fits(base, context)) continue;
     for (const Choices& choices : ladder) {
       const auto is_quicker = [&](const Choices& other) {
         return other.zero == choices.zero && other.recompute <= choices.recompute &&
@@ -59,7 +65,9 @@ std::vector<Candidate> Candidates::fitting(Candidate base, std::int64_t context)
       };
       if (std::ranges::any_of(found, is_quicker, &Candidate::choices)) continue;
       base.choices = choices;
-      if (&choices == &ladder.back() || fits(base, context)) found.push_back(base);
+      if (!(tries_leanest && &choices == &ladder.back()) && !fits(base, context)) continue;
+      found.push_back(base);
+      fitted = true;
     }
   }
   return found;

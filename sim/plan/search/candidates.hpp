@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -19,7 +20,7 @@ class Candidates {
 
   /// One for each layout, with the defaults of the other choices.
   const std::vector<Candidate>& plain() const { return offer_.plain(); }
-  /// `base` under each ZeRO stage, with the choices that need the least memory.
+  /// `base` under each ZeRO stage that can be the leanest, with the choices that need the least memory.
   std::vector<Candidate> leanest_of(Candidate base, std::int64_t context);
   /// `base` under the choices that keep the headroom and are not simply quicker ones with more recomputing.
   std::vector<Candidate> fitting(Candidate base, std::int64_t context);
@@ -46,6 +47,7 @@ class Candidates {
   Pinned pinned_;
   Simulator simulator_;
   Offer offer_;
+  std::array<bool, zero_features.size()> fitted_last_{};  // by ZeRO stage: whether `fitting` last found any
 };
 
 /// The job is legal, but no layout that its software offers uses exactly its GPUs.

@@ -1,8 +1,47 @@
 #include "sim/plan/search/offer.hpp"
 
 #include <climits>
+#include <set>
+#include <utility>
+
+#include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
+namespace {
+
+Traits traits_among(auto... traits) { return (Traits().set(bit_of(traits)) | ...); }
+
+// The traits that differ between the choices of one ladder, and between any choices. They let a refusal that no choice
+// escapes be found at the first try.
+const Traits ladder_traits =
+    traits_among(Feature::selective_recompute, Feature::keep_attention_recompute, Feature::full_recompute,
+                 Feature::chunked_loss, Feature::blockwise_ffn, Trait::overlap_tensor);
+const Traits choice_traits =
+    ladder_traits | traits_among(Feature::zero_0, Feature::zero_1, Feature::zero_2, Feature::zero_3,
+                                 Feature::pipeline_with_zero_2_or_3, Trait::sharded_gradients, Trait::shard_groups,
+                                 Trait::unsharded_context_ranks, Trait::only_context_ranks_shard,
+                                 Trait::experts_across_shard_groups);
+
+/// Tensor ranks that outnumber the KV heads and leave the node send every activation over the network, to hold about
+/// what a ring's ranks would. So they are tried only where no other layout splits a sequence as many ways.
+void drop_needless_tensor_ranks(std::vector<Candidate>& candidates, const Job& job) {
+  const int kv_heads = degree_limits(job, layer_runs(job.model).kinds).kv_heads;
+  const auto is_wide = [&](const Layout& layout) {
+    return layout.tensor > job.cluster.fabric.gpus_per_node && kv_heads % layout.tensor != 0;
+  };
+  const auto split_of = [](const Layout& layout) {
+    return std::pair(layout.tensor * layout.ulysses * layout.ring, layout.pipeline);
+  };
+  std::set<std::pair<int, int>> splits;
+  for (const Candidate& candidate : candidates) {
+    if (!is_wide(candidate.layout)) splits.insert(split_of(candidate.layout));
+  }
+  std::erase_if(candidates, [&](const Candidate& candidate) {
+    return is_wide(candidate.layout) && splits.contains(split_of(candidate.layout));
+  });
+}
+
+}  // namespace
 
 Offer::Offer(const Job& job, const Pinned& pinned)
     : job_(job),
@@ -17,22 +56,31 @@ Offer::Offer(const Job& job, const Pinned& pinned)
     take_least_refused(plain);
     first_refusals_ = refusals_.reasons(job_);
   }
+  if (job.workload.kind == WorkloadKind::train) drop_needless_tensor_ranks(plain_, job);
 }
 
 bool Offer::has(const Candidate& candidate, std::int64_t context) {
-  // Without tensor ranks, turning the overlap off makes no other job.
-  if (candidate.layout.tensor == 1 && candidate.choices.overlap_tensor != asks_for_overlap_) return false;
-  candidate.apply(job_);
-  job_.workload.context = context;
-  return refusals_.allows(job_);
+  return !repeats(candidate) && allows(candidate, context, {});
 }
 
 std::span<const Choices> Offer::up_to_leanest(std::span<const Choices> ladder, Candidate base, std::int64_t context) {
   for (; !ladder.empty(); ladder = ladder.first(ladder.size() - 1)) {
     base.choices = ladder.back();
-    if (has(base, context)) break;
+    if (repeats(base)) continue;
+    if (allows(base, context, {})) break;
+    if (!refusals_.allows(job_, ladder_traits)) return {};
   }
   return ladder;
+}
+
+bool Offer::repeats(const Candidate& candidate) const {
+  return candidate.layout.tensor == 1 && candidate.choices.overlap_tensor != asks_for_overlap_;
+}
+
+bool Offer::allows(const Candidate& candidate, std::int64_t context, const Traits& open) {
+  candidate.apply(job_);
+  job_.workload.context = context;
+  return refusals_.allows(job_, open);
 }
 
 void Offer::take_least_refused(Candidate base) {
@@ -64,6 +112,7 @@ void Offer::waive_users_own(const Candidate& given, bool has_layout) {
 }
 
 bool Offer::add_plain(Candidate plain, std::int64_t context) {
+  if (!allows(plain, context, choice_traits)) return false;
   for (const std::vector<Choices>& ladder : ladders_) {
     for (const Choices& choices : ladder) {
       plain.choices = choices;

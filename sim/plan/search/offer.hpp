@@ -27,6 +27,9 @@ class Offer {
   const std::vector<std::string>& first_refusals() const { return first_refusals_; }
 
  private:
+  /// Without tensor ranks, turning the overlap off makes no other job.
+  bool repeats(const Candidate& candidate) const;
+  bool allows(const Candidate& candidate, std::int64_t context, const Traits& open);
   /// Sets job_ to `base` under the choices that the framework has the least against.
   void take_least_refused(Candidate base);
   void waive_users_own(const Candidate& given, bool has_layout);

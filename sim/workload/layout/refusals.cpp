@@ -16,10 +16,11 @@ Refusals::Refusals(const Job& job) : model_(job.model, job.workload.kind) {
   for (const auto& [name, rule] : job.software.refusals) rules_.push_back(rule);
 }
 
-bool Refusals::allows(const Job& job) const {
+bool Refusals::allows(const Job& job, const Traits& open) const {
   const Traits traits = traits_of(job, model_);
-  return (traits & lacking_).none() &&
-         std::ranges::none_of(rules_, [&](const TraitRule& rule) { return rule.applies_to(traits); });
+  return (traits & lacking_ & ~open).none() && std::ranges::none_of(rules_, [&](const TraitRule& rule) {
+           return rule.applies_to(traits) && ((rule.when | rule.any | rule.unless) & open).none();
+         });
 }
 
 int Refusals::count(const Job& job) const {

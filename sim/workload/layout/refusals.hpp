@@ -15,7 +15,8 @@ class Refusals {
  public:
   explicit Refusals(const Job& job);
 
-  bool allows(const Job& job) const;
+  /// Rules that name a trait in `open` are left out, since it may yet change.
+  bool allows(const Job& job, const Traits& open = {}) const;
   int count(const Job& job) const;
   std::vector<Feature> lacked_features(const Job& job) const;
   /// A sentence for each rule, and one for the features.
