@@ -21,9 +21,19 @@ refusals:
     because: its Ulysses groups are consecutive ranks, so layout.order must be the default
 
   # engine.py and config.py.
-  experts_with_zero_3_and_ulysses:
-    when: [expert, zero_3, ulysses]
-    because: expert parallelism goes with ZeRO 3 or with Ulysses, not with both
+  experts_with_ulysses:  # AutoEP takes the Ulysses group for a tensor group, which it refuses
+    when: [expert, ulysses]
+    because: expert parallelism does not go with the Ulysses of Transformers' models
+  adapted_experts:
+    when: [expert]
+    any: [lora, expert_bias]
+    because: expert parallelism finds no experts that have biases or LoRA's adapters
+  tiled_experts:
+    when: [blockwise_ffn, experts]
+    because: TiledMLP takes only dense FFNs, so a model with experts has no blockwise_ffn
+  unsharded_fp32_gradients:
+    when: [zero_0, fp32_gradients]
+    because: fp32 gradients of a 16-bit model need ZeRO 1 or more
   shard_groups:
     when: [shard_groups]
     because: ZeRO shards over all the ranks, so shard_group must be 0

@@ -1,4 +1,4 @@
-# Read from Megatron-LM and megatron-core 0.16.1, and from Transformer Engine 2.11.
+# Read from Megatron-LM and megatron-core 0.16.1, and from Transformer Engine 2.12.
 # launch/megatron.yaml says how its settings are spelt.
 format_version: 1
 description: Megatron-LM with Transformer Engine; the default for training

@@ -60,6 +60,7 @@ inline constexpr std::array zero_features{std::pair(0, Feature::zero_0), std::pa
 /// What a framework does, as switches with a physical meaning. A software preset is a file of them.
 struct Software {
   std::string name;
+  std::string preset;             // that it descends from
   bool ideal = false;             // kernels run at the peak rate, links at their rating, and nothing else takes time
   std::vector<Feature> features;  // what a search may choose
   TraitRules refusals;            // the combinations that the framework does not run

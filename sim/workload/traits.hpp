@@ -108,6 +108,7 @@ enum class Trait {
   overlap_tensor,    // with tensor ranks
   blocking_sends,    // between stages
   narrow_optimizer,  // a state of under 32 bits
+  fp32_gradients,
   offload_checkpoints,
   offload_optimizer,
   offload_parameters,
@@ -148,6 +149,7 @@ inline constexpr auto enum_names<Trait> = std::array{"experts",
                                                      "overlap_tensor",
                                                      "blocking_sends",
                                                      "narrow_optimizer",
+                                                     "fp32_gradients",
                                                      "offload_checkpoints",
                                                      "offload_optimizer",
                                                      "offload_parameters"};

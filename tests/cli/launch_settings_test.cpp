@@ -113,6 +113,15 @@ TEST(Launch, DeepSpeedTilesTheTokensOfOneUlyssesRank) {
                     Contains(HasSubstr("offload_optimizer"))));
 }
 
+TEST(Launch, AUsersSoftwareGetsThoseOfItsBaseAlsoOnceResolved) {
+  const Scratch scratch;
+  const std::string file = scratch.write("ours.yaml", "base: torchtitan\nheadroom: 0.1\n").string();
+  const nlohmann::json result = json_output("run --model llama-3.1-8b --gpus 8 --context 8K --set software=" + file);
+  EXPECT_THAT(result["launch"]["framework"].get<std::string>(), HasSubstr("torchtitan"));
+  const std::string resolved = scratch.write("resolved.yaml", result["scenario"].dump()).string();
+  EXPECT_EQ(json_output("run " + resolved)["launch"], result["launch"]);
+}
+
 TEST(Launch, OtherSoftwareHasNone) {
   EXPECT_TRUE(json_output("run --model llama-3.1-8b --gpus 8 --context 8K --set software=ideal")["launch"].is_null());
 }

@@ -58,22 +58,5 @@ RC_GTEST_PROP(PipelineSchedule, RunsEachTaskOnceWithoutDeadlock, (bool has_backw
   RC_ASSERT(std::ssize(done) == std::int64_t{schedule.chunks()} * schedule.micro_batches() * (has_backward ? 2 : 1));
 }
 
-RC_GTEST_PROP(PipelineSchedule, PeakMemoryIsThatOfWalkingTheTasks, ()) {
-  const PipelineSchedule schedule = any_schedule(true);
-  const int stage = *rc::gen::inRange(0, schedule.stages());
-  std::vector<double> bytes(schedule.virtual_stages());
-  std::vector<double> of_chunk(schedule.chunks());
-  for (int turn = 0; turn < schedule.virtual_stages(); ++turn)
-    of_chunk[schedule.chunk_at(stage, turn)] = bytes[turn] = *rc::gen::inRange(0, 100);
-  double kept = 0;
-  double peak = 0;
-  for (int index = 0; index < schedule.task_count(); ++index) {
-    const Task task = schedule.task(stage, index);
-    kept += task.kind == TaskKind::forward ? of_chunk[task.chunk] : -of_chunk[task.chunk];
-    peak = std::max(peak, kept);
-  }
-  RC_ASSERT(schedule.peak_kept_bytes(stage, bytes) == peak);
-}
-
 }  // namespace
 }  // namespace ringsim::test

@@ -3,6 +3,8 @@
 framework: DeepSpeed 0.20.4 with Transformers 5.27.1 and TRL 1.21.0
 usage: as a script for torchrun, given your model_name and dataset
 rules:
+  - when: {expandable_segments: true}
+    then: [import os, 'os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"']
   - import torch
   - when: {sinks: true}
     then: attention = "kernels-community/vllm-flash-attn3"

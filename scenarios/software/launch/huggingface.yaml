@@ -3,6 +3,8 @@
 framework: Transformers 5.27.1 and TRL 1.21.0
 usage: as a script for torchrun, given your model_name and dataset
 rules:
+  - when: {expandable_segments: true}
+    then: [import os, 'os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"']
   - import torch
   # PyTorch's ring needs SDPA. Elsewhere SDPA would turn a window, packing or padding into a square mask.
   - when: {sinks: true}

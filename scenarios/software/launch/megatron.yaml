@@ -2,6 +2,7 @@
 # it exposes. docs/extending.md explains these rules.
 framework: Megatron-LM 0.16.1
 rules:
+  - {when: {expandable_segments: true}, export: "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"}
   # The batch. It cuts a sequence into two pieces for each context rank, also under Ulysses alone.
   - --seq-length {context_split_by_cp}
   - --max-position-embeddings {context_split_by_cp}

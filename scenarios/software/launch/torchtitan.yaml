@@ -3,6 +3,8 @@
 framework: torchtitan 0.3.0
 usage: to end your model's function in config_registry.py
 rules:
+  - when: {expandable_segments: true}
+    then: [import os, 'os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"']
   # The model is made again, without the recipe's converters. Only FlexAttention runs with context parallelism.
   - converters = []
   - when: {precision: fp8}

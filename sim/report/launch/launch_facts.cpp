@@ -58,7 +58,9 @@ void add_sequence_facts(LaunchFacts& facts, const Job& job, const Partition& par
   set_fact(facts, "context_split_by_cp", round_up(padded, pieces));
   set_fact(facts, "context_in_flex_blocks", round_up(padded, flex_multiple));
   set_fact(facts, "ffn_slices", std::ceil(static_cast<double>(partition.tokens) / slice_tokens));
-  set_fact(facts, "documents", workload.documents.empty() && workload.document_samples.empty() ? "none" : "packed");
+  const bool has_documents = !workload.documents.empty() || !workload.document_samples.empty();
+  const char* batching = is_padded(workload) ? "padded" : "packed";
+  set_fact(facts, "documents", has_documents ? batching : "none");
 }
 
 void add_batch_facts(LaunchFacts& facts, const Partition& partition) {

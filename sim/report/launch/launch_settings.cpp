@@ -19,9 +19,8 @@ void add_common_gaps(std::vector<std::string>& unmatched, const Job& job) {
 
 std::optional<LaunchSettings> launch_settings(const Presets& presets, const Prediction& prediction) {
   const Job& job = prediction.job;
-  const std::optional<Preset> preset = presets.find(PresetKind::software, job.software.name);
   const auto find_rules = [&](const std::string& name) { return presets.launch_rules(name); };
-  const Node* rules = preset && job.workload.kind == WorkloadKind::train ? find_rules(preset->name) : nullptr;
+  const Node* rules = job.workload.kind == WorkloadKind::train ? find_rules(job.software.preset) : nullptr;
   if (rules == nullptr) return std::nullopt;
   const Partition partition = partition_of(job);
   LaunchSettings launch = apply_launch_rules(*rules, launch_facts(job, partition, prediction.step_s), find_rules);

@@ -196,6 +196,7 @@ Software read_software(const Presets& presets, const Node& node, const std::stri
   Software software = tiers.front().is_preset ? Software{} : read_software(presets, Node::string(default_base), "");
   for (const Tier& tier : tiers) {
     if (!tier.file.empty()) software.name = tier.file.stem().string();
+    if (tier.is_preset) software.preset = software.name;
     // Turning the fused kernels off asks for plain operators, whatever fused them in the base.
     const Node* fused = tier.keys.find("fused_elementwise");
     if (fused != nullptr && !as::flag().read(*fused)) software.compile = false;
@@ -205,7 +206,7 @@ Software read_software(const Presets& presets, const Node& node, const std::stri
 }
 
 Node write_software(const Presets& presets, const Software& software) {
-  const auto preset = presets.find(PresetKind::software, software.name);
+  const auto preset = presets.find(PresetKind::software, software.preset);
   const std::string base = preset ? preset->name : default_software(WorkloadKind::train);
   Node keys = write_fields(software, software_fields());
   Node base_keys = write_fields(read_software(presets, Node::string(base), ""), software_fields());

@@ -65,7 +65,10 @@ void add_layer(LayerBuilder& builder, const Layer& layer) {
   }
 
   // Backward needs a dense FFN's output only where a norm or a gate follows it.
-  if (software.recomputes_last_product || has_output_norms || layer.modulation.vectors > 0) return;
+  // Uncompiled, torchtitan's checkpoint does not stop early.
+  const bool runs_to_the_end =
+      software.recomputes_last_product || (software.modules == Modules::torchtitan && !software.compile);
+  if (runs_to_the_end || has_output_norms || layer.modulation.vectors > 0) return;
   LayerOp* last = builder.last_product();
   if (last != nullptr && last->role == OpRole::ffn_down) last->repeated_from = std::nullopt;
 }

@@ -60,6 +60,13 @@ void add_router(LayerBuilder& builder, const Moe& moe, double tokens) {
     builder.hold(saved("fp32 input, beyond the 16-bit one", element_bytes * tokens * builder.hidden));
 }
 
+/// The compiler keeps what both all-to-alls received: through the experts' backward pass, and under torchtitan's
+/// selective policy from forward.
+bool keeps_exchanged_tokens(const LayerBuilder& builder) {
+  const LayerContext& context = builder.context;
+  return builder.facts.is_compiled && context.software.recompute != Recompute::none && context.layout.expert > 1;
+}
+
 void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) {
   const int width = builder.weights["experts down"].inputs;
   const Storage storage = builder.stored.of_experts(builder.hidden, width, moe.gated);
@@ -87,9 +94,10 @@ void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) 
   }
   // They are timed together, but each of the three frees its tensors before the next one's backward pass.
   const double input_share = builder.product_input_bytes() / element_bytes;
+  const bool replaces_kept = keeps_exchanged_tokens(builder) && builder.recomputes_by_operator();
   const Weight& up = builder.weights["experts up"];
   builder.add(role, work,
-              {saved("input", input_share * outer_bytes),
+              {saved("input", replaces_kept ? 0 : input_share * outer_bytes),
                in_backward("up projection gradient", facts.is_torchtitan ? inner_bytes : branch_bytes),
                in_backward("input gradient", outer_bytes),
                in_backward("second input gradient", facts.is_torchtitan ? outer_bytes : 0)});
@@ -102,13 +110,6 @@ void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) 
               {saved("activation", input_share * inner_bytes), in_forward("output", outer_bytes),
                in_backward("output gradient", outer_bytes), in_backward("activation gradient", inner_bytes)});
   builder.hold_weight_gradient(builder.weights["experts down"].elements(), up.copies);
-}
-
-/// The compiler keeps what both all-to-alls received: through the experts' backward pass, and under torchtitan's
-/// selective policy from forward.
-bool keeps_exchanged_tokens(const LayerBuilder& builder) {
-  const LayerContext& context = builder.context;
-  return builder.facts.is_compiled && context.software.recompute != Recompute::none && context.layout.expert > 1;
 }
 
 /// The weighted sum of the experts' outputs. It saves them for the router's gradient, unless the activation's kernel

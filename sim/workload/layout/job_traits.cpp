@@ -168,6 +168,7 @@ void add_training_traits(Traits& traits, const Software& software) {
   mark(traits, Feature::chunked_loss, software.chunked_loss);
   mark(traits, Feature::blockwise_ffn, software.blockwise_ffn);
   mark(traits, Trait::lora, software.lora_rank > 0);
+  mark(traits, Trait::fp32_gradients, software.gradient_bits == 32);
   mark(traits, Trait::narrow_optimizer, software.optimizer_state_bits < 32);
   if (software.offload.empty()) return;
   mark(traits, Feature::offload, true);

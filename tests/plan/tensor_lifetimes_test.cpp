@@ -1,0 +1,161 @@
+// The search adds up rises, and the timeline and the allocator's replay walk every tensor. They must agree.
+
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <map>
+#include <set>
+
+#include "sim/core/units.hpp"
+#include "sim/workload/memory/caching_allocator.hpp"
+#include "sim/workload/memory/reserved_memory.hpp"
+#include "sim/workload/memory/task_walk.hpp"
+#include "tests/plan/random_jobs.hpp"
+
+namespace ringsim::test {
+namespace {
+
+/// Skips nothing, and fails if a tensor is freed that was not made.
+struct EveryTensor {
+  const StepTensors& step;
+  std::map<std::pair<std::string, double>, int> live{};
+  double bytes = 0;
+  double peak_bytes = 0;
+
+  void allocate(const Allocation& tensor) {
+    if (tensor.bytes > 0) ++live[{tensor.name, tensor.bytes}];
+    bytes += tensor.bytes;
+  }
+  void free(const Allocation& tensor) {
+    if (tensor.bytes == 0) return;
+    const auto found = live.find({tensor.name, tensor.bytes});
+    ASSERT_NE(found, live.end()) << tensor.name;
+    if (--found->second == 0) live.erase(found);
+    bytes -= tensor.bytes;
+  }
+  void mark(const LayerOp* /*op*/ = nullptr) { peak_bytes = std::max(peak_bytes, bytes); }
+  void run(int unit, PassPart part) { walk_part(*this, step, unit, part); }
+  static void repeat(auto visit, int times) {
+    while (times-- > 0) visit();
+  }
+};
+
+double walked_peak_bytes(const StepTensors& step, int stage) {
+  const PipelineSchedule& schedule = step.partition.schedule;
+  EveryTensor ledger{step};
+  TaskWalk walk(ledger, step);
+  for (int index = 0; index < schedule.task_count(); ++index) {
+    const Task task = schedule.task(stage, index);
+    walk.walk(task.chunk, task.kind, task.micro_batch == 0);
+  }
+  const double peak_bytes = std::max(ledger.peak_bytes, ledger.bytes + step.update_temporaries(stage).bytes);
+  for (int turn = 0; turn < schedule.virtual_stages(); ++turn) walk.finish(schedule.chunk_at(stage, turn));
+  EXPECT_TRUE(ledger.live.empty()) << ledger.live.begin()->first.first;
+  return step.resident_bytes(stage).total + peak_bytes;
+}
+
+std::string any_training(RandomJobs& random) {
+  const int pipeline = random.pick({1, 1, 2, 4});
+  const int tensor = random.pick({1, 2});
+  const int ring = random.pick({1, 4});
+  const int data = random.pick({1, 4});
+  return fmt::format(
+      "model={{base: {}, layers: 24}}; gpus={}; workload={{context: {}, batch: {}}};"
+      "layout={{tensor: {}, ring: {}, pipeline: {}, virtual_stages: {}, exchange: {}}};"
+      "software={{base: {}, zero: {}, recompute: {}, compile: {}, chunked_loss: {}, lora_rank: {}, offload: [{}]}}",
+      random.pick({"llama-3.1-8b", "gemma-2-9b", "deepseek-v2-lite", "mamba2-370m"}), pipeline * tensor * ring * data,
+      random.pick({"1K", "64K"}), data * pipeline * random.pick({1, 2, 7}), tensor, ring, pipeline,
+      pipeline > 1 ? random.pick({1, 2, 3}) : 1, random.pick({"pass_kv", "all_gather"}),
+      random.pick({"megatron", "torchtitan", "huggingface", "deepspeed", "ideal"}), random.pick({0, 1, 2, 3}),
+      random.pick({"none", "selective", "keep_attention", "full"}), random.pick({true, false}),
+      random.pick({true, false}), random.pick({0, 0, 16}),
+      random.pick({"", "", "checkpoints", "optimizer, parameters"}));
+}
+
+TEST(TensorLifetimes, TheQuickPeakIsThatOfEveryTensorOfEveryMicroBatch) {
+  RandomJobs random(12);
+  for (int draw = 0; draw < 200; ++draw) {
+    const std::string settings = any_training(random);
+    SCOPED_TRACE(settings);
+    Job job = job_with(settings);
+    job.software.expandable_segments = true;  // so that the fullest stage is the one with the most tensors
+    const Partition partition = partition_of(job);
+    const StepTensors step(job, partition);
+    double most_bytes = 0;
+    for (int stage = 0; stage < job.layout.pipeline; ++stage)
+      most_bytes = std::max(most_bytes, walked_peak_bytes(step, stage));
+    const Memory memory = peak_memory(job, partition);
+    EXPECT_NEAR(memory.tensor_bytes(), most_bytes, 1e-9 * most_bytes);
+    EXPECT_GE(std::ranges::min(memory.item_bytes), 0);
+  }
+}
+
+TEST(TensorLifetimes, AJobThatFitsReservesWhatItNeedsAndNoMoreThanItsGpuHas) {
+  RandomJobs random(13);
+  for (int draw = 0; draw < 100; ++draw) {
+    const std::string settings = any_training(random);
+    const Job job = job_with(settings);
+    const Partition partition = partition_of(job);
+    const Memory memory = peak_memory(job, partition);
+    const double cached = cached_bytes(job, partition, memory);
+    EXPECT_GE(cached, memory.fragmentation_bytes) << settings;
+    const double used_bytes = memory.tensor_bytes() + cached + memory.outside_bytes();
+    EXPECT_TRUE(!memory.fits() || used_bytes <= memory.limit_bytes + 1) << settings;
+  }
+}
+
+TEST(CachingAllocator, CutsTensorsFromSegmentsOfItsOwnSizes) {
+  CachingAllocator allocator(HUGE_VAL);
+  allocator.allocate(1000, 0);
+  EXPECT_EQ(allocator.most_reserved_bytes(), 2 * mib);
+  for (int tensor = 0; tensor < 4; ++tensor) allocator.allocate(5 * mib, 0);
+  EXPECT_EQ(allocator.most_reserved_bytes(), (2 + 20) * mib);
+  allocator.allocate(11 * mib, 0);
+  EXPECT_EQ(allocator.most_reserved_bytes(), (2 + 20 + 12) * mib);
+}
+
+TEST(CachingAllocator, ReusesABlockOnlyOnItsStreamAndJoinsItsPieces) {
+  CachingAllocator allocator(HUGE_VAL);
+  allocator.free(allocator.allocate(100 * mib, 0));
+  const auto first = allocator.allocate(40 * mib, 0);
+  const auto second = allocator.allocate(40 * mib, 0);
+  allocator.free(first);
+  allocator.free(second);
+  allocator.free(allocator.allocate(100 * mib, 0));
+  EXPECT_EQ(allocator.most_reserved_bytes(), 100 * mib);
+  allocator.allocate(100 * mib, 1);
+  EXPECT_EQ(allocator.most_reserved_bytes(), 200 * mib);
+}
+
+TEST(CachingAllocator, AtItsLimitGivesBackOnlySegmentsThatHoldNoTensor) {
+  const auto reserved_mib = [](bool pins) {
+    CachingAllocator allocator(150 * mib);
+    allocator.free(allocator.allocate(100 * mib, 0));
+    if (pins) allocator.allocate(2 * mib, 0);
+    allocator.allocate(120 * mib, 0);
+    return allocator.most_reserved_bytes() / mib;
+  };
+  EXPECT_EQ(reserved_mib(false), 120);
+  EXPECT_EQ(reserved_mib(true), 220);
+}
+
+RC_GTEST_PROP(RingBuffers, AreTheSlotsThatTheScheduleWrites, ()) {
+  AttentionScheme scheme{.heads = {.heads = 8, .kv_heads = 4}};
+  const int inner = *rc::gen::inRange(1, 5);
+  const int outer = *rc::gen::inRange(1, 5);
+  scheme.sequence.ranks = inner * outer;
+  scheme.exchange = *rc::gen::element(Exchange::pass_kv, Exchange::all_gather, Exchange::pass_q);
+  if (scheme.exchange == Exchange::pass_kv && inner > 1 && outer > 1) scheme.inner_ring = inner;
+  scheme.gathered_kv_heads = *rc::gen::element(0, 1, 2);
+  const Tensor tensor = *rc::gen::element(Tensor::q, Tensor::kv, Tensor::gathered_kv);
+  std::set<int> slots;
+  for (const Instruction& instruction : attention_schedule(scheme, Pass::forward)) {
+    for (const Buffer& buffer : instruction.writes) {
+      if (buffer.tensor == tensor) slots.insert(buffer.slot);
+    }
+  }
+  RC_ASSERT(visiting_slots(scheme, tensor) == std::ssize(slots));
+}
+
+}  // namespace
+}  // namespace ringsim::test
