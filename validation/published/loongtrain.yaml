@@ -13,7 +13,7 @@ assumed:
 left_out:
   - DeepSpeed-Ulysses with 8 KV heads (grade C).
   - The all-to-alls' own times in Table 4, which are not a whole step.
-recorded: {time: 0.031, speedup: 0.015}
+recorded: {time: 0.032, speedup: 0.015, wrong_verdicts: 1}
 set:
   model: llama-2-7b
   cluster: {base: dgx-a100, nics_per_node: 4, nccl: {channels_per_net_peer: 2}}

@@ -6,7 +6,7 @@ assumed:
   - The one memory figure is from a sample log whose batch and step time are those of the first row.
   - "Added after the first comparison: gradients have 16 bits. That log's 44.27 GB between steps is 2 + 2 + 12
     / 8 bytes a parameter."
-recorded: {time: 0.053, memory: 0.072}
+recorded: {time: 0.053, memory: 0.052}
 set:
   cluster: dgx-h100
   workload.context: 8K

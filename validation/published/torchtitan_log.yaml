@@ -5,7 +5,7 @@ assumed:
   - An H100 with the MI300X's memory stands for it.
 left_out:
   - Step times.
-recorded: {memory: 1}
+recorded: {memory: 0.107}
 set:
   model: {base: llama-3.1-8b, layers: 4}
   cluster: {base: dgx-h100, gpu: {base: h100, memory: 192GiB}}

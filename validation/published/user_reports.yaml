@@ -7,7 +7,7 @@ assumed:
   - The 32B job's context is not given, and barely changes the host's memory. Its 744 GB are taken as GiB.
 left_out:
   - The MoE job's step time.
-recorded: {memory: 1}
+recorded: {memory: 0.208, wrong_verdicts: 1}
 tables:
   - title: SmolLM2 under axolotl
     set:

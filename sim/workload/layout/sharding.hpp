@@ -33,8 +33,7 @@ struct WeightTraffic {
   std::vector<WeightTransfer> once_a_step;  // before the first forward pass, or after the last backward pass
 };
 
-WeightTraffic weight_traffic(const Job& job, const std::array<WeightShard, 2>& shards, Pass pass,
-                             UnitKind unit = UnitKind::layer);
+WeightTraffic weight_traffic(const Job& job, const std::array<WeightShard, 2>& shards, Pass pass, UnitKind unit);
 
 /// Whether whole weights and gradients stay on the GPU from a step's first micro-batch to its last.
 bool stays_unsharded(const LayerContext& context);
