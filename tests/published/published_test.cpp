@@ -173,13 +173,13 @@ TEST(PublishedSuite, SumsUpErrorsAsWorkedOutByHand) {
   EXPECT_THAT(results.regressions, testing::ElementsAre(HasSubstr("12.5%, against a recorded 10.0%")));
 }
 
-// Llama 8B whole on one GPU holds 18 bytes a parameter, or 134.6 GiB, and 16 tokens add next to nothing.
+// Llama 8B whole on each GPU holds 18 bytes a parameter, or 134.6 GiB, and 16 tokens add next to nothing.
 constexpr const char* handmade_memory = R"(format_version: 1
 citation: made by hand
 recorded: {wrong_verdicts: 1}
 set:
   model: llama-3.1-8b
-  gpus: 1
+  gpus: 2
   workload.context: 16
   software: {base: ideal, zero: 0, headroom: 0.1, runtime_reserve: 10GiB}
 tables:

@@ -7,7 +7,7 @@ assumed:
     The post's own peaks, taken back to no tokens, leave 61 GiB on one GPU: 16 bytes a parameter."
 left_out:
   - Throughput, which rises sixfold with length and so measures something other than the step.
-recorded: {memory: 0.053}
+recorded: {memory: 0.021}
 set:
   model: {base: qwen3-32b, name: qwen3-4b, layers: 36, hidden: 2560, heads: 32, ffn: 9728, tied_embeddings: true}
   cluster: dgx-h100

@@ -7,7 +7,7 @@ assumed:
   - The runs predate release 0.3, and have the layers and the ring of the earlier releases.
   - A pipeline has as many micro-batches as stages, the default of the time, and two chunks a stage when
     interleaved.
-recorded: {time: 0.053, memory: 0.215}
+recorded: {time: 0.053, memory: 0.188}
 set:
   cluster: {base: dgx-h100, gpu: {base: h100, peak_flops: 800TFLOP/s, memory: 96GB, memory_bandwidth: 2.4TB/s}}
   workload.context: 8K

@@ -116,7 +116,7 @@ std::vector<std::string> plan_notes(const Plan& plan) {
       std::ranges::any_of(plan.rows, [](const PlanRow& row) { return row.prediction && row.limit == Limit::memory; })) {
     lines.emplace_back(
         "A context that memory limits is less certain than a time, and more often too long than too short: "
-        "half of the published ones are within about 12%, and one in ten is off by over 35%.");
+        "half of the published ones are within about 30%, and one in ten is off by about 50%.");
   }
   for (const auto& [note, counts] : notes) {
     std::string where;

@@ -32,11 +32,14 @@ void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program,
   // torchtitan's policy names reduce-scatters and all-to-alls, but only the compiler shows them to it.
   const bool keeps_transfers =
       software.modules == Modules::torchtitan && software.compile && recompute == Recompute::selective;
+  // Its checkpoints do not stop early, so only the compiler drops a layer's last product.
+  const bool runs_to_the_end =
+      software.modules == Modules::torchtitan && !software.compile && recompute != Recompute::none;
   for (const LayerOp& op : program.ops) {
     const auto* attention = std::get_if<const Attention*>(&op.work);
     const auto* linear = std::get_if<Linear>(&op.work);
     const auto* collective = std::get_if<BlockingCollective>(&op.work);
-    if (op.is_repeated(recompute) && linear != nullptr) {
+    if (linear != nullptr && (op.is_repeated(recompute) || (runs_to_the_end && op.role == OpRole::ffn_down))) {
       // A product that was kept still needs its gathered input, and its reduction unless that was kept too.
       Linear rest = *linear;
       rest.used_share *= linear->repeated_share;
