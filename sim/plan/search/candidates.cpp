@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "sim/plan/search/variants.hpp"
 #include "sim/predict/work_counts.hpp"
@@ -50,27 +49,35 @@ std::vector<Candidate> Candidates::leanest_of(Candidate base, std::int64_t conte
 
 std::vector<Candidate> Candidates::fitting(Candidate base, std::int64_t context) {
   std::vector<Candidate> found;
-  for (const std::vector<Choices>& whole : offer_.ladders()) {
-    const std::span<const Choices> ladder = offer_.up_to_leanest(whole, base, context);
-    if (ladder.empty()) continue;
-    base.choices = ladder.back();
-    // Trying the leanest first spares the others where none fits. Where the last layout's did, it is seldom needed.
-    bool& fitted = fitted_last_.at(base.choices.zero);
-    const bool tries_leanest = !std::exchange(fitted, false);
-    if (tries_leanest && !fits(base, context)) continue;
-    for (const Choices& choices : ladder) {
-      const auto is_quicker = [&](const Choices& other) {
-        return other.zero == choices.zero && other.recompute <= choices.recompute &&
-               other.blockwise_ffn <= choices.blockwise_ffn && other.overlap_tensor >= choices.overlap_tensor;
-      };
-      if (std::ranges::any_of(found, is_quicker, &Candidate::choices)) continue;
-      base.choices = choices;
-      if (!(tries_leanest && &choices == &ladder.back()) && !fits(base, context)) continue;
-      found.push_back(base);
-      fitted = true;
-    }
-  }
+  for (const std::vector<Choices>& ladder : offer_.ladders())
+    add_fitting(found, base, offer_.up_to_leanest(ladder, base, context), context);
   return found;
+}
+
+void Candidates::add_fitting(std::vector<Candidate>& found, Candidate base, std::span<const Choices> ladder,
+                             std::int64_t context) {
+  if (ladder.empty()) return;
+  const auto fits_with = [&](const Choices& choices) {
+    base.choices = choices;
+    return fits(base, context);
+  };
+  // One end of the ladder often settles it, and mostly the same end as for the last layout.
+  bool& quickest_fits = quickest_fitted_.at(ladder.front().zero);
+  const bool tries_quickest = quickest_fits;
+  quickest_fits = tries_quickest && fits_with(ladder.front());
+  if (!quickest_fits && !fits_with(ladder.back())) return;
+  if (!tries_quickest) quickest_fits = ladder.size() == 1 || fits_with(ladder.front());
+
+  for (const Choices& choices : ladder) {
+    const auto is_quicker = [&](const Choices& other) {
+      return other.zero == choices.zero && other.recompute <= choices.recompute &&
+             other.blockwise_ffn <= choices.blockwise_ffn && other.overlap_tensor >= choices.overlap_tensor;
+    };
+    if (std::ranges::any_of(found, is_quicker, &Candidate::choices)) continue;
+    base.choices = choices;
+    if (&choices == &ladder.front() ? quickest_fits : &choices == &ladder.back() || fits(base, context))
+      found.push_back(base);
+  }
 }
 
 std::vector<int> Candidates::zero_stages() const {

@@ -42,12 +42,15 @@ class Candidates {
   Simulator& simulator() { return simulator_; }
 
  private:
+  void add_fitting(std::vector<Candidate>& found, Candidate base, std::span<const Choices> ladder,
+                   std::int64_t context);
+
   Job job_;
   LayerRuns layers_ = layer_runs(job_.model);
   Pinned pinned_;
   Simulator simulator_;
   Offer offer_;
-  std::array<bool, zero_features.size()> fitted_last_{};  // by ZeRO stage: whether `fitting` last found any
+  std::array<bool, zero_features.size()> quickest_fitted_{};  // under each ZeRO stage, for the last layout
 };
 
 /// The job is legal, but no layout that its software offers uses exactly its GPUs.
