@@ -125,10 +125,6 @@ caveats:
     unless: [blackwell]
     because: ZeRO 2 and 3 want the opposite CUDA_DEVICE_MAX_CONNECTIONS to tensor and context parallelism before
       Blackwell, so less may overlap than is predicted
-  gathered_kv_heads:  # attention.py
-    when: [replicated_kv_heads]
-    unless: [ulysses]
-    because: tensor ranks that outnumber the KV heads all-gather Q, K and V in each layer, which is not counted
   lora:
     when: [lora]
     because: LoRA needs Megatron Bridge, as Megatron-LM itself trains every weight

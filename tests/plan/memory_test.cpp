@@ -119,7 +119,8 @@ TEST(Memory, ARingThatKeepsItsBlocksGrowsWithTheWholeContext) {
                         settings)[MemoryItem::ring_buffers];
   };
   const double block_bytes = 16384 * llama_kv_token_bytes;
-  EXPECT_DOUBLE_EQ(buffers("software.keeps_ring_blocks=true"), 63 * block_bytes + 64 * 2 * block_bytes);
+  // Each step's K and V, its output and its log-sum-exp.
+  EXPECT_DOUBLE_EQ(buffers("software.keeps_ring_blocks=true"), 64 * (block_bytes + 2 * block_bytes + 4 * 32 * 16384));
   EXPECT_DOUBLE_EQ(buffers("layout.exchange=all_gather"), 2 * 64 * block_bytes);
   EXPECT_LT(buffers(""), 16 * block_bytes);
 }
@@ -168,18 +169,20 @@ TEST(Memory, NarrowWeightsSpareTheEmbeddingAndTheHead) {
                    matrices * 4.25 / 8 + 2 * (llama_parameters - matrices));
 }
 
-// The search relies on these.
-TEST(Memory, NeverGrowsWithRecomputeOrChunkingAndNeverShrinksWithContext) {
+// The search relies on these. A real checkpoint or chunked loss has tensors of its own, which a short pass may not
+// repay.
+TEST(Memory, HardlyGrowsWithRecomputeOrChunkingAndNeverShrinksWithContext) {
   RandomJobs(4).for_legal(&RandomJobs::step, 300, [](const Job& job, const std::string& settings) {
     const auto needed = [&](auto change) {
       Job changed = job;
       change(changed);
       return peak_memory(changed, partition_of(changed)).needed_bytes();
     };
-    const double bytes = needed([](Job&) {}) * (1 + 1e-12);
-    EXPECT_LE(needed([](Job& changed) { changed.software.recompute = Recompute::full; }), bytes) << settings;
-    EXPECT_LE(needed([](Job& changed) { changed.software.chunked_loss = true; }), bytes) << settings;
-    EXPECT_LE(needed([](Job& changed) { changed.software.blockwise_ffn = true; }), bytes) << settings;
+    const double bytes = needed([](Job&) {}) * (1 + 1e-9);
+    const double most_bytes = job.software.ideal ? bytes : 1.03 * bytes;
+    EXPECT_LE(needed([](Job& changed) { changed.software.recompute = Recompute::full; }), most_bytes) << settings;
+    EXPECT_LE(needed([](Job& changed) { changed.software.chunked_loss = true; }), most_bytes) << settings;
+    EXPECT_LE(needed([](Job& changed) { changed.software.blockwise_ffn = true; }), most_bytes) << settings;
     EXPECT_LE(needed([](Job& changed) { changed.workload.context -= 999; }), bytes) << settings;
   });
 }

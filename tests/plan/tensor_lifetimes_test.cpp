@@ -139,6 +139,16 @@ TEST(CachingAllocator, AtItsLimitGivesBackOnlySegmentsThatHoldNoTensor) {
   EXPECT_EQ(reserved_mib(true), 220);
 }
 
+TEST(CachingAllocator, AnExpandableSegmentGrowsOnlyByWhatItsEndLacks) {
+  CachingAllocator allocator(HUGE_VAL, true);
+  const auto hole = allocator.allocate(40 * mib, 0);
+  allocator.allocate(20 * mib, 0);
+  allocator.free(allocator.allocate(60 * mib, 0));
+  allocator.free(hole);
+  allocator.allocate(100 * mib, 0);
+  EXPECT_EQ(allocator.most_reserved_bytes(), (40 + 20 + 100) * mib);
+}
+
 RC_GTEST_PROP(RingBuffers, AreTheSlotsThatTheScheduleWrites, ()) {
   AttentionScheme scheme{.heads = {.heads = 8, .kv_heads = 4}};
   const int inner = *rc::gen::inRange(1, 5);

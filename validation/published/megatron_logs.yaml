@@ -30,6 +30,7 @@ tables:
       model: llama-3.1-8b
       cluster: {base: dgx-h100, gpu: {base: h100, memory: 192GiB}}
       workload: {context: 8K, batch: 128, micro_batch: 2}
+      software.attention_kernel: fa2
       software.fused_accumulation: false
     columns: [first_step, allocated, reserved]
     rows:
@@ -40,6 +41,8 @@ tables:
       cluster: {base: dgx-h100, gpu: {base: h100, memory: 288GiB}}
       workload: {context: 4K, batch: 896, micro_batch: 14, precision: fp8, routing: balanced}
       layout.expert: 8
+      software.attention_kernel: fa2
+      software.logit_bytes: 2  # Transformer Engine's fused loss works in place
       software.fused_accumulation: false
     columns: [allocated, reserved]
     rows:

@@ -6,11 +6,13 @@ assumed:
   - The one memory figure is from a sample log whose batch and step time are those of the first row.
   - "Added after the first comparison: gradients have 16 bits. That log's 44.27 GB between steps is 2 + 2 + 12
     / 8 bytes a parameter."
+  - "Added after the first comparison: NeMo's GPT configuration turns on Megatron's fused cross entropy, which holds 10 bytes
+    a logit."
 recorded: {time: 0.053, memory: 0.052}
 set:
   cluster: dgx-h100
   workload.context: 8K
-  software: {base: megatron, zero: 1, recompute: none, gradient_bits: 16}
+  software: {base: megatron, zero: 1, recompute: none, gradient_bits: 16, logit_bytes: 10}
 tables:
   - title: llama3-8b
     set:

@@ -5,7 +5,8 @@ assumed:
     compiles and recomputes each layer, and runs two micro-batches a step, with expandable segments.
   - torchtitan stands for it. Like torchtitan, and unlike accelerate, it runs FSDP2 even on one GPU, keeps frozen weights
     in fp32 and reduces in fp32. Its experts are torchtitan's, but its dense models are those of Transformers.
-  - Its RL trainer cuts the logits by vocabulary, for which the chunked loss stands. Its SFT trainer does not.
+  - Its RL trainer cuts the logits by vocabulary, for which the chunked loss stands. Its SFT trainer does not, leaves
+    its loss uncompiled and holds on to the fp32 logits, which makes 16 bytes a logit.
   - A LoRA run has room for four adapters, and the case has one.
 left_out:
   - Step times.
@@ -19,61 +20,61 @@ tables:
     set:
       model: {base: qwen3-32b, name: qwen3-0.6b, layers: 28, hidden: 1024, heads: 16, ffn: 3072, tied_embeddings: true}
     columns: [cluster, gpus, workload.batch, workload.context, software.attention_kernel, software.chunked_loss,
-              software.lora_rank, software.offload, reserved]
+              software.logit_bytes, software.lora_rank, software.offload, reserved]
     rows:
-      - [dgx-h100, 1, 2, 64K, fa3, true, 16, [checkpoints], 7.92GiB]
-      - [dgx-h100, 1, 2, 16K, fa3, true, 16, [], 5.15GiB]
-      - [dgx-h100, 1, 2, 64K, fa3, true, 16, [], 11.45GiB]
-      - [dgx-h100, 1, 2, 64K, fa3, true, 0, [checkpoints], 16.08GiB]
-      - [dgx-h100, 1, 2, 16K, fa3, true, 0, [], 12.53GiB]
-      - [dgx-h100, 1, 2, 64K, fa3, true, 0, [], 19.56GiB]
-      - [dgx-h100, 1, 2, 16K, fa3, false, 0, [], 52.84GiB]
-      - [dgx-h100, 1, 2, 8K, fa3, false, 0, [], 31.74GiB]
+      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 16, [checkpoints], 7.92GiB]
+      - [dgx-h100, 1, 2, 16K, fa3, true, auto, 16, [], 5.15GiB]
+      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 16, [], 11.45GiB]
+      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 0, [checkpoints], 16.08GiB]
+      - [dgx-h100, 1, 2, 16K, fa3, true, auto, 0, [], 12.53GiB]
+      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 0, [], 19.56GiB]
+      - [dgx-h100, 1, 2, 16K, fa3, false, 16, 0, [], 52.84GiB]
+      - [dgx-h100, 1, 2, 8K, fa3, false, 16, 0, [], 31.74GiB]
   - title: Qwen3-4B
     set:
       model: {base: qwen3-32b, name: qwen3-4b, layers: 36, hidden: 2560, heads: 32, ffn: 9728, tied_embeddings: true}
     columns: [cluster, gpus, workload.batch, workload.context, software.attention_kernel, software.chunked_loss,
-              software.lora_rank, software.offload, reserved]
+              software.logit_bytes, software.lora_rank, software.offload, reserved]
     rows:
-      - [dgx-h100, 1, 2, 16K, fa3, true, 16, [checkpoints], 20.57GiB]
-      - [dgx-h100, 1, 2, 64K, fa3, true, 16, [checkpoints], 31.06GiB]
-      - [dgx-h100, 1, 2, 16K, fa3, true, 16, [], 23.3GiB]
-      - [dgx-h100, 1, 2, 64K, fa3, true, 16, [], 41.99GiB]
-      - [dgx-b200, 8, 16, 16K, fa2, true, 16, [], 10.22GiB]
-      - [dgx-b200, 8, 16, 64K, fa2, true, 16, [], 28.81GiB]
-      - [dgx-b200, 8, 16, 16K, fa2, true, 0, [], 17.04GiB]
-      - [dgx-b200, 8, 16, 16K, fa2, false, 0, [], 54.59GiB]
-      - [dgx-b200, 8, 16, 64K, fa2, false, 0, [], 171.53GiB]
-      - [dgx-h100, 8, 16, 16K, fa3, true, 16, [], 10.26GiB]
-      - [dgx-h100, 8, 16, 64K, fa3, true, 16, [], 28.85GiB]
-      - [dgx-h100, 8, 16, 16K, fa3, true, 0, [], 17.1GiB]
-      - [dgx-h100, 8, 16, 64K, fa3, true, 0, [], 36.1GiB]
-      - [dgx-h100, 8, 16, 16K, fa2, false, 0, [], 54.63GiB]
-      - [dgx-h200, 8, 16, 16K, fa3, true, 16, [], 10.26GiB]
-      - [dgx-h200, 8, 16, 64K, fa3, true, 16, [], 28.85GiB]
-      - [dgx-h200, 8, 16, 16K, fa3, true, 0, [], 17.1GiB]
-      - [dgx-h200, 8, 16, 64K, fa3, true, 0, [], 36.1GiB]
-      - [dgx-h200, 8, 16, 16K, fa2, false, 0, [], 54.63GiB]
+      - [dgx-h100, 1, 2, 16K, fa3, true, auto, 16, [checkpoints], 20.57GiB]
+      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 16, [checkpoints], 31.06GiB]
+      - [dgx-h100, 1, 2, 16K, fa3, true, auto, 16, [], 23.3GiB]
+      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 16, [], 41.99GiB]
+      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 16, [], 10.22GiB]
+      - [dgx-b200, 8, 16, 64K, fa2, true, auto, 16, [], 28.81GiB]
+      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 0, [], 17.04GiB]
+      - [dgx-b200, 8, 16, 16K, fa2, false, 16, 0, [], 54.59GiB]
+      - [dgx-b200, 8, 16, 64K, fa2, false, 16, 0, [], 171.53GiB]
+      - [dgx-h100, 8, 16, 16K, fa3, true, auto, 16, [], 10.26GiB]
+      - [dgx-h100, 8, 16, 64K, fa3, true, auto, 16, [], 28.85GiB]
+      - [dgx-h100, 8, 16, 16K, fa3, true, auto, 0, [], 17.1GiB]
+      - [dgx-h100, 8, 16, 64K, fa3, true, auto, 0, [], 36.1GiB]
+      - [dgx-h100, 8, 16, 16K, fa2, false, 16, 0, [], 54.63GiB]
+      - [dgx-h200, 8, 16, 16K, fa3, true, auto, 16, [], 10.26GiB]
+      - [dgx-h200, 8, 16, 64K, fa3, true, auto, 16, [], 28.85GiB]
+      - [dgx-h200, 8, 16, 16K, fa3, true, auto, 0, [], 17.1GiB]
+      - [dgx-h200, 8, 16, 64K, fa3, true, auto, 0, [], 36.1GiB]
+      - [dgx-h200, 8, 16, 16K, fa2, false, 16, 0, [], 54.63GiB]
   - title: Qwen3-30B-A3B
     set:
       model: {base: qwen3-235b-a22b, name: qwen3-30b-a3b, layers: 48, hidden: 2048, heads: 32, expert_ffn: 768}
     columns: [cluster, gpus, workload.batch, workload.context, software.attention_kernel, software.chunked_loss,
-              software.lora_rank, software.offload, reserved]
+              software.logit_bytes, software.lora_rank, software.offload, reserved]
     rows:
-      - [dgx-b200, 8, 16, 16K, fa2, true, 16, [], 32.04GiB]
-      - [dgx-b200, 8, 16, 64K, fa2, true, 16, [], 64.82GiB]
-      - [dgx-h100, 8, 16, 16K, fa3, true, 16, [], 31.65GiB]
-      - [dgx-h100, 8, 16, 64K, fa3, true, 16, [], 63.68GiB]
-      - [dgx-h100, 8, 16, 16K, fa3, true, 0, [], 74.59GiB]
-      - [dgx-h200, 8, 16, 16K, fa3, true, 16, [], 31.65GiB]
-      - [dgx-h200, 8, 16, 64K, fa3, true, 16, [], 63.68GiB]
-      - [dgx-h200, 8, 16, 16K, fa3, true, 0, [], 74.59GiB]
-      - [dgx-h200, 8, 16, 64K, fa3, true, 0, [], 105.35GiB]
+      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 16, [], 32.04GiB]
+      - [dgx-b200, 8, 16, 64K, fa2, true, auto, 16, [], 64.82GiB]
+      - [dgx-h100, 8, 16, 16K, fa3, true, auto, 16, [], 31.65GiB]
+      - [dgx-h100, 8, 16, 64K, fa3, true, auto, 16, [], 63.68GiB]
+      - [dgx-h100, 8, 16, 16K, fa3, true, auto, 0, [], 74.59GiB]
+      - [dgx-h200, 8, 16, 16K, fa3, true, auto, 16, [], 31.65GiB]
+      - [dgx-h200, 8, 16, 64K, fa3, true, auto, 16, [], 63.68GiB]
+      - [dgx-h200, 8, 16, 16K, fa3, true, auto, 0, [], 74.59GiB]
+      - [dgx-h200, 8, 16, 64K, fa3, true, auto, 0, [], 105.35GiB]
   - title: Qwen3-235B-A22B
     set:
       model: qwen3-235b-a22b
     columns: [cluster, gpus, workload.batch, workload.context, software.attention_kernel, software.chunked_loss,
-              software.lora_rank, software.offload, reserved]
+              software.logit_bytes, software.lora_rank, software.offload, reserved]
     rows:
-      - [dgx-b200, 8, 16, 16K, fa2, true, 16, [checkpoints], 150.34GiB]
-      - [dgx-b200, 8, 16, 16K, fa2, true, 16, [], 161.52GiB]
+      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 16, [checkpoints], 150.34GiB]
+      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 16, [], 161.52GiB]

@@ -5,6 +5,7 @@ assumed:
   - "Settings that the reports omit are the repository's defaults of the time: 8K tokens, gathered K and V,
     per-operator checkpointing, and SDPA's FlashAttention-2."
   - The runs predate release 0.3, and have the layers and the ring of the earlier releases.
+  - The runs of 2024 compile their layers but not their loss, which holds 12 bytes a logit, or 16 split by vocabulary.
   - A pipeline has as many micro-batches as stages, the default of the time, and two chunks a stage when
     interleaved.
 recorded: {time: 0.053, memory: 0.188}
@@ -16,6 +17,7 @@ set:
 tables:
   - title: Tables 1 and 3
     set:
+      software.logit_bytes: 12
       model: llama-3.1-8b
       workload.micro_batch: 2
       software.recompute: selective
@@ -29,6 +31,7 @@ tables:
       - [128, 256, fp8, true, 1.955s, 61.8GiB]
   - title: Table 2
     set:
+      software.logit_bytes: 12
       model: llama-3.1-8b
       gpus: 8
       workload.precision: fp8
@@ -41,6 +44,7 @@ tables:
       - [256K, 1, 8, 59.8s, 84.5GiB]
   - title: Table 4
     set:
+      software.logit_bytes: 16
       model: llama-3.1-70b
       gpus: 256
       workload.precision: fp8
@@ -54,6 +58,7 @@ tables:
       - [true, 18.7s, 67.6GiB]
   - title: Tables 5 and 6
     set:
+      software.logit_bytes: 16
       model: llama-3.1-405b
       gpus: 512
       workload.precision: fp8

@@ -146,7 +146,7 @@ void add_memory_chart(Page& page, const std::vector<LabelledPrediction>& cases, 
     chart.limits.push_back(memory.limit_bytes);
     for (std::size_t item = 0; item < colours.size(); ++item)
       chart.parts[item].values.push_back(memory.item_bytes[item]);
-    chart.parts.back().values.push_back(memory.fragmentation_bytes + memory.reserve_bytes);
+    chart.parts.back().values.push_back(memory.fragmentation_bytes + memory.outside_bytes());
   }
   page.add_chart("Memory", "The fullest GPU at its peak. The black mark is what it has.", chart, width);
 }

@@ -111,6 +111,7 @@ Json run_json(const Presets& presets, const Prediction& prediction) {
   if (prediction.budget) json["budget"] = budget_json(prediction);
   json["launch"] = launch_json(presets, prediction);
   if (!prediction.job.workload.document_samples.empty()) json["documents"] = documents_json(prediction.job.workload);
+  json["refusals"] = prediction.refusals;
   json["notes"] = prediction.notes;
   json["scenario"] = scenario_json(presets, prediction.job);
   return json;

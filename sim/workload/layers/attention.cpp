@@ -75,13 +75,20 @@ void add_plain_projections(LayerBuilder& builder, const Attention& attention) {
   builder.linear(OpRole::qkv_projection, qkv);
   // Of three separate products, every second one is Q and V.
   builder.keep_product(builder.facts.uses_flex_attention ? 1 : 1 - 1.0 * keys / qkv.outputs);
+  // Where tensor ranks outnumber the KV heads, Megatron gathers all of Q, K and V, and each rank takes its own.
+  const Software& software = builder.context.software;
+  if (builder.facts.trains && software.modules == Modules::transformer_engine && !software.ideal &&
+      builder.tensor > attention.kv_heads) {
+    const double width = 1.0 * attention.heads * attention.dim_qk + kv_elements_per_token(attention);
+    builder.collective(OpRole::qkv_projection, Collective::all_gather, builder.placement.along(Axis::tensor),
+                       element_bytes * builder.tokens * width, Cause::tensor);
+  }
   const double rotated = builder.tokens * (queries + keys);
   if (attention.qk_norm != QkNorm::none) {
     // The rotation needs none of the norm's output.
     builder.norm(OpRole::qk_norm, rotated, {.saves_output = false}, Recompute::keep_attention);
   }
-  if (builder.context.software.transposes_attention)
-    add_transposition(builder, builder.tokens * (qkv.outputs - queries));
+  if (software.transposes_attention) add_transposition(builder, builder.tokens * (qkv.outputs - queries));
   add_rotary(builder, attention, rotated);
 }
 

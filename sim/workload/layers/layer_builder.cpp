@@ -61,7 +61,8 @@ void LayerBuilder::hold_weight_gradient(double elements, double copies) {
   const Software& software = context.software;
   if (!facts.trains || facts.is_frozen || software.ideal) return;
   const double bytes = element_bytes * elements;
-  if (software.sharding == Sharding::fsdp2 || sliced_) {
+  // DeepSpeed reduces the gradients of a blockwise FFN after its last slice.
+  if (software.sharding == Sharding::fsdp2 || (sliced_ && software.sharding == Sharding::deepspeed)) {
     hold({"weight gradient", copies * bytes, Lifetime::rest_of_backward, MemoryItem::gathered_weights});
   } else if (!software.fused_accumulation || software.zero >= 2) {
     hold(in_backward("weight gradient", copies * bytes).as(MemoryItem::gathered_weights));

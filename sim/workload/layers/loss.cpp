@@ -40,9 +40,9 @@ void add_whole_loss(LayerBuilder& builder, const Linear& head, const Elementwise
   builder.add(OpRole::loss, work);
   // The 16-bit logits come first, and forward holds one fp32 tensor fewer than a backward pass of plain operators.
   const bool has_narrow = saved_bytes == 4;
-  hold_logits(builder, Lifetime::saved, logits, saved_bytes);
   hold_logits(builder, Lifetime::forward, logits, has_narrow ? element_bytes : 0);
   hold_logits(builder, Lifetime::forward, logits, has_narrow ? 4 * std::floor((peak_bytes - 6) / 4) : 0);
+  hold_logits(builder, Lifetime::saved, logits, saved_bytes);
   hold_logits(builder, Lifetime::backward, logits, peak_bytes - saved_bytes);
 }
 
@@ -81,12 +81,13 @@ void add_chunked_loss(LayerBuilder& builder, const Linear& head, const Elementwi
          in_backward("tile", element_bytes * std::min(trl_tile_logits, head.rows * head.outputs))
              .as(MemoryItem::logits),
          in_backward("input gradient", input_bytes), weight_gradient(weight_bytes, Lifetime::rest_of_backward)});
+  } else if (head.rows <= slice_tokens) {
+    add_whole_loss(builder, head, work);
   } else {
     builder.add(OpRole::logits, head);
-    builder.add(OpRole::loss, work, {saved("input gradient", input_bytes)});
+    builder.add(OpRole::loss, work, {in_backward("input gradient", input_bytes)});
     builder.hold_weight_gradient(1.0 * head.inputs * head.outputs);
-    hold_logits(builder, Lifetime::backward, std::min(head.rows, slice_tokens) * head.outputs,
-                peak_logit_bytes(builder));
+    hold_logits(builder, Lifetime::backward, slice_tokens * head.outputs, peak_logit_bytes(builder));
   }
 }
 

@@ -27,7 +27,8 @@ CachingAllocator::Address CachingAllocator::allocate(double bytes, int stream) {
   const int pool = 2 * stream + (is_small ? 1 : 0);
   const auto best = cached_.lower_bound({pool, wanted, 0});
   const bool is_cached = best != cached_.end() && std::get<0>(*best) == pool;
-  const auto block = is_cached ? blocks_.find(std::get<2>(*best)) : reserve(segment_bytes(wanted), pool);
+  const auto grown = [&] { return expands_ ? expand(wanted, pool) : reserve(segment_bytes(wanted), pool); };
+  const auto block = is_cached ? blocks_.find(std::get<2>(*best)) : grown();
   uncache(block);
 
   Block rest = block->second;
@@ -65,6 +66,24 @@ CachingAllocator::Blocks::iterator CachingAllocator::reserve(std::int64_t bytes,
   most_reserved_bytes_ = std::max(most_reserved_bytes_, reserved_bytes_);
   const Address segment = std::exchange(next_segment_, next_segment_ + bytes);
   return blocks_.emplace_hint(blocks_.end(), segment, Block{bytes, pool, segment});
+}
+
+CachingAllocator::Blocks::iterator CachingAllocator::expand(std::int64_t bytes, int pool) {
+  constexpr Address segment_range = Address{1} << 56;
+  const Address segment = pool * segment_range;
+  const auto after = blocks_.lower_bound(segment + segment_range);
+  auto last = after == blocks_.begin() ? blocks_.end() : std::prev(after);
+  if (last == blocks_.end() || last->second.pool != pool) {
+    last = blocks_.emplace_hint(after, segment, Block{0, pool, segment});
+  } else if (!last->second.is_free) {
+    last = blocks_.emplace_hint(after, last->first + last->second.bytes, Block{0, pool, segment});
+  }
+  uncache(last);
+  const std::int64_t mapped = round_up(bytes - last->second.bytes, pool % 2 == 1 ? page_bytes : shared_segment_bytes);
+  last->second.bytes += mapped;
+  reserved_bytes_ += mapped;
+  most_reserved_bytes_ = std::max(most_reserved_bytes_, reserved_bytes_);
+  return last;
 }
 
 void CachingAllocator::release_empty_segments() {

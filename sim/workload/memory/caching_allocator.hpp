@@ -7,7 +7,7 @@
 
 namespace ringsim {
 
-/// PyTorch's CUDA allocator with its default settings (c10/cuda/CUDACachingAllocator.cpp). It cuts each tensor from
+/// PyTorch's CUDA allocator (c10/cuda/CUDACachingAllocator.cpp). It cuts each tensor from
 /// the smallest cached block of its stream that is large enough, and otherwise reserves a new segment.
 class CachingAllocator {
  public:
@@ -15,7 +15,8 @@ class CachingAllocator {
 
   /// Rather than reserve more than `limit_bytes`, it first gives back the segments that hold no tensor. It goes beyond
   /// the limit where the real one would fail.
-  explicit CachingAllocator(double limit_bytes) : limit_bytes_(limit_bytes) {}
+  /// With `expands`, each stream has one segment, which grows at its end.
+  explicit CachingAllocator(double limit_bytes, bool expands = false) : limit_bytes_(limit_bytes), expands_(expands) {}
 
   Address allocate(double bytes, int stream);
   void free(Address address);
@@ -32,11 +33,13 @@ class CachingAllocator {
   using Blocks = std::map<Address, Block>;
 
   Blocks::iterator reserve(std::int64_t bytes, int pool);
+  Blocks::iterator expand(std::int64_t bytes, int pool);
   void release_empty_segments();
   void cache(Blocks::iterator block);
   void uncache(Blocks::iterator block);
 
   double limit_bytes_;
+  bool expands_;
   std::int64_t reserved_bytes_ = 0;
   std::int64_t most_reserved_bytes_ = 0;
   Address next_segment_ = 0;

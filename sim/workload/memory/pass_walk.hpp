@@ -23,9 +23,8 @@ class PassWalk {
   /// Leaves what is kept for backward.
   void forward() {
     for (const LayerOp& op : program_.ops) {
-      const bool is_dropped = op.is_dropped(recompute_);
-      if (!is_dropped) allocate(op, saved_lifetimes);
-      hold_briefly(op, is_dropped ? Lifetime::forward | saved_lifetimes : Lifetime::forward);
+      run_and_save(op);
+      if (op.is_dropped(recompute_)) free(op, saved_lifetimes);
     }
   }
 
@@ -59,11 +58,15 @@ class PassWalk {
   }
 
  private:
+  void run_and_save(const LayerOp& op) {
+    allocate(op, Lifetime::forward | saved_lifetimes);
+    ledger_.mark(&op);
+    free(op, Lifetime::forward);
+  }
+
   void recompute_and_differentiate(std::span<const LayerOp> ops) {
     for (const LayerOp& op : ops) {
-      if (!op.is_dropped(recompute_)) continue;
-      allocate(op, saved_lifetimes);
-      hold_briefly(op, Lifetime::forward);
+      if (op.is_dropped(recompute_)) run_and_save(op);
     }
     for (const LayerOp& op : ops | std::views::reverse) {
       free(op, Lifetime::saved_output);

@@ -12,24 +12,20 @@ namespace {
 
 class ReplayLedger {
  public:
-  ReplayLedger(const StepTensors& step, double limit_bytes) : step_(step), allocator_(limit_bytes) {}
+  ReplayLedger(const StepTensors& step, double limit_bytes)
+      : step_(step), allocator_(limit_bytes, step.job.software.expandable_segments) {}
 
   void start(const Task& task) { micro_batch_ = task.micro_batch; }
 
   void allocate(const Allocation& tensor) {
     if (tensor.bytes == 0) return;
     const int pool = static_cast<int>(tensor.pool);
-    pool_bytes_[pool] += tensor.bytes;
-    most_pool_bytes_[pool] = std::max(most_pool_bytes_[pool], pool_bytes_[pool]);
-    if (step_.job.software.expandable_segments) return;
     std::vector<CachingAllocator::Address>& alike = live_[key_of(tensor)];
     const int pieces = pieces_of(tensor);
     for (int piece = 0; piece < pieces; ++piece) alike.push_back(allocator_.allocate(tensor.bytes / pieces, pool));
   }
   void free(const Allocation& tensor) {
     if (tensor.bytes == 0) return;
-    pool_bytes_[static_cast<int>(tensor.pool)] -= tensor.bytes;
-    if (step_.job.software.expandable_segments) return;
     std::vector<CachingAllocator::Address>& alike = live_.at(key_of(tensor));
     for (int piece = pieces_of(tensor); piece > 0; --piece) {
       allocator_.free(alike.back());
@@ -42,11 +38,7 @@ class ReplayLedger {
     while (times-- > 0) visit();
   }
 
-  /// An expandable segment grows only to the most that its stream holds at once.
-  double most_reserved_bytes() const {
-    if (!step_.job.software.expandable_segments) return allocator_.most_reserved_bytes();
-    return std::accumulate(most_pool_bytes_.begin(), most_pool_bytes_.end(), 0.0);
-  }
+  double most_reserved_bytes() const { return allocator_.most_reserved_bytes(); }
 
  private:
   /// More would only slow the replay of a long ring.
@@ -62,8 +54,6 @@ class ReplayLedger {
   CachingAllocator allocator_;
   std::map<Key, std::vector<CachingAllocator::Address>> live_;
   int micro_batch_ = 0;
-  std::array<double, 3> pool_bytes_{};
-  std::array<double, 3> most_pool_bytes_{};
 };
 
 }  // namespace
