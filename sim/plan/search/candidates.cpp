@@ -106,7 +106,7 @@ std::optional<Partition> Candidates::select(const Candidate& candidate, std::int
 bool Candidates::fits(const Candidate& candidate, std::int64_t context) {
   if (!runs(candidate, context)) return false;
   const auto partition = select(candidate, context);
-  return partition && peak_memory(job_, *partition).fits(job_.software.headroom);
+  return partition && fits_with_headroom(job_, *partition);
 }
 
 double Candidates::seconds(const Partition& partition, Depth depth) {
@@ -114,10 +114,14 @@ double Candidates::seconds(const Partition& partition, Depth depth) {
   return simulator_.least_seconds(job_, partition, depth == Depth::sketch ? Detail::sketch : Detail::full);
 }
 
-double Candidates::seconds_at_peak(const Partition& partition) const {
+double Candidates::seconds_at_peak(const Partition& partition) {
   const Gpu& gpu = job_.cluster.gpu;
   const double peak = has_8_bit_products(job_) ? gpu.peak_fp8_flops_per_s : gpu.peak_flops_per_s;
-  return partition.batch * useful_flops_per_sequence(job_, partition) / job_.gpus / peak;
+  // Layouts differ in a sequence's FLOPs only by how many documents they draw.
+  const auto [flops, is_new] =
+      sequence_flops_.try_emplace({job_.workload.context, partition.variants * partition.draws});
+  if (is_new) flops->second = useful_flops_per_sequence(job_, partition);
+  return partition.batch * flops->second / job_.gpus / peak;
 }
 
 }  // namespace ringsim

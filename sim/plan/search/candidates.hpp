@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -35,7 +36,7 @@ class Candidates {
   /// Of the selected candidate.
   double seconds(const Partition& partition, Depth depth);
   /// Of the selected candidate, if every GPU ran at its peak.
-  double seconds_at_peak(const Partition& partition) const;
+  double seconds_at_peak(const Partition& partition);
 
   const Job& job() const { return job_; }
   const Pinned& pinned() const { return pinned_; }
@@ -50,7 +51,8 @@ class Candidates {
   Pinned pinned_;
   Simulator simulator_;
   Offer offer_;
-  std::array<bool, zero_features.size()> quickest_fitted_{};  // under each ZeRO stage, for the last layout
+  std::map<std::pair<std::int64_t, int>, double> sequence_flops_;  // by context and draws
+  std::array<bool, zero_features.size()> quickest_fitted_{};       // under each ZeRO stage, for the last layout
 };
 
 /// The job is legal, but no layout that its software offers uses exactly its GPUs.

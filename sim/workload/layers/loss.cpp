@@ -101,8 +101,11 @@ void add_loss(LayerBuilder& builder, const Linear& head) {
   } else if (gathered_bytes > 0 && !software.ideal) {
     builder.share_buffer(element_bytes * builder.tokens * builder.hidden);  // Megatron's global one, to gather into
   }
-  // Every byte that the loss holds is written once and read once, in each direction.
-  const double traffic_bytes = 2 * peak_logit_bytes(builder) * head.rows * head.outputs;
+  // Every byte that the loss holds is written once and read once, in each direction. Megatron's fused loss holds
+  // more than its plain one, but moves no more.
+  const double held_bytes = peak_logit_bytes(builder);
+  const double traffic_bytes =
+      2 * (builder.facts.has_apart_matrices ? held_bytes : std::min(held_bytes, 6.0)) * head.rows * head.outputs;
   const Elementwise work{traffic_bytes, traffic_bytes, software.fuses() ? 3 : 8};
   software.chunked_loss ? add_chunked_loss(builder, head, work) : add_whole_loss(builder, head, work);
 }

@@ -60,11 +60,16 @@ void add_router(LayerBuilder& builder, const Moe& moe, double tokens) {
     builder.hold(saved("fp32 input, beyond the 16-bit one", element_bytes * tokens * builder.hidden));
 }
 
+/// Before release 0.3, torchtitan compiles the modules of a MoE layer but not the code between them.
+bool compiles_experts(const LayerBuilder& builder) {
+  return builder.facts.is_compiled && builder.context.software.modules != Modules::torchtitan_0_2;
+}
+
 /// The compiler keeps what both all-to-alls received: through the experts' backward pass, and under torchtitan's
 /// selective policy from forward.
 bool keeps_exchanged_tokens(const LayerBuilder& builder) {
   const LayerContext& context = builder.context;
-  return builder.facts.is_compiled && context.software.recompute != Recompute::none && context.layout.expert > 1;
+  return compiles_experts(builder) && context.software.recompute != Recompute::none && context.layout.expert > 1;
 }
 
 void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) {
@@ -120,7 +125,7 @@ void add_weighted_sum(LayerBuilder& builder, double output_bytes, double sum_byt
               {temporary("outputs", output_bytes)});
   if (!facts.trains) {
     builder.hold(temporary("weighted outputs", output_bytes));
-  } else if (facts.is_torchtitan && !facts.is_compiled) {
+  } else if (facts.is_torchtitan && !compiles_experts(builder)) {
     builder.hold(saved("fp32 outputs", 2 * output_bytes));
     builder.hold(in_forward("fp32 weighted outputs", 2 * output_bytes));
     builder.hold(in_backward("fp32 gradient, beyond the 16-bit one", output_bytes));

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/layout/sharding.hpp"
 #include "sim/workload/memory/engine_limits.hpp"
 #include "sim/workload/memory/host_memory.hpp"
 #include "sim/workload/memory/pass_walk.hpp"
@@ -126,7 +127,23 @@ Memory stage_memory(const StepTensors& step, int stage, const ItemBytes& passing
   return memory;
 }
 
+/// However a job recomputes, its first stage keeps each layer's input for a micro-batch of every stage.
+double least_kept_bytes(const Job& job, const Partition& partition) {
+  if (job.workload.kind != WorkloadKind::train || offloads(job.software, Offload::checkpoints)) return 0;
+  const PipelineSchedule& schedule = partition.schedule;
+  double layers = 0;
+  for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
+    for (const LayerRun& run : partition.chunks[schedule.chunk_at(0, turn)]) layers += run.count;
+  }
+  return std::min(schedule.micro_batches(), schedule.stages()) * layers * stream_bytes(job, partition);
+}
+
 }  // namespace
+
+bool fits_with_headroom(const Job& job, const Partition& partition) {
+  return least_kept_bytes(job, partition) < job.cluster.gpu.memory_bytes &&
+         peak_memory(job, partition).fits(job.software.headroom);
+}
 
 Memory peak_memory(const Job& job, const Partition& partition) {
   const StepTensors step(job, partition);

@@ -41,4 +41,7 @@ struct Memory {
 
 Memory peak_memory(const Job& job, const Partition& partition);
 
+/// Whether that peak leaves the software's headroom free. Far quicker for most jobs that do not.
+bool fits_with_headroom(const Job& job, const Partition& partition);
+
 }  // namespace ringsim

@@ -40,7 +40,7 @@ StepTensors::StepTensors(const Job& of_job, const Partition& of_partition)
   }
 }
 
-double StepTensors::stream_bytes() const {
+double stream_bytes(const Job& job, const Partition& partition) {
   if (job.workload.kind == WorkloadKind::attention) return 0;
   return element_bytes * partition.tokens * job.model.hidden / (job.software.sequence_parallel ? job.layout.tensor : 1);
 }

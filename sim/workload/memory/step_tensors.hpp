@@ -7,6 +7,9 @@
 
 namespace ringsim {
 
+/// A rank's share of the residual stream between two layers.
+double stream_bytes(const Job& job, const Partition& partition);
+
 /// Everything that a walk through a step needs to know of its units. It points into the job and the partition.
 struct StepTensors {
   StepTensors(const Job& of_job, const Partition& of_partition);
@@ -23,8 +26,7 @@ struct StepTensors {
   LayerPrograms programs;
   std::vector<Unit> units;
 
-  /// The residual stream between a stage's layers.
-  double stream_bytes() const;
+  double stream_bytes() const { return ringsim::stream_bytes(job, partition); }
   /// What a stage holds of its units, added up.
   double sum(int stage, auto bytes_of_unit) const {
     double bytes = 0;
