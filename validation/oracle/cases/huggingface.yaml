@@ -281,3 +281,66 @@
     layout: {data: 2, ring: 32, exchange: all_gather}
     software: {base: huggingface, zero: 3, recompute: full, chunked_loss: true, compile: false,
                fused_elementwise: false}
+
+# Drawn at random after the memory model was written.
+- id: hf-qwen32b-32k-full-10layers-drawn
+  scenario:
+    model: {base: qwen3-32b, layers: 10}
+    gpus: 2
+    workload: {context: 32K, batch: 4, micro_batch: 1}
+    layout: {data: 2}
+    software: {base: huggingface, zero: 3, recompute: full, chunked_loss: true, compile: false, fused_elementwise: true}
+- id: hf-qwen235b-2k-none-2layers-drawn
+  scenario:
+    model: {base: qwen3-235b-a22b, layers: 2}
+    gpus: 32
+    workload: {context: 2K, batch: 32, micro_batch: 1, routing: balanced}
+    layout: {data: 32}
+    software: {base: huggingface, zero: 0, recompute: none, chunked_loss: true, compile: false, fused_elementwise: true}
+- id: hf-llama2-8k-none-6layers-drawn
+  scenario:
+    model: {base: llama-2-7b, layers: 6}
+    gpus: 8
+    workload: {context: 8K, batch: 16, micro_batch: 2}
+    layout: {data: 8}
+    software: {base: huggingface, zero: 3, recompute: none, chunked_loss: false, compile: false,
+               fused_elementwise: false}
+- id: hf-70b-8k-none-9layers-drawn
+  scenario:
+    model: {base: llama-3.1-70b, layers: 9}
+    gpus: 32
+    workload: {context: 8K, batch: 8, micro_batch: 1}
+    layout: {data: 8, ring: 4, exchange: all_gather}
+    software: {base: huggingface, zero: 3, recompute: none, chunked_loss: true, compile: false,
+               fused_elementwise: true, lora_rank: 8, weight_bits: 4}
+- id: hf-gemma3-2k-full-12layers-drawn
+  scenario:
+    model: {base: gemma-3-27b, layers: 12}
+    gpus: 4
+    workload: {context: 2K, batch: 4, micro_batch: 1}
+    layout: {data: 4}
+    software: {base: huggingface, zero: 2, recompute: full, chunked_loss: true, compile: false, fused_elementwise: true}
+- id: hf-qwen2.5-8k-none-8layers-drawn
+  scenario:
+    model: {base: qwen2.5-7b, layers: 8}
+    gpus: 8
+    workload: {context: 8K, batch: 4, micro_batch: 2}
+    layout: {data: 2, ring: 4, exchange: pass_kv}
+    software: {base: huggingface, zero: 3, recompute: none, chunked_loss: true, compile: false,
+               fused_elementwise: false, lora_rank: 8}
+- id: hf-8b-16k-none-3layers-drawn
+  scenario:
+    model: {base: llama-3.1-8b, layers: 3}
+    gpus: 4
+    workload: {context: 16K, batch: 1, micro_batch: 1}
+    layout: {data: 1, ring: 4, exchange: all_gather}
+    software: {base: huggingface, zero: 3, recompute: none, chunked_loss: true, compile: false,
+               fused_elementwise: false, lora_rank: 128}
+- id: hf-mixtral-16k-full-10layers-drawn
+  scenario:
+    model: {base: mixtral-8x7b, layers: 10}
+    gpus: 16
+    workload: {context: 16K, batch: 4, micro_batch: 2, routing: balanced}
+    layout: {data: 2, ring: 8, exchange: all_gather}
+    software: {base: huggingface, zero: 3, recompute: full, chunked_loss: true, compile: false,
+               fused_elementwise: false}

@@ -242,3 +242,61 @@
     workload: {context: 16K, batch: 16, micro_batch: 1}
     layout: {data: 2, tensor: 8, pipeline: 4, virtual_stages: 2, stage_layers: [1, 1, 1, 1, 1, 1, 1, 1]}
     software: {base: megatron, zero: 1, recompute: selective, overlap_tensor: false}
+
+# Drawn at random after the memory model was written.
+- id: megatron-qwen32b-64k-full-9layers-drawn
+  scenario:
+    model: {base: qwen3-32b, layers: 9}
+    gpus: 128
+    workload: {context: 64K, batch: 8, micro_batch: 1}
+    layout: {data: 4, tensor: 8, ring: 4, exchange: all_gather}
+    software: {base: megatron, zero: 1, recompute: full, overlap_tensor: false}
+- id: megatron-llama2-4k-selective-8layers-drawn
+  scenario:
+    model: {base: llama-2-7b, layers: 8}
+    gpus: 16
+    workload: {context: 4K, batch: 16, micro_batch: 2}
+    layout: {data: 4, tensor: 4}
+    software: {base: megatron, zero: 2, recompute: selective, overlap_tensor: false}
+- id: megatron-qwen32b-128k-full-6layers-drawn
+  scenario:
+    model: {base: qwen3-32b, layers: 6}
+    gpus: 64
+    workload: {context: 128K, batch: 24, micro_batch: 2}
+    layout: {data: 4, tensor: 1, ulysses: 4, ring: 4, exchange: pass_kv}
+    software: {base: megatron, zero: 1, recompute: full, overlap_tensor: false}
+- id: megatron-70b-32k-full-6layers-drawn
+  scenario:
+    model: {base: llama-3.1-70b, layers: 6}
+    gpus: 16
+    workload: {context: 32K, batch: 96, micro_batch: 4}
+    layout: {data: 8, tensor: 2}
+    software: {base: megatron, zero: 1, recompute: full, overlap_tensor: false}
+- id: megatron-405b-16k-full-10layers-drawn
+  scenario:
+    model: {base: llama-3.1-405b, layers: 10}
+    gpus: 32
+    workload: {context: 16K, batch: 8, micro_batch: 1}
+    layout: {data: 1, tensor: 4, ring: 2, exchange: pass_kv, pipeline: 4, virtual_stages: 1, stage_layers: [3, 1, 4, 2]}
+    software: {base: megatron, zero: 1, recompute: full, overlap_tensor: false}
+- id: megatron-qwen235b-2k-selective-9layers-drawn
+  scenario:
+    model: {base: qwen3-235b-a22b, layers: 9}
+    gpus: 8
+    workload: {context: 2K, batch: 8, micro_batch: 4, routing: balanced}
+    layout: {data: 2, tensor: 4, expert: 4, expert_tensor: 2}
+    software: {base: megatron, zero: 1, recompute: selective, overlap_tensor: false}
+- id: megatron-8b-16k-selective-4layers-drawn
+  scenario:
+    model: {base: llama-3.1-8b, layers: 4}
+    gpus: 256
+    workload: {context: 16K, batch: 16, micro_batch: 2}
+    layout: {data: 4, tensor: 8, ring: 4, exchange: all_gather, pipeline: 2, virtual_stages: 1, stage_layers: [2, 2]}
+    software: {base: megatron, zero: 1, recompute: selective, overlap_tensor: false}
+- id: megatron-mixtral-2k-selective-10layers-drawn
+  scenario:
+    model: {base: mixtral-8x7b, layers: 10}
+    gpus: 2
+    workload: {context: 2K, batch: 2, micro_batch: 1, routing: balanced}
+    layout: {data: 1, tensor: 2, expert: 2, expert_tensor: 1}
+    software: {base: megatron, zero: 0, recompute: selective, overlap_tensor: false}

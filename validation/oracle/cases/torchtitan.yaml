@@ -254,3 +254,62 @@
     workload: {context: 64K, batch: 16, micro_batch: 1}
     layout: {ring: 2, pipeline: 2, virtual_stages: 2, stage_layers: [2, 2, 2, 2], exchange: all_gather, data: 4}
     software: {base: torchtitan, zero: 3, recompute: selective, compile: false, chunked_loss: true}
+
+# Drawn at random after the memory model was written.
+- id: tt-qwen32b-128k-full-5layers-drawn
+  scenario:
+    model: {base: qwen3-32b, layers: 5}
+    gpus: 64
+    workload: {context: 128K, batch: 48, micro_batch: 1}
+    layout: {data: 16, ring: 4, exchange: all_gather}
+    software: {base: torchtitan, zero: 3, recompute: full, compile: false, chunked_loss: true}
+- id: tt-qwen32b-256k-selective-2layers-drawn
+  scenario:
+    model: {base: qwen3-32b, layers: 2}
+    gpus: 8
+    workload: {context: 256K, batch: 1, micro_batch: 1}
+    layout: {data: 1, ring: 8, exchange: all_gather}
+    software: {base: torchtitan, zero: 3, recompute: selective, compile: true, chunked_loss: true}
+- id: tt-8b-4k-selective-4layers-drawn
+  scenario:
+    model: {base: llama-3.1-8b, layers: 4}
+    gpus: 16
+    workload: {context: 4K, batch: 16, micro_batch: 1}
+    layout: {data: 4, tensor: 2, pipeline: 2, virtual_stages: 1, stage_layers: [3, 1]}
+    software: {base: torchtitan, zero: 2, recompute: selective, compile: true, chunked_loss: true}
+- id: tt-8b-16k-full-6layers-drawn
+  scenario:
+    model: {base: llama-3.1-8b, layers: 6}
+    gpus: 256
+    workload: {context: 16K, batch: 32, micro_batch: 4}
+    layout: {data: 4, tensor: 4, ring: 8, exchange: all_gather, pipeline: 2, virtual_stages: 2,
+             stage_layers: [2, 1, 1, 2]}
+    software: {base: torchtitan, zero: 3, recompute: full, compile: false, chunked_loss: true}
+- id: tt-qwen235b-128k-full-3layers-drawn
+  scenario:
+    model: {base: qwen3-235b-a22b, layers: 3}
+    gpus: 32
+    workload: {context: 128K, batch: 24, micro_batch: 1, routing: balanced}
+    layout: {data: 8, ring: 4, exchange: all_gather, expert: 16}
+    software: {base: torchtitan, zero: 3, recompute: full, compile: true, chunked_loss: true}
+- id: tt-deepseek-lite-4k-full-4layers-drawn
+  scenario:
+    model: {base: deepseek-v2-lite, layers: 4}
+    gpus: 32
+    workload: {context: 4K, batch: 16, micro_batch: 4, routing: balanced}
+    layout: {data: 2, tensor: 8, ring: 2, exchange: all_gather, expert: 4}
+    software: {base: torchtitan, zero: 3, recompute: full, compile: true, chunked_loss: true}
+- id: tt-deepseek-4k-selective-4layers-drawn
+  scenario:
+    model: {base: deepseek-v3, layers: 4}
+    gpus: 8
+    workload: {context: 4K, batch: 4, micro_batch: 4, routing: balanced}
+    layout: {data: 1, tensor: 4, ring: 2, exchange: all_gather, expert: 2}
+    software: {base: torchtitan, zero: 3, recompute: selective, compile: true, chunked_loss: false}
+- id: tt-70b-8k-none-6layers-drawn
+  scenario:
+    model: {base: llama-3.1-70b, layers: 6}
+    gpus: 128
+    workload: {context: 8K, batch: 8, micro_batch: 1}
+    layout: {data: 4, tensor: 8, ring: 2, exchange: all_gather, pipeline: 2, virtual_stages: 1, stage_layers: [3, 3]}
+    software: {base: torchtitan, zero: 2, recompute: none, compile: false, chunked_loss: true}
