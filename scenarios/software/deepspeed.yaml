@@ -87,5 +87,5 @@ routing_stall: 0.3ms           # reading back the experts' token counts before t
 runtime_reserve: 3GiB          # CUDA context, NCCL buffers, cuBLAS and cuDNN workspaces
 
 # Fitted to the least memory that the oracle's replays run in (docs/validation.md), of Hugging Face's models.
-fragmentation: 0.07
+fragmentation: 0.1
 headroom: 0.08

@@ -3,9 +3,8 @@ format_version: 1
 description: Transformers with FSDP2, as TRL and axolotl run it; PyTorch's ring
 
 # zero_0 is DDP, and zero_2 is FSDP2 without resharding after forward. pass_kv is accelerate's alltoall strategy. Left
-# out: its allgather strategy, which still runs a kernel for each block; Ulysses, which is DeepSpeed's; tensor and expert
-# parallelism, which load the model another way.
-features: [ring, zigzag, pass_kv, zero_0, zero_2, zero_3, full_recompute, chunked_loss, offload]
+# out: Ulysses, which is DeepSpeed's; tensor and expert parallelism, which load the model another way.
+features: [ring, zigzag, pass_kv, all_gather, zero_0, zero_2, zero_3, full_recompute, chunked_loss, offload]
 
 refusals:
   # Transformers' supports_context_parallel and trainer.py, and TRL's sft_trainer.py.
@@ -36,8 +35,9 @@ refusals:
     unless: [offload_optimizer]
     because: FSDP offloads the optimizer and the parameters only together
   offload_without_fsdp:
-    when: [zero_0, offload_parameters]
-    because: offloading the parameters needs ZeRO 2 or 3
+    when: [offload_parameters]
+    any: [zero_0, one_gpu]
+    because: offloading the parameters needs FSDP2, and so ZeRO 2 or 3 on several GPUs
   offloaded_activations:
     when: [offload_checkpoints]
     unless: [full_recompute]
@@ -47,6 +47,9 @@ caveats:
   fp32_positions:
     when: [beyond_fp32_positions]
     because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first
+  gathered_ring:
+    when: [all_gather]
+    because: its all-gather still runs a kernel and a merge for each block, which is timed as one kernel
 
 attention_kernel: fa2          # scaled_dot_product_attention's flash back end
 zero: 3
@@ -80,5 +83,5 @@ routing_stall: 0.3ms           # reading back the experts' token counts before t
 runtime_reserve: 3GiB          # CUDA context, NCCL buffers, cuBLAS and cuDNN workspaces
 
 # Fitted to the least memory that the oracle's replays run in (docs/validation.md).
-fragmentation: 0.07
+fragmentation: 0.1
 headroom: 0.08

@@ -171,6 +171,6 @@ routing_stall: 0.3ms           # reading back the experts' token counts before t
 runtime_reserve: 3GiB          # CUDA context, NCCL buffers, cuBLAS and cuDNN workspaces
 
 # Fitted to the least memory that the oracle's replays run in (docs/validation.md).
-fragmentation: 0.05
-largest_tensor_fragmentation: 0.55
+fragmentation: 0.01
+largest_tensor_fragmentation: 0.6
 headroom: 0.08

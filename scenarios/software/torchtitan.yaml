@@ -94,7 +94,7 @@ reshard_after_forward: true    # the default without a pipeline
 pipeline_keeps_weights: true   # with one it never reshards, and reduces after the last micro-batch
 gathers_from_master: true      # FSDP2 keeps fp32 shards, and param_dtype applies to the gathered copy
 regathers_inputs: false        # autograd saves the gathered input, and DTensor's collectives block
-fp8_gathers: true              # enable_fsdp_float8_all_gather, and torchao's tensor-parallel styles
+fp8_gathers: false             # its fp8 recipes scale by row, and gather 16-bit weights
 fused_accumulation: false      # autograd adds each gradient in a kernel of its own
 recomputes_last_product: false # the compiler drops what backward does not need
 
@@ -111,6 +111,6 @@ routing_stall: 0.3ms           # reading back the experts' token counts before t
 runtime_reserve: 3GiB          # CUDA context, NCCL buffers, cuBLAS and cuDNN workspaces
 
 # Fitted to the least memory that the oracle's replays run in (docs/validation.md).
-fragmentation: 0.07
-largest_tensor_fragmentation: 0.3
+fragmentation: 0.13
+largest_tensor_fragmentation: 0.2
 headroom: 0.08

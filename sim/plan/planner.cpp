@@ -279,11 +279,8 @@ Plan make_plan(const Scenario& scenario, const PlanRequest& request, const Runti
 }
 
 Prediction predict_scenario(const Scenario& scenario, const PredictionOptions& options, const Runtime& runtime) {
-  Prediction prediction =
-      scenario.pinned.layout ? predict_given(scenario, options, runtime) : predict_searched(scenario, options, runtime);
-  if (prediction.gains && may_drop_overlap(prediction.job, scenario.pinned))
-    set_longest_contexts(*prediction.gains, without_overlap(prediction.job));
-  return prediction;
+  return scenario.pinned.layout ? predict_given(scenario, options, runtime)
+                                : predict_searched(scenario, options, runtime);
 }
 
 }  // namespace ringsim

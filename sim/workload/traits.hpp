@@ -81,6 +81,7 @@ enum class Trait {
   no_causal_mask,
   beyond_fp32_positions,  // more tokens than fp32 can count
   blackwell,              // or later
+  one_gpu,
   // The layout.
   context_parallel,  // a ring or Ulysses
   two_stages,
@@ -125,6 +126,7 @@ inline constexpr auto enum_names<Trait> = std::array{"experts",
                                                      "no_causal_mask",
                                                      "beyond_fp32_positions",
                                                      "blackwell",
+                                                     "one_gpu",
                                                      "context_parallel",
                                                      "two_stages",
                                                      "uneven_middle_stages",

@@ -104,7 +104,8 @@ TEST(PartKinds, OpsKeepTheirRoleShapeAndTensors) {
                                           {OpRole::ffn_up, 4096, 2 * 7168},
                                           {OpRole::ffn_down, 7168, 4096}}));
   EXPECT_EQ(attention_saves, (decltype(attention_saves){{"Q", 2 * 1024 * 16 * 128},
-                                                        {"K and V", 2 * 1024 * 8 * 128},
+                                                        {"K", 2 * 1024 * 4 * 128},
+                                                        {"V", 2 * 1024 * 4 * 128},
                                                         {"output", 2 * 1024 * 16 * 128},
                                                         {"log-sum-exp", 4 * 1024 * 16}}));
 }

@@ -73,8 +73,13 @@ TEST(Trace, OfAPipelineEndsWithTheStepAndItsMemoryRisesByWhatIsKept) {
   // The first of four stages has four micro-batches in flight, and each of its eight layers keeps its 16-bit input.
   ASSERT_EQ(result["fullest_stage"], 0);
   const double kept_bytes = 4.0 * 8 * 2 * (32'768 / 2.0) * (4096 / 2.0);
-  EXPECT_NEAR(std::ranges::max(trace.memory_bytes) - trace.memory_bytes.front(), kept_bytes, 0.01 * kept_bytes);
-  EXPECT_EQ(trace.memory_bytes.back(), trace.memory_bytes.front());
+  const double resting_bytes = trace.memory_bytes.back();
+  const auto rests_with_all_kept = [&](double bytes) { return std::abs(bytes - resting_bytes - kept_bytes) < 1; };
+  EXPECT_TRUE(std::ranges::any_of(trace.memory_bytes, rests_with_all_kept));
+  // The peak comes later, with the first layer that is recomputed on top of them.
+  const auto peak = std::ranges::max_element(trace.memory_bytes);
+  EXPECT_GT(*peak, resting_bytes + kept_bytes);
+  EXPECT_LT(std::ranges::find_if(trace.memory_bytes, rests_with_all_kept), peak);
 }
 
 TEST(Trace, StaysSmallForALongRingAndForManyMicroBatches) {

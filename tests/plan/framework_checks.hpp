@@ -159,7 +159,7 @@ class FrameworkChecks {
     require(layout_.expert == 1 && !software_.blockwise_ffn);
     require(software_.zero > 0 || !offloads(software_, Offload::parameters));
     if (cp_ == 1) return;
-    require(layout_.tokens == TokenLayout::zigzag && partition_.exchange == Exchange::pass_kv);
+    require(layout_.tokens == TokenLayout::zigzag && partition_.exchange != Exchange::pass_q);
     require(!is_packed_ && partition_.mask == Mask::causal);
     const int dp_shard = shards_ / cp_;
     require(dp_shard > 1 || partition_.data == 1);
@@ -172,7 +172,8 @@ class FrameworkChecks {
       require(attention.kv_heads % cp_ == 0 || cp_ % attention.kv_heads == 0);
       require(cp_ == 1 || !attention.latent);
     }
-    require(layout_.expert == 1 || software_.zero < 3 || cp_ == 1);
+    require(layout_.expert == 1 || cp_ == 1);
+    for (const Moe& moe : parts<Moe>()) require(!software_.blockwise_ffn && (layout_.expert == 1 || !moe.bias));
     require(software_.zero == 0 || shards_ == job_.gpus);
     require(!offloads(software_, Offload::optimizer) || software_.zero > 0);
     require(!offloads(software_, Offload::parameters) || software_.zero == 3);

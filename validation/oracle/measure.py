@@ -57,10 +57,14 @@ def measure_stage(framework: str, job: Job, stage: int) -> tuple[dict[str, Any],
 
 
 def measure(framework: str, case: dict[str, Any], details_folder: Path | None) -> dict[str, Any]:
-    """The case with the figures of its fuller end stage: the first holds the most micro-batches, the last the loss."""
+    """The case with the figures of its fullest stage.
+
+    The first holds the most micro-batches, the last the loss, and one between them may have the most layers.
+    """
     job = read_job(case["scenario"])
     stages = {}
-    for stage in sorted({0, job.pipeline - 1}):
+    layers = [sum((job.stage_layers or [])[stage :: job.pipeline]) for stage in range(job.pipeline)]
+    for stage in sorted({0, layers.index(max(layers)), job.pipeline - 1}):
         # A process can join one world only, and drivers patch their frameworks.
         stages[stage], details = in_fork(measure_stage, framework, job, stage)
         if details_folder:

@@ -13,7 +13,8 @@ set:
   cluster: {base: dgx-h100, gpu: {base: h100, peak_flops: 800TFLOP/s, memory: 96GB, memory_bandwidth: 2.4TB/s}}
   workload.context: 8K
   layout.ring: 1
-  software: {base: torchtitan, modules: torchtitan_0_2, attention_kernel: fa2, zero: 3, chunked_loss: false}
+  software: {base: torchtitan, modules: torchtitan_0_2, fp8_gathers: true,
+             attention_kernel: fa2, zero: 3, chunked_loss: false}
 tables:
   - title: Tables 1 and 3
     set:

@@ -71,6 +71,10 @@ class LayoutLister {
       for (const auto& [exchange, sent] : exchange_features) {
         if (job_.layout.exchange ? exchange != job_.layout.exchange : !offers(software, sent)) continue;
         if (exchange == Exchange::pass_q && runs_backward(workload)) continue;
+        // PyTorch's own all-gather still runs a ring's kernels, so it only holds more.
+        if (exchange == Exchange::all_gather && !job_.layout.exchange && software.modules == Modules::transformers &&
+            software.sharding == Sharding::fsdp2)
+          continue;
         layout.exchange = exchange;
         variants.push_back(layout);
         if (exchange != Exchange::pass_kv || !offers(software, Feature::double_ring) || node_ranks == 1 ||
@@ -157,7 +161,7 @@ std::vector<std::vector<Choices>> candidate_choices(const Job& job, const Pinned
   const Software& software = job.software;
   const bool trains = job.workload.kind == WorkloadKind::train;
   const auto switches = [&](bool is_pinned, bool value, Feature feature) {
-    return is_pinned || !trains || value || !offers(software, feature) ? std::vector{value} : std::vector{false, true};
+    return is_pinned || !trains || !offers(software, feature) ? std::vector{value} : std::vector{false, true};
   };
   std::vector<Recompute> recomputes{pinned.recompute || !trains ? software.recompute : Recompute::none};
   for (const auto& [recompute, feature] : recompute_features) {

@@ -53,12 +53,6 @@ bool uses_links(const BlockTimes& times, const Topology& topology, bool scale_up
 
 }  // namespace
 
-void set_longest_contexts(Gains& gains, Job job) {
-  gains.longest_context = longest_context_in_layout(job);
-  job.cluster.gpu.memory_bytes *= 2;
-  gains.longest_context_with_twice_the_memory = longest_context_in_layout(job);
-}
-
 Gains gains_of(const Job& job, const BlockTimes& times, double recurrence_s, const Machine& machine) {
   const auto gain_of = [&](const BlockTimes* same_links, auto change) {
     Job changed = job;
@@ -88,7 +82,8 @@ Gains gains_of(const Job& job, const BlockTimes& times, double recurrence_s, con
     const double now_s = recomputes_alike(now.software, job.software) ? recurrence_s : recurrence_seconds(now, &times);
     gains.memory = now_s / recurrence_seconds(then, &times);
   }
-  set_longest_contexts(gains, job);
+  gains.longest_context = longest_context_in_layout(job);
+  gains.longest_context_with_twice_the_memory = longest_context_in_layout(roomy);
   return gains;
 }
 

@@ -8,7 +8,4 @@ namespace ringsim {
 /// Both sides of each ratio come from the recurrence alone; `recurrence_s` is the job's own time by it.
 Gains gains_of(const Job& job, const BlockTimes& times, double recurrence_s, const Machine& machine);
 
-/// The part of the gains that needs only memory.
-void set_longest_contexts(Gains& gains, Job job);
-
 }  // namespace ringsim

@@ -92,11 +92,8 @@ std::string chunk_pattern(const std::vector<int>& layers) {
 }
 
 void add_chunk_facts(LaunchFacts& facts, const Partition& partition) {
-  std::vector<int> layers;
-  for (const std::vector<LayerRun>& runs : partition.chunks) {
-    int& count = layers.emplace_back();
-    for (const LayerRun& run : runs) count += run.count;
-  }
+  std::vector<int> layers(partition.chunks.size());
+  for (int chunk = 0; chunk < partition.chunks.size(); ++chunk) layers[chunk] = partition.chunks.layers_of(chunk);
   set_fact(facts, "equal_chunks", std::ranges::min(layers) == std::ranges::max(layers));
   const auto is_like_second = [&](int count) { return count == layers[1]; };
   set_fact(facts, "equal_middle_chunks",

@@ -163,7 +163,7 @@ const Fields<Software>& software_fields() {
       {"step_stall", "its wait once in a training step", &S::step_stall_s, as::seconds(0, 3600)},
       {"runtime_reserve", "CUDA context, NCCL buffers and library workspaces", &S::runtime_reserve_bytes,
        as::bytes(0, 1024 * gib)},
-      {"fragmentation", "what the allocator needs beyond the tensors, as a share of those that come and go",
+      {"fragmentation", "what the allocator needs beyond the tensors, as a share of the short-lived ones",
        &S::fragmentation, as::number(0, 1)},
       {"largest_tensor_fragmentation", "and as a share of the largest of them", &S::largest_tensor_fragmentation,
        as::number(0, 4)},

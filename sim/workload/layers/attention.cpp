@@ -111,13 +111,7 @@ void add_output_projections(LayerBuilder& builder, const Attention& attention) {
                 {saved("gated heads", element_bytes * elements)});
   }
   builder.project(OpRole::output_projection, {"output"});
-  // torchtitan's selective policy keeps a reduce-scatter, where the compiler shows it one.
-  if (builder.facts.is_compiled && builder.recomputes_by_operator() && builder.own_tokens < builder.tokens) {
-    builder
-        .add(OpRole::output_projection, {},
-             {saved("reduced output", element_bytes * builder.own_tokens * builder.hidden)})
-        .repeated_from = Recompute::keep_attention;
-  }
+  builder.keep_reduction();
   if (attention.output_latent == 0) return;
   builder.norm(OpRole::latent_norm, builder.own_tokens * attention.output_latent);
   builder.project(OpRole::output_projection, {"output expansion"});

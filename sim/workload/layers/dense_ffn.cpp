@@ -85,7 +85,9 @@ void add_ffn_ops(const FfnUse& use, LayerBuilder& builder) {
   builder.keep(use.down_role, "input", builder.product_input_bytes() * elements);
   builder.project(use.down_role, {"down"});
   // The compiler sees that backward never reads it.
-  if (!builder.facts.is_compiled) builder.keep_product(1);
+  if (builder.facts.is_compiled) return;
+  builder.keep_product(1);
+  builder.keep_reduction();
 }
 
 }  // namespace ringsim

@@ -181,6 +181,14 @@ void LayerBuilder::keep_product(double share) {
       std::nullopt;
 }
 
+void LayerBuilder::keep_reduction() {
+  // Uncompiled, torchtitan 0.3 calls its collectives in place.
+  const bool is_seen = facts.is_compiled || context.software.modules == Modules::torchtitan_0_2;
+  if (!is_seen || !recomputes_by_operator() || sliced_ || own_tokens == tokens) return;
+  add(program_.ops.back().role, {}, {saved("reduced output", element_bytes * own_tokens * hidden)}).repeated_from =
+      Recompute::keep_attention;
+}
+
 void LayerBuilder::norm(OpRole role, double elements, const NormUse& use, std::optional<Recompute> repeated_from) {
   const double bytes = element_bytes * elements;
   const bool is_wide = facts.autocasts && !facts.is_frozen && role != OpRole::qk_norm;  // its input, and so its output

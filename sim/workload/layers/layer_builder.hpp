@@ -63,6 +63,8 @@ class LayerBuilder {
   bool recomputes_by_operator() const;
   /// Under per-operator recomputation, keeps this share of the last product's output and repeats only the rest.
   void keep_product(double share);
+  /// And the result of its reduce-scatter, where the policy sees one.
+  void keep_reduction();
 
   /// What a norm does with its input and its output.
   struct NormUse {

@@ -23,7 +23,8 @@ LayerPrograms layer_programs(const Job& job, const Partition& partition) {
     add_attention_core(builder, widest_attention(job.model));
     programs.units.push_back(builder.finish(UnitKind::layer, "attention"));
     for (LayerOp& op : programs.units.back().ops) op.repeated_from = std::nullopt;
-    programs.chunks = {{{0, 1}}};
+    programs.chunks.add_chunk();
+    programs.chunks.append({0, 1});
     return programs;
   }
   programs.units.reserve(partition.kinds.size() + 2);
@@ -41,8 +42,8 @@ LayerPrograms layer_programs(const Job& job, const Partition& partition) {
   programs.units.push_back(head.finish(UnitKind::head, "head"));
 
   programs.chunks = partition.chunks;
-  programs.chunks.front().insert(programs.chunks.front().begin(), {first_outer, 1});
-  programs.chunks.back().push_back({first_outer + 1, 1});
+  programs.chunks.prepend({first_outer, 1});
+  programs.chunks.append({first_outer + 1, 1});
   return programs;
 }
 

@@ -120,8 +120,8 @@ struct LayerProgram {
 };
 
 struct LayerPrograms {
-  std::vector<LayerProgram> units;            // the partition's kinds of layer, then the embedding and the head
-  std::vector<std::vector<LayerRun>> chunks;  // with the embedding and the head
+  std::vector<LayerProgram> units;  // the partition's kinds of layer, then the embedding and the head
+  ChunkRuns chunks;                 // with the embedding and the head
 };
 
 LayerPrograms layer_programs(const Job& job, const Partition& partition);

@@ -40,6 +40,7 @@ void add_workload_traits(Traits& traits, const Job& job) {
   const GpuProduct* gpu = job.cluster.gpu.product.get();
   mark(traits, Trait::packed_documents,
        !is_padded(workload) && (workload.documents.size() > 1 || !workload.document_samples.empty()));
+  mark(traits, Trait::one_gpu, job.gpus == 1);
   mark(traits, Trait::no_causal_mask, workload.mask.value_or(job.model.mask) != Mask::causal);
   mark(traits, Trait::beyond_fp32_positions, workload.context > std::int64_t{1} << std::numeric_limits<float>::digits);
   mark(traits, Trait::blackwell, gpu != nullptr && gpu->id.compute_capability >= blackwell_capability);

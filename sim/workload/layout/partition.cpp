@@ -92,13 +92,13 @@ void split_layers(const Job& job, std::vector<LayerRun> runs, Partition& partiti
   const std::vector<int> sizes =
       layout.stage_layers.empty() ? even_stage_layers(job.model.layers.size(), layout.pipeline * layout.virtual_stages)
                                   : layout.stage_layers;
-  partition.chunks.reserve(sizes.size());
+  partition.chunks.reserve(sizes.size(), sizes.size() + runs.size());
   auto run = runs.begin();
   for (int left : sizes) {
-    std::vector<LayerRun>& chunk = partition.chunks.emplace_back();
+    partition.chunks.add_chunk();
     while (left > 0) {
       const int taken = std::min(left, run->count);
-      chunk.push_back({run->kind, taken});
+      partition.chunks.append({run->kind, taken});
       left -= taken;
       run->count -= taken;
       if (run->count == 0) ++run;

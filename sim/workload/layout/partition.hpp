@@ -7,6 +7,7 @@
 #include "sim/schedule/attention_schedule.hpp"
 #include "sim/workload/job.hpp"
 #include "sim/workload/layers/layer_context.hpp"
+#include "sim/workload/layout/chunk_runs.hpp"
 #include "sim/workload/pipeline/pipeline_schedule.hpp"
 
 namespace ringsim {
@@ -19,14 +20,6 @@ inline constexpr int max_prefill_pieces = 4096;
 inline constexpr int sampled_replicas = 16;
 /// Later micro-batches repeat the earlier ones' draws once a step has this many.
 inline constexpr int sampled_sequences = 64;
-
-/// Consecutive layers of one kind.
-struct LayerRun {
-  int kind = 0;
-  int count = 0;
-
-  bool operator==(const LayerRun&) const = default;
-};
 
 /// A model's layers by kind. It points into the model.
 struct LayerRuns {
@@ -58,7 +51,7 @@ struct Partition {
   std::vector<std::int64_t> padded_lengths;
 
   std::vector<const Layer*> kinds;  // the distinct layers
-  std::vector<std::vector<LayerRun>> chunks;
+  ChunkRuns chunks;
   PipelineSchedule schedule;
 };
 

@@ -24,17 +24,23 @@ double expert_padding(const LayerContext& context, const Partition& partition, i
   return 1;
 }
 
+/// torchtitan's chunked loss frees the head, with which the final norm is gathered, in the middle of their passes. It
+/// does that and reduces the head in every micro-batch, even of a pipeline.
+bool is_resharded_by_loss(const Software& software, UnitKind unit) {
+  return software.modules == Modules::torchtitan && software.chunked_loss && unit == UnitKind::head &&
+         software.zero >= 2;
+}
+
 /// The times that a pass of each micro-batch gathers the unit's weights. 0 in forward: they are gathered once a step.
 int gathers_in_pass(const Job& job, UnitKind unit, Pass pass) {
   const Software& software = job.software;
   const bool is_fsdp2 = software.sharding == Sharding::fsdp2 && !software.ideal;
+  if (is_resharded_by_loss(software, unit)) return pass == Pass::backward && !stays_unsharded(job) ? 2 : 1;
   // FSDP2 frees the weights after every backward pass, so what stands for its ZeRO 2 gathers for each micro-batch too.
   if (software.zero < (is_fsdp2 ? 2 : 3) || stays_unsharded(job)) return 0;
   // Megatron's FSDP units are its layers. The other weights stay whole.
   if (software.modules == Modules::transformer_engine && !software.ideal && unit != UnitKind::layer) return 0;
   if (pass == Pass::forward) return 1;
-  // torchtitan's chunked loss frees the head, with which the final norm is gathered, in the middle of their passes.
-  if (software.modules == Modules::torchtitan && software.chunked_loss && unit == UnitKind::head) return 2;
   // FSDP2 keeps the head, whose backward pass comes straight after its forward pass. A tied table is the head's.
   const bool is_heads = unit == UnitKind::head || (unit == UnitKind::embedding && job.model.tied_embeddings);
   return software.zero == 3 && software.reshard_after_forward && !(is_fsdp2 && is_heads) ? 1 : 0;
@@ -74,7 +80,7 @@ WeightTraffic weight_traffic(const Job& job, const std::array<WeightShard, 2>& s
   };
   const bool once = stays_unsharded(job);
   const int gathers = gathers_in_pass(job, unit, pass);
-  const bool reduces_each_pass = software.zero >= 2 && !once;
+  const bool reduces_each_pass = software.zero >= 2 && (!once || is_resharded_by_loss(software, unit));
   const bool is_fsdp2 = software.sharding == Sharding::fsdp2 && software.zero >= 2 && !software.ideal;
   // Under ZeRO 0 accelerate runs DistributedDataParallel, which reduces the gradients of fp32 weights as they are.
   const bool is_ddp =
@@ -86,7 +92,7 @@ WeightTraffic weight_traffic(const Job& job, const std::array<WeightShard, 2>& s
       add(traffic.every_pass, "gather weights", gather, shard.gathered_bytes);
     if (pass == Pass::forward) {
       const double changed_bytes = software.zero == 3 ? shard.gathered_bytes : element_bytes * shard.trained_parameters;
-      if (gathers == 0) add(traffic.once_a_step, "gather weights", gather, changed_bytes);
+      if (gathers == 0 || once) add(traffic.once_a_step, "gather weights", gather, changed_bytes);
       continue;
     }
     const double gradient_bytes = widening * shard.gradient_bytes;

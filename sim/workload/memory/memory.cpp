@@ -94,14 +94,16 @@ double stage_host_bytes(const StepTensors& step, int stage) {
        .one_checkpoint_bytes = step.stream_bytes()});
 }
 
-double fragmentation_bytes(const StepTensors& step, int stage, double passing_bytes) {
+double fragmentation_bytes(const StepTensors& step, int stage, const ItemBytes& passing) {
   const Software& software = step.job.software;
   if (software.expandable_segments) return 0;
   double largest_bytes = 0;
   step.for_each_run(stage, [&](const LayerRun& run) {
     largest_bytes = std::max(largest_bytes, step.units[run.kind].program->largest_tensor_bytes);
   });
-  return software.fragmentation * passing_bytes + software.largest_tensor_fragmentation * largest_bytes;
+  // Every layer saves tensors of the same sizes, which fill each other's blocks exactly.
+  const double short_lived_bytes = passing.total - passing.items[static_cast<int>(MemoryItem::activations)];
+  return software.fragmentation * short_lived_bytes + software.largest_tensor_fragmentation * largest_bytes;
 }
 
 /// One GPU that trains alone has none of NCCL's buffers, which are about two thirds of the runtime's reserve.
@@ -118,7 +120,7 @@ Memory stage_memory(const StepTensors& step, int stage, const ItemBytes& passing
   Memory memory{.item_bytes = all.items, .stage = stage};
   for (double& bytes : memory.item_bytes) bytes = std::round(bytes);  // sums and differences leave dust
   memory.sequence_bytes = step.sum(stage, [](const StepTensors::Unit& unit) { return unit.cache_bytes; });
-  memory.fragmentation_bytes = fragmentation_bytes(step, stage, passing.total);
+  memory.fragmentation_bytes = fragmentation_bytes(step, stage, passing);
   memory.overlap_buffer_bytes = overlap_buffer_bytes(job, step.partition);
   memory.limit_bytes = job.cluster.gpu.memory_bytes * software.memory_fraction;
   // An engine's fraction bounds its tensors. The CUDA context and the graphs lie in the rest of the memory.
@@ -132,9 +134,8 @@ double least_kept_bytes(const Job& job, const Partition& partition) {
   if (job.workload.kind != WorkloadKind::train || offloads(job.software, Offload::checkpoints)) return 0;
   const PipelineSchedule& schedule = partition.schedule;
   double layers = 0;
-  for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
-    for (const LayerRun& run : partition.chunks[schedule.chunk_at(0, turn)]) layers += run.count;
-  }
+  for (int turn = 0; turn < schedule.virtual_stages(); ++turn)
+    layers += partition.chunks.layers_of(schedule.chunk_at(0, turn));
   return std::min(schedule.micro_batches(), schedule.stages()) * layers * stream_bytes(job, partition);
 }
 

@@ -52,7 +52,8 @@ bool StageRises::holds_no_more_than_the_one_before(int stage) const {
   if (stage == 0) return false;
   for (int turn = 0; turn < schedule_.virtual_stages(); ++turn) {
     const auto& chunks = step_.programs.chunks;
-    if (chunks[schedule_.chunk_at(stage, turn)] != chunks[schedule_.chunk_at(stage - 1, turn)]) return false;
+    if (!std::ranges::equal(chunks[schedule_.chunk_at(stage, turn)], chunks[schedule_.chunk_at(stage - 1, turn)]))
+      return false;
   }
   return true;
 }
@@ -75,8 +76,8 @@ ItemBytes StageRises::peak(int stage) {
 
 int StageRises::index_of(int chunk) {
   const auto& all = step_.programs.chunks;
-  const auto same =
-      std::ranges::find_if(chunks_, [&](const ChunkRises& other) { return all[other.chunk] == all[chunk]; });
+  const auto same = std::ranges::find_if(
+      chunks_, [&](const ChunkRises& other) { return std::ranges::equal(all[other.chunk], all[chunk]); });
   if (same != chunks_.end()) return same - chunks_.begin();
   ChunkRises& rises = chunks_.emplace_back(ChunkRises{chunk});
   Ledger ledger(units_);

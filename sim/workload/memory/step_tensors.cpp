@@ -29,9 +29,15 @@ double pipeline_buffer_bytes(const StepTensors& step) {
 StepTensors::StepTensors(const Job& of_job, const Partition& of_partition)
     : job(of_job), partition(of_partition), programs(layer_programs(job, partition)) {
   const bool offloads_kept = job.workload.kind == WorkloadKind::train && offloads(job.software, Offload::checkpoints);
+  double layers_bytes = 0;
+  for_each_run(0, [&](const LayerRun& run) {
+    const LayerProgram& program = programs.units[run.kind];
+    if (program.kind == UnitKind::layer)
+      layers_bytes += run.count * element_bytes * (program.weights.dense.all + program.weights.expert.all);
+  });
   units.reserve(programs.units.size());
   for (const LayerProgram& program : programs.units) {
-    Unit unit{&program, unit_state(job, partition, program)};
+    Unit unit{&program, unit_state(job, partition, program, layers_bytes)};
     if (is_inference(job.workload.kind) && units.size() < partition.kinds.size())
       unit.cache_bytes = sequence_cache_bytes(job, *partition.kinds[units.size()]);
     if (offloads_kept && program.kind == UnitKind::layer)
@@ -75,7 +81,7 @@ Allocation StepTensors::update_temporaries(int stage) const {
 PipelineSchedule StepTensors::short_schedule() const {
   // A period fills the pipeline, the next makes every gradient, and in an interleaved one they overlap.
   const PipelineSchedule& schedule = partition.schedule;
-  const int enough = schedule.has_backward() ? (schedule.virtual_stages() > 1 ? 4 : 2) * schedule.period() : 1;
+  const int enough = schedule.has_backward() ? (schedule.virtual_stages() > 1 ? 3 : 2) * schedule.period() : 1;
   return schedule.with_micro_batches(std::min(schedule.micro_batches(), enough));
 }
 

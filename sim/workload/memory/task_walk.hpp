@@ -44,7 +44,7 @@ class TaskWalk {
 
   /// `is_first`: the chunk has run no task of this kind in the step.
   void walk(int chunk, TaskKind kind, bool is_first) {
-    const std::vector<LayerRun>& runs = step_.programs.chunks[chunk];
+    const std::span<const LayerRun> runs = step_.programs.chunks[chunk];
     const int count = runs.size();
     const bool is_forward = kind == TaskKind::forward;
     is_first_ = is_first;
@@ -125,7 +125,7 @@ class TaskWalk {
     }
     const bool gathers_next = next >= 0 && step_.units[next].state.reshard == Reshard::after_each_pass;
     const double next_buffer_bytes = gathers_next ? step_.units[next].state.gather_buffer : 0;
-    hold_gather_buffer(is_head ? 0 : next_buffer_bytes);  // the loss runs before any unit's hook
+    hold_gather_buffer(state.gathers_next_late ? 0 : next_buffer_bytes);
 
     // Of the next layer's checkpoint, if that is prefetched.
     const Allocation reloaded{"next checkpoint", step_.job.software.overlap_offload ? own.offloaded_bytes : 0};
@@ -137,7 +137,7 @@ class TaskWalk {
     ledger_.run(unit, PassPart::backward);
     ledger_.free(prefetched(state));
     ledger_.free(reloaded);
-    if (is_head) hold_gather_buffer(next_buffer_bytes);
+    if (state.gathers_next_late) hold_gather_buffer(next_buffer_bytes);
     if (state.reshard != Reshard::after_the_step) ledger_.free(gathered(state));
     reduce(unit, fills_early);
   }

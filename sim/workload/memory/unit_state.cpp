@@ -16,6 +16,9 @@ constexpr double fp32_bytes = 4;
 /// half as many weights ahead (megatron_fsdp.py, suggested_communication_unit_size).
 constexpr double megatron_queue_parameters = 1e9;
 
+/// For each of QLoRA's weights: a byte for 64 of them, and fp32 for 256 of those. FSDP2 does not shard them.
+constexpr double bitsandbytes_scale_bytes = (1 + 4.0 / 256) / 64;
+
 // Defaults of DeepSpeed's zero/config.py.
 constexpr double deepspeed_live_parameters = 1e9;
 constexpr double deepspeed_bucket_parameters = 5e8;
@@ -27,11 +30,11 @@ bool runs_fsdp2(const Job& job) {
 }
 
 /// The 16-bit weights that a rank stores, where they are not cast from the optimizer's fp32 ones.
-double stored_weight_bytes(const Software& software, const WeightShard& shard, bool is_cast) {
+double stored_weight_bytes(const Software& software, const WeightShard& shard, bool is_cast, bool trains) {
   if (!is_cast) return shard.weight_bytes;
   const double frozen_bytes = shard.weight_bytes - element_bytes * shard.trained_parameters;
   // torchtitan keeps even frozen weights in fp32.
-  const bool is_wide = software.modules != Modules::transformers && software.weight_bits.value_or(16) == 16;
+  const bool is_wide = trains && software.modules != Modules::transformers && software.weight_bits.value_or(16) == 16;
   return is_wide ? 2 * frozen_bytes : frozen_bytes;
 }
 
@@ -40,7 +43,7 @@ void add_fsdp2_shard(UnitState& state, const Job& job, const WeightShard& shard,
   const double shards = shard.shards.size;
   const double master_gradients =
       software.gathers_from_master ? fp32_bytes * shard.trained_parameters : shard.gradient_bytes;
-  state.weight_shard += stored_weight_bytes(software, shard, software.gathers_from_master) / shards;
+  state.weight_shard += stored_weight_bytes(software, shard, software.gathers_from_master, true) / shards;
   if (!offloads(software, Offload::optimizer)) state.gradient_shard += master_gradients / shards;
   if (autocasts) {
     // Only the casts of trained weights are made, and DistributedDataParallel has a bucket for every gradient.
@@ -59,7 +62,8 @@ void add_flat_shard(UnitState& state, const Job& job, const WeightShard& shard) 
   const double shards = shard.shards.size;
   const bool offloads_optimizer = offloads(software, Offload::optimizer);
   const bool is_gathered = offloads(software, Offload::parameters) || (software.zero == 3 && shards > 1);
-  state.weight_shard += stored_weight_bytes(software, shard, is_gathered && software.gathers_from_master) /
+  state.weight_shard += stored_weight_bytes(software, shard, is_gathered && software.gathers_from_master,
+                                            job.workload.kind == WorkloadKind::train) /
                         (software.zero == 3 ? shards : 1);
   if (!offloads_optimizer || software.zero < 2)
     state.gradients += shard.gradient_bytes / (software.zero >= 2 ? shards : 1);
@@ -89,38 +93,49 @@ Reshard reshard_of(const Job& job, UnitKind kind, bool autocasts) {
 }
 
 /// How far the gathers run ahead of a unit, and its reductions behind it.
-void add_flat_windows(UnitState& state, const Job& job, UnitKind kind) {
+void add_flat_windows(UnitState& state, const Job& job, const LayerProgram& program, double layers_bytes) {
   const Software& software = job.software;
-  const double layers = std::ceil(1.0 * job.model.layers.size() / job.layout.pipeline);
+  const UnitKind kind = program.kind;
   const bool prefetches = software.overlap_data && state.gathered > 0 && state.reshard == Reshard::after_each_pass;
   state.fills_bucket = true;
   if (software.ideal || job.workload.kind != WorkloadKind::train) {
     state.prefetched = prefetches && kind == UnitKind::layer ? state.gathered : 0;
   } else if (software.sharding == Sharding::deepspeed) {
-    // It gathers matrix by matrix, and keeps those that it will soon need again.
-    const double live_bytes = element_bytes * deepspeed_live_parameters;
-    if (kind == UnitKind::layer) state.gathered = std::min(layers * state.gathered, live_bytes);
+    // It gathers matrix by matrix, and keeps those that it will soon need again. A layer's experts are one module.
+    const double live_bytes = std::min(element_bytes * deepspeed_live_parameters, layers_bytes);
+    if (kind == UnitKind::layer && state.gathered > 0)
+      state.gathered = std::max(live_bytes, element_bytes * program.weights.expert.all);
     if (kind == UnitKind::embedding && job.model.tied_embeddings) state.reshard = Reshard::after_backward;
     if (kind == UnitKind::head && software.zero == 3 && job.gpus > 1) state.prefetched = live_bytes;
   } else {
     // The embedding and the head are in no unit, and stay gathered.
     if (kind != UnitKind::layer && state.gathered > 0) state.reshard = Reshard::after_the_step;
-    if (prefetches && kind == UnitKind::head) state.prefetched = element_bytes * megatron_queue_parameters / 2;
+    if (prefetches && kind == UnitKind::head)
+      state.prefetched = std::min(element_bytes * megatron_queue_parameters / 2, layers_bytes);
     if (prefetches && kind == UnitKind::layer) {
       const double ahead = std::ceil(element_bytes * megatron_queue_parameters / 2 / state.gathered);
-      state.prefetched = std::min(ahead, layers - 1) * state.gathered;
+      state.prefetched = std::min(ahead * state.gathered, std::max(layers_bytes - state.gathered, 0.0));
     }
     const double queue_bytes = megatron_queue_parameters * software.gradient_bits / 8;
     state.queue = software.overlap_data ? std::max(queue_bytes, 1.99 * state.bucket) : 0;
   }
 }
 
+void adjust_for_loss(UnitState& head, const Job& job, const ModuleFacts& facts) {
+  const bool is_trls = job.software.chunked_loss && facts.is_transformers;
+  head.gathers_next_late = !is_trls;
+  // Under peft, TRL's chunked loss fetches the head's weights itself. torchtitan's reduces their gradients itself.
+  if (is_trls && facts.is_frozen) head.gather_buffer = 0;
+  if (job.software.chunked_loss && facts.is_torchtitan) head.bucket = 0;
+}
+
 }  // namespace
 
-UnitState unit_state(const Job& job, const Partition& partition, const LayerProgram& program) {
+UnitState unit_state(const Job& job, const Partition& partition, const LayerProgram& program, double layers_bytes) {
   const Software& software = job.software;
   const bool is_fsdp2 = runs_fsdp2(job);
-  const bool autocasts = ModuleFacts(job, partition).autocasts;
+  const ModuleFacts facts(job, partition);
+  const bool autocasts = facts.autocasts;
   UnitState state{.reshard = reshard_of(job, program.kind, autocasts)};
   for (const WeightShard& shard :
        weight_shards(job, partition, Placement(job.layout, partition.data), program.weights)) {
@@ -136,11 +151,12 @@ UnitState unit_state(const Job& job, const Partition& partition, const LayerProg
     const double cast_bytes = program.weights.dense.low_precision + program.weights.expert.low_precision;
     (state.gathered > 0 ? state.gathered : state.weights) += cast_bytes;
   }
-  // torchtitan's chunked loss reduces the head itself.
-  if (program.kind == UnitKind::head && software.chunked_loss && ModuleFacts(job, partition).is_torchtitan)
-    state.bucket = 0;
+  if (program.kind == UnitKind::head) adjust_for_loss(state, job, facts);
+  if (is_fsdp2 && facts.is_transformers && facts.is_frozen && software.weight_bits == 4 && !autocasts)
+    state.weights +=
+        bitsandbytes_scale_bytes * (program.weights.dense.low_precision + program.weights.expert.low_precision);
   if (!is_fsdp2) {
-    add_flat_windows(state, job, program.kind);
+    add_flat_windows(state, job, program, layers_bytes);
   } else if (job.model.tied_embeddings && job.layout.pipeline == 1 && program.kind != UnitKind::layer &&
              software.lora_rank == 0) {
     state.lent_gradient = element_bytes * job.model.hidden * ceil_div(job.model.vocab, job.layout.tensor);

@@ -21,10 +21,11 @@ struct UnitState {
   double prefetched = 0;     // of the units that run next, where they are gathered in place
 
   // Around each backward pass.
-  double bucket = 0;          // whole gradients, laid flat, until their reduction is waited for
-  bool fills_bucket = false;  // as they are made, rather than after the pass
-  double queue = 0;           // of earlier buckets, the most that are left under way
-  double lent_gradient = 0;   // of a tied table, from the head's backward pass to the embedding's
+  bool gathers_next_late = false;  // after the pass, since a plain loss runs before any unit's hook
+  double bucket = 0;               // whole gradients, laid flat, until their reduction is waited for
+  bool fills_bucket = false;       // as they are made, rather than after the pass
+  double queue = 0;                // of earlier buckets, the most that are left under way
+  double lent_gradient = 0;        // of a tied table, from the head's backward pass to the embedding's
 
   // From the step's first backward pass to its update.
   double gradient_shard = 0;
@@ -34,7 +35,8 @@ struct UnitState {
   double trained_shard = 0;  // parameters that this GPU's optimizer updates
 };
 
-UnitState unit_state(const Job& job, const Partition& partition, const LayerProgram& program);
+/// `layers_bytes`: the whole weights of a stage's layers, which bound how many can be gathered ahead.
+UnitState unit_state(const Job& job, const Partition& partition, const LayerProgram& program, double layers_bytes);
 
 /// What the sharding code holds all through a step, whatever its units.
 double reduction_bucket_bytes(const Job& job, double trained_parameters);

@@ -29,6 +29,13 @@ bool passes_gathered_gradients(const Software& software, const AttentionScheme& 
          software.modules != Modules::torchtitan && software.sharding == Sharding::fsdp2;
 }
 
+/// With Ulysses around a ring, Transformer Engine saves the output as it returned it, and sends it back with its
+/// gradient.
+bool sends_output_again(const Software& software, const AttentionScheme& scheme) {
+  return software.modules == Modules::transformer_engine && !software.ideal && scheme.sequence.ranks > 1 &&
+         software.keeps_ring_blocks;
+}
+
 Instruction gradient_hop() { return {Action::shift, {{Tensor::dkv}}, {}, {0, 1}}; }
 
 /// Turns cached and visiting latents into K and V, and in backward also their gradients into those of the latent and
@@ -83,6 +90,9 @@ void AttentionLowering::lower(BlockBuilder& builder, const Attention& attention,
       const int hops = instruction.whole ? schedule.scheme.sequence.ranks - 1 : (instruction.fresh ? 0 : 1);
       for (int hop = 0; hop < hops; ++hop) lower_transfer(builder, attention, schedule.scheme, gradient_hop(), {});
     }
+    if (action == Action::scatter_heads && pass == Pass::backward &&
+        sends_output_again(context_.software, schedule.scheme))
+      lower_transfer(builder, attention, schedule.scheme, instruction, after);
     if (!collective_of(action)) {
       operations.push_back(lower_kernel(builder, attention, schedule, instruction, after));
     } else if (action == Action::gather_kv && has_gathered_keys(context_.software, pass)) {

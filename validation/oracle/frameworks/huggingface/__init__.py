@@ -78,19 +78,17 @@ def replicate(job: Job, model: torch.nn.Module) -> torch.nn.Module:
 
 
 @contextlib.contextmanager
-def micro_batch(job: Job, mesh: DeviceMesh | None) -> Iterator[dict[str, Any]]:
+def micro_batch(job: Job, ring: DeviceMesh | None) -> Iterator[dict[str, Any]]:
     """Under context parallelism, each rank starts from whole sequences and PyTorch cuts them in place."""
     inputs = {name: torch.zeros(job.micro_batch, job.context, dtype=torch.long) for name in ("input_ids", "labels")}
-    if mesh is None or job.ring == 1:
+    if ring is None:
         yield inputs
         return
     inputs["shift_labels"] = F.pad(inputs["labels"], (0, 1), value=IGNORED_LABEL)[:, 1:].contiguous()
     inputs["position_ids"] = torch.arange(job.context).repeat(job.micro_batch, 1)
     buffers = list(inputs.values())
     set_rotate_method(ROTATE_METHODS[job.exchange or "pass_kv"])
-    with context_parallel(
-        mesh["cp"], buffers=buffers, buffer_seq_dims=[1] * len(buffers), no_restore_buffers=set(buffers)
-    ):
+    with context_parallel(ring, buffers=buffers, buffer_seq_dims=[1] * len(buffers), no_restore_buffers=set(buffers)):
         yield inputs
 
 
@@ -99,6 +97,7 @@ def trace(job: Job, stage: int, tracker: Tracker) -> None:
         raise ValueError("the huggingface driver has data and ring parallelism, and full recomputation or none")
     start_world(job.gpus)
     mesh = parallelism(job).build_device_mesh("cpu") if is_sharded(job) else None
+    ring = mesh["cp"] if mesh is not None and job.ring > 1 else None  # slicing reads values, which later are stand-ins
     kernels.skip_triton_launches()
     kernels.skip_dense_masks()
     model = build_model(job, tracker)
@@ -109,7 +108,7 @@ def trace(job: Job, stage: int, tracker: Tracker) -> None:
 
     def run_batch() -> None:
         for _ in range(job.micro_batches):
-            with micro_batch(job, mesh) as inputs:
+            with micro_batch(job, ring) as inputs:
                 backward(tracker, wrapped(**inputs, **loss_options).loss)
 
     with fake_tensors():
