@@ -125,6 +125,11 @@ caveats:
     unless: [blackwell]
     because: ZeRO 2 and 3 want the opposite CUDA_DEVICE_MAX_CONNECTIONS to tensor and context parallelism before
       Blackwell, so less may overlap than is predicted
+  packed_beyond_one_rank:  # pretrain_gpt.py
+    when: [packed_documents]
+    any: [tensor, pipeline]
+    because: its own script masks packed documents only without tensor or pipeline ranks, so this needs Megatron Bridge
+      or a get_batch of your own; without the masks the step is slower
   lora:
     when: [lora]
     because: LoRA needs Megatron Bridge, as Megatron-LM itself trains every weight

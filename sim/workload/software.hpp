@@ -145,6 +145,10 @@ struct Software {
   // sort makes from unsorted indices (8) and a second buffer of both (12).
   double sampler_bytes = 38;
 
+  /// Megatron's FSDP does not run with it.
+  bool fuses_accumulation() const {
+    return fused_accumulation && (ideal || zero < 2 || sharding != Sharding::megatron);
+  }
   bool fuses() const { return fused_elementwise || compile; }
 };
 

@@ -126,5 +126,26 @@ TEST(Launch, OtherSoftwareHasNone) {
   EXPECT_TRUE(json_output("run --model llama-3.1-8b --gpus 8 --context 8K --set software=ideal")["launch"].is_null());
 }
 
+TEST(LaunchSettings, AFileThatDescribesAnotherFrameworkIsNotTakenForMegatron) {
+  const Scratch scratch;
+  const std::string file =
+      scratch.write("ours.yaml", "features: [ulysses, zero_3, offload]\nzero: 3\nfused_elementwise: false\n").string();
+  const Outcome outcome =
+      shell("ringsim run --model gpt2 --gpus 8 --context 1K --set layout.data=8 --set software=" + file +
+            " --set 'software.offload=[optimizer, parameters]'");
+  EXPECT_THAT(outcome.out, testing::HasSubstr("Settings for DeepSpeed")) << outcome.err;
+  EXPECT_THAT(outcome.out, testing::Not(testing::HasSubstr("would refuse")));
+}
+
+TEST(LaunchSettings, TrainingWidensAQuantizedCheckpointAndQloraLeavesExpertsWide) {
+  const std::string run = "ringsim run --gpus 8 --context 4K --set layout.data=8 --set cluster=dgx-b200 --model ";
+  EXPECT_THAT(shell(run + "gpt-oss-20b --set software=huggingface").out,
+              testing::HasSubstr("Mxfp4Config(dequantize=True)"));
+  const Outcome qlora =
+      shell(run + "mixtral-8x7b --json --set 'software={base: huggingface, zero: 0, lora_rank: 16, weight_bits: 4}'");
+  const double experts_bytes = 2.0 * 32 * 8 * 3 * 4096 * 14336;
+  EXPECT_GT(nlohmann::json::parse(qlora.out)["memory"]["weights_bytes"], experts_bytes);
+}
+
 }  // namespace
 }  // namespace ringsim::test

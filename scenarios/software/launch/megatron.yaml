@@ -11,9 +11,10 @@ rules:
   - --no-create-attention-mask-in-dataloader  # a square one, which no fused kernel reads
   - --distributed-timeout-minutes {timeout_minutes}
   # Only its fine-tuning data marks where documents end, and only the first tensor rank of an end stage learns that.
-  - unless: {documents: none}
+  - {when: {documents: padded}, unmatched: "a data loader that pads each batch to its longest sample"}
+  - when: {documents: packed}
     then:
-      when: {documents: packed, micro_batch: 1, tensor: 1, pipeline: 1}
+      when: {micro_batch: 1, tensor: 1, pipeline: 1}
       then: [--sft, {unmatched: "the packed conversations and the SFTTokenizer that --sft reads"}]
       else: {unmatched: "masks for documents, which --sft gives only to single packed sequences without tensor or pipeline ranks"}
   - {unless: {lora_rank: 0}, then: {unmatched: "LoRA, which is in Megatron-Bridge"}}
@@ -119,7 +120,7 @@ rules:
       - {unless: {pattern: [F, E]}, then: --recompute-modules layernorm}
 
   # The optimizer.
-  - {when: {offload: checkpoints}, then: {unmatched: offloaded checkpoints}}
+  - {when: {offload: checkpoints}, then: "--cpu-offloading-num-layers {layers_but_one}"}  # the last is needed at once
   - {when: {offload: parameters}, then: {unmatched: offloaded parameters}}
   - when: {optimizer_state_bits: 32}
     unless: {offload: optimizer}

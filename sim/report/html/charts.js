@@ -52,6 +52,7 @@ function scaleOf(axis, values) {
   }
   const most = values.reduce((a, b) => Math.max(a, b), 0);
   if (axis.measure === "bytes" && most > 0) {
+    scale.suggestedMax = most;
     const unit = 1024 ** Math.floor(Math.log2(most) / 10);
     const step = 10 ** Math.floor(Math.log10(most / unit / 2));
     scale.ticks.stepSize = unit * step * (most / unit / step > 10 ? 2 : 1);

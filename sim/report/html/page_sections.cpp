@@ -139,7 +139,7 @@ void add_memory_chart(Page& page, const std::vector<LabelledPrediction>& cases, 
   BarChart chart{{"", Measure::bytes}};
   for (std::size_t item = 0; item < colours.size(); ++item)
     chart.parts.push_back({label_of(static_cast<MemoryItem>(item)), colours[item]});
-  chart.parts.push_back({"fragmentation and runtime", overhead_colour});
+  chart.parts.push_back({"beyond the tensors", overhead_colour});
   for (const auto& [label, prediction] : cases) {
     const Memory& memory = prediction->memory;
     chart.bars.push_back(label);

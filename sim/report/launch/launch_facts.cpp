@@ -12,6 +12,7 @@
 #include "sim/scenario/sections/software_section.hpp"
 #include "sim/workload/layers/layer_program.hpp"
 #include "sim/workload/layers/part_kind.hpp"
+#include "sim/workload/layers/weight_storage.hpp"
 
 namespace ringsim {
 namespace {
@@ -40,6 +41,10 @@ void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partit
       sinks = sinks || attention->sinks;
     }
   }
+  // The format of a checkpoint whose weights the job holds in 16 bits.
+  const Quantization& stored = job.model.quantization;
+  set_fact(facts, "dequantized", stored.weights.empty() || keeps_quantized_checkpoint(job) ? "none" : stored.method);
+  set_fact(facts, "layers_but_one", job.model.layers.size() - 1);
   set_fact(facts, "windows", windows);
   set_fact(facts, "sinks", sinks);
   set_fact(facts, "tied_embeddings", job.model.tied_embeddings);

@@ -74,6 +74,29 @@ Field<Software> shard_kv_cache_field() {
           }};
 }
 
+/// A file that describes a whole framework, but not whose code it runs, has the code and the rules of the preset that
+/// its switches point to.
+void adopt_framework(const Presets& presets, const Node& keys, Software& software) {
+  if (keys.find("features") == nullptr || keys.find("modules") != nullptr) return;
+  const auto is = [&](const char* key, bool value) {
+    const Node* node = keys.find(key);
+    return node != nullptr && as::flag().read(*node) == value;
+  };
+  const bool has_ring = std::ranges::count(enum_set<Feature>().read(keys.at("features")), Feature::ring) > 0;
+  const char* name = nullptr;
+  if (is("fused_elementwise", false)) name = has_ring ? "ring-flash-attn" : "deepspeed";
+  if (is("gathers_from_master", true)) name = "torchtitan";
+  if (is("ideal", true)) name = "ideal";
+  if (name == nullptr) return;
+  Software like = read_software(presets, Node::string(name), "");
+  software.preset = like.preset;
+  software.modules = like.modules;
+  software.sharding = like.sharding;
+  software.compile = like.compile && !is("fused_elementwise", false);
+  software.refusals = std::move(like.refusals);
+  software.caveats = std::move(like.caveats);
+}
+
 }  // namespace
 
 const Fields<Software>& software_fields() {
@@ -200,6 +223,7 @@ Software read_software(const Presets& presets, const Node& node, const std::stri
     // Turning the fused kernels off asks for plain operators, whatever fused them in the base.
     const Node* fused = tier.keys.find("fused_elementwise");
     if (fused != nullptr && !as::flag().read(*fused)) software.compile = false;
+    if (&tier == &tiers.front() && !tier.is_preset) adopt_framework(presets, tier.keys, software);
     read_fields(tier.keys, software_fields(), software);
   }
   return software;

@@ -42,7 +42,7 @@ Format<Traits> traits_format() {
             for (std::size_t bit = 0; bit < traits.size(); ++bit) {
               if (traits[bit]) listed.push_back(bit);
             }
-            return listed.empty() ? Node() : to(listed);
+            return to(listed);
           },
           bits.schema};
 }
@@ -72,7 +72,15 @@ Field<Software> trait_rules_field(std::string key, std::string help, TraitRules 
             }
             for (const Node& entry : node.entries()) {
               if (!lifts(entry)) {
-                rules[entry.name] = rule.read(entry);
+                // The keys that it leaves out stay those of the base's rule.
+                Node keys = entry;
+                if (const auto base = rules.find(entry.name); base != rules.end() && entry.is_mapping()) {
+                  const Node base_keys = rule.write(base->second);
+                  for (const Node& kept : base_keys.entries()) {
+                    if (entry.find(kept.name) == nullptr) keys.set(kept.name, kept);
+                  }
+                }
+                rules[entry.name] = rule.read(keys);
               } else if (rules.erase(entry.name) == 0) {
                 std::vector<std::string> names;
                 for (const auto& [name, other] : rules) names.push_back(name);

@@ -32,10 +32,6 @@ void add_embedding(LayerBuilder& builder) {
   if (builder.facts.trains && !builder.facts.is_frozen && !software.ideal) {
     builder.hold({"weight gradient", element_bytes * builder.weights["tokens"].elements(), Lifetime::rest_of_backward,
                   MemoryItem::gathered_weights});
-    // Where whole gradients are summed over a pipeline's micro-batches, each is first widened.
-    if (software.pipeline_keeps_weights && builder.sizes.pipeline > 1)
-      builder.hold(in_backward("fp32 weight gradient", 4 * builder.weights["tokens"].elements())
-                       .as(MemoryItem::gathered_weights));
   }
   // torchtitan makes the mask's four tables for whole sequences, and sorts one into a copy with int64 indices.
   constexpr int tables_at_once = 7;

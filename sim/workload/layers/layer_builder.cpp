@@ -64,7 +64,7 @@ void LayerBuilder::hold_weight_gradient(double elements, double copies) {
   // DeepSpeed reduces the gradients of a blockwise FFN after its last slice.
   if (software.sharding == Sharding::fsdp2 || (sliced_ && software.sharding == Sharding::deepspeed)) {
     hold({"weight gradient", copies * bytes, Lifetime::rest_of_backward, MemoryItem::gathered_weights});
-  } else if (!software.fused_accumulation || software.zero >= 2) {
+  } else if (!software.fuses_accumulation()) {
     hold(in_backward("weight gradient", copies * bytes).as(MemoryItem::gathered_weights));
   } else {
     share_buffer(bytes);  // autograd is handed a dummy, of which there is one for each shape

@@ -42,6 +42,8 @@ WeightStorage::WeightStorage(const Job& job, const Layer* layer)
     pads_experts_ = job.model.quantization.method == "mxfp4";
   } else {
     layer_bits_ = bits_with_scales(job.software.weight_bits.value_or(16));
+    // bitsandbytes replaces only linear modules, and Transformers' experts are none.
+    has_wide_experts_ = job.software.modules == Modules::transformers && job.workload.kind == WorkloadKind::train;
   }
 }
 
@@ -54,6 +56,7 @@ Storage WeightStorage::operator[](Matrix matrix) const {
   const bool is_fp8 = precision_ == DataType::fp8;
   if (is_fp8) storage.product = DataType::fp8;
   if (is_trained_) return storage;
+  if (has_wide_experts_ && (matrix == Matrix::experts_up || matrix == Matrix::experts_down)) return storage;
   storage.bits = layer_bits_.value_or(storage.bits);
   if (is_fp8 && storage.bits == 16) storage.bits = 8;
   return storage;

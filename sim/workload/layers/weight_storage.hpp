@@ -37,6 +37,7 @@ class WeightStorage {
   bool is_trained_;
   bool runs_8_bit_inputs_;
   bool pads_experts_ = false;
+  bool has_wide_experts_ = false;
 };
 
 /// Whether the job holds the weights in the checkpoint's own quantized formats.

@@ -75,7 +75,12 @@ ItemBytes StepTensors::resident_bytes(int stage) const {
 
 Allocation StepTensors::update_temporaries(int stage) const {
   const double parameters = sum(stage, [](const Unit& unit) { return unit.state.trained_shard; });
-  return {"update", update_temporary_bytes(job, parameters), MemoryItem::optimizer};
+  // Where FSDP2 reduces only a pipeline's last micro-batch, it first widens that one's gradient of the embedding.
+  const double widened_bytes = sum(stage, [&](const Unit& unit) {
+    const bool widens = unit.program->kind == UnitKind::embedding && job.software.sharding == Sharding::fsdp2;
+    return widens ? 1.5 * unit.state.whole_gradients : 0;
+  });
+  return {"update", std::max(update_temporary_bytes(job, parameters), widened_bytes), MemoryItem::optimizer};
 }
 
 PipelineSchedule StepTensors::short_schedule() const {

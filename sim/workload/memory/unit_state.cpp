@@ -153,8 +153,7 @@ UnitState unit_state(const Job& job, const Partition& partition, const LayerProg
   }
   if (program.kind == UnitKind::head) adjust_for_loss(state, job, facts);
   if (is_fsdp2 && facts.is_transformers && facts.is_frozen && software.weight_bits == 4 && !autocasts)
-    state.weights +=
-        bitsandbytes_scale_bytes * (program.weights.dense.low_precision + program.weights.expert.low_precision);
+    state.weights += bitsandbytes_scale_bytes * program.weights.dense.low_precision;
   if (!is_fsdp2) {
     add_flat_windows(state, job, program, layers_bytes);
   } else if (job.model.tied_embeddings && job.layout.pipeline == 1 && program.kind != UnitKind::layer &&

@@ -117,8 +117,8 @@ void LayerLowering::linear_backward(BlockBuilder& builder, OpRole role, const Li
     const KernelWork product = product_of(linear, linear.outputs, linear.inputs, rows, false);
     const double buffer_bytes = software.gradient_bits / 8.0 * linear.inputs * linear.outputs;
     const KernelWork accumulation = builder.timer().time(MemoryShape{2 * buffer_bytes});
-    weight_gradient = software.fused_accumulation ? lasting(std::max(product.seconds, accumulation.seconds), product)
-                                                  : product + accumulation;
+    weight_gradient = software.fuses_accumulation() ? lasting(std::max(product.seconds, accumulation.seconds), product)
+                                                    : product + accumulation;
   }
 
   if (linear.split == Split::row && software.sequence_parallel) {

@@ -16,7 +16,7 @@ rules:
       - {when: {documents: none}, unmatched: "rows of {context_split_by_cp} tokens in the dataset"}
       - when: {documents: packed}
         unmatched: rows of {context_split_by_cp} tokens in the dataset, with position_ids that restart at each document
-      - {when: {documents: padded}, unmatched: a collator that pads each batch}
+      - {when: {documents: padded}, unmatched: "a collator that pads each batch to a multiple of {context_pieces}"}
   - "    per_device_train_batch_size={micro_batch},"
   - "    gradient_accumulation_steps={micro_batches},"
   - {when: {precision: fp16}, then: "    fp16=True,", else: "    bf16=True,"}
@@ -58,8 +58,18 @@ rules:
       - model = AutoModelForCausalLM.from_pretrained(
       - "    model_name, dtype=dtype, attn_implementation=attention, quantization_config=nf4"
       - )
-      - {when: {pattern: E}, unmatched: "4-bit experts, since bitsandbytes replaces only linear modules"}
-    else: model = AutoModelForCausalLM.from_pretrained(model_name, dtype=dtype, attn_implementation=attention)
+    else:
+      when: {dequantized: [mxfp4, fp8]}
+      then:
+        - when: {dequantized: mxfp4}
+          then: [from transformers import Mxfp4Config, widened = Mxfp4Config(dequantize=True)]
+          else: [from transformers import FineGrainedFP8Config, widened = FineGrainedFP8Config(dequantize=True)]
+        - model = AutoModelForCausalLM.from_pretrained(
+        - "    model_name, dtype=dtype, attn_implementation=attention, quantization_config=widened"
+        - )
+      else:
+        - model = AutoModelForCausalLM.from_pretrained(model_name, dtype=dtype, attn_implementation=attention)
+        - {unless: {dequantized: none}, unmatched: "a 16-bit copy of the {dequantized} checkpoint"}
   - unless: {lora_rank: 0}
     then:
       - from peft import LoraConfig, get_peft_model
