@@ -88,4 +88,4 @@ runtime_reserve: 3GiB          # CUDA context, NCCL buffers, cuBLAS and cuDNN wo
 
 # Fitted to the least memory that the oracle's replays run in (docs/validation.md), of Hugging Face's models.
 fragmentation: 0.1
-headroom: 0.08
+headroom: 0.1

@@ -178,4 +178,4 @@ runtime_reserve: 3GiB          # CUDA context, NCCL buffers, cuBLAS and cuDNN wo
 # Fitted to the least memory that the oracle's replays run in (docs/validation.md).
 fragmentation: 0.01
 largest_tensor_fragmentation: 0.6
-headroom: 0.08
+headroom: 0.1

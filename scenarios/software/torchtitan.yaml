@@ -113,4 +113,4 @@ runtime_reserve: 3GiB          # CUDA context, NCCL buffers, cuBLAS and cuDNN wo
 # Fitted to the least memory that the oracle's replays run in (docs/validation.md).
 fragmentation: 0.13
 largest_tensor_fragmentation: 0.2
-headroom: 0.08
+headroom: 0.1

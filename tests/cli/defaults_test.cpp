@@ -105,7 +105,7 @@ TEST(Defaults, RunAndPlanKeepOneMargin) {
 
   const std::string longer = fmt::format("{} --context {}", file, longest * 103 / 100);
   const json tight = json_output("run " + longer);
-  EXPECT_GT(tight["needed_memory_bytes"], 0.92 * tight["available_memory_bytes"].get<double>());
+  EXPECT_GT(tight["needed_memory_bytes"], 0.9 * tight["available_memory_bytes"].get<double>());
   EXPECT_EQ(tight["verdict"], "tight");
   EXPECT_EQ(tight["fits"], true);
   EXPECT_THAT(text_output("run " + longer), StartsWith("Tight:"));

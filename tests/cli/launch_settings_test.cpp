@@ -115,7 +115,7 @@ TEST(Launch, DeepSpeedTilesTheTokensOfOneUlyssesRank) {
 
 TEST(Launch, AUsersSoftwareGetsThoseOfItsBaseAlsoOnceResolved) {
   const Scratch scratch;
-  const std::string file = scratch.write("ours.yaml", "base: torchtitan\nheadroom: 0.1\n").string();
+  const std::string file = scratch.write("ours.yaml", "base: torchtitan\nheadroom: 0.12\n").string();
   const nlohmann::json result = json_output("run --model llama-3.1-8b --gpus 8 --context 8K --set software=" + file);
   EXPECT_THAT(result["launch"]["framework"].get<std::string>(), HasSubstr("torchtitan"));
   const std::string resolved = scratch.write("resolved.yaml", result["scenario"].dump()).string();

@@ -87,8 +87,10 @@ TEST(TensorLifetimes, TheQuickPeakIsThatOfEveryTensorOfEveryMicroBatch) {
     const Memory memory = peak_memory(job, partition);
     EXPECT_NEAR(memory.tensor_bytes(), most_bytes, 1e-9 * most_bytes);
     EXPECT_GE(std::ranges::min(memory.item_bytes), 0);
-    job.cluster.gpu.memory_bytes = 1.001 * memory.needed_bytes() / (1 - job.software.headroom);
-    EXPECT_EQ(fits_with_headroom(job, partition), memory.fits_host());
+    for (const double room : {0.2, 0.999, 1.001, 5.0}) {
+      job.cluster.gpu.memory_bytes = room * memory.needed_bytes() / (1 - job.software.headroom);
+      EXPECT_EQ(fits_with_headroom(job, partition), room > 1 && memory.fits_host()) << room;
+    }
   }
 }
 

@@ -51,6 +51,7 @@ void LayerBuilder::hold(const LayerTensor& held) {
   program_.tensors.push_back(held);
   if (sliced_ && held.item != MemoryItem::gathered_weights)
     program_.tensors.back().bytes *= std::min(1.0, slice_tokens / tokens);
+  program_.all_tensor_bytes += program_.tensors.back().bytes;
   program_.largest_tensor_bytes = std::max(program_.largest_tensor_bytes, program_.tensors.back().bytes / held.pieces);
   LayerOp& op = program_.ops.back();
   ++op.tensor_count;

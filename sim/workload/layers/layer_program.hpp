@@ -98,6 +98,7 @@ struct LayerProgram {
   std::vector<LayerOp> ops;
   std::vector<LayerTensor> tensors;  // of all ops in turn, so that an op allocates nothing
   Weights weights;
+  double all_tensor_bytes = 0;
   double largest_tensor_bytes = 0;
   bool recomputes_lazily = false;  // what comes before an attention that is kept, only once backward gets there
   double own_buffer_bytes = 0;     // that each copy of the unit holds for ever

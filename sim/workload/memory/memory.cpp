@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "sim/core/arithmetic.hpp"
-#include "sim/workload/layout/sharding.hpp"
 #include "sim/workload/memory/engine_limits.hpp"
 #include "sim/workload/memory/host_memory.hpp"
 #include "sim/workload/memory/pass_walk.hpp"
+#include "sim/workload/memory/rise_bounds.hpp"
 #include "sim/workload/memory/stage_rise.hpp"
 
 namespace ringsim {
@@ -129,25 +129,20 @@ Memory stage_memory(const StepTensors& step, int stage, const ItemBytes& passing
   return memory;
 }
 
-/// However a job recomputes, its first stage keeps each layer's input for a micro-batch of every stage.
-double least_kept_bytes(const Job& job, const Partition& partition) {
-  if (job.workload.kind != WorkloadKind::train || offloads(job.software, Offload::checkpoints)) return 0;
-  const PipelineSchedule& schedule = partition.schedule;
-  double layers = 0;
-  for (int turn = 0; turn < schedule.virtual_stages(); ++turn)
-    layers += partition.chunks.layers_of(schedule.chunk_at(0, turn));
-  return std::min(schedule.micro_batches(), schedule.stages()) * layers * stream_bytes(job, partition);
+/// Nothing where only the walk can tell.
+std::optional<bool> fits_by_bounds(const StepTensors& step) {
+  const double headroom = step.job.software.headroom;
+  if (!stage_memory(step, 0, least_rise(step, 0)).fits(headroom)) return false;
+  for (int stage = 0; stage < step.job.layout.pipeline; ++stage) {
+    if (step.holds_no_more_than_the_one_before(stage)) continue;
+    if (!stage_memory(step, stage, most_rise(step, stage)).fits(headroom)) return std::nullopt;
+  }
+  return true;
 }
 
-}  // namespace
-
-bool fits_with_headroom(const Job& job, const Partition& partition) {
-  return least_kept_bytes(job, partition) < job.cluster.gpu.memory_bytes &&
-         peak_memory(job, partition).fits(job.software.headroom);
-}
-
-Memory peak_memory(const Job& job, const Partition& partition) {
-  const StepTensors step(job, partition);
+Memory fullest_stage(const StepTensors& step) {
+  const Job& job = step.job;
+  const Partition& partition = step.partition;
   StageRises rises(step);
   const std::optional<EngineStep> engine =
       is_inference(job.workload.kind) ? std::optional<EngineStep>(std::in_place, step) : std::nullopt;
@@ -155,7 +150,7 @@ Memory peak_memory(const Job& job, const Partition& partition) {
   double most_host_bytes = 0;
   double most_sequences = HUGE_VAL;
   for (int stage = 0; stage < job.layout.pipeline; ++stage) {
-    if (rises.holds_no_more_than_the_one_before(stage)) continue;
+    if (step.holds_no_more_than_the_one_before(stage)) continue;
     const ItemBytes passing = rises.peak(stage);
     const Memory memory = stage_memory(step, stage, engine ? engine->peak(stage, passing) : passing);
     if (stage == 0 || memory.needed_bytes() > fullest.needed_bytes()) fullest = memory;
@@ -174,6 +169,18 @@ Memory peak_memory(const Job& job, const Partition& partition) {
     fullest.cache_tokens = std::min(most_sequences * partition.data * job.workload.context, most_countable);
   }
   return fullest;
+}
+
+}  // namespace
+
+Memory peak_memory(const Job& job, const Partition& partition) { return fullest_stage(StepTensors(job, partition)); }
+
+bool fits_with_headroom(const Job& job, const Partition& partition) {
+  const bool has_bounds = job.workload.kind == WorkloadKind::train && job.software.offload.empty();
+  if (has_bounds && least_kept_bytes(job, partition) > job.cluster.gpu.memory_bytes) return false;
+  const StepTensors step(job, partition);
+  const std::optional<bool> settled = has_bounds ? fits_by_bounds(step) : std::nullopt;
+  return settled ? *settled : fullest_stage(step).fits(job.software.headroom);
 }
 
 }  // namespace ringsim

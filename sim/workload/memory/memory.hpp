@@ -41,7 +41,7 @@ struct Memory {
 
 Memory peak_memory(const Job& job, const Partition& partition);
 
-/// Whether that peak leaves the software's headroom free. Far quicker for most jobs that do not.
+/// Whether that peak leaves the software's headroom free. Far quicker, unless the job is near the limit.
 bool fits_with_headroom(const Job& job, const Partition& partition);
 
 }  // namespace ringsim

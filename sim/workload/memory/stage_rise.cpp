@@ -48,16 +48,6 @@ StageRises::StageRises(const StepTensors& step)
   }
 }
 
-bool StageRises::holds_no_more_than_the_one_before(int stage) const {
-  if (stage == 0) return false;
-  for (int turn = 0; turn < schedule_.virtual_stages(); ++turn) {
-    const auto& chunks = step_.programs.chunks;
-    if (!std::ranges::equal(chunks[schedule_.chunk_at(stage, turn)], chunks[schedule_.chunk_at(stage - 1, turn)]))
-      return false;
-  }
-  return true;
-}
-
 ItemBytes StageRises::peak(int stage) {
   stage_chunks_.clear();
   for (int turn = 0; turn < schedule_.virtual_stages(); ++turn)

@@ -13,9 +13,6 @@ class StageRises {
  public:
   explicit StageRises(const StepTensors& step);
 
-  /// It has the same layers, and no more micro-batches in flight.
-  bool holds_no_more_than_the_one_before(int stage) const;
-
   /// Beyond what is resident.
   ItemBytes peak(int stage);
 

@@ -40,8 +40,8 @@ StepTensors::StepTensors(const Job& of_job, const Partition& of_partition)
     Unit unit{&program, unit_state(job, partition, program, layers_bytes)};
     if (is_inference(job.workload.kind) && units.size() < partition.kinds.size())
       unit.cache_bytes = sequence_cache_bytes(job, *partition.kinds[units.size()]);
-    if (offloads_kept && program.kind == UnitKind::layer)
-      unit.offloaded_bytes = program.kept_bytes(job.software.recompute);
+    unit.kept_bytes = program.kept_bytes(job.software.recompute);
+    if (offloads_kept && program.kind == UnitKind::layer) unit.offloaded_bytes = unit.kept_bytes;
     units.push_back(unit);
   }
 }
@@ -49,6 +49,16 @@ StepTensors::StepTensors(const Job& of_job, const Partition& of_partition)
 double stream_bytes(const Job& job, const Partition& partition) {
   if (job.workload.kind == WorkloadKind::attention) return 0;
   return element_bytes * partition.tokens * job.model.hidden / (job.software.sequence_parallel ? job.layout.tensor : 1);
+}
+
+bool StepTensors::holds_no_more_than_the_one_before(int stage) const {
+  const PipelineSchedule& schedule = partition.schedule;
+  for (int turn = 0; turn < schedule.virtual_stages() && stage > 0; ++turn) {
+    if (!std::ranges::equal(programs.chunks[schedule.chunk_at(stage, turn)],
+                            programs.chunks[schedule.chunk_at(stage - 1, turn)]))
+      return false;
+  }
+  return stage > 0;
 }
 
 ItemBytes StepTensors::resident_bytes(int stage) const {

@@ -18,7 +18,8 @@ struct StepTensors {
     const LayerProgram* program = nullptr;
     UnitState state;
     double cache_bytes = 0;      // inference: of each sequence
-    double offloaded_bytes = 0;  // what each micro-batch keeps on the host instead
+    double kept_bytes = 0;       // training: for each micro-batch
+    double offloaded_bytes = 0;  // the same, where the host keeps it instead
   };
 
   const Job& job;
@@ -38,6 +39,9 @@ struct StepTensors {
       for (const LayerRun& run : programs.chunks[partition.schedule.chunk_at(stage, turn)]) visit(run);
     }
   }
+
+  /// It has the same layers, and no more micro-batches in flight.
+  bool holds_no_more_than_the_one_before(int stage) const;
 
   /// What a stage holds from the start of a step to its end.
   ItemBytes resident_bytes(int stage) const;

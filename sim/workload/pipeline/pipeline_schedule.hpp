@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <optional>
@@ -59,6 +60,9 @@ class PipelineSchedule {
   std::optional<int> receiver_of(int stage, Pass pass) const;
   /// The stages that it can exchange results with.
   std::array<int, 2> neighbours_of(int stage) const { return {(stage + 1) % stages_, (stage + stages_ - 1) % stages_}; }
+
+  /// The most forward tasks of a stage that wait for their backward task at once.
+  int most_in_flight(int stage) const { return std::min(warm_up_tasks(stage) + 1, micro_batches_ * virtual_stages_); }
 
   /// Once the pipeline is full, the order repeats after this many micro-batches.
   int period() const { return stages_; }

@@ -1,0 +1,62 @@
+#include "sim/workload/memory/rise_bounds.hpp"
+
+#include <algorithm>
+
+namespace ringsim {
+namespace {
+
+/// Of one micro-batch. What the head keeps of its logits is not among the activations.
+double kept_bytes(const StepTensors& step, int stage) {
+  return step.sum(
+      stage, [](const StepTensors::Unit& unit) { return unit.program->kind == UnitKind::layer ? unit.kept_bytes : 0; });
+}
+
+}  // namespace
+
+double least_kept_bytes(const Job& job, const Partition& partition) {
+  const PipelineSchedule& schedule = partition.schedule;
+  double layers = 0;
+  for (int turn = 0; turn < schedule.virtual_stages(); ++turn)
+    layers += partition.chunks.layers_of(schedule.chunk_at(0, turn));
+  return std::min(schedule.micro_batches(), schedule.stages()) * layers * stream_bytes(job, partition);
+}
+
+ItemBytes least_rise(const StepTensors& step, int stage) {
+  const PipelineSchedule& schedule = step.partition.schedule;
+  ItemBytes bytes;
+  bytes.add(MemoryItem::activations,
+            std::min(schedule.micro_batches(), schedule.stages() - stage) * kept_bytes(step, stage));
+  return bytes;
+}
+
+ItemBytes most_rise(const StepTensors& step, int stage) {
+  const PipelineSchedule& schedule = step.partition.schedule;
+  double lasting_bytes = step.update_temporaries(stage).bytes;
+  double running_bytes = 0;
+  double around_bytes = 0;
+  std::array<double, 3> chunk_kept_bytes{};  // the most, by the embedding, the layers and the head
+  for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
+    std::array<double, 3> kept{};
+    for (const LayerRun& run : step.programs.chunks[schedule.chunk_at(stage, turn)]) {
+      const StepTensors::Unit& unit = step.units[run.kind];
+      const UnitState& state = unit.state;
+      const double stays_bytes = state.reshard == Reshard::after_each_pass ? 0 : state.gathered;
+      // A unit that is resharded after backward is gathered again by each micro-batch in flight.
+      const bool is_each_ones = state.reshard == Reshard::after_backward;
+      kept[static_cast<int>(unit.program->kind)] += run.count * (unit.kept_bytes + (is_each_ones ? stays_bytes : 0));
+      lasting_bytes += run.count * (stays_bytes + state.gradient_shard + state.whole_gradients + state.lent_gradient);
+      running_bytes = std::max(running_bytes, unit.program->all_tensor_bytes);
+      around_bytes = std::max(around_bytes, state.gathered + state.gather_buffer + state.prefetched + state.queue +
+                                                state.bucket + state.gradient_shard);
+    }
+    for (std::size_t kind = 0; kind < kept.size(); ++kind)
+      chunk_kept_bytes[kind] = std::max(chunk_kept_bytes[kind], kept[kind]);
+  }
+  ItemBytes bytes;
+  bytes.add(MemoryItem::working_layer,
+            schedule.most_in_flight(stage) * (chunk_kept_bytes[0] + chunk_kept_bytes[1] + chunk_kept_bytes[2]) +
+                lasting_bytes + running_bytes + 2 * around_bytes);  // with a neighbour's buffers
+  return bytes;
+}
+
+}  // namespace ringsim

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "sim/workload/memory/step_tensors.hpp"
+
+namespace ringsim {
+
+// Bounds on what a training step that offloads nothing holds beyond what is resident. They take no walk, and settle
+// most of a search's candidates.
+
+/// Of the first stage, from the partition alone: however a job recomputes, it keeps each layer's input.
+double least_kept_bytes(const Job& job, const Partition& partition);
+
+/// Of a stage, which has a micro-batch in flight for itself and for each stage after it.
+ItemBytes least_rise(const StepTensors& step, int stage);
+
+/// As if every tensor of a unit, and every buffer around it, were there at once.
+ItemBytes most_rise(const StepTensors& step, int stage);
+
+}  // namespace ringsim
