@@ -7,7 +7,7 @@ assumed:
   - EFA at about 200 GB/s a node is eight NICs of 200 Gb/s.
   - "Added after the first comparison: the tiled loss is Liger's, whose patch also fuses the norms, the rotary
     embedding and SwiGLU. Unfused, one layer's saved tensors alone exceed what the H200 rows leave room for."
-recorded: {time: 0.027, memory: 0.091, longest_context: 0.266}
+recorded: {time: 0.027, memory: 0.064, longest_context: 0.266}
 set:
   cluster: {base: dgx-h100, nic_bandwidth: 200Gb/s, host_memory: 1.9TiB}
   software: {base: deepspeed, zero: 3, recompute: full, expandable_segments: true}

@@ -7,7 +7,7 @@ assumed:
   - Meta's trainer is PyTorch FSDP with tensor and pipeline parallelism, for which torchtitan stands.
 left_out:
   - "The 128K row (grade C): its document lengths are not given."
-recorded: {time: 0.033, wrong_verdicts: 2}
+recorded: {time: 0.016, wrong_verdicts: 2}
 set:
   model: llama-3.1-405b
   cluster: dgx-h100

@@ -3,7 +3,7 @@ citation: Qihoo360/360-LLaMA-Factory at 6fd8b28, README, SFT Max Length
 assumed:
   - The shapes are those of the Qwen2.5 7B, 14B and 72B config.json files, and the A800s have 80 GB.
   - Offload means the optimizer and the parameters, and k means 1,000. The authors call the lengths coarse.
-recorded: {longest_context: 0.384}
+recorded: {longest_context: 0.381}
 set:
   cluster: dgx-a800
   layout.ring: 8

@@ -12,7 +12,7 @@ assumed:
     collectives. Both are off by default, and the runs are described only as context and tensor parallel."
 left_out:
   - The 64-GPU zigzag ring (grade C).
-recorded: {time: 0.091, wrong_verdicts: 8}
+recorded: {time: 0.091, wrong_verdicts: 7}
 set:
   model: llama-3.1-8b
   cluster: dgx-h100

@@ -10,7 +10,7 @@ assumed:
   - DeepSeek-V2-Lite dispatches with DeepEP and uses AMD's grouped products, which the preset does not describe.
 left_out:
   - Step times.
-recorded: {memory: 0.021}
+recorded: {memory: 0.017}
 set:
   gpus: 8
   software: {base: megatron, zero: 1, recompute: none, sequence_parallel: false, overlap_tensor: false}

@@ -8,7 +8,7 @@ assumed:
     / 8 bytes a parameter."
   - "Added after the first comparison: NeMo's GPT configuration turns on Megatron's fused cross entropy, which holds 10 bytes
     a logit."
-recorded: {time: 0.053, memory: 0.052}
+recorded: {time: 0.053, memory: 0.022}
 set:
   cluster: dgx-h100
   workload.context: 8K

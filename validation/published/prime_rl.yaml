@@ -11,7 +11,7 @@ assumed:
 left_out:
   - Step times.
   - Runs whose step times spread by over 10%, and those on A6000s or of INTELLECT-3.
-recorded: {memory: 0.112}
+recorded: {memory: 0.062}
 set:
   software: {base: torchtitan, modules: torchtitan_0_2, zero: 3, recompute: full, compile: true,
              expandable_segments: true}

@@ -8,7 +8,7 @@ assumed:
   - The runs of 2024 compile their layers but not their loss, which holds 12 bytes a logit, or 16 split by vocabulary.
   - A pipeline has as many micro-batches as stages, the default of the time, and two chunks a stage when
     interleaved.
-recorded: {time: 0.053, memory: 0.188}
+recorded: {time: 0.053, memory: 0.022}
 set:
   cluster: {base: dgx-h100, gpu: {base: h100, peak_flops: 800TFLOP/s, memory: 96GB, memory_bandwidth: 2.4TB/s}}
   workload.context: 8K

@@ -15,7 +15,7 @@ assumed:
   - EFA is taken as eight NICs of 400 Gb/s.
 left_out:
   - "Failed runs: the plot does not tell crashes from running out of memory."
-recorded: {time: 0.219, memory: 0.083, wrong_verdicts: 4}
+recorded: {time: 0.219, memory: 0.090, wrong_verdicts: 3}
 set:
   model: {base: llama-3.1-8b, kv_heads: 32, vocab: 131072}
   cluster: dgx-h100
