@@ -3,6 +3,7 @@ project(ringsim VERSION 0.1.0 LANGUAGES CXX)
 
 option(RINGSIM_SIMULATOR "Build the simulator (off: only the programs that run on a GPU node)" ON)
 option(RINGSIM_TESTS "Build the tests and benchmarks" ON)
+option(RINGSIM_PYTHON "Build the Python package" OFF)
 option(RINGSIM_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -23,6 +24,9 @@ include(cmake/cuda.cmake)
 add_subdirectory(sim)
 add_subdirectory(kernels)
 add_subdirectory(validation)
+if(RINGSIM_PYTHON)
+  add_subdirectory(python)
+endif()
 include(cmake/install.cmake)
 
 if(RINGSIM_TESTS)

@@ -11,11 +11,16 @@ forbid() {  # PATTERN REASON PATHSPEC...
   fi
 }
 
-folders=(core schedule records model topology cost workload engine scenario import calibrate predict plan report api cli)
+folders=(core schedule records model topology cost workload engine scenario import calibrate predict plan report api
+  commands cli)
 for ((i = 0; i < ${#folders[@]} - 1; i++)); do
   later=$(IFS='|'; echo "${folders[*]:i+1}")
-  forbid "sim/($later)/|validation/" "sim/${folders[i]} may include only the folders before it" "sim/${folders[i]}"
+  forbid "sim/($later)/" "sim/${folders[i]} may include only the folders before it" "sim/${folders[i]}"
 done
+forbid 'validation/' "only the commands use validation/" sim ':!sim/commands'
+forbid 'sim/(?!cli/|commands/|core/)|validation/' "the program and Python only run commands" sim/cli python
+forbid 'nanobind/' "only python/ uses nanobind" . ':!python'
+forbid 'sys/prctl\.h|sched\.h|linux/' "only sim/core/system.cpp needs Linux" sim python ':!sim/core/system.cpp'
 forbid 'kernels/|validation/(runner|published)/|cuda|cublas|cudnn|nccl\.h' "sim/ builds without CUDA" sim
 above_records=$(IFS='|'; echo "${folders[*]:3}")
 forbid "sim/($above_records)/" "the GPU programs may include only core, schedule and records" kernels validation/runner
@@ -24,15 +29,15 @@ forbid 'simgrid/|xbt/' "only sim/engine uses SimGrid" . ':!sim/engine'
 forbid 'yaml-cpp/' "only sim/scenario uses yaml-cpp" . ':!sim/scenario' ':!tests'
 forbid 'boost/' "only sim/topology uses Boost" . ':!sim/topology'
 
-# The main commands only parse, call the public API and print. What they share may also use the parsers of values.
+# The main commands only parse, call the public API and answer. What they share may also use the parsers of values.
 forbid '(?!ringsim/|[a-z_]+>)' "the public headers include only each other and the standard library" include
-public=(sim/cli/commands/{run,plan,compare,sweep,merge,calibrate_kernels,calibrate_nccl}_command.cpp)
-shared=(':(glob)sim/cli/*' ':!sim/cli/resolved_options.*')
-below='sim/cli/resolved_options|validation/'
-forbid "sim/(?!cli/)|$below" "these commands reach the library only through include/ringsim" "${public[@]}"
-forbid "sim/(?!cli/)|$below" "sim/cli's headers include only include/ringsim" ':(glob)sim/cli/*.hpp' "${shared[1]}"
-forbid "sim/(?!cli/|core/|scenario/document/)|$below" "what the commands share holds no logic" "${shared[@]}"
-forbid 'sys/(wait|prctl)\.h|spawn\.h|iostream' "the library never forks or prints" sim ':!sim/cli'
+public=(sim/commands/{run,plan,compare,sweep,merge,calibrate_kernels,calibrate_nccl}_command.cpp)
+shared=(sim/commands/options sim/commands/command.hpp ':!sim/commands/options/resolved_options.*')
+below='sim/commands/options/resolved_options|validation/'
+forbid "sim/(?!commands/)|$below" "these commands reach the library only through include/ringsim" "${public[@]}"
+forbid "sim/(?!commands/)|$below" "their headers include only include/ringsim" 'sim/commands/*.hpp' "${shared[2]}"
+forbid "sim/(?!commands/|core/|scenario/document/)|$below" "what the commands share holds no logic" "${shared[@]}"
+forbid 'sys/wait\.h|spawn\.h|iostream' "the library never forks or prints" sim python ':!sim/cli'
 
 # Two types of one name link without complaint and then misbehave.
 twice=$(git grep --untracked -hoP '^(struct|class|enum class) (RINGSIM_API )?+\K\w++(?= .*\{| \{)' -- 'sim/*.hpp' include | sort | uniq -d)

@@ -1,15 +1,12 @@
-#include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
-#include <algorithm>
 #include <cstdio>
-#include <cstring>
 #include <exception>
-#include <span>
 #include <sstream>
 
-#include "sim/cli/command.hpp"
-#include "sim/cli/terminal.hpp"
+#include "sim/cli/progress_line.hpp"
+#include "sim/cli/workers.hpp"
+#include "sim/commands/command.hpp"
 #include "sim/core/errors.hpp"
 #include "sim/core/printable.hpp"
 
@@ -41,21 +38,26 @@ CLI::App* declare(CLI::App& root, const Command& command) {
   return app;
 }
 
-std::string shell_word(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) || std::strchr("+,-./:=@_", letter); };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
-  return quoted + "'";
-}
-
-Arguments arguments_of(const CLI::App& app, std::span<char*> words) {
-  Arguments arguments{.command_line = "ringsim"};
-  for (const char* word : words) arguments.command_line += " " + shell_word(word);
+Arguments arguments_of(const CLI::App& app, const std::vector<std::string>& words) {
+  Arguments arguments{.command_line = command_line_of(words)};
   for (const CLI::Option* option : app.get_options()) {
     if (option->count() > 0) arguments.given[option->get_name()] = option->results();
   }
   return arguments;
+}
+
+/// All that the program prints passes here, so that no name of a user's can steer the terminal.
+void show(std::FILE* stream, const std::string& text) { std::fputs(printable(text, "\n\t").c_str(), stream); }
+
+Answer answer_of(const Command& command, const Arguments& arguments) {
+  Caller caller{.wants_text = !arguments.has("--json"),
+                .wants_json = arguments.has("--json"),
+                .on_note = [](const std::string& note) { show(stderr, note + "\n"); },
+                .run_tasks = run_in_workers};
+  ProgressLine line;
+  if (command.words.front() == "sweep")
+    caller.control.on_progress = [&](const Progress& progress) { line.show(progress); };
+  return command.run(arguments, caller);
 }
 
 ExitStatus dispatch(int argc, char** argv) {
@@ -70,11 +72,14 @@ ExitStatus dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     std::ostringstream message;
     const bool is_help = root.exit(error, message, message) == 0;
-    fmt::print(is_help ? stdout : stderr, "{}", message.str());
+    show(is_help ? stdout : stderr, message.str());
     return is_help ? ExitStatus::done : ExitStatus::bad_input;
   }
   for (std::size_t i = 0; i < commands.size(); ++i) {
-    if (parsers[i]->parsed()) return commands[i].run(arguments_of(*parsers[i], {argv + 1, argv + argc}));
+    if (!parsers[i]->parsed()) continue;
+    const Answer answer = answer_of(commands[i], arguments_of(*parsers[i], {argv + 1, argv + argc}));
+    show(stdout, answer.text + answer.json);
+    return answer.status;
   }
   throw InternalError("no command was chosen");
 }
@@ -85,9 +90,9 @@ ExitStatus dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   using ringsim::ExitStatus;
   try {
-    ringsim::guard_standard_streams();
     const ExitStatus status = ringsim::dispatch(argc, argv);
-    if (ringsim::standard_output_failed()) throw ringsim::InputError("cannot write to standard output");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw ringsim::InputError("cannot write to standard output");
     return static_cast<int>(status);
   } catch (const ringsim::InputError& error) {
     std::fprintf(stderr, "error: %s\n", ringsim::printable(error.what()).c_str());

@@ -42,9 +42,4 @@ void ProgressLine::draw(const Progress& progress) const {
   std::fputs(text.c_str(), stderr);
 }
 
-void announce_resumption(const Progress& resumed, const std::filesystem::path& journal) {
-  fmt::print(stderr, "Resuming with {} of {} points from {}\n", format_count(resumed.done), format_count(resumed.total),
-             journal.string());
-}
-
 }  // namespace ringsim

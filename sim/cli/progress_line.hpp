@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <filesystem>
 
 #include "ringsim/control.hpp"
 
@@ -27,8 +26,5 @@ class ProgressLine {
   Clock::time_point start_;
   Clock::time_point drawn_;
 };
-
-/// On standard error, terminal or not.
-void announce_resumption(const Progress& resumed, const std::filesystem::path& journal);
 
 }  // namespace ringsim

@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sched.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -16,12 +13,10 @@
 #include <list>
 #include <utility>
 
-#include "sim/core/units.hpp"
+#include "sim/core/system.hpp"
 
 namespace ringsim {
 namespace {
-
-constexpr int max_workers = 512;
 
 [[noreturn]] void serve_tasks(int socket, const SweepTasks& tasks) noexcept {
   int task = 0;
@@ -40,7 +35,8 @@ class Worker {
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0) pid_ = fork();
     if (pid_ < 0) throw InputError(fmt::format("cannot start a worker: {}; give fewer --jobs", std::strerror(errno)));
     if (pid_ == 0) {
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      close(ends[0]);
+      end_with_parent();
       if (getppid() != parent) _exit(0);
       serve_tasks(ends[1], tasks);
     }
@@ -92,17 +88,6 @@ class Worker {
 };
 
 }  // namespace
-
-int parse_workers(const std::string& text) {
-  const std::int64_t workers = parse_count(text);
-  if (workers < 1 || workers > max_workers) throw InputError(fmt::format("must be from 1 to {}", max_workers));
-  return workers;
-}
-
-int default_workers() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min(CPU_COUNT(&cores), max_workers) : 1;
-}
 
 void run_in_workers(const SweepTasks& tasks, int workers) {
   std::list<Worker> busy;

@@ -83,9 +83,9 @@ std::optional<std::string> mismatch_of(const Presets& presets, const Job& job, c
 }
 
 Job measured_job(const Presets& presets, const Scenario& scenario, const Measurement& measurement,
-                 const std::string& file) {
+                 const std::string& file, const Runtime& runtime) {
   return scenario.locating_errors([&] {
-    Job job = predict_scenario(scenario).job;
+    Job job = predict_scenario(scenario, {}, runtime.for_part()).job;
     if (const auto mismatch = mismatch_of(presets, job, measurement))
       throw InputError(fmt::format("{}: {}", file, *mismatch));
     return job;
@@ -117,8 +117,8 @@ Validation compare_with_runner(const Job& job, const Measurement& measurement) {
   return comparison;
 }
 
-Validation compare_with_figures(const Scenario& scenario, const OwnFigures& own) {
-  const Prediction prediction = scenario.locating_errors([&] { return predict_scenario(scenario); });
+Validation compare_with_figures(const Scenario& scenario, const OwnFigures& own, const Runtime& runtime) {
+  const Prediction prediction = scenario.locating_errors([&] { return predict_scenario(scenario, {}, runtime); });
   Validation comparison{.job = prediction.job, .notes = prediction.notes};
   if (own.step_s) comparison.seconds = {prediction.step_s, *own.step_s};
   if (own.peak_bytes) comparison.peak_bytes = {prediction.memory.tensor_bytes(), *own.peak_bytes};

@@ -34,7 +34,7 @@ std::optional<std::string> mismatch_of(const Presets& presets, const Job& job, c
 
 /// The scenario's job, with its layout chosen. Throws InputError, naming `file`, if the measurement is of another.
 Job measured_job(const Presets& presets, const Scenario& scenario, const Measurement& measurement,
-                 const std::string& file);
+                 const std::string& file, const Runtime& runtime = {});
 
 /// The measurement must match.
 Validation compare_with_runner(const Job& job, const Measurement& measurement);
@@ -46,7 +46,7 @@ struct OwnFigures {
   std::optional<double> reserved_bytes;  // torch.cuda.max_memory_reserved
 };
 
-Validation compare_with_figures(const Scenario& scenario, const OwnFigures& own);
+Validation compare_with_figures(const Scenario& scenario, const OwnFigures& own, const Runtime& runtime = {});
 
 /// "15%" or "0.15".
 double parse_tolerance(std::string_view text);

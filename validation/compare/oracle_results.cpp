@@ -103,13 +103,15 @@ SentBytes sent_bytes_of(const Step& step, int stage) {
   return sent;
 }
 
-OracleResults run_oracle(const Presets& presets, std::vector<OracleRecord> records,
-                         const std::vector<Setting>& changes) {
+OracleResults run_oracle(const Presets& presets, std::vector<OracleRecord> records, const std::vector<Setting>& changes,
+                         const Runtime& runtime) {
   OracleResults results;
   for (OracleRecord& record : records) {
     FrameworkResult& framework = results.frameworks.emplace_back();
-    for (OracleCase& recorded : std::exchange(record.cases, {}))
+    for (OracleCase& recorded : std::exchange(record.cases, {})) {
+      runtime.report(results.frameworks.size() - 1, records.size());
       framework.cases.push_back(oracle_case_result(presets, std::move(recorded), changes));
+    }
     framework.record = std::move(record);
   }
   std::vector<const OracleCaseResult*> all;

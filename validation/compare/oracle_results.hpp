@@ -54,7 +54,7 @@ struct OracleResults {
 SentBytes sent_bytes_of(const Step& step, int stage);
 
 /// `changes` apply to every case.
-OracleResults run_oracle(const Presets& presets, std::vector<OracleRecord> records,
-                         const std::vector<Setting>& changes);
+OracleResults run_oracle(const Presets& presets, std::vector<OracleRecord> records, const std::vector<Setting>& changes,
+                         const Runtime& runtime = {});
 
 }  // namespace ringsim

@@ -79,10 +79,12 @@ std::map<Quantity, ErrorSummary> summaries_of(const ErrorLists& lists) {
   return summaries;
 }
 
-SourceResult source_result(const Presets& presets, PublishedSource source, const std::vector<Setting>& changes) {
+SourceResult source_result(const Presets& presets, PublishedSource source, const std::vector<Setting>& changes,
+                           const Runtime& runtime) {
   SourceResult result;
   std::vector<double> rule_errors;
   for (const PublishedCase& published : std::exchange(source.cases, {})) {
+    runtime.throw_if_cancelled();
     const CaseResult& one = result.cases.emplace_back(case_result(presets, published, changes));
     if (one.figures.contains(Reading::time)) {
       rule_errors.push_back(Figure{one.rule_s, one.figures.at(Reading::time).measured}.error());
@@ -203,13 +205,15 @@ bool CaseResult::has_wrong_verdict() const {
 }
 
 PublishedResults run_published(const Presets& presets, std::vector<PublishedSource> sources,
-                               const std::vector<Setting>& changes) {
+                               const std::vector<Setting>& changes, const Runtime& runtime) {
   PublishedResults results;
   ErrorLists pooled;
   ErrorLists medians;
   std::vector<double> rule_medians;
   for (PublishedSource& source : sources) {
-    const SourceResult& result = results.sources.emplace_back(source_result(presets, std::move(source), changes));
+    runtime.report(results.sources.size(), sources.size());
+    const SourceResult& result =
+        results.sources.emplace_back(source_result(presets, std::move(source), changes, runtime));
     add_errors(pooled, result.cases);
     for (const auto& [quantity, summary] : result.errors) medians[quantity].push_back(summary.median);
     if (result.rule_median) rule_medians.push_back(*result.rule_median);

@@ -81,6 +81,6 @@ struct PublishedResults {
 
 /// `changes` apply to every case, after its own settings.
 PublishedResults run_published(const Presets& presets, std::vector<PublishedSource> sources,
-                               const std::vector<Setting>& changes);
+                               const std::vector<Setting>& changes, const Runtime& runtime = {});
 
 }  // namespace ringsim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct SweepRow {
   TimeParts time;
   std::string bottleneck;
   std::string layout;
+  std::map<std::string, int> degrees;  // by the layout's keys; not in the results of release 0.1.0
   std::string choices;
   Method method = Method::recurrence;
   std::vector<std::string> notes;

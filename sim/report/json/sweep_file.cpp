@@ -53,6 +53,7 @@ SweepRow row_of_json(const Json& json) {
   }
   row.bottleneck = json.at("bottleneck");
   row.layout = json.at("layout");
+  row.degrees = json.value("degrees", row.degrees);
   row.choices = json.at("choices");
   row.method = parse_enum<Method>(json.at("method").get<std::string>());
   json.at("notes").get_to(row.notes);
@@ -134,6 +135,7 @@ std::string sweep_row_line(const std::vector<SweepAxis>& axes, const SweepRow& r
   json["time"] = time_parts_json(row.time);
   json["bottleneck"] = row.bottleneck;
   json["layout"] = row.layout;
+  if (!row.degrees.empty()) json["degrees"] = row.degrees;
   json["choices"] = row.choices;
   json["method"] = name_of(row.method);
   json["outside_validation"] = row.outside_validation;

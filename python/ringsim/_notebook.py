@@ -1,0 +1,98 @@
+"""Results as a notebook shows them: plain HTML, with no script and in the notebook's own colours."""
+
+from collections.abc import Callable, Mapping
+from html import escape
+from typing import Any
+
+from ._tables import DEGREES
+
+MAX_ROWS = 60
+GIB = 2**30
+
+
+def seconds(value: float) -> str:
+    scaled, unit = (value, "s") if value >= 1 else (value * 1e3, "ms")
+    return f"{scaled:,.0f} {unit}" if scaled >= 100 else f"{scaled:.3g} {unit}"
+
+
+def gibibytes(value: float) -> str:
+    return f"{value / GIB:,.1f} GiB"
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+# The title and the format of each column that is shown.
+COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "plan": ("plan", str),
+    "name": ("case", str),
+    "gpus": ("GPUs", count),
+    "context": ("context", count),
+    "batch": ("batch", count),
+    "verdict": ("verdict", str),
+    "step_time_s": ("step time", seconds),
+    "tokens_per_s": ("tokens/s", count),
+    "mfu": ("MFU", "{:.1%}".format),
+    "speedup": ("speed-up", "{:.2f}x".format),
+    "needed_memory_bytes": ("needed memory", gibibytes),
+    "days": ("days", count),
+    "cost": ("cost", count),
+    **{degree: (degree.replace("_", " "), count) for degree in DEGREES},
+    "limit": ("limit", str),
+    "reason": ("reason", str),
+}
+
+
+def tag(name: str, text: str) -> str:
+    # MathJax would take what lies between two dollar signs for a formula.
+    return f'<{name} class="tex2jax_ignore mathjax_ignore">{escape(text)}</{name}>'
+
+
+def text_view(text: str) -> str:
+    return tag("pre", text)
+
+
+def view(headlines: list[str], body: str, notes: list[str], text: str) -> str:
+    before, after = ("".join(tag("p", line) for line in lines) for lines in (headlines, dict.fromkeys(notes)))
+    return f"<div>{before}{body}{after}<details><summary>As text</summary>{text_view(text)}</details></div>"
+
+
+def table_view(answer: str, rows: list[dict[str, Any]], text: str, axes: list[Mapping[str, Any]]) -> str:
+    columns: dict[str, tuple[str, Callable[[Any], str]]] = {axis["key"]: (axis["key"], str) for axis in axes}
+    for key, column in COLUMNS.items():
+        empty = (None, 1) if key in DEGREES else (None,)
+        if any(row.get(key) not in empty for row in rows):
+            columns[key] = column
+    lines = ["".join(tag("th", title) for title, _ in columns.values())]
+    for row in rows[:MAX_ROWS]:
+        lines.append(
+            "".join(tag("td", "" if row[key] is None else show(row[key])) for key, (_, show) in columns.items())
+        )
+    notes = [note for row in rows[:MAX_ROWS] for note in (row.get("notes") or "").splitlines()]
+    if len(rows) > MAX_ROWS:
+        notes.insert(0, f"These are the first {MAX_ROWS} of {len(rows):,} rows; to_pandas() has them all.")
+        text = "\n".join(text.splitlines()[: 2 * MAX_ROWS])
+    return view([answer], f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>", notes, text)
+
+
+def bars(title: str, parts: Mapping[str, float], whole: float, show: Callable[[float], str]) -> str:
+    lines = [f'<th colspan="3" style="text-align: left">{escape(title)}</th>']
+    for key, value in parts.items():
+        if value >= whole / 1000:
+            bar = f'<div style="width: {12 * value / whole:.2f}em; height: 0.9em; background: #4e79a7"></div>'
+            lines.append(f"{tag('td', key.rpartition('_')[0].replace('_', ' '))}<td>{show(value)}</td><td>{bar}</td>")
+    rows = "".join(f"<tr>{line}</tr>" for line in lines)
+    return f'<table style="display: inline-table; vertical-align: top; margin-right: 2em">{rows}</table>'
+
+
+def step_view(step: Mapping[str, Any], text: str) -> str:
+    verdict, job, *_ = text.split("\n\n")
+    peak, needed, available = (step[f"{kind}_memory_bytes"] for kind in ("peak", "needed", "available"))
+    memory = {**step["memory"], "fragmentation_and_reserves_bytes": needed - peak}
+    body = text_view(job)
+    if step["fits"]:
+        body += bars(f"Step time: {seconds(step['step_time_s'])}", step["time"], step["step_time_s"], seconds)
+    body += bars(f"Memory: {gibibytes(needed)} of {gibibytes(available)}", memory, needed, gibibytes)
+    remedies = [f"To make it fit: {remedy}" for remedy in step["remedies"]]
+    return view(verdict.splitlines(), body, remedies + step["notes"], text)

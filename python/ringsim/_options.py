@@ -1,0 +1,113 @@
+"""A function's keywords as its command's options."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Protocol, TypeVar
+
+from ._call import Answer, call
+from ._configs import ConfigFiles
+from ._errors import InputError
+from ._results import Result
+from ._spelling import bytes_of, is_several, plain, text_of, yaml_of
+
+
+class TransformersConfig(Protocol):
+    def to_json_string(self) -> str: ...
+
+
+File = str | os.PathLike[str]
+Files = File | Iterable[File]
+Scenario = File | Mapping[str, Any]
+ModelSource = File | Mapping[str, Any] | TransformersConfig
+Cluster = File | Mapping[str, Any]
+Settings = Mapping[str, Any]
+Axes = Mapping[str, Iterable[Any]]
+Quantity = float | str  # a number in seconds, bytes, watts or tokens, or text with its unit
+
+R = TypeVar("R", bound=Result)
+
+POSITIONALS = {
+    "scenario": "SCENARIO",
+    "scenarios": "SCENARIO",
+    "name": "NAME_OR_FILE",
+    "files": "FILE",
+    "shards": "SHARD",
+    "measured": "MEASURED",
+}
+FLAGS = {"exact", "published", "oracle", "model_only", "no_fit"}
+TIMES = ["step_time", "max_step_time", "gpu_mtbf", "checkpoint_time", "restart_time", "checkpoint_interval"]
+UNITS = {"peak_memory": "B", "reserved_memory": "B", "gpu_power": "W", **dict.fromkeys(TIMES, "s")}
+INTERNAL_ERROR = 3
+
+
+class Options(ConfigFiles):
+    def __init__(self) -> None:
+        super().__init__()
+        self.given: list[tuple[str, bytes]] = []
+        self.scenarios: dict[str, str] = {}
+
+    def add(self, keyword: str, value: Any) -> None:
+        option = POSITIONALS.get(keyword, keyword if keyword.isupper() else "--" + keyword.replace("_", "-"))
+        self.given += [(option, bytes_of(text, keyword)) for text in self.texts(keyword, value)]
+
+    def texts(self, keyword: str, value: Any) -> Iterator[str]:
+        if keyword in FLAGS:
+            if not isinstance(flag := plain(value, keyword), int):
+                raise InputError(f"{keyword}: expected True or False")
+            yield from [""] if flag else []
+        elif keyword in ("set", "vary"):
+            if not isinstance(value, Mapping):
+                raise InputError(f"{keyword}: expected a dict with dotted keys, such as 'layout.ring'")
+            spell = self.axis if keyword == "vary" else self.setting
+            yield from (f"{key}={spell(str(key), given)}" for key, given in value.items())
+        elif is_several(value):
+            values = limited(value, keyword)
+            if not values and keyword != "scenarios":
+                raise InputError(f"{keyword}: the list is empty")
+            yield from (self.text(keyword, one) for one in values)
+        else:
+            yield self.text(keyword, value)
+
+    def text(self, keyword: str, value: Any) -> str:
+        if POSITIONALS.get(keyword) == "SCENARIO" and isinstance(value, Mapping):
+            name = f"<scenario {len(self.scenarios) + 1}>"
+            scenario = {key: self.readable(part) if key == "model" else part for key, part in value.items()}
+            self.scenarios[name] = bytes_of(text_of(scenario, keyword), keyword).decode(errors="replace")
+            return name
+        if keyword == "fewer_steps" and isinstance(share := plain(value, keyword), int | float):
+            return text_of(share * 100, keyword, "%")
+        return text_of(self.readable(value) if keyword in ("model", "name") else value, keyword, UNITS.get(keyword, ""))
+
+    def axis(self, key: str, values: Any) -> str:
+        if isinstance(values, str):  # as after --vary: "8,16"
+            return values
+        return ",".join(
+            self.setting(key, value) for value in (limited(values, key) if is_several(values) else [values])
+        )
+
+    def setting(self, key: str, value: Any) -> str:
+        return yaml_of(self.readable(value) if key in ("model", "model.base") else value, key)
+
+
+def limited(values: Iterable[Any], where: str) -> list[Any]:
+    most = 100_000  # as many as a sweep has points
+    taken = [value for value, _ in zip(values, range(most + 1), strict=False)]
+    if len(taken) > most:
+        raise InputError(f"{where}: over {most:,} values")
+    return taken
+
+
+def ask(command: str, keywords: Mapping[str, Any], result: type[R]) -> R:
+    """Runs the command. `keywords` are a function's own; None stands for an option that is left out."""
+    with Options() as options:
+        for keyword, value in keywords.items():
+            if value is not None and keyword != "progress":
+                options.add(keyword, value)
+        try:
+            status, text, json = call(command, options.given, options.scenarios, keywords.get("progress"))
+        except InputError as error:
+            raise InputError(options.relabel(str(error))) from None
+        if status == INTERNAL_ERROR:
+            warnings.warn("ringsim failed on some points; their rows give the reason", RuntimeWarning, stacklevel=3)
+        return result(Answer(status, options.relabel(text), options.relabel(json)))

@@ -1,0 +1,36 @@
+#include "ringsim/ringsim.hpp"
+#include "sim/commands/options/outputs.hpp"
+#include "sim/commands/options/scenario_options.hpp"
+
+namespace ringsim {
+namespace {
+
+Answer compare_scenarios(const Arguments& arguments, const Caller& caller) {
+  checked_outputs(arguments);
+  const std::vector<Setting> settings = settings_of(arguments);
+  std::vector<ScenarioSource> sources;
+  for (const std::string& name : arguments.all("SCENARIO")) sources.push_back(source_named(arguments, name, settings));
+  if (sources.empty()) sources.push_back({.overrides = settings});
+  const ComparisonResult comparison =
+      caller.workspace.compare(caller.workspace.load_cases(sources, parse_axes(arguments.all("--vary"))),
+                               {.html = arguments.has("--html")}, caller.control);
+  write_output(arguments, "--html", [&] { return comparison.html(arguments.command_line); });
+  return caller.answer_with(comparison, comparison.all_fit());
+}
+
+}  // namespace
+
+Command compare_command() {
+  std::vector<Option> options = scenario_options();
+  options.front() = {"SCENARIO", "scenario files; the first is the baseline, and the options apply to all",
+                     Arity::many};
+  options.push_back({"--vary", "KEY=a,b: a case for each value; repeatable", Arity::many});
+  options.push_back(html_option());
+  return {{"compare"},
+          "set scenarios side by side, and account for the difference",
+          "ringsim compare --model llama-3.1-70b --gpus 64 --context 128K --vary cluster=dgx-h100,dgx-b200",
+          options,
+          compare_scenarios};
+}
+
+}  // namespace ringsim

@@ -1,0 +1,20 @@
+#pragma once
+
+// For the commands that reach below the public API.
+
+#include "sim/commands/command.hpp"
+#include "sim/core/runtime.hpp"
+#include "sim/scenario/scenario.hpp"
+
+namespace ringsim {
+
+Presets installed_presets();
+
+inline Runtime runtime_of(const Caller& caller) { return {.control = caller.control}; }
+
+Scenario scenario_of(const Presets& presets, const Arguments& arguments);
+
+/// From --cluster, or else the default, and each --set cluster.KEY=VALUE.
+Cluster cluster_of(const Presets& presets, const Arguments& arguments);
+
+}  // namespace ringsim

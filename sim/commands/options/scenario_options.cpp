@@ -1,0 +1,48 @@
+#include "sim/commands/options/scenario_options.hpp"
+
+#include <fmt/core.h>
+
+namespace ringsim {
+
+std::vector<Option> scenario_options() {
+  return {{"SCENARIO", "a scenario file in YAML or JSON"},
+          {"--set", "KEY=VALUE with a dotted key, such as layout.ring=8; repeatable", Arity::many},
+          {"--model", "a preset or its hub id, a file, or a Hugging Face config.json or its folder"},
+          {"--cluster", "a preset, a GPU's name or a file (default dgx-h100)"},
+          {"--gpus", "GPUs that the job uses"},
+          {"--context", "tokens in a sequence, such as 128K or 1M"}};
+}
+
+std::vector<Setting> settings_of(const Arguments& arguments, bool with_gpus) {
+  std::vector<Setting> settings;
+  const auto add_shortcut = [&](const std::string& option, const std::string& key) {
+    if (const auto value = arguments.one(option)) {
+      settings.push_back(named_setting(key, *value, fmt::format("{} {:.200}", option, *value)));
+    }
+  };
+  add_shortcut("--model", "model");
+  add_shortcut("--cluster", "cluster");
+  if (with_gpus) add_shortcut("--gpus", "gpus");
+  add_shortcut("--context", "workload.context");
+  for (const std::string& text : arguments.all("--set")) {
+    const std::string origin = fmt::format("--set {:.200}", text);
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos) throw InputError(origin + ": expected KEY=VALUE, such as layout.ring=8");
+    settings.push_back({text.substr(0, equals), text.substr(equals + 1), origin});
+  }
+  return settings;
+}
+
+ScenarioSource source_named(const Arguments& arguments, const std::string& name,
+                            const std::vector<Setting>& overrides) {
+  if (arguments.scenarios.contains(name)) return {.text = arguments.scenarios.at(name), .overrides = overrides};
+  return {.file = name, .overrides = overrides};
+}
+
+ScenarioSource source_of(const Arguments& arguments, bool with_gpus) {
+  const std::vector<Setting> overrides = settings_of(arguments, with_gpus);
+  const std::optional<std::string> name = arguments.one("SCENARIO");
+  return name ? source_named(arguments, *name, overrides) : ScenarioSource{.overrides = overrides};
+}
+
+}  // namespace ringsim

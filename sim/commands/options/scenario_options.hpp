@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "ringsim/inputs.hpp"
+#include "sim/commands/command.hpp"
+
+namespace ringsim {
+
+/// SCENARIO, --set, --model, --cluster, --gpus and --context.
+std::vector<Option> scenario_options();
+
+/// The shortcuts and then each --set, so that a --set changes the model or cluster that a shortcut names.
+/// Without `with_gpus`, --gpus is left for the command to read.
+std::vector<Setting> settings_of(const Arguments& arguments, bool with_gpus = true);
+
+/// One of the SCENARIO arguments.
+ScenarioSource source_named(const Arguments& arguments, const std::string& name, const std::vector<Setting>& overrides);
+
+/// SCENARIO, if given, and those settings.
+ScenarioSource source_of(const Arguments& arguments, bool with_gpus = true);
+
+}  // namespace ringsim

@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ringsim/ringsim.hpp"
+#include "sim/commands/options/budget_options.hpp"
+#include "sim/commands/options/number_options.hpp"
+#include "sim/commands/options/outputs.hpp"
+#include "sim/commands/options/scenario_options.hpp"
+
+namespace ringsim {
+namespace {
+
+/// A plan for each --model on each --cluster, named by what was typed for whichever is repeated.
+std::vector<std::pair<std::string, Arguments>> arguments_by_plan(const Arguments& arguments) {
+  std::vector<std::pair<std::string, Arguments>> cases{{"", arguments}};
+  for (const char* option : {"--model", "--cluster"}) {
+    const std::vector<std::string> values = arguments.all(option);
+    if (values.size() < 2) continue;
+    if (values.size() * cases.size() > max_plan_cases)
+      throw InputError(
+          fmt::format("a plan sets at most {} models x clusters side by side; use sweep for more", max_plan_cases));
+    for (const auto& [name, given] : std::exchange(cases, {})) {
+      for (const std::string& value : values) {
+        if (std::ranges::count(values, value) > 1)
+          throw InputError(fmt::format("{} {:.200} is given twice", option, value));
+        cases.emplace_back(name.empty() ? value : fmt::format("{} on {}", name, value), given).second.given[option] = {
+            value};
+      }
+    }
+  }
+  const std::vector<std::string> clusters = arguments.all("--cluster");
+  const std::vector<std::string> prices = arguments.all("--gpu-hour-price");
+  if (prices.size() > 1 && prices.size() != clusters.size())
+    throw InputError("give --gpu-hour-price once, or once for each --cluster in the same order");
+  for (auto& [name, given] : cases) {
+    if (prices.size() > 1)
+      given.given["--gpu-hour-price"] = {
+          prices[std::ranges::find(clusters, *given.one("--cluster")) - clusters.begin()]};
+  }
+  return cases;
+}
+
+Answer plan_scenario(const Arguments& arguments, const Caller& caller) {
+  checked_outputs(arguments);
+  std::vector<PlanCase> cases;
+  for (const auto& [name, given] : arguments_by_plan(arguments)) {
+    cases.push_back({name, caller.workspace.load(source_of(given, false)), budget_terms_of(given).gpu_hour_price});
+  }
+  const PlanResult plan =
+      caller.workspace.plan(cases,
+                            {.gpu_counts = arguments.parsed("--gpus", parse_gpu_counts).value_or(std::vector<int>{}),
+                             .max_step_s = arguments.parsed("--max-step-time", parse_duration).value_or(HUGE_VAL),
+                             .budget = budget_terms_of(arguments),
+                             .html = arguments.has("--html")},
+                            caller.control);
+  write_output(arguments, "--html", [&] { return plan.html(arguments.command_line); });
+  return caller.answer_with(plan, plan.best().has_value());
+}
+
+}  // namespace
+
+Command plan_command() {
+  std::vector<Option> options = scenario_options();
+  std::ranges::find(options, "--gpus", &Option::name)->help = "GPU counts, such as 8,64,512";
+  std::ranges::find(options, "--context", &Option::name)->help =
+      "plan for this many tokens instead of the most that fit; without --gpus, find the fewest GPUs";
+  options.push_back({"--max-step-time", "the longest step, or inference latency, that will do, such as 60s"});
+  add_budget_options(options);
+  std::ranges::find(options, "--gpu-hour-price", &Option::name)->arity = Arity::many;
+  for (const char* name : {"--model", "--cluster"}) {
+    Option& option = *std::ranges::find(options, name, &Option::name);
+    option.help += "; repeat it to set several side by side";
+    option.arity = Arity::many;
+  }
+  options.push_back(html_option());
+  return {{"plan"},
+          "find the longest context for each GPU count, and its fastest layout",
+          "ringsim plan --model llama-3.1-70b --gpus 32,64,128 --max-step-time 60s",
+          options,
+          plan_scenario};
+}
+
+}  // namespace ringsim
