@@ -8,6 +8,7 @@ declare -A groups=(
   [test]="iproute2 libbenchmark-dev libgtest-dev libgmock-dev librapidcheck-dev python3-jsonschema
           chromium-headless-shell dpkg-dev file"
   [lint]="git clang-format-19 clang-tidy-19 python3-venv"
+  [python]="python3-venv python3-dev"
   [cache]="ccache"
 )
 

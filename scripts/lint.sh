@@ -14,7 +14,8 @@ if [[ ! -x $tools/bin/mypy ]]; then
 fi
 $tools/bin/ruff check
 $tools/bin/ruff format --check
-git ls-files '*.py' ':!tests' | xargs $tools/bin/mypy
+git ls-files '*.py' ':!tests' ':!python' | xargs $tools/bin/mypy
+MYPYPATH=python $tools/bin/mypy --strict --package ringsim
 
 # Clang does not know one of GCC's flags, and finds a deprecated call inside GCC 12's std::stable_sort.
 run-clang-tidy-19 -p build -j "$(nproc)" -quiet -extra-arg=-Wno-unknown-warning-option \

@@ -207,9 +207,7 @@ class Table(Result, Generic[Row]):
 
 
 class Plan(Table[PlanRow]):
-    """The result of `plan`."""
-
-    fewest_gpus: int | None
+    """The result of `plan`. One plan has `fewest_gpus`, and several have that in each of `plans`."""
 
     def __init__(self, answer: Answer) -> None:
         super().__init__(answer)

@@ -13,8 +13,9 @@ from ._errors import InputError
 MAX_DEPTH = 64  # more than the core reads; it stops a value that holds itself
 MAX_ITEMS = 10_000_000  # it stops an endless one
 
-# What YAML, or the commas of --vary, would not read back as this very text.
-PUNCTUATED = re.compile(r"""^(?![\[{'"])($|[^\w./+~-]|- |.*([,\n]|: | #|:$))""", re.DOTALL)
+# What YAML, and the commas of --vary, read back as this very text; and what is meant as YAML.
+PLAIN = re.compile(r"(-?[\w.]|[/+~])([\w ./+=%@()-]*[\w./%)])?")
+YAML_STARTS = ("[", "{", "'", '"')
 
 
 def is_several(value: object) -> TypeGuard[Iterable[Any]]:
@@ -65,8 +66,8 @@ def text_of(value: object, where: str, unit: str = "") -> str:
 def yaml_of(value: object, where: str) -> str:
     """Text is quoted where it needs that, unless it starts as a list, a mapping or a quotation does."""
     text = text_of(value, where)
-    is_name = isinstance(value, str | os.PathLike) and PUNCTUATED.match(text)
-    return json.dumps(text, ensure_ascii=False) if is_name else text
+    is_name = isinstance(value, os.PathLike) or (isinstance(value, str) and not text.startswith(YAML_STARTS))
+    return json.dumps(text, ensure_ascii=False) if is_name and not PLAIN.fullmatch(text) else text
 
 
 def bytes_of(text: str, where: str) -> bytes:
