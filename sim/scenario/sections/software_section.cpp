@@ -97,12 +97,11 @@ void adopt_framework(const Presets& presets, const Node& keys, Software& softwar
   software.caveats = std::move(like.caveats);
 }
 
-}  // namespace
-
-const Fields<Software>& software_fields() {
+/// What the software does.
+Fields<Software> behaviour_fields() {
   using S = Software;
-  static const Format<bool> flag = as::flag();
-  static const Fields<Software> fields{
+  const Format<bool> flag = as::flag();
+  return {
       {"name", "shown in results", &S::name, as::text()},
       {"ideal", "kernels run at the peak rate, links at their rating, and nothing else takes time", &S::ideal, flag},
       {"features", "what a search may choose", &S::features, enum_set<Feature>()},
@@ -174,7 +173,13 @@ const Fields<Software>& software_fields() {
        &S::gradient_buckets, flag},
       {"transposes_attention", "K, V and the output are copied between layouts, and both copies are saved",
        &S::transposes_attention, flag},
+  };
+}
 
+/// What it costs beside its kernels and tensors, and how an engine serves.
+Fields<Software> runtime_fields() {
+  using S = Software;
+  return {
       {"launch_time", "host time for each kernel or transfer", &S::launch_time_s, as::seconds(0, 1)},
       {"ring_step_host_time", "further host time for each ring step", &S::ring_step_host_time_s, as::seconds(0, 1)},
       {"gather_host_time", "further host time for each layer's pass under ZeRO-3", &S::gather_host_time_s,
@@ -207,6 +212,16 @@ const Fields<Software>& software_fields() {
        &S::max_sequences, or_auto(as::integer(0, max_batch))},
       {"sampler_bytes", "inference: held at the sampler's peak for each logit", &S::sampler_bytes, as::number(0, 64)},
   };
+}
+
+}  // namespace
+
+const Fields<Software>& software_fields() {
+  static const Fields<Software> fields = [] {
+    Fields<Software> all = behaviour_fields();
+    std::ranges::move(runtime_fields(), std::back_inserter(all));
+    return all;
+  }();
   return fields;
 }
 

@@ -60,7 +60,7 @@ void add_activation(LayerBuilder& builder, OpRole role, const LayerWork& work, d
     // Recomputation by operator has kept the first branch, but none of an expert's.
     const bool is_kept = builder.recomputes_by_operator() && role != OpRole::routed_experts;
     builder.hold(saved("input", bytes * branches / tensors - (is_kept && branch == 0 ? bytes : 0)));
-    if (!is_liger && !(reuses_one && branch == 1))
+    if (!is_liger && (!reuses_one || branch != 1))
       builder.hold(temporary("input gradient", bytes * branches / tensors));
   }
   if (facts.is_compiled && is_recomputed) builder.hold(in_backward("recomputed output", bytes));

@@ -43,7 +43,7 @@ RingSequence ring_sequence(const LayerContext& context, const Partition& partiti
 
 void set_queries(const Job& job, std::optional<int> sample, Partition& partition) {
   partition.queries = query_count(ring_sequence(job, partition, sample));
-  partition.tokens = partition.micro_batch * (partition.queries / (job.layout.ulysses * job.layout.ring));
+  partition.tokens = partition.micro_batch * (partition.queries / job.layout.ulysses / job.layout.ring);
 }
 
 void split_padded_batch(const Job& job, Partition& partition) {
