@@ -47,7 +47,7 @@ std::vector<Candidate> Candidates::leanest_of(Candidate base, std::int64_t conte
   return leanest;
 }
 
-std::vector<Candidate> Candidates::fitting(Candidate base, std::int64_t context) {
+std::vector<Candidate> Candidates::fitting(const Candidate& base, std::int64_t context) {
   std::vector<Candidate> found;
   for (const std::vector<Choices>& ladder : offer_.ladders())
     add_fitting(found, base, offer_.up_to_leanest(ladder, base, context), context);

@@ -24,7 +24,7 @@ class Candidates {
   /// `base` under each ZeRO stage that can be the leanest, with the choices that need the least memory.
   std::vector<Candidate> leanest_of(Candidate base, std::int64_t context);
   /// `base` under the choices that keep the headroom and are not simply quicker ones with more recomputing.
-  std::vector<Candidate> fitting(Candidate base, std::int64_t context);
+  std::vector<Candidate> fitting(const Candidate& base, std::int64_t context);
   std::vector<int> zero_stages() const;
   bool runs(const Candidate& candidate, std::int64_t context) { return offer_.has(candidate, context); }
 
