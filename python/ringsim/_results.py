@@ -116,7 +116,6 @@ class Prediction(Figures):
     host_memory_bytes: float | None
     remedies: list[str]
     refusals: list[Any]
-    budget: Fields | None
     launch: Fields | None
     scenario: Fields
 
@@ -140,6 +139,7 @@ class Prediction(Figures):
 class Step(Result, Prediction):
     """The result of `run`."""
 
+    budget: Fields | None
     speedup_if_doubled: Fields
     longest_context_in_layout: int | None
 
@@ -153,6 +153,7 @@ class PlanRow(Prediction):
     plan: str | None
     limit: str
     idle_gpus: int | None
+    budget: Fields | None
 
 
 class Case(Prediction):

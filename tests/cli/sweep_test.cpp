@@ -74,6 +74,7 @@ TEST(Sweep, AKeyBelowAVariedOneStillApplies) {
 TEST(Sweep, SplitsValuesOnlyOutsideBracketsAndQuotes) {
   EXPECT_THAT(parse_axes({"k=[a, b], {c: 1, d: 2},'e,f',it's"}).front().values,
               ElementsAre("[a, b]", "{c: 1, d: 2}", "'e,f'", "it's"));
+  EXPECT_THAT(parse_axes({R"(k="a\",b","c\\",d)"}).front().values, ElementsAre(R"("a\",b")", R"("c\\")", "d"));
 }
 
 TEST(Sweep, RefusesWhatCannotBeMeant) {

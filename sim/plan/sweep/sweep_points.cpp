@@ -23,10 +23,12 @@ std::vector<std::string> split_values(const std::string& list) {
   std::vector<std::string> values(1);
   int depth = 0;
   char quote = 0;
+  bool is_escaped = false;
   char previous = ',';  // spaces aside
   for (const char letter : list) {
     if (quote != 0) {
-      if (letter == quote) quote = 0;
+      if (letter == quote && !is_escaped) quote = 0;
+      is_escaped = quote == '"' && letter == '\\' && !is_escaped;
     } else if ((letter == '"' || letter == '\'') && std::string_view(",:[{'").find(previous) != std::string::npos) {
       quote = letter;
     } else if (letter == '[' || letter == '{') {
