@@ -9,7 +9,7 @@ from typing import Any
 
 from ._call import call
 from ._errors import InputError
-from ._spelling import bytes_of, text_of
+from ._spelling import TransformersConfig, bytes_of, text_of
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.json)(?<!\.yaml)(?<!\.yml)", re.ASCII)
 QUANTIZED_NAME = re.compile(r"[-_.]((nv|mx)?fp[48]|int[48]|w[48]a\d+|awq|gptq)($|[-_.])", re.IGNORECASE)
@@ -55,8 +55,9 @@ class ConfigFiles(ExitStack):
         """The model, or a folder in its place."""
         if is_hub_id(model):
             return self.store(model, download_config(model))
-        if hasattr(model, "to_json_string"):
-            return self.store(model.name_or_path or model.model_type, model.to_json_string().encode())
+        if isinstance(model, TransformersConfig):
+            label = getattr(model, "name_or_path", "") or getattr(model, "model_type", "")
+            return self.store(label, model.to_json_string().encode())
         if isinstance(model, Mapping) and "model_type" in model:
             return self.store(str(model["model_type"]), bytes_of(text_of(model, "model"), "model"))
         if isinstance(model, Mapping) and "base" in model and not isinstance(model["base"], Mapping):

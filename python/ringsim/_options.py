@@ -3,18 +3,13 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from ._call import Answer, call
 from ._configs import ConfigFiles
 from ._errors import InputError
 from ._results import Result
-from ._spelling import bytes_of, is_several, plain, text_of, yaml_of
-
-
-class TransformersConfig(Protocol):
-    def to_json_string(self) -> str: ...
-
+from ._spelling import TransformersConfig, bytes_of, is_several, plain, text_of, yaml_of
 
 File = str | os.PathLike[str]
 Files = File | Iterable[File]

@@ -6,7 +6,7 @@ import numbers
 import os
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeGuard
+from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 from ._errors import InputError
 
@@ -18,9 +18,15 @@ PLAIN = re.compile(r"(-?[\w.]|[/+~])([\w ./+=%@()-]*[\w./%)])?")
 YAML_STARTS = ("[", "{", "'", '"')
 
 
+@runtime_checkable
+class TransformersConfig(Protocol):
+    def to_json_string(self) -> str: ...
+
+
 def is_several(value: object) -> TypeGuard[Iterable[Any]]:
-    is_one = isinstance(value, str | bytes | Mapping) or getattr(value, "ndim", None) == 0
-    return isinstance(value, Iterable) and not is_one
+    if not isinstance(value, Iterable) or isinstance(value, str | bytes | Mapping):
+        return False
+    return not isinstance(value, TransformersConfig) and getattr(value, "ndim", None) != 0
 
 
 def plain(value: Any, where: str) -> Any:

@@ -100,7 +100,17 @@ def test_dicts_compare_like_files():
 
 def test_a_config_is_a_model_wherever_one_is_taken(llama_config):
     text, parameters = llama_config
-    config = types.SimpleNamespace(name_or_path="lab/tiny", model_type="llama", to_json_string=lambda: text)
+
+    class Config:
+        name_or_path = "lab/tiny"
+
+        def __iter__(self):  # as in Transformers
+            return iter(json.loads(text))
+
+        def to_json_string(self):
+            return text
+
+    config = Config()
     assert (ringsim.model(config).name, ringsim.model(config).parameters) == ("tiny", parameters)
     assert ringsim.model(json.loads(text)).parameters == parameters
     step = ringsim.run(**JOB | {"model": config})
