@@ -39,7 +39,7 @@ class ProgressLine:
 
     def show(self, line: str) -> None:
         if line != self.shown:
-            print(f"\r{line:{len(self.shown)}}\r", end="", file=sys.stderr, flush=True)
+            print(f"\r{line:{len(self.shown)}}", end="" if line else "\r", file=sys.stderr, flush=True)
             self.shown = line
 
 

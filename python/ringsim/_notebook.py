@@ -8,15 +8,16 @@ from ._tables import DEGREES
 
 MAX_ROWS = 60
 GIB = 2**30
+NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def seconds(value: float) -> str:
     scaled, unit = (value, "s") if value >= 1 else (value * 1e3, "ms")
-    return f"{scaled:,.0f} {unit}" if scaled >= 100 else f"{scaled:.3g} {unit}"
+    return (f"{scaled:,.0f}" if scaled >= 99.95 else f"{scaled:#.3g}") + NO_BREAK + unit
 
 
 def gibibytes(value: float) -> str:
-    return f"{value / GIB:,.1f} GiB"
+    return f"{value / GIB:,.1f}{NO_BREAK}GiB"
 
 
 def count(value: float) -> str:
@@ -39,6 +40,8 @@ COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "days": ("days", count),
     "cost": ("cost", count),
     **{degree: (degree.replace("_", " "), count) for degree in DEGREES},
+    "zero": ("ZeRO", count),
+    "recompute": ("recompute", str),
     "limit": ("limit", str),
     "reason": ("reason", str),
 }
@@ -54,22 +57,32 @@ def text_view(text: str) -> str:
 
 
 def view(headlines: list[str], body: str, notes: list[str], text: str) -> str:
-    before, after = ("".join(tag("p", line) for line in lines) for lines in (headlines, dict.fromkeys(notes)))
+    before, after = ("".join(tag("p", line) for line in lines) for lines in (headlines, notes))
     return f"<div>{before}{body}{after}<details><summary>As text</summary>{text_view(text)}</details></div>"
+
+
+def row_notes(rows: list[dict[str, Any]]) -> list[str]:
+    """Each once, with the rows that it is about."""
+    about: dict[str, list[str]] = {}
+    for index, row in enumerate(rows):
+        for note in (row.get("notes") or "").splitlines():
+            about.setdefault(note, []).append(str(index))
+    return [note if len(some) == len(rows) else f"Row {', '.join(some)}: {note}" for note, some in about.items()]
 
 
 def table_view(answer: str, rows: list[dict[str, Any]], text: str, axes: list[Mapping[str, Any]]) -> str:
     columns: dict[str, tuple[str, Callable[[Any], str]]] = {axis["key"]: (axis["key"], str) for axis in axes}
+    varied = {key.removeprefix("workload.").removeprefix("layout.").removeprefix("software.") for key in columns}
+    shown = rows[:MAX_ROWS]
     for key, column in COLUMNS.items():
         empty = (None, 1) if key in DEGREES else (None,)
-        if any(row.get(key) not in empty for row in rows):
+        if key not in varied and any(row.get(key) not in empty for row in shown):
             columns[key] = column
-    lines = ["".join(tag("th", title) for title, _ in columns.values())]
-    for row in rows[:MAX_ROWS]:
-        lines.append(
-            "".join(tag("td", "" if row[key] is None else show(row[key])) for key, (_, show) in columns.items())
-        )
-    notes = [note for row in rows[:MAX_ROWS] for note in (row.get("notes") or "").splitlines()]
+    lines = [tag("th", "") + "".join(tag("th", title) for title, _ in columns.values())]
+    for index, row in enumerate(shown):
+        cells = ("" if row[key] is None else show(row[key]) for key, (_, show) in columns.items())
+        lines.append(tag("th", str(index)) + "".join(tag("td", cell) for cell in cells))
+    notes = row_notes(shown)
     if len(rows) > MAX_ROWS:
         notes.insert(0, f"These are the first {MAX_ROWS} of {len(rows):,} rows; to_pandas() has them all.")
         text = "\n".join(text.splitlines()[: 2 * MAX_ROWS])
