@@ -88,8 +88,11 @@ TEST(Launch, TimeoutsOutlastALongStep) {
 
 TEST(Launch, TorchtitanGetsARotaryTableAndWholeBlocksForEachRank) {
   // 200,000 tokens are 195.3 rounds of a 128-token block on each of 8 ranks.
-  EXPECT_THAT(launch_list("--model llama-3.1-8b --gpus 8 --context 200000 --set layout.ring=8 "
-                          "--set 'software={base: torchtitan, recompute: full}'"),
+  const std::string uneven =
+      "--model llama-3.1-8b --gpus 8 --context 200000 --set layout.ring=8 "
+      "--set 'software={base: torchtitan, recompute: full}'";
+  EXPECT_EQ(json_output("run " + uneven)["padding_tokens"], 704);
+  EXPECT_THAT(launch_list(uneven),
               IsSupersetOf({"config.training.seq_len = 200704", "config.training.disable_cuda_graphs = True",
                             "    layer.attention.rope.max_seq_len = config.training.seq_len"}));
 }

@@ -28,7 +28,7 @@ rules:
   - config.model_spec = model_registry(config.model_spec.flavor, attn_backend="flex", converters=converters)
 
   # It refuses a sequence longer than the rotary table. Its loaders always mask packed documents.
-  - config.training.seq_len = {context_in_flex_blocks}
+  - config.training.seq_len = {context_split_by_cp}
   - "for layer in config.model_spec.model.layers:"
   - "    layer.attention.rope.max_seq_len = config.training.seq_len"
   - {when: {documents: padded}, then: {unmatched: padded batches}}

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/scenario/sections/layout_section.hpp"
@@ -51,17 +50,13 @@ void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partit
 }
 
 void add_sequence_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
-  constexpr std::int64_t flex_block_tokens = 128;  // FlexAttention's default block of queries
   const Workload& workload = job.workload;
   const std::int64_t context_ranks = std::int64_t{job.layout.ring} * job.layout.ulysses;
   const std::int64_t pieces = context_ranks > 1 ? 2 * context_ranks : 1;
-  const std::int64_t multiple = pieces * (job.software.sequence_parallel ? job.layout.tensor : 1);
-  const std::int64_t flex_multiple = std::lcm(multiple, context_ranks > 1 ? flex_block_tokens * context_ranks : 1);
   const std::int64_t padded = workload.context + partition.padding;
   set_fact(facts, "context_ranks", context_ranks);
   set_fact(facts, "context_pieces", pieces);
   set_fact(facts, "context_split_by_cp", round_up(padded, pieces));
-  set_fact(facts, "context_in_flex_blocks", round_up(padded, flex_multiple));
   set_fact(facts, "ffn_slices", std::ceil(static_cast<double>(partition.tokens) / slice_tokens));
   const bool has_documents = !workload.documents.empty() || !workload.document_samples.empty();
   const char* batching = is_padded(workload) ? "padded" : "packed";

@@ -168,7 +168,7 @@ void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
 }
 
 double block_table_bytes(const Partition& partition) {
-  const double blocks = partition.queries / 128.0;
+  const double blocks = 1.0 * partition.queries / flex_block_tokens;
   return 4 * partition.micro_batch * blocks * blocks;
 }
 

@@ -37,8 +37,10 @@ RingSequence ring_sequence(const LayerContext& context, const Partition& partiti
     sequence.documents = cut ? std::move(*cut) : packed_documents(workload, sample, samples);
   }
   const bool splits_over_tensor = context.software.sequence_parallel && workload.kind != WorkloadKind::attention;
-  return padded(std::move(sequence),
-                std::int64_t{context.layout.ulysses} * (splits_over_tensor ? context.layout.tensor : 1));
+  const std::int64_t sharers = std::int64_t{context.layout.ulysses} * (splits_over_tensor ? context.layout.tensor : 1);
+  // torchtitan's ring gives each rank whole blocks of FlexAttention's mask.
+  const bool splits_blocks = context.software.modules == Modules::torchtitan && sequence.ranks > 1;
+  return padded(std::move(sequence), splits_blocks ? std::lcm(sharers, flex_block_tokens) : sharers);
 }
 
 void set_queries(const Job& job, std::optional<int> sample, Partition& partition) {

@@ -12,6 +12,8 @@
 
 namespace ringsim {
 
+inline constexpr std::int64_t flex_block_tokens = 128;  // FlexAttention's default block of queries
+
 inline constexpr int max_ring = 16'384;
 inline constexpr std::int64_t max_pipeline_tasks = std::int64_t{1} << 24;  // micro-batches x chunks
 inline constexpr int max_prefill_pieces = 4096;

@@ -55,7 +55,10 @@ def save_model(job: Job, folder: str) -> None:
         sizes["num_local_experts"] = model["experts"]
     if "experts" in model:
         sizes["num_experts_per_tok"] = model["top_k"]
-    AutoModelForCausalLM.from_config(AutoConfig.for_model(MODEL_TYPES[job.model_name], **sizes)).save_pretrained(folder)
+    narrow = AutoModelForCausalLM.from_config(AutoConfig.for_model(MODEL_TYPES[job.model_name], **sizes))
+    if job.model_name == "gpt-oss-20b":  # as its checkpoint says, which the script must undo
+        narrow.config.quantization_config = {"quant_method": "mxfp4"}
+    narrow.save_pretrained(folder)
     words = Tokenizer(models.WordLevel({"<end>": 0}, unk_token="<end>"))
     PreTrainedTokenizerFast(tokenizer_object=words, eos_token="<end>").save_pretrained(folder)
 
