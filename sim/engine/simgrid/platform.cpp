@@ -11,15 +11,9 @@
 #include <exception>
 #include <utility>
 
+#include "sim/engine/simgrid/versions.hpp"
+
 namespace ringsim {
-
-// libsimgrid exports these three, but installs no header for them. Its public interface can neither restart the clock,
-// whose offset would change a run's last digits, nor report the end of a flow that another thread has started.
-extern double simgrid_clock asm("_ZN7simgrid6kernel10EngineImpl4now_E");
-simgrid::kernel::context::Context* simgrid_context() asm("_ZN7simgrid6kernel7context7Context4selfEv");
-void set_simgrid_context(simgrid::kernel::context::Context* context) asm(
-    "_ZN7simgrid6kernel7context7Context11set_currentEPS2_");
-
 namespace {
 
 /// A new engine takes over Ctrl-C, crashes and std::terminate. They are the program's, so this puts them back.
@@ -58,13 +52,15 @@ simgrid::s4u::Engine* new_engine() {
 Platform::Platform() : engine(new_engine()), maestro(simgrid_context()) {
   namespace s4u = simgrid::s4u;
   // With these, and links without latency, a flow takes its bytes over its max-min share.
-  for (const char* setting : {"network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:1e30",
-                              "maxmin/precision:1e-12", "surf/precision:2e-11"}) {
-    s4u::Engine::set_config(setting);
-  }
+  s4u::Engine::set_config("network/model:CM02 network/crosstraffic:0 network/TCP-gamma:1e30");
+  s4u::Engine::set_config(work_precision_key, 1e-12);
+  s4u::Engine::set_config(time_precision_key, 2e-11);
+  // SimGrid 4 has a root zone of its own, which holds the models. In 3, the first zone becomes the root.
+  const s4u::NetZone* root = engine->get_netzone_root();
   zone = new RouteZone("routes");
-  sender = zone->get_iface()->create_host("sender", 1.0)->seal();
-  receiver = zone->get_iface()->create_host("receiver", 1.0)->seal();
+  if (root != nullptr) zone->set_parent(root->get_impl());
+  sender = add_host(*zone->get_iface(), "sender")->seal();
+  receiver = add_host(*zone->get_iface(), "receiver")->seal();
   zone->get_iface()->seal();
   link_store = new RouteZone("links");
   link_store->set_network_model(zone->get_network_model());
@@ -72,7 +68,7 @@ Platform::Platform() : engine(new_engine()), maestro(simgrid_context()) {
 }
 
 simgrid::s4u::Link* Platform::link(std::size_t index, double bandwidth) {
-  if (index == links.size()) links.push_back(link_store->get_iface()->create_link(std::to_string(index), 1.0)->seal());
+  if (index == links.size()) links.push_back(add_link(*link_store->get_iface(), std::to_string(index))->seal());
   // A new link is set like a reused one, so that the solver meets them in the same order in either case.
   return links[index]->set_bandwidth(bandwidth);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Every call of SimGrid is in this folder. It is written for version 3.32.
+// Every call of SimGrid is in this folder.
 
 #include <simgrid/kernel/routing/NetZoneImpl.hpp>
 #include <simgrid/s4u/Engine.hpp>
