@@ -5,6 +5,9 @@ endforeach()
 set(minimal-bindings ON CACHE BOOL "")
 set(EIGEN3_HINT OFF)
 set(CMAKE_DISABLE_FIND_PACKAGE_nlohmann_json ON)
+# Boost_INCLUDE_DIRS names ringsim's Boost. SimGrid's own search misses headers that come with no CMake package.
+set(CMAKE_DISABLE_FIND_PACKAGE_Boost ON)
+set(Boost_FOUND ON)
 # With a recent GCC, SimGrid would move to C++23 for its stack traces. Under CMP0126, this hides the result of its test.
 set(HAVE_STD_STACKTRACE 0)
 

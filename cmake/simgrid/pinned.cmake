@@ -66,16 +66,18 @@ endfunction()
 
 # simgrid_prefix(RESULT): a folder in the build tree with the library, its headers and its licence.
 function(simgrid_prefix result)
-  # These decide what is built, and so make the key. The helpers only say how.
-  set(toolchain CMAKE_TOOLCHAIN_FILE CMAKE_SYSROOT CMAKE_OSX_SYSROOT CMAKE_OSX_ARCHITECTURES CMAKE_OSX_DEPLOYMENT_TARGET
-    CMAKE_C_COMPILER CMAKE_C_FLAGS CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS CMAKE_SHARED_LINKER_FLAGS)
-  set(helpers CMAKE_MAKE_PROGRAM CMAKE_C_COMPILER_LAUNCHER CMAKE_CXX_COMPILER_LAUNCHER CMAKE_PREFIX_PATH
-    Boost_DIR Boost_INCLUDE_DIR)
+  # SimGrid's build takes all of these from ringsim's. Those that change the result are part of the key.
+  set(flags CMAKE_TOOLCHAIN_FILE CMAKE_SYSROOT CMAKE_OSX_SYSROOT CMAKE_OSX_ARCHITECTURES CMAKE_OSX_DEPLOYMENT_TARGET
+    CMAKE_C_FLAGS CMAKE_CXX_FLAGS CMAKE_SHARED_LINKER_FLAGS)
+  set(paths CMAKE_C_COMPILER CMAKE_CXX_COMPILER CMAKE_C_COMPILER_LAUNCHER CMAKE_CXX_COMPILER_LAUNCHER CMAKE_MAKE_PROGRAM
+    Boost_INCLUDE_DIRS)
+  get_target_property(Boost_INCLUDE_DIRS Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
 
   file(SHA256 ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/options.cmake key)
+  file(REAL_PATH ${CMAKE_CXX_COMPILER} compiler)
   # A home folder may be shared by machines with different C libraries.
   cmake_host_system_information(RESULT system QUERY DISTRIB_ID DISTRIB_VERSION_ID)
-  foreach(name simgrid_sha256 system CMAKE_SYSTEM_PROCESSOR CMAKE_CXX_COMPILER_VERSION Boost_VERSION ${toolchain})
+  foreach(name simgrid_sha256 system CMAKE_SYSTEM_PROCESSOR compiler CMAKE_CXX_COMPILER_VERSION Boost_VERSION ${flags})
     string(APPEND key " ${name}=${${name}}")
   endforeach()
   string(SHA256 key "${key}")
@@ -95,7 +97,7 @@ function(simgrid_prefix result)
   else()
     message(STATUS "Building SimGrid ${simgrid_version}, which takes a few minutes, for ${entry}")
     set(settings "")
-    foreach(name ${toolchain} ${helpers})
+    foreach(name ${flags} ${paths})
       if(${name})
         string(APPEND settings "set(${name} [==[${${name}}]==] CACHE STRING \"\")\n")
       endif()
