@@ -13,6 +13,7 @@ else()
   set(default_cache $ENV{HOME}/.cache/ringsim)
 endif()
 set(RINGSIM_BUILD_CACHE ${default_cache} CACHE PATH "Where finished builds of SimGrid are kept")
+cmake_path(ABSOLUTE_PATH RINGSIM_BUILD_CACHE BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 # simgrid_step(FAILURE COMMAND...): runs the command, and stops with its output and FAILURE if it fails.
 function(simgrid_step failure)
@@ -59,8 +60,9 @@ function(simgrid_keep prefix entry)
     file(RENAME ${entry}.${suffix} ${entry} RESULT status)
   endif()
   file(REMOVE_RECURSE ${entry}.${suffix})
-  if(NOT EXISTS ${entry})
-    message(WARNING "SimGrid's build cannot be kept in ${RINGSIM_BUILD_CACHE}. Set RINGSIM_BUILD_CACHE to another folder.")
+  if(NOT EXISTS ${entry}/lib/${simgrid_file})
+    message(WARNING "SimGrid's build cannot be kept in ${entry}, so the next build will repeat it. "
+      "Delete that folder if it exists, or name a writable one in RINGSIM_BUILD_CACHE.")
   endif()
 endfunction()
 
