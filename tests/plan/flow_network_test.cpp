@@ -1,7 +1,11 @@
 #include <gmock/gmock.h>
 
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
 #include <future>
 #include <random>
+#include <thread>
 
 #include <rapidcheck/gtest.h>
 
@@ -52,6 +56,22 @@ TEST(FlowNetwork, AThreadThatWaitsForItsTurnCanBeCancelled) {
   auto waiter = std::async(std::launch::async, [&] { make_flow_network({1e9}, 1, stoppable); });
   source.request_stop();
   EXPECT_THROW(waiter.get(), Cancelled);
+}
+
+[[noreturn]] void exit_while_simulating() {
+  // This runs last, and gives the thread time to meet whatever exit has destroyed.
+  std::atexit([] { std::this_thread::sleep_for(std::chrono::milliseconds(100)); });
+  std::atomic<bool> is_simulating = false;
+  std::thread([&] {
+    for (unsigned seed = 0;; ++seed) random_flow_ends(seed, [&] { is_simulating = true; });
+  }).detach();
+  while (!is_simulating) std::this_thread::yield();
+  std::exit(0);
+}
+
+TEST(FlowNetwork, AProgramMayExitWhileAnotherThreadSimulates) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_while_simulating(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

@@ -61,6 +61,8 @@ class PlatformTurn {
   ~PlatformTurn();
 
   Platform& platform() const { return *platform_; }
+  /// Never returns once the process has begun to exit.
+  void halt_if_exiting();
 
  private:
   std::unique_lock<std::recursive_timed_mutex> lock_;

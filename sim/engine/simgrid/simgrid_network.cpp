@@ -66,6 +66,7 @@ class SimgridNetwork final : public FlowNetwork {
   /// No exception may pass through SimGrid, and it must be left empty for the next run. So after a failure nothing new
   /// starts, and what is under way runs out.
   void perform(const std::function<void()>& action) {
+    turn_.halt_if_exiting();
     if (failure_) return;
     try {
       runtime_.throw_if_cancelled();
