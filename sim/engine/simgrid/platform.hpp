@@ -1,6 +1,6 @@
 #pragma once
 
-// Every call of SimGrid is in this folder. It is written for version 3.32.
+// Every call of SimGrid is in this folder.
 
 #include <simgrid/kernel/routing/NetZoneImpl.hpp>
 #include <simgrid/s4u/Engine.hpp>
@@ -61,6 +61,8 @@ class PlatformTurn {
   ~PlatformTurn();
 
   Platform& platform() const { return *platform_; }
+  /// Never returns once the process has begun to exit.
+  void halt_if_exiting();
 
  private:
   std::unique_lock<std::recursive_timed_mutex> lock_;
