@@ -75,6 +75,11 @@ TEST(RoundTrip, SoftwareReadsBackExactlyWhateverItsName) {
     software.runtime_reserve_bytes = 1e10 * drawn_share();
     software.fragmentation = drawn_share();
     software.offload.assign(drawn(0, 1), drawn_enum<Offload>());
+    for (TraitRules* rules : {&software.refusals, &software.caveats}) {
+      std::erase_if(*rules, [](const auto& /*rule*/) { return drawn(0, 3) == 0; });
+      for (auto& [name, rule] : *rules) rule.because += drawn(0, 3) == 0 ? " here" : "";
+      if (drawn(0, 1) == 0) (*rules)["ours"] = {.because = "we say so"};
+    }
     const auto members = [](const Software& s) {
       return std::tie(s.name, s.ideal, s.features, s.refusals, s.caveats, s.overlap_pipeline, s.zero, s.recompute,
                       s.launch_time_s, s.runtime_reserve_bytes, s.fragmentation, s.offload, s.ring_gradients,

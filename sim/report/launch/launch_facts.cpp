@@ -127,7 +127,10 @@ void add_sharding_facts(LaunchFacts& facts, const Job& job, const Partition& par
 
 LaunchFacts launch_facts(const Job& job, const Partition& partition, double step_s) {
   LaunchFacts facts;
-  add_section(facts, write_fields(job.software, software_fields()));
+  Software switches = job.software;
+  switches.refusals.clear();  // no rule can test them, and they are slow to write
+  switches.caveats.clear();
+  add_section(facts, write_fields(switches, software_fields()));
   facts.erase("name");
   add_section(facts, write_fields(job.layout, layout_fields()));
   set_fact(facts, "order", fmt::to_string(fmt::join(facts["order"], " ")));

@@ -34,6 +34,13 @@ struct Tier {
 std::vector<Tier> resolve_bases(const Presets& presets, const Node& node, PresetKind kind,
                                 const std::function<bool(const std::filesystem::path&)>& is_foreign = nullptr);
 
+/// What `read` makes of a section. A preset's own name is read only once.
+template <typename Value, typename Read>
+Value read_once_if_preset(const Presets& presets, const Node& node, PresetKind kind, Read read) {
+  const std::optional<Preset> preset = node.is_scalar() ? presets.find(kind, node.text) : std::nullopt;
+  return preset ? presets.value_of<Value>(*preset, read) : read();
+}
+
 /// The stem of the last file in the chain, or "custom".
 std::string name_of(const std::vector<Tier>& tiers);
 

@@ -17,15 +17,20 @@ std::vector<Preset> presets_in(const std::filesystem::path& folder) {
 }
 
 Presets::Presets(std::filesystem::path data_dir) : data_dir_(std::move(data_dir)) {
-  for (const PresetKind kind : preset_kinds) listed_[kind] = presets_in(folder(kind));
   for (const PresetKind kind : preset_kinds) {
-    std::error_code absent;
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder(kind), absent)) {
-      if (entry.path().extension() != ".yaml") continue;
+    watch_.add(folder(kind));
+    listed_[kind] = presets_in(folder(kind));
+    std::error_code error;
+    const std::filesystem::recursive_directory_iterator entries(folder(kind), error);
+    if (error && error != std::errc::no_such_file_or_directory) has_read_all_ = false;
+    for (const auto& entry : entries) {
+      const bool is_yaml = entry.path().extension() == ".yaml";
+      if (is_yaml || entry.is_directory(error)) watch_.add(entry.path());
+      if (!is_yaml) continue;
       try {
         texts_[entry.path().lexically_normal()] = read_text_file(entry.path(), max_document_bytes);
       } catch (const InputError&) {
-        continue;  // document() says why, to whoever needs that file
+        has_read_all_ = false;  // document() says why, to whoever needs that file
       }
     }
   }
@@ -46,12 +51,11 @@ std::optional<Preset> Presets::find(PresetKind kind, std::string_view name) cons
 
 const Node& Presets::document(const std::filesystem::path& file) const {
   const std::scoped_lock lock(mutex_);
-  if (!read_.contains(file)) {
-    const std::string text =
-        holds(file) ? texts_.at(file.lexically_normal()) : read_text_file(file, max_document_bytes);
-    read_.emplace(file, ReadFile{text, document_of(text, {file.string(), file.parent_path()})});
-  }
-  return read_.at(file).document;
+  if (const auto known = documents_.find(file); known != documents_.end()) return known->second;
+  const bool is_held = holds(file);
+  if (!is_held) watch_.add(file);
+  const std::string text = is_held ? texts_.at(file.lexically_normal()) : read_text_file(file, max_document_bytes);
+  return documents_.emplace(file, document_of(text, {file.string(), file.parent_path()})).first->second;
 }
 
 const Node* Presets::launch_rules(const std::string& name) const {
@@ -60,17 +64,8 @@ const Node* Presets::launch_rules(const std::string& name) const {
 }
 
 bool Presets::is_current() const {
-  const Presets now(data_dir_);
-  // By its text, since two edits in quick succession can leave a file the same size and time.
-  const auto is_as_read = [&](const auto& entry) {
-    try {
-      return holds(entry.first) || read_text_file(entry.first, max_document_bytes) == entry.second.text;
-    } catch (const InputError&) {
-      return false;
-    }
-  };
   const std::scoped_lock lock(mutex_);
-  return now.listed_ == listed_ && now.texts_ == texts_ && std::ranges::all_of(read_, is_as_read);
+  return has_read_all_ && !watch_.may_have_changed();
 }
 
 }  // namespace ringsim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <array>
 #include <filesystem>
 #include <map>
@@ -9,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/core/file_watch.hpp"
 #include "sim/core/names.hpp"
 #include "sim/scenario/document/document.hpp"
 
@@ -50,20 +52,27 @@ class Presets {
   /// How a framework spells its settings: launch/NAME.yaml beside the software presets, or null.
   const Node* launch_rules(const std::string& name) const;
 
-  /// Whether its files are still as it read them.
+  /// What `read` makes of a preset, which must depend on the presets alone. It is kept, unless `read` throws.
+  template <typename Value, typename Read>
+  Value value_of(const Preset& preset, Read read) const {
+    const std::scoped_lock lock(mutex_);
+    std::any& value = values_[preset.file];
+    if (!value.has_value()) value = Value(read());
+    return std::any_cast<const Value&>(value);
+  }
+
+  /// Whether its files are surely still as it read them.
   bool is_current() const;
 
  private:
-  struct ReadFile {
-    std::string text;
-    Node document;
-  };
-
   std::filesystem::path data_dir_;
   std::map<PresetKind, std::vector<Preset>> listed_;
   std::map<std::filesystem::path, std::string> texts_;  // of every YAML file in and below the folders
-  mutable std::mutex mutex_;
-  mutable std::map<std::filesystem::path, ReadFile> read_;
+  bool has_read_all_ = true;
+  mutable std::recursive_mutex mutex_;
+  mutable FileWatch watch_;
+  mutable std::map<std::filesystem::path, Node> documents_;
+  mutable std::map<std::filesystem::path, std::any> values_;
 };
 
 }  // namespace ringsim

@@ -70,11 +70,12 @@ Gpu read_gpu_tiers(const Presets& presets, std::vector<Tier> tiers, bool with_bo
 
 /// `borrowed: {h200: [cudnn_forward]}` takes fits that the lender made itself, so that two GPUs can lend to each other.
 void borrow_fits(const Presets& presets, const Node& borrowed, const Gpu& gpu, KernelFits& fits) {
+  static const Format<std::vector<KernelFamily>> family_list = as::list(as::choice<KernelFamily>());
   for (const Node& families : borrowed.entries()) {
     if (!presets.find(PresetKind::gpu, families.name)) throw families.error("only a GPU preset can lend its fits");
     const Gpu lender =
         read_gpu_tiers(presets, resolve_bases(presets, Node::string(families.name), PresetKind::gpu), false);
-    for (const KernelFamily family : as::list(as::choice<KernelFamily>()).read(families)) {
+    for (const KernelFamily family : family_list.read(families)) {
       KernelFit& fit = fits[family] = kernel_fits(lender)[family];
       if (fit.source.empty())
         throw families.error(fmt::format("{} has no fit of its own for {}", lender.name, name_of(family)));
@@ -107,9 +108,7 @@ Gpu read_gpu_tiers(const Presets& presets, std::vector<Tier> tiers, bool with_bo
   return gpu;
 }
 
-}  // namespace
-
-Gpu read_gpu(const Presets& presets, const Node& node) {
+Gpu read_gpu_anew(const Presets& presets, const Node& node) {
   Gpu gpu = read_gpu_tiers(presets, resolve_bases(presets, node, PresetKind::gpu), true);
   for (const auto& [key, value] : {std::pair{"peak_flops", gpu.peak_flops_per_s},
                                    {"memory", gpu.memory_bytes},
@@ -123,6 +122,12 @@ Gpu read_gpu(const Presets& presets, const Node& node) {
     gpu.product = std::make_shared<const GpuProduct>(std::move(*product));
   }
   return gpu;
+}
+
+}  // namespace
+
+Gpu read_gpu(const Presets& presets, const Node& node) {
+  return read_once_if_preset<Gpu>(presets, node, PresetKind::gpu, [&] { return read_gpu_anew(presets, node); });
 }
 
 Node write_gpu_profile(const Gpu& gpu) {
@@ -141,6 +146,7 @@ Node write_gpu(const Presets& presets, const Gpu& gpu) {
   }
 
   // Only the fits that the figures above do not already give.
+  if (node.is_scalar() && gpu.kernels == preset.kernels) return node;
   const Node implied =
       write_fields(kernel_fits(node.is_scalar() ? preset : read_gpu(presets, node)), gpu_kernels_fields());
   Node kernels = write_fields(kernel_fits(gpu), gpu_kernels_fields());

@@ -74,6 +74,12 @@ Field<Software> shard_kv_cache_field() {
           }};
 }
 
+Software base_software(const Presets& presets, const std::string& name) {
+  const Node node = Node::string(name);
+  return read_once_if_preset<Software>(presets, node, PresetKind::software,
+                                       [&] { return read_software(presets, node, ""); });
+}
+
 /// A file that describes a whole framework, but not whose code it runs, has the code and the rules of the preset that
 /// its switches point to.
 void adopt_framework(const Presets& presets, const Node& keys, Software& software) {
@@ -88,13 +94,23 @@ void adopt_framework(const Presets& presets, const Node& keys, Software& softwar
   if (is("gathers_from_master", true)) name = "torchtitan";
   if (is("ideal", true)) name = "ideal";
   if (name == nullptr) return;
-  Software like = read_software(presets, Node::string(name), "");
+  Software like = base_software(presets, name);
   software.preset = like.preset;
   software.modules = like.modules;
   software.sharding = like.sharding;
   software.compile = like.compile && !is("fused_elementwise", false);
   software.refusals = std::move(like.refusals);
   software.caveats = std::move(like.caveats);
+}
+
+/// They are most of a preset's text, and would be written only to be left out.
+void drop_shared_rules(TraitRules& first, TraitRules& second) {
+  std::erase_if(first, [&](const auto& rule) {
+    const auto same = second.find(rule.first);
+    if (same == second.end() || same->second != rule.second) return false;
+    second.erase(same);
+    return true;
+  });
 }
 
 }  // namespace
@@ -216,7 +232,7 @@ std::string default_software(WorkloadKind kind) {
 
 Software read_software(const Presets& presets, const Node& node, const std::string& default_base) {
   const std::vector<Tier> tiers = resolve_bases(presets, node, PresetKind::software);
-  Software software = tiers.front().is_preset ? Software{} : read_software(presets, Node::string(default_base), "");
+  Software software = tiers.front().is_preset ? Software{} : base_software(presets, default_base);
   for (const Tier& tier : tiers) {
     if (!tier.file.empty()) software.name = tier.file.stem().string();
     if (tier.is_preset) software.preset = software.name;
@@ -229,11 +245,14 @@ Software read_software(const Presets& presets, const Node& node, const std::stri
   return software;
 }
 
-Node write_software(const Presets& presets, const Software& software) {
+Node write_software(const Presets& presets, Software software) {
   const auto preset = presets.find(PresetKind::software, software.preset);
   const std::string base = preset ? preset->name : default_software(WorkloadKind::train);
+  Software of_base = base_software(presets, base);
+  drop_shared_rules(of_base.refusals, software.refusals);
+  drop_shared_rules(of_base.caveats, software.caveats);
   Node keys = write_fields(software, software_fields());
-  Node base_keys = write_fields(read_software(presets, Node::string(base), ""), software_fields());
+  Node base_keys = write_fields(of_base, software_fields());
   for (const char* choice : {"zero", "recompute", "compile", "chunked_loss", "blockwise_ffn"}) base_keys.erase(choice);
   base_keys.erase("overlap_tensor");  // which a search may turn off
   for (const char* rules : {"refusals", "caveats"}) {

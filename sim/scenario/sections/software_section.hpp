@@ -15,7 +15,7 @@ std::string default_software(WorkloadKind kind);
 Software read_software(const Presets& presets, const Node& node, const std::string& default_base);
 
 /// A preset, what differs from it, and the choices that a search would otherwise make.
-Node write_software(const Presets& presets, const Software& software);
+Node write_software(const Presets& presets, Software software);
 
 Node software_schema(const Presets& presets);
 
