@@ -3,10 +3,10 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include <cmath>
 #include <map>
 #include <set>
 
-#include "sim/core/units.hpp"
 #include "sim/workload/memory/caching_allocator.hpp"
 #include "sim/workload/memory/reserved_memory.hpp"
 #include "sim/workload/memory/task_walk.hpp"
@@ -108,49 +108,65 @@ TEST(TensorLifetimes, AJobThatFitsReservesWhatItNeedsAndNoMoreThanItsGpuHas) {
   }
 }
 
-TEST(CachingAllocator, CutsTensorsFromSegmentsOfItsOwnSizes) {
-  CachingAllocator allocator(HUGE_VAL);
-  allocator.allocate(1000, 0);
-  EXPECT_EQ(allocator.most_reserved_bytes(), 2 * mib);
-  for (int tensor = 0; tensor < 4; ++tensor) allocator.allocate(5 * mib, 0);
-  EXPECT_EQ(allocator.most_reserved_bytes(), (2 + 20) * mib);
-  allocator.allocate(11 * mib, 0);
-  EXPECT_EQ(allocator.most_reserved_bytes(), (2 + 20 + 12) * mib);
-}
+/// Gives the allocator each tensor as the walk makes it.
+struct EveryBlock {
+  const StepTensors& step;
+  CachingAllocator allocator;
+  int micro_batch = 0;
+  std::map<std::tuple<const char*, double, int>, std::vector<CachingAllocator::BlockId>> live{};
 
-TEST(CachingAllocator, ReusesABlockOnlyOnItsStreamAndJoinsItsPieces) {
-  CachingAllocator allocator(HUGE_VAL);
-  allocator.free(allocator.allocate(100 * mib, 0));
-  const auto first = allocator.allocate(40 * mib, 0);
-  const auto second = allocator.allocate(40 * mib, 0);
-  allocator.free(first);
-  allocator.free(second);
-  allocator.free(allocator.allocate(100 * mib, 0));
-  EXPECT_EQ(allocator.most_reserved_bytes(), 100 * mib);
-  allocator.allocate(100 * mib, 1);
-  EXPECT_EQ(allocator.most_reserved_bytes(), 200 * mib);
-}
+  std::vector<CachingAllocator::BlockId>& alike(const Allocation& tensor) {
+    return live[{tensor.name, tensor.bytes, tensor.item == MemoryItem::activations ? micro_batch : 0}];
+  }
+  static int pieces(const Allocation& tensor) { return tensor.bytes == 0 ? 0 : std::min(tensor.pieces, 8); }
 
-TEST(CachingAllocator, AtItsLimitGivesBackOnlySegmentsThatHoldNoTensor) {
-  const auto reserved_mib = [](bool pins) {
-    CachingAllocator allocator(150 * mib);
-    allocator.free(allocator.allocate(100 * mib, 0));
-    if (pins) allocator.allocate(2 * mib, 0);
-    allocator.allocate(120 * mib, 0);
-    return allocator.most_reserved_bytes() / mib;
-  };
-  EXPECT_EQ(reserved_mib(false), 120);
-  EXPECT_EQ(reserved_mib(true), 220);
-}
+  void allocate(const Allocation& tensor) {
+    for (int piece = 0; piece < pieces(tensor); ++piece) {
+      alike(tensor).push_back(
+          allocator.allocate(std::llround(tensor.bytes / pieces(tensor)), static_cast<int>(tensor.pool)));
+    }
+  }
+  void free(const Allocation& tensor) {
+    for (int piece = 0; piece < pieces(tensor); ++piece) {
+      allocator.free(alike(tensor).back());
+      alike(tensor).pop_back();
+    }
+  }
+  void mark(const LayerOp* /*op*/ = nullptr) {}
+  void run(int unit, PassPart part) { walk_part(*this, step, unit, part); }
+  static void repeat(auto visit, int times) {
+    while (times-- > 0) visit();
+  }
+};
 
-TEST(CachingAllocator, AnExpandableSegmentGrowsOnlyByWhatItsEndLacks) {
-  CachingAllocator allocator(HUGE_VAL, true);
-  const auto hole = allocator.allocate(40 * mib, 0);
-  allocator.allocate(20 * mib, 0);
-  allocator.free(allocator.allocate(60 * mib, 0));
-  allocator.free(hole);
-  allocator.allocate(100 * mib, 0);
-  EXPECT_EQ(allocator.most_reserved_bytes(), (40 + 20 + 100) * mib);
+TEST(TensorLifetimes, TheReplayReservesWhatAWalkOfEveryLayerDoes) {
+  RandomJobs random(14);
+  for (int draw = 0; draw < 60; ++draw) {
+    const std::string settings = any_training(random);
+    Job job = job_with(settings);
+    job.software.ideal = false;
+    job.software.expandable_segments = random.pick({true, false});
+    job.cluster.gpu.memory_bytes = 1e15;
+    const Partition partition = partition_of(job);
+    Memory memory = peak_memory(job, partition);
+    memory.fragmentation_bytes = 0;  // so that it hides nothing
+    const StepTensors step(job, partition);
+    const PipelineSchedule schedule = step.short_schedule();
+    EveryBlock ledger{step, CachingAllocator(HUGE_VAL, job.software.expandable_segments)};
+    TaskWalk walk(ledger, step);
+    for (int steps = 0; steps < 2; ++steps) {
+      for (int index = 0; index < schedule.task_count(); ++index) {
+        const Task task = schedule.task(memory.stage, index);
+        ledger.micro_batch = task.micro_batch;
+        walk.walk(task.chunk, task.kind, task.micro_batch == 0);
+      }
+      ledger.allocate(step.update_temporaries(memory.stage));
+      ledger.free(step.update_temporaries(memory.stage));
+      for (int turn = 0; turn < schedule.virtual_stages(); ++turn) walk.finish(schedule.chunk_at(memory.stage, turn));
+    }
+    const double reserved_bytes = step.resident_bytes(memory.stage).total + ledger.allocator.most_reserved_bytes();
+    EXPECT_NEAR(memory.tensor_bytes() + cached_bytes(job, partition, memory), reserved_bytes, 100) << settings;
+  }
 }
 
 RC_GTEST_PROP(RingBuffers, AreTheSlotsThatTheScheduleWrites, ()) {

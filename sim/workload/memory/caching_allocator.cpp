@@ -1,7 +1,6 @@
 #include "sim/workload/memory/caching_allocator.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "sim/core/arithmetic.hpp"
@@ -21,91 +20,113 @@ std::int64_t segment_bytes(std::int64_t bytes) {
 
 }  // namespace
 
-CachingAllocator::Address CachingAllocator::allocate(double bytes, int stream) {
-  const std::int64_t wanted = round_up(std::max<std::int64_t>(std::llround(bytes), 1), least_block_bytes);
+CachingAllocator::BlockId CachingAllocator::allocate(std::int64_t bytes, int stream) {
+  const std::int64_t wanted = round_up(std::max<std::int64_t>(bytes, 1), least_block_bytes);
   const bool is_small = wanted <= largest_small_bytes;
   const int pool = 2 * stream + (is_small ? 1 : 0);
-  const auto best = cached_.lower_bound({pool, wanted, 0});
-  const bool is_cached = best != cached_.end() && std::get<0>(*best) == pool;
-  const auto grown = [&] { return expands_ ? expand(wanted, pool) : reserve(segment_bytes(wanted), pool); };
-  const auto block = is_cached ? blocks_.find(std::get<2>(*best)) : grown();
-  uncache(block);
-
-  Block rest = block->second;
-  rest.bytes -= wanted;
-  if (rest.bytes > (is_small ? 0 : largest_small_bytes)) {
-    block->second.bytes = wanted;
-    cache(blocks_.emplace_hint(std::next(block), block->first + wanted, rest));
+  if (pool >= std::ssize(pools_)) pools_.resize(pool + 1);
+  std::vector<BlockId>& cached = pools_[pool].cached;
+  const auto too_small = std::ranges::partition_point(cached, [&](BlockId id) { return blocks_[id].bytes >= wanted; });
+  BlockId block = no_block;
+  if (too_small == cached.begin()) {
+    block = expands_ ? expand(wanted, pool) : reserve(segment_bytes(wanted), pool);
+  } else {
+    block = too_small[-1];
+    blocks_[block].is_cached = false;
+    cached.erase(too_small - 1);
   }
-  return block->first;
+
+  Block& own = blocks_[block];
+  if (const std::int64_t rest = own.bytes - wanted; rest > (is_small ? 0 : largest_small_bytes)) {
+    own.bytes = wanted;
+    cache(insert({rest, own.address + wanted, pool, block, own.next}));
+  }
+  return block;
 }
 
-void CachingAllocator::free(Address address) {
-  auto block = blocks_.find(address);
-  const auto joins = [&](Blocks::iterator other) {
-    return other != blocks_.end() && other->second.is_free && other->second.segment == block->second.segment;
-  };
-  if (const auto next = std::next(block); joins(next)) {
-    uncache(next);
-    block->second.bytes += next->second.bytes;
-    blocks_.erase(next);
-  }
-  if (block != blocks_.begin() && joins(std::prev(block))) {
-    const auto previous = std::prev(block);
-    uncache(previous);
-    previous->second.bytes += block->second.bytes;
-    blocks_.erase(block);
-    block = previous;
+void CachingAllocator::free(BlockId block) {
+  Block& own = blocks_[block];
+  for (const BlockId neighbour : {own.previous, own.next}) {
+    if (!is_cached(neighbour)) continue;
+    uncache(neighbour);
+    own.bytes += blocks_[neighbour].bytes;
+    own.address = std::min(own.address, blocks_[neighbour].address);
+    erase(neighbour);
   }
   cache(block);
 }
 
-CachingAllocator::Blocks::iterator CachingAllocator::reserve(std::int64_t bytes, int pool) {
+CachingAllocator::BlockId CachingAllocator::reserve(std::int64_t bytes, int pool) {
   if (static_cast<double>(reserved_bytes_ + bytes) > limit_bytes_) release_empty_segments();
   reserved_bytes_ += bytes;
   most_reserved_bytes_ = std::max(most_reserved_bytes_, reserved_bytes_);
-  const Address segment = std::exchange(next_segment_, next_segment_ + bytes);
-  return blocks_.emplace_hint(blocks_.end(), segment, Block{bytes, pool, segment});
+  return insert({bytes, std::exchange(next_segment_address_, next_segment_address_ + bytes), pool});
 }
 
-CachingAllocator::Blocks::iterator CachingAllocator::expand(std::int64_t bytes, int pool) {
-  constexpr Address segment_range = Address{1} << 56;
-  const Address segment = pool * segment_range;
-  const auto after = blocks_.lower_bound(segment + segment_range);
-  auto last = after == blocks_.begin() ? blocks_.end() : std::prev(after);
-  if (last == blocks_.end() || last->second.pool != pool) {
-    last = blocks_.emplace_hint(after, segment, Block{0, pool, segment});
-  } else if (!last->second.is_free) {
-    last = blocks_.emplace_hint(after, last->first + last->second.bytes, Block{0, pool, segment});
+CachingAllocator::BlockId CachingAllocator::expand(std::int64_t bytes, int pool) {
+  BlockId& end = pools_[pool].end;
+  if (end == no_block) end = insert({.pool = pool});
+  BlockId last = blocks_[end].previous;
+  if (is_cached(last)) {
+    uncache(last);
+  } else {
+    last = insert({0, blocks_[end].address, pool, last, end});
   }
-  uncache(last);
-  const std::int64_t mapped = round_up(bytes - last->second.bytes, pool % 2 == 1 ? page_bytes : shared_segment_bytes);
-  last->second.bytes += mapped;
+  const std::int64_t mapped = round_up(bytes - blocks_[last].bytes, pool % 2 == 1 ? page_bytes : shared_segment_bytes);
+  blocks_[last].bytes += mapped;
+  blocks_[end].address += mapped;
   reserved_bytes_ += mapped;
   most_reserved_bytes_ = std::max(most_reserved_bytes_, reserved_bytes_);
   return last;
 }
 
 void CachingAllocator::release_empty_segments() {
-  std::erase_if(cached_, [&](const auto& cached) {
-    const auto block = blocks_.find(std::get<2>(cached));
-    const auto next = std::next(block);
-    const Address segment = block->second.segment;
-    if (block->first != segment || (next != blocks_.end() && next->second.segment == segment)) return false;
-    reserved_bytes_ -= block->second.bytes;
-    blocks_.erase(block);
-    return true;
+  for (Pool& pool : pools_) {
+    std::erase_if(pool.cached, [&](BlockId block) {
+      if (blocks_[block].previous != no_block || blocks_[block].next != no_block) return false;
+      reserved_bytes_ -= blocks_[block].bytes;
+      erase(block);
+      return true;
+    });
+  }
+}
+
+CachingAllocator::BlockId CachingAllocator::insert(const Block& block) {
+  if (unused_ids_.empty()) {
+    unused_ids_.push_back(blocks_.size());
+    blocks_.emplace_back();
+  }
+  const BlockId id = unused_ids_.back();
+  unused_ids_.pop_back();
+  blocks_[id] = block;
+  if (block.previous != no_block) blocks_[block.previous].next = id;
+  if (block.next != no_block) blocks_[block.next].previous = id;
+  return id;
+}
+
+void CachingAllocator::erase(BlockId block) {
+  const Block& own = blocks_[block];
+  if (own.previous != no_block) blocks_[own.previous].next = own.next;
+  if (own.next != no_block) blocks_[own.next].previous = own.previous;
+  unused_ids_.push_back(block);
+}
+
+std::vector<CachingAllocator::BlockId>::iterator CachingAllocator::place_of(BlockId block) {
+  const Block& own = blocks_[block];
+  return std::ranges::partition_point(pools_[own.pool].cached, [&](BlockId id) {
+    const Block& other = blocks_[id];
+    return other.bytes == own.bytes ? other.address > own.address : other.bytes > own.bytes;
   });
 }
 
-void CachingAllocator::cache(Blocks::iterator block) {
-  block->second.is_free = true;
-  cached_.emplace(block->second.pool, block->second.bytes, block->first);
+void CachingAllocator::cache(BlockId block) {
+  blocks_[block].is_cached = true;
+  pools_[blocks_[block].pool].cached.insert(place_of(block), block);
 }
 
-void CachingAllocator::uncache(Blocks::iterator block) {
-  block->second.is_free = false;
-  cached_.erase({block->second.pool, block->second.bytes, block->first});
+void CachingAllocator::uncache(BlockId block) {
+  blocks_[block].is_cached = false;
+  pools_[blocks_[block].pool].cached.erase(place_of(block));
 }
 
 }  // namespace ringsim

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <set>
-#include <tuple>
+#include <vector>
 
 namespace ringsim {
 
@@ -11,40 +9,57 @@ namespace ringsim {
 /// the smallest cached block of its stream that is large enough, and otherwise reserves a new segment.
 class CachingAllocator {
  public:
-  using Address = std::int64_t;
+  using BlockId = int;
 
   /// Rather than reserve more than `limit_bytes`, it first gives back the segments that hold no tensor. It goes beyond
   /// the limit where the real one would fail.
   /// With `expands`, each stream has one segment, which grows at its end.
   explicit CachingAllocator(double limit_bytes, bool expands = false) : limit_bytes_(limit_bytes), expands_(expands) {}
 
-  Address allocate(double bytes, int stream);
-  void free(Address address);
+  BlockId allocate(std::int64_t bytes, int stream);
+  void free(BlockId block);
 
   double most_reserved_bytes() const { return most_reserved_bytes_; }
 
  private:
+  static constexpr BlockId no_block = -1;
+
   struct Block {
     std::int64_t bytes = 0;
+    std::int64_t address = 0;
     int pool = 0;
-    Address segment = 0;
-    bool is_free = false;
+    BlockId previous = no_block;  // in its segment
+    BlockId next = no_block;
+    bool is_cached = false;
   };
-  using Blocks = std::map<Address, Block>;
+  struct Pool {
+    std::vector<BlockId> cached;  // by falling size and address, since the small ones come and go most often
+    BlockId end = no_block;       // an empty block that closes its expandable segment
+  };
 
-  Blocks::iterator reserve(std::int64_t bytes, int pool);
-  Blocks::iterator expand(std::int64_t bytes, int pool);
+  /// Each gives a block that is not cached.
+  BlockId reserve(std::int64_t bytes, int pool);
+  BlockId expand(std::int64_t bytes, int pool);
   void release_empty_segments();
-  void cache(Blocks::iterator block);
-  void uncache(Blocks::iterator block);
+
+  /// Between the neighbours that it names.
+  BlockId insert(const Block& block);
+  void erase(BlockId block);
+
+  bool is_cached(BlockId block) const { return block != no_block && blocks_[block].is_cached; }
+  /// Among its pool's cached blocks.
+  std::vector<BlockId>::iterator place_of(BlockId block);
+  void cache(BlockId block);
+  void uncache(BlockId block);
 
   double limit_bytes_;
   bool expands_;
   std::int64_t reserved_bytes_ = 0;
   std::int64_t most_reserved_bytes_ = 0;
-  Address next_segment_ = 0;
-  Blocks blocks_;
-  std::set<std::tuple<int, std::int64_t, Address>> cached_;  // pool, bytes, address
+  std::int64_t next_segment_address_ = 0;
+  std::vector<Block> blocks_;
+  std::vector<BlockId> unused_ids_;
+  std::vector<Pool> pools_;
 };
 
 }  // namespace ringsim

@@ -18,22 +18,21 @@ class ReplayLedger {
   void start(const Task& task) { micro_batch_ = task.micro_batch; }
 
   void allocate(const Allocation& tensor) {
-    if (tensor.bytes == 0) return;
-    const int pool = static_cast<int>(tensor.pool);
-    std::vector<CachingAllocator::Address>& alike = live_[key_of(tensor)];
-    const int pieces = pieces_of(tensor);
-    for (int piece = 0; piece < pieces; ++piece) alike.push_back(allocator_.allocate(tensor.bytes / pieces, pool));
+    if (tensor.bytes != 0) allocate(request_for(tensor));
   }
   void free(const Allocation& tensor) {
-    if (tensor.bytes == 0) return;
-    std::vector<CachingAllocator::Address>& alike = live_.at(key_of(tensor));
-    for (int piece = pieces_of(tensor); piece > 0; --piece) {
-      allocator_.free(alike.back());
-      alike.pop_back();
-    }
+    if (tensor.bytes != 0) free(request_for(tensor));
   }
   void mark(const LayerOp* /*op*/ = nullptr) {}
-  void run(int unit, PassPart part) { walk_part(*this, step_, unit, part); }
+  /// Every layer of a kind asks the same of the allocator, so each part is walked only once.
+  void run(int unit, PassPart part) {
+    const auto [script, is_new] = scripts_.try_emplace({unit, part, micro_batch_});
+    if (is_new) {
+      Recorder recorder{*this, script->second};
+      walk_part(recorder, step_, unit, part);
+    }
+    for (const auto& [request, frees] : script->second) frees ? free(request) : allocate(request);
+  }
   static void repeat(auto visit, int times) {
     while (times-- > 0) visit();
   }
@@ -41,18 +40,50 @@ class ReplayLedger {
   double most_reserved_bytes() const { return allocator_.most_reserved_bytes(); }
 
  private:
-  /// More would only slow the replay of a long ring.
-  static int pieces_of(const Allocation& tensor) { return std::min(tensor.pieces, 8); }
+  using Blocks = std::vector<CachingAllocator::BlockId>;
+  struct Request {
+    Blocks* alike = nullptr;  // the live pieces of such tensors
+    std::int64_t piece_bytes = 0;
+    int pieces = 1;
+    int stream = 0;
+  };
+  using Script = std::vector<std::pair<Request, bool>>;  // and whether it frees
 
+  struct Recorder {
+    ReplayLedger& ledger;
+    Script& script;
+
+    void allocate(const Allocation& tensor) {
+      if (tensor.bytes != 0) script.emplace_back(ledger.request_for(tensor), false);
+    }
+    void free(const Allocation& tensor) {
+      if (tensor.bytes != 0) script.emplace_back(ledger.request_for(tensor), true);
+    }
+    void mark(const LayerOp* /*op*/) {}
+  };
+
+  Request request_for(const Allocation& tensor) {
+    const int pieces = std::min(tensor.pieces, 8);  // more would only slow the replay of a long ring
+    Blocks& alike = live_[{tensor.name, tensor.bytes, tensor.item == MemoryItem::activations ? micro_batch_ : 0}];
+    return {&alike, std::llround(tensor.bytes / pieces), pieces, static_cast<int>(tensor.pool)};
+  }
+
+  void allocate(const Request& request) {
+    for (int piece = 0; piece < request.pieces; ++piece)
+      request.alike->push_back(allocator_.allocate(request.piece_bytes, request.stream));
+  }
   /// Backward frees a micro-batch's tensors of one name in the reverse order of their making.
-  using Key = std::tuple<const char*, double, int>;
-  Key key_of(const Allocation& tensor) const {
-    return {tensor.name, tensor.bytes, tensor.item == MemoryItem::activations ? micro_batch_ : 0};
+  void free(const Request& request) {
+    for (int piece = 0; piece < request.pieces; ++piece) {
+      allocator_.free(request.alike->at(request.alike->size() - 1));
+      request.alike->pop_back();
+    }
   }
 
   const StepTensors& step_;
   CachingAllocator allocator_;
-  std::map<Key, std::vector<CachingAllocator::Address>> live_;
+  std::map<std::tuple<const char*, double, int>, Blocks> live_;  // by name, bytes and micro-batch
+  std::map<std::tuple<int, PassPart, int>, Script> scripts_;     // by unit, part and micro-batch
   int micro_batch_ = 0;
 };
 
