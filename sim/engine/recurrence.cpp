@@ -8,11 +8,21 @@ namespace {
 
 using Times = std::vector<double>;
 
-/// A pattern's flows as flat arrays, since a long ring passes over them thousands of times.
-struct Ends {
-  std::vector<int> senders;
-  std::vector<int> receivers;
-};
+/// The sender and receiver of each of a pattern's sends as a flat array, since a long ring passes over them thousands
+/// of times.
+using Ends = std::vector<std::array<int, 2>>;
+
+std::vector<Ends> ends_of_sends(const StageGraph& graph, const BlockTransfers& transfers) {
+  std::vector<Ends> all(graph.traffic.size());
+  for (const BlockTransfers::Kind& kind : transfers.kinds()) {
+    const StageGraph::Traffic& traffic = graph.traffic[kind.pattern];
+    Ends& ends = all[kind.pattern];
+    if (!traffic.is_send || !ends.empty()) continue;
+    ends.reserve(traffic.flows.size());
+    for (const StageGraph::Flow& flow : traffic.flows) ends.push_back({flow.ranks.front(), flow.ranks.back()});
+  }
+  return all;
+}
 
 void add_local(const Operation& operation, const StageGraph& graph, bool has_slow_ranks, Times& times, Times& scratch) {
   if (has_slow_ranks && operation.stream == Stream::compute) {
@@ -32,7 +42,7 @@ void add_transfer(const StageGraph::Traffic& traffic, const Ends& ends, const Ti
   flow_ends.resize(seconds.size());
   if (traffic.is_send) {
     for (std::size_t flow = 0; flow < seconds.size(); ++flow) {
-      flow_ends[flow] = std::max(times[ends.senders[flow]], times[ends.receivers[flow]]) + share * seconds[flow];
+      flow_ends[flow] = std::max(times[ends[flow][0]], times[ends[flow][1]]) + share * seconds[flow];
     }
   } else {
     for (std::size_t flow = 0; flow < seconds.size(); ++flow) {
@@ -68,13 +78,7 @@ std::vector<double> run_recurrence(const Block& block, const StageGraph& graph, 
       if (awaited >= 0) ++waiters[awaited];
     }
   }
-  std::vector<Ends> ends(graph.traffic.size());
-  for (std::size_t pattern = 0; pattern < ends.size(); ++pattern) {
-    for (const StageGraph::Flow& flow : graph.traffic[pattern].flows) {
-      ends[pattern].senders.push_back(flow.ranks.front());
-      ends[pattern].receivers.push_back(flow.ranks.back());
-    }
-  }
+  const std::vector<Ends> ends = ends_of_sends(graph, transfers);
   const bool has_slow_ranks = std::ranges::any_of(graph.slowdowns, [](double slowdown) { return slowdown != 1; });
 
   std::array<Times, stream_count> clocks;

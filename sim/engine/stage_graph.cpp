@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <span>
 
 namespace ringsim {
 namespace {
@@ -69,21 +71,29 @@ class GraphBuilder {
   /// Tries the members of each link's smallest flow. A large one is not worth trying: a miss only widens a bound.
   static void mark_private_links(StageGraph& graph) {
     constexpr std::size_t most_tried = 128;
-    std::vector<std::vector<std::pair<int, int>>> users(graph.links.size());  // pattern and flow
-    for (int pattern = 0; pattern < std::ssize(graph.traffic); ++pattern) {
-      const std::vector<StageGraph::Flow>& flows = graph.traffic[pattern].flows;
-      for (int flow = 0; flow < std::ssize(flows); ++flow) {
-        for (const LinkLoad& load : flows[flow].loads) users[load.link].emplace_back(pattern, flow);
+    const auto for_each_load = [&](auto visit) {
+      for (int pattern = 0; pattern < std::ssize(graph.traffic); ++pattern) {
+        const std::vector<StageGraph::Flow>& flows = graph.traffic[pattern].flows;
+        for (int flow = 0; flow < std::ssize(flows); ++flow) {
+          for (const LinkLoad& load : flows[flow].loads) visit(load.link, std::pair(pattern, flow));
+        }
       }
-    }
+    };
+    std::vector<std::size_t> starts(graph.links.size() + 1);  // of each link's users
+    for_each_load([&](int link, std::pair<int, int> /*user*/) { ++starts[link + 1]; });
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    std::vector<std::pair<int, int>> all_users(starts.back());  // pattern and flow
+    std::vector<std::size_t> ends = starts;
+    for_each_load([&](int link, std::pair<int, int> user) { all_users[ends[link]++] = user; });
     const auto ranks_of = [&](const std::pair<int, int>& user) -> const std::vector<int>& {
       return graph.traffic[user.first].flows[user.second].ranks;
     };
-    for (std::size_t link = 0; link < users.size(); ++link) {
+    for (std::size_t link = 0; link < graph.links.size(); ++link) {
+      const std::span users(all_users.begin() + starts[link], all_users.begin() + ends[link]);
       const auto& candidates =
-          ranks_of(std::ranges::min(users[link], {}, [&](const auto& user) { return ranks_of(user).size(); }));
+          ranks_of(std::ranges::min(users, {}, [&](const auto& user) { return ranks_of(user).size(); }));
       graph.links[link].is_private = candidates.size() <= most_tried && std::ranges::any_of(candidates, [&](int rank) {
-                                       return std::ranges::all_of(users[link], [&](const auto& user) {
+                                       return std::ranges::all_of(users, [&](const auto& user) {
                                          const auto& own = graph.traffic[user.first].flows_of_rank[rank];
                                          return own[0] == user.second || own[1] == user.second;
                                        });

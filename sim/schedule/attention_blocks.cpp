@@ -66,7 +66,9 @@ void append_blocks(std::vector<AttentionBlock>& blocks, const RingSequence& sequ
                 keys.before(sequence.mask == Mask::causal ? position + 1 : queries.document_end)};
   };
   // Between these cuts, each end of the view either stands still or moves by one key a query.
-  std::vector<std::int64_t> cuts{0, queries.count};
+  std::vector<std::int64_t> cuts;
+  cuts.reserve(2 + 4 * (keys.last - keys.first));
+  cuts.assign({0, queries.count});
   for (auto key = keys.first; key != keys.last; ++key) {
     for (const std::int64_t edge : {key->start, key->start + key->count * key->stride}) {
       cuts.push_back(count_before(queries, edge));

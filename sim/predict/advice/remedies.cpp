@@ -16,7 +16,7 @@ namespace {
 /// A context can break a limit on documents or on chunks.
 bool is_legal_and_fits(const Job& job) {
   try {
-    return peak_memory(job, partition_of(job)).fits(job.software.headroom);
+    return fits_with_headroom(job, partition_of(job));
   } catch (const KeyError&) {
     return false;
   }

@@ -1,6 +1,7 @@
 #include "sim/predict/advice/what_if.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/predict/advice/remedies.hpp"
 #include "sim/workload/layout/refusals.hpp"
@@ -25,17 +26,15 @@ double recurrence_seconds(const Job& job, const BlockTimes* same_links) {
 Job relaxed(Job job) {
   if (job.workload.kind != WorkloadKind::train) return job;
   const Refusals refusals = refusals_beyond(job);
-  const auto try_change = [&](auto change) {
-    const Software before = job.software;
-    change(job.software);
-    if (!refusals.allows(job) || !peak_memory(job, partition_of(job)).fits(job.software.headroom))
-      job.software = before;
+  const auto try_change = [&]<typename Value>(Value& setting, Value lighter) {
+    if (setting == lighter) return;
+    Value before = std::exchange(setting, std::move(lighter));
+    if (!refusals.allows(job) || !fits_with_headroom(job, partition_of(job))) setting = std::move(before);
   };
-  try_change([](Software& software) { software.offload.clear(); });
-  for (const Recompute less : {Recompute::keep_attention, Recompute::selective, Recompute::none}) {
-    try_change([less](Software& software) { software.recompute = std::min(software.recompute, less); });
-  }
-  try_change([](Software& software) { software.blockwise_ffn = false; });
+  try_change(job.software.offload, {});
+  for (const Recompute less : {Recompute::keep_attention, Recompute::selective, Recompute::none})
+    try_change(job.software.recompute, std::min(job.software.recompute, less));
+  try_change(job.software.blockwise_ffn, false);
   return job;
 }
 

@@ -29,7 +29,8 @@ Group Placement::expert_replicas() const {
 
 std::vector<int> Placement::members(const Group& group, int rank) const {
   std::vector<Axis> axes;  // of the pool
-  int index = 0;           // of the rank in its pool
+  axes.reserve(order_.size());
+  int index = 0;  // of the rank in its pool
   int pool_size = 1;
   int pool_start = rank;
   for (const Axis axis : order_) {
