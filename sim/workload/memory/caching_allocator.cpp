@@ -1,6 +1,7 @@
 #include "sim/workload/memory/caching_allocator.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "sim/core/arithmetic.hpp"
@@ -26,58 +27,53 @@ CachingAllocator::BlockId CachingAllocator::allocate(std::int64_t bytes, int str
   const int pool = 2 * stream + (is_small ? 1 : 0);
   if (pool >= std::ssize(pools_)) pools_.resize(pool + 1);
   std::vector<BlockId>& cached = pools_[pool].cached;
-  const auto too_small = std::ranges::partition_point(cached, [&](BlockId id) { return blocks_[id].bytes >= wanted; });
-  BlockId block = no_block;
-  if (too_small == cached.begin()) {
-    block = expands_ ? expand(wanted, pool) : reserve(segment_bytes(wanted), pool);
-  } else {
-    block = too_small[-1];
-    blocks_[block].is_cached = false;
-    cached.erase(too_small - 1);
-  }
+  const auto serves = [&](BlockId block) { return blocks_[block].bytes >= wanted; };
+  if (cached.empty() || !serves(cached.front())) expands_ ? expand(wanted, pool) : reserve(segment_bytes(wanted), pool);
+  const auto best = std::prev(std::ranges::partition_point(cached, serves));
 
+  const BlockId block = *best;
   Block& own = blocks_[block];
+  own.is_cached = false;
   if (const std::int64_t rest = own.bytes - wanted; rest > (is_small ? 0 : largest_small_bytes)) {
     own.bytes = wanted;
-    cache(insert({rest, own.address + wanted, pool, block, own.next}));
+    cache_at(best, insert({rest, own.address + wanted, pool, block, own.next}));
+  } else {
+    cached.erase(best);
   }
   return block;
 }
 
 void CachingAllocator::free(BlockId block) {
   Block& own = blocks_[block];
+  std::optional<Place> joined;
   for (const BlockId neighbour : {own.previous, own.next}) {
     if (!is_cached(neighbour)) continue;
-    uncache(neighbour);
+    if (joined) pools_[own.pool].cached.erase(*joined);
+    joined = place_of(neighbour);
     own.bytes += blocks_[neighbour].bytes;
     own.address = std::min(own.address, blocks_[neighbour].address);
     erase(neighbour);
   }
-  cache(block);
+  joined ? cache_at(*joined, block) : cache(block);
 }
 
-CachingAllocator::BlockId CachingAllocator::reserve(std::int64_t bytes, int pool) {
+void CachingAllocator::reserve(std::int64_t bytes, int pool) {
   if (static_cast<double>(reserved_bytes_ + bytes) > limit_bytes_) release_empty_segments();
   reserved_bytes_ += bytes;
   most_reserved_bytes_ = std::max(most_reserved_bytes_, reserved_bytes_);
-  return insert({bytes, std::exchange(next_segment_address_, next_segment_address_ + bytes), pool});
+  cache(insert({bytes, std::exchange(next_segment_address_, next_segment_address_ + bytes), pool}));
 }
 
-CachingAllocator::BlockId CachingAllocator::expand(std::int64_t bytes, int pool) {
+void CachingAllocator::expand(std::int64_t bytes, int pool) {
   BlockId& end = pools_[pool].end;
   if (end == no_block) end = insert({.pool = pool});
-  BlockId last = blocks_[end].previous;
-  if (is_cached(last)) {
-    uncache(last);
-  } else {
-    last = insert({0, blocks_[end].address, pool, last, end});
-  }
-  const std::int64_t mapped = round_up(bytes - blocks_[last].bytes, pool % 2 == 1 ? page_bytes : shared_segment_bytes);
-  blocks_[last].bytes += mapped;
+  const BlockId last = blocks_[end].previous;
+  const std::int64_t lacking = bytes - (is_cached(last) ? blocks_[last].bytes : 0);
+  const std::int64_t mapped = round_up(lacking, pool % 2 == 1 ? page_bytes : shared_segment_bytes);
+  free(insert({mapped, blocks_[end].address, pool, last, end}));
   blocks_[end].address += mapped;
   reserved_bytes_ += mapped;
   most_reserved_bytes_ = std::max(most_reserved_bytes_, reserved_bytes_);
-  return last;
 }
 
 void CachingAllocator::release_empty_segments() {
@@ -111,12 +107,15 @@ void CachingAllocator::erase(BlockId block) {
   unused_ids_.push_back(block);
 }
 
-std::vector<CachingAllocator::BlockId>::iterator CachingAllocator::place_of(BlockId block) {
-  const Block& own = blocks_[block];
-  return std::ranges::partition_point(pools_[own.pool].cached, [&](BlockId id) {
-    const Block& other = blocks_[id];
-    return other.bytes == own.bytes ? other.address > own.address : other.bytes > own.bytes;
-  });
+bool CachingAllocator::precedes(BlockId first, BlockId second) const {
+  const Block& one = blocks_[first];
+  const Block& other = blocks_[second];
+  return one.bytes == other.bytes ? one.address > other.address : one.bytes > other.bytes;
+}
+
+CachingAllocator::Place CachingAllocator::place_of(BlockId block) {
+  return std::ranges::partition_point(pools_[blocks_[block].pool].cached,
+                                      [&](BlockId other) { return precedes(other, block); });
 }
 
 void CachingAllocator::cache(BlockId block) {
@@ -124,9 +123,17 @@ void CachingAllocator::cache(BlockId block) {
   pools_[blocks_[block].pool].cached.insert(place_of(block), block);
 }
 
-void CachingAllocator::uncache(BlockId block) {
-  blocks_[block].is_cached = false;
-  pools_[blocks_[block].pool].cached.erase(place_of(block));
+void CachingAllocator::cache_at(Place place, BlockId block) {
+  std::vector<BlockId>& cached = pools_[blocks_[block].pool].cached;
+  const bool keeps_order = (place == cached.begin() || precedes(place[-1], block)) &&
+                           (place + 1 == cached.end() || precedes(block, place[1]));
+  if (keeps_order) {
+    blocks_[block].is_cached = true;
+    *place = block;
+  } else {
+    cached.erase(place);
+    cache(block);
+  }
 }
 
 }  // namespace ringsim

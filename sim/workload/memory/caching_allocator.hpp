@@ -37,9 +37,11 @@ class CachingAllocator {
     BlockId end = no_block;       // an empty block that closes its expandable segment
   };
 
-  /// Each gives a block that is not cached.
-  BlockId reserve(std::int64_t bytes, int pool);
-  BlockId expand(std::int64_t bytes, int pool);
+  using Place = std::vector<BlockId>::iterator;  // among a pool's cached blocks
+
+  /// Each caches a block of at least that size.
+  void reserve(std::int64_t bytes, int pool);
+  void expand(std::int64_t bytes, int pool);
   void release_empty_segments();
 
   /// Between the neighbours that it names.
@@ -47,10 +49,11 @@ class CachingAllocator {
   void erase(BlockId block);
 
   bool is_cached(BlockId block) const { return block != no_block && blocks_[block].is_cached; }
-  /// Among its pool's cached blocks.
-  std::vector<BlockId>::iterator place_of(BlockId block);
+  bool precedes(BlockId first, BlockId second) const;
+  Place place_of(BlockId block);
   void cache(BlockId block);
-  void uncache(BlockId block);
+  /// Instead of the one at that place, which a block that was only cut or joined can often keep.
+  void cache_at(Place place, BlockId block);
 
   double limit_bytes_;
   bool expands_;
