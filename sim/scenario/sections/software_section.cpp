@@ -74,6 +74,16 @@ Field<Software> shard_kv_cache_field() {
           }};
 }
 
+/// They are most of a preset's text, and would be written only to be left out.
+void drop_shared_rules(TraitRules& first, TraitRules& second) {
+  std::erase_if(first, [&](const auto& rule) {
+    const auto same = second.find(rule.first);
+    if (same == second.end() || same->second != rule.second) return false;
+    second.erase(same);
+    return true;
+  });
+}
+
 Software base_software(const Presets& presets, const std::string& name) {
   const Node node = Node::string(name);
   return read_once_if_preset<Software>(presets, node, PresetKind::software,
@@ -101,16 +111,6 @@ void adopt_framework(const Presets& presets, const Node& keys, Software& softwar
   software.compile = like.compile && !is("fused_elementwise", false);
   software.refusals = std::move(like.refusals);
   software.caveats = std::move(like.caveats);
-}
-
-/// They are most of a preset's text, and would be written only to be left out.
-void drop_shared_rules(TraitRules& first, TraitRules& second) {
-  std::erase_if(first, [&](const auto& rule) {
-    const auto same = second.find(rule.first);
-    if (same == second.end() || same->second != rule.second) return false;
-    second.erase(same);
-    return true;
-  });
 }
 
 }  // namespace
