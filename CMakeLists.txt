@@ -3,7 +3,9 @@ project(ringsim VERSION 0.1.0 LANGUAGES CXX)
 
 option(RINGSIM_SIMULATOR "Build the simulator (off: only the programs that run on a GPU node)" ON)
 option(RINGSIM_TESTS "Build the tests and benchmarks" ON)
+option(RINGSIM_PYTHON "Build the Python package" OFF)
 option(RINGSIM_WERROR "Treat compiler warnings as errors" OFF)
+option(RINGSIM_WHEEL "Build and install only what a wheel holds; pyproject.toml sets it" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -16,12 +18,15 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 include(cmake/presets.cmake)
 include(cmake/cuda.cmake)
 
 add_subdirectory(sim)
-add_subdirectory(kernels)
+if(NOT RINGSIM_WHEEL)
+  add_subdirectory(kernels)
+endif()
 add_subdirectory(validation)
 include(cmake/install.cmake)
 

@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 add_library(ringsim_bench STATIC cpu_backend.cpp description.cpp grid.cpp run_trials.cpp timing.cpp)
 target_link_libraries(ringsim_bench PUBLIC ringsim_records ringsim_reference)
 target_compile_definitions(ringsim_bench PUBLIC RINGSIM_VERSION="${PROJECT_VERSION}")

@@ -1,2 +1,1 @@
-find_package(pugixml REQUIRED)
-ringsim_library(import ringsim_scenario pugixml::pugixml)
+ringsim_library(import ringsim_scenario pugixml)

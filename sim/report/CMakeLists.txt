@@ -1,8 +1,6 @@
 ringsim_library(report ringsim_plan ringsim_calibrate)
 
 # Pages work offline, so the program carries their style, their script and Chart.js.
-find_file(CHARTJS_SCRIPT chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
-find_file(CHARTJS_LICENSE copyright PATHS /usr/share/doc/libjs-chart.js NO_DEFAULT_PATH REQUIRED)
 set(names chartjs_script chartjs_license page_style page_script)
 set(files ${CHARTJS_SCRIPT} ${CHARTJS_LICENSE}
   ${CMAKE_CURRENT_SOURCE_DIR}/html/page.css ${CMAKE_CURRENT_SOURCE_DIR}/html/charts.js)
@@ -11,7 +9,7 @@ foreach(name file IN ZIP_LISTS names files)
 endforeach()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
 if(NOT chartjs_script MATCHES "Chart\\.js v3\\.")
-  message(FATAL_ERROR "${CHARTJS_SCRIPT} is not Chart.js 3. Set CHARTJS_SCRIPT and CHARTJS_LICENSE.")
+  message(FATAL_ERROR "${CHARTJS_SCRIPT} is not Chart.js 3. Set CHARTJS_SCRIPT.")
 endif()
 configure_file(html/assets.cpp.in page_assets.cpp @ONLY)
 target_sources(ringsim_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_assets.cpp)

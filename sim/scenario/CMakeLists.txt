@@ -1,2 +1,1 @@
-find_package(yaml-cpp REQUIRED)
-ringsim_library(scenario ringsim_workload yaml-cpp)
+ringsim_library(scenario ringsim_workload yaml-cpp::yaml-cpp)

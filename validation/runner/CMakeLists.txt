@@ -1,8 +1,6 @@
-find_package(Threads REQUIRED)
 ringsim_library(runner ringsim_records ringsim_reference Threads::Threads EXCEPT cli gpu mpi)
 target_compile_options(ringsim_runner PRIVATE -fopenmp-simd)
 
-find_package(CLI11 REQUIRED)
 add_executable(ringsim-ring cli/main.cpp)
 target_link_libraries(ringsim-ring PRIVATE ringsim_runner CLI11::CLI11)
 # It only reads options, and the parser is slow to optimise.
