@@ -1,8 +1,13 @@
-# The command and the Python module. Where yaml-cpp and pugixml are shared libraries, the wheel carries copies of them:
-# Debian's libyaml-cpp.a is not position-independent, so it cannot be linked into a module.
-set(origin $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
-set_target_properties(ringsim ringsim_python PROPERTIES INSTALL_RPATH ${origin}/../lib/ringsim)
+# The command and the Python module.
 install(TARGETS ringsim RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
 install(TARGETS ringsim_python DESTINATION lib)
-install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/ringsim
-  PRE_INCLUDE_REGEXES yaml-cpp pugixml PRE_EXCLUDE_REGEXES .)
+
+# Where yaml-cpp and pugixml are shared libraries, the wheel carries copies of them. Debian's libyaml-cpp.a is not
+# position-independent, so it cannot be linked into a module. On macOS a copy needs new install names: delocate's job.
+if(APPLE)
+  set_target_properties(ringsim ringsim_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+else()
+  set_target_properties(ringsim ringsim_python PROPERTIES INSTALL_RPATH $ORIGIN/../lib/ringsim)
+  install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/ringsim
+    PRE_INCLUDE_REGEXES yaml-cpp pugixml PRE_EXCLUDE_REGEXES .)
+endif()
