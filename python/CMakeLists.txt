@@ -1,11 +1,10 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
-find_package(Threads REQUIRED)
 
 # In lib/, so that it finds the presets and the SimGrid module as the C++ library does.
-nanobind_add_module(ringsim_python NB_SUPPRESS_WARNINGS module/call.cpp module/module.cpp module/thread_pool.cpp)
+nanobind_add_module(ringsim_python STABLE_ABI NB_SUPPRESS_WARNINGS
+  module/call.cpp module/module.cpp module/thread_pool.cpp)
 target_link_libraries(ringsim_python PRIVATE ringsim_commands Threads::Threads)
 target_compile_definitions(ringsim_python PRIVATE RINGSIM_VERSION="${PROJECT_VERSION}")
 set_target_properties(ringsim_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -1,4 +1,3 @@
-find_package(CLI11 REQUIRED)
 add_executable(ringsim main.cpp progress_line.cpp workers.cpp)
 target_link_libraries(ringsim PRIVATE ringsim_commands CLI11::CLI11)
 target_compile_definitions(ringsim PRIVATE RINGSIM_VERSION="${PROJECT_VERSION}")
