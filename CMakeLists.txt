@@ -18,6 +18,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+if(POLICY CMP0167)  # conda-forge's Boost headers come with no CMake package, so keep FindBoost
+  cmake_policy(SET CMP0167 OLD)
+endif()
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 include(cmake/presets.cmake)

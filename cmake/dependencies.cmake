@@ -15,7 +15,6 @@ macro(ringsim_find package debian conda homebrew)
   ringsim_require(${package}_FOUND ${debian} ${conda} ${homebrew})
 endmacro()
 
-set(CMAKE_POLICY_DEFAULT_CMP0167 OLD)  # Boost's headers alone come with no CMake package
 find_package(Threads REQUIRED)
 
 #              CMake          Debian              conda-forge       Homebrew

@@ -4,3 +4,6 @@ if(RINGSIM_SIMULATOR AND NOT RINGSIM_WHEEL)
 else()
   ringsim_library(core fmt::fmt-header-only nlohmann_json::nlohmann_json)
 endif()
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)  # whose fmt/core.h lacks fmt::format otherwise
+  target_compile_definitions(ringsim_core PUBLIC FMT_DEPRECATED_HEAVY_CORE)
+endif()

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <numeric>
+#include <utility>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/plan/gpu_counts.hpp"
@@ -67,7 +68,7 @@ std::vector<int> counts_around_fewest(Job job, const Pinned& pinned, const PlanR
     for (int gpus = first; gpus <= end; gpus += stride) {
       const unsigned strides = gpus / stride;
       const bool is_round =
-          gpus <= 2 * small_count || std::bit_width(strides >> std::countr_zero(strides)) <= 1U * bits;
+          gpus <= 2 * small_count || std::cmp_less_equal(std::bit_width(strides >> std::countr_zero(strides)), bits);
       const bool is_worth_trying = enough > 0 || gpus <= small_count || gpus > too_few;
       if (!is_round || !is_worth_trying || try_count(gpus) != Sufficiency::enough) continue;
       fewest = gpus;

@@ -1,6 +1,6 @@
 #include "sim/plan/plan_request.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "sim/plan/planner.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "sim/report/topology_report.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "sim/core/printable.hpp"
 #include "sim/core/units.hpp"

@@ -1,6 +1,6 @@
 #include "sim/import/cluster/slurm_yaml.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "sim/core/dump_text.hpp"
 #include "sim/scenario/document/fields.hpp"

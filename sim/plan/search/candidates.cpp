@@ -1,6 +1,6 @@
 #include "sim/plan/search/candidates.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "sim/report/html/page_sections.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
