@@ -8,6 +8,9 @@ nanobind_add_module(ringsim_python STABLE_ABI NB_SUPPRESS_WARNINGS
 target_link_libraries(ringsim_python PRIVATE ringsim_commands Threads::Threads)
 target_compile_definitions(ringsim_python PRIVATE RINGSIM_VERSION="${PROJECT_VERSION}")
 set_target_properties(ringsim_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(NOT APPLE)
+  target_link_options(ringsim_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module/exports.map)
+endif()
 
 # The package as the wheel has it, for PYTHONPATH=build/python.
 set(package ${PROJECT_BINARY_DIR}/python/ringsim)
