@@ -3,9 +3,9 @@
 # ringsim_require(FOUND DEBIAN CONDA HOMEBREW): notes the packages to install unless the variable FOUND is true.
 macro(ringsim_require found debian conda homebrew)
   if(NOT ${found})
-    string(APPEND missing_debian " ${debian}")
-    string(APPEND missing_conda " ${conda}")
-    string(APPEND missing_homebrew " ${homebrew}")
+    list(APPEND missing_debian ${debian})
+    list(APPEND missing_conda ${conda})
+    list(APPEND missing_homebrew ${homebrew})
   endif()
 endmacro()
 
@@ -37,10 +37,14 @@ if(RINGSIM_SIMULATOR)
 endif()
 
 if(missing_debian)
+  foreach(packages missing_debian missing_conda missing_homebrew)
+    list(REMOVE_DUPLICATES ${packages})
+    list(JOIN ${packages} " " ${packages})
+  endforeach()
   message(FATAL_ERROR "ringsim cannot be built, because packages are missing. Install them with one of:\n"
-    "  sudo apt-get install${missing_debian}\n"
-    "  conda install -c conda-forge${missing_conda}\n"
-    "  brew install${missing_homebrew}\n"
+    "  sudo apt-get install ${missing_debian}\n"
+    "  conda install -c conda-forge ${missing_conda}\n"
+    "  brew install ${missing_homebrew}\n"
     "If they are installed elsewhere, name their prefix in CMAKE_PREFIX_PATH.")
 endif()
 
