@@ -8,6 +8,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,6 +28,8 @@ struct WorkspacePaths {
   std::filesystem::path data_dir = {};  // holds models/, clusters/, gpus/ and software/
   /// Loaded on first use. A process holds SimGrid once, so the first module to load serves every workspace.
   std::filesystem::path simgrid_module = {};
+  /// Further names for models, each with its config.json. They come before presets and files.
+  std::map<std::string, std::filesystem::path> model_configs = {};
 };
 
 struct PredictRequest {

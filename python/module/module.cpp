@@ -25,6 +25,12 @@ auto run_call(Call& call, const Workspace& workspace, const std::vector<std::str
   return std::tuple(static_cast<int>(answer.status), std::move(answer.text), std::move(answer.json), std::move(error));
 }
 
+void make_workspace(Workspace* workspace, const std::map<std::string, nb::bytes>& model_configs) {
+  WorkspacePaths paths;
+  for (const auto& [name, file] : model_configs) paths.model_configs[name] = std::string(file.c_str(), file.size());
+  new (workspace) Workspace(paths);
+}
+
 std::pair<int, int> progress_of(const Call& call) {
   const auto [done, total] = call.progress();
   return {done, total};
@@ -37,7 +43,8 @@ NB_MODULE(_core, module) {  // NOLINT(readability-identifier-naming)
   namespace nb = nanobind;
   using ringsim::Call;
   module.attr("version") = RINGSIM_VERSION;
-  nb::class_<ringsim::Workspace>(module, "Workspace").def(nb::init<>());
+  nb::set_leak_warnings(false);  // a daemon thread rightly holds its objects to the end
+  nb::class_<ringsim::Workspace>(module, "Workspace").def("__init__", &ringsim::make_workspace);
   nb::class_<Call>(module, "Call")
       .def(nb::init<>())
       .def("run", &ringsim::run_call)

@@ -1,20 +1,19 @@
 """Runs one command of the core on a thread of its own, so that the calling one can show progress and take Ctrl-C."""
 
+import atexit
 import functools
+import os
 import sys
 import threading
-import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 from ._errors import InputError, InternalError
+from ._progress import Progress, ProgressLine, is_watched
 from .lib import _core
-
-Progress = bool | Callable[[int, int], object] | None
 
 BAD_INPUT = 2
 POLL_S = 0.1
-QUIET_S = 1.0  # a shorter call shows no progress
+MOST_STOPPING_S = 5  # a call stops at once, unless it waits for a pipe or a disk
 
 
 class Answer(NamedTuple):
@@ -23,68 +22,88 @@ class Answer(NamedTuple):
     json: str
 
 
-class ProgressLine:
-    """On standard error, where it rewrites and finally wipes itself."""
+class Running:
+    """The calls under way. Neither an exit nor a fork may cut through one."""
 
-    def __init__(self, command: str) -> None:
-        self.command = command
-        self.start_s = time.monotonic()
-        self.shown = ""
+    def __init__(self) -> None:
+        self.ends: dict[_core.Call, threading.Event] = {}
+        self.is_exiting = False
+        self.is_cut = False
 
-    def __call__(self, done: int, total: int) -> None:
-        spent_s = time.monotonic() - self.start_s
-        if spent_s >= QUIET_S:
-            count = f"{done:,} of {total:,} done, " if total > 1 else ""
-            self.show(f"ringsim {self.command}: {count}{spent_s:.0f} s")
+    def stop_all(self) -> None:
+        self.is_exiting = True
+        for call, has_ended in self.ends.copy().items():
+            call.stop()
+            has_ended.wait(MOST_STOPPING_S)
 
-    def show(self, line: str) -> None:
-        if line != self.shown:
-            print(f"\r{line:{len(self.shown)}}", end="" if line else "\r", file=sys.stderr, flush=True)
-            self.shown = line
+    def note_fork(self) -> None:
+        self.is_cut |= bool(self.ends)
+        self.ends.clear()
+
+    def check(self) -> None:
+        if self.is_exiting and threading.current_thread().daemon:
+            raise SystemExit
+        if self.is_cut:
+            raise RuntimeError(
+                "this process was forked during another thread's call of ringsim, whose locks it inherited; "
+                "start it with multiprocessing's 'spawn' or 'forkserver'"
+            )
 
 
-def is_watched() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+running = Running()
+atexit.register(running.stop_all)
+os.register_at_fork(after_in_child=running.note_fork)
 
 
 @functools.cache
-def workspace() -> _core.Workspace:
-    return _core.Workspace()
+def plain_workspace() -> _core.Workspace:
+    return _core.Workspace({})
 
 
-def call(command: str, options: list[tuple[str, bytes]], scenarios: dict[str, str], progress: Progress) -> Answer:
-    running = _core.Call()
-    presets = workspace()
+def call(
+    workspace: _core.Workspace,
+    command: str,
+    options: list[tuple[str, bytes]],
+    scenarios: dict[str, str],
+    progress: Progress,
+) -> Answer:
+    task = _core.Call()
     outcomes: list[tuple[int, str, str, str] | BaseException] = []
     has_ended = threading.Event()
+    is_daemon = threading.current_thread().daemon
 
     def work() -> None:
+        running.ends[task] = has_ended  # before the check, so that an exit finds one or the other
         try:
-            outcomes.append(running.run(presets, command.split(), options, scenarios))
+            if not is_daemon or not running.is_exiting:
+                outcomes.append(task.run(workspace, command.split(), options, scenarios))
         except BaseException as error:
             outcomes.append(error)
+        del running.ends[task]
         has_ended.set()
 
     line = ProgressLine(command)
-    worker = threading.Thread(target=work, name="ringsim")
+    worker = threading.Thread(target=work, name="ringsim", daemon=True)
     try:
+        running.check()
         worker.start()
         is_last = False
         while not is_last:
             is_last = has_ended.wait(POLL_S)
-            for note in running.take_notes():
+            for note in task.take_notes():
                 line.show("")
                 print(note, file=sys.stderr)
             if callable(progress):
-                progress(*running.progress())
+                progress(*task.progress())
             elif not is_last and (is_watched() if progress is None else progress):
-                line(*running.progress())
+                line(*task.progress())
     finally:
-        running.stop()
+        task.stop()
         if worker.is_alive():
-            has_ended.wait()
+            has_ended.wait(MOST_STOPPING_S)
         line.show("")
 
+    running.check()
     if isinstance(outcomes[0], BaseException):
         raise outcomes[0]
     status, text, json, error = outcomes[0]

@@ -7,23 +7,23 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from ._call import call
+from ._call import call, plain_workspace
 from ._errors import InputError
 from ._spelling import TransformersConfig, bytes_of, text_of
+from .lib import _core
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.json)(?<!\.yaml)(?<!\.yml)", re.ASCII)
 QUANTIZED_NAME = re.compile(r"[-_.]((nv|mx)?fp[48]|int[48]|w[48]a\d+|awq|gptq)($|[-_.])", re.IGNORECASE)
 
 
-def is_hub_id(name: object) -> bool:
-    """A file comes first, and so does a preset that answers to the id."""
-    if not isinstance(name, str) or not HUB_ID.fullmatch(name) or os.path.exists(name):
-        return False
+def is_known(name: str) -> bool:
+    """Whether it is a file, or a preset answers to it."""
     try:
-        call("model", [("NAME_OR_FILE", name.encode())], {}, progress=False)
+        return os.path.exists(name) or bool(
+            call(plain_workspace(), "model", [("NAME_OR_FILE", name.encode())], {}, False)
+        )
     except InputError:
-        return True
-    return False
+        return False
 
 
 def download_config(hub_id: str) -> bytes:
@@ -49,36 +49,44 @@ class ConfigFiles(ExitStack):
 
     def __init__(self) -> None:
         super().__init__()
-        self.labels: dict[str, str] = {}  # by folder
+        self.files: dict[str, Path] = {}  # by the name that the core gets
+
+    def workspace(self) -> _core.Workspace:
+        files = {name: os.fsencode(file) for name, file in self.files.items()}
+        return _core.Workspace(files) if files else plain_workspace()
 
     def readable(self, model: Any) -> Any:
-        """The model, or a folder in its place."""
-        if is_hub_id(model):
+        """The model, or a name that the workspace knows it by."""
+        if isinstance(model, str) and HUB_ID.fullmatch(model) and not is_known(model):
             return self.store(model, download_config(model))
-        if isinstance(model, TransformersConfig):
-            label = getattr(model, "name_or_path", "") or getattr(model, "model_type", "")
-            return self.store(label, model.to_json_string().encode())
+        if isinstance(model, TransformersConfig) and not isinstance(model, type):
+            source = getattr(model, "name_or_path", "") or getattr(model, "model_type", "")
+            return self.store(source, model.to_json_string().encode())
         if isinstance(model, Mapping) and "model_type" in model:
             return self.store(str(model["model_type"]), bytes_of(text_of(model, "model"), "model"))
         if isinstance(model, Mapping) and "base" in model and not isinstance(model["base"], Mapping):
             return {**model, "base": self.readable(model["base"])}
         return model
 
-    def store(self, label: str, config: bytes) -> str:
+    def store(self, source: str, config: bytes) -> str:
         import tempfile  # it is slow to import
 
-        # The core names a model after its folder.
-        name = re.sub(r"[^\w.-]", "_", Path(label).name[:100], flags=re.ASCII).lstrip(".") or "model"
-        folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="ringsim-")), name)
-        folder.mkdir()
-        (folder / "config.json").write_bytes(config)
-        shown = label if HUB_ID.fullmatch(label) else name
-        repeats = sum(other.split(" ")[0] == shown for other in self.labels.values())
-        self.labels[str(folder)] = f"{shown} ({repeats + 1})" if repeats else shown
-        return str(folder)
+        # Results name a model after its folder.
+        short = re.sub(r"[^\w.-]", "_", Path(source).name[:100], flags=re.ASCII).lstrip(".") or "model"
+        file = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="ringsim-")), short, "config.json")
+        file.parent.mkdir()
+        file.write_bytes(config)
+        first = source if HUB_ID.fullmatch(source) else short
+        if is_known(first):  # it must not hide that model from the same call
+            first += " config"
+        name, number = first, 1
+        while name in self.files:
+            number += 1
+            name = f"{first} ({number})"
+        self.files[name] = file
+        return name
 
-    def relabel(self, text: str) -> str:
-        """Puts what the user gave in the place of each folder, in text or in JSON."""
-        for folder, label in self.labels.items():
-            text = text.replace(folder, label)
-        return text
+    def relabel(self, message: str) -> str:
+        for name, file in self.files.items():
+            message = message.replace(str(file.parent), name)
+        return message

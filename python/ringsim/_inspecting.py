@@ -1,6 +1,6 @@
 """The commands that describe an input."""
 
-from ._options import Cluster, File, ModelSource, Quantity, Settings, ask
+from ._options import Cluster, Count, File, ModelSource, Quantity, Settings, ask
 from ._results import Model, Result
 
 
@@ -31,7 +31,7 @@ def schema() -> Result:
 def collective(
     op: str,
     *,
-    gpus: int,
+    gpus: Count,
     bytes: Quantity,
     cluster: Cluster | None = None,
     gpus_per_node: int | None = None,
@@ -51,7 +51,7 @@ def collective(
 
 
 def topology_show(
-    cluster: Cluster, *, gpus: int | None = None, set: Settings | None = None, dot: File | None = None
+    cluster: Cluster, *, gpus: Count | None = None, set: Settings | None = None, dot: File | None = None
 ) -> Result:
     """Describes a cluster.
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ._call import Progress
-from ._options import Cluster, File, Files, ModelSource, Quantity, Scenario, Settings, ask
+from ._options import Cluster, Count, File, Files, ModelSource, Quantity, Scenario, Settings, ask
+from ._progress import Progress
 from ._results import Result
 
 
@@ -13,7 +13,7 @@ def validate(
     *,
     model: ModelSource | None = None,
     cluster: Cluster | None = None,
-    gpus: int | str | None = None,
+    gpus: Count | None = None,
     context: Quantity | None = None,
     set: Settings | None = None,
     step_time: Quantity | None = None,
@@ -52,7 +52,7 @@ def export(
     output: File,
     model: ModelSource | None = None,
     cluster: Cluster | None = None,
-    gpus: int | str | None = None,
+    gpus: Count | None = None,
     context: Quantity | None = None,
     set: Settings | None = None,
 ) -> Result:
@@ -67,7 +67,7 @@ def trace(
     output: File,
     model: ModelSource | None = None,
     cluster: Cluster | None = None,
-    gpus: int | str | None = None,
+    gpus: Count | None = None,
     context: Quantity | None = None,
     set: Settings | None = None,
 ) -> Result:

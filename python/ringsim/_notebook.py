@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from html import escape
 from typing import Any
 
-from ._tables import DEGREES
+from ._tables import DEGREES, flat
 
 MAX_ROWS = 60
 GIB = 2**30
@@ -29,10 +29,13 @@ COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "plan": ("plan", str),
     "name": ("case", str),
     "gpus": ("GPUs", count),
+    "idle_gpus": ("idle", count),
     "context": ("context", count),
     "batch": ("batch", count),
     "verdict": ("verdict", str),
     "step_time_s": ("step time", seconds),
+    "step_time_low_s": ("likely from", seconds),
+    "step_time_high_s": ("to", seconds),
     "tokens_per_s": ("tokens/s", count),
     "mfu": ("MFU", "{:.1%}".format),
     "speedup": ("speed-up", "{:.2f}x".format),
@@ -61,11 +64,20 @@ def view(headlines: list[str], body: str, notes: list[str], text: str) -> str:
     return f"<div>{before}{body}{after}<details><summary>As text</summary>{text_view(text)}</details></div>"
 
 
+def caveats(row: Mapping[str, Any]) -> list[str]:
+    found = [f"To make it fit: {remedy}" for remedy in (row.get("remedies") or "").splitlines()]
+    if row.get("idle_gpus"):
+        found.append("Some GPUs are idle. MFU and cost count only those in use.")
+    if row.get("days") is not None and row.get("goodput") is None:
+        found.append("Days and cost allow for no checkpoints or failures.")
+    return found + (row.get("notes") or "").splitlines()
+
+
 def row_notes(rows: list[dict[str, Any]]) -> list[str]:
     """Each once, with the rows that it is about."""
     about: dict[str, list[str]] = {}
     for index, row in enumerate(rows):
-        for note in (row.get("notes") or "").splitlines():
+        for note in caveats(row):
             about.setdefault(note, []).append(str(index))
     return [note if len(some) == len(rows) else f"Row {', '.join(some)}: {note}" for note, some in about.items()]
 
@@ -75,7 +87,7 @@ def table_view(answer: str, rows: list[dict[str, Any]], text: str, axes: list[Ma
     varied = {key.removeprefix("workload.").removeprefix("layout.").removeprefix("software.") for key in columns}
     shown = rows[:MAX_ROWS]
     for key, column in COLUMNS.items():
-        empty = (None, 1) if key in DEGREES else (None,)
+        empty = (None, 1 if key in DEGREES else 0 if key == "idle_gpus" else None)
         if key not in varied and any(row.get(key) not in empty for row in shown):
             columns[key] = column
     lines = [tag("th", "") + "".join(tag("th", title) for title, _ in columns.values())]
@@ -107,5 +119,9 @@ def step_view(step: Mapping[str, Any], text: str) -> str:
     if step["fits"]:
         body += bars(f"Step time: {seconds(step['step_time_s'])}", step["time"], step["step_time_s"], seconds)
     body += bars(f"Memory: {gibibytes(needed)} of {gibibytes(available)}", memory, needed, gibibytes)
-    remedies = [f"To make it fit: {remedy}" for remedy in step["remedies"]]
-    return view(verdict.splitlines(), body, remedies + step["notes"], text)
+    row = flat(step)
+    headlines = verdict.splitlines()
+    if row.get("days") is not None:
+        cost = "" if row.get("cost") is None else f", and costs {count(row['cost'])}"
+        headlines.append(f"The budget takes {count(row['days'])} days and {count(row['gpu_hours'])} GPU-hours{cost}.")
+    return view(headlines, body, caveats(row), text)

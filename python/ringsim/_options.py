@@ -1,15 +1,16 @@
 """A function's keywords as its command's options."""
 
+import datetime
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any, SupportsFloat, SupportsIndex, TypeVar
 
-from ._call import Answer, call
+from ._call import call
 from ._configs import ConfigFiles
 from ._errors import InputError
 from ._results import Result
-from ._spelling import TransformersConfig, bytes_of, is_several, plain, text_of, yaml_of
+from ._spelling import TransformersConfig, bytes_of, is_several, plain, refuse_labels, text_of, yaml_of
 
 File = str | os.PathLike[str]
 Files = File | Iterable[File]
@@ -18,7 +19,8 @@ ModelSource = File | Mapping[str, Any] | TransformersConfig
 Cluster = File | Mapping[str, Any]
 Settings = Mapping[str, Any]
 Axes = Mapping[str, Iterable[Any]]
-Quantity = float | str  # a number in seconds, bytes, watts or tokens, or text with its unit
+Count = SupportsIndex | str
+Quantity = SupportsFloat | datetime.timedelta | str  # a number in seconds, bytes or tokens, or text with its unit
 
 R = TypeVar("R", bound=Result)
 
@@ -31,8 +33,8 @@ POSITIONALS = {
     "measured": "MEASURED",
 }
 FLAGS = {"exact", "published", "oracle", "model_only", "no_fit"}
-TIMES = ["step_time", "max_step_time", "gpu_mtbf", "checkpoint_time", "restart_time", "checkpoint_interval"]
-UNITS = {"peak_memory": "B", "reserved_memory": "B", "gpu_power": "W", **dict.fromkeys(TIMES, "s")}
+TIMES = ["step_time", "max_step_time", "checkpoint_time", "restart_time", "checkpoint_interval"]
+UNITS = {"peak_memory": "B", "reserved_memory": "B", **dict.fromkeys(TIMES, "s")}
 INTERNAL_ERROR = 3
 
 
@@ -54,8 +56,12 @@ class Options(ConfigFiles):
         elif keyword in ("set", "vary"):
             if not isinstance(value, Mapping):
                 raise InputError(f"{keyword}: expected a dict with dotted keys, such as 'layout.ring'")
-            spell = self.axis if keyword == "vary" else self.setting
-            yield from (f"{key}={spell(str(key), given)}" for key, given in value.items())
+            if keyword == "vary":
+                yield from (f"{key}={self.axis(str(key), values)}" for key, values in value.items())
+            else:
+                yield from (f"{key}={self.setting(key, given)}" for key, given in dotted(value))
+        elif isinstance(value, bool):
+            raise InputError(f"{keyword}: takes a value, not {value}; to leave it out, give None")
         elif is_several(value):
             values = limited(value, keyword)
             if not values and keyword != "scenarios":
@@ -72,7 +78,8 @@ class Options(ConfigFiles):
             return name
         if keyword == "fewer_steps" and isinstance(share := plain(value, keyword), int | float):
             return text_of(share * 100, keyword, "%")
-        return text_of(self.readable(value) if keyword in ("model", "name") else value, keyword, UNITS.get(keyword, ""))
+        text = text_of(self.readable(value) if keyword in ("model", "name") else value, keyword, UNITS.get(keyword, ""))
+        return os.path.expanduser(text) if text.startswith("~/") else text  # as the shell would
 
     def axis(self, key: str, values: Any) -> str:
         if isinstance(values, str):  # as after --vary: "8,16"
@@ -85,7 +92,19 @@ class Options(ConfigFiles):
         return yaml_of(self.readable(value) if key in ("model", "model.base") else value, key)
 
 
+def dotted(settings: Settings) -> Iterator[tuple[str, Any]]:
+    """A nested dict of these two sections is meant to change its own keys, not to reset all the others."""
+    for key, value in settings.items():
+        if key in ("workload", "software") and isinstance(value, Mapping) and "base" not in value:
+            yield from ((f"{key}.{inner}", part) for inner, part in value.items())
+        else:
+            yield str(key), value
+
+
 def limited(values: Iterable[Any], where: str) -> list[Any]:
+    if isinstance(values, set | frozenset):
+        raise InputError(f"{where}: a set has no order; give a list")
+    refuse_labels(values, where)
     most = 100_000  # as many as a sweep has points
     taken = [value for value, _ in zip(values, range(most + 1), strict=False)]
     if len(taken) > most:
@@ -100,9 +119,9 @@ def ask(command: str, keywords: Mapping[str, Any], result: type[R]) -> R:
             if value is not None and keyword != "progress":
                 options.add(keyword, value)
         try:
-            status, text, json = call(command, options.given, options.scenarios, keywords.get("progress"))
+            answer = call(options.workspace(), command, options.given, options.scenarios, keywords.get("progress"))
         except InputError as error:
             raise InputError(options.relabel(str(error))) from None
-        if status == INTERNAL_ERROR:
+        if answer.status == INTERNAL_ERROR:
             warnings.warn("ringsim failed on some points; their rows give the reason", RuntimeWarning, stacklevel=3)
-        return result(Answer(status, options.relabel(text), options.relabel(json)))
+        return result(answer)

@@ -1,9 +1,10 @@
 """The commands that predict steps."""
 
+import datetime
 from collections.abc import Iterable
 
-from ._call import Progress
-from ._options import Axes, Cluster, File, Files, ModelSource, Quantity, Scenario, Settings, ask, limited
+from ._options import Axes, Cluster, Count, File, Files, ModelSource, Quantity, Scenario, Settings, ask, limited
+from ._progress import Progress
 from ._results import Comparison, Plan, Step, Sweep
 from ._spelling import is_several, text_of
 
@@ -13,16 +14,16 @@ def run(
     *,
     model: ModelSource | None = None,
     cluster: Cluster | None = None,
-    gpus: int | str | None = None,
+    gpus: Count | None = None,
     context: Quantity | None = None,
     set: Settings | None = None,
     exact: bool = False,
     tokens: Quantity | None = None,
     fewer_steps: Quantity | None = None,
     gpu_hour_price: float | None = None,
-    gpu_power: Quantity | None = None,
+    gpu_power: str | None = None,
     kwh_price: float | None = None,
-    gpu_mtbf: Quantity | None = None,
+    gpu_mtbf: str | datetime.timedelta | None = None,
     checkpoint_time: Quantity | None = None,
     restart_time: Quantity | None = None,
     checkpoint_interval: Quantity | None = None,
@@ -69,16 +70,16 @@ def plan(
     *,
     model: ModelSource | Iterable[ModelSource] | None = None,
     cluster: Cluster | Iterable[Cluster] | None = None,
-    gpus: int | str | Iterable[int] | None = None,
+    gpus: Count | Iterable[Count] | None = None,
     context: Quantity | None = None,
     set: Settings | None = None,
     max_step_time: Quantity | None = None,
     tokens: Quantity | None = None,
     fewer_steps: Quantity | None = None,
     gpu_hour_price: float | Iterable[float] | None = None,
-    gpu_power: Quantity | None = None,
+    gpu_power: str | None = None,
     kwh_price: float | None = None,
-    gpu_mtbf: Quantity | None = None,
+    gpu_mtbf: str | datetime.timedelta | None = None,
     checkpoint_time: Quantity | None = None,
     restart_time: Quantity | None = None,
     checkpoint_interval: Quantity | None = None,
@@ -110,7 +111,7 @@ def compare(
     vary: Axes | None = None,
     model: ModelSource | None = None,
     cluster: Cluster | None = None,
-    gpus: int | str | None = None,
+    gpus: Count | None = None,
     context: Quantity | None = None,
     set: Settings | None = None,
     html: File | None = None,
@@ -139,7 +140,7 @@ def sweep(
     vary: Axes,
     model: ModelSource | None = None,
     cluster: Cluster | None = None,
-    gpus: int | str | None = None,
+    gpus: Count | None = None,
     context: Quantity | None = None,
     set: Settings | None = None,
     output: File | None = None,

@@ -12,6 +12,8 @@ from ._call import Answer
 if TYPE_CHECKING:
     import pandas
 
+READ_ONLY = "a result does not change; to vary its job, call run(result.scenario, set={KEY: VALUE})"
+
 Verdict = Literal["fits", "tight", "does_not_fit"]
 
 
@@ -22,6 +24,9 @@ class Fields(dict[str, Any]):
         if name not in self:
             raise AttributeError(f"there is no {name!r} among {', '.join(self)}")
         return self[name]
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(READ_ONLY)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self]
@@ -40,6 +45,11 @@ class Record:
             return self._fields.get(name, [] if name in _tables.SENTENCES else None)
         raise AttributeError(f"{type(self).__name__} has no {name!r}; it has {', '.join(self._fields)}")
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(READ_ONLY)
+        super().__setattr__(name, value)
+
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._fields]
 
@@ -48,7 +58,9 @@ class Record:
 
     def __repr__(self) -> str:
         shown = {key: value for key, value in _tables.flat(self._fields).items() if key in _notebook.COLUMNS}
-        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in shown.items())})"
+        return (
+            f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in (shown or self._fields).items())})"
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """A copy of the JSON, as `--json` prints it."""
@@ -91,8 +103,9 @@ class Figures(Record):
     """What every prediction has. A job that does not fit has no time."""
 
     verdict: Verdict | None
-    fits: bool
+    fits: bool | None
     step_time_s: float | None
+    step_time_if_it_fit_s: float | None
     tokens_per_s: float | None
     tokens_per_s_per_gpu: float | None
     mfu: float | None
@@ -111,11 +124,15 @@ class Prediction(Figures):
     """One step, with the job that it is of. `scenario` gives that job again if passed to `run`."""
 
     step_time_range_s: list[float] | None
+    time_to_first_token_s: float | None
+    time_per_token_s: float | None
+    kv_capacity_tokens: int | None
+    max_concurrent_sequences: int | None
     memory: Fields
     available_memory_bytes: float | None
     host_memory_bytes: float | None
     remedies: list[str]
-    refusals: list[Any]
+    refusals: list[Any] | None
     launch: Fields | None
     scenario: Fields
 
@@ -142,6 +159,12 @@ class Step(Result, Prediction):
     budget: Fields | None
     speedup_if_doubled: Fields
     longest_context_in_layout: int | None
+
+    @property
+    def layout(self) -> Fields:
+        """`tensor`, `ulysses`, `ring`, `data`, `pipeline`, `expert` and the rest, as given or as chosen."""
+        layout: Fields = self.scenario.layout
+        return layout
 
     def _repr_html_(self) -> str:
         return _notebook.step_view(self._fields, str(self))
@@ -186,6 +209,10 @@ class Table(Result, Generic[Row]):
     answer: str
     _rows: list[Row]
 
+    @property
+    def rows(self) -> list[Row]:
+        return list(self._rows)
+
     def __len__(self) -> int:
         return len(self._rows)
 
@@ -212,7 +239,7 @@ class Plan(Table[PlanRow]):
 
     def __init__(self, answer: Answer) -> None:
         super().__init__(answer)
-        self.rows = self._rows = [PlanRow(row) for row in self._fields.rows]
+        self._rows = [PlanRow(row) for row in self._fields.rows]
 
 
 class Comparison(Table[Case]):
@@ -220,17 +247,24 @@ class Comparison(Table[Case]):
 
     def __init__(self, answer: Answer) -> None:
         super().__init__(answer)
-        self.cases = self._rows = [Case(case) for case in self._fields.cases]
+        self._rows = [Case(case) for case in self._fields.cases]
+
+    @property
+    def cases(self) -> list[Case]:
+        return self.rows
 
 
 class Sweep(Table[SweepRow]):
     """The result of `sweep` or `merge`."""
 
-    axes: list[Fields]
-
     def __init__(self, answer: Answer) -> None:
         super().__init__(answer)
-        self.rows = self._rows = [SweepRow(row) for row in self._fields.rows]
+        self._rows = [SweepRow(row) for row in self._fields.rows]
+
+    @property
+    def axes(self) -> list[Record]:
+        """Each has a `key` and its `values`."""
+        return [Record(axis) for axis in self._fields.axes]
 
     def to_records(self) -> list[dict[str, Any]]:
         """The rows of `to_pandas`, as plain dicts. Each varied key is a column."""

@@ -29,6 +29,17 @@ def is_several(value: object) -> TypeGuard[Iterable[Any]]:
     return not isinstance(value, TransformersConfig) and getattr(value, "ndim", None) != 0
 
 
+def refuse_labels(values: Any, where: str) -> None:
+    """Iterating over pandas' labelled data would drop the labels, and give other figures than were meant."""
+    index = getattr(values, "index", None)
+    if not hasattr(index, "dtype"):
+        return
+    if values.ndim > 1 or values.index.dtype.kind not in "iu" or values.name in ("count", "proportion"):
+        raise InputError(
+            f"{where}: the labels of this {type(values).__name__} would be lost; give a list of what you mean"
+        )
+
+
 def plain(value: Any, where: str) -> Any:
     """The value in JSON's types alone. NumPy's numbers and arrays, paths and ranges are taken too."""
     items = 0
@@ -39,7 +50,7 @@ def plain(value: Any, where: str) -> Any:
         if depth > MAX_DEPTH or items > MAX_ITEMS:
             raise InputError(f"{where}: over {MAX_DEPTH} levels deep, or over {MAX_ITEMS:,} values")
         if getattr(part, "ndim", None) == 0:
-            part = part.item()
+            part = (part.astype("timedelta64[us]") if part.dtype.kind == "m" else part).item()
         if part is None or isinstance(part, bool | str):
             return part
         if isinstance(part, numbers.Real):
@@ -51,6 +62,7 @@ def plain(value: Any, where: str) -> Any:
         if isinstance(part, Mapping):
             return {str(key): convert(item, depth + 1) for key, item in part.items()}
         if is_several(part):
+            refuse_labels(part, where)
             return [convert(item, depth + 1) for item in part]
         raise InputError(f"{where}: expected text, a number, a path, a list or a dict, not {type(part).__name__}")
 

@@ -42,6 +42,10 @@ def flat(fields: Mapping[str, Any]) -> dict[str, Any]:
             continue
         if key == "step_time_range_s":
             row["step_time_low_s"], row["step_time_high_s"] = value or (None, None)
+        elif key == "difference":
+            row["added_s_for_baseline_tokens"] = value["time_s"] if value else 0.0
+        elif key == "idle_gpus":
+            row |= {key: value, "gpus_used": fields["gpus"] - value}
         elif key in SENTENCES:
             row[key] = "\n".join(value)
         elif isinstance(value, Mapping):
@@ -71,9 +75,9 @@ def axis_values(texts: list[str]) -> dict[str, Any]:
 def with_axes(rows: list[dict[str, Any]], sweep: Mapping[str, Any]) -> list[dict[str, Any]]:
     axes = {axis["key"]: axis_values(axis["values"]) for axis in sweep["axes"]}
     varied = [{key: axes[key][text] for key, text in point["values"].items()} for point in sweep["rows"]]
-    # A varied key comes first, and hides a column of its name. These two have the CSV's names as well.
+    # A varied key comes first, and hides a column of its name. So these two have a second name.
     return [
-        values | row | {"gpu_count": row["gpus"], "layout_used": row.get("layout")} | values
+        values | row | {"gpus_used": row["gpus"], "layout_used": row.get("layout")} | values
         for values, row in zip(varied, rows, strict=True)
     ]
 

@@ -33,6 +33,7 @@ class WorkspaceState {
  private:
   std::filesystem::path data_dir_;
   std::filesystem::path simgrid_module_;
+  Presets::ModelConfigs model_configs_;
   mutable std::mutex mutex_;
   mutable SharedPresets presets_;
 };

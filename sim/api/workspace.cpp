@@ -15,6 +15,7 @@ detail::WorkspaceState::WorkspaceState(const WorkspacePaths& paths) {
   if (!fs::is_directory(data_dir_, absent)) {
     throw InputError(fmt::format("there is no folder {} to read the presets from", data_dir_.string()));
   }
+  for (const auto& [name, file] : paths.model_configs) model_configs_[name] = fs::absolute(file, absent);
   if (paths.simgrid_module.empty()) return;
   simgrid_module_ = fs::absolute(paths.simgrid_module, absent);
   if (!fs::is_regular_file(simgrid_module_, absent)) {
@@ -24,7 +25,7 @@ detail::WorkspaceState::WorkspaceState(const WorkspacePaths& paths) {
 
 detail::SharedPresets detail::WorkspaceState::presets() const {
   const std::scoped_lock lock(mutex_);
-  if (!presets_ || !presets_->is_current()) presets_ = std::make_shared<const Presets>(data_dir_);
+  if (!presets_ || !presets_->is_current()) presets_ = std::make_shared<const Presets>(data_dir_, model_configs_);
   return presets_;
 }
 

@@ -25,8 +25,8 @@ double parse_message_size(const std::string& text) {
 }
 
 Answer run_collective(const Arguments& arguments, const Caller& caller) {
-  const Presets presets = installed_presets();
-  const Cluster cluster = cluster_of(presets, arguments);
+  const auto presets = presets_of(caller);
+  const Cluster cluster = cluster_of(*presets, arguments);
   const Collective collective = parse_collective(*arguments.one("--op"));
   const int gpus = parse_gpus_option("--gpus", *arguments.one("--gpus"), 2);
   int gpus_per_node = cluster.fabric.gpus_per_node;
@@ -34,7 +34,7 @@ Answer run_collective(const Arguments& arguments, const Caller& caller) {
     gpus_per_node = parse_gpus_option("--gpus-per-node", *text, 1);
   const CollectiveResult result =
       predict_collective(cluster, collective, gpus, gpus_per_node, parse_message_size(*arguments.one("--bytes")));
-  return caller.answer([&] { return collective_text(result); }, [&] { return collective_json(presets, result); });
+  return caller.answer([&] { return collective_text(result); }, [&] { return collective_json(*presets, result); });
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ std::string option_words(const Command& command) {
   return words;
 }
 
-std::string completion_script() {
+std::string completion_script(const Presets& presets) {
   std::map<std::string, std::set<std::string>> next_words{{"", {"--help", "--version"}}};
   std::string cases;
   for (const Command& command : all_commands()) {
@@ -59,14 +59,13 @@ std::string completion_script() {
     for (const std::string& word : words) offers += (offers.empty() ? "" : " ") + word;
     cases += fmt::format("    '{}') offers='{}' ;;\n", typed.empty() ? " " : typed, offers);
   }
-  const Presets presets = installed_presets();
   return fmt::format(fmt::runtime(completion_frame), fmt::arg("commands", cases),
                      fmt::arg("models", preset_words(presets, PresetKind::model)),
                      fmt::arg("clusters", preset_words(presets, PresetKind::cluster)));
 }
 
 Answer write_completion(const Arguments& /*arguments*/, const Caller& caller) {
-  std::string script = completion_script();
+  std::string script = completion_script(*presets_of(caller));
   const Node json = Node::mapping({{"format_version", Node::number(1)}, {"bash", Node::string(script)}});
   return caller.answer([&] { return script; }, [&] { return json_text(json); });
 }

@@ -10,8 +10,8 @@ namespace ringsim {
 namespace {
 
 Answer export_scenario(const Arguments& arguments, const Caller& caller) {
-  const Presets presets = installed_presets();
-  const Scenario scenario = scenario_of(presets, arguments);
+  const auto presets = presets_of(caller);
+  const Scenario scenario = scenario_of(*presets, arguments);
   const std::string file = *arguments.one("--output");
   if (is_same_file(arguments.one("SCENARIO").value_or(""), file)) {
     throw InputError(fmt::format("--output: {} is the scenario; choose another file", file));
@@ -20,7 +20,7 @@ Answer export_scenario(const Arguments& arguments, const Caller& caller) {
   const ExportedJob exported = scenario.locating_errors([&] { return exported_job(job); });
   write_output(arguments, "--output", [&] { return format_job_file(exported.layers, exported.kernels); });
   return caller.answer([&] { return export_text(job, exported, file); },
-                       [&] { return export_json(presets, job, exported, file); });
+                       [&] { return export_json(*presets, job, exported, file); });
 }
 
 }  // namespace

@@ -9,8 +9,9 @@ Command list_command() {
           "ringsim list",
           {},
           [](const Arguments& /*arguments*/, const Caller& caller) {
-            const Presets presets = installed_presets();
-            return caller.answer([&] { return preset_list_text(presets); }, [&] { return preset_list_json(presets); });
+            const auto presets = presets_of(caller);
+            return caller.answer([&] { return preset_list_text(*presets); },
+                                 [&] { return preset_list_json(*presets); });
           }};
 }
 

@@ -12,11 +12,11 @@ Answer describe_model(Arguments arguments, const Caller& caller) {
   arguments.given["--model"] = arguments.all("NAME_OR_FILE");
   std::vector<Setting> settings = settings_of(arguments);
   settings.front().origin.clear();  // the user typed no --model
-  const Presets presets = installed_presets();
-  const ModelAtContext found = model_from_settings(presets, settings);
+  const auto presets = presets_of(caller);
+  const ModelAtContext found = model_from_settings(*presets, settings);
   const auto json = [&] {
     Json report = model_report_json(found.model, found.context);
-    report["model"] = json_of(write_model(presets, found.model));
+    report["model"] = json_of(write_model(*presets, found.model));
     return json_document(report);
   };
   return caller.answer([&] { return model_report_text(found.model, found.context); }, json);

@@ -24,16 +24,16 @@ Answer import_topology(const Arguments& arguments, const Caller& caller) {
         throw InputError(fmt::format("-o {}: that is one of the inputs; name another file", output));
     }
   }
-  const Presets presets = installed_presets();
+  const auto presets = presets_of(caller);
   const ClusterFile file =
-      import_cluster_file(presets, {.files = arguments.all("FILE"),
-                                    .base = arguments.one("--cluster"),
-                                    .hosts = chosen_hosts(arguments),
-                                    .topology = arguments.one("--topology").value_or(""),
-                                    .folder = (std::filesystem::path(".") / output).parent_path()});
+      import_cluster_file(*presets, {.files = arguments.all("FILE"),
+                                     .base = arguments.one("--cluster"),
+                                     .hosts = chosen_hosts(arguments),
+                                     .topology = arguments.one("--topology").value_or(""),
+                                     .folder = (std::filesystem::path(".") / output).parent_path()});
   write_output(arguments, "--output", [&] { return file.yaml; });
   return caller.answer([&] { return import_text(file.imported, output); },
-                       [&] { return import_json(presets, file.imported, file.cluster, output); });
+                       [&] { return import_json(*presets, file.imported, file.cluster, output); });
 }
 
 }  // namespace

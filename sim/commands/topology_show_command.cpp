@@ -12,8 +12,8 @@ namespace {
 
 Answer show_topology(Arguments arguments, const Caller& caller) {
   arguments.given["--cluster"] = arguments.all("CLUSTER");
-  const Presets presets = installed_presets();
-  const Cluster cluster = cluster_of(presets, arguments);
+  const auto presets = presets_of(caller);
+  const Cluster cluster = cluster_of(*presets, arguments);
   const std::optional<std::string> gpus = arguments.one("--gpus");
   const Extent extent = gpus ? Extent{parse_gpus_option("--gpus", *gpus, 1)} : natural_extent(cluster.fabric);
   TopologySummary summary = summarize_topology(cluster.fabric, extent.gpus);
@@ -26,7 +26,7 @@ Answer show_topology(Arguments arguments, const Caller& caller) {
     summary.notes.push_back(fmt::format("Wrote {0}. Draw it with: dot -Tsvg -O {0}", *file));
   }
   return caller.answer([&] { return topology_text(cluster, summary); },
-                       [&] { return topology_json(presets, cluster, summary); });
+                       [&] { return topology_json(*presets, cluster, summary); });
 }
 
 }  // namespace

@@ -17,10 +17,10 @@ namespace {
 
 /// Of the one attention layer that the runner ran for the scenario.
 std::vector<RankTracks> predicted_beside(const Arguments& arguments, const Measurement& measurement,
-                                         const Runtime& runtime) {
-  const Presets presets = installed_presets();
-  const Scenario scenario = scenario_of(presets, arguments);
-  const Job job = measured_job(presets, scenario, measurement, *arguments.one("MEASURED"), runtime);
+                                         const Caller& caller) {
+  const auto presets = presets_of(caller);
+  const Scenario scenario = scenario_of(*presets, arguments);
+  const Job job = measured_job(*presets, scenario, measurement, *arguments.one("MEASURED"), runtime_of(caller));
   const Prediction prediction = scenario.locating_errors([&] { return predict(runner_attention(job)->for_simulator); });
   return predicted_tracks(prediction, trace_timeline(prediction, {}));
 }
@@ -33,7 +33,7 @@ Answer trace_measurement(const Arguments& arguments, const Caller& caller) {
   std::vector<RankTracks> ranks = measured_tracks(measurement);
   if (ranks.empty()) throw InputError(fmt::format("{}: no rank has spans, so there is nothing to trace", input));
   if (arguments.has("SCENARIO") || !settings_of(arguments).empty())
-    std::ranges::move(predicted_beside(arguments, measurement, runtime_of(caller)), std::back_inserter(ranks));
+    std::ranges::move(predicted_beside(arguments, measurement, caller), std::back_inserter(ranks));
   write_file(output, trace_json(ranks));
   const Json result{{"format_version", result_format_version}, {"file", output}, {"ranks", ranks.size()}};
   return caller.answer([&] { return fmt::format("Wrote {}. Open it at ui.perfetto.dev\n", output); },

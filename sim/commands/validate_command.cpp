@@ -58,8 +58,8 @@ void refuse_a_scenario(const Arguments& arguments, const char* suite) {
 
 Answer validate_oracle(const Arguments& arguments, const Caller& caller) {
   refuse_a_scenario(arguments, "--oracle");
-  const Presets presets = installed_presets();
-  const OracleResults results = run_oracle(presets, oracle_records(presets, arguments.all("--source")),
+  const auto presets = presets_of(caller);
+  const OracleResults results = run_oracle(*presets, oracle_records(*presets, arguments.all("--source")),
                                            settings_of(arguments), runtime_of(caller));
   return caller.answer([&] { return oracle_text(results); }, [&] { return oracle_json(results); },
                        results.misses.empty());
@@ -68,12 +68,12 @@ Answer validate_oracle(const Arguments& arguments, const Caller& caller) {
 Answer validate_published(const Arguments& arguments, const Caller& caller) {
   if (arguments.has("--oracle")) throw InputError("give --published or --oracle, not both");
   refuse_a_scenario(arguments, "--published");
-  const Presets presets = installed_presets();
-  const PublishedResults results = run_published(presets, published_sources(presets, arguments.all("--source")),
+  const auto presets = presets_of(caller);
+  const PublishedResults results = run_published(*presets, published_sources(*presets, arguments.all("--source")),
                                                  settings_of(arguments), runtime_of(caller));
   if (const auto file = arguments.one("--html")) write_file(*file, published_html(results));
   if (const auto file = arguments.one("--plot")) write_file(*file, published_plot(results));
-  return caller.answer([&] { return published_text(results); }, [&] { return published_json(presets, results); },
+  return caller.answer([&] { return published_text(results); }, [&] { return published_json(*presets, results); },
                        results.regressions.empty());
 }
 
@@ -87,11 +87,11 @@ Answer validate_scenario(const Arguments& arguments, const Caller& caller) {
   const double tolerance = figure_option(arguments, "--tolerance", parse_tolerance, true).value_or(default_tolerance);
   const bool has_figures =
       arguments.has("--step-time") || arguments.has("--peak-memory") || arguments.has("--reserved-memory");
-  const Presets presets = installed_presets();
-  const Validation comparison = has_figures ? against_own_job(presets, arguments, runtime_of(caller))
-                                            : against_measurement(presets, arguments, runtime_of(caller));
+  const auto presets = presets_of(caller);
+  const Validation comparison = has_figures ? against_own_job(*presets, arguments, runtime_of(caller))
+                                            : against_measurement(*presets, arguments, runtime_of(caller));
   return caller.answer([&] { return validation_text(comparison, tolerance); },
-                       [&] { return validation_json(presets, comparison, tolerance); },
+                       [&] { return validation_json(*presets, comparison, tolerance); },
                        comparison.is_within(tolerance));
 }
 

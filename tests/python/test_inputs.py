@@ -5,6 +5,8 @@ import sys
 import types
 from pathlib import Path
 
+import numpy
+import pandas
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -26,7 +28,12 @@ LOOP["layout"] = LOOP
         ({"model": "\ud800"}, "surrogates"),
         ({"gpus": 0}, "--gpus 0"),
         ({"gpus": 1.5}, "--gpus 1.5"),
-        ({"gpus": True}, "--gpus true"),
+        ({"html": True}, "html: takes a value"),
+        ({"cluster": {"dgx-h100", "dgx-b200"}}, "no order"),
+        ({"gpu_hour_price": pandas.Series({"dgx-h100": 2})}, "labels"),
+        ({"set": {"workload.documents": {"sample": pandas.Series([512, 512, 64]).value_counts()}}}, "labels"),
+        ({"gpu_power": 1.3, "tokens": "1B"}, "with its unit"),
+        ({"gpu_mtbf": 50000, "checkpoint_time": 1, "restart_time": 1}, "--gpu-mtbf 50000"),
         ({"gpus": []}, "empty"),
         ({"gpus": itertools.count()}, "over 100,000"),
         ({"gpus": 10**5000}, "gpus"),
@@ -90,6 +97,32 @@ def test_a_file_may_have_any_name(name, llama_config):
     Path(name).write_text(config)
     assert ringsim.model(Path(name)).parameters == parameters
     assert ringsim.run(model=name, gpus=1, context=1024).fits
+
+
+def test_a_nested_dict_changes_only_its_own_keys():
+    job = {"model": "gpt2", "gpus": 1, "workload": {"context": 512, "kind": "decode", "batch": 32}}
+    step = ringsim.run(job, set={"workload": {"context": 1024}})
+    assert (step.scenario.workload.kind, step.batch, step.context) == ("decode", 32, 1024)
+
+
+def test_a_time_keeps_its_unit():
+    for limit in (numpy.timedelta64(100_000_000, "ns"), pandas.Timedelta(milliseconds=100), numpy.float64(0.1)):
+        assert ringsim.plan(**JOB, max_step_time=limit).max_step_time_s == 0.1
+
+
+def test_a_sweep_of_configs_is_the_same_sweep_each_time(llama_config):
+    config = json.loads(llama_config[0])
+    sweep = {"gpus": 1, "context": 1024, "vary": {"model": [config, config | {"num_hidden_layers": 4}]}}
+    for number in (1, 2):
+        ringsim.sweep(**sweep, shard=f"{number}/2", output=f"{number}.json")
+    assert ringsim.merge(["1.json", "2.json"], csv="table.csv") == ringsim.sweep(**sweep)
+    assert list(pandas.read_csv("table.csv").model) == ["llama", "llama (2)"]
+
+
+def test_a_config_does_not_hide_the_preset_of_its_name():
+    small = {"model_type": "gpt2", "n_layer": 1, "n_embd": 768, "n_head": 12, "n_positions": 1024, "vocab_size": 50257}
+    own, preset = ringsim.sweep(gpus=1, context=1024, vary={"model": [small, "gpt2"]})
+    assert preset.step_time_s == ringsim.run(**JOB).step_time_s != own.step_time_s
 
 
 def test_dicts_compare_like_files():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import ringsim
-from ringsim import _call
+from ringsim import _call, _progress
 
 POINTS = {"model": "llama-3.1-70b", "gpus": 256, "vary": {"context": range(100_000, 150_000)}}
 RING = {
@@ -64,7 +64,7 @@ def test_a_stopped_sweep_resumes(capsys):
 
 
 def test_progress_shows_unless_turned_off_and_wipes_itself(capsys, monkeypatch):
-    monkeypatch.setattr(_call, "QUIET_S", 0)
+    monkeypatch.setattr(_progress, "QUIET_S", 0)
     monkeypatch.setattr(_call, "POLL_S", 0.001)
     monkeypatch.setattr(_call, "is_watched", lambda: True)
     sweep = {"model": "llama-3.1-70b", "gpus": 64, "vary": {"context": ["32K", "64K", "128K"]}, "jobs": 1}
@@ -94,3 +94,39 @@ except KeyboardInterrupt:
 """
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (ended.returncode, ended.stdout, ended.stderr) == (0, "still Python's\n", "")
+
+
+@pytest.mark.parametrize(
+    "call", ["ringsim.model('gpt2')", f"ringsim.run(**{RING}, exact=True)"], ids=["short", "exact"]
+)
+def test_an_interpreter_may_end_during_a_daemons_call(call):
+    program = f"""
+import threading, time, ringsim
+def work():
+    while True: {call}
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.3)
+"""
+    for _ in range(5):
+        ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+        assert (ended.returncode, ended.stderr) == (0, "")
+
+
+def test_a_forked_process_works_or_says_why_not():
+    program = f"""
+import os, ringsim
+def fork(*progress):
+    if os.fork() == 0:
+        try: print(ringsim.run(**{SMALL}, exact=True).fits, flush=True)
+        except RuntimeError as error: print(error, flush=True)
+        os._exit(0)
+    os.wait()
+    if progress: os._exit(0)
+ringsim.run(**{SMALL}, exact=True)
+fork()
+ringsim.run(**{RING}, exact=True, progress=fork)
+"""
+    between, during = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True
+    ).stdout.splitlines()
+    assert between == "True" and "'spawn'" in during

@@ -59,10 +59,12 @@ def test_a_job_that_does_not_fit_has_no_time():
 
 
 def test_every_annotated_attribute_is_a_key_of_the_json(step, plan, comparison, sweep):
-    fitting = next(row for row in sweep if row.fits)
-    for record in (step, plan, plan[1], comparison, comparison[1], sweep, fitting, ringsim.model("gpt2", context=1024)):
-        annotated = {name for cls in type(record).mro() for name in inspect.get_annotations(cls) if name[0] != "_"}
-        assert annotated <= set(record.to_dict()), type(record)
+    others = [ringsim.run(**JOB, set={"workload.kind": kind}) for kind in ("prefill", "decode")]
+    others += [ringsim.run(model="llama-3.1-405b", gpus=8, context="8K"), ringsim.model("gpt2", context=1024)]
+    records = [step, plan, *plan, comparison, *comparison, sweep, *sweep, *others]
+    for cls in {cls for record in records for cls in type(record).mro()}:
+        keys = {key for record in records if isinstance(record, cls) for key in record.to_dict()}
+        assert {name for name in inspect.get_annotations(cls) if name[0] != "_"} <= keys, cls
 
 
 def test_tables_have_numeric_columns_whose_degrees_multiply_to_the_gpus(step, plan, comparison, sweep):
@@ -91,6 +93,7 @@ def test_a_sweeps_axes_are_columns_in_the_order_of_its_points(sweep):
     assert list(table["layout.ring"]) == [3, 3, 4, 4] * 2
     assert list(table["workload.context"]) == ["8K", "1M"] * 4
     assert list(table.status) == ["illegal", "illegal", "fits", "does_not_fit"] * 2
+    assert sweep.axes[0].values == ["8", "16"]
     assert sweep[2].values["layout.ring"] == "4"
 
 
@@ -104,6 +107,9 @@ def test_a_result_pickles_and_is_not_changed_through_its_dict(step, plan, sweep)
         assert str(pickle.loads(pickle.dumps(result))) == str(copy.deepcopy(result)) == str(result)
     step.to_dict()["time"].clear()
     assert step.time
+    for part in (step, step.scenario.workload):
+        with pytest.raises(AttributeError, match="set="):
+            part.context = 4096
 
 
 def test_pandas_is_optional(step, monkeypatch):
@@ -119,6 +125,14 @@ def test_a_notebook_gets_a_row_for_each_and_every_note(plan, comparison, sweep):
         page = result._repr_html_().split("<details>")[0]
         assert page.count("<tr>") == len(result) + 1
         assert all(re.split("['\"<>&]", note)[0] in page for row in result for note in row.notes)
+
+
+def test_idle_gpus_and_a_budget_are_in_sight(step):
+    plan = ringsim.plan(model="llama-3.1-8b", gpus=[11], context="8K", set={"workload.batch": 8})
+    (row,) = plan.to_records()
+    assert row["gpus_used"] * row["tokens_per_s_per_gpu"] == pytest.approx(row["tokens_per_s"])
+    assert row["gpus_used"] < 11 and "idle" in plan._repr_html_().split("<details>")[0]
+    assert "GPU-hours" in step._repr_html_().split("<details>")[0]
 
 
 def test_a_users_name_stays_text_in_a_notebook():

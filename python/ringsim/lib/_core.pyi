@@ -1,9 +1,9 @@
 version: str
 
 class Workspace:
-    """The installed presets. Any number of threads may use one."""
+    """The installed presets, and further models by name. Any number of threads may use one."""
 
-    def __init__(self) -> None: ...
+    def __init__(self, model_configs: dict[str, bytes], /) -> None: ...
 
 class Call:
     """One run of a command, which other threads may follow and stop."""

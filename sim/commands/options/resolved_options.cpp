@@ -1,12 +1,12 @@
 #include "sim/commands/options/resolved_options.hpp"
 
+#include "sim/api/states.hpp"
 #include "sim/commands/options/scenario_options.hpp"
-#include "sim/core/installation.hpp"
 #include "sim/scenario/settings.hpp"
 
 namespace ringsim {
 
-Presets installed_presets() { return Presets(installed_data_dir()); }
+std::shared_ptr<const Presets> presets_of(const Caller& caller) { return caller.workspace.state()->presets(); }
 
 Scenario scenario_of(const Presets& presets, const Arguments& arguments) {
   return read_scenario(presets, source_of(arguments));

@@ -2,13 +2,15 @@
 
 // For the commands that reach below the public API.
 
+#include <memory>
+
 #include "sim/commands/command.hpp"
 #include "sim/core/runtime.hpp"
 #include "sim/scenario/scenario.hpp"
 
 namespace ringsim {
 
-Presets installed_presets();
+std::shared_ptr<const Presets> presets_of(const Caller& caller);
 
 inline Runtime runtime_of(const Caller& caller) { return {.control = caller.control}; }
 

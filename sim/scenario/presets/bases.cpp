@@ -84,11 +84,12 @@ Tier open_tier(const Presets& presets, const Node& reference, PresetKind kind, b
     throw reference.error(fmt::format("expected the name of a {} preset, a path or a mapping", name_of(kind)));
   }
   const bool is_held = is_base_of_preset && presets.holds(reference.path());
-  if (!is_held && !names_file(presets, kind, reference)) {
+  const bool is_config = kind == PresetKind::model && presets.model_configs().contains(reference.text);
+  if (!is_held && !is_config && !names_file(presets, kind, reference)) {
     if (std::optional<Tier> tier = named_tier(presets, kind, reference.text)) return std::move(*tier);
     throw unknown_preset(presets, reference, kind);
   }
-  const std::filesystem::path file = reference.path();
+  const std::filesystem::path file = is_config ? presets.model_configs().at(reference.text) : reference.path();
   if (is_foreign && is_foreign(file)) {
     return {.keys = {.key = reference.key, .source = reference.source, .line = reference.line},
             .file = file,

@@ -16,7 +16,8 @@ std::vector<Preset> presets_in(const std::filesystem::path& folder) {
   return found;
 }
 
-Presets::Presets(std::filesystem::path data_dir) : data_dir_(std::move(data_dir)) {
+Presets::Presets(std::filesystem::path data_dir, ModelConfigs model_configs)
+    : data_dir_(std::move(data_dir)), model_configs_(std::move(model_configs)) {
   for (const PresetKind kind : preset_kinds) {
     watch_.add(folder(kind));
     listed_[kind] = presets_in(folder(kind));

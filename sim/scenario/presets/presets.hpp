@@ -37,10 +37,14 @@ std::vector<Preset> presets_in(const std::filesystem::path& folder);
 /// it agrees, whatever happens on disk meanwhile. Safe from several threads.
 class Presets {
  public:
-  explicit Presets(std::filesystem::path data_dir);
+  using ModelConfigs = std::map<std::string, std::filesystem::path>;
+
+  explicit Presets(std::filesystem::path data_dir, ModelConfigs model_configs = {});
 
   const std::filesystem::path& data_dir() const { return data_dir_; }
   std::filesystem::path folder(PresetKind kind) const;
+  /// The caller's own names for config.json files.
+  const ModelConfigs& model_configs() const { return model_configs_; }
 
   /// Sorted by name.
   const std::vector<Preset>& all(PresetKind kind) const { return listed_.at(kind); }
@@ -66,6 +70,7 @@ class Presets {
 
  private:
   std::filesystem::path data_dir_;
+  ModelConfigs model_configs_;
   std::map<PresetKind, std::vector<Preset>> listed_;
   std::map<std::filesystem::path, std::string> texts_;  // of every YAML file in and below the folders
   bool has_read_all_ = true;
