@@ -1,6 +1,6 @@
 #include "sim/predict/advice/notes.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

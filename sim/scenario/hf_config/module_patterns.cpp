@@ -33,6 +33,21 @@ namespace {
 constexpr std::int64_t wildcard_work = 8;
 constexpr std::int64_t most_pattern_work = 32'000'000;
 
+// Some expressions would backtrack for ever. libstdc++ can search without that; libc++ gives up by itself, and throws.
+#ifdef __GLIBCXX__
+constexpr auto bounded_search = std::regex_constants::__polynomial;
+#else
+constexpr std::regex::flag_type bounded_search{};
+#endif
+
+bool matches_start(const std::regex& regex, const std::string& name) {
+  try {
+    return std::regex_search(name, regex, std::regex_constants::match_continuous);
+  } catch (const std::regex_error&) {
+    throw InputError("a regular expression takes too long to try; list the modules by name");
+  }
+}
+
 /// The text that every match starts with. A bare dot there is taken for the dot that was meant.
 std::string regex_stem(std::string_view regex) {
   int depth = 0;
@@ -55,7 +70,7 @@ std::string regex_stem(std::string_view regex) {
 
 /// One of the name's parts begins at `start`, with the pattern's stem.
 bool matches_module(const ModulePattern& pattern, const std::string& name, std::size_t start, std::size_t stem_length) {
-  if (pattern.regex) return std::regex_search(name, *pattern.regex, std::regex_constants::match_continuous);
+  if (pattern.regex) return matches_start(*pattern.regex, name);
   if (pattern.glob.empty()) return start + stem_length == name.size() || name[start + stem_length] == '.';
   return fnmatch(pattern.glob.c_str(), &name[start], 0) == 0 ||
          fnmatch((pattern.glob + ".*").c_str(), &name[start], 0) == 0;
@@ -108,9 +123,7 @@ void ModulePatterns::add(std::string_view pattern, int rank) {
     made.work = wildcard_work * (std::ssize(pattern) + 1);
     index_->spend(made.work);
     try {
-      // Without backtracking, which some expressions would never finish.
-      made.regex.emplace(std::string(pattern),
-                         std::regex::ECMAScript | std::regex::nosubs | std::regex_constants::__polynomial);
+      made.regex.emplace(std::string(pattern), std::regex::ECMAScript | std::regex::nosubs | bounded_search);
     } catch (const std::regex_error&) {
       throw InputError(fmt::format("'{:.60}' is not a regular expression that ringsim reads", pattern));
     }

@@ -1,6 +1,6 @@
 #include "sim/scenario/presets/preset_names.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

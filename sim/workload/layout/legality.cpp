@@ -1,6 +1,6 @@
 #include "sim/workload/layout/legality.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
