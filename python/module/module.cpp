@@ -39,7 +39,7 @@ std::pair<int, int> progress_of(const Call& call) {
 }  // namespace
 }  // namespace ringsim
 
-NB_MODULE(_core, module) {  // NOLINT(readability-identifier-naming)
+NB_MODULE(_core, module) {  // NOLINT(readability-identifier-naming,performance-unnecessary-value-param)
   namespace nb = nanobind;
   using ringsim::Call;
   module.attr("version") = RINGSIM_VERSION;

@@ -9,7 +9,7 @@ from typing import Any
 
 from ._call import call, plain_workspace
 from ._errors import InputError
-from ._spelling import TransformersConfig, bytes_of, text_of
+from ._spelling import bytes_of, is_config, text_of
 from .lib import _core
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.json)(?<!\.yaml)(?<!\.yml)", re.ASCII)
@@ -59,7 +59,7 @@ class ConfigFiles(ExitStack):
         """The model, or a name that the workspace knows it by."""
         if isinstance(model, str) and HUB_ID.fullmatch(model) and not is_known(model):
             return self.store(model, download_config(model))
-        if isinstance(model, TransformersConfig) and not isinstance(model, type):
+        if is_config(model):
             source = getattr(model, "name_or_path", "") or getattr(model, "model_type", "")
             return self.store(source, model.to_json_string().encode())
         if isinstance(model, Mapping) and "model_type" in model:

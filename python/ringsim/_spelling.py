@@ -6,7 +6,7 @@ import numbers
 import os
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, Protocol, TypeGuard, runtime_checkable
+from typing import Any, Protocol, TypeGuard
 
 from ._errors import InputError
 
@@ -18,15 +18,18 @@ PLAIN = re.compile(r"(-?[\w.]|[/+~])([\w ./+=%@()-]*[\w./%)])?")
 YAML_STARTS = ("[", "{", "'", '"')
 
 
-@runtime_checkable
 class TransformersConfig(Protocol):
     def to_json_string(self) -> str: ...
+
+
+def is_config(value: object) -> TypeGuard[TransformersConfig]:
+    return hasattr(value, "to_json_string") and not isinstance(value, type)
 
 
 def is_several(value: object) -> TypeGuard[Iterable[Any]]:
     if not isinstance(value, Iterable) or isinstance(value, str | bytes | Mapping):
         return False
-    return not isinstance(value, TransformersConfig) and getattr(value, "ndim", None) != 0
+    return not is_config(value) and getattr(value, "ndim", None) != 0
 
 
 def refuse_labels(values: Any, where: str) -> None:

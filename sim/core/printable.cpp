@@ -35,6 +35,11 @@ std::string printable(std::string_view text, std::string_view kept) {
   std::string shown;
   shown.reserve(text.size());
   while (!text.empty()) {
+    const std::size_t plain =
+        std::ranges::find_if(text, [](char one) { return one < ' ' || one > '~'; }) - text.begin();
+    shown += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (text.empty()) break;
     const auto [code, length] = first_character(text);
     if (length > 0 && (!is_control(code) || kept.find(text.front()) != std::string_view::npos)) {
       shown += text.substr(0, length);

@@ -1,1 +1,1 @@
-ringsim_library(predict ringsim_engine ringsim_scenario)
+ringsim_library(predict ringsim_engine ringsim_scenario Threads::Threads)

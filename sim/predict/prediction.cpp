@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "sim/engine/exact.hpp"
 #include "sim/predict/advice/notes.hpp"
@@ -95,7 +96,10 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   prediction.step_tokens = step_tokens(prediction.job.workload, partition);
   prediction.useful_flops = partition.batch * useful_flops_per_sequence(prediction.job, partition);
   prediction.memory = peak_memory(prediction.job, partition);
-  prediction.memory.cached_bytes = cached_bytes(prediction.job, partition, prediction.memory);
+  // The allocator's replay is a third of the work, and nothing below reads its result. Only a lone prediction asks
+  // for gains; sweeps fill the cores already.
+  auto replay = std::async(options.gains ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                           cached_bytes, std::cref(prediction.job), std::cref(partition), prediction.memory);
   prediction.fits = prediction.memory.fits();
   if (prediction.verdict() != Verdict::fits)
     prediction.remedies = memory_remedies(prediction.job, prediction.memory, offloadings_for(prediction.job));
@@ -136,6 +140,7 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
     prediction.notes.push_back(
         fmt::format("{} of the {} replicas have no sequence.", partition.data - partition.batch, partition.data));
   }
+  prediction.memory.cached_bytes = replay.get();
   return prediction;
 }
 

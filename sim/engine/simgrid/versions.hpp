@@ -8,7 +8,8 @@
 #include <string>
 
 // The linker's name for a symbol, which on macOS starts with one more underscore.
-#define RINGSIM_SYMBOL(name) asm(RINGSIM_EXPANDED_TEXT(__USER_LABEL_PREFIX__) name)
+#define RINGSIM_SYMBOL(name) \
+  asm(RINGSIM_EXPANDED_TEXT(__USER_LABEL_PREFIX__) name)  // NOLINT(bugprone-macro-parentheses)
 #define RINGSIM_EXPANDED_TEXT(macro) RINGSIM_TEXT(macro)
 #define RINGSIM_TEXT(tokens) #tokens
 
