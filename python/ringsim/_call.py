@@ -1,5 +1,6 @@
 """Runs one command of the core on a thread of its own, so that the calling one can show progress and take Ctrl-C."""
 
+import _thread
 import atexit
 import functools
 import os
@@ -83,10 +84,10 @@ def call(
         has_ended.set()
 
     line = ProgressLine(command)
-    worker = threading.Thread(target=work, name="ringsim", daemon=True)
+    worker = None
     try:
         running.check()
-        worker.start()
+        worker = _thread.start_new_thread(work, ())  # Thread.start waits for it, which adds a tenth to a short call
         is_last = False
         while not is_last:
             is_last = has_ended.wait(POLL_S)
@@ -99,7 +100,7 @@ def call(
                 line(*task.progress())
     finally:
         task.stop()
-        if worker.is_alive():
+        if worker:
             has_ended.wait(MOST_STOPPING_S)
         line.show("")
 
