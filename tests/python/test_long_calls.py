@@ -2,7 +2,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -39,9 +38,6 @@ def test_ctrl_c_stops_a_call_and_leaves_nothing_behind(function, keywords):
     before = ringsim.run(**SMALL, exact=True)
     with pytest.raises(KeyboardInterrupt):
         function(**keywords, html="page.html", progress=interrupt)
-    for thread in threading.enumerate():
-        if thread.name == "ringsim":
-            thread.join()
     assert not Path("page.html").exists()
     assert ringsim.run(**SMALL, exact=True) == before
 
