@@ -15,7 +15,7 @@ from ._errors import InputError, InternalError
 from ._inspecting import collective, model, schema, topology_show
 from ._measuring import calibrate_kernels, calibrate_nccl, export, topology_import, trace, validate
 from ._predicting import compare, merge, plan, run, sweep
-from ._results import Case, Comparison, Fields, Model, Plan, PlanRow, Result, Step, Sweep, SweepRow
+from ._results import Case, Comparison, Fields, Model, Plan, PlanRow, Presets, Result, Step, Sweep, SweepRow
 from .lib import _core
 
 __version__: str = _core.version
@@ -32,6 +32,7 @@ __all__ = [
     "Model",
     "Plan",
     "PlanRow",
+    "Presets",
     "Result",
     "Step",
     "Sweep",

@@ -23,6 +23,11 @@ class Answer(NamedTuple):
     json: str
 
 
+def is_main_thread() -> bool:
+    """Only that one is sure to live until the interpreter has ended."""
+    return threading.current_thread() is threading.main_thread()
+
+
 class Running:
     """The calls under way. Neither an exit nor a fork may cut through one."""
 
@@ -42,7 +47,7 @@ class Running:
         self.ends.clear()
 
     def check(self) -> None:
-        if self.is_exiting and threading.current_thread().daemon:
+        if self.is_exiting and not is_main_thread():
             raise SystemExit
         if self.is_cut:
             raise RuntimeError(
@@ -71,12 +76,12 @@ def call(
     task = _core.Call()
     outcomes: list[tuple[int, str, str, str] | BaseException] = []
     has_ended = threading.Event()
-    is_daemon = threading.current_thread().daemon
+    is_main = is_main_thread()
 
     def work() -> None:
         running.ends[task] = has_ended  # before the check, so that an exit finds one or the other
         try:
-            if not is_daemon or not running.is_exiting:
+            if is_main or not running.is_exiting:
                 outcomes.append(task.run(workspace, command.split(), options, scenarios))
         except BaseException as error:
             outcomes.append(error)

@@ -1,7 +1,7 @@
 """The commands that describe an input."""
 
 from ._options import Cluster, Count, File, ModelSource, Quantity, Settings, ask
-from ._results import Model, Result
+from ._results import Model, Presets, Result
 
 
 def model(name: ModelSource, *, context: Quantity | None = None, set: Settings | None = None) -> Model:
@@ -18,9 +18,9 @@ def model(name: ModelSource, *, context: Quantity | None = None, set: Settings |
     return ask("model", locals(), Model)
 
 
-def list_presets() -> Result:
-    """Lists the presets, as `models`, `clusters`, `gpus` and `software`. Each has a `name` and a `description`."""
-    return ask("list", {}, Result)
+def list_presets() -> Presets:
+    """Lists the presets, as `models`, `clusters`, `gpus` and `software`."""
+    return ask("list", {}, Presets)
 
 
 def schema() -> Result:

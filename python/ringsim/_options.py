@@ -18,7 +18,7 @@ Scenario = File | Mapping[str, Any]
 ModelSource = File | Mapping[str, Any] | TransformersConfig
 Cluster = File | Mapping[str, Any]
 Settings = Mapping[str, Any]
-Axes = Mapping[str, Iterable[Any]]
+Axes = Mapping[str, Any]
 Count = SupportsIndex | str
 Quantity = SupportsFloat | datetime.timedelta | str  # a number in seconds, bytes or tokens, or text with its unit
 
@@ -36,6 +36,7 @@ FLAGS = {"exact", "published", "oracle", "model_only", "no_fit"}
 TIMES = ["step_time", "max_step_time", "checkpoint_time", "restart_time", "checkpoint_interval"]
 UNITS = {"peak_memory": "B", "reserved_memory": "B", **dict.fromkeys(TIMES, "s")}
 INTERNAL_ERROR = 3
+WHOLE_WITH = {"workload": "kind", "software": "base"}  # a dict that lacks this key reads as a change to the section
 
 
 class Options(ConfigFiles):
@@ -59,7 +60,8 @@ class Options(ConfigFiles):
             if keyword == "vary":
                 yield from (f"{key}={self.axis(str(key), values)}" for key, values in value.items())
             else:
-                yield from (f"{key}={self.setting(key, given)}" for key, given in dotted(value))
+                outer_first = sorted(dotted(value), key=lambda entry: entry[0].count("."))
+                yield from (f"{key}={self.setting(key, given)}" for key, given in outer_first)
         elif isinstance(value, bool):
             raise InputError(f"{keyword}: takes a value, not {value}; to leave it out, give None")
         elif is_several(value):
@@ -78,15 +80,21 @@ class Options(ConfigFiles):
             return name
         if keyword == "fewer_steps" and isinstance(share := plain(value, keyword), int | float):
             return text_of(share * 100, keyword, "%")
+        if keyword == "tolerance" and isinstance(share := plain(value, keyword), int | float) and share >= 1:
+            raise InputError(f"tolerance: a number is a fraction; give 0.05 or '5%' for a twentieth, not {share}")
         text = text_of(self.readable(value) if keyword in ("model", "name") else value, keyword, UNITS.get(keyword, ""))
         return os.path.expanduser(text) if text.startswith("~/") else text  # as the shell would
 
     def axis(self, key: str, values: Any) -> str:
         if isinstance(values, str):  # as after --vary: "8,16"
             return values
-        return ",".join(
-            self.setting(key, value) for value in (limited(values, key) if is_several(values) else [values])
-        )
+        values = limited(values, key) if is_several(values) else [values]
+        if key in WHOLE_WITH and any(isinstance(one, Mapping) and WHOLE_WITH[key] not in one for one in values):
+            raise InputError(
+                f"vary: a dict replaces all of {key}, so it needs its {WHOLE_WITH[key]!r}; "
+                f"to keep the other keys, vary '{key}.KEY'"
+            )
+        return ",".join(self.setting(key, value) for value in values)
 
     def setting(self, key: str, value: Any) -> str:
         return yaml_of(self.readable(value) if key in ("model", "model.base") else value, key)
@@ -95,7 +103,7 @@ class Options(ConfigFiles):
 def dotted(settings: Settings) -> Iterator[tuple[str, Any]]:
     """A nested dict of these two sections is meant to change its own keys, not to reset all the others."""
     for key, value in settings.items():
-        if key in ("workload", "software") and isinstance(value, Mapping) and "base" not in value:
+        if key in WHOLE_WITH and isinstance(value, Mapping) and "base" not in value:
             yield from ((f"{key}.{inner}", part) for inner, part in value.items())
         else:
             yield str(key), value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, NoReturn, TypeVar, overload
 
 from . import _notebook, _tables
 from ._call import Answer
@@ -12,7 +12,7 @@ from ._call import Answer
 if TYPE_CHECKING:
     import pandas
 
-READ_ONLY = "a result does not change; to vary its job, call run(result.scenario, set={KEY: VALUE})"
+READ_ONLY = "a result does not change; to vary its job, call run(result.scenario, set={KEY: VALUE}), or edit to_dict()"
 
 Verdict = Literal["fits", "tight", "does_not_fit"]
 
@@ -27,6 +27,14 @@ class Fields(dict[str, Any]):
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(READ_ONLY)
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise TypeError(READ_ONLY)
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fields, (dict(self),)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self]
@@ -269,6 +277,20 @@ class Sweep(Table[SweepRow]):
     def to_records(self) -> list[dict[str, Any]]:
         """The rows of `to_pandas`, as plain dicts. Each varied key is a column."""
         return _tables.with_axes(super().to_records(), self._fields)
+
+
+class Presets(Result):
+    """The result of `list`. Each preset has a `name` and a `description`."""
+
+    models: list[Fields]
+    clusters: list[Fields]
+    gpus: list[Fields]
+    software: list[Fields]
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A row for each preset, as a plain dict."""
+        kinds = {"model": self.models, "cluster": self.clusters, "gpu": self.gpus, "software": self.software}
+        return [{"kind": kind, **preset} for kind, presets in kinds.items() for preset in presets]
 
 
 class Model(Result):

@@ -105,6 +105,22 @@ def test_a_nested_dict_changes_only_its_own_keys():
     assert (step.scenario.workload.kind, step.batch, step.context) == ("decode", 32, 1024)
 
 
+def test_a_deeper_key_applies_wherever_it_stands():
+    software = ringsim.run(**JOB, set={"software.recompute": "full", "software": "torchtitan"}).scenario.software
+    assert (software.base, software.recompute) == ("torchtitan", "full")
+
+
+@pytest.mark.parametrize("vary", [{"software": [{"recompute": "full"}]}, {"workload": [{"context": 512}]}])
+def test_a_varied_dict_may_not_reset_a_section_unawares(vary):
+    with pytest.raises(ringsim.InputError, match="replaces all of"):
+        ringsim.sweep(**JOB, vary=vary)
+
+
+def test_a_tolerance_in_percent_needs_its_sign():
+    with pytest.raises(ringsim.InputError, match="'5%'"):
+        ringsim.validate(**JOB, step_time=3, tolerance=5)
+
+
 def test_a_time_keeps_its_unit():
     for limit in (numpy.timedelta64(100_000_000, "ns"), pandas.Timedelta(milliseconds=100), numpy.float64(0.1)):
         assert ringsim.plan(**JOB, max_step_time=limit).max_step_time_s == 0.1

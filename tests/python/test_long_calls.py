@@ -108,6 +108,19 @@ time.sleep(0.3)
         assert (ended.returncode, ended.stderr) == (0, "")
 
 
+def test_ctrl_c_may_end_an_interpreter_that_waits_for_a_pool():
+    program = """
+import concurrent.futures, signal, ringsim
+pool = concurrent.futures.ThreadPoolExecutor(2)
+for _ in range(5000): pool.submit(ringsim.run, model="llama-3.1-8b", gpus=8, context="8K")
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+"""
+    for _ in range(5):
+        ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+        assert ended.returncode == 0 and "KeyboardInterrupt" in ended.stderr
+
+
 def test_a_forked_process_works_or_says_why_not():
     program = f"""
 import os, ringsim

@@ -110,6 +110,10 @@ def test_a_result_pickles_and_is_not_changed_through_its_dict(step, plan, sweep)
     for part in (step, step.scenario.workload):
         with pytest.raises(AttributeError, match="set="):
             part.context = 4096
+    with pytest.raises(TypeError, match="set="):
+        step.layout["ring"] = 4
+    with pytest.raises(TypeError, match="set="):
+        step.scenario.update(gpus=4)
 
 
 def test_pandas_is_optional(step, monkeypatch):
@@ -125,6 +129,13 @@ def test_a_notebook_gets_a_row_for_each_and_every_note(plan, comparison, sweep):
         page = result._repr_html_().split("<details>")[0]
         assert page.count("<tr>") == len(result) + 1
         assert all(re.split("['\"<>&]", note)[0] in page for row in result for note in row.notes)
+
+
+def test_the_presets_are_a_table_and_their_folder_is_named():
+    presets = ringsim.list()
+    models = presets.to_pandas().query("kind == 'model'")
+    folder = Path(str(presets).rpartition(" are in ")[2])
+    assert set(models.name) == {file.stem for file in folder.glob("models/*.yaml")} > {"gpt2"}
 
 
 def test_idle_gpus_and_a_budget_are_in_sight(step):

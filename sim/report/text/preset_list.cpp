@@ -32,7 +32,7 @@ std::string preset_list_text(const Presets& presets) {
     for (const Preset& preset : presets.all(kind)) rows.push_back({preset.name, preset_description(presets, preset)});
     text.append(text.empty() ? "" : "\n").append(title).append("\n").append(format_table(rows, "", 2));
   }
-  return text;
+  return text + "\nTheir files are in " + presets.data_dir().string() + "\n";
 }
 
 std::string preset_list_json(const Presets& presets) {
