@@ -1,8 +1,12 @@
 import json
+import signal
 import subprocess
 import sys
 
 import pytest
+
+# A shell's background job inherits an ignored SIGINT, and the tests of Ctrl-C would then run for hours.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
