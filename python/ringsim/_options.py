@@ -1,6 +1,7 @@
 """A function's keywords as its command's options."""
 
 import datetime
+import itertools
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -114,7 +115,7 @@ def limited(values: Iterable[Any], where: str) -> list[Any]:
         raise InputError(f"{where}: a set has no order; give a list")
     refuse_labels(values, where)
     most = 100_000  # as many as a sweep has points
-    taken = [value for value, _ in zip(values, range(most + 1), strict=False)]
+    taken = list(itertools.islice(values, most + 1))
     if len(taken) > most:
         raise InputError(f"{where}: over {most:,} values")
     return taken

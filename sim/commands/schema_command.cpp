@@ -9,7 +9,7 @@ Command schema_command() {
           "ringsim schema > ringsim.schema.json",
           {},
           [](const Arguments& /*arguments*/, const Caller& caller) {
-            const auto schema = [&] { return json_text(scenario_schema(*presets_of(caller))); };
+            const auto schema = [text = json_text(scenario_schema(*presets_of(caller)))] { return text; };
             return caller.answer(schema, schema);
           }};
 }

@@ -1,7 +1,6 @@
-find_package(Boost REQUIRED)  # SimGrid's headers include it
 include(${PROJECT_SOURCE_DIR}/cmake/simgrid.cmake)
 add_library(ringsim_simgrid MODULE simgrid/platform.cpp simgrid/simgrid_network.cpp)
-target_link_libraries(ringsim_simgrid PRIVATE ringsim_options SimGrid::simgrid Boost::headers)
+target_link_libraries(ringsim_simgrid PRIVATE ringsim_options SimGrid::simgrid Boost::headers)  # SimGrid includes Boost
 set_target_properties(ringsim_simgrid PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ringsim)
 if(RINGSIM_BUILD_SIMGRID)
   set_target_properties(ringsim_simgrid PROPERTIES INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)

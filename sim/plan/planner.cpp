@@ -204,8 +204,8 @@ Prediction predict_given(const Scenario& scenario, const PredictionOptions& opti
   const Job job = job_of(scenario);
   if (!may_drop_overlap(job, scenario.pinned)) return predict(job, options, runtime);
   const Job used = without_empty_replicas(job);
-  const bool overlaps = refusals_beyond(without_overlap(used)).allows(used) &&
-                        peak_memory(used, partition_of(used)).fits(job.software.headroom);
+  const bool overlaps =
+      refusals_beyond(without_overlap(used)).allows(used) && fits_with_headroom(used, partition_of(used));
   return predict(overlaps ? job : without_overlap(job), options, runtime);
 }
 

@@ -30,7 +30,7 @@ Exchange chosen_exchange(Job job, const Partition& partition, Simulator& simulat
   const auto merit = [&](Exchange exchange) {
     job.layout.exchange = exchange;
     const Partition with_it = partition_of(job);
-    return std::pair(!peak_memory(job, with_it).fits(job.software.headroom), simulator.step_seconds(job, with_it));
+    return std::pair(!fits_with_headroom(job, with_it), simulator.step_seconds(job, with_it));
   };
   return merit(Exchange::pass_q) < merit(Exchange::pass_kv) ? Exchange::pass_q : Exchange::pass_kv;
 }

@@ -8,6 +8,8 @@ namespace ringsim {
 
 std::shared_ptr<const Presets> presets_of(const Caller& caller) { return caller.workspace.state()->presets(); }
 
+Runtime runtime_of(const Caller& caller) { return caller.workspace.state()->runtime(caller.control); }
+
 Scenario scenario_of(const Presets& presets, const Arguments& arguments) {
   return read_scenario(presets, source_of(arguments));
 }

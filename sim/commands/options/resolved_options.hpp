@@ -11,8 +11,7 @@
 namespace ringsim {
 
 std::shared_ptr<const Presets> presets_of(const Caller& caller);
-
-inline Runtime runtime_of(const Caller& caller) { return {.control = caller.control}; }
+Runtime runtime_of(const Caller& caller);
 
 Scenario scenario_of(const Presets& presets, const Arguments& arguments);
 

@@ -26,8 +26,6 @@ inline constexpr std::array preset_kinds{PresetKind::model, PresetKind::cluster,
 struct Preset {
   std::string name;
   std::filesystem::path file;
-
-  bool operator==(const Preset&) const = default;
 };
 
 /// The YAML files in a folder, sorted by name.

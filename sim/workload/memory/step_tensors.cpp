@@ -52,13 +52,14 @@ double stream_bytes(const Job& job, const Partition& partition) {
 }
 
 bool StepTensors::holds_no_more_than_the_one_before(int stage) const {
+  if (stage == 0) return false;
   const PipelineSchedule& schedule = partition.schedule;
-  for (int turn = 0; turn < schedule.virtual_stages() && stage > 0; ++turn) {
+  for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
     if (!std::ranges::equal(programs.chunks[schedule.chunk_at(stage, turn)],
                             programs.chunks[schedule.chunk_at(stage - 1, turn)]))
       return false;
   }
-  return stage > 0;
+  return true;
 }
 
 ItemBytes StepTensors::resident_bytes(int stage) const {
