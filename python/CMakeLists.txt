@@ -15,7 +15,7 @@ endif()
 # The package as the wheel has it, for PYTHONPATH=build/python.
 set(package ${PROJECT_BINARY_DIR}/python/ringsim)
 file(MAKE_DIRECTORY ${package})
-file(GLOB modules CONFIGURE_DEPENDS ringsim/*.py)
+file(GLOB modules CONFIGURE_DEPENDS ringsim/*.py ringsim/_[a-z]*)
 foreach(path ${modules} ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib)
   cmake_path(GET path FILENAME name)
   file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC)

@@ -24,6 +24,11 @@ enum class Mask { none, causal };
 template <>
 inline constexpr auto enum_names<Mask> = std::array{"none", "causal"};
 
+/// Whose attention kernel runs. `torch` is PyTorch's own flash operator.
+enum class AttentionKernel { cudnn, fa2, fa3, fa4, torch };
+template <>
+inline constexpr auto enum_names<AttentionKernel> = std::array{"cudnn", "fa2", "fa3", "fa4", "torch"};
+
 /// One attention kernel. Masks are aligned to the bottom right: query i's diagonal key is d = i + kv_len - q_len.
 /// A causal mask hides the keys after d; a window w hides those before d - w + 1, with or without a causal mask.
 struct AttentionShape {

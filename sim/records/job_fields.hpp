@@ -20,7 +20,11 @@ using Json = nlohmann::ordered_json;
 struct Bounds {
   double least = 0;
   double most = 1e18;
+  bool may_be_missing = false;
 };
+
+/// For a key that earlier releases did not write. The member's default must be what they meant.
+inline constexpr Bounds later_key{.may_be_missing = true};
 
 /// Specialise with `static void each(Record&, auto&& field)`, which calls field(key, member[, bounds]).
 template <typename Record>
@@ -90,6 +94,7 @@ void read_into(Value& value, const Json& json, const std::string& key, Bounds bo
     const std::string prefix = key.empty() ? "" : key + ".";
     std::set<std::string> known;
     Fields<Value>::each(value, [&](const char* name, auto& member, Bounds member_bounds = {}) {
+      if (!json.contains(name) && member_bounds.may_be_missing) return;
       if (!json.contains(name)) throw KeyError(prefix + name, "is missing");
       read_into(member, json[name], prefix + name, member_bounds);
       known.insert(name);
@@ -127,6 +132,7 @@ struct Fields<AttentionJob> {
     field("dim_qk", scheme.heads.dim_qk, tensor_size);
     field("dim_v", scheme.heads.dim_v, tensor_size);
     field("type", scheme.heads.type);
+    field("kernel", job.kernel, later_key);
     field("mask", scheme.sequence.mask);
     field("window", scheme.sequence.window, Bounds{0, most_tokens});
     field("cached", scheme.sequence.cached, Bounds{0, most_tokens});

@@ -17,6 +17,7 @@ struct AttentionJob {
   int ranks = 1;
   int ring_stride = 1;  // between the numbers of neighbouring ranks
   int ulysses_stride = 1;
+  AttentionKernel kernel = AttentionKernel::cudnn;  // in a job the scenario's; in a measurement the one that ran
 
   bool operator==(const AttentionJob&) const = default;
 };

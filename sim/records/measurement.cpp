@@ -33,6 +33,7 @@ template <>
 struct records::Fields<Measurement> {
   static void each(Measurement& measurement, auto&& field) {
     constexpr Bounds duration{1e-9, 1e9};
+    field("runner", measurement.runner, later_key);
     field("backend", measurement.backend);
     field("versions", measurement.versions);
     field("environment", measurement.environment);

@@ -14,6 +14,11 @@ enum class BackendKind { nccl, local, cpu };
 template <>
 inline constexpr auto enum_names<BackendKind> = std::array{"nccl", "local", "cpu"};
 
+/// ringsim-ring, or ringsim.ring.
+enum class RunnerKind { native, pytorch };
+template <>
+inline constexpr auto enum_names<RunnerKind> = std::array{"native", "pytorch"};
+
 template <>
 inline constexpr auto enum_names<RingStream> = std::array{"compute", "transfer", "outer_transfer"};
 
@@ -30,7 +35,7 @@ struct MeasuredSpan {
   bool operator==(const MeasuredSpan&) const = default;
 };
 
-/// One rank in the median iteration.
+/// One rank in the median iteration or, where taking spans would disturb that, in a further one.
 struct MeasuredRank {
   std::string host;
   std::string device;  // as the driver names it
@@ -42,7 +47,7 @@ struct MeasuredRank {
   bool operator==(const MeasuredRank&) const = default;
 };
 
-/// What ringsim-ring writes.
+/// What a runner writes.
 struct Measurement {
   RunnerJob job;
   BackendKind backend = BackendKind::nccl;
@@ -52,6 +57,7 @@ struct Measurement {
   double seconds = 0;                               // the median iteration
   std::vector<double> iteration_seconds;            // each that of its slowest rank
   std::vector<MeasuredRank> ranks;
+  RunnerKind runner = RunnerKind::native;
 
   bool operator==(const Measurement&) const = default;
 };

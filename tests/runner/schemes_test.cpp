@@ -23,14 +23,14 @@ class TamperedBackend : public Backend {
   std::vector<int> own_ranks() const override { return sound_->own_ranks(); }
   void restart_clock() override { sound_->restart_clock(); }
 
-  std::vector<std::vector<Interval>> run(const std::vector<const TaskList*>& lists) override {
+  PassTimes run(const std::vector<const TaskList*>& lists, Timing timing) override {
     std::vector<TaskList> edited(lists.size());
     std::vector<const TaskList*> pointers;
     for (int rank = 0; rank < std::ssize(lists); ++rank) {
       edit_(edited[rank] = *lists[rank], rank);
       pointers.push_back(&edited[rank]);
     }
-    return sound_->run(pointers);
+    return sound_->run(pointers, timing);
   }
 
  private:

@@ -60,8 +60,9 @@ void add_doubts(Validation& comparison, const Prediction& prediction, const Meas
 
 std::optional<std::string> mismatch_of(const Presets& presets, const Job& job, const Measurement& measurement) {
   if (measurement.job.moe) return "it is of an MoE layer, and only the runner's attention has a prediction of its own";
-  const std::optional<RunnerAttention> attention = runner_attention(job);
+  std::optional<RunnerAttention> attention = runner_attention(job);
   if (!attention) return "it is of another job: the scenario has no attention that the runner can run";
+  attention->for_runner.kernel = measurement.job.attention->kernel;
   if (const BackendKind described = backend_described_by(job.cluster); described != measurement.backend) {
     const bool needs_gpus = measurement.backend == BackendKind::nccl;
     return fmt::format("it is of the back end {}, and the cluster {} describes the back end {}; use {}",

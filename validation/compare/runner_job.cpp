@@ -71,8 +71,11 @@ std::optional<RunnerAttention> runner_attention(const Job& job) {
   alone.software.offload.clear();
 
   const AttentionJob for_runner{attention_scheme(alone, partition_of(alone), widest_attention(alone.model)),
-                                alone.workload.backward, alone.gpus, rank_stride(layout, partition.data, Axis::ring),
-                                rank_stride(layout, partition.data, Axis::ulysses)};
+                                alone.workload.backward,
+                                alone.gpus,
+                                rank_stride(layout, partition.data, Axis::ring),
+                                rank_stride(layout, partition.data, Axis::ulysses),
+                                job.software.attention_kernel};
   return RunnerAttention{for_runner, std::move(alone), differences_from(job, partition, attention)};
 }
 

@@ -29,18 +29,14 @@ class KernelWriter {
 
   Work attend() {
     const Buffer partial = instruction_.writes[0];
-    const Slab lse = buffers_.at(partial, Part::lse);
-    std::vector<std::pair<AttentionShape, AttentionSlabs>> calls;
-    for (const AttentionBlock& block : blocks_) {
-      AttentionSlabs& slabs = calls.emplace_back(shape(block), inputs(block)).second;
-      slabs.out = queries_of(block, buffers_.at(partial));
-      slabs.lse = queries_of(block, lse);
-    }
+    AttentionSlabs slabs = inputs();
+    slabs.out = buffers_.at(partial);
+    slabs.lse = buffers_.at(partial, Part::lse);
     // Pass-Q sends whole partial outputs, so the queries that saw no key here must say so.
     const bool travels = buffers_.scheme().exchange == Exchange::pass_q;
-    return [calls, lse, travels](Kernels& kernels) {
-      if (travels) kernels.fill(lse, -INFINITY);
-      for (const auto& [shape, slabs] : calls) kernels.attention(shape, slabs);
+    return [heads = kernel_heads(buffers_.scheme()), blocks = blocks_, slabs, travels](Kernels& kernels) {
+      if (travels) kernels.fill(slabs.lse, -INFINITY);
+      if (!blocks.empty()) kernels.attention(heads, blocks, slabs, Pass::forward);
     };
   }
 
@@ -71,21 +67,17 @@ class KernelWriter {
   }
 
   Work attend_backward() {
-    std::vector<std::pair<AttentionShape, AttentionSlabs>> calls;
-    std::int64_t key_row = 0;
-    for (const AttentionBlock& block : blocks_) {
-      AttentionSlabs& slabs = calls.emplace_back(shape(block), inputs(block)).second;
-      const KeyValues gradients = buffers_.split(partial_key_gradients(buffers_)).rows(key_row, block.kv_len);
-      key_row += block.kv_len;
-      slabs.out = queries_of(block, own_heads({Tensor::out}));
-      slabs.lse = queries_of(block, own_heads({Tensor::out}, Part::lse));
-      slabs.d_out = queries_of(block, own_heads({Tensor::d_out}));
-      slabs.dq = queries_of(block, buffers_.at({Tensor::partial_gradients}));
-      slabs.dk = gradients.k;
-      slabs.dv = gradients.v;
-    }
-    return [calls](Kernels& kernels) {
-      for (const auto& [shape, slabs] : calls) kernels.attention_backward(shape, slabs);
+    if (blocks_.empty()) return [](Kernels&) {};
+    AttentionSlabs slabs = inputs();
+    const KeyValues gradients = buffers_.split(partial_key_gradients(buffers_));
+    slabs.out = own_heads({Tensor::out});
+    slabs.lse = own_heads({Tensor::out}, Part::lse);
+    slabs.d_out = own_heads({Tensor::d_out});
+    slabs.dq = buffers_.at({Tensor::partial_gradients});
+    slabs.dk = gradients.k;
+    slabs.dv = gradients.v;
+    return [heads = kernel_heads(buffers_.scheme()), blocks = blocks_, slabs](Kernels& kernels) {
+      kernels.attention(heads, blocks, slabs, Pass::backward);
     };
   }
 
@@ -101,7 +93,7 @@ class KernelWriter {
     }
     std::int64_t key_row = 0;
     for (const AttentionBlock& block : blocks_) {
-      sums.emplace_back(keys_of(block, instruction_.writes[1]),
+      sums.emplace_back(keys_in(instruction_.writes[1]).rows(block.kv_begin, block.kv_len),
                         partial_key_gradients(buffers_).rows(key_row, block.kv_len));
       key_row += block.kv_len;
     }
@@ -112,8 +104,6 @@ class KernelWriter {
   }
 
  private:
-  AttentionShape shape(const AttentionBlock& block) const { return shape_of(block, kernel_heads(buffers_.scheme())); }
-
   Slab own_heads(Buffer buffer, Part part = Part::values) {
     return buffers_.at(buffer, part).column_part(instruction_.head_group, head_groups(buffers_.scheme()));
   }
@@ -122,16 +112,17 @@ class KernelWriter {
     return slab.rows(block.q_begin, block.q_len);
   }
 
-  Slab keys_of(const AttentionBlock& block, Buffer buffer) {
+  /// Those of the owner that the blocks are for.
+  Slab keys_in(Buffer buffer) {
     const bool gathered = buffer.tensor == Tensor::gathered_kv || buffer.tensor == Tensor::gathered_dkv;
     const int owner = owners_at(buffers_.scheme(), instruction_.offset, instruction_.whole, buffers_.ring_rank()).kv;
-    const std::int64_t first = gathered && owner != all_ranks ? owner * buffers_.keys() : 0;
-    return buffers_.at(buffer).rows(first + block.kv_begin, block.kv_len);
+    const Slab all = buffers_.at(buffer);
+    return gathered && owner != all_ranks ? all.rows(owner * buffers_.keys(), buffers_.keys()) : all;
   }
 
-  AttentionSlabs inputs(const AttentionBlock& block) {
-    const KeyValues keys = buffers_.split(keys_of(block, instruction_.reads[1]));
-    return {queries_of(block, own_heads(instruction_.reads[0])), keys.k, keys.v};
+  AttentionSlabs inputs() {
+    const KeyValues keys = buffers_.split(keys_in(instruction_.reads[1]));
+    return {own_heads(instruction_.reads[0]), keys.k, keys.v};
   }
 
   /// The blocks' queries, joined where they touch, so that many documents need few kernels.

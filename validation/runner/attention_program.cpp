@@ -33,6 +33,7 @@ AttentionProgram::AttentionProgram(const AttentionJob& job, int rank, Backend& b
     : device_(&backend.device()), buffers_(job, rank, backend.device()) {
   passes_.push_back(tasks_of(Pass::forward, backend.has_collectives()));
   if (job.backward) passes_.push_back(tasks_of(Pass::backward, backend.has_collectives()));
+  for (const TaskList& tasks : passes_) backend.prepare(tasks);
 }
 
 std::vector<const char*> AttentionProgram::phases() const {

@@ -72,6 +72,19 @@ class Widened {
   std::vector<std::pair<Slab, Slab>> outputs_;
 };
 
+void attend_on_cpu(const AttentionShape& shape, const AttentionSlabs& slabs) {
+  Widened wide;
+  reference::attention(shape, {wide.input(slabs.q), wide.input(slabs.k), wide.input(slabs.v), wide.output(slabs.out),
+                               slabs.lse.view<float>()});
+}
+
+void attend_backward_on_cpu(const AttentionShape& shape, const AttentionSlabs& slabs) {
+  Widened wide;
+  reference::attention_backward(shape, {wide.input(slabs.q), wide.input(slabs.k), wide.input(slabs.v),
+                                        wide.input(slabs.out), wide.input(slabs.d_out), slabs.lse.view<float>(),
+                                        wide.output(slabs.dq), wide.output(slabs.dk), wide.output(slabs.dv)});
+}
+
 class CpuKernels : public Kernels {
  public:
   void fill(const Slab& to, float value) override {
@@ -81,17 +94,9 @@ class CpuKernels : public Kernels {
   void accumulate(const Slab& to, const Slab& from) override { combine_elements(to, from, std::plus<>()); }
   void copy_bytes(std::byte* to, const std::byte* from, std::int64_t bytes) override { std::memcpy(to, from, bytes); }
 
-  void attention(const AttentionShape& shape, const AttentionSlabs& slabs) override {
-    Widened wide;
-    reference::attention(shape, {wide.input(slabs.q), wide.input(slabs.k), wide.input(slabs.v), wide.output(slabs.out),
-                                 slabs.lse.view<float>()});
-  }
-
-  void attention_backward(const AttentionShape& shape, const AttentionSlabs& slabs) override {
-    Widened wide;
-    reference::attention_backward(shape, {wide.input(slabs.q), wide.input(slabs.k), wide.input(slabs.v),
-                                          wide.input(slabs.out), wide.input(slabs.d_out), slabs.lse.view<float>(),
-                                          wide.output(slabs.dq), wide.output(slabs.dk), wide.output(slabs.dv)});
+  void attention(const AttentionShape& heads, std::span<const AttentionBlock> blocks, const AttentionSlabs& slabs,
+                 Pass pass) override {
+    for_each_block(heads, blocks, slabs, pass == Pass::forward ? attend_on_cpu : attend_backward_on_cpu);
   }
 
   void merge(const Slab& out, const Slab& lse, const Slab& block_out, const Slab& block_lse) override {

@@ -7,6 +7,20 @@
 
 namespace ringsim::runner {
 
+void for_each_block(const AttentionShape& heads, std::span<const AttentionBlock> blocks, const AttentionSlabs& slabs,
+                    const std::function<void(const AttentionShape&, const AttentionSlabs&)>& visit) {
+  std::int64_t gradient_row = 0;
+  for (const AttentionBlock& block : blocks) {
+    const auto queries = [&](const Slab& slab) { return slab.rows(block.q_begin, block.q_len); };
+    const auto keys = [&](const Slab& slab) { return slab.rows(block.kv_begin, block.kv_len); };
+    const auto key_gradients = [&](const Slab& slab) { return slab.rows(gradient_row, block.kv_len); };
+    visit(shape_of(block, heads),
+          {queries(slabs.q), keys(slabs.k), keys(slabs.v), queries(slabs.out), queries(slabs.lse), queries(slabs.d_out),
+           queries(slabs.dq), key_gradients(slabs.dk), key_gradients(slabs.dv)});
+    gradient_row += block.kv_len;
+  }
+}
+
 Slab Memory::allocate(DataType type, std::int64_t tokens, std::int64_t batch, std::int64_t width) {
   const double bytes = 1.0 * tokens * batch * width * bytes_of(type);
   // Refused here, before the count can overflow.

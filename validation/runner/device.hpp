@@ -1,11 +1,14 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "kernels/moe_operands.hpp"
+#include "sim/schedule/attention_blocks.hpp"
 #include "sim/schedule/attention_schedule.hpp"
 #include "validation/runner/slab.hpp"
 
@@ -19,10 +22,15 @@ class RunError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The tensors that a task's blocks are ranges of. Blocks may share keys, so dK and dV have each block's keys in turn.
 /// Forward leaves the gradients empty.
 struct AttentionSlabs {
   Slab q, k, v, out, lse, d_out, dq, dk, dv;
 };
+
+/// Calls visit(shape, slabs) with each block's own lengths, mask and rows.
+void for_each_block(const AttentionShape& heads, std::span<const AttentionBlock> blocks, const AttentionSlabs& slabs,
+                    const std::function<void(const AttentionShape&, const AttentionSlabs&)>& visit);
 
 /// As kernels/moe_operands.hpp names them. Indices are held in fp32 slabs, which have their size.
 struct MoeSlabs {
@@ -42,8 +50,9 @@ class Kernels {
   virtual void accumulate(const Slab& to, const Slab& from) = 0;
   virtual void copy_bytes(std::byte* to, const std::byte* from, std::int64_t bytes) = 0;
 
-  virtual void attention(const AttentionShape& shape, const AttentionSlabs& slabs) = 0;
-  virtual void attention_backward(const AttentionShape& shape, const AttentionSlabs& slabs) = 0;
+  /// Writes only the rows of the blocks' queries and keys.
+  virtual void attention(const AttentionShape& heads, std::span<const AttentionBlock> blocks,
+                         const AttentionSlabs& slabs, Pass pass) = 0;
   virtual void merge(const Slab& out, const Slab& lse, const Slab& block_out, const Slab& block_lse) = 0;
 
   virtual void route_and_permute(const MoeShape& shape, const MoeSlabs& slabs) = 0;

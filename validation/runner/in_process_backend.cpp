@@ -135,7 +135,7 @@ class InProcessBackend : public Backend {
     device_->drain();
   }
 
-  std::vector<std::vector<Interval>> run(const std::vector<const TaskList*>& lists) override {
+  PassTimes run(const std::vector<const TaskList*>& lists, Timing /*timing*/) override {
     LaneIssuer issuer(*device_, lists);
     for (std::vector<Lane*> ready; !(ready = issuer.ready_lanes()).empty();) {
       const auto age = [](const Lane* lane) { return lane->tasks.front(); };
@@ -152,7 +152,7 @@ class InProcessBackend : public Backend {
             {device_->seconds_between(clock_mark, mark), device_->seconds_between(clock_mark, mark + 1)});
       }
     }
-    return intervals;
+    return pass_times_of(std::move(intervals));
   }
 
  private:

@@ -103,6 +103,8 @@ std::string host_name() {
   return name.data();
 }
 
+void set_launch_order_defaults() { setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0); }
+
 std::map<std::string, std::string> nccl_environment() {
   std::map<std::string, std::string> chosen;
   for (const char* name : {"NCCL_ALGO",

@@ -19,6 +19,9 @@ Launch read_launch();
 
 std::string host_name();
 
+/// Sets the variables that order a GPU's launches as in a real job, unless the user has. Call it before CUDA starts.
+void set_launch_order_defaults();
+
 /// The NCCL variables that are set and that bear on speed. Others may hold secrets, and results get shared.
 std::map<std::string, std::string> nccl_environment();
 

@@ -26,7 +26,7 @@ std::vector<Value> from_all_processes(Backend& backend, const std::vector<Value>
   backend.device().copy_and_wait(piece.data, own.data(), piece.bytes());
   const TaskList tasks{{"the exchange of results", RingStream::transfer, nullptr,
                         all_gather(members, backend.own_ranks()[0], piece, whole, backend.has_collectives())}};
-  backend.run({&tasks});
+  backend.run({&tasks}, Timing::end);
   std::vector<Value> all(own.size() * members.size());
   backend.device().copy_and_wait(all.data(), whole.data, whole.bytes());
   return all;
@@ -88,24 +88,25 @@ struct SpanFigures {
 struct Iteration {
   double seconds = 0;
   std::vector<MeasuredSpan> layout;               // the names, which all ranks share
-  std::vector<std::vector<SpanFigures>> figures;  // [own rank][span]
+  std::vector<std::vector<SpanFigures>> figures;  // [own rank][span]; both are empty if no spans were taken
 };
 
 template <typename Program>
-Iteration run_once(std::vector<Program>& programs, Backend& backend) {
+Iteration run_once(std::vector<Program>& programs, Backend& backend, Timing timing = Timing::end) {
   // Freeing GPU memory is slow, and between the barrier and the start it would set the ranks apart.
   Memory barrier_memory(backend.device());
   from_all_processes(backend, std::vector{0.0}, barrier_memory);
   backend.restart_clock();
   const std::vector<const char*> phases = programs[0].phases();
   std::vector<std::vector<const TaskList*>> lists(phases.size());
-  std::vector<std::vector<std::vector<Interval>>> intervals;
+  std::vector<PassTimes> times;
   for (int phase = 0; phase < std::ssize(phases); ++phase) {
     for (Program& program : programs) lists[phase].push_back(&program.tasks(phase));
-    intervals.push_back(backend.run(lists[phase]));
+    times.push_back(backend.run(lists[phase], timing));
   }
 
-  Iteration iteration;
+  Iteration iteration{std::ranges::max(from_all_processes(backend, std::vector{times.back().end_s}))};
+  if (times.back().spans.empty()) return iteration;
   iteration.figures.resize(programs.size());
   for (int phase = 0; phase < std::ssize(phases); ++phase) {
     std::map<std::string, int> steps;
@@ -113,13 +114,11 @@ Iteration run_once(std::vector<Program>& programs, Backend& backend) {
       const Task& task = (*lists[phase][0])[index];
       iteration.layout.push_back({task.name, phases[phase], steps[task.name]++, task.stream});
       for (std::size_t own = 0; own < programs.size(); ++own) {
-        const Interval& interval = intervals[phase][own][index];
+        const Interval& interval = times[phase].spans[own][index];
         iteration.figures[own].push_back({interval, (*lists[phase][own])[index].transfer.sent_bytes()});
-        iteration.seconds = std::max(iteration.seconds, interval.end_s);
       }
     }
   }
-  iteration.seconds = std::ranges::max(from_all_processes(backend, std::vector{iteration.seconds}));
   return iteration;
 }
 
@@ -178,7 +177,7 @@ Measurement measure_layer(const Layer& layer, DataType type, Backend& backend, c
   std::ranges::stable_sort(iterations, {}, &Iteration::seconds);
   const Iteration& median = iterations[(iterations.size() - 1) / 2];
   measurement.seconds = median.seconds;
-  measurement.ranks = ranks_of(median, backend);
+  measurement.ranks = ranks_of(median.figures.empty() ? run_once(programs, backend, Timing::spans) : median, backend);
   return measurement;
 }
 

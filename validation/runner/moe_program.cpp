@@ -23,6 +23,7 @@ std::vector<float> moe_input(const MoeJob& job, Input input, std::int64_t first,
 MoeProgram::MoeProgram(const MoeJob& job, int rank, Backend& backend)
     : job_(job),
       rank_(rank),
+      backend_(&backend),
       device_(&backend.device()),
       members_(job.ranks),
       memory_(*device_),
@@ -59,6 +60,7 @@ MoeProgram::MoeProgram(const MoeJob& job, int rank, Backend& backend)
                      nullptr,
                      all_gather(members_, rank, slabs_.offsets, all_offsets_, backend.has_collectives()),
                      {0}}};
+  backend.prepare(routing_tasks_);
 }
 
 void MoeProgram::load_inputs(bool /*for_check*/) {
@@ -81,6 +83,7 @@ const TaskList& MoeProgram::tasks(int phase) {
   if (offsets != known_offsets_) {
     known_offsets_ = std::move(offsets);
     write_expert_tasks();
+    backend_->prepare(expert_tasks_);
   }
   return expert_tasks_;
 }

@@ -35,6 +35,7 @@ class MoeProgram {
 
   MoeJob job_;
   int rank_;
+  Backend* backend_;
   Device* device_;
   std::vector<int> members_;
   Memory memory_;

@@ -22,4 +22,9 @@ void Watchdog::expect(const std::string& activity) {
   activity_ = activity;
 }
 
+std::pair<std::string, double> Watchdog::activity() {
+  const std::scoped_lock lock(mutex_);
+  return {activity_, std::chrono::duration<double>(std::chrono::steady_clock::now() - since_).count()};
+}
+
 }  // namespace ringsim::runner

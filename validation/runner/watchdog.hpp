@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <utility>
 
 namespace ringsim::runner {
 
@@ -18,6 +19,9 @@ class Watchdog {
 
   /// Starts the deadline anew, for an activity such as "waiting for the other ranks to start".
   void expect(const std::string& activity);
+
+  /// The latest activity and its seconds so far, for a caller that keeps the deadline itself.
+  std::pair<std::string, double> activity();
 
  private:
   std::mutex mutex_;

@@ -8,10 +8,6 @@
 
 namespace ringsim {
 
-enum class AttentionKernel { cudnn, fa2, fa3 };
-template <>
-inline constexpr auto enum_names<AttentionKernel> = std::array{"cudnn", "fa2", "fa3"};
-
 /// Where a kernel's time comes from, most trustworthy first.
 enum class Basis { measured, interpolated, extrapolated, scaled, ideal };
 template <>

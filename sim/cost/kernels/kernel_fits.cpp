@@ -156,6 +156,8 @@ std::int64_t key_product(double first, double second) {
 }  // namespace
 
 KernelFamily attention_family(AttentionKernel kernel, Pass pass) {
+  if (kernel == AttentionKernel::torch) kernel = AttentionKernel::fa2;
+  if (kernel == AttentionKernel::fa4) kernel = AttentionKernel::cudnn;
   const auto matches = [&](const FamilyTraits& traits) {
     return traits.attention_kernel == kernel && traits.pass() == pass;
   };

@@ -71,6 +71,7 @@ RunnerJob chosen_layer(const Request& request) {
     throw InputError(fmt::format("{}: has no {} layer; `ringsim export` lists a job's layers, and --layer picks one",
                                  request.job_file, request.layer));
   }
+  if (job.attention) job.attention->kernel = AttentionKernel::cudnn;
   const DataType type = job.moe ? job.moe->type : job.attention->scheme.heads.type;
   if (type == DataType::fp32 && request.backend != "cpu") {
     throw InputError(fmt::format("{}: only --backend cpu runs fp32", request.job_file));

@@ -36,19 +36,22 @@ class GpuKernels : public Kernels {
     cuda::copy_bytes(to, from, bytes, stream_);
   }
 
-  void attention(const AttentionShape& shape, const AttentionSlabs& slabs) override {
-    sdpa().forward(shape,
-                   {slabs.q.view<Bf16>(), slabs.k.view<Bf16>(), slabs.v.view<Bf16>(), slabs.out.view<Bf16>(),
-                    slabs.lse.view<float>()},
-                   stream_);
-  }
-
-  void attention_backward(const AttentionShape& shape, const AttentionSlabs& slabs) override {
-    sdpa().backward(shape,
-                    {slabs.q.view<Bf16>(), slabs.k.view<Bf16>(), slabs.v.view<Bf16>(), slabs.out.view<Bf16>(),
-                     slabs.d_out.view<Bf16>(), slabs.lse.view<float>(), slabs.dq.view<Bf16>(), slabs.dk.view<Bf16>(),
-                     slabs.dv.view<Bf16>()},
-                    stream_);
+  void attention(const AttentionShape& heads, std::span<const AttentionBlock> blocks, const AttentionSlabs& all,
+                 Pass pass) override {
+    for_each_block(heads, blocks, all, [&](const AttentionShape& shape, const AttentionSlabs& slabs) {
+      if (pass == Pass::forward) {
+        sdpa().forward(shape,
+                       {slabs.q.view<Bf16>(), slabs.k.view<Bf16>(), slabs.v.view<Bf16>(), slabs.out.view<Bf16>(),
+                        slabs.lse.view<float>()},
+                       stream_);
+      } else {
+        sdpa().backward(shape,
+                        {slabs.q.view<Bf16>(), slabs.k.view<Bf16>(), slabs.v.view<Bf16>(), slabs.out.view<Bf16>(),
+                         slabs.d_out.view<Bf16>(), slabs.lse.view<float>(), slabs.dq.view<Bf16>(),
+                         slabs.dk.view<Bf16>(), slabs.dv.view<Bf16>()},
+                        stream_);
+      }
+    });
   }
 
   void merge(const Slab& out, const Slab& lse, const Slab& block_out, const Slab& block_lse) override {

@@ -62,7 +62,7 @@ class NcclBackend : public Backend {
     device_.drain();
   }
 
-  std::vector<std::vector<Interval>> run(const std::vector<const TaskList*>& lists) override {
+  PassTimes run(const std::vector<const TaskList*>& lists, Timing /*timing*/) override {
     const TaskList& tasks = *lists[0];
     const int count = tasks.size();
     // Before anything is queued, since making a communicator waits for the peers.
@@ -88,7 +88,7 @@ class NcclBackend : public Backend {
       intervals.push_back({device_.seconds_between(origin_mark, end_mark(index) - 1),
                            device_.seconds_between(origin_mark, end_mark(index))});
     }
-    return {intervals};
+    return pass_times_of({intervals});
   }
 
  private:

@@ -50,7 +50,7 @@ class MpiBackend : public Backend {
   std::vector<int> own_ranks() const override { return {rank_}; }
   void restart_clock() override { origin_ = Clock::now(); }
 
-  std::vector<std::vector<Interval>> run(const std::vector<const TaskList*>& lists) override {
+  PassTimes run(const std::vector<const TaskList*>& lists, Timing /*timing*/) override {
     const TaskList& tasks = *lists[0];
     std::vector<Interval> intervals(tasks.size());
     std::vector<std::atomic<bool>> ended(tasks.size());
@@ -78,7 +78,7 @@ class MpiBackend : public Backend {
     run_stream(RingStream::compute);
     transfers.get();
     outer_transfers.get();
-    return {intervals};
+    return pass_times_of({intervals});
   }
 
  private:

@@ -1,0 +1,1 @@
+"""What needs PyTorch. `import ringsim` loads none of it."""
