@@ -1,0 +1,53 @@
+"""What the adapter of an attention library provides."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from torch import Tensor
+
+
+class Lengths(NamedTuple):
+    """The sequences of a variable-length launch, on the side of the queries or of the keys."""
+
+    offsets: Tensor  # int32, one more than there are sequences
+    longest: int
+
+
+class Call(NamedTuple):
+    """All arguments of a launch but its tensors.
+
+    Tensors are [batch, token, head, dim] and the log-sum-exp is a contiguous [batch, head, token]. A variable-length
+    launch, which has `lengths`, leaves out the batch.
+    """
+
+    causal: bool
+    window: int
+    scale: float
+    lengths: tuple[Lengths, Lengths] | None = None
+
+
+def aligned(head_size: int) -> int:
+    """GPU kernels load 16 bytes at a time."""
+    return -(-head_size // 8) * 8
+
+
+class Library(ABC):
+    name: str
+    version: str
+    has_all_masks = True  # or else only causal squares
+    has_variable_lengths = True
+
+    def head_sizes(self, dim_qk: int, dim_v: int) -> tuple[int, int]:
+        """What the heads must be padded to."""
+        size = aligned(max(dim_qk, dim_v))
+        return size, size
+
+    @abstractmethod
+    def forward(self, call: Call, q: Tensor, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+        """The output and its log-sum-exp."""
+
+    @abstractmethod
+    def backward(
+        self, call: Call, q: Tensor, k: Tensor, v: Tensor, out: Tensor, lse: Tensor, d_out: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The gradients of q, k and v. `out` and `lse` may be those of more keys than these."""
