@@ -84,3 +84,9 @@ def pieces_of(blocks: Sequence[Block], has_all_masks: bool) -> dict[Treatment, l
                 pieces.setdefault(treatment, []).append(Piece(*rows))
         first_gradient += block.kv_len
     return dict(sorted(pieces.items()))
+
+
+def hold_each_key_once(pieces: Sequence[Piece], keys: int) -> bool:
+    """Whether the rows of dk and dv can be written rather than summed."""
+    rows = sorted((piece.key_gradients for piece in pieces), key=lambda rows: rows.start)
+    return [0, *(each.stop for each in rows)] == [*(each.start for each in rows), keys]

@@ -6,8 +6,11 @@ from itertools import accumulate, pairwise
 import torch
 from torch import Tensor
 
-from .attention_library import Call, Lengths, Library
-from .attention_pieces import Piece, Treatment
+from .library import Call, Lengths, Library
+from .pieces import Piece, Treatment
+
+# Below this, FlashAttention-2 and cuDNN take their paths for decode, which have other layouts or need later releases.
+LEAST_BOUND = 256
 
 
 class Rows:
@@ -31,30 +34,41 @@ class Rows:
 
 def lengths_of(ranges: Sequence[range], device: torch.device) -> Lengths:
     offsets = list(accumulate(map(len, ranges), initial=0))
-    return Lengths(torch.tensor(offsets, dtype=torch.int32, device=device), max(map(len, ranges)))
+    return Lengths(torch.tensor(offsets, dtype=torch.int32, device=device), max(LEAST_BOUND, *map(len, ranges)))
+
+
+def shape_of(piece: Piece) -> tuple[int, int]:
+    return len(piece.queries), len(piece.keys)
 
 
 class Launch:
-    """Tensors come and go as [token, sequence, head, dim]."""
+    """Pieces of one shape are a batch, and others have variable lengths. Either way the runner's sequences become
+    further heads, unless there is just one piece. Tensors come and go as [token, sequence, head, dim]."""
 
     def __init__(self, library: Library, treatment: Treatment, pieces: Sequence[Piece], q: Tensor, v: Tensor) -> None:
-        self.library = library
-        self.merged = treatment.merged
+        shapes = set(map(shape_of, pieces))
+        self.library = library.for_one_key() if len(shapes) == len(pieces[0].keys) == 1 else library
+        self.treatment, self.pieces = treatment, pieces
         self.batch, self.dim_qk, self.dim_v = q.shape[1], q.shape[3], v.shape[3]
-        self.padded_qk, self.padded_v = library.head_sizes(self.dim_qk, self.dim_v)
+        self.padded_qk, self.padded_v = self.library.head_sizes(self.dim_qk, self.dim_v)
         queries, keys, key_gradients = zip(*pieces, strict=True)
         self.queries = Rows(queries, treatment.mirrored, q.device)
         self.keys = Rows(keys, treatment.mirrored, q.device)
         self.key_gradients = Rows(key_gradients, treatment.mirrored, q.device)
-        lengths = (lengths_of(queries, q.device), lengths_of(keys, q.device)) if len(pieces) > 1 else None
+        lengths = (lengths_of(queries, q.device), lengths_of(keys, q.device)) if len(shapes) > 1 else None
         self.call = Call(treatment.causal, treatment.window, self.dim_qk**-0.5, lengths)
 
     def to_library(self, tensor: Tensor) -> Tensor:
-        # With variable lengths, the sequences of the batch become further heads.
-        return tensor.flatten(1, 2) if self.call.lengths else tensor.transpose(0, 1)
+        if len(self.pieces) == 1:
+            # cuDNN infers the layout from the strides, even from that of a single sequence.
+            return tensor[:, 0].unsqueeze(0) if self.batch == 1 else tensor.transpose(0, 1)
+        tensor = tensor.flatten(1, 2)
+        return tensor if self.call.lengths else tensor.unflatten(0, (len(self.pieces), -1))
 
     def from_library(self, tensor: Tensor) -> Tensor:
-        return tensor.unflatten(1, (self.batch, -1)) if self.call.lengths else tensor.transpose(0, 1)
+        if len(self.pieces) == 1:
+            return tensor.transpose(0, 1)
+        return (tensor if self.call.lengths else tensor.flatten(0, 1)).unflatten(1, (self.batch, -1))
 
     def operand(self, rows: Rows, tensor: Tensor, head_size: int) -> Tensor:
         padding = head_size - tensor.shape[3]
@@ -79,7 +93,7 @@ class Launch:
     def forward(self, q: Tensor, k: Tensor, v: Tensor, out: Tensor, lse: Tensor) -> None:
         new_out, new_lse = self.library.forward(self.call, *self.forward_operands(q, k, v))
         new_out, new_lse = self.from_library(new_out)[..., : self.dim_v], self.from_library(new_lse.mT)
-        if self.merged:
+        if self.treatment.merged:
             old_lse = self.queries.read(lse)
             share = torch.sigmoid(new_lse - old_lse).unsqueeze(-1)
             new_out = torch.lerp(self.queries.read(out).float(), new_out.float(), share)
@@ -91,6 +105,6 @@ class Launch:
         new_dq, new_dk, new_dv = map(
             self.from_library, self.library.backward(self.call, *self.backward_operands(*inputs))
         )
-        self.queries.write(dq, new_dq[..., : self.dim_qk], add=self.merged)
+        self.queries.write(dq, new_dq[..., : self.dim_qk], add=self.treatment.merged)
         self.key_gradients.write(dk, new_dk[..., : self.dim_qk], add=add_to_keys)
         self.key_gradients.write(dv, new_dv[..., : self.dim_v], add=add_to_keys)

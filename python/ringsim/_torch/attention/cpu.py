@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from .attention_library import Call, Library
+from .library import Call, Library
 
 
 def by_kv_head(tensor: Tensor, kv_heads: int, group: int) -> Tensor:
