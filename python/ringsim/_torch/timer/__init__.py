@@ -1,0 +1,93 @@
+"""Times the kernels of a job as a PyTorch stack runs them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+import torch
+
+from ...lib import _core
+from ..attention import GPU_LIBRARIES, AttentionKernel, attention_kernel
+from ..errors import RunError
+from . import transformer_engine
+from .attention_trials import attention_trial, decode_trial
+from .dense_trials import copy_trials, experts_trial, gemm_trial, merge_trial
+from .method import SUSTAINED_SECONDS, time_trial
+from .scan_trials import scan_trials
+from .table import ShapeKey, TimingsFile, shape_key
+from .trial import Shape, Trial, Unsupported
+
+__all__ = ["time_kernels"]
+
+# A profile has one fit for decode, so one kernel is timed: the first of these, as serving engines choose.
+DECODE_PREFERENCE = ["fa3", "fa4", "fa2", "torch", "cudnn"]
+
+
+def chosen_kernels(names: Sequence[str] | None, device: torch.device) -> list[AttentionKernel]:
+    """Those named, which must be installed, or else all that are."""
+    kernels = [attention_kernel(name, device) for name in names or () if name != "te"]
+    for name in GPU_LIBRARIES if names is None else ():
+        with suppress(RunError):
+            kernels.append(attention_kernel(name, device))
+    return list({kernel.name: kernel for kernel in kernels}.values())
+
+
+def trials_of(kernels: dict[str, list[Shape]], device: torch.device, names: Sequence[str] | None) -> list[Trial]:
+    attention = chosen_kernels(names, device)
+    decode = sorted(attention, key=lambda kernel: DECODE_PREFERENCE.index(kernel.name))[:1]
+    with_te = device.type != "cpu" and (transformer_engine.is_installed() if names is None else "te" in names)
+
+    trials = copy_trials(device) + [merge_trial(shape, device) for shape in kernels.get("merges", [])]
+    for shape in kernels.get("attention", []):
+        trials += [attention_trial(shape, kernel, device) for kernel in attention]
+        trials += [transformer_engine.attention_trial(shape, device)] if with_te else []
+    trials += [gemm_trial(shape, device) for shape in kernels.get("gemms", [])]
+    trials += [decode_trial(shape, kernel, device) for shape in kernels.get("decodes", []) for kernel in decode]
+    trials += [experts_trial(shape, device) for shape in kernels.get("experts", [])]
+    return trials + [trial for shape in kernels.get("scans", []) for trial in scan_trials(shape, device)]
+
+
+def require_working(device: torch.device, trial: Trial) -> None:
+    """After an illegal access every later call fails too, which must not pass for a row of refusals."""
+    if device.type == "cuda":
+        try:
+            torch.cuda.synchronize(device)
+        except RuntimeError as error:
+            raise RunError(f"the GPU failed in {trial.description}: {error}") from error
+        torch.cuda.empty_cache()
+
+
+def time_kernels(
+    kernels: dict[str, list[Shape]],
+    output: Path,
+    device: torch.device,
+    seconds: float,
+    attention: Sequence[str] | None = None,
+    on_progress: Callable[[int, int, str], None] = lambda done, total, text: None,
+    native_times_us: Mapping[ShapeKey, float] | None = None,
+) -> int:
+    """Writes the CSV a row at a time, and returns the number of rows. Nothing is written before the first.
+
+    `kernels` is that key of a job file, and `device` is the current one. `attention` names the attention kernels, by
+    default all that are installed. `on_progress` hears of each kernel when it has been timed or skipped.
+    """
+    trials = trials_of(kernels, device, attention)
+    common = {
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
+        "sustained": "yes" if seconds >= SUSTAINED_SECONDS else "no",
+        "source": f"ringsim.bench {_core.version}, PyTorch {torch.__version__}",
+    }
+    with closing(TimingsFile(output)) as file:
+        for done, trial in enumerate(trials, 1):
+            try:
+                timing = time_trial(trial, device, seconds)
+            except (Unsupported, RuntimeError, ImportError, AssertionError, ValueError) as error:  # a library's refusal
+                outcome = "skipped: " + str(error).strip().partition("\n")[0][:400]
+            else:
+                file.write(common | trial.cells | timing._asdict())
+                outcome = f"{timing.time_us:.1f} us"
+                if native_us := (native_times_us or {}).get(shape_key(trial.cells)):
+                    outcome += f"; ringsim-bench runs at {timing.time_us / native_us:.0%} of this speed"
+            require_working(device, trial)
+            on_progress(done, len(trials), f"{trial.description}: {outcome}")
+        return file.rows
