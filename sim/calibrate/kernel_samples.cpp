@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "sim/core/units.hpp"
 
@@ -24,6 +25,17 @@ std::optional<AttentionKernel> named_attention_kernel(const KernelTiming& row) {
   const auto* found = std::ranges::find(names, library);
   if (found == names.end() || !std::holds_alternative<AttentionShape>(row.shape)) return std::nullopt;
   return static_cast<AttentionKernel>(found - names.begin());
+}
+
+/// `named` are the kernels that any row names. Rows other than attention's get one kernel, which they ignore.
+std::vector<AttentionKernel> kernels_fitted_to(const KernelTiming& row, const std::set<AttentionKernel>& named) {
+  using enum AttentionKernel;
+  if (!std::holds_alternative<AttentionShape>(row.shape)) return {cudnn};
+  const std::optional<AttentionKernel> own = named_attention_kernel(row);
+  if (own == torch && !named.contains(fa2)) return {torch, fa2};  // one code, and nearer than another machine's fit
+  if (own) return {*own};
+  if (!named.empty()) return {};
+  return {enum_values<AttentionKernel>.begin(), enum_values<AttentionKernel>.end()};
 }
 
 /// The family and key of one pass, or nothing if the kernel has no such pass.
@@ -137,8 +149,10 @@ void keep_commonest_implementation(KernelFamily group, std::vector<KernelSample>
   const std::string kept = std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })->first;
   std::erase_if(samples, [&](const KernelSample& sample) { return sample.row->implementation != kept; });
   counts.erase(kept);
-  const bool is_flash = group == KernelFamily::fa2_forward || group == KernelFamily::fa3_forward;
-  if (is_flash && !named_attention_kernel(*samples.front().row)) return;  // counted under cudnn
+  // Rows that are fitted to several attention kernels are counted under one.
+  const KernelTiming& row = *samples.front().row;
+  const AttentionKernel counted = named_attention_kernel(row).value_or(AttentionKernel::cudnn);
+  if (std::holds_alternative<AttentionShape>(row.shape) && group != attention_family(counted, Pass::forward)) return;
   for (const auto& [other, count] : counts) {
     left_out[fmt::format("{} by {:.60}, since {:.60} has more rows", name_of(group), other, kept)] += count;
   }
@@ -148,16 +162,15 @@ void keep_commonest_implementation(KernelFamily group, std::vector<KernelSample>
 
 KernelSamples sort_into_samples(const Gpu& gpu, std::span<const KernelTiming> rows) {
   KernelSamples sorted;
-  const bool any_is_named =
-      std::ranges::any_of(rows, [](const auto& row) { return named_attention_kernel(row).has_value(); });
+  std::set<AttentionKernel> named;
   for (const KernelTiming& row : rows) {
-    std::vector kernels{named_attention_kernel(row).value_or(AttentionKernel::cudnn)};
-    if (std::holds_alternative<AttentionShape>(row.shape) && !named_attention_kernel(row)) {
-      if (any_is_named) {
-        ++sorted.left_out[fmt::format("attention by {:.60}, which is not cudnn, fa2 or fa3", row.implementation)];
-        continue;
-      }
-      kernels = {AttentionKernel::cudnn, AttentionKernel::fa2, AttentionKernel::fa3};
+    if (const auto kernel = named_attention_kernel(row)) named.insert(*kernel);
+  }
+  for (const KernelTiming& row : rows) {
+    const std::vector<AttentionKernel> kernels = kernels_fitted_to(row, named);
+    if (kernels.empty()) {
+      ++sorted.left_out[fmt::format("attention by {:.60}, which is not cudnn, fa2, fa3, fa4 or torch",
+                                    row.implementation)];
     }
     for (const AttentionKernel kernel : kernels) {
       const auto sample = sample_of(gpu, row, kernel);

@@ -23,7 +23,7 @@ inline constexpr auto enum_names<TimedPass> = std::array{"fwd", "bwd", "fwd+bwd"
 /// One row of a timing CSV (docs/kernel-costs.md).
 struct KernelTiming {
   std::string device;          // as the driver names it
-  std::string implementation;  // for attention: cudnn, fa2 or fa3; any other name stands for all three
+  std::string implementation;  // for attention: an AttentionKernel; any other name stands for them all
   KernelShape shape;
   TimedPass pass = TimedPass::forward;
   double seconds = 0;      // of GPU time, for one launch

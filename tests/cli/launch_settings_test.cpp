@@ -109,6 +109,25 @@ TEST(Launch, HuggingFaceTakesTrlForAChunkedLossAndAvoidsSquareMasks) {
   EXPECT_THAT(launch_list(packed, "unmatched"), testing::IsEmpty());
 }
 
+TEST(Launch, AsksForFlashAttention4AndPytorchsOwnKernelOrSaysThatItCannot) {
+  const auto job = [](const std::string& software, const std::string& kernel, const std::string& layout) {
+    return "--model llama-3.1-8b --gpus 8 --context 8K --set layout." + layout +
+           "=8 --set 'software={recompute: full, base: " + software + ", attention_kernel: " + kernel + "}'";
+  };
+  for (const char* software : {"huggingface", "deepspeed"}) {
+    EXPECT_THAT(launch_list(job(software, "fa4", "data")), Contains("attention = \"flash_attention_4\""));
+    EXPECT_THAT(launch_list(job(software, "torch", "data")),
+                IsSupersetOf({"attention = \"sdpa\"", "torch.backends.cuda.enable_cudnn_sdp(False)"}));
+    EXPECT_THAT(launch_list(job(software, "torch", "data") + " --set 'workload.documents=[6K, 2K]'", "unmatched"),
+                Contains(HasSubstr("PyTorch's own attention")));
+  }
+  EXPECT_THAT(launch_list(job("deepspeed", "fa4", "ulysses")), Contains(HasSubstr("kernels-community/flash-attn4")));
+  EXPECT_THAT(launch_list(job("huggingface", "fa4", "ring"), "unmatched"), Contains("FlashAttention-4 in a ring"));
+  for (const std::string kernel : {"fa4", "torch"}) {
+    EXPECT_THAT(launch_list(job("megatron", kernel, "data"), "unmatched"), Contains(HasSubstr("the kernel " + kernel)));
+  }
+}
+
 TEST(Launch, DeepSpeedTilesTheTokensOfOneUlyssesRank) {
   EXPECT_THAT(launch_list("--model llama-3.1-8b --gpus 16 --context 128K --set layout.ulysses=8 --set "
                           "'software={base: deepspeed, recompute: full, blockwise_ffn: true, offload: [optimizer]}'"),

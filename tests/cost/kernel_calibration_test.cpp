@@ -105,6 +105,64 @@ TEST(KernelCalibration, AVariantOfOneAttentionKernelLeavesTheOthersAlone) {
             block_time(preset_gpu("h100"), 4096, Pass::forward, AttentionKernel::fa3).seconds);
 }
 
+std::vector<KernelTiming> with_slower_rows(std::vector<KernelTiming> rows, const char* implementation, double factor) {
+  for (KernelTiming row : plain_attention_rows(implementation)) {
+    row.seconds *= factor;
+    rows.push_back(row);
+  }
+  return rows;
+}
+
+void expect_measured(const Gpu& gpu, AttentionKernel kernel, double factor) {
+  for (const Pass pass : {Pass::forward, Pass::backward}) {
+    const KernelTime time = block_time(gpu, 4096, pass, kernel);
+    EXPECT_NEAR(time.seconds / plain_attention_s(4096, pass), factor, 1e-5) << name_of(kernel);
+    EXPECT_EQ(time.basis, Basis::measured) << name_of(kernel);
+  }
+}
+
+TEST(KernelCalibration, EachNamedAttentionKernelKeepsItsOwnTimes) {
+  std::vector<KernelTiming> rows;
+  const auto factor_of = [](AttentionKernel kernel) { return 1 + 0.1 * static_cast<int>(kernel); };
+  for (const AttentionKernel kernel : enum_values<AttentionKernel>) {
+    rows = with_slower_rows(std::move(rows), name_of(kernel).c_str(), factor_of(kernel));
+  }
+  const Gpu gpu = calibrated_h100(rows);
+  for (const AttentionKernel kernel : enum_values<AttentionKernel>) expect_measured(gpu, kernel, factor_of(kernel));
+}
+
+TEST(KernelCalibration, PytorchsOwnAttentionAndFlashAttention2StandForEachOther) {
+  const Gpu by_torch = calibrated_h100(plain_attention_rows("torch"));
+  expect_measured(by_torch, AttentionKernel::torch, 1);
+  expect_measured(by_torch, AttentionKernel::fa2, 1);
+  EXPECT_EQ(block_time(by_torch, 4096, Pass::forward).seconds,
+            block_time(preset_gpu("h100"), 4096, Pass::forward).seconds);
+
+  const KernelTime time =
+      block_time(calibrated_h100(plain_attention_rows("fa2")), 4096, Pass::forward, AttentionKernel::torch);
+  EXPECT_NEAR(time.seconds / plain_attention_s(4096, Pass::forward), 1, 1e-5);
+  EXPECT_EQ(time.basis, Basis::extrapolated);
+}
+
+TEST(KernelCalibration, RowsThatServeSeveralKernelsAreCountedOnce) {
+  for (const auto& [kept, other] : {std::pair{"torch", "torch-varlen"}, {"first", "second"}}) {
+    std::vector<KernelTiming> rows = plain_attention_rows(kept);
+    rows.push_back(h100_row(other, timed_block(4096), 1e-3));
+    EXPECT_THAT(calibrate_kernels(preset_gpu("h100"), rows, ProfileKind::exact).left_out,
+                ::testing::ElementsAre(::testing::Pair(HasSubstr(other), 1)));
+  }
+}
+
+TEST(KernelCalibration, UntimedFlashAttention4TakesTheNearestKernelAndSaysSo) {
+  using enum AttentionKernel;
+  for (const auto& [name, nearest] : {std::pair{"a100", fa2}, {"h100", fa3}, {"b200", cudnn}}) {
+    const Gpu gpu = preset_gpu(name);
+    const KernelTime time = block_time(gpu, 16384, Pass::forward, fa4);
+    EXPECT_EQ(time.seconds, block_time(gpu, 16384, Pass::forward, nearest).seconds) << name;
+    EXPECT_EQ(time.basis, Basis::extrapolated) << name;
+  }
+}
+
 TEST(KernelCalibration, AddsTheQuantisingThatARowLeavesOut) {
   const GemmShape shape{8192, 8192, 8192, 1, DataType::fp8};
   KernelTiming row = h100_row("deepgemm", shape, 1e-3);

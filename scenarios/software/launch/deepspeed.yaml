@@ -7,11 +7,22 @@ rules:
     then: [import os, 'os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"']
   - import torch
   - when: {sinks: true}
-    then: attention = "kernels-community/vllm-flash-attn3"
+    then:
+      - attention = "kernels-community/vllm-flash-attn3"
+      - {when: {attention_kernel: [fa4, torch]}, unmatched: "the kernel {attention_kernel} in a model with sinks"}
     else:
       - {when: {attention_kernel: fa2}, then: attention = "flash_attention_2"}
       - {when: {attention_kernel: fa3}, then: attention = "flash_attention_3"}
       - {when: {attention_kernel: cudnn}, then: attention = "sdpa"}
+      # accelerate's Ulysses takes FlashAttention-4 only by its name on the hub.
+      - when: {attention_kernel: fa4}
+        then: {when: {ulysses: 1}, then: attention = "flash_attention_4", else: attention = "kernels-community/flash-attn4"}
+      # SDPA would turn a window or packing into a square mask.
+      - when: {attention_kernel: torch}
+        then:
+          when: {windows: false, documents: none}
+          then: [attention = "sdpa", torch.backends.cuda.enable_cudnn_sdp(False)]
+          else: [attention = "flash_attention_2", {unmatched: PyTorch's own attention under a window or packing}]
   - {when: {precision: fp16}, then: dtype = torch.float16, else: dtype = torch.bfloat16}
 
   # The keys of its JSON file, which the trainer also takes as a dict.

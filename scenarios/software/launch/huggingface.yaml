@@ -8,17 +8,25 @@ rules:
   - import torch
   # PyTorch's ring needs SDPA. Elsewhere SDPA would turn a window, packing or padding into a square mask.
   - when: {sinks: true}
-    then: attention = "kernels-community/vllm-flash-attn3"
+    then:
+      - attention = "kernels-community/vllm-flash-attn3"
+      - {when: {attention_kernel: [fa4, torch]}, unmatched: "the kernel {attention_kernel} in a model with sinks"}
     else:
-      when: {attention_kernel: fa3, ring: 1}
-      then: attention = "flash_attention_3"
+      when: {attention_kernel: [fa3, fa4], ring: 1}
+      then: {when: {attention_kernel: fa3}, then: attention = "flash_attention_3", else: attention = "flash_attention_4"}
       else:
         when: {windows: false, documents: none}
         then: &sdpa
           - attention = "sdpa"
-          - {when: {attention_kernel: fa2}, then: torch.backends.cuda.enable_cudnn_sdp(False)}
+          - {when: {attention_kernel: [fa2, torch]}, then: torch.backends.cuda.enable_cudnn_sdp(False)}
           - {when: {attention_kernel: fa3}, unmatched: FlashAttention-3 in a ring}
-        else: {when: {ring: 1}, then: attention = "flash_attention_2", else: *sdpa}
+          - {when: {attention_kernel: fa4}, unmatched: FlashAttention-4 in a ring}
+        else:
+          when: {ring: 1}
+          then:
+            - attention = "flash_attention_2"
+            - {when: {attention_kernel: torch}, unmatched: PyTorch's own attention under a window or packing}
+          else: *sdpa
   - when: {lora_rank: 0}
     then: dtype = torch.float32
     else: {when: {precision: fp16}, then: dtype = torch.float16, else: dtype = torch.bfloat16}

@@ -32,6 +32,8 @@ rules:
           then: {unmatched: "weights gathered in fp8, which an offloaded optimizer allows only with delayed scaling"}
           else: --fp8-param-gather
   - {when: {attention_kernel: cudnn}, then: --attention-backend fused, else: --attention-backend flash}
+  - when: {attention_kernel: [fa4, torch]}
+    then: {unmatched: "the kernel {attention_kernel}, since the flash back end of Transformer Engine 2.12 is FlashAttention-2 or 3"}
   # Both default to 0.1, which saves a mask for each residual.
   - --attention-dropout 0
   - --hidden-dropout 0

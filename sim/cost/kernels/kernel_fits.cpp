@@ -130,6 +130,10 @@ constexpr auto family_traits = [] {
       {fa2_backward, fa2_forward, attention_backward_specs, attention_columns, fa2},
       {fa3_forward, fa3_forward, attention_forward_specs, attention_columns, fa3},
       {fa3_backward, fa3_forward, attention_backward_specs, attention_columns, fa3},
+      {fa4_forward, fa4_forward, attention_forward_specs, attention_columns, fa4},
+      {fa4_backward, fa4_forward, attention_backward_specs, attention_columns, fa4},
+      {torch_forward, torch_forward, attention_forward_specs, attention_columns, torch},
+      {torch_backward, torch_forward, attention_backward_specs, attention_columns, torch},
       {gemm, gemm, gemm_16bit_specs, gemm_columns},
       {gemm_fp8, gemm_fp8, gemm_fp8_specs, gemm_columns},
       {memory, memory, memory_specs, memory_columns},
@@ -148,6 +152,25 @@ static_assert(std::ranges::equal(family_traits, enum_values<KernelFamily>, {}, &
 
 const FamilyTraits& traits_of(KernelFamily family) { return family_traits[static_cast<int>(family)]; }
 
+/// The other attention kernels, nearest first. PyTorch's own is FlashAttention-2's code. FlashAttention-4 is
+/// FlashAttention-3's design on Hopper, and on Blackwell, which that does not run on, shares its techniques with cuDNN.
+constexpr std::array<AttentionKernel, 4> nearest_kernels(AttentionKernel kernel) {
+  using enum AttentionKernel;
+  switch (kernel) {
+    case cudnn:
+      return {fa3, fa4, fa2, torch};
+    case fa2:
+      return {torch, cudnn, fa3, fa4};
+    case fa3:
+      return {cudnn, fa4, fa2, torch};
+    case fa4:
+      return {fa3, cudnn, fa2, torch};
+    case torch:
+      break;
+  }
+  return {fa2, cudnn, fa3, fa4};
+}
+
 /// A product of counts, which only has to tell shapes apart and so may saturate.
 std::int64_t key_product(double first, double second) {
   return static_cast<std::int64_t>(std::min(first * second, 0x1p53));
@@ -156,8 +179,6 @@ std::int64_t key_product(double first, double second) {
 }  // namespace
 
 KernelFamily attention_family(AttentionKernel kernel, Pass pass) {
-  if (kernel == AttentionKernel::torch) kernel = AttentionKernel::fa2;
-  if (kernel == AttentionKernel::fa4) kernel = AttentionKernel::cudnn;
   const auto matches = [&](const FamilyTraits& traits) {
     return traits.attention_kernel == kernel && traits.pass() == pass;
   };
@@ -303,7 +324,7 @@ KernelFamily KernelFits::stand_in(KernelFamily family) const {
   if (is_known(family)) return family;
   const FamilyTraits& traits = traits_of(family);
   if (!traits.attention_kernel) return traits.forward;
-  for (const AttentionKernel kernel : {AttentionKernel::cudnn, AttentionKernel::fa3, AttentionKernel::fa2}) {
+  for (const AttentionKernel kernel : nearest_kernels(*traits.attention_kernel)) {
     const KernelFamily other = attention_family(kernel, traits.pass());
     if (is_known(other)) return other;
   }
