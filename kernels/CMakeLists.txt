@@ -1,4 +1,7 @@
 add_subdirectory(reference)
+if(RINGSIM_WHEEL)
+  return()
+endif()
 
 # These call no NVIDIA library, so the tests can also build them as plain C++.
 file(GLOB portable_sources CONFIGURE_DEPENDS */*.cu attention/attention.cpp moe/moe.cpp)

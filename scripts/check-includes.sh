@@ -18,12 +18,14 @@ for ((i = 0; i < ${#folders[@]} - 1; i++)); do
   forbid "sim/($later)/" "sim/${folders[i]} may include only the folders before it" "sim/${folders[i]}"
 done
 forbid 'validation/' "only the commands use validation/" sim ':!sim/commands'
-forbid 'sim/(?!cli/|commands/|core/)|validation/' "the program and Python only run commands" sim/cli python
+forbid 'sim/(?!cli/|commands/|core/)|validation/' "the program and Python only run commands" sim/cli python \
+  ':!python/module/runner'
 forbid 'nanobind/' "only python/ uses nanobind" . ':!python'
 forbid 'sys/prctl\.h|sched\.h|linux/' "only sim/core/system.cpp needs Linux" sim python ':!sim/core/system.cpp'
 forbid 'kernels/|validation/(runner|published)/|cuda|cublas|cudnn|nccl\.h' "sim/ builds without CUDA" sim
 above_records=$(IFS='|'; echo "${folders[*]:3}")
-forbid "sim/($above_records)/" "the GPU programs may include only core, schedule and records" kernels validation/runner
+forbid "sim/($above_records)/" "the runners may include only core, schedule and records" kernels validation/runner \
+  python/module/runner
 forbid 'validation/' "kernels/ comes before validation/" kernels
 forbid 'simgrid/|xbt/' "only sim/engine uses SimGrid" . ':!sim/engine'
 forbid 'yaml-cpp/' "only sim/scenario uses yaml-cpp" . ':!sim/scenario' ':!tests'

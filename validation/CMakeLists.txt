@@ -1,6 +1,4 @@
-if(NOT RINGSIM_WHEEL)
-  add_subdirectory(runner)
-endif()
+add_subdirectory(runner)
 
 if(RINGSIM_SIMULATOR)
   add_subdirectory(compare)

@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "python/module/call.hpp"
+#include "python/module/runner/bindings.hpp"
 
 namespace ringsim {
 namespace {
@@ -51,4 +52,5 @@ NB_MODULE(_core, module) {  // NOLINT(readability-identifier-naming,performance-
       .def("stop", &Call::stop)
       .def("progress", &ringsim::progress_of)
       .def("take_notes", &Call::take_notes);
+  ringsim::runner::bind_runner(module);
 }

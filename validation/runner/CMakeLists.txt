@@ -1,5 +1,8 @@
 ringsim_library(runner ringsim_records ringsim_reference Threads::Threads EXCEPT cli gpu mpi)
 target_compile_options(ringsim_runner PRIVATE -fopenmp-simd)
+if(RINGSIM_WHEEL)  # whose runner is PyTorch
+  return()
+endif()
 
 add_executable(ringsim-ring cli/main.cpp)
 target_link_libraries(ringsim-ring PRIVATE ringsim_runner CLI11::CLI11)

@@ -1,5 +1,7 @@
 #include "validation/runner/task.hpp"
 
+#include <algorithm>
+
 namespace ringsim::runner {
 
 double Transfer::sent_bytes() const {
@@ -9,6 +11,23 @@ double Transfer::sent_bytes() const {
   double bytes = 0;
   for (const Message& message : sends) bytes += message.peer == self ? 0 : message.slab.bytes();
   return bytes;
+}
+
+bool travel_together(const Task& first, const Task& second) {
+  const auto is_messages = [](const Task& task) { return !task.work && !task.transfer.collective; };
+  const auto overlap = [](const std::vector<Message>& some, const std::vector<Message>& others) {
+    return std::ranges::any_of(some, [&](const Message& one) {
+      return std::ranges::any_of(others, [&](const Message& other) {
+        return std::less()(one.slab.data, other.slab.data + other.slab.bytes()) &&
+               std::less()(other.slab.data, one.slab.data + one.slab.bytes());
+      });
+    });
+  };
+  const Transfer& earlier = first.transfer;
+  const Transfer& later = second.transfer;
+  return is_messages(first) && is_messages(second) && first.stream == second.stream &&
+         earlier.members == later.members && !overlap(earlier.receives, later.sends) &&
+         !overlap(earlier.receives, later.receives) && !overlap(earlier.sends, later.receives);
 }
 
 Transfer all_gather(std::vector<int> members, int self, const Slab& piece, const Slab& whole, bool native) {

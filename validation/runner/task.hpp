@@ -38,6 +38,10 @@ struct Task {
 /// One phase of one rank. The lists of all ranks have the same tasks by name and stream.
 using TaskList = std::vector<Task>;
 
+/// Whether two neighbouring tasks are messages that can leave in one launch. Where a GPU has one queue, the second of
+/// two launches would hold up the kernel behind it until the first had ended.
+bool travel_together(const Task& first, const Task& second);
+
 /// Each member's `piece` into its share of the tokens of `whole`.
 Transfer all_gather(std::vector<int> members, int self, const Slab& piece, const Slab& whole, bool native);
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 version: str
 
 class Workspace:
@@ -19,3 +21,34 @@ class Call:
         """How much is done, and of what total."""
 
     def take_notes(self) -> list[str]: ...
+
+class Watchdog:
+    """Ends the process with a message if one activity takes `timeout_s`."""
+
+    def __init__(self, timeout_s: float, rank: int, /) -> None: ...
+    def expect(self, activity: str, /) -> None: ...
+    def activity(self) -> tuple[str, float]:
+        """The latest, and its seconds so far."""
+
+class Layer:
+    """One layer of a job file."""
+
+    @property
+    def ranks(self) -> int: ...
+    kernel: str | None  # of attention
+
+def read_launch() -> tuple[int, int, int]:
+    """The rank, the number of ranks and the local rank, from the launcher's variables."""
+
+def set_launch_order_defaults() -> None: ...
+def read_layer(job: Path, layer: str, on_gpus: bool, /) -> Layer: ...
+def measure(
+    executor: object, watchdog: Watchdog, layer: Layer, check: bool, warm_up_s: float, iterations: int, /
+) -> tuple[str, str]:
+    """The measurement file's text, and lines for the terminal. Every rank calls it."""
+
+def require_writable(output: Path, job: Path, /) -> None: ...
+def write_file(path: Path, text: str, /) -> None:
+    """Whole or not at all."""
+
+def parse_seconds(text: str, /) -> float: ...

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <unistd.h>
 #include <CLI/CLI.hpp>
 
 #include <cstdio>
@@ -9,6 +8,7 @@
 #include "validation/runner/in_process_backend.hpp"
 #include "validation/runner/launch.hpp"
 #include "validation/runner/measure.hpp"
+#include "validation/runner/run_files.hpp"
 
 #ifdef RINGSIM_HAVE_CUDA
 #include "validation/runner/gpu/gpu_device.hpp"
@@ -65,17 +65,8 @@ double seconds_of(const char* option, const std::string& text) {
 }
 
 RunnerJob chosen_layer(const Request& request) {
-  const RunnerJob both = read_job_file(request.job_file);
-  RunnerJob job = request.layer == "moe" ? RunnerJob{.moe = both.moe} : RunnerJob{.attention = both.attention};
-  if (job == RunnerJob{}) {
-    throw InputError(fmt::format("{}: has no {} layer; `ringsim export` lists a job's layers, and --layer picks one",
-                                 request.job_file, request.layer));
-  }
+  RunnerJob job = read_layer(request.job_file, request.layer, request.backend != "cpu");
   if (job.attention) job.attention->kernel = AttentionKernel::cudnn;
-  const DataType type = job.moe ? job.moe->type : job.attention->scheme.heads.type;
-  if (type == DataType::fp32 && request.backend != "cpu") {
-    throw InputError(fmt::format("{}: only --backend cpu runs fp32", request.job_file));
-  }
   return job;
 }
 
@@ -88,15 +79,6 @@ void require_launch_of(int ranks, BackendKind kind, const Launch& launch, const 
       fmt::format("{0} is for {1} ranks, and this launch has {2}; start it as `mpirun -n {1} ringsim-ring "
                   "...`, or export it again with --gpus {2}",
                   job_file, ranks, launch.ranks));
-}
-
-/// So that a long run is not lost at its end.
-void require_writable(const std::filesystem::path& output) {
-  const bool exists = std::filesystem::exists(output);
-  const std::filesystem::path tested = exists ? output : std::filesystem::absolute(output).parent_path();
-  if (std::filesystem::is_directory(output) || access(tested.c_str(), W_OK) != 0) {
-    throw InputError(fmt::format("{}: cannot write there; give a file in an existing folder", output.string()));
-  }
 }
 
 std::unique_ptr<Backend> open_backend(BackendKind kind, [[maybe_unused]] int ranks,
@@ -113,17 +95,6 @@ std::unique_ptr<Backend> open_backend(BackendKind kind, [[maybe_unused]] int ran
                                           : "no GPU can be used: this build has no CUDA; try --backend cpu");
 }
 
-void print_summary(const Measurement& measurement) {
-  for (const auto& [tensor, difference] : measurement.check_differences) {
-    fmt::print("check passed: {} is within {:.1e} of the one-rank result\n", tensor, difference);
-  }
-  const auto [fastest, slowest] = std::ranges::minmax(measurement.iteration_seconds);
-  fmt::print("{} on {} x {}: the median of {} runs, from {} to {}; rank 0 sent {}\n",
-             format_seconds(measurement.seconds), measurement.ranks.size(), measurement.ranks[0].device,
-             measurement.iteration_seconds.size(), format_seconds(fastest), format_seconds(slowest),
-             format_bytes(measurement.ranks[0].sent_bytes));
-}
-
 Status run_request(Request request, const Launch& launch) {
   request.options.warm_up_s = seconds_of("--warm-up", request.warm_up);
   const double timeout_s = seconds_of("--timeout", request.timeout);
@@ -132,7 +103,7 @@ Status run_request(Request request, const Launch& launch) {
   const int ranks = job.moe ? job.moe->ranks : job.attention->ranks;
   const auto kind = parse_enum<BackendKind>(request.backend);
   require_launch_of(ranks, kind, launch, request.job_file);
-  if (launch.rank == 0 && !request.output.empty()) require_writable(request.output);
+  if (launch.rank == 0 && !request.output.empty()) require_writable(request.output, request.job_file);
 
   Watchdog watchdog(timeout_s, [&](const std::string& activity) {
     complain(launch, fmt::format("no progress for {} while {}. A peer may be dead; if the run is only slow, raise "
@@ -150,7 +121,7 @@ Status run_request(Request request, const Launch& launch) {
     measurement.backend = kind;
     if (kind == BackendKind::nccl) measurement.environment = nccl_environment();
     if (!request.output.empty()) write_file(request.output, format_measurement(measurement));
-    print_summary(measurement);
+    fmt::print("{}", summary_of(measurement));
     return done;
   } catch (const CheckFailure& failure) {
     // All ranks reach the same verdict, so they can still leave together.
