@@ -29,7 +29,7 @@ Command export_command() {
   std::vector<Option> options = scenario_options();
   options.push_back({"-o,--output", "the job file to write", Arity::one, true});
   return {{"export"},
-          "write the job that ringsim-bench and ringsim-ring run",
+          "write the job that the runner and the kernel timer run",
           "ringsim export --model llama-3.1-8b --gpus 8 --context 128K --set layout.ring=8 -o job.json",
           options,
           export_scenario};

@@ -10,18 +10,17 @@
 #include "sim/report/json/json_values.hpp"
 #include "sim/report/trace/trace.hpp"
 #include "validation/compare/comparison.hpp"
-#include "validation/compare/runner_job.hpp"
 
 namespace ringsim {
 namespace {
 
-/// Of the one attention layer that the runner ran for the scenario.
+/// Of the one layer that the runner ran for the scenario.
 std::vector<RankTracks> predicted_beside(const Arguments& arguments, const Measurement& measurement,
                                          const Caller& caller) {
   const auto presets = presets_of(caller);
   const Scenario scenario = scenario_of(*presets, arguments);
   const Job job = measured_job(*presets, scenario, measurement, *arguments.one("MEASURED"), runtime_of(caller));
-  const Prediction prediction = scenario.locating_errors([&] { return predict(runner_attention(job)->for_simulator); });
+  const Prediction prediction = scenario.locating_errors([&] { return predict_as_run(job, measurement); });
   return predicted_tracks(prediction, trace_timeline(prediction, {}));
 }
 
@@ -45,7 +44,7 @@ Answer trace_measurement(const Arguments& arguments, const Caller& caller) {
 Command trace_command() {
   std::vector<Option> options = scenario_options();
   options.front().help = "the scenario that was exported, to add its prediction";
-  options.insert(options.begin(), {"MEASURED", "a measurement from ringsim-ring", Arity::one, true});
+  options.insert(options.begin(), {"MEASURED", "a measurement from ringsim.ring or ringsim-ring", Arity::one, true});
   options.push_back({"-o,--output", "the trace", Arity::one, true});
   return {{"trace"},
           "write a measured run's timeline for Perfetto, alone or beside its prediction",

@@ -41,7 +41,7 @@ Validation against_measurement(const Presets& presets, Arguments arguments, cons
     arguments.given.erase("SCENARIO");
   }
   if (!arguments.has("MEASURED")) {
-    throw InputError("give a scenario and what to compare it with: a measurement from ringsim-ring, or --step-time");
+    throw InputError("give a scenario and what to compare it with: a runner's measurement, or --step-time");
   }
   const std::string file = *arguments.one("MEASURED");
   const Measurement measurement = read_measurement(file);
@@ -101,7 +101,7 @@ Command validate_command() {
   std::vector<Option> options = scenario_options();
   options.insert(
       options.end(),
-      {{"MEASURED", "a measurement from ringsim-ring"},
+      {{"MEASURED", "a measurement from ringsim.ring or ringsim-ring"},
        {"--step-time", "of your own job, such as 12.4s"},
        {"--peak-memory", "of your own job's tensors (torch.cuda.max_memory_allocated), such as 61GiB"},
        {"--reserved-memory", "with its allocator's cache (torch.cuda.max_memory_reserved), as torchtitan logs"},

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <future>
 
 #include "sim/engine/exact.hpp"
+#include "sim/engine/pipeline.hpp"
 #include "sim/predict/advice/notes.hpp"
 #include "sim/predict/advice/remedies.hpp"
 #include "sim/predict/advice/ring_hiding.hpp"
@@ -152,6 +154,21 @@ KernelRequests kernels_of(const Job& job) {
   // Timing the step asks for the shapes of every rank.
   const BlockTimes times(step, folded, machine);
   return step.kernels->requests();
+}
+
+double sent_bytes_of(const Job& job) {
+  const Partition partition = partition_of(job);
+  Machine machine(job);
+  const Step step = build_step(job, partition, machine);
+  double bytes = 0;
+  for (const auto& [block, uses] : block_uses(step, 0)) {
+    for (const Operation& operation : step.blocks[block].operations) {
+      if (operation.pattern < 0) continue;
+      const Pattern& pattern = step.patterns[operation.pattern];
+      bytes += uses * operation.bytes * sent_per_byte(pattern.collective, pattern.group.size);
+    }
+  }
+  return std::round(bytes);
 }
 
 }  // namespace ringsim

@@ -94,4 +94,7 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
 /// The distinct kernels of the job's step.
 KernelRequests kernels_of(const Job& job);
 
+/// What a rank of the first stage sends to others in the step's blocks. Under uneven routing, it is the busiest one.
+double sent_bytes_of(const Job& job);
+
 }  // namespace ringsim

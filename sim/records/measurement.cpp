@@ -50,7 +50,8 @@ std::string format_measurement(Measurement measurement) {
 }
 
 Measurement read_measurement(const std::filesystem::path& path) {
-  const records::Json json = records::read_versioned_json(path, "backend", "a measurement from ringsim-ring");
+  const records::Json json =
+      records::read_versioned_json(path, "backend", "a measurement from ringsim.ring or ringsim-ring");
   try {
     Measurement measurement;
     records::read_into(measurement, json, "");

@@ -9,6 +9,7 @@
 #include "sim/core/memo.hpp"
 #include "sim/cost/cluster.hpp"
 #include "sim/model/model.hpp"
+#include "sim/workload/layers/op_role.hpp"
 #include "sim/workload/software.hpp"
 
 namespace ringsim {
@@ -44,6 +45,8 @@ struct Workload {
 
   std::optional<double> routing_skew;  // spread of the experts' loads; 0 is balanced; default: natural routing
   double capacity_factor = 0;          // above 0, each expert is padded or cut to this multiple of the mean load
+
+  std::vector<OpRole> timed_roles;  // where only a part of a layer was measured; empty: all. No scenario sets it
 };
 
 constexpr bool is_inference(WorkloadKind kind) { return kind == WorkloadKind::prefill || kind == WorkloadKind::decode; }

@@ -98,7 +98,96 @@ TEST_F(Validate, RefusesAMeasurementOfAnotherJobDeviceOrBackEnd) {
   measurement.ranks.back().device = "NVIDIA H100 PCIe";
   expect_refusal(command, "NVIDIA H100 PCIe");
   measurement.job = {.moe = MoeJob{4, 8, 8, 8, 1, 4}};
-  expect_refusal(command, "MoE");
+  expect_refusal(command, "the scenario has no MoE layer");
+}
+
+TEST_F(Validate, PredictsTheKernelAndTheRunnerThatRan) {
+  const std::string real = "scenario.yaml --set software=ring-flash-attn --cluster dgx-h100 ";
+  ASSERT_EQ(ringsim("export " + real + "-o job.json").status, 0);
+  measurement.job = read_job_file(scratch.path() / "job.json");
+  EXPECT_EQ(measurement.job.attention->kernel, AttentionKernel::fa2);
+  const auto validated = [&] {
+    return nlohmann::json::parse(ringsim("validate " + real + "measured.json --json").out);
+  };
+  const auto step_s = [&](const std::string& settings) {
+    return nlohmann::json::parse(ringsim("run " + real + settings + " --json").out)["step_time_s"].get<double>();
+  };
+  // That software is plain PyTorch with FlashAttention-2, like the PyTorch runner.
+  measurement.runner = RunnerKind::pytorch;
+  EXPECT_EQ(validated()["predicted_s"], step_s(""));
+  EXPECT_EQ(validated()["runner"], "pytorch");
+
+  measurement.runner = RunnerKind::native;
+  measurement.job.attention->kernel = AttentionKernel::cudnn;
+  const nlohmann::json native = validated();
+  EXPECT_EQ(native["predicted_s"],
+            step_s("--set 'software={base: ring-flash-attn, attention_kernel: cudnn, fused_merge: true, "
+                   "launch_time: 10us, ring_step_host_time: 0s}'"));
+  EXPECT_EQ(native["kernel"], "cudnn");
+  EXPECT_THAT(native["notes"].dump(), HasSubstr("is cudnn; the scenario's is fa2"));
+}
+
+TEST_F(Validate, AFrameworksShortcutsAreNotTheRunners) {
+  // torchtitan keeps the gathered K and V for backward. The runner gathers them again, and reduces their gradients.
+  const std::string real = "scenario.yaml --set software=torchtitan --set workload.backward=true ";
+  ASSERT_EQ(ringsim("export " + real + "-o job.json").status, 0);
+  measurement.job = read_job_file(scratch.path() / "job.json");
+  const auto json = nlohmann::json::parse(ringsim("validate " + real + "measured.json --json").out);
+  EXPECT_EQ(json["sent"]["predicted_bytes"], 3 * (3 << 22));
+}
+
+// A rank's 1,024 tokens each pick all 4 experts. The router is 2 x 1024 x 4 x 1024 = 2^23 FLOPs, and a rank's expert
+// 6 x 4096 x 1024 x 512 = 3 x 2^32, which is 3 ms. 3,072 rows of 2,048 bytes go out and come back: 3 ms each way.
+constexpr const char* moe_closed_form =
+    "scenario.yaml --set 'model={base: mixtral-8x7b, hidden: 1024, experts: 4, top_k: 4, expert_ffn: 512}' "
+    "--set 'workload={kind: train, context: 1K, backward: true}' --set 'layout={ring: 1, expert: 4}' ";
+
+TEST_F(Validate, SetsAnMoeLayersClosedFormAgainstItsMeasurement) {
+  const std::string scenario = moe_closed_form;
+  ASSERT_EQ(ringsim("export " + scenario + "-o job.json").status, 0);
+  measurement.job = {.moe = read_job_file(scratch.path() / "job.json").moe};
+  const test::Outcome outcome = ringsim("validate " + scenario + "measured.json --json");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const auto json = nlohmann::json::parse(outcome.out);
+  EXPECT_EQ(json["layer"], "moe");
+  EXPECT_NEAR(json["compute"]["predicted_s"], 3e-3 + 1e-3 / 512, 1e-9);
+  EXPECT_NEAR(json["transfer"]["predicted_s"], 6e-3, 1e-9);
+  EXPECT_NEAR(json["predicted_s"], 9e-3 + 1e-3 / 512, 1e-9);
+  EXPECT_EQ(json["sent"]["predicted_bytes"], 2 * 3072 * 2048);
+  EXPECT_THAT(ringsim("validate " + scenario + "measured.json").out, HasSubstr("the MoE layer on 4 rank(s)"));
+
+  measurement.ranks[0].spans = {{.name = "route", .phase = "routing", .end_s = 1e-3}};
+  ASSERT_EQ(ringsim("trace measured.json " + scenario + "-o trace.json").status, 0);
+  const auto trace = nlohmann::json::parse(read_text_file(scratch.path() / "trace.json"));
+  double predicted_us = 0;
+  for (const auto& event : trace["traceEvents"]) {
+    if (event["name"] == "experts") predicted_us += event["dur"].get<double>();
+  }
+  EXPECT_NEAR(predicted_us, 9002, 0.1);
+  expect_refusal("validate " + scenario + "measured.json --set workload.context=2K",
+                 "moe.tokens is 1024 in the measurement");
+}
+
+TEST_F(Validate, TakesTheFilesOfTheFirstRelease) {
+  const std::filesystem::path folder = test::source_dir() / "tests/compare/fixtures";
+  const RunnerJob job = read_job_file(folder / "job-0.1.0.json");
+  for (const char* layer : {"attention", "moe"}) {
+    const std::filesystem::path file = folder / fmt::format("{}-0.1.0.json", layer);
+    const Measurement measured = read_measurement(file);
+    EXPECT_EQ(measured.runner, RunnerKind::native);
+    EXPECT_TRUE(measured.job.attention == job.attention || measured.job.moe == job.moe);
+    const test::Outcome outcome =
+        ringsim(fmt::format("validate '{}' '{}' --tolerance 1000", (folder / "scenario.yaml").string(), file.string()));
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+  }
+}
+
+TEST_F(Validate, ExportLeadsWithThePyTorchRunner) {
+  EXPECT_THAT(ringsim("export scenario.yaml -o job.json").out,
+              testing::ContainsRegex("torchrun --nproc-per-node 4 -m ringsim.ring job.json --check -o measured.json.*"
+                                     "python -m ringsim.bench job.json.*mpirun -n 4 ringsim-ring job.json"));
+  EXPECT_THAT(ringsim("export scenario.yaml --gpus 16 -o job.json").out, HasSubstr("--nnodes 2 --nproc-per-node 8"));
+  EXPECT_THAT(ringsim("export scenario.yaml --cluster local -o job.json").out, testing::Not(HasSubstr("torchrun")));
 }
 
 TEST_F(Validate, OnOneGpuTheRanksComputeAddsUp) {
@@ -167,9 +256,9 @@ TEST(Export, WhatItWritesRunsAndMatchesTheOneRankResult) {
       const auto backend = runner::in_process_backend(runner::cpu_device(), ranks, watchdog, 1);
       const Measurement measured = runner::measure(layer, *backend, {true, 0, 1}, watchdog);
       EXPECT_FALSE(measured.check_differences.empty());
-      if (layer.moe) continue;
       const Figure sent = *compare_with_runner(job, measured).sent_bytes;
-      EXPECT_NEAR(sent.measured, sent.predicted, 0.01);
+      // Only the mean of the routing can be predicted.
+      EXPECT_NEAR(sent.measured, sent.predicted, layer.moe ? 0.4 * sent.predicted : 0);
     }
   }
 }

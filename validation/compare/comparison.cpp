@@ -26,14 +26,55 @@ bool describes_device(const Presets& presets, const Gpu& gpu, const std::string&
   return !family.empty() && gpu_preset_for_device(presets, device) == family;
 }
 
+/// What a runner's host spends.
+struct HostTimes {
+  double launch_s = 0;     // on each kernel or transfer
+  double ring_step_s = 0;  // further, on posting a ring step's sends and receives
+  double routing_s = 0;    // with the GPU idle, on gathering and reading the experts' token counts
+};
+
+/// Estimates. Those of Python are the ones that the software presets have for plain PyTorch.
+HostTimes host_times_of(const Measurement& measurement) {
+  if (measurement.backend == BackendKind::cpu) return {};  // a kernel's time includes its call
+  return measurement.runner == RunnerKind::pytorch ? HostTimes{15e-6, 200e-6, 300e-6} : HostTimes{10e-6, 0, 50e-6};
+}
+
+/// The job's layer of the kind that was measured, with the measurement's kernel and its runner's ways.
+std::optional<RunnerLayer> layer_as_run(const Job& job, const Measurement& measurement) {
+  std::optional<RunnerLayer> layer = measurement.job.moe ? runner_moe(job) : runner_attention(job);
+  if (!layer) return layer;
+  Software& software = layer->for_simulator.software;
+  const HostTimes host = host_times_of(measurement);
+  software.launch_time_s = host.launch_s;
+  software.ring_step_host_time_s = host.ring_step_s;
+  software.routing_stall_s = host.routing_s;
+  software.fused_merge = measurement.runner == RunnerKind::native;
+  if (!measurement.job.attention) return layer;
+  const AttentionKernel ran = measurement.job.attention->kernel;
+  software.attention_kernel = layer->for_runner.attention->kernel = ran;
+  // A CPU has one kernel for each runner, whatever the software.
+  if (ran != job.software.attention_kernel && measurement.backend != BackendKind::cpu) {
+    layer->notes.push_back(fmt::format("The attention kernel that ran, and is predicted, is {}; the scenario's is {}.",
+                                       name_of(ran), name_of(job.software.attention_kernel)));
+  }
+  return layer;
+}
+
+/// What the step would take if nothing held up the compute stream. A span of kernels includes their launches.
+double compute_seconds(const Prediction& prediction, bool is_moe) {
+  const TimeParts& parts = prediction.time;
+  if (is_moe) return parts[TimePart::compute] + parts[TimePart::imbalance];
+  return prediction.step_s - parts[TimePart::ring] - parts[TimePart::ulysses] - parts[TimePart::tensor];
+}
+
 void add_doubts(Validation& comparison, const Prediction& prediction, const Measurement& measurement) {
   std::vector<std::string>& notes = comparison.notes;
   constexpr double noticeable = 0.03;
   const auto share_of = [&](TimePart part) { return prediction.time[part] / prediction.step_s; };
   if (share_of(TimePart::host) > noticeable) {
     notes.push_back(
-        fmt::format("{:.0f}% of the prediction is the software's host time, which the runner mostly lacks; "
-                    "lower software.launch_time and software.ring_step_host_time.",
+        fmt::format("{:.0f}% of the prediction is the runner's time on the host, which is only an estimate; longer "
+                    "kernels hide it.",
                     100 * share_of(TimePart::host)));
   }
   if (measurement.backend == BackendKind::local && share_of(TimePart::imbalance) > noticeable) {
@@ -59,19 +100,19 @@ void add_doubts(Validation& comparison, const Prediction& prediction, const Meas
 }  // namespace
 
 std::optional<std::string> mismatch_of(const Presets& presets, const Job& job, const Measurement& measurement) {
-  if (measurement.job.moe) return "it is of an MoE layer, and only the runner's attention has a prediction of its own";
-  std::optional<RunnerAttention> attention = runner_attention(job);
-  if (!attention) return "it is of another job: the scenario has no attention that the runner can run";
-  attention->for_runner.kernel = measurement.job.attention->kernel;
+  const std::optional<RunnerLayer> layer = layer_as_run(job, measurement);
+  if (!layer) {
+    return fmt::format("it is of another job: the scenario has no {} that the runner can run",
+                       measurement.job.moe ? "MoE layer" : "attention");
+  }
   if (const BackendKind described = backend_described_by(job.cluster); described != measurement.backend) {
     const bool needs_gpus = measurement.backend == BackendKind::nccl;
     return fmt::format("it is of the back end {}, and the cluster {} describes the back end {}; use {}",
                        name_of(measurement.backend), job.cluster.name, name_of(described),
                        needs_gpus ? "a cluster of GPUs" : "a cluster based on " + name_of(measurement.backend));
   }
-  if (const RunnerJob expected{attention->for_runner}; measurement.job != expected) {
-    return "it is of another job: " + first_difference(measurement.job, expected);
-  }
+  if (measurement.job != layer->for_runner)
+    return "it is of another job: " + first_difference(measurement.job, layer->for_runner);
   const Gpu& gpu = job.cluster.gpu;
   for (const MeasuredRank& rank : measurement.ranks) {
     if (describes_device(presets, gpu, rank.device)) continue;
@@ -93,27 +134,29 @@ Job measured_job(const Presets& presets, const Scenario& scenario, const Measure
   });
 }
 
+Prediction predict_as_run(const Job& job, const Measurement& measurement) {
+  return predict(layer_as_run(job, measurement)->for_simulator);
+}
+
 Validation compare_with_runner(const Job& job, const Measurement& measurement) {
-  const RunnerAttention attention = *runner_attention(job);
-  const Prediction prediction = predict(attention.for_simulator);
-  const TimeParts& parts = prediction.time;
-  Figure compute_s{prediction.step_s - parts[TimePart::ring] - parts[TimePart::ulysses]};
-  const AttentionScheme& scheme = attention.for_runner.scheme;
-  Figure sent{sent_bytes(scheme, Pass::forward) +
-              (attention.for_runner.backward ? sent_bytes(scheme, Pass::backward) : 0)};
+  const RunnerLayer layer = *layer_as_run(job, measurement);
+  const Prediction prediction = predict(layer.for_simulator);
+  Figure compute_s{compute_seconds(prediction, measurement.job.moe.has_value())};
+  Figure sent{sent_bytes_of(prediction.job)};
   for (const MeasuredRank& rank : measurement.ranks) {
     const bool share_one_device = measurement.backend == BackendKind::local;
     compute_s.measured =
         share_one_device ? compute_s.measured + rank.compute_s : std::max(compute_s.measured, rank.compute_s);
     sent.measured = std::max(sent.measured, rank.sent_bytes);
   }
-  Validation comparison{.job = prediction.job,
+  Validation comparison{.job = prediction.job.workload.timed_roles.empty() ? prediction.job : job,
+                        .ran = Validation::Ran{measurement.runner, measurement.job},
                         .seconds = Figure{prediction.step_s, measurement.seconds},
                         .compute_s = compute_s,
                         .transfer_s = Figure{prediction.step_s - compute_s.predicted,
                                              std::max(0.0, measurement.seconds - compute_s.measured)},
                         .sent_bytes = sent,
-                        .notes = attention.notes};
+                        .notes = layer.notes};
   add_doubts(comparison, prediction, measurement);
   return comparison;
 }

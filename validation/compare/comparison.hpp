@@ -14,7 +14,13 @@ namespace ringsim {
 
 /// A prediction beside what really happened. Only `seconds` and the two peaks are held to the tolerance.
 struct Validation {
-  Job job;  // that was predicted
+  struct Ran {
+    RunnerKind runner = RunnerKind::native;
+    RunnerJob layer;
+  };
+
+  Job job;                 // that was predicted; the whole job where no scenario describes the layer alone
+  std::optional<Ran> ran;  // nothing for a user's own figures
   std::optional<Figure> seconds;
   std::optional<Figure> compute_s;   // of the busiest device
   std::optional<Figure> transfer_s;  // the rest: what the kernels do not hide
@@ -29,12 +35,15 @@ struct Validation {
   }
 };
 
-/// Why the measurement is not of the job's attention, back end and device; nothing if it is.
+/// Why the measurement is not of the job's layer, back end and device; nothing if it is.
 std::optional<std::string> mismatch_of(const Presets& presets, const Job& job, const Measurement& measurement);
 
 /// The scenario's job, with its layout chosen. Throws InputError, naming `file`, if the measurement is of another.
 Job measured_job(const Presets& presets, const Scenario& scenario, const Measurement& measurement,
                  const std::string& file, const Runtime& runtime = {});
+
+/// Of the one layer that was measured, with the kernel and the runner that ran it. The measurement must match.
+Prediction predict_as_run(const Job& job, const Measurement& measurement);
 
 /// The measurement must match.
 Validation compare_with_runner(const Job& job, const Measurement& measurement);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "sim/core/units.hpp"
 #include "sim/report/json/json_values.hpp"
 #include "sim/report/text/table.hpp"
@@ -29,11 +31,70 @@ std::size_t shape_count(const KernelRequests& kernels) {
          kernels.experts.size() + kernels.scans.size();
 }
 
-std::string ring_command(const Job& job, const std::string& file, int ranks) {
+/// A layer of a job file, and the options that run it.
+struct ExportedLayer {
+  const char* name;
+  int ranks;
+  const char* options;
+};
+
+std::vector<ExportedLayer> exported_layers(const RunnerJob& job) {
+  std::vector<ExportedLayer> layers;
+  if (job.attention) layers.push_back({"attention layer", job.attention->ranks, "--check -o measured.json"});
+  if (job.moe) layers.push_back({"MoE layer", job.moe->ranks, "--layer moe --check -o moe.json"});
+  return layers;
+}
+
+std::string torchrun_command(const Fabric& fabric, int ranks) {
+  if (ranks <= fabric.gpus_per_node) return fmt::format("torchrun --nproc-per-node {}", ranks);
+  // torchrun starts as many ranks on each node.
+  const int each = std::gcd(ranks, fabric.gpus_per_node);
+  return fmt::format("torchrun --nnodes {} --nproc-per-node {} --rdzv-backend c10d --rdzv-endpoint FIRST_NODE",
+                     ranks / each, each);
+}
+
+std::string pytorch_commands(const Job& job, const ExportedJob& exported, const std::string& file) {
+  std::vector<TableRow> rows;
+  for (const ExportedLayer& layer : exported_layers(exported.layers)) {
+    rows.push_back({layer.name, fmt::format("{} -m ringsim.ring {} {}",
+                                            torchrun_command(job.cluster.fabric, layer.ranks), file, layer.options)});
+  }
+  rows.push_back({fmt::format("{} kernel shapes", shape_count(exported.kernels)),
+                  fmt::format("python -m ringsim.bench {} -o timings.csv", file)});
+  return format_table(rows, "", 2);
+}
+
+std::string native_commands(const Job& job, const ExportedJob& exported, const std::string& file) {
   const NodeKind node = job.cluster.fabric.node;
-  if (node == NodeKind::one_gpu) return fmt::format("ringsim-ring {} --backend local", file);
-  return fmt::format("mpirun -n {} ringsim-ring {}{}", ranks, file,
-                     node == NodeKind::shared_link ? " --backend cpu" : "");
+  const char* backend = node == NodeKind::shared_link ? " --backend cpu" : "";
+  std::vector<TableRow> rows;
+  for (const ExportedLayer& layer : exported_layers(exported.layers)) {
+    rows.push_back({layer.name,
+                    node == NodeKind::one_gpu
+                        ? fmt::format("ringsim-ring {} --backend local {}", file, layer.options)
+                        : fmt::format("mpirun -n {} ringsim-ring {}{} {}", layer.ranks, file, backend, layer.options)});
+  }
+  rows.push_back({fmt::format("{} kernel shapes", shape_count(exported.kernels)),
+                  fmt::format("ringsim-bench {}{} -o timings.csv", file, backend)});
+  return format_table(rows, "", 2);
+}
+
+std::string ran_line(const std::optional<Validation::Ran>& ran) {
+  if (!ran) return "";
+  const char* runner = ran->runner == RunnerKind::pytorch ? "PyTorch" : "native";
+  if (const auto& moe = ran->layer.moe) {
+    return fmt::format("The {} runner ran the MoE layer on {} rank(s), with {} tokens each.\n", runner, moe->ranks,
+                       format_count(moe->tokens));
+  }
+  return fmt::format("The {} runner ran attention on {} rank(s).\n", runner, ran->layer.attention->ranks);
+}
+
+Json ran_json(const std::optional<Validation::Ran>& ran) {
+  if (!ran) return {{"runner", nullptr}, {"layer", nullptr}, {"kernel", nullptr}};
+  const auto& attention = ran->layer.attention;
+  return {{"runner", name_of(ran->runner)},
+          {"layer", attention ? "attention" : "moe"},
+          {"kernel", attention ? Json(name_of(attention->kernel)) : Json()}};
 }
 
 Json figure_json(const std::optional<Figure>& figure, const std::string& unit) {
@@ -46,17 +107,12 @@ Json figure_json(const std::optional<Figure>& figure, const std::string& unit) {
 }  // namespace
 
 std::string export_text(const Job& job, const ExportedJob& exported, const std::string& file) {
-  const bool on_cpu = job.cluster.fabric.node == NodeKind::shared_link;
-  std::vector<TableRow> rows{{fmt::format("{} kernel shapes", shape_count(exported.kernels)),
-                              fmt::format("ringsim-bench {}{} -o timings.csv", file, on_cpu ? " --backend cpu" : "")}};
-  if (const auto& attention = exported.layers.attention) {
-    rows.push_back({"an attention layer", ring_command(job, file, attention->ranks) + " --check -o measured.json"});
-  }
-  if (const auto& moe = exported.layers.moe) {
-    rows.push_back({"an MoE layer", ring_command(job, file, moe->ranks) + " --layer moe --check"});
-  }
-  return fmt::format("{}\nWrote {}, with\n{}{}", job_line(job), file, format_table(rows, "", 2),
-                     note_lines(exported.notes));
+  // Only the native runner puts several ranks on one GPU.
+  const std::string with_pytorch = job.cluster.fabric.node == NodeKind::one_gpu
+                                       ? ""
+                                       : fmt::format("PyTorch:\n{}or with ", pytorch_commands(job, exported, file));
+  return fmt::format("{}\nWrote {}. Run it with {}the native programs:\n{}{}", job_line(job), file, with_pytorch,
+                     native_commands(job, exported, file), note_lines(exported.notes));
 }
 
 std::string export_json(const Presets& presets, const Job& job, const ExportedJob& exported, const std::string& file) {
@@ -83,8 +139,8 @@ std::string validation_text(const Validation& comparison, double tolerance) {
   add("Sent by each rank", comparison.sent_bytes, format_bytes, false);
   add("Peak memory, allocated", comparison.peak_bytes, format_bytes, true);
   add("Peak memory, reserved", comparison.reserved_bytes, format_bytes, true);
-  return fmt::format("{}\n{}\n{} the tolerance of {:g}%.\n{}", job_line(comparison.job), format_table(rows, "lrrr"),
-                     comparison.is_within(tolerance) ? "Within" : "Beyond", 100 * tolerance,
+  return fmt::format("{}{}\n{}\n{} the tolerance of {:g}%.\n{}", job_line(comparison.job), ran_line(comparison.ran),
+                     format_table(rows, "lrrr"), comparison.is_within(tolerance) ? "Within" : "Beyond", 100 * tolerance,
                      note_lines(comparison.notes));
 }
 
@@ -92,6 +148,7 @@ std::string validation_json(const Presets& presets, const Validation& comparison
   Json json{
       {"format_version", result_format_version}, {"predicted_s", nullptr}, {"measured_s", nullptr}, {"error", nullptr}};
   if (comparison.seconds) json.update(figure_json(comparison.seconds, "s"));
+  json.update(ran_json(comparison.ran));
   json.update({{"compute", figure_json(comparison.compute_s, "s")},
                {"transfer", figure_json(comparison.transfer_s, "s")},
                {"sent", figure_json(comparison.sent_bytes, "bytes")},

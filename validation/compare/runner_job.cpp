@@ -1,6 +1,7 @@
 #include "validation/compare/runner_job.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/predict/prediction.hpp"
@@ -17,6 +18,25 @@ int rank_stride(const Layout& layout, int data, Axis axis) {
   return stride;
 }
 
+/// The runners follow the schedule as it is written, hold no weights of a model, and never wait for a framework.
+Software without_framework(Software software) {
+  software.modules = Modules::transformer_engine;
+  software.sharding = Sharding::megatron;
+  software.keeps_ring_blocks = false;
+  software.ring_step_stall_s = 0;
+  software.shard_group = 0;
+  software.offload.clear();
+  return software;
+}
+
+/// A model of one layer, of which only these roles take time.
+void keep_only(Job& job, const Layer& layer, std::vector<OpRole> roles) {
+  job.model = {.name = job.model.name, .hidden = job.model.hidden, .layers = {layer}};
+  job.workload.timed_roles = std::move(roles);
+  job.software.zero = job.software.lora_rank = 0;
+  job.software.weight_bits = 16;
+}
+
 std::vector<std::string> differences_from(const Job& job, const Partition& partition, const Attention& attention) {
   std::vector<std::string> notes;
   const auto note_if = [&](bool holds, const char* note) {
@@ -28,14 +48,33 @@ std::vector<std::string> differences_from(const Job& job, const Partition& parti
   note_if(!job.workload.document_samples.empty(), "Every replica takes the first draw of documents.");
   note_if(attention.latent && job.software.pass_latent, "The runner sends MLA's K and V expanded, not as latents.");
   note_if(attention.mixture && attention.mixture->sparse, "The runner computes every head of MoH.");
-  note_if(job.software.attention_kernel != AttentionKernel::cudnn && job.cluster.fabric.node != NodeKind::shared_link,
-          "The runner's attention kernel is cuDNN's, whatever the software's.");
   return notes;
+}
+
+RunnerLayer lone_moe_layer(const Job& job, const MoeJob& layer) {
+  Moe moe{.experts = layer.ffn_experts, .top_k = layer.top_k, .width = layer.width};
+  // A random router favours no kind of expert, and its rows differ in length by about 1 / sqrt(hidden).
+  if (layer.zero_experts + layer.copy_experts + layer.constant_experts > 0)
+    moe.zero_computation = {layer.zero_experts, layer.copy_experts, layer.constant_experts, 1};
+  Job alone{job.model,
+            job.cluster,
+            layer.ranks,
+            {.kind = WorkloadKind::prefill,
+             .context = layer.tokens,
+             .batch = layer.ranks,
+             .routing_skew = 1 / std::sqrt(layer.hidden)},
+            {.expert = layer.ranks},
+            without_framework(job.software)};
+  // Rows arrive sorted by expert, and there is no earlier layer to take a gating residual from.
+  keep_only(alone, {.feed_forward = moe}, {OpRole::router, OpRole::dispatch, OpRole::routed_experts, OpRole::combine});
+  return {{.moe = layer},
+          std::move(alone),
+          {"The runner's MoE layer is the forward pass of the routed experts, in bf16 and with a random router."}};
 }
 
 }  // namespace
 
-std::optional<RunnerAttention> runner_attention(const Job& job) {
+std::optional<RunnerLayer> runner_attention(const Job& job) {
   const Partition partition = partition_of(job);
   const auto has_attention = [](const Layer* layer) { return std::holds_alternative<Attention>(layer->mixer); };
   if (job.workload.kind == WorkloadKind::decode || std::ranges::none_of(partition.kinds, has_attention)) {
@@ -60,15 +99,8 @@ std::optional<RunnerAttention> runner_attention(const Job& job) {
   layout.pipeline = layout.virtual_stages = layout.expert = layout.expert_tensor = 1;
   layout.stage_layers.clear();
   layout.exchange = partition.exchange;
+  alone.software = without_framework(job.software);
   alone.software.ring_gradients = whole_job.gradients;
-  alone.software.attention_kernel = AttentionKernel::cudnn;
-  alone.software.fused_merge = true;
-  // The runner launches from C++, without a framework's Python.
-  alone.software.launch_time_s = std::min(job.software.launch_time_s, 10e-6);
-  alone.software.ring_step_host_time_s = std::min(job.software.ring_step_host_time_s, 100e-6);
-  alone.software.ring_step_stall_s = 0;
-  alone.software.shard_group = 0;
-  alone.software.offload.clear();
 
   const AttentionJob for_runner{attention_scheme(alone, partition_of(alone), widest_attention(alone.model)),
                                 alone.workload.backward,
@@ -76,37 +108,42 @@ std::optional<RunnerAttention> runner_attention(const Job& job) {
                                 rank_stride(layout, partition.data, Axis::ring),
                                 rank_stride(layout, partition.data, Axis::ulysses),
                                 job.software.attention_kernel};
-  return RunnerAttention{for_runner, std::move(alone), differences_from(job, partition, attention)};
+  return RunnerLayer{{for_runner}, std::move(alone), differences_from(job, partition, attention)};
 }
 
-std::optional<MoeJob> runner_moe(const Job& job) {
+std::optional<RunnerLayer> runner_moe(const Job& job) {
   if (job.workload.kind == WorkloadKind::attention) return std::nullopt;
   const Partition partition = partition_of(job);
   for (const Layer* layer : partition.kinds) {
     const auto* moe = std::get_if<Moe>(&layer->feed_forward);
     if (moe == nullptr || !moe->gated) continue;
     const ZeroComputationExperts free = moe->zero_computation.value_or(ZeroComputationExperts{});
-    return MoeJob{.ranks = job.layout.expert,
-                  .tokens = ceil_div(partition.tokens * job.layout.expert_tensor, job.layout.tensor),
-                  .hidden = job.model.hidden,
-                  .width = moe->width / job.layout.expert_tensor,
-                  .top_k = moe->top_k,
-                  .ffn_experts = moe->experts,
-                  .zero_experts = free.zero,
-                  .copy_experts = free.copy,
-                  .constant_experts = free.constant};
+    return lone_moe_layer(job, {.ranks = job.layout.expert,
+                                .tokens = ceil_div(partition.tokens * job.layout.expert_tensor, job.layout.tensor),
+                                .hidden = job.model.hidden,
+                                .width = moe->width / job.layout.expert_tensor,
+                                .top_k = moe->top_k,
+                                .ffn_experts = moe->experts,
+                                .zero_experts = free.zero,
+                                .copy_experts = free.copy,
+                                .constant_experts = free.constant});
   }
   return std::nullopt;
 }
 
 ExportedJob exported_job(const Job& job) {
-  ExportedJob exported{{.moe = runner_moe(job)}, kernels_of(job)};
-  if (const std::optional<RunnerAttention> attention = runner_attention(job)) {
-    KernelRequests own = kernels_of(attention->for_simulator);
+  ExportedJob exported{.kernels = kernels_of(job)};
+  for (const std::optional<RunnerLayer>& layer : {runner_attention(job), runner_moe(job)}) {
+    if (!layer) continue;
+    KernelRequests own = kernels_of(layer->for_simulator);
     exported.kernels.attention.merge(own.attention);
     exported.kernels.merges.merge(own.merges);
-    exported.layers.attention = attention->for_runner;
-    exported.notes = attention->notes;
+    exported.kernels.decodes.merge(own.decodes);
+    exported.kernels.gemms.merge(own.gemms);
+    exported.kernels.experts.merge(own.experts);
+    if (layer->for_runner.attention) exported.layers.attention = layer->for_runner.attention;
+    if (layer->for_runner.moe) exported.layers.moe = layer->for_runner.moe;
+    exported.notes.insert(exported.notes.end(), layer->notes.begin(), layer->notes.end());
   }
   return exported;
 }

@@ -1,10 +1,23 @@
 #include "sim/workload/layers/layer_program.hpp"
 
+#include <algorithm>
+
 #include "sim/workload/layers/attention.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
 #include "sim/workload/layers/model_units.hpp"
 
 namespace ringsim {
+namespace {
+
+void keep_work_of(const std::vector<OpRole>& roles, std::vector<LayerProgram>& units) {
+  for (LayerProgram& unit : units) {
+    for (LayerOp& op : unit.ops) {
+      if (std::ranges::find(roles, op.role) == roles.end()) op.work = {};
+    }
+  }
+}
+
+}  // namespace
 
 LayerPrograms layer_programs(const Job& job, const Partition& partition) {
   WeightContext sizes(job.model);
@@ -40,6 +53,7 @@ LayerPrograms layer_programs(const Job& job, const Partition& partition) {
   LayerBuilder head = builder_with(head_weights(sizes));
   add_head(head);
   programs.units.push_back(head.finish(UnitKind::head, "head"));
+  if (!job.workload.timed_roles.empty()) keep_work_of(job.workload.timed_roles, programs.units);
 
   programs.chunks = partition.chunks;
   programs.chunks.prepend({first_outer, 1});

@@ -46,13 +46,13 @@ void list_routed_experts(const Moe& moe, const WeightContext& sizes, WeightList&
 }
 
 void add_router(LayerBuilder& builder, const Moe& moe, double tokens) {
-  const auto project = [&](std::string_view name) {
+  const auto project = [&](OpRole role, std::string_view name) {
     Linear scoring = builder.product({name});
     scoring.rows = tokens;
-    builder.linear(OpRole::router, scoring);
+    builder.linear(role, scoring);
   };
-  project("router");
-  if (moe.zero_computation) project("gating residual");
+  project(OpRole::router, "router");
+  if (moe.zero_computation) project(OpRole::gating_residual, "gating residual");
   constexpr int routing_launches = 6;  // softmax, top-k, counts, their prefix sum, the sort and the weights
   const double scores = tokens * builder.weights["router"].outputs;
   builder.add(OpRole::router, Elementwise{16 * scores, 16 * scores, routing_launches}, {saved("scores", 4 * scores)});
@@ -172,9 +172,9 @@ void add_moe(LayerBuilder& builder, const Moe& moe) {
         .repeated_from = Recompute::keep_attention;
   }
   if (sorts_again)
-    builder.elementwise(OpRole::dispatch, received_bytes, 2, 2);  // from the order of senders to that of experts
+    builder.elementwise(OpRole::expert_sort, received_bytes, 2, 2);  // from the order of senders to that of experts
   add_experts(builder, moe, routing);
-  if (sorts_again) builder.elementwise(OpRole::combine, received_bytes, 2, 2);
+  if (sorts_again) builder.elementwise(OpRole::expert_sort, received_bytes, 2, 2);
   if (!in_place) {
     builder.collective(OpRole::combine, Collective::reduce_scatter, split_group, received_bytes, Cause::expert);
     builder.collective(OpRole::combine, Collective::all_to_all, expert_group, received_bytes / layout.expert_tensor,

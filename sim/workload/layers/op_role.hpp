@@ -30,7 +30,9 @@ enum class OpRole {
   ffn_activation,
   ffn_down,
   router,
+  gating_residual,
   dispatch,
+  expert_sort,
   routed_experts,
   combine,
   shared_up,
@@ -112,7 +114,9 @@ constexpr OpGroup group_of(OpRole role) {
     case OpRole::ffn_down:
       return OpGroup::ffn;
     case OpRole::router:
+    case OpRole::gating_residual:
     case OpRole::dispatch:
+    case OpRole::expert_sort:
     case OpRole::routed_experts:
     case OpRole::combine:
     case OpRole::shared_up:
