@@ -1,13 +1,13 @@
 """Times the kernels that a PyTorch stack runs, and writes the CSV that `ringsim calibrate kernels` reads."""
 
 import argparse
-import importlib.util
 import signal
 import sys
 from pathlib import Path
 
 from ._errors import InputError
-from ._torch.errors import RunError
+from ._torch.errors import RunError, Status
+from ._torch.options import ATTENTION_KERNELS, require_torch
 
 
 def seconds(text: str) -> float:
@@ -29,7 +29,7 @@ def parse_options() -> argparse.Namespace:
         "--kernel",
         action="append",
         type=str.lower,
-        choices=["cudnn", "fa2", "fa3", "fa4", "torch", "te"],
+        choices=[*ATTENTION_KERNELS, "te"],
         help="time only this attention kernel; repeatable (default: all that are installed). te is Transformer Engine",
     )
     parser.add_argument("--seconds", type=seconds, help="of load for each kernel (default: 1.5, or 0.3 on a CPU)")
@@ -42,15 +42,14 @@ def main() -> int:
     options = parse_options()
     # Each row is written whole, so there is nothing to clean up, and a kernel of minutes need not be waited for.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    try:
-        if importlib.util.find_spec("torch") is None:
-            raise InputError("ringsim.bench needs PyTorch: pip install 'ringsim[torch]'")
-        from ._torch.timer.command import run
+    require_torch()
+    from ._torch.timer.command import run
 
+    try:
         return run(options)
     except (InputError, RunError) as error:
         print(f"error: {error}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 3
+        return Status.BAD_INPUT if isinstance(error, InputError) else Status.FAULT
 
 
 if __name__ == "__main__":

@@ -18,8 +18,9 @@ ExpertProduct product_of(TimedPass pass) {
   return pass == TimedPass::wgrad ? ExpertProduct::wgrad : ExpertProduct::dgrad;
 }
 
-/// "FA2-varlen" is a form of fa2, and says nothing of the other kernels.
+/// "FA2-varlen" is a form of fa2, and says nothing of the other kernels. A CPU runs one kernel whichever is named.
 std::optional<AttentionKernel> named_attention_kernel(const KernelTiming& row) {
+  if (lower_case(row.device).starts_with("cpu")) return std::nullopt;
   const auto& names = enum_names<AttentionKernel>;
   const std::string library = lower_case(row.implementation.substr(0, row.implementation.find_first_of("-_+ ")));
   const auto* found = std::ranges::find(names, library);

@@ -116,7 +116,7 @@ std::vector<KernelTiming> with_slower_rows(std::vector<KernelTiming> rows, const
 void expect_measured(const Gpu& gpu, AttentionKernel kernel, double factor) {
   for (const Pass pass : {Pass::forward, Pass::backward}) {
     const KernelTime time = block_time(gpu, 4096, pass, kernel);
-    EXPECT_NEAR(time.seconds / plain_attention_s(4096, pass), factor, 1e-5) << name_of(kernel);
+    EXPECT_NEAR(time.seconds / plain_attention_s(4096, pass) / factor, 1, 1e-5) << name_of(kernel);
     EXPECT_EQ(time.basis, Basis::measured) << name_of(kernel);
   }
 }
@@ -142,6 +142,13 @@ TEST(KernelCalibration, PytorchsOwnAttentionAndFlashAttention2StandForEachOther)
       block_time(calibrated_h100(plain_attention_rows("fa2")), 4096, Pass::forward, AttentionKernel::torch);
   EXPECT_NEAR(time.seconds / plain_attention_s(4096, Pass::forward), 1, 1e-5);
   EXPECT_EQ(time.basis, Basis::extrapolated);
+}
+
+TEST(KernelCalibration, ACpusRowsStandForEveryAttentionKernel) {
+  std::vector<KernelTiming> rows = with_slower_rows({}, "torch", 1000);
+  for (KernelTiming& row : rows) row.device = "cpu (PyTorch)";
+  const Gpu core = calibrate_kernels(preset_gpu("cpu"), rows, ProfileKind::exact).gpu;
+  for (const AttentionKernel kernel : enum_values<AttentionKernel>) expect_measured(core, kernel, 1000);
 }
 
 TEST(KernelCalibration, RowsThatServeSeveralKernelsAreCountedOnce) {

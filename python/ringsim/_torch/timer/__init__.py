@@ -7,37 +7,39 @@ from pathlib import Path
 import torch
 
 from ...lib import _core
-from ..attention import GPU_LIBRARIES, AttentionKernel, attention_kernel
+from ..attention import GPU_LIBRARIES, attention_kernel
 from ..errors import RunError
 from . import transformer_engine
 from .attention_trials import attention_trial, decode_trial
-from .dense_trials import copy_trials, experts_trial, gemm_trial, merge_trial
+from .dense_trials import copy_trial, experts_trial, gemm_trial, merge_trial
 from .method import SUSTAINED_SECONDS, time_trial
 from .scan_trials import scan_trials
 from .table import ShapeKey, TimingsFile, shape_key
 from .trial import Shape, Trial, Unsupported
 
-__all__ = ["time_kernels"]
+__all__ = ["installed_kernels", "time_kernels"]
 
 # A profile has one fit for decode, so one kernel is timed: the first of these, as serving engines choose.
 DECODE_PREFERENCE = ["fa3", "fa4", "fa2", "torch", "cudnn"]
 
 
-def chosen_kernels(names: Sequence[str] | None, device: torch.device) -> list[AttentionKernel]:
-    """Those named, which must be installed, or else all that are."""
-    kernels = [attention_kernel(name, device) for name in names or () if name != "te"]
-    for name in GPU_LIBRARIES if names is None else ():
+def installed_kernels(device: torch.device) -> list[str]:
+    """The runner's attention kernels that load here."""
+    names = {}
+    for name in GPU_LIBRARIES:
         with suppress(RunError):
-            kernels.append(attention_kernel(name, device))
-    return list({kernel.name: kernel for kernel in kernels}.values())
+            names[attention_kernel(name, device).name] = None
+    return list(names)
 
 
-def trials_of(kernels: dict[str, list[Shape]], device: torch.device, names: Sequence[str] | None) -> list[Trial]:
-    attention = chosen_kernels(names, device)
+def trials_of(kernels: dict[str, list[Shape]], device: torch.device, names: Sequence[str]) -> list[Trial]:
+    opened = (attention_kernel(name, device) for name in names if name != "te" or device.type == "cpu")
+    attention = list({kernel.name: kernel for kernel in opened}.values())
     decode = sorted(attention, key=lambda kernel: DECODE_PREFERENCE.index(kernel.name))[:1]
-    with_te = device.type != "cpu" and (transformer_engine.is_installed() if names is None else "te" in names)
+    with_te = "te" in names and device.type != "cpu"
 
-    trials = copy_trials(device) + [merge_trial(shape, device) for shape in kernels.get("merges", [])]
+    trials = [copy_trial(shape, device) for shape in kernels.get("copies", [])]
+    trials += [merge_trial(shape, device) for shape in kernels.get("merges", [])]
     for shape in kernels.get("attention", []):
         trials += [attention_trial(shape, kernel, device) for kernel in attention]
         trials += [transformer_engine.attention_trial(shape, device)] if with_te else []
@@ -68,12 +70,13 @@ def time_kernels(
 ) -> int:
     """Writes the CSV a row at a time, and returns the number of rows. Nothing is written before the first.
 
-    `kernels` is that key of a job file, and `device` is the current one. `attention` names the attention kernels, by
-    default all that are installed. `on_progress` hears of each kernel when it has been timed or skipped.
+    `kernels` is that key of a job file, and may also list `copies` by their `bytes`. `device` is the current one.
+    `attention` names the attention kernels, with `te` for Transformer Engine; by default they are those of
+    installed_kernels(). `on_progress` hears of each kernel when it has been timed or skipped.
     """
-    trials = trials_of(kernels, device, attention)
+    trials = trials_of(kernels, device, installed_kernels(device) if attention is None else attention)
     common = {
-        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu (PyTorch)",
         "sustained": "yes" if seconds >= SUSTAINED_SECONDS else "no",
         "source": f"ringsim.bench {_core.version}, PyTorch {torch.__version__}",
     }

@@ -20,9 +20,8 @@ def attention_cells(shape: Shape) -> Cells:
     return head_cells(shape) | same | {"kind": "attention", "dtype": timed_type(shape["type"]), "pass": which}
 
 
-def kernel_cells(kernel: AttentionKernel, device: torch.device) -> Cells:
-    # On a CPU one kernel runs whichever is named, and calibration lets a name that it does not know stand for all.
-    return {"implementation": "cpu-torch" if device.type == "cpu" else kernel.name, "version": kernel.version}
+def kernel_cells(kernel: AttentionKernel) -> Cells:
+    return {"implementation": kernel.name, "version": kernel.version}
 
 
 def trial_of(cells: Cells, q_len: int, prepare: Callable[[], Launch]) -> Trial:
@@ -58,7 +57,7 @@ def library_calls(kernel: AttentionKernel, block: Block, *inputs: Tensor) -> Lau
 
 
 def attention_trial(shape: Shape, kernel: AttentionKernel, device: torch.device) -> Trial:
-    cells = attention_cells(shape) | kernel_cells(kernel, device)
+    cells = attention_cells(shape) | kernel_cells(kernel)
     block = Block(0, shape["q_len"], 0, shape["kv_len"], shape["mask"] == "causal", shape["window"])
 
     def prepare() -> Launch:
@@ -76,7 +75,7 @@ def attention_trial(shape: Shape, kernel: AttentionKernel, device: torch.device)
 
 def decode_trial(shape: Shape, kernel: AttentionKernel, device: torch.device) -> Trial:
     kind = "mla_decode" if shape["values_in_keys"] else "decode"
-    cells = head_cells(shape) | kernel_cells(kernel, device)
+    cells = head_cells(shape) | kernel_cells(kernel)
     cells |= {"kind": kind, "dtype": timed_type(shape["cache_type"]), "pass": "fwd"}
 
     def prepare() -> Launch:

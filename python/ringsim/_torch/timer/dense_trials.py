@@ -1,44 +1,40 @@
 """Matrix products, experts and memory-bound kernels, in plain PyTorch."""
 
 from functools import partial
-from itertools import pairwise
 
 import torch
-from torch.nn import functional
 
+from ..kernels import Kernels
 from .trial import Launch, Shape, Trial, Unsupported, random_tensor, timed_type
 
-# Read plus written: from where the launch counts most to far beyond the caches.
-GPU_COPY_BYTES = [1 << 16, 1 << 22, 1 << 26, 1 << 30]
-CPU_COPY_BYTES = [1 << 14, 1 << 18, 1 << 22, 1 << 26]
+UNFUSED_MERGE_BYTES = 38  # that the operators of a merge move for each element, as KernelTimer::merge counts them
 
 
 def memory_cells(op: str, size_bytes: int) -> dict[str, object]:
     return {"implementation": "torch", "kind": "memory", "op": op, "bytes": size_bytes, "pass": "fwd"}
 
 
-def copy_trials(device: torch.device) -> list[Trial]:
-    def prepare(size_bytes: int) -> Launch:
+def copy_trial(shape: Shape, device: torch.device) -> Trial:
+    size_bytes = shape["bytes"]  # read plus written
+
+    def prepare() -> Launch:
         to, source = (random_tensor(device, "bf16", size_bytes // 4) for _ in range(2))
         return partial(to.copy_, source)
 
-    return [
-        Trial(f"torch copy of {size:,} bytes", memory_cells("copy", size), partial(prepare, size), 0, size / 2)
-        for size in (CPU_COPY_BYTES if device.type == "cpu" else GPU_COPY_BYTES)
-    ]
+    return Trial(f"torch copy of {size_bytes:,} bytes", memory_cells("copy", size_bytes), prepare, 0, size_bytes / 2)
 
 
 def merge_trial(shape: Shape, device: torch.device) -> Trial:
-    """One pass over the outputs. The simulator counts how many a merge takes."""
-    rows = shape["tokens"], shape["batch"], shape["heads"]
-    elements = shape["tokens"] * shape["batch"] * shape["heads"] * shape["dim"]
+    """The runner's own, of a bf16 block into the fp32 sum."""
+    tokens, batch, heads, width = shape["tokens"], shape["batch"], shape["heads"], shape["heads"] * shape["dim"]
 
     def prepare() -> Launch:
-        out, block = (random_tensor(device, "fp32", *rows, shape["dim"]) for _ in range(2))
-        return partial(out.lerp_, block, torch.rand(*rows, 1, device=device))
+        sizes = ("fp32", width), ("fp32", heads), ("bf16", width), ("fp32", heads)
+        return Kernels(None).merge(*(random_tensor(device, dtype, tokens, batch, size) for dtype, size in sizes))
 
-    size_bytes = 12 * elements  # two fp32 tensors are read, and one is written
-    return Trial(f"torch merge of {size_bytes:,} bytes", memory_cells("merge", size_bytes), prepare, 0, size_bytes / 2)
+    elements = tokens * batch * width
+    description = "torch merge {batch}x{tokens}, heads {heads} of {dim}".format(**shape)
+    return Trial(description, memory_cells("merge", UNFUSED_MERGE_BYTES * elements), prepare, 0, 5 * elements)
 
 
 def gemm_trial(shape: Shape, device: torch.device) -> Trial:
@@ -69,27 +65,20 @@ def gemm_trial(shape: Shape, device: torch.device) -> Trial:
 
 
 def experts_trial(shape: Shape, device: torch.device) -> Trial:
-    """Two products for each expert, with the rows shared evenly."""
+    """The runner's own, with the rows shared evenly."""
     rows, experts, hidden, width = shape["rows"], shape["experts"], shape["hidden"], shape["width"]
-    dtype, up_width = timed_type(shape["type"]), 2 * width if shape["gated"] else width
+    dtype = timed_type(shape["type"])
     cells = {"implementation": "torch", "kind": "experts", "dtype": dtype, "tokens": rows, "experts": experts}
-    cells |= {"hidden": hidden, "inter": width, "gated": "yes" if shape["gated"] else "no", "pass": "fwd"}
+    cells |= {"hidden": hidden, "inter": width, "gated": "yes", "pass": "fwd"}
 
     def prepare() -> Launch:
-        x, out, wide = (random_tensor(device, dtype, rows, size) for size in (hidden, hidden, up_width))
-        up = random_tensor(device, dtype, experts, up_width, hidden).mul_(hidden**-0.5).mT
-        down = random_tensor(device, dtype, experts, hidden, width).mT
-        shares = [slice(*ends) for ends in pairwise(rows * i // experts for i in range(experts + 1))]
+        if not shape["gated"]:
+            raise Unsupported("the runner has only gated experts")
+        x, out = (random_tensor(device, dtype, rows, 1, hidden) for _ in range(2))
+        up = random_tensor(device, dtype, experts * 2 * width, 1, hidden).mul_(hidden**-0.5)
+        down = random_tensor(device, dtype, experts * hidden, 1, width)
+        return Kernels.experts([rows * i // experts for i in range(experts + 1)], x, up, down, out)
 
-        def run() -> None:
-            for share, weights in zip(shares, up, strict=True):
-                torch.mm(x[share], weights, out=wide[share])
-            inner = functional.silu(wide[:, :width]).mul_(wide[:, width:]) if shape["gated"] else functional.gelu(wide)
-            for share, weights in zip(shares, down, strict=True):
-                torch.mm(inner[share], weights, out=out[share])
-
-        return run
-
-    weights = hidden * (up_width + width)
+    weights = 3 * hidden * width
     description = f"torch experts {dtype} {experts} of {hidden}x{width}, {rows} rows"
     return Trial(description, cells, prepare, 2 * rows * weights, experts * weights + rows * (2 * hidden + 3 * width))
