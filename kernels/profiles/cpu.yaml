@@ -14,4 +14,5 @@ kernels:
     coefficients: &loops {efficiency: 0.0012, launch_s: 2e-6, softmax_dims: 16, wide_heads: 0.001, tile_depth: 2, edge_depth: 1}
   cudnn_backward: {source: a guess for plain loops, coefficients: *loops}
   gemm: {source: a guess for plain loops, coefficients: {efficiency: 0.0012, launch_s: 1e-6, tile_depth: 2}}
+  decode: {source: a guess for plain loops, coefficients: {efficiency: 0.0012, bandwidth_efficiency: 0.1}}
   memory: {source: a guess for plain loops, coefficients: {bandwidth_efficiency: 0.1, launch_s: 1e-6}}

@@ -68,12 +68,10 @@ class AttentionKernel:
         """The calls that `forward` makes on q, k and v, or `backward` on those and out, lse and d_out, without the
         copies around them."""
         backward = len(inputs) > 3
-        return [
-            partial(launch.library.backward, launch.call, *launch.backward_operands(*inputs))
-            if backward
-            else partial(launch.library.forward, launch.call, *launch.forward_operands(*inputs))
-            for launch in self._launches(blocks, inputs[0], inputs[2], backward)
-        ]
+        launches = self._launches(blocks, inputs[0], inputs[2], backward)
+        if backward:
+            return [partial(each.library.backward, each.call, *each.backward_operands(*inputs)) for each in launches]
+        return [partial(each.library.forward, each.call, *each.forward_operands(*inputs)) for each in launches]
 
     def _launches(self, blocks: Sequence[Block], q: Tensor, v: Tensor, backward: bool) -> list[Launch]:
         library = self.library

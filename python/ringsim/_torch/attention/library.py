@@ -39,6 +39,10 @@ class Call(NamedTuple):
         return (self.window - 1, 0 if self.causal else unlimited) if self.window else (unlimited, unlimited)
 
 
+def reason_of(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:400] or type(error).__name__
+
+
 def aligned(head_size: int) -> int:
     """GPU kernels load 16 bytes at a time."""
     return -(-head_size // 8) * 8

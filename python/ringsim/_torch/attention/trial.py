@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..errors import RunError
 from .launch import Launch
-from .library import WAY_OUT, Library
+from .library import WAY_OUT, Library, reason_of
 from .pieces import Piece, Treatment
 
 TOKENS = 144  # more than one tile
@@ -46,8 +46,8 @@ class Trial(NamedTuple):
         except torch.OutOfMemoryError:
             raise
         except Exception as error:  # the libraries refuse with every type of exception
-            reason = str(error).strip().partition("\n")[0] or type(error).__name__
-            raise RunError(f"{self.library.name} cannot run {self.description()} ({reason:.300}); {WAY_OUT}") from error
+            reason = reason_of(error)
+            raise RunError(f"{self.library.name} cannot run {self.description()} ({reason}); {WAY_OUT}") from error
         for name, size in errors.items():
             if not size <= TOLERANCE:
                 raise RunError(

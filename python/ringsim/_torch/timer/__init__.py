@@ -8,6 +8,7 @@ import torch
 
 from ...lib import _core
 from ..attention import GPU_LIBRARIES, attention_kernel
+from ..attention.library import reason_of
 from ..errors import RunError
 from . import transformer_engine
 from .attention_trials import attention_trial, decode_trial
@@ -15,7 +16,7 @@ from .dense_trials import copy_trial, experts_trial, gemm_trial, merge_trial
 from .method import SUSTAINED_SECONDS, time_trial
 from .scan_trials import scan_trials
 from .table import ShapeKey, TimingsFile, shape_key
-from .trial import Shape, Trial, Unsupported
+from .trial import Shape, Trial
 
 __all__ = ["installed_kernels", "time_kernels"]
 
@@ -25,11 +26,11 @@ DECODE_PREFERENCE = ["fa3", "fa4", "fa2", "torch", "cudnn"]
 
 def installed_kernels(device: torch.device) -> list[str]:
     """The runner's attention kernels that load here."""
-    names = {}
+    names = []
     for name in GPU_LIBRARIES:
         with suppress(RunError):
-            names[attention_kernel(name, device).name] = None
-    return list(names)
+            names.append(attention_kernel(name, device).name)
+    return list(dict.fromkeys(names))
 
 
 def trials_of(kernels: dict[str, list[Shape]], device: torch.device, names: Sequence[str]) -> list[Trial]:
@@ -84,8 +85,8 @@ def time_kernels(
         for done, trial in enumerate(trials, 1):
             try:
                 timing = time_trial(trial, device, seconds)
-            except (Unsupported, RuntimeError, ImportError, AssertionError, ValueError) as error:  # a library's refusal
-                outcome = "skipped: " + str(error).strip().partition("\n")[0][:400]
+            except Exception as error:  # the libraries refuse a shape with every type of exception
+                outcome = "skipped: " + reason_of(error)
             else:
                 file.write(common | trial.cells | timing._asdict())
                 outcome = f"{timing.time_us:.1f} us"

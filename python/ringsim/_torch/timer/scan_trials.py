@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .trial import Launch, Shape, Trial, Unsupported, random_tensor
+from .trial import Cells, Launch, Shape, Trial, Unsupported, random_tensor
 
 MAMBA2_HEAD_DIM = 64
 
@@ -48,12 +48,13 @@ def scan_trials(shape: Shape, device: torch.device) -> list[Trial]:
         out = scan(*inputs)
         return partial(torch.autograd.grad, out, inputs, torch.randn_like(out), retain_graph=True)
 
-    cells = {"implementation": "mamba_ssm", "kind": "scan", "op": f"mamba{shape['version']}_scan", "dtype": "bf16"}
+    op = f"mamba{shape['version']}_scan"
+    cells: Cells = {"implementation": "mamba_ssm", "kind": "scan", "op": op, "dtype": "bf16"}
     cells |= {"seq_len": shape["length"], "heads": shape["inner"], "head_dim": 1, "d_state": shape["state"]}
     cells |= {key: shape[key] for key in ("batch", "groups", "chunk")}
     size = "{batch}x{length}, {inner} channels, state {state}".format(**shape)
     elements = 4 * shape["batch"] * shape["length"] * shape["inner"]
     return [
-        Trial(f"mamba_ssm {cells['op']} {which} {size}", cells | {"pass": which}, partial(prepare, which), 0, elements)
+        Trial(f"mamba_ssm {op} {which} {size}", cells | {"pass": which}, partial(prepare, which), 0, elements)
         for which in ("fwd", "bwd")
     ]
