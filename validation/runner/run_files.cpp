@@ -18,7 +18,7 @@ RunnerJob read_layer(const std::filesystem::path& job_file, const std::string& l
                                  job_file.string(), layer));
   }
   if (on_gpus && (job.moe ? job.moe->type : job.attention->scheme.heads.type) == DataType::fp32) {
-    throw InputError(fmt::format("{}: only CPUs run fp32; export it with workload.precision=bf16", job_file.string()));
+    throw InputError(fmt::format("{}: only CPUs run fp32", job_file.string()));
   }
   return job;
 }
