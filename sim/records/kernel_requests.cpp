@@ -7,7 +7,7 @@
 #include <string>
 #include <type_traits>
 
-#include "sim/core/files.hpp"
+#include "sim/records/job_fields.hpp"
 
 namespace ringsim {
 namespace {
@@ -161,22 +161,11 @@ std::string format_kernel_requests(const KernelRequests& requests) {
 }
 
 KernelRequests read_kernel_requests(const std::filesystem::path& job_file) {
-  const std::string text = read_text_file(job_file);
+  const records::Json job = records::read_versioned_json(job_file, "kernels", "a job from `ringsim export`");
   try {
-    constexpr int max_depth = 32;
-    const auto job = nlohmann::json::parse(text, [&](int depth, auto, auto&) {
-      if (depth > max_depth) throw InputError(fmt::format("is nested more than {} deep", max_depth));
-      return true;
-    });
-    if (!job.contains("kernels")) throw InputError("has no key 'kernels'; write the job with `ringsim export`");
-    if (job.value("format_version", nlohmann::json()) != 1) {
-      throw KeyError("format_version", "this release reads version 1 only");
-    }
-    return job["kernels"].get<KernelRequests>();
+    return nlohmann::json(job["kernels"]).get<KernelRequests>();
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", job_file.string(), error.what()));
-  } catch (const nlohmann::json::exception& error) {
-    throw InputError(fmt::format("{}: is not a job from `ringsim export`: {}", job_file.string(), error.what()));
   }
 }
 

@@ -36,7 +36,7 @@ struct KernelRequests {
   std::set<GemmShape> gemms;  // a gradient's product is listed as the GEMM that it is
   std::set<DecodeShape> decodes;
   std::set<ExpertsShape> experts;
-  std::set<ScanShape> scans;  // only the PyTorch script times these
+  std::set<ScanShape> scans;  // only ringsim.bench times these
 
   bool operator==(const KernelRequests&) const = default;
 };

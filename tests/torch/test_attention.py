@@ -28,6 +28,8 @@ RELEASES = [("fa2", "2.6.3"), ("fa2", "2.8.3"), ("fa3", "3.0.0b1"), ("fa3", "3.0
 RELEASES += [("fa4", "4.0.0b1"), ("fa4", "4.0.0b27")]
 DOCUMENTS = [Block(i * (i + 1) // 2, i + 1, i * (i + 1) // 2, i + 1, True, 0) for i in range(1, 20)]
 
+needs_variable_lengths = pytest.mark.skipif(torch.__version__ < "2.9", reason="it lacks the operators")
+
 Install = Callable[..., None]
 
 
@@ -108,7 +110,7 @@ def test_pytorchs_flash_attention(monkeypatch: pytest.MonkeyPatch, hip: str | No
         check_random_blocks(attention_kernel("torch", GPU), torch.bfloat16, 12)
 
 
-@pytest.mark.parametrize("recent", [False, True])
+@pytest.mark.parametrize("recent", [False, pytest.param(True, marks=needs_variable_lengths)])
 def test_cudnn(monkeypatch: pytest.MonkeyPatch, recent: bool) -> None:
     monkeypatch.setattr("ringsim._torch.attention.kernel.MOST_PLANS_OF_A_TASK", 35)
     kernel = cudnn(monkeypatch, variable_lengths=recent)
@@ -122,7 +124,7 @@ def test_cudnn(monkeypatch: pytest.MonkeyPatch, recent: bool) -> None:
     ("name", "blocks"),
     [
         ("torch", [Block(0, 40, 0, 100, True, 30)]),
-        ("torch", DOCUMENTS),
+        pytest.param("torch", DOCUMENTS, marks=needs_variable_lengths),
         ("cudnn", [Block(0, 40, 0, 100, True, 30)]),
         ("cudnn", [Block(0, 1, 0, 100, False, 0)]),
     ],
@@ -141,6 +143,7 @@ def test_calls_suit_pytorchs_meta_kernels(monkeypatch: pytest.MonkeyPatch, name:
         assert [each.shape for each in results] == [operands[i].shape for i in (3, 4, 0, 1, 2)]
 
 
+@needs_variable_lengths
 @pytest.mark.parametrize("name", ["fa2", "torch", "cudnn"])
 def test_packed_documents_are_one_launch(install: Install, monkeypatch: pytest.MonkeyPatch, name: str) -> None:
     install("fa2", "2.8.3")

@@ -15,7 +15,8 @@ class TorchFlash(Library):
 
     def __init__(self, device: torch.device) -> None:
         # On ROCm, windows, the alignment of a causal mask and the variable-length layout differ between releases.
-        self.has_all_masks = self.has_variable_lengths = torch.version.hip is None
+        self.has_all_masks = torch.version.hip is None
+        self.has_variable_lengths = self.has_all_masks and torch.__version__ >= "2.7"  # earlier ones pad the lse
         # Unused without dropout, but backward wants it in the form that this release's forward gave it.
         self.random_state: list[Tensor] = []
 
@@ -41,7 +42,7 @@ class TorchFlash(Library):
 
 
 def uses_cudnn_for_variable_lengths(device: torch.device) -> bool:
-    """Earlier releases have the operators, but keep them switched off, and lay out the log-sum-exp otherwise."""
+    """PyTorch's own judgement. 2.11 has the operators, but keeps them switched off."""
     if torch.__version__ < "2.12":
         return False
     from torch.nn.attention import varlen
