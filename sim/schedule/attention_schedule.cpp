@@ -131,6 +131,13 @@ void reversed_backward(ScheduleBuilder& builder, int ranks) {
   }
 }
 
+/// Sends partial outputs to the ranks whose queries they answer, which merge them.
+void return_and_merge(ScheduleBuilder& builder, Action action, std::vector<Buffer> partials, Buffer returned,
+                      Buffer merged) {
+  builder.transfer({action, std::move(partials), {returned}});
+  builder.kernel({.action = Action::merge, .reads = {returned}, .writes = {merged}, .fresh = true});
+}
+
 void pass_queries(ScheduleBuilder& builder, int ranks) {
   std::vector<Buffer> partials;
   for (int step = 0; step < ranks; ++step) {
@@ -139,9 +146,16 @@ void pass_queries(ScheduleBuilder& builder, int ranks) {
     partials.push_back({Tensor::partial_out, step});
     builder.kernel({Action::attend, {queries, {Tensor::kv}}, {partials.back()}, {0, step}});
   }
-  builder.transfer({Action::return_outputs, partials, {{Tensor::returned_out}}});
-  builder.kernel(
-      {.action = Action::merge, .reads = {{Tensor::returned_out}}, .writes = {{Tensor::out}}, .fresh = true});
+  return_and_merge(builder, Action::return_outputs, std::move(partials), {Tensor::returned_out}, {Tensor::out});
+}
+
+void gather_queries(ScheduleBuilder& builder) {
+  builder.transfer({Action::gather_q, {{Tensor::q}}, {{Tensor::gathered_q}}});
+  builder.kernel({.action = Action::attend,
+                  .reads = {{Tensor::gathered_q}, {Tensor::kv}},
+                  .writes = {{Tensor::gathered_out}},
+                  .whole = true});
+  return_and_merge(builder, Action::return_outputs, {{Tensor::gathered_out}}, {Tensor::returned_out}, {Tensor::out});
 }
 
 void gather_keys(ScheduleBuilder& builder, const AttentionScheme& scheme, Pass pass) {
@@ -175,7 +189,7 @@ void gather_keys(ScheduleBuilder& builder, const AttentionScheme& scheme, Pass p
 void exchange_blocks(ScheduleBuilder& builder, const AttentionScheme& scheme, Pass pass) {
   const int ranks = scheme.sequence.ranks;
   if (ranks > 1 && scheme.exchange == Exchange::all_gather) {
-    gather_keys(builder, scheme, pass);
+    scheme.decodes ? gather_queries(builder) : gather_keys(builder, scheme, pass);
   } else if (ranks > 1 && scheme.exchange == Exchange::pass_q) {
     if (pass == Pass::backward) throw InternalError("pass-Q has no backward pass");
     pass_queries(builder, ranks);
@@ -198,11 +212,16 @@ std::vector<Instruction> attention_schedule(const AttentionScheme& scheme, Pass 
     if (scheme.ulysses > 1) builder.transfer({action, {{from}}, {{to}}});
   };
   if (pass == Pass::forward) {
-    exchange_heads(Action::scatter_heads, Tensor::local_q, Tensor::q);
-    exchange_heads(Action::scatter_heads, Tensor::local_kv, Tensor::kv);
+    const bool has_shards = scheme.cache_shards > 1;
+    exchange_heads(Action::scatter_heads, Tensor::local_q, has_shards ? Tensor::shard_q : Tensor::q);
+    if (!scheme.decodes) exchange_heads(Action::scatter_heads, Tensor::local_kv, Tensor::kv);
+    if (has_shards) builder.transfer({Action::share_q, {{Tensor::shard_q}}, {{Tensor::q}}});
     exchange_blocks(builder, scheme, pass);
-    exchange_heads(Action::gather_heads, Tensor::out, Tensor::local_out);
+    if (has_shards)
+      return_and_merge(builder, Action::return_shards, {{Tensor::out}}, {Tensor::returned_shards}, {Tensor::shard_out});
+    exchange_heads(Action::gather_heads, has_shards ? Tensor::shard_out : Tensor::out, Tensor::local_out);
   } else {
+    if (scheme.decodes) throw InternalError("decode has no backward pass");
     exchange_heads(Action::scatter_heads, Tensor::local_d_out, Tensor::d_out);
     exchange_blocks(builder, scheme, pass);
     exchange_heads(Action::gather_heads, Tensor::dkv, Tensor::local_dkv);

@@ -10,7 +10,7 @@
 
 namespace ringsim {
 
-/// One attention layer spread over ulysses x sequence.ranks ranks.
+/// One attention layer spread over ulysses x sequence.ranks x cache_shards ranks.
 struct AttentionScheme {
   RingSequence sequence;  // padded, with the Ulysses ranks as sharers
   AttentionShape
@@ -23,6 +23,11 @@ struct AttentionScheme {
   bool overlap = true;
   int gathered_kv_heads = 0;  // in each all-gather; 0: all
 
+  // In decode, each sequence of the batch has one query, which sees all of its `cached` keys. The queries are dealt
+  // to the ring's ranks. Every sequence's keys are spread by position over the ring and the shards.
+  bool decodes = false;
+  int cache_shards = 1;  // tensor ranks with one KV head between them; each starts with its part of the query heads
+
   bool operator==(const AttentionScheme&) const = default;
 };
 
@@ -34,6 +39,21 @@ int head_groups(const AttentionScheme& scheme);
 
 /// The heads of one kernel: after Ulysses's split, and of one head group.
 AttentionShape kernel_heads(const AttentionScheme& scheme);
+
+struct SequenceRange {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+};
+
+/// Decode: the sequences whose queries a ring rank, or all_ranks, has. Where they do not divide, the first ranks have
+/// one more.
+SequenceRange decoded_sequences(const AttentionScheme& scheme, int rank);
+
+/// Decode: the queries that each ring rank sends, which are the most that any has, padded for Ulysses.
+std::int64_t decoded_rows(const AttentionScheme& scheme);
+
+/// Decode: the keys that a rank holds of each sequence.
+std::int64_t decoded_keys(const AttentionScheme& scheme);
 
 /// A distance around the ring: between inner rings, and inside one. A flat ring is one inner ring.
 struct RingOffset {
@@ -55,6 +75,10 @@ enum class Tensor {
   local_d_out,
   local_dq,
   local_dkv,
+  // Decode: a ring rank's queries with one cache shard's own heads. Used only where cache_shards > 1.
+  shard_q,
+  shard_out,
+  returned_shards,  // the partial outputs for those heads from all shards
   // A ring rank's tokens and this rank's heads. Slot 0 of q and kv is the input; slot 0 of out, dq and dkv the result.
   q,
   kv,
@@ -67,6 +91,8 @@ enum class Tensor {
   partial_gradients,  // dQ, dK and dV of one `attend_backward`
   gathered_kv,        // one head group of all ranks: in order of position, or for striped tokens rank after rank
   gathered_dkv,
+  gathered_q,    // decode: of all sequences
+  gathered_out,  // and their partial outputs, with their log-sum-exp
 };
 
 struct Buffer {
@@ -78,24 +104,32 @@ struct Buffer {
 
 enum class Action {
   attend,           // reads q, keys -> partial_out
-  merge,            // partial_out, or all of returned_out -> out
+  merge,            // partial_out, or all of returned_out -> out; all of returned_shards -> shard_out
   attend_backward,  // reads q, keys, out, d_out -> partial_gradients
   accumulate,       // partial_gradients -> dq, and dkv or gathered_dkv
   scatter_heads,    // Ulysses's all-to-all from a local tensor
   gather_heads,     // and back; copies of a KV head's gradient are summed
   shift,            // sends reads[0] to the rank `offset` ahead, and receives writes[0] from the one as far behind
   gather_kv,        // all-gather over the ring's ranks
+  gather_q,         // and another
   reduce_dkv,       // reduce-scatter over them
-  return_outputs,   // all-to-all over them: slot s of partial_out goes to the rank s behind
+  return_outputs,  // all-to-all over them: slot s of partial_out goes to the rank s behind; gathered_out, to its owners
+  share_q,         // all-gather of heads over the cache shards
+  return_shards,   // all-to-all over them, of those heads' outputs
 };
 
 /// Nothing for a kernel.
 std::optional<Collective> collective_of(Action action);
 
-/// Whether a transfer is among the Ulysses ranks rather than the ring's.
-constexpr bool exchanges_heads(Action action) {
-  return action == Action::scatter_heads || action == Action::gather_heads;
+/// The ranks that make a transfer together.
+enum class Peers { ring, ulysses, cache_shards };
+
+constexpr Peers peers_of(Action action) {
+  if (action == Action::scatter_heads || action == Action::gather_heads) return Peers::ulysses;
+  return action == Action::share_q || action == Action::return_shards ? Peers::cache_shards : Peers::ring;
 }
+
+int peer_count(const AttentionScheme& scheme, Peers peers);
 
 enum class RingStream { compute, transfer, outer_transfer };
 
@@ -105,7 +139,7 @@ struct Instruction {
   std::vector<Buffer> reads;
   std::vector<Buffer> writes;
   RingOffset offset;   // kernels: the visiting block's owner is this far behind
-  bool whole = false;  // kernels: the keys are those of all ranks
+  bool whole = false;  // kernels: the keys, or in decode the queries, are those of all ranks
   bool fresh = false;  // merge, accumulate: out, or the dkv that is written, holds nothing yet; dq starts at zero
   int head_group = 0;
   RingStream stream = RingStream::compute;
@@ -119,7 +153,7 @@ std::vector<Instruction> attention_schedule(const AttentionScheme& scheme, Pass 
 /// schedule.
 int visiting_slots(const AttentionScheme& scheme, Tensor tensor);
 
-/// Whose queries and whose keys (perhaps all_ranks) a kernel works on at ring rank `rank`.
+/// Whose queries and whose keys a kernel works on at ring rank `rank`. One of them may be all_ranks.
 struct Owners {
   int q = 0;
   int kv = 0;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
@@ -26,6 +27,27 @@ AttentionShape kernel_heads(const AttentionScheme& scheme) {
   return shape;
 }
 
+SequenceRange decoded_sequences(const AttentionScheme& scheme, int rank) {
+  const std::int64_t sequences = scheme.heads.batch;
+  if (rank == all_ranks) return {0, sequences};
+  const std::int64_t fewest = sequences / scheme.sequence.ranks;
+  const std::int64_t fuller_ranks = sequences % scheme.sequence.ranks;
+  return {rank * fewest + std::min<std::int64_t>(rank, fuller_ranks), fewest + (rank < fuller_ranks ? 1 : 0)};
+}
+
+std::int64_t decoded_rows(const AttentionScheme& scheme) {
+  return round_up(decoded_sequences(scheme, 0).count, scheme.ulysses);
+}
+
+std::int64_t decoded_keys(const AttentionScheme& scheme) {
+  return scheme.sequence.cached / scheme.sequence.ranks / scheme.cache_shards;
+}
+
+int peer_count(const AttentionScheme& scheme, Peers peers) {
+  if (peers == Peers::ring) return scheme.sequence.ranks;
+  return peers == Peers::ulysses ? scheme.ulysses : scheme.cache_shards;
+}
+
 int ring_neighbour(int rank, RingOffset offset, int ranks, int inner_ring) {
   if (inner_ring == 0) return wrap(rank + offset.inner, ranks);
   return wrap(rank / inner_ring + offset.outer, ranks / inner_ring) * inner_ring +
@@ -33,7 +55,7 @@ int ring_neighbour(int rank, RingOffset offset, int ranks, int inner_ring) {
 }
 
 Owners owners_at(const AttentionScheme& scheme, RingOffset offset, bool whole, int rank) {
-  if (whole) return {rank, all_ranks};
+  if (whole) return scheme.decodes ? Owners{all_ranks, rank} : Owners{rank, all_ranks};
   const int visitor = ring_neighbour(rank, -offset, scheme.sequence.ranks, scheme.inner_ring);
   return scheme.exchange == Exchange::pass_q ? Owners{visitor, rank} : Owners{rank, visitor};
 }
@@ -41,23 +63,29 @@ Owners owners_at(const AttentionScheme& scheme, RingOffset offset, bool whole, i
 double transfer_bytes(const AttentionScheme& scheme, const Instruction& instruction) {
   const AttentionShape heads = kernel_heads(scheme);
   const double ranks = scheme.sequence.ranks;
-  const bool among_heads = exchanges_heads(instruction.action);
+  const bool among_heads = peers_of(instruction.action) == Peers::ulysses;
   const double copies = heads.batch * (among_heads ? head_groups(scheme) : 1);
-  const double queries = copies * query_count(scheme.sequence) / ranks;
+  const double queries = scheme.decodes ? decoded_rows(scheme) : copies * query_count(scheme.sequence) / ranks;
   // Cached keys already lie with the rank that has their heads.
-  const double keys = queries + (among_heads ? 0 : copies * scheme.sequence.cached / ranks);
+  const double keys = scheme.decodes ? copies * decoded_keys(scheme)
+                                     : queries + (among_heads ? 0 : copies * scheme.sequence.cached / ranks);
   const double element_bytes = bytes_of(heads.type);
+  const double query_heads = queries * (among_heads ? heads.heads / scheme.cache_shards : heads.heads);
+  const double partial_bytes = query_heads * (heads.dim_v * element_bytes + bytes_of(DataType::fp32));
   const double kv_elements = keys * heads.kv_heads * (heads.dim_qk + heads.dim_v);
   switch (instruction.reads.front().tensor) {
     case Tensor::local_q:
+    case Tensor::shard_q:
     case Tensor::q:
     case Tensor::dq:
-      return queries * heads.heads * heads.dim_qk * element_bytes;
+      return query_heads * heads.dim_qk * element_bytes * (instruction.action == Action::gather_q ? ranks : 1);
+    case Tensor::shard_out:
     case Tensor::out:
     case Tensor::local_d_out:
-      return queries * heads.heads * heads.dim_v * element_bytes;
+      return among_heads ? query_heads * heads.dim_v * element_bytes : partial_bytes;
     case Tensor::partial_out:
-      return ranks * queries * heads.heads * (heads.dim_v * element_bytes + bytes_of(DataType::fp32));
+    case Tensor::gathered_out:
+      return ranks * partial_bytes;
     case Tensor::dkv:
       return kv_elements * (scheme.fp32_gradients && !among_heads ? bytes_of(DataType::fp32) : element_bytes);
     default:
@@ -70,10 +98,13 @@ std::optional<Collective> collective_of(Action action) {
     case Action::scatter_heads:
     case Action::gather_heads:
     case Action::return_outputs:
+    case Action::return_shards:
       return Collective::all_to_all;
     case Action::shift:
       return Collective::sendrecv;
     case Action::gather_kv:
+    case Action::gather_q:
+    case Action::share_q:
       return Collective::all_gather;
     case Action::reduce_dkv:
       return Collective::reduce_scatter;
@@ -86,7 +117,7 @@ double sent_bytes(const AttentionScheme& scheme, Pass pass) {
   double bytes = 0;
   for (const Instruction& instruction : attention_schedule(scheme, pass)) {
     if (const auto collective = collective_of(instruction.action)) {
-      const int ranks = exchanges_heads(instruction.action) ? scheme.ulysses : scheme.sequence.ranks;
+      const int ranks = peer_count(scheme, peers_of(instruction.action));
       bytes += transfer_bytes(scheme, instruction) * sent_per_byte(*collective, ranks);
     }
   }

@@ -37,7 +37,7 @@ struct Workload {
   std::string document_column;                 // the file's names for the two, where it had a header
   std::string document_count_column;
   bool padded = false;     // each sequence is one drawn length, padded to the longest of its micro-batch
-  Memo draws;              // of documents
+  Memo draws;              // of documents and routing, and decode's schedules
   std::uint32_t seed = 1;  // of document sampling and natural routing
 
   std::int64_t cached = 0;  // prefill: tokens of the context already in the KV cache

@@ -301,6 +301,31 @@ DecodeShape cache_shape(const LayerContext& context, const Attention& attention,
   return shape;
 }
 
+AttentionScheme decode_scheme(const LayerContext& context, const Partition& partition, const Attention& attention) {
+  const Layout& layout = context.layout;
+  const DecodeShape shape = cache_shape(context, attention, context.workload.context);
+  const int shards = cache_sharers(context, attention);
+  const bool is_flat = layout.inner_ring == layout.ring || layout.inner_ring == 1;
+  // A window has already cut the cache short, so nothing is masked.
+  return {.sequence = {.ranks = layout.ring,
+                       .layout = TokenLayout::contiguous,
+                       .mask = Mask::none,
+                       .documents = {1},
+                       .cached = shape.kv_len * layout.ring * shards},
+          .heads = {.batch = partition.micro_batch,
+                    .heads = shape.heads * layout.ulysses,
+                    .kv_heads =
+                        attention.latent ? 1 : kv_heads_per_part(attention.heads, attention.kv_heads, layout.tensor),
+                    .dim_qk = shape.dim_qk,
+                    .dim_v = shape.dim_v},
+          .ulysses = layout.ulysses,
+          .inner_ring = is_flat ? 0 : layout.inner_ring,
+          .exchange = partition.exchange,
+          .overlap = context.software.overlap_ring,
+          .decodes = true,
+          .cache_shards = shards};
+}
+
 double cache_bytes(const LayerContext& context, const Attention& attention, std::int64_t tokens) {
   const DecodeShape shape = cache_shape(context, attention, tokens);
   const int elements = shape.kv_heads * (shape.dim_qk + (shape.values_in_keys ? 0 : shape.dim_v));

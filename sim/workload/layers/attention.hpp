@@ -10,6 +10,7 @@
 namespace ringsim {
 
 class LayerBuilder;
+struct Partition;
 
 /// The share of heads that are computed for a token: 1, or that of a sparse MoH kernel.
 double computed_head_share(const Attention& attention);
@@ -31,6 +32,10 @@ int cache_sharers(const LayerContext& context, const Attention& attention);
 
 /// One rank's decode kernel for one sequence. MLA runs in its absorbed form.
 DecodeShape cache_shape(const LayerContext& context, const Attention& attention, std::int64_t tokens);
+
+/// The layer in decode, on one context-parallel group and the tensor ranks that share its cache. It has 16-bit keys,
+/// and values apart from them.
+AttentionScheme decode_scheme(const LayerContext& context, const Partition& partition, const Attention& attention);
 
 /// What one GPU holds of one sequence's cache in this layer.
 double cache_bytes(const LayerContext& context, const Attention& attention, std::int64_t tokens);

@@ -9,12 +9,7 @@ namespace {
 
 // Kernels that the host launches.
 constexpr int backward_attention_launches = 3;  // the row sums, the products, and the cast of dQ
-constexpr int unfused_merge_launches = 7;
 constexpr int accumulate_launches = 3;
-
-Stream stream_of(RingStream stream) {
-  return stream == RingStream::outer_transfer ? Stream::outer_transfer : Stream::transfer;
-}
 
 /// torchtitan gathers K and V outside the attention kernel, so autograd saves them whole, or a whole layer's
 /// recomputation has just gathered them.
@@ -34,6 +29,22 @@ bool passes_gathered_gradients(const Software& software, const AttentionScheme& 
 bool sends_output_again(const Software& software, const AttentionScheme& scheme) {
   return software.modules == Modules::transformer_engine && !software.ideal && scheme.sequence.ranks > 1 &&
          software.keeps_ring_blocks;
+}
+
+const char* transfer_name(const Instruction& instruction) {
+  if (peers_of(instruction.action) == Peers::ulysses) return "exchange heads";
+  switch (instruction.reads.front().tensor) {
+    case Tensor::q:
+    case Tensor::shard_q:
+      return "Q";
+    case Tensor::kv:
+      return "K and V";
+    case Tensor::dkv:
+    case Tensor::gathered_dkv:
+      return "dK and dV";
+    default:
+      return "partial outputs";
+  }
 }
 
 Instruction gradient_hop() { return {Action::shift, {{Tensor::dkv}}, {}, {0, 1}}; }
@@ -57,13 +68,24 @@ KernelWork latent_expansion(KernelTimer& timer, const Latent& latent, const Atte
 }  // namespace
 
 Pattern pattern_of(const Placement& placement, const AttentionScheme& scheme, const Instruction& instruction) {
-  Pattern pattern{*collective_of(instruction.action),
-                  placement.along(exchanges_heads(instruction.action) ? Axis::ulysses : Axis::ring)};
+  constexpr std::array axes{Axis::ring, Axis::ulysses, Axis::tensor};
+  const Peers peers = peers_of(instruction.action);
+  Pattern pattern{*collective_of(instruction.action), placement.along(axes[static_cast<int>(peers)])};
+  pattern.group.size = peer_count(scheme, peers);
   if (instruction.action == Action::shift) {
     pattern.offset = instruction.offset;
     pattern.inner_ring = scheme.inner_ring;
   }
   return pattern;
+}
+
+int add_transfer(BlockBuilder& builder, const Placement& placement, const AttentionScheme& scheme,
+                 const Instruction& instruction, double bytes, std::span<const int> after) {
+  constexpr std::array causes{Cause::ring, Cause::ulysses, Cause::tensor};
+  return builder.transfer(transfer_name(instruction), pattern_of(placement, scheme, instruction), bytes,
+                          causes[static_cast<int>(peers_of(instruction.action))],
+                          instruction.stream == RingStream::outer_transfer ? Stream::outer_transfer : Stream::transfer,
+                          after);
 }
 
 void AttentionLowering::lower(BlockBuilder& builder, const Attention& attention, Pass pass, int variant) {
@@ -131,7 +153,7 @@ void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& att
 void AttentionLowering::lower_head_exchanges(BlockBuilder& builder, const Attention& attention, int variant) {
   const Prepared& schedule = prepared(attention, Pass::forward, variant);
   for (const Instruction& instruction : schedule.instructions) {
-    if (!exchanges_heads(instruction.action)) continue;
+    if (peers_of(instruction.action) != Peers::ulysses) continue;
     builder.wait(lower_transfer(builder, attention, schedule.scheme, instruction, {}));
   }
 }
@@ -157,22 +179,16 @@ const AttentionLowering::Prepared& AttentionLowering::prepared(const Attention& 
 
 int AttentionLowering::lower_transfer(BlockBuilder& builder, const Attention& attention, const AttentionScheme& scheme,
                                       const Instruction& instruction, std::span<const int> after) {
-  const Pattern pattern = pattern_of(step_->placement, scheme, instruction);
   const double bytes = transfer_bytes(scheme, instruction);
-  if (exchanges_heads(instruction.action)) {
+  if (peers_of(instruction.action) == Peers::ulysses) {
     // One copy lays the tensor out by receiver, and another puts what arrives in order.
     builder.kernel(OpRole::head_transposition, 2 * builder.timer().time(MemoryShape{2 * bytes}), Cause::compute, 2);
-    const int exchange = builder.transfer("exchange heads", pattern, bytes, Cause::ulysses, Stream::transfer, after);
+    const int exchange = add_transfer(builder, step_->placement, scheme, instruction, bytes, after);
     builder.wait(exchange);
     return exchange;
   }
-  const Tensor sent = instruction.reads.front().tensor;
-  const char* name = "K and V";
-  if (sent == Tensor::q) name = "Q";
-  if (sent == Tensor::partial_out) name = "partial outputs";
-  if (sent == Tensor::dkv || sent == Tensor::gathered_dkv) name = "dK and dV";
-  return builder.transfer(name, pattern, bytes * travelling_kv_share(context_.software, attention, scheme), Cause::ring,
-                          stream_of(instruction.stream), after);
+  return add_transfer(builder, step_->placement, scheme, instruction,
+                      bytes * travelling_kv_share(context_.software, attention, scheme), after);
 }
 
 int AttentionLowering::lower_kernel(BlockBuilder& builder, const Attention& attention, const Prepared& schedule,
@@ -198,11 +214,14 @@ int AttentionLowering::lower_kernel(BlockBuilder& builder, const Attention& atte
     }
   } else if (instruction.reads.front().tensor == Tensor::returned_out) {
     const AttentionShape heads = kernel_heads(scheme);
-    const double output_bytes =
-        2.0 * heads.batch * query_count(scheme.sequence) / scheme.sequence.ranks * heads.heads * heads.dim_v;
+    const int ranks = scheme.sequence.ranks;
+    const MergeShape merge{heads.batch, query_count(scheme.sequence) / ranks, heads.heads, heads.dim_v};
+    const double output_bytes = 2.0 * merge.batch * merge.tokens * merge.heads * merge.dim;
     operation.uneven = nullptr;
-    work = builder.timer().time(MemoryShape{(scheme.sequence.ranks + 1) * output_bytes});
-    launches = 1;
+    // One kernel reads all the partial outputs; plain operators take them one at a time.
+    work = software.fused_merge ? builder.timer().time(MemoryShape{(ranks + 1) * output_bytes})
+                                : ranks * builder.timer().merge(merge, false);
+    launches = software.fused_merge ? 1 : ranks * unfused_merge_launches;
   } else if (is_ring) {
     const int merge_launches = software.fused_merge ? 1 : unfused_merge_launches;
     launches = is_forward ? merge_launches : accumulate_launches;

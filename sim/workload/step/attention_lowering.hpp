@@ -8,6 +8,8 @@
 
 namespace ringsim {
 
+inline constexpr int unfused_merge_launches = 7;
+
 /// Turns attention schedules into a step's operations.
 class AttentionLowering {
  public:
@@ -41,5 +43,9 @@ class AttentionLowering {
 
 /// The pattern of a schedule's transfer.
 Pattern pattern_of(const Placement& placement, const AttentionScheme& scheme, const Instruction& instruction);
+
+/// Issues a schedule's transfer, as one of `bytes`.
+int add_transfer(BlockBuilder& builder, const Placement& placement, const AttentionScheme& scheme,
+                 const Instruction& instruction, double bytes, std::span<const int> after);
 
 }  // namespace ringsim

@@ -1,73 +1,104 @@
 #include "sim/workload/step/decode_lowering.hpp"
 
-#include "sim/core/arithmetic.hpp"
+#include <map>
+#include <optional>
+#include <tuple>
+
 #include "sim/workload/layers/attention.hpp"
+#include "sim/workload/step/attention_lowering.hpp"
 
 namespace ringsim {
 namespace {
 
 constexpr int decode_launches = 2;  // the split keys, and their sum
 
-double output_bytes(const DecodeShape& shape) { return shape.batch * shape.heads * (2.0 * shape.dim_v + 4); }
-
-double query_bytes(const DecodeShape& shape) { return 2.0 * shape.batch * shape.heads * shape.dim_qk; }
-
-/// Each rank of `group` has a partial output for every query of the group, and gets those of its own queries.
-void return_outputs(BlockBuilder& builder, const Group& group, double bytes, Cause cause) {
-  if (group.size == 1) return;
-  builder.wait(builder.transfer("partial outputs", {Collective::all_to_all, group}, bytes, cause));
-  builder.kernel(OpRole::attention, builder.timer().time(MemoryShape{bytes + bytes / group.size}), Cause::attention);
+/// A search lowers the same few schedules thousands of times.
+const std::vector<Instruction>& decode_schedule(const Workload& workload, const AttentionScheme& scheme) {
+  using Known = std::map<std::tuple<int, int, Exchange, bool, bool, bool>, std::vector<Instruction>>;
+  return *workload.draws.with<Known>([&](Known& known) {
+    const auto [entry, is_new] = known.try_emplace({scheme.sequence.ranks, scheme.inner_ring, scheme.exchange,
+                                                    scheme.overlap, scheme.ulysses > 1, scheme.cache_shards > 1});
+    if (is_new) entry->second = attention_schedule(scheme, Pass::forward);
+    return &entry->second;
+  });
 }
 
-/// `shape` has the most sequences whose new token one rank owns, of `sequences` in all.
-void lower_ring(BlockBuilder& builder, const Software& software, Exchange exchange, const Group& ring,
-                const DecodeShape& shape, std::int64_t sequences, double cache_block_bytes) {
-  const auto attend = [&](std::int64_t batch) {
-    DecodeShape visiting = shape;
-    visiting.batch = batch;
-    if (batch > 0) builder.kernel(OpRole::attention, builder.timer().time(visiting), Cause::attention, decode_launches);
-  };
-  if (exchange == Exchange::all_gather) {
-    builder.wait(builder.transfer("Q", {Collective::all_gather, ring}, ring.size * query_bytes(shape), Cause::ring));
-    attend(sequences);
-    return_outputs(builder, ring, ring.size * output_bytes(shape), Cause::ring);
-    return;
-  }
-  const bool passes_q = exchange == Exchange::pass_q;
-  for (int step = 0; step < ring.size; ++step) {
-    const double bytes = passes_q ? query_bytes(shape) : cache_block_bytes;
-    const int hop = builder.transfer(passes_q ? "Q" : "K and V", {Collective::sendrecv, ring, {0, 1}},
-                                     step + 1 < ring.size ? bytes : 0, Cause::ring);
-    if (!software.overlap_ring) builder.wait(hop);
-    if (ring.size > 1) builder.add_host_seconds(software.ring_step_host_time_s);
-    // The rank that sets the pace is the one that the fuller ranks' queries reach last.
-    attend(passes_q ? (sequences + step) / ring.size : shape.batch);
-    if (!passes_q && step > 0) {
-      const MergeShape merge{shape.batch, 1, shape.heads, shape.dim_v};
-      builder.kernel(OpRole::attention, builder.timer().merge(merge, software.fused_merge), Cause::attention);
+/// Times every rank as the one that sets the pace.
+class DecodeKernels {
+ public:
+  DecodeKernels(BlockBuilder& builder, const Software& software, const AttentionScheme& scheme,
+                const DecodeShape& shape)
+      : builder_(builder), software_(software), scheme_(scheme), shape_(shape) {}
+
+  void attend(const Instruction& instruction) {
+    const int ranks = scheme_.sequence.ranks;
+    if (ranks > 1 && !instruction.whole) builder_.add_host_seconds(software_.ring_step_host_time_s);
+    // The first rank has the most queries. Where those travel, the slowest rank is the one that they reach last.
+    const int slowest = scheme_.exchange == Exchange::pass_q ? ranks - 1 : 0;
+    const int owner = owners_at(scheme_, instruction.offset, instruction.whole, slowest).q;
+    const std::int64_t batch = decoded_sequences(scheme_, owner).count;
+    if (batch == 0) return;
+    if (!attended_ || batch != shape_.batch) {
+      shape_.batch = batch;
+      attended_ = builder_.timer().time(shape_);
     }
-    builder.wait(hop);
+    builder_.kernel(OpRole::attention, *attended_, Cause::attention, decode_launches);
   }
-  if (passes_q) return_outputs(builder, ring, ring.size * output_bytes(shape), Cause::ring);
-}
+
+  void merge(const Instruction& instruction) {
+    KernelTimer& timer = builder_.timer();
+    const bool fused = software_.fused_merge;
+    MergeShape merged{decoded_sequences(scheme_, 0).count, 1, shape_.heads, shape_.dim_v};
+    const Tensor source = instruction.reads.front().tensor;
+    if (source == Tensor::partial_out) {
+      if (instruction.fresh) return;  // the first step's output is the sum so far
+      builder_.kernel(OpRole::attention, timer.merge(merged, fused), Cause::attention,
+                      fused ? 1 : unfused_merge_launches);
+      return;
+    }
+    const bool of_shards = source == Tensor::returned_shards;
+    const int parts = of_shards ? scheme_.cache_shards : scheme_.sequence.ranks;
+    if (of_shards) merged.heads /= parts;
+    // One kernel reads all the partial outputs, with their fp32 log-sum-exp; plain operators take them one at a time.
+    const double part_bytes = merged.batch * merged.heads * (element_bytes * merged.dim + 4);
+    builder_.kernel(OpRole::attention,
+                    fused ? timer.time(MemoryShape{(parts + 1) * part_bytes}) : parts * timer.merge(merged, false),
+                    Cause::attention, fused ? 1 : parts * unfused_merge_launches);
+  }
+
+ private:
+  BlockBuilder& builder_;
+  const Software& software_;
+  const AttentionScheme& scheme_;
+  DecodeShape shape_;
+  std::optional<KernelWork> attended_;  // of that shape, which most steps share
+};
 
 }  // namespace
 
 void lower_decode_attention(BlockBuilder& builder, const LayerContext& context, const Partition& partition,
                             const Placement& placement, const Attention& attention) {
-  DecodeShape shape = cache_shape(context, attention, context.workload.context);
-  shape.batch = ceil_div(partition.micro_batch, context.layout.ring);
-  const Group ulysses = placement.along(Axis::ulysses);
-  Group sharers = placement.along(Axis::tensor);
-  sharers.size = cache_sharers(context, attention);
-
-  const Pattern exchange_heads{Collective::all_to_all, ulysses};
-  builder.wait(builder.transfer("exchange heads", exchange_heads, query_bytes(shape) / sharers.size, Cause::ulysses));
-  builder.wait(builder.transfer("Q", {Collective::all_gather, sharers}, query_bytes(shape), Cause::tensor));
-  lower_ring(builder, context.software, partition.exchange, placement.along(Axis::ring), shape, partition.micro_batch,
-             partition.micro_batch * cache_bytes(context, attention, context.workload.context));
-  return_outputs(builder, sharers, output_bytes(shape), Cause::tensor);
-  builder.wait(builder.transfer("exchange heads", exchange_heads, output_bytes(shape) / sharers.size, Cause::ulysses));
+  const AttentionScheme scheme = decode_scheme(context, partition, attention);
+  const std::vector<Instruction>& schedule = decode_schedule(context.workload, scheme);
+  const std::int64_t tokens = context.workload.context;
+  DecodeKernels kernels(builder, context.software, scheme, cache_shape(context, attention, tokens));
+  std::vector<int> transfers(schedule.size(), -1);
+  for (std::size_t index = 0; index < schedule.size(); ++index) {
+    const Instruction& instruction = schedule[index];
+    for (const int earlier : instruction.after) builder.wait(transfers[earlier]);
+    if (instruction.action == Action::attend) {
+      kernels.attend(instruction);
+    } else if (instruction.action == Action::merge) {
+      kernels.merge(instruction);
+    } else {
+      // The cache travels as it is stored: perhaps in fp8, or with MLA's values inside its keys.
+      const double bytes = instruction.reads.front().tensor == Tensor::kv
+                               ? partition.micro_batch * cache_bytes(context, attention, tokens)
+                               : transfer_bytes(scheme, instruction);
+      transfers[index] = add_transfer(builder, placement, scheme, instruction, bytes, {});
+    }
+  }
+  builder.wait(transfers.back());
 }
 
 }  // namespace ringsim

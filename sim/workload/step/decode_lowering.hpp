@@ -5,7 +5,7 @@
 
 namespace ringsim {
 
-/// One new token of each sequence attends to its cache, which is spread over the ring by position.
+/// Turns decode's schedule into a block's operations, with the kernels that read a cache for one new token.
 void lower_decode_attention(BlockBuilder& builder, const LayerContext& context, const Partition& partition,
                             const Placement& placement, const Attention& attention);
 
