@@ -106,6 +106,7 @@ void read_into(Value& value, const Json& json, const std::string& key, Bounds bo
 }
 
 inline constexpr Bounds rank_count{1, 1'000'000};
+inline constexpr Bounds later_rank_count{rank_count.least, rank_count.most, true};
 inline constexpr Bounds tensor_size{1, 1 << 20};
 inline constexpr double most_tokens = std::int64_t{1} << 37;
 
@@ -137,6 +138,9 @@ struct Fields<AttentionJob> {
     field("window", scheme.sequence.window, Bounds{0, most_tokens});
     field("cached", scheme.sequence.cached, Bounds{0, most_tokens});
     field("splits_documents", scheme.sequence.splits_documents);
+    field("decode", scheme.decodes, later_key);
+    field("cache_shards", scheme.cache_shards, later_rank_count);
+    field("shard_stride", job.shard_stride, later_rank_count);
     field("documents", scheme.sequence.documents, Bounds{1, most_tokens});
   }
 };

@@ -24,6 +24,28 @@ void check_job_groups(const AttentionJob& job) {
                  "attention.inner_ring", "must divide the ring, and needs the exchange pass_kv");
 }
 
+void check_decode_job(const AttentionJob& job) {
+  const AttentionScheme& scheme = job.scheme;
+  const RingSequence& sequence = scheme.sequence;
+  const std::int64_t shards = scheme.cache_shards;
+  require_in_job(!job.backward, "attention.backward", "must be false in decode");
+  require_in_job(sequence.documents == std::vector<std::int64_t>{1}, "attention.documents", "must be [1] in decode");
+  require_in_job(sequence.mask == Mask::none && sequence.window == 0, "attention.mask",
+                 "must be none in decode, with no window: the cache holds only the keys that are seen");
+  require_in_job(scheme.gathered_kv_heads == 0, "attention.gathered_kv_heads", "must be 0 in decode, which gathers Q");
+  require_in_job(sequence.cached > 0 && sequence.cached % (sequence.ranks * shards) == 0, "attention.cached",
+                 "must be a multiple of ring x cache_shards; `ringsim export` pads it");
+  if (shards == 1) return;
+  require_in_job(scheme.heads.kv_heads == 1 && scheme.heads.heads % (shards * scheme.ulysses) == 0,
+                 "attention.cache_shards", "needs one KV head, and must divide heads / ulysses");
+  const auto nests_with = [&](std::int64_t size, std::int64_t stride) {
+    return size == 1 || stride % (shards * job.shard_stride) == 0 || job.shard_stride % (size * stride) == 0;
+  };
+  require_in_job(job.ranks % (shards * job.shard_stride) == 0 && nests_with(sequence.ranks, job.ring_stride) &&
+                     nests_with(scheme.ulysses, job.ulysses_stride),
+                 "attention.shard_stride", "must set the shards apart from the ring's and Ulysses's ranks");
+}
+
 void check_attention_job(const AttentionJob& job) {
   check_job_groups(job);
   const AttentionScheme& scheme = job.scheme;
@@ -31,6 +53,8 @@ void check_attention_job(const AttentionJob& job) {
   require_in_job(scheme.heads.heads % scheme.heads.kv_heads == 0, "attention.kv_heads", "must divide heads");
   require_in_job(scheme.heads.heads % scheme.ulysses == 0, "attention.ulysses", "must divide heads");
   require_in_job(scheme.heads.type != DataType::fp8, "attention.type", "must be bf16, fp16 or fp32");
+  if (scheme.decodes) return check_decode_job(job);
+  require_in_job(scheme.cache_shards == 1, "attention.cache_shards", "must be 1, other than in decode");
   require_in_job(!job.backward || scheme.exchange != Exchange::pass_q || sequence.ranks == 1, "attention.backward",
                  "must be false, since pass_q has no backward pass");
   require_in_job(!sequence.documents.empty() && sequence.documents.size() <= 1 << 20, "attention.documents",

@@ -10,7 +10,7 @@
 
 namespace ringsim {
 
-/// One attention layer on `ranks` ranks. Those beyond one ring x Ulysses group are further groups that do the same.
+/// One attention layer on `ranks` ranks. Those beyond the scheme's own are further groups that do the same.
 struct AttentionJob {
   AttentionScheme scheme;
   bool backward = true;
@@ -18,6 +18,7 @@ struct AttentionJob {
   int ring_stride = 1;  // between the numbers of neighbouring ranks
   int ulysses_stride = 1;
   AttentionKernel kernel = AttentionKernel::cudnn;  // in a job the scenario's; in a measurement the one that ran
+  int shard_stride = 1;
 
   bool operator==(const AttentionJob&) const = default;
 };
@@ -38,7 +39,7 @@ struct MoeJob {
   bool operator==(const MoeJob&) const = default;
 };
 
-/// The layers that ringsim-ring can run. A job file has either or both; a measurement has the one that ran.
+/// The layers that a runner can run. A job file has either or both; a measurement has the one that ran.
 struct RunnerJob {
   std::optional<AttentionJob> attention;
   std::optional<MoeJob> moe;

@@ -102,7 +102,7 @@ TEST_F(Validate, RefusesAMeasurementOfAnotherJobDeviceOrBackEnd) {
 }
 
 TEST_F(Validate, PredictsTheKernelAndTheRunnerThatRan) {
-  const std::string real = "scenario.yaml --set software=ring-flash-attn --cluster dgx-h100 ";
+  const std::string real = "scenario.yaml --set software=ring-flash-attn --cluster dgx-h100 --context 64K ";
   ASSERT_EQ(ringsim("export " + real + "-o job.json").status, 0);
   measurement.job = read_job_file(scratch.path() / "job.json");
   EXPECT_EQ(measurement.job.attention->kernel, AttentionKernel::fa2);
@@ -114,17 +114,34 @@ TEST_F(Validate, PredictsTheKernelAndTheRunnerThatRan) {
   };
   // That software is plain PyTorch with FlashAttention-2, like the PyTorch runner.
   measurement.runner = RunnerKind::pytorch;
-  EXPECT_EQ(validated()["predicted_s"], step_s(""));
+  EXPECT_DOUBLE_EQ(validated()["predicted_s"], step_s(""));
   EXPECT_EQ(validated()["runner"], "pytorch");
 
   measurement.runner = RunnerKind::native;
   measurement.job.attention->kernel = AttentionKernel::cudnn;
   const nlohmann::json native = validated();
-  EXPECT_EQ(native["predicted_s"],
-            step_s("--set 'software={base: ring-flash-attn, attention_kernel: cudnn, fused_merge: true, "
-                   "launch_time: 10us, ring_step_host_time: 0s}'"));
+  EXPECT_DOUBLE_EQ(native["predicted_s"],
+                   step_s("--set 'software={base: ring-flash-attn, attention_kernel: cudnn, fused_merge: true, "
+                          "launch_time: 10us, ring_step_host_time: 0s}'"));
   EXPECT_EQ(native["kernel"], "cudnn");
   EXPECT_THAT(native["notes"].dump(), HasSubstr("is cudnn; the scenario's is fa2"));
+}
+
+TEST_F(Validate, PythonsLaunchesOutlastShortKernelsOnAGpuOnly) {
+  const std::string real = "scenario.yaml --set software=megatron ";
+  ASSERT_EQ(ringsim("export " + real + "--cluster dgx-h100 -o job.json").status, 0);
+  measurement.job = read_job_file(scratch.path() / "job.json");
+  measurement.runner = RunnerKind::pytorch;
+  const auto validated = [&](const std::string& cluster) {
+    return nlohmann::json::parse(ringsim("validate " + real + "measured.json --json --cluster " + cluster).out);
+  };
+  // Four steps of one kernel and a merge of seven operators, and three hops.
+  const nlohmann::json on_gpus = validated("dgx-h100");
+  EXPECT_NEAR(on_gpus["predicted_s"], 4 * 200e-6 + (4 * 8 + 3) * 15e-6, 1e-9);
+  EXPECT_THAT(on_gpus["notes"].dump(), HasSubstr("on the host"));
+  measurement.backend = BackendKind::cpu;
+  for (MeasuredRank& rank : measurement.ranks) rank.device = "cpu";
+  EXPECT_EQ(validated("cpu")["scenario"]["software"]["launch_time"], "0s");
 }
 
 TEST_F(Validate, AFrameworksShortcutsAreNotTheRunners) {
@@ -166,6 +183,20 @@ TEST_F(Validate, SetsAnMoeLayersClosedFormAgainstItsMeasurement) {
   EXPECT_NEAR(predicted_us, 9002, 0.1);
   expect_refusal("validate " + scenario + "measured.json --set workload.context=2K",
                  "moe.tokens is 1024 in the measurement");
+}
+
+TEST_F(Validate, SetsADecodeStepsClosedFormAgainstItsMeasurement) {
+  // A rank has one of four sequences. Each step's kernel is 4 x 1024 x 128 x 8 = 2^22 FLOPs, and the four sequences'
+  // keys are 2^24 bytes, which is 8 ms.
+  const std::string scenario =
+      "scenario.yaml --set 'workload={kind: decode, context: 4K, batch: 4}' --set layout.exchange=pass_kv ";
+  ASSERT_EQ(ringsim("export " + scenario + "-o job.json").status, 0);
+  measurement.job = read_job_file(scratch.path() / "job.json");
+  const auto json = nlohmann::json::parse(ringsim("validate " + scenario + "measured.json --json").out);
+  EXPECT_NEAR(json["predicted_s"], 3 * 8e-3 + 1e-3 / 1024, 1e-9);
+  EXPECT_NEAR(json["compute"]["predicted_s"], 4e-3 / 1024, 1e-9);
+  EXPECT_EQ(json["sent"]["predicted_bytes"], 3 << 24);
+  expect_refusal("validate scenario.yaml measured.json", "it is of another job");
 }
 
 TEST_F(Validate, TakesTheFilesOfTheFirstRelease) {
@@ -260,6 +291,46 @@ TEST(Export, WhatItWritesRunsAndMatchesTheOneRankResult) {
       // Only the mean of the routing can be predicted.
       EXPECT_NEAR(sent.measured, sent.predicted, layer.moe ? 0.4 * sent.predicted : 0);
     }
+  }
+}
+
+TEST(Export, ADecodeStepRunsAndSendsWhatIsPredicted) {
+  struct Case {
+    const char* model;
+    const char* rest;
+    std::int64_t cached;
+    int heads;
+  };
+  const char* gqa = "{base: llama-3.1-8b, layers: 2, heads: 8, kv_heads: 2, head_dim: 8}";
+  const char* windowed = "{base: llama-3.1-8b, layers: 2, heads: 8, kv_heads: 2, head_dim: 8, window: 10}";
+  const std::vector<Case> cases{
+      {gqa, "gpus: 4\nlayout: {ring: 4}", 52, 8},
+      {gqa, "gpus: 8\nlayout: {ring: 4, pipeline: 2, exchange: pass_kv}\nsoftware: {base: serving, kv_cache: fp8}", 52,
+       8},
+      {windowed, "gpus: 8\nlayout: {ring: 4, ulysses: 2, exchange: all_gather}", 12, 8},
+      {gqa,
+       "gpus: 12\nlayout: {tensor: 4, ring: 3, order: [ring, tensor, ulysses, data, pipeline]}\nsoftware: {base: "
+       "serving, shard_kv_cache: true}",
+       54, 4},
+      {"deepseek-v3",
+       "gpus: 4\nlayout: {tensor: 2, ring: 2, exchange: pass_kv}\nsoftware: {base: serving, shard_kv_cache: true}", 52,
+       128}};
+  const test::Scratch scratch;
+  for (const Case& one : cases) {
+    SCOPED_TRACE(one.rest);
+    const Job job = job_in(scratch.write(
+        "scenario.yaml",
+        fmt::format("model: {}\nworkload: {{kind: decode, context: 50, batch: 5}}\n{}", one.model, one.rest)));
+    const RunnerJob layer{
+        read_job_file(scratch.write("job.json", format_job_file(exported_job(job).layers))).attention};
+    EXPECT_EQ(layer.attention->scheme.sequence.cached, one.cached);
+    EXPECT_EQ(layer.attention->scheme.heads.heads, one.heads);
+    runner::Watchdog watchdog;
+    const auto backend = runner::in_process_backend(runner::cpu_device(), layer.attention->ranks, watchdog, 1);
+    const Measurement measured = runner::measure(layer, *backend, {true, 0, 1}, watchdog);
+    EXPECT_LT(measured.check_differences.at("out"), 1e-2);
+    const Figure sent = *compare_with_runner(job, measured).sent_bytes;
+    EXPECT_EQ(sent.measured, sent.predicted);
   }
 }
 

@@ -69,6 +69,32 @@ TEST(RunnerFiles, AJobThatCannotRunIsRefusedByKey) {
   }
 }
 
+RunnerJob decode_layer() {
+  const AttentionScheme scheme{.sequence = {.ranks = 2, .mask = Mask::none, .documents = {1}, .cached = 40},
+                               .heads = {.batch = 3, .heads = 4, .kv_heads = 1, .dim_qk = 16, .dim_v = 8},
+                               .exchange = Exchange::pass_q,
+                               .decodes = true,
+                               .cache_shards = 2};
+  return {AttentionJob{.scheme = scheme, .backward = false, .ranks = 4, .ring_stride = 2}};
+}
+
+TEST(RunnerFiles, ADecodeJobThatCannotRunIsRefusedByKey) {
+  const test::Scratch scratch;
+  const std::string good = format_job_file(decode_layer());
+  EXPECT_EQ(read_job_file(scratch.write("job.json", good)), decode_layer());
+  const std::vector<std::array<std::string, 3>> cases{
+      {R"("backward": false)", R"("backward": true)", "attention.backward"},
+      {R"("cached": 40)", R"("cached": 42)", "attention.cached"},
+      {R"("window": 0)", R"("window": 8)", "no window"},
+      {R"("kv_heads": 1)", R"("kv_heads": 2)", "attention.cache_shards"},
+      {R"("shard_stride": 1)", R"("shard_stride": 2)", "attention.shard_stride"},
+      {R"("decode": true)", R"("decode": false)", "attention.cache_shards"}};
+  for (const auto& [from, to, message] : cases) {
+    const auto path = scratch.write("job.json", replaced(good, from, to));
+    EXPECT_THAT(test::input_error_of([&] { read_job_file(path); }), HasSubstr(message));
+  }
+}
+
 TEST(Rendezvous, EveryRankGetsThisLaunchsTextWhateverAnEarlierOneLeft) {
   const test::Scratch scratch;
   scratch.write(".ringsim-same.0123.ask", "");
@@ -146,7 +172,7 @@ class MpiProgram : public RingProgram {
 };
 
 TEST_F(MpiProgram, ChecksAndMeasuresEachKindOfTransfer) {
-  std::vector<RunnerJob> jobs{both_layers(3), both_layers(2, 2), both_layers(4), both_layers(3)};
+  std::vector<RunnerJob> jobs{both_layers(3), both_layers(2, 2), both_layers(4), both_layers(3), decode_layer()};
   jobs[1].attention->scheme.exchange = Exchange::all_gather;
   jobs[2].attention->scheme.inner_ring = 2;
   jobs[3].attention->scheme.exchange = Exchange::pass_q;

@@ -169,6 +169,59 @@ TEST(Runner, TheTasksForABackEndWithItsOwnCollectivesMatchToo) {
   }
 }
 
+AttentionJob decode_job(int ring, std::int64_t sequences, Exchange exchange, int ulysses = 1, int shards = 1) {
+  return {.scheme = {.sequence = {.ranks = ring, .mask = Mask::none, .documents = {1}, .cached = 5L * ring * shards},
+                     .heads = {.batch = sequences,
+                               .heads = 12,
+                               .kv_heads = shards > 1 ? 1 : 4,
+                               .dim_qk = 6,
+                               .dim_v = 4,
+                               .type = DataType::fp32},
+                     .ulysses = ulysses,
+                     .exchange = exchange,
+                     .decodes = true,
+                     .cache_shards = shards},
+          .backward = false,
+          .ranks = ring * ulysses * shards,
+          .ring_stride = ulysses * shards,
+          .ulysses_stride = shards};
+}
+
+TEST(Runner, DecodeMatchesDenseAttentionAndSendsTheSimulatorsBytes) {
+  std::uint32_t seed = 0;
+  for (const Exchange exchange : enum_values<Exchange>) {
+    for (const int ring : {1, 3, 4}) {
+      for (const int sequences : {1, 4, 5}) {
+        for (const auto& [ulysses, shards] : {std::pair(1, 1), {2, 1}, {3, 1}, {1, 4}, {2, 3}}) {
+          AttentionJob job = decode_job(ring, sequences, exchange, ulysses, shards);
+          job.scheme.overlap = ++seed % 4 > 0;
+          if (seed % 3 == 0) job.scheme.heads.type = DataType::bf16;
+          if (exchange == Exchange::pass_kv && ring == 4 && seed % 2 == 0) job.scheme.inner_ring = 2;
+          expect_exact(job, seed);
+        }
+      }
+    }
+  }
+}
+
+TEST(Runner, DecodeSendsTheFullestRanksQueriesOrTheWholeCache) {
+  const auto sent = [](Exchange exchange) {
+    return run_checked({decode_job(4, 5, exchange)}, 1).ranks.back().sent_bytes;
+  };
+  // Two queries of 12 heads to or through each of three peers, and their outputs with a log-sum-exp back; all in fp32.
+  EXPECT_EQ(sent(Exchange::pass_q), 3 * 2 * 12 * (6 + 4 + 1) * 4);
+  EXPECT_EQ(sent(Exchange::all_gather), 3 * 2 * 12 * (6 + 4 + 1) * 4);
+  // Three hops of 5 keys of 5 sequences, with 4 KV heads.
+  EXPECT_EQ(sent(Exchange::pass_kv), 3 * 5 * 5 * 4 * (6 + 4) * 4);
+
+  Watchdog watchdog;
+  CollectiveBackend backend(in_process_backend(cpu_device(), 8, watchdog, 1));
+  const AttentionJob job = decode_job(4, 5, Exchange::all_gather, 1, 2);
+  const Measurement measured = measure({job}, backend, {true, 0, 1}, watchdog);
+  EXPECT_LT(measured.check_differences.at("out"), 1e-5);
+  EXPECT_EQ(measured.ranks[0].sent_bytes, sent_bytes(job.scheme, Pass::forward));
+}
+
 /// Takes the waits from the tasks of one name.
 TaskEdit without_waits(const std::string& name) {
   return [name](TaskList& tasks, int) {
@@ -192,6 +245,21 @@ TEST(Runner, SeededOrdersCatchPlantedRacesThatTheIssueOrderHides) {
       }
     }
     EXPECT_GE(caught, 8) << name;
+  }
+}
+
+TEST(Runner, DecodesCheckCatchesALostShareOfTheCacheAndARace) {
+  for (const Exchange exchange : enum_values<Exchange>) {
+    const RunnerJob job{decode_job(4, 1, exchange, 1, 2)};
+    // Under pass-KV the owner of the one query reads all the keys; otherwise each rank reads its own.
+    const TaskEdit lose_keys = [&](TaskList& tasks, int rank) {
+      for (Task& task : tasks) {
+        if (task.name == std::string("attend") && rank == (exchange == Exchange::pass_kv ? 1 : 5))
+          task.work = [](Kernels&) {};
+      }
+    };
+    EXPECT_THROW(run_checked(job, 1, lose_keys), CheckFailure) << name_of(exchange);
+    EXPECT_THROW(run_checked(job, 1, without_waits("attend")), CheckFailure) << name_of(exchange);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/predict/prediction.hpp"
+#include "sim/workload/layers/attention.hpp"
 #include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
@@ -46,9 +47,45 @@ std::vector<std::string> differences_from(const Job& job, const Partition& parti
           "The runner runs one layer's attention for one micro-batch, without projections.");
   note_if(job.layout.pipeline > 1, "It runs the ranks of one pipeline stage.");
   note_if(!job.workload.document_samples.empty(), "Every replica takes the first draw of documents.");
-  note_if(attention.latent && job.software.pass_latent, "The runner sends MLA's K and V expanded, not as latents.");
+  const bool decodes = job.workload.kind == WorkloadKind::decode;
+  note_if(decodes, "In decode, it gives its attention kernel one query for each sequence, and a cache without pages.");
+  note_if(decodes && kv_cache_type(job) == DataType::fp8, "The runner holds and sends the cache in bf16, not in fp8.");
+  note_if(decodes && attention.latent,
+          "The runner keeps MLA's values apart from its latent, which nearly doubles the cache. Its heads are then "
+          "larger than most GPU kernels take.");
+  note_if(!decodes && attention.latent && job.software.pass_latent,
+          "The runner sends MLA's K and V expanded, not as latents.");
   note_if(attention.mixture && attention.mixture->sparse, "The runner computes every head of MoH.");
   return notes;
+}
+
+/// Makes `alone` an attention workload of the job's scheme, and returns its own.
+AttentionScheme narrow_to_attention(Job& alone, const AttentionScheme& of_job, const Attention& attention) {
+  const RingSequence& sequence = of_job.sequence;
+  alone.model.layers = {
+      Layer{Attention{attention.heads, attention.kv_heads, attention.dim_qk, attention.dim_v, attention.window}}};
+  alone.workload = {.kind = WorkloadKind::attention,
+                    .context = sequence.cached + query_count(sequence),
+                    .micro_batch = static_cast<int>(of_job.heads.batch),
+                    .precision = of_job.heads.type,
+                    .mask = sequence.mask,
+                    .backward = runs_backward(alone.workload),
+                    .cached = sequence.cached};
+  if (sequence.documents.size() > 1) alone.workload.documents = sequence.documents;
+  alone.software.ring_gradients = of_job.gradients;
+  return attention_scheme(alone, partition_of(alone), widest_attention(alone.model));
+}
+
+/// The same for a decode step. MLA becomes the one KV head that its absorbed form is.
+AttentionScheme narrow_to_decode(Job& alone, const AttentionScheme& of_job, const Attention& attention,
+                                 const Partition& partition) {
+  const Attention plain{attention.heads, attention.latent ? 1 : attention.kv_heads, of_job.heads.dim_qk,
+                        of_job.heads.dim_v, attention.window};
+  alone.workload = {
+      .kind = WorkloadKind::decode, .context = alone.workload.context, .batch = of_job.heads.batch * partition.data};
+  alone.software.kv_cache_type = of_job.heads.type;
+  keep_only(alone, {plain}, {OpRole::attention});
+  return decode_scheme(alone, partition_of(alone), plain);
 }
 
 RunnerLayer lone_moe_layer(const Job& job, const MoeJob& layer) {
@@ -77,37 +114,28 @@ RunnerLayer lone_moe_layer(const Job& job, const MoeJob& layer) {
 std::optional<RunnerLayer> runner_attention(const Job& job) {
   const Partition partition = partition_of(job);
   const auto has_attention = [](const Layer* layer) { return std::holds_alternative<Attention>(layer->mixer); };
-  if (job.workload.kind == WorkloadKind::decode || std::ranges::none_of(partition.kinds, has_attention)) {
-    return std::nullopt;
-  }
+  if (std::ranges::none_of(partition.kinds, has_attention)) return std::nullopt;
   const Attention& attention = widest_attention(job.model);
-  const AttentionScheme whole_job = attention_scheme(job, partition, attention);
 
   Job alone = job;
   alone.gpus = partition.stage_ranks;
-  alone.model.layers = {
-      Layer{Attention{attention.heads, attention.kv_heads, attention.dim_qk, attention.dim_v, attention.window}}};
-  alone.workload = {.kind = WorkloadKind::attention,
-                    .context = whole_job.sequence.cached + query_count(whole_job.sequence),
-                    .micro_batch = static_cast<int>(partition.micro_batch),
-                    .precision = whole_job.heads.type,
-                    .mask = partition.mask,
-                    .backward = runs_backward(job.workload),
-                    .cached = whole_job.sequence.cached};
-  if (whole_job.sequence.documents.size() > 1) alone.workload.documents = whole_job.sequence.documents;
+  alone.software = without_framework(job.software);
   Layout& layout = alone.layout;
   layout.pipeline = layout.virtual_stages = layout.expert = layout.expert_tensor = 1;
   layout.stage_layers.clear();
   layout.exchange = partition.exchange;
-  alone.software = without_framework(job.software);
-  alone.software.ring_gradients = whole_job.gradients;
-
-  const AttentionJob for_runner{attention_scheme(alone, partition_of(alone), widest_attention(alone.model)),
-                                alone.workload.backward,
-                                alone.gpus,
-                                rank_stride(layout, partition.data, Axis::ring),
-                                rank_stride(layout, partition.data, Axis::ulysses),
-                                job.software.attention_kernel};
+  const bool decodes = job.workload.kind == WorkloadKind::decode;
+  const AttentionScheme scheme =
+      decodes ? narrow_to_decode(alone, decode_scheme(job, partition, attention), attention, partition)
+              : narrow_to_attention(alone, attention_scheme(job, partition, attention), attention);
+  const AttentionJob for_runner{
+      .scheme = scheme,
+      .backward = runs_backward(job.workload),
+      .ranks = alone.gpus,
+      .ring_stride = rank_stride(layout, partition.data, Axis::ring),
+      .ulysses_stride = rank_stride(layout, partition.data, Axis::ulysses),
+      .kernel = job.software.attention_kernel,
+      .shard_stride = scheme.cache_shards > 1 ? rank_stride(layout, partition.data, Axis::tensor) : 1};
   return RunnerLayer{{for_runner}, std::move(alone), differences_from(job, partition, attention)};
 }
 

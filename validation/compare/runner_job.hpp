@@ -16,7 +16,7 @@ struct RunnerLayer {
   std::vector<std::string> notes;  // where it is less than the job, or other
 };
 
-/// Nothing for decode, or for a model without attention. Throws KeyError if the layout is not legal.
+/// Nothing for a model without attention. Throws KeyError if the layout is not legal.
 std::optional<RunnerLayer> runner_attention(const Job& job);
 
 /// The job's first MoE layer on one expert group, if it has one with the gated experts that the kernels run.

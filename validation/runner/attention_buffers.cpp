@@ -22,9 +22,13 @@ AttentionBuffers::AttentionBuffers(const AttentionJob& job, int rank, Device& de
     : scheme_(job.scheme),
       ring_rank_(rank / job.ring_stride % scheme_.sequence.ranks),
       ulysses_rank_(rank / job.ulysses_stride % scheme_.ulysses),
+      shard_(rank / job.shard_stride % scheme_.cache_shards),
       ring_members_(members_along(rank, job.ring_stride, scheme_.sequence.ranks)),
       ulysses_members_(members_along(rank, job.ulysses_stride, scheme_.ulysses)),
-      queries_(query_count(scheme_.sequence) / scheme_.sequence.ranks),
+      shard_members_(members_along(rank, job.shard_stride, scheme_.cache_shards)),
+      queries_(scheme_.decodes ? decoded_rows(scheme_) : query_count(scheme_.sequence) / scheme_.sequence.ranks),
+      cached_(scheme_.decodes ? scheme_.heads.batch * decoded_keys(scheme_)
+                              : scheme_.sequence.cached / scheme_.sequence.ranks),
       memory_(device) {}
 
 int AttentionBuffers::source_kv_head(int ulysses_rank, int kv_head) const {
@@ -34,7 +38,7 @@ int AttentionBuffers::source_kv_head(int ulysses_rank, int kv_head) const {
 
 Slab AttentionBuffers::sized(Buffer buffer, Part part, DataType type, std::int64_t tokens, std::int64_t width) {
   Slab& slab = slabs_[{buffer, part}];
-  if (slab.data == nullptr) slab = memory_.allocate(type, tokens, scheme_.heads.batch, width);
+  if (slab.data == nullptr) slab = memory_.allocate(type, tokens, scheme_.decodes ? 1 : scheme_.heads.batch, width);
   return slab;
 }
 
@@ -44,6 +48,7 @@ Slab AttentionBuffers::at(Buffer buffer, Part part) {
   const std::int64_t dim_v = layer.dim_v;
   const std::int64_t ring = scheme_.sequence.ranks;
   const std::int64_t local_tokens = queries_ / scheme_.ulysses;
+  const int shards = scheme_.cache_shards;
   const int groups = head_groups(scheme_);
   const auto shaped = [&](std::int64_t tokens, std::int64_t head_count, std::int64_t dim, bool fp32 = false) {
     const bool is_lse = part == Part::lse;
@@ -52,13 +57,19 @@ Slab AttentionBuffers::at(Buffer buffer, Part part) {
   switch (buffer.tensor) {
     case Tensor::local_q:
     case Tensor::local_dq:
-      return shaped(local_tokens, layer.heads, dim_qk);
+      return shaped(local_tokens, layer.heads / shards, dim_qk);
     case Tensor::local_kv:
     case Tensor::local_dkv:
       return shaped(local_tokens, layer.kv_heads, dim_qk + dim_v);
     case Tensor::local_out:
     case Tensor::local_d_out:
-      return shaped(local_tokens, layer.heads, dim_v);
+      return shaped(local_tokens, layer.heads / shards, dim_v);
+    case Tensor::shard_q:
+      return shaped(queries_, heads() / shards, dim_qk);
+    case Tensor::shard_out:
+      return shaped(queries_, heads() / shards, dim_v, part == Part::running);
+    case Tensor::returned_shards:
+      return shaped(shards * queries_, heads() / shards, dim_v);
     case Tensor::q:
     case Tensor::dq:
       return shaped(queries_, heads(), dim_qk, buffer.tensor == Tensor::dq && scheme_.fp32_gradients);
@@ -70,6 +81,9 @@ Slab AttentionBuffers::at(Buffer buffer, Part part) {
       return shaped(queries_, heads(), dim_v, part == Part::running);
     case Tensor::partial_out:
       return shaped(queries_, heads() / groups, dim_v);
+    case Tensor::gathered_q:
+      return shaped(ring * queries_, heads(), dim_qk);
+    case Tensor::gathered_out:
     case Tensor::returned_out:
       return shaped(ring * queries_, heads(), dim_v);
     case Tensor::partial_gradients:

@@ -24,9 +24,10 @@ struct KeyValues {
 enum class Part {
   values,
   lse,
-  running,    // out: the fp32 sum that merges build up
-  key_rows,   // partial_gradients: dK and dV of each block in turn, since blocks may share keys
-  in_transit  // the tensor in the order, and of the type, in which it travels
+  running,     // out, shard_out: the fp32 sum that merges build up
+  key_rows,    // partial_gradients: dK and dV of each block in turn, since blocks may share keys
+  in_transit,  // the tensor in the order, and of the type, in which it travels
+  lse_in_transit
 };
 
 /// One rank's place in an attention job, and the memory behind the schedule's buffers.
@@ -37,13 +38,15 @@ class AttentionBuffers {
   const AttentionScheme& scheme() const { return scheme_; }
   int ring_rank() const { return ring_rank_; }
   int ulysses_rank() const { return ulysses_rank_; }
+  int shard() const { return shard_; }
+  const std::vector<int>& shard_members() const { return shard_members_; }
   const std::vector<int>& ring_members() const { return ring_members_; }
   const std::vector<int>& ulysses_members() const { return ulysses_members_; }
 
-  /// Of a ring rank.
+  /// The tokens of a ring rank's buffers. In decode these have a batch of 1, and hold one sequence after another.
   std::int64_t queries() const { return queries_; }
-  std::int64_t cached() const { return scheme_.sequence.cached / scheme_.sequence.ranks; }
-  std::int64_t keys() const { return queries_ + cached(); }
+  std::int64_t cached() const { return cached_; }
+  std::int64_t keys() const { return cached_ + (scheme_.decodes ? 0 : queries_); }
 
   /// Of a Ulysses rank.
   int heads() const { return scheme_.heads.heads / scheme_.ulysses; }
@@ -63,9 +66,12 @@ class AttentionBuffers {
   AttentionScheme scheme_;
   int ring_rank_;
   int ulysses_rank_;
+  int shard_;
   std::vector<int> ring_members_;
   std::vector<int> ulysses_members_;
+  std::vector<int> shard_members_;
   std::int64_t queries_;
+  std::int64_t cached_;
   Memory memory_;
   std::map<std::pair<Buffer, Part>, Slab> slabs_;
 };

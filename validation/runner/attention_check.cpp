@@ -1,124 +1,129 @@
 #include "validation/runner/attention_check.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
+#include <map>
+#include <utility>
+
+#include "validation/runner/dense_attention.hpp"
 
 namespace ringsim::runner {
 namespace {
 
-/// [position][dim] of one head of one sequence.
-class HeadMatrix {
+/// Checked queries, by their sequence and KV head.
+class QueriesByHead {
  public:
-  HeadMatrix(std::int64_t positions, int dim) : dim_(dim), values_(positions * dim) {}
+  explicit QueriesByHead(const DenseAttention& dense) : dense_(&dense) {}
 
-  std::span<float> operator[](std::int64_t position) { return std::span(values_).subspan(position * dim_, dim_); }
+  /// Ranks that do the same give the same query, which is kept once.
+  DenseQuery& add(const RowKey& key) {
+    std::vector<DenseQuery>& queries = of(key.sequence, dense_->kv_head_of(key));
+    const auto order = [](const RowKey& row) { return std::pair(row.position, row.head); };
+    const auto place =
+        std::ranges::lower_bound(queries, order(key), {}, [&](const DenseQuery& query) { return order(query.key); });
+    return place != queries.end() && order(place->key) == order(key) ? *place
+                                                                     : *queries.insert(place, dense_->query(key));
+  }
+
+  /// In order of position.
+  std::vector<DenseQuery>& of(std::int64_t sequence, std::int64_t kv_head) { return heads_[{sequence, kv_head}]; }
+  auto& heads() { return heads_; }
 
  private:
-  std::int64_t dim_;
-  std::vector<float> values_;
+  const DenseAttention* dense_;
+  std::map<std::pair<std::int64_t, std::int64_t>, std::vector<DenseQuery>> heads_;
 };
 
-double inner_product(std::span<const float> a, std::span<const float> b) {
-  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0F);
-}
-
-void add_multiple(std::span<float> to, float factor, std::span<const float> from) {
-#pragma omp simd
-  for (std::size_t i = 0; i < to.size(); ++i) to[i] += factor * from[i];
-}
-
-/// Dense attention for the queries that share one KV head of one sequence.
-class DenseHead {
+class AttentionCheck {
  public:
-  DenseHead(const AttentionJob& job, std::int64_t sequence, int kv_head)
+  AttentionCheck(const AttentionJob& job, HostWork& work)
       : shape_(job.scheme.heads),
-        backward_(job.backward),
-        positions_(job.scheme.sequence.cached + query_count(job.scheme.sequence)),
-        k_(positions_, shape_.dim_qk),
-        v_(positions_, shape_.dim_v),
-        dk_(backward_ ? positions_ : 0, shape_.dim_qk),
-        dv_(backward_ ? positions_ : 0, shape_.dim_v) {
-    for (std::int64_t position = 0; position < positions_; ++position) {
-      fill_row(k_[position], Input::k, {position, sequence, kv_head});
-      fill_row(v_[position], Input::v, {position, sequence, kv_head});
+        checked_(job.scheme),
+        work_(&work),
+        dense_(job.scheme, job.backward, work),
+        queries_(dense_) {}
+
+  void attend_own_rows(std::span<AttentionProgram> programs) {
+    for (AttentionProgram& program : programs) {
+      for_each_checked_row(program.held(Tensor::out), shape_.dim_v,
+                           [&](const RowKey& key, auto...) { queries_.add(key); });
+    }
+    for (auto& [head, queries] : queries_.heads()) dense_.attend(queries);
+  }
+
+  /// `tensor` is out or dq.
+  Difference compare_rows(std::span<AttentionProgram> programs, Tensor tensor) {
+    const int dim = tensor == Tensor::out ? shape_.dim_v : shape_.dim_qk;
+    Difference difference;
+    for (AttentionProgram& program : programs) {
+      const HeldTensor held = program.held(tensor);
+      RowReader found(program.device(), held.slab);
+      for_each_checked_row(held, dim, [&](const RowKey& key, std::int64_t row, std::int64_t column) {
+        const DenseQuery& query = queries_.add(key);
+        difference.add(found[row] + column, (tensor == Tensor::out ? query.out : query.dq).data(), dim);
+      });
+    }
+    return difference;
+  }
+
+  void add_other_processes_rows() {
+    std::vector<double> own;
+    for (const auto& [head, queries] : queries_.heads()) {
+      for (const DenseQuery& query : queries) {
+        const RowKey& key = query.key;
+        own.insert(own.end(),
+                   {1.0 * key.position, 1.0 * key.sequence, 1.0 * key.head, query.weight_sum, query.d_out_by_out});
+      }
+    }
+    constexpr std::size_t numbers_in_row = 5;
+    const std::vector<double> all = work_->from_all_processes(std::move(own));
+    for (std::size_t first = 0; first < all.size(); first += numbers_in_row) {
+      work_->progress(activity);
+      const auto whole = [&](std::size_t index) { return static_cast<std::int64_t>(all[first + index]); };
+      DenseQuery& query = queries_.add({whole(0), whole(1), whole(2)});
+      query.weight_sum = all[first + 3];
+      query.d_out_by_out = all[first + 4];
     }
   }
 
-  struct Row {
-    std::vector<float> out, dq;
-  };
-
-  /// One query against the keys [first, end). Adds its share to dK and dV.
-  Row attend(const RowKey& query, std::int64_t first, std::int64_t end) {
-    std::vector<float> q(shape_.dim_qk);
-    fill_row(q, Input::q, query);
-    const double scale = 1 / std::sqrt(shape_.dim_qk);
-    std::vector<double> weights(end - first);
-    for (std::int64_t key = first; key < end; ++key) weights[key - first] = std::exp(scale * inner_product(q, k_[key]));
-    const double sum = std::reduce(weights.begin(), weights.end());
-    Row row{std::vector<float>(shape_.dim_v), std::vector<float>(shape_.dim_qk)};
-    for (std::int64_t key = first; key < end; ++key) add_multiple(row.out, weights[key - first] / sum, v_[key]);
-    if (!backward_) return row;
-
-    std::vector<float> d_out(shape_.dim_v);
-    fill_row(d_out, Input::d_out, query);
-    const double mean = inner_product(d_out, row.out);
-    for (std::int64_t key = first; key < end; ++key) {
-      const double weight = weights[key - first] / sum;
-      const double d_score = scale * weight * (inner_product(d_out, v_[key]) - mean);
-      add_multiple(dv_[key], weight, d_out);
-      add_multiple(dk_[key], d_score, q);
-      add_multiple(row.dq, d_score, k_[key]);
+  /// dK and dV.
+  std::pair<Difference, Difference> compare_keys(std::span<AttentionProgram> programs) {
+    Difference dk, dv;
+    for (AttentionProgram& program : programs) {
+      const HeldTensor held = program.held(Tensor::dkv);
+      RowReader found(program.device(), held.slab);
+      for (std::int64_t row = 0; row < held.slab.tokens * held.slab.batch; ++row) {
+        const float* found_k = found[row];
+        const float* found_v = found_k + std::int64_t{shape_.kv_heads} * shape_.dim_qk;
+        for (RowKey key = *held.key_of(row); key.head < shape_.kv_heads; ++key.head) {
+          const std::span<const float> expected = dense_.key_gradients(key, queries_.of(key.sequence, key.head));
+          dk.add(found_k + key.head * shape_.dim_qk, expected.data(), shape_.dim_qk);
+          dv.add(found_v + key.head * shape_.dim_v, &expected[shape_.dim_qk], shape_.dim_v);
+        }
+      }
     }
-    return row;
+    return {dk, dv};
   }
-
-  const float* dk(std::int64_t position) { return dk_[position].data(); }
-  const float* dv(std::int64_t position) { return dv_[position].data(); }
 
  private:
+  static constexpr const char* activity = "finding the rows to check";
+
+  /// Calls visit(key, row, column) for each head of `dim` columns that is checked.
+  template <typename Visit>
+  void for_each_checked_row(const HeldTensor& held, int dim, const Visit& visit) {
+    for (std::int64_t row = 0; row < held.slab.tokens * held.slab.batch; ++row) {
+      work_->progress(activity);
+      std::optional<RowKey> key = held.key_of(row);
+      for (std::int64_t column = 0; key && column < held.slab.width; column += dim, ++key->head) {
+        if (checked_.contains(*key)) visit(*key, row, column);
+      }
+    }
+  }
+
   AttentionShape shape_;
-  bool backward_;
-  std::int64_t positions_;
-  HeadMatrix k_, v_, dk_, dv_;
-};
-
-/// Calls visit(position, first key, end key) for each query.
-template <typename Visit>
-void for_each_query(const RingSequence& sequence, const Visit& visit) {
-  std::int64_t position = sequence.cached;
-  std::int64_t document_start = 0;
-  for (const std::int64_t length : sequence.documents) {
-    const std::int64_t document_end = position + length;
-    for (; position < document_end; ++position) {
-      visit(position, std::max(document_start, sequence.window > 0 ? position - sequence.window + 1 : 0),
-            sequence.mask == Mask::causal ? position + 1 : document_end);
-    }
-    document_start = document_end;
-  }
-}
-
-/// One tensor of all the own ranks, and how far it is from the dense one so far.
-class Found {
- public:
-  Found(std::span<AttentionProgram> programs, Tensor tensor, std::int64_t batch) : batch_(batch) {
-    for (AttentionProgram& program : programs) held_.push_back(program.result(tensor));
-  }
-
-  void compare(Difference& difference, const RowKey& key, std::int64_t column, const float* expected, int count) const {
-    for (const HeldTensor& held : held_) {
-      const auto found = std::ranges::lower_bound(held.positions, key.position);
-      if (found == held.positions.end() || *found != key.position) continue;
-      const std::int64_t width = std::ssize(held.values) / (std::ssize(held.positions) * batch_);
-      const std::int64_t row = (found - held.positions.begin()) * batch_ + key.sequence;
-      difference.add(&held.values[row * width + column], expected, count);
-    }
-  }
-
- private:
-  std::int64_t batch_;
-  std::vector<HeldTensor> held_;
+  CheckedRows checked_;
+  HostWork* work_;
+  DenseAttention dense_;
+  QueriesByHead queries_;
 };
 
 }  // namespace
@@ -130,43 +135,21 @@ CheckedRows::CheckedRows(const AttentionScheme& scheme) {
   constexpr double affordable_products = 2e9;
   const double affordable_rows =
       affordable_products / ((queries + scheme.sequence.cached) * (heads.dim_qk + heads.dim_v));
-  // With 16 rows a rank on average, one rank in ten million has none.
-  const double least_rows = 16.0 * scheme.sequence.ranks * scheme.ulysses;
-  one_in_ = std::clamp(rows / std::max(affordable_rows, least_rows), 1.0, 1e18);
+  // With 16 rows a rank on average, one rank in ten million has none. In decode, some ranks may have no query.
+  const double owners =
+      std::min(1.0 * scheme.sequence.ranks * scheme.ulysses, queries * heads.batch) * scheme.cache_shards;
+  one_in_ = std::clamp(rows / std::max(affordable_rows, 16 * owners), 1.0, 1e18);
 }
 
 std::vector<NamedDifference> check_results(const AttentionJob& job, std::span<AttentionProgram> programs,
-                                           Watchdog& watchdog) {
-  const AttentionShape& shape = job.scheme.heads;
-  const RingSequence& tokens = job.scheme.sequence;
-  const std::span<AttentionProgram> with_gradients = programs.first(job.backward ? programs.size() : 0);
-  const Found found_out(programs, Tensor::out, shape.batch);
-  const Found found_dq(with_gradients, Tensor::dq, shape.batch);
-  const Found found_dkv(with_gradients, Tensor::dkv, shape.batch);
-  const CheckedRows checked(job.scheme);
-  Difference out, dq, dk, dv;
-  const std::int64_t served = shape.heads / shape.kv_heads;
-  for (std::int64_t sequence = 0; sequence < shape.batch; ++sequence) {
-    for (std::int64_t kv_head = 0; kv_head < shape.kv_heads; ++kv_head) {
-      watchdog.expect("checking against dense attention");
-      DenseHead dense(job, sequence, kv_head);
-      for_each_query(tokens, [&](std::int64_t position, std::int64_t first, std::int64_t end) {
-        for (RowKey key{position, sequence, kv_head * served}; key.head < (kv_head + 1) * served; ++key.head) {
-          if (!checked.contains(key)) continue;
-          const DenseHead::Row row = dense.attend(key, first, end);
-          found_out.compare(out, key, key.head * shape.dim_v, row.out.data(), shape.dim_v);
-          found_dq.compare(dq, key, key.head * shape.dim_qk, row.dq.data(), shape.dim_qk);
-        }
-      });
-      const std::int64_t positions = job.backward ? tokens.cached + query_count(tokens) : 0;
-      const std::int64_t value_column = std::int64_t{shape.kv_heads} * shape.dim_qk + kv_head * shape.dim_v;
-      for (RowKey key{0, sequence}; key.position < positions; ++key.position) {
-        found_dkv.compare(dk, key, kv_head * shape.dim_qk, dense.dk(key.position), shape.dim_qk);
-        found_dkv.compare(dv, key, value_column, dense.dv(key.position), shape.dim_v);
-      }
-    }
-  }
+                                           HostWork& work) {
+  AttentionCheck check(job, work);
+  check.attend_own_rows(programs);
+  const Difference out = check.compare_rows(programs, Tensor::out);
   if (!job.backward) return {{"out", out}};
+  Difference dq = check.compare_rows(programs, Tensor::dq);
+  check.add_other_processes_rows();
+  auto [dk, dv] = check.compare_keys(programs);
   // Queries that see one key each have no dQ or dK, and rounding noise would be measured against nothing.
   for (Difference* scores : {&dq, &dk}) scores->squared_expected += 1e-3 * dv.squared_expected;
   return {{"out", out}, {"dq", dq}, {"dk", dk}, {"dv", dv}};

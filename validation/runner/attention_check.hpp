@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "validation/runner/attention_program.hpp"
+#include "validation/runner/host_work.hpp"
 #include "validation/runner/inputs.hpp"
-#include "validation/runner/watchdog.hpp"
 
 namespace ringsim::runner {
 
@@ -20,9 +20,9 @@ class CheckedRows {
   std::uint64_t one_in_;
 };
 
-/// Compares the ranks' results with dense attention over the whole sequence, which shares no code with the schedule
-/// or the kernels.
+/// Compares the own ranks' results with dense attention over the whole sequence. A process works out the checked rows
+/// of its own queries, and the gradients of its own keys; two sums of each row pass between the processes for those.
 std::vector<NamedDifference> check_results(const AttentionJob& job, std::span<AttentionProgram> programs,
-                                           Watchdog& watchdog);
+                                           HostWork& work);
 
 }  // namespace ringsim::runner

@@ -10,7 +10,12 @@ namespace {
 
 std::vector<AttentionBlock> blocks_of(const Instruction& instruction, const AttentionBuffers& buffers) {
   const Owners owners = owners_at(buffers.scheme(), instruction.offset, instruction.whole, buffers.ring_rank());
-  return attention_blocks(buffers.scheme().sequence, owners.q, owners.kv);
+  if (!buffers.scheme().decodes) return attention_blocks(buffers.scheme().sequence, owners.q, owners.kv);
+  // The rows of the owner's sequences. Each query sees only its own sequence's part of those keys.
+  const SequenceRange sequences = decoded_sequences(buffers.scheme(), owners.q);
+  const std::int64_t keys = decoded_keys(buffers.scheme());
+  if (sequences.count == 0) return {};
+  return {{0, sequences.count, sequences.first * keys, sequences.count * keys}};
 }
 
 Slab partial_key_gradients(AttentionBuffers& buffers, std::int64_t tokens = 0) {
@@ -32,6 +37,7 @@ class KernelWriter {
     AttentionSlabs slabs = inputs();
     slabs.out = buffers_.at(partial);
     slabs.lse = buffers_.at(partial, Part::lse);
+    if (buffers_.scheme().decodes) return attend_to_caches(slabs);
     // Pass-Q sends whole partial outputs, so the queries that saw no key here must say so.
     const bool travels = buffers_.scheme().exchange == Exchange::pass_q;
     return [heads = kernel_heads(buffers_.scheme()), blocks = blocks_, slabs, travels](Kernels& kernels) {
@@ -42,14 +48,15 @@ class KernelWriter {
 
   /// The `last` merge of a head group also rounds the output to the layer's type.
   Work merge(bool last) {
-    const Slab running = own_heads({Tensor::out}, Part::running);
-    const Slab lse = own_heads({Tensor::out}, Part::lse);
+    const Buffer merged = instruction_.writes[0];
+    const Slab running = own_heads(merged, Part::running);
+    const Slab lse = own_heads(merged, Part::lse);
     const Buffer source = instruction_.reads[0];
     const Slab source_out = buffers_.at(source);
     const Slab source_lse = buffers_.at(source, Part::lse);
     std::vector<std::array<Slab, 4>> calls;
-    if (source.tensor == Tensor::returned_out) {
-      const int ranks = buffers_.scheme().sequence.ranks;
+    if (source.tensor != Tensor::partial_out) {
+      const int ranks = source_out.tokens / running.tokens;
       for (int slot = 0; slot < ranks; ++slot) {
         calls.push_back({running, lse, source_out.row_part(slot, ranks), source_lse.row_part(slot, ranks)});
       }
@@ -59,7 +66,7 @@ class KernelWriter {
             {queries_of(run, running), queries_of(run, lse), queries_of(run, source_out), queries_of(run, source_lse)});
       }
     }
-    return [=, fresh = instruction_.fresh, out = own_heads({Tensor::out})](Kernels& kernels) {
+    return [=, fresh = instruction_.fresh, out = own_heads(merged)](Kernels& kernels) {
       if (fresh) kernels.fill(lse, -INFINITY);
       for (const auto& call : calls) kernels.merge(call[0], call[1], call[2], call[3]);
       if (last) kernels.copy(out, running);
@@ -104,6 +111,19 @@ class KernelWriter {
   }
 
  private:
+  /// One kernel, on a batch of sequences with one query each.
+  Work attend_to_caches(AttentionSlabs slabs) const {
+    if (blocks_.empty()) return [](Kernels&) {};
+    const AttentionBlock& rows = blocks_.front();
+    AttentionShape heads = kernel_heads(buffers_.scheme());
+    heads.batch = rows.q_len;
+    for (Slab* slab : {&slabs.q, &slabs.out, &slabs.lse}) *slab = queries_of(rows, *slab).as_sequences(heads.batch);
+    for (Slab* slab : {&slabs.k, &slabs.v}) *slab = slab->rows(rows.kv_begin, rows.kv_len).as_sequences(heads.batch);
+    return [heads, slabs](Kernels& kernels) {
+      kernels.attention(heads, std::array{AttentionBlock{0, 1, 0, slabs.k.tokens}}, slabs, Pass::forward);
+    };
+  }
+
   Slab own_heads(Buffer buffer, Part part = Part::values) {
     return buffers_.at(buffer, part).column_part(instruction_.head_group, head_groups(buffers_.scheme()));
   }
@@ -161,7 +181,7 @@ Task kernel_task(std::span<const Instruction> schedule, std::size_t index, Atten
   KernelWriter writer(instruction, buffers);
   const auto same_action = [&](const Instruction& other) { return other.action == instruction.action; };
   const auto same_group = [&](const Instruction& other) {
-    return same_action(other) && other.head_group == instruction.head_group;
+    return same_action(other) && other.head_group == instruction.head_group && other.writes == instruction.writes;
   };
   const RingStream stream = instruction.stream;
   switch (instruction.action) {

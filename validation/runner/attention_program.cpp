@@ -3,7 +3,6 @@
 #include "validation/runner/attention_check.hpp"
 #include "validation/runner/attention_kernels.hpp"
 #include "validation/runner/attention_transfers.hpp"
-#include "validation/runner/inputs.hpp"
 
 namespace ringsim::runner {
 namespace {
@@ -16,15 +15,10 @@ std::vector<std::int64_t> positions_in(const std::vector<Segment>& segments) {
   return positions;
 }
 
-/// Calls fill(row, key) for each token and sequence of the slab.
-template <typename Fill>
-void load_rows(Device& device, const Slab& slab, const std::vector<std::int64_t>& positions, const Fill& fill) {
-  std::vector<float> values(slab.elements());
-  for (std::int64_t row = 0; row < slab.tokens * slab.batch; ++row) {
-    fill(std::span(values).subspan(row * slab.width, slab.width),
-         RowKey{positions[row / slab.batch], row % slab.batch});
-  }
-  upload(device, slab, values);
+HeldTensor at_positions(const Slab& slab, std::vector<std::int64_t> positions) {
+  return {slab, [batch = slab.batch, positions = std::move(positions)](std::int64_t row) {
+            return RowKey{positions[row / batch], row % batch};
+          }};
 }
 
 }  // namespace
@@ -60,31 +54,47 @@ TaskList AttentionProgram::tasks_of(Pass pass, bool native_collectives) {
   return tasks;
 }
 
-Slab AttentionProgram::outermost(Tensor tensor) {
+HeldTensor AttentionProgram::held(Tensor tensor) {
   static const std::map<Tensor, Tensor> local{{Tensor::q, Tensor::local_q},     {Tensor::kv, Tensor::local_kv},
                                               {Tensor::out, Tensor::local_out}, {Tensor::d_out, Tensor::local_d_out},
                                               {Tensor::dq, Tensor::local_dq},   {Tensor::dkv, Tensor::local_dkv}};
-  return buffers_.at({buffers_.scheme().ulysses > 1 ? local.at(tensor) : tensor});
-}
-
-std::vector<std::int64_t> AttentionProgram::positions_of(Tensor tensor) const {
+  static const std::map<Tensor, Tensor> of_shard{{Tensor::q, Tensor::shard_q}, {Tensor::out, Tensor::shard_out}};
   const AttentionScheme& scheme = buffers_.scheme();
-  if (scheme.ulysses == 1 && (tensor == Tensor::kv || tensor == Tensor::dkv)) {
-    return positions_in(key_segments(scheme.sequence, buffers_.ring_rank()));
+  const Tensor inner = scheme.cache_shards > 1 ? of_shard.at(tensor) : tensor;
+  const Slab slab = buffers_.at({scheme.ulysses > 1 ? local.at(tensor) : inner});
+  const std::int64_t first = buffers_.ulysses_rank() * slab.tokens;
+  if (scheme.decodes) {
+    const SequenceRange own = decoded_sequences(scheme, buffers_.ring_rank());
+    const RowKey newest{scheme.sequence.cached - 1, 0, buffers_.shard() * (scheme.heads.heads / scheme.cache_shards)};
+    return {slab, [=](std::int64_t row) -> std::optional<RowKey> {
+              if (first + row >= own.count) return std::nullopt;
+              return RowKey{newest.position, own.first + first + row, newest.head};
+            }};
   }
-  const std::vector<std::int64_t> all = positions_in(query_segments(scheme.sequence, buffers_.ring_rank()));
-  const std::int64_t share = buffers_.queries() / scheme.ulysses;
-  const auto first = all.begin() + buffers_.ulysses_rank() * share;
-  return {first, first + share};
+  const bool has_cache = scheme.ulysses == 1 && (tensor == Tensor::kv || tensor == Tensor::dkv);
+  const std::vector<std::int64_t> all =
+      positions_in((has_cache ? key_segments : query_segments)(scheme.sequence, buffers_.ring_rank()));
+  return at_positions(slab, {all.begin() + first, all.begin() + first + slab.tokens});
 }
 
-void AttentionProgram::load_inputs(bool for_check) {
+HeldTensor AttentionProgram::held_cache() {
+  const AttentionScheme& scheme = buffers_.scheme();
+  const Slab slab = buffers_.at({Tensor::kv}).rows(0, buffers_.cached());
+  if (!scheme.decodes) return at_positions(slab, positions_in(key_segments(scheme.sequence, buffers_.ring_rank())));
+  const std::int64_t keys = decoded_keys(scheme);
+  const std::int64_t first = keys * (buffers_.ring_rank() * scheme.cache_shards + buffers_.shard());
+  return {slab, [=](std::int64_t row) { return RowKey{first + row % keys, row / keys}; }};
+}
+
+void AttentionProgram::load_inputs(bool for_check, HostWork& work) {
   buffers_.poison();
   const AttentionScheme& scheme = buffers_.scheme();
   const std::int64_t dim_qk = scheme.heads.dim_qk;
   const std::int64_t dim_v = scheme.heads.dim_v;
-  const auto load = [&](Tensor tensor, const auto& fill) {
-    load_rows(*device_, outermost(tensor), positions_of(tensor), fill);
+  const auto load = [&](const HeldTensor& tensor, const auto& fill) {
+    upload_rows(*device_, tensor.slab, work, [&](std::span<float> values, std::int64_t row) {
+      if (const std::optional<RowKey> key = tensor.key_of(row)) fill(values, *key);
+    });
   };
   const auto keys_and_values = [&](int heads, auto source_head) {
     return [=](std::span<float> row, RowKey key) {
@@ -96,27 +106,21 @@ void AttentionProgram::load_inputs(bool for_check) {
     };
   };
 
-  load(Tensor::q, [&](std::span<float> row, RowKey key) {
-    for (; key.head < scheme.heads.heads; ++key.head) fill_row(row.subspan(key.head * dim_qk, dim_qk), Input::q, key);
+  load(held(Tensor::q), [&](std::span<float> row, RowKey key) {
+    for (; !row.empty(); row = row.subspan(dim_qk), ++key.head) fill_row(row.first(dim_qk), Input::q, key);
   });
-  load(Tensor::kv, keys_and_values(scheme.heads.kv_heads, std::identity()));
-  if (scheme.ulysses > 1) {
+  if (!scheme.decodes) load(held(Tensor::kv), keys_and_values(scheme.heads.kv_heads, std::identity()));
+  if (scheme.decodes || scheme.ulysses > 1) {
     const auto source_head = [&](int head) { return buffers_.source_kv_head(buffers_.ulysses_rank(), head); };
-    load_rows(*device_, buffers_.at({Tensor::kv}).rows(0, buffers_.cached()),
-              positions_in(key_segments(scheme.sequence, buffers_.ring_rank())),
-              keys_and_values(buffers_.kv_heads(), source_head));
+    load(held_cache(), keys_and_values(buffers_.kv_heads(), source_head));
   }
   if (passes_.size() == 1) return;
   const CheckedRows checked(scheme);
-  load(Tensor::d_out, [&](std::span<float> row, RowKey key) {
-    for (; key.head < scheme.heads.heads; ++key.head) {
-      if (!for_check || checked.contains(key)) fill_row(row.subspan(key.head * dim_v, dim_v), Input::d_out, key);
+  load(held(Tensor::d_out), [&](std::span<float> row, RowKey key) {
+    for (; !row.empty(); row = row.subspan(dim_v), ++key.head) {
+      if (!for_check || checked.contains(key)) fill_row(row.first(dim_v), Input::d_out, key);
     }
   });
-}
-
-HeldTensor AttentionProgram::result(Tensor tensor) {
-  return {positions_of(tensor), download(*device_, outermost(tensor))};
 }
 
 }  // namespace ringsim::runner

@@ -1,5 +1,8 @@
 #include "validation/runner/attention_transfers.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 #include "sim/core/arithmetic.hpp"
 
 namespace ringsim::runner {
@@ -76,6 +79,43 @@ class TransferWriter {
     if (arrived.data != whole.data) unpack(position_twins(whole, arrived));
   }
 
+  void gather_q(bool native) {
+    const int ranks = scheme_.sequence.ranks;
+    const Slab whole = buffers_.at(to_);
+    const bool has_padding = whole.tokens > scheme_.heads.batch;
+    const Slab arrived =
+        has_padding ? buffers_.sized(to_, Part::in_transit, whole.type, whole.tokens, whole.width) : whole;
+    send("gather_q", all_gather(buffers_.ring_members(), buffers_.ring_rank(), buffers_.at(from_), arrived, native));
+    if (!has_padding) return;
+    std::vector<Twin> twins;
+    for (int rank = 0; rank < ranks; ++rank) {
+      const auto [first, count] = decoded_sequences(scheme_, rank);
+      if (count > 0) twins.push_back({whole.rows(first, count), arrived.row_part(rank, ranks).rows(0, count)});
+    }
+    unpack(twins);
+  }
+
+  void share_q(bool native) {
+    const Slab arrived = by_shard(to_, Part::values);
+    send("share_q", all_gather(buffers_.shard_members(), buffers_.shard(), buffers_.at(from_), arrived, native));
+    unpack(shard_twins(to_, Part::values));
+  }
+
+  void return_shards() {
+    const int shards = scheme_.cache_shards;
+    Transfer transfer{buffers_.shard_members(), buffers_.shard()};
+    std::vector<Twin> twins;
+    for (const Part part : {Part::values, Part::lse}) {
+      std::ranges::copy(shard_twins(from_, part), std::back_inserter(twins));
+      for (int shard = 0; shard < shards; ++shard) {
+        transfer.sends.push_back({shard, by_shard(from_, part).row_part(shard, shards)});
+        transfer.receives.push_back({shard, buffers_.at(to_, part).row_part(shard, shards)});
+      }
+    }
+    pack(twins);
+    send("return_shards", std::move(transfer));
+  }
+
   void reduce_dkv(bool native) {
     const Slab whole = buffers_.at(from_);
     const Slab sent = by_rank(from_);
@@ -101,11 +141,16 @@ class TransferWriter {
     const int ranks = scheme_.sequence.ranks;
     const int self = buffers_.ring_rank();
     Transfer transfer{buffers_.ring_members(), self};
-    for (const Buffer& partial : instruction_.reads) {
+    for (int slot = 0; slot < ranks; ++slot) {
+      const int owner = wrap(self - slot, ranks);
       for (const Part part : {Part::values, Part::lse}) {
-        transfer.sends.push_back({wrap(self - partial.slot, ranks), buffers_.at(partial, part)});
-        transfer.receives.push_back(
-            {wrap(self + partial.slot, ranks), buffers_.at(to_, part).row_part(partial.slot, ranks)});
+        // Where the owner's queries are padded, the rows after its own fill the message.
+        const Slab partial =
+            from_.tensor == Tensor::gathered_out
+                ? buffers_.at(from_, part).rows(decoded_sequences(scheme_, owner).first, buffers_.queries())
+                : buffers_.at(instruction_.reads[slot], part);
+        transfer.sends.push_back({owner, partial});
+        transfer.receives.push_back({wrap(self + slot, ranks), buffers_.at(to_, part).row_part(slot, ranks)});
       }
     }
     send("return_outputs", std::move(transfer));
@@ -150,6 +195,24 @@ class TransferWriter {
         add_twins(twins, buffers_.split(used).head_range(buffers_.source_kv_head(peer, head), run),
                   buffers_.split(share).head_range(head, run));
       }
+    }
+    return twins;
+  }
+
+  /// Where the heads of all cache shards lie shard after shard.
+  Slab by_shard(Buffer buffer, Part part) {
+    const Slab used = buffers_.at(buffer, part);
+    return buffers_.sized(buffer, part == Part::lse ? Part::lse_in_transit : Part::in_transit, used.type,
+                          used.tokens * scheme_.cache_shards, used.width / scheme_.cache_shards);
+  }
+
+  std::vector<Twin> shard_twins(Buffer buffer, Part part) {
+    const int shards = scheme_.cache_shards;
+    std::vector<Twin> twins;
+    twins.reserve(shards);
+    for (int shard = 0; shard < shards; ++shard) {
+      twins.push_back(
+          {buffers_.at(buffer, part).column_part(shard, shards), by_shard(buffer, part).row_part(shard, shards)});
     }
     return twins;
   }
@@ -205,6 +268,12 @@ void append_transfer_tasks(TaskList& tasks, const Instruction& instruction, Atte
       return writer.gather_heads();
     case Action::gather_kv:
       return writer.gather_kv(native_collectives);
+    case Action::gather_q:
+      return writer.gather_q(native_collectives);
+    case Action::share_q:
+      return writer.share_q(native_collectives);
+    case Action::return_shards:
+      return writer.return_shards();
     case Action::reduce_dkv:
       return writer.reduce_dkv(native_collectives);
     case Action::return_outputs:

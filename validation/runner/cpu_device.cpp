@@ -26,8 +26,8 @@ void combine_elements(const Slab& to, const Slab& from, const Combine& combine) 
     with_view(from, [&](auto from_view) {
       const std::int64_t width = to.width;
       for (std::int64_t row = 0; row < to.tokens * to.batch; ++row) {
-        auto* target = to_view.data + row * to.stride;
-        const auto* source = from_view.data + row * from.stride;
+        auto* target = to_view.at(row % to.batch, row / to.batch);
+        const auto* source = from_view.at(row % to.batch, row / to.batch);
 #pragma omp simd
         for (std::int64_t i = 0; i < width; ++i)
           store_element(target[i], combine(to_float(target[i]), to_float(source[i])));

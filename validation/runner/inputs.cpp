@@ -1,8 +1,10 @@
 #include "validation/runner/inputs.hpp"
 
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
 #include <numbers>
-
-#include "kernels/bfloat16.hpp"
 
 namespace ringsim::runner {
 namespace {
@@ -15,6 +17,11 @@ std::uint64_t scrambled(std::uint64_t value) {
   return value ^ (value >> 31);
 }
 
+/// The nearest bf16. Ties go away from zero, which unlike to_bf16 needs no branch.
+float without_low_bits(float value) {
+  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(value) + 0x8000) & 0xffff0000);
+}
+
 }  // namespace
 
 std::uint64_t row_hash(Input input, const RowKey& key) {
@@ -25,9 +32,17 @@ std::uint64_t row_hash(Input input, const RowKey& key) {
 
 void fill_row(std::span<float> row, Input input, const RowKey& key, float deviation) {
   const std::uint64_t seed = row_hash(input, key);
-  const float scale = deviation * std::numbers::sqrt3_v<float> / 0x1p31F;
-  for (std::size_t i = 0; i < row.size(); ++i) {
-    row[i] = to_float(to_bf16(scale * static_cast<std::int32_t>(scrambled(seed + i))));
+  const float scale = deviation * std::numbers::sqrt3_v<float> / 0x1p15F;
+  // A hash gives four values, each of more bits than bf16 keeps.
+  std::array<std::uint64_t, 32> hashes;
+  std::array<std::int16_t, 4 * hashes.size()> draws;
+  for (std::size_t first = 0; first < row.size(); first += draws.size()) {
+    const std::size_t count = std::min(draws.size(), row.size() - first);
+    for (std::size_t i = 0; 4 * i < count; ++i) hashes[i] = scrambled(seed + first + i);
+    std::memcpy(draws.data(), hashes.data(), count * sizeof(draws[0]));
+    float* values = &row[first];
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) values[i] = without_low_bits(scale * draws[i]);
   }
 }
 

@@ -153,11 +153,13 @@ Measurement measure_layer(const Layer& layer, DataType type, Backend& backend, c
                           Watchdog& watchdog) {
   std::vector<Program> programs;
   for (const int rank : backend.own_ranks()) programs.emplace_back(layer, rank, backend);
+  HostWork host(watchdog, [&](const std::vector<double>& own) { return from_all_processes(backend, own); });
   const auto load_inputs = [&](bool for_check) {
     for (Program& program : programs) {
       watchdog.expect("making the inputs");
-      program.load_inputs(for_check);
+      program.load_inputs(for_check, host);
     }
+    host.finish();
   };
 
   // The first run builds the kernels' plans and opens the connections, so it is never timed.
@@ -165,7 +167,9 @@ Measurement measure_layer(const Layer& layer, DataType type, Backend& backend, c
   load_inputs(options.check);
   run_once(programs, backend);
   if (options.check) {
-    measurement.check_differences = judged(check_results(layer, programs, watchdog), type, backend);
+    const std::vector<NamedDifference> differences = check_results(layer, programs, host);
+    host.finish();
+    measurement.check_differences = judged(differences, type, backend);
     load_inputs(false);
   }
   for (double warmed_s = 0; warmed_s < options.warm_up_s;) warmed_s += run_once(programs, backend).seconds;

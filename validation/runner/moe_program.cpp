@@ -10,14 +10,9 @@ MoeShape moe_shape(const MoeJob& job) {
   return {job.hidden, job.width, job.top_k, job.ffn_experts, job.zero_experts, job.copy_experts, job.constant_experts};
 }
 
-std::vector<float> moe_input(const MoeJob& job, Input input, std::int64_t first, std::int64_t count) {
-  const std::int64_t width = input == Input::down ? job.width : job.hidden;
-  const float deviation = input == Input::x || input == Input::constant_vectors ? 1 : 1 / std::sqrt(width);
-  std::vector<float> values(count * width);
-  for (std::int64_t row = 0; row < count; ++row) {
-    fill_row(std::span(values).subspan(row * width, width), input, {first + row}, deviation);
-  }
-  return values;
+void fill_moe_row(std::span<float> values, Input input, std::int64_t row) {
+  fill_row(values, input, {row},
+           input == Input::x || input == Input::constant_vectors ? 1 : 1 / std::sqrt(values.size()));
 }
 
 MoeProgram::MoeProgram(const MoeJob& job, int rank, Backend& backend)
@@ -63,10 +58,12 @@ MoeProgram::MoeProgram(const MoeJob& job, int rank, Backend& backend)
   backend.prepare(routing_tasks_);
 }
 
-void MoeProgram::load_inputs(bool /*for_check*/) {
+void MoeProgram::load_inputs(bool /*for_check*/, HostWork& work) {
   memory_.poison();
   const auto load = [&](const Slab& slab, Input input, int share) {
-    upload(*device_, slab, moe_input(job_, input, share * slab.tokens, slab.tokens));
+    upload_rows(*device_, slab, work, [&](std::span<float> values, std::int64_t row) {
+      fill_moe_row(values, input, share * slab.tokens + row);
+    });
   };
   load(slabs_.x, Input::x, rank_);
   load(slabs_.up, Input::up, rank_);

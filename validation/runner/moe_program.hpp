@@ -5,15 +5,15 @@
 
 #include "sim/records/job_file.hpp"
 #include "validation/runner/backend.hpp"
+#include "validation/runner/host_work.hpp"
 #include "validation/runner/inputs.hpp"
-#include "validation/runner/watchdog.hpp"
 
 namespace ringsim::runner {
 
 MoeShape moe_shape(const MoeJob& job);
 
-/// Rows [first, first + count) of an MoE layer's tokens or weights, scaled so that the products have a deviation of 1.
-std::vector<float> moe_input(const MoeJob& job, Input input, std::int64_t first, std::int64_t count);
+/// A row of an MoE layer's tokens or weights, scaled so that the products have a deviation of 1.
+void fill_moe_row(std::span<float> values, Input input, std::int64_t row);
 
 /// One rank's part of an expert-parallel MoE layer. Between its two phases the host reads how many rows each rank has
 /// for each expert, as it must in any framework that pads nothing.
@@ -25,10 +25,10 @@ class MoeProgram {
   /// The phases before it must have run.
   const TaskList& tasks(int phase);
 
-  void load_inputs(bool for_check);
+  void load_inputs(bool for_check, HostWork& work);
 
   int rank() const { return rank_; }
-  std::vector<float> result() const { return download(*device_, slabs_.y); }
+  RowReader result() const { return {*device_, slabs_.y}; }
 
  private:
   void write_expert_tasks();
@@ -49,6 +49,6 @@ class MoeProgram {
 
 /// Compares the ranks' outputs with the reference layer that holds every expert and sends nothing. A large job has a
 /// sample of its tokens compared.
-std::vector<NamedDifference> check_results(const MoeJob& job, std::span<MoeProgram> programs, Watchdog& watchdog);
+std::vector<NamedDifference> check_results(const MoeJob& job, std::span<MoeProgram> programs, HostWork& work);
 
 }  // namespace ringsim::runner
