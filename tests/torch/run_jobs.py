@@ -39,14 +39,14 @@ class Event:
 
 
 class Transfer:
-    """NCCL's may be awaited twice, but gloo's not."""
+    """NCCL's may be awaited twice, but gloo's not. In one queue, the second wait holds up nothing."""
 
     def __init__(self, work):
         self.works = [work]
 
     def wait(self):
-        queues[-1].append("wait")
         if self.works:
+            queues[-1].append("wait")
             self.works.pop().wait()
 
 
@@ -62,9 +62,9 @@ class CountedStreams:
         self.real = real
 
     def restart_clock(self):
-        self.real.restart_clock()
         sent_bytes.append(0)
         queues.append([])
+        self.real.restart_clock()
 
     def run(self, listed, takes_spans):
         if listed[0].name != "the exchange of results":

@@ -82,8 +82,9 @@ def random_keywords(ranks, seed):
             {"precision": "fp16"},
         ]
     )
+    window = None if "mask" in workload else pick([None, None, 7, 40])
     return {
-        "model": {"heads": 12, "kv_heads": pick([1, 2, 3, 12]), "window": pick([None, None, 7, 40])},
+        "model": {"heads": 12, "kv_heads": pick([1, 2, 3, 12]), "window": window},
         "workload": workload | ({"backward": False} if exchange == "pass_q" else {}),
         "layout": {
             "ring": ring,
@@ -121,7 +122,7 @@ def test_on_gpus_nothing_is_queued_between_a_hop_and_the_kernel_that_hides_it(to
     ran = torchrun(4, HERE / "run_jobs.py", "cuda", 1)
     assert ran.returncode == 0, ran.stderr
     timed, with_spans = json.loads(Path("0.queues.json").read_text())[-2:]
-    assert timed.count("timer") == 2  # the ends of the two passes
+    assert timed.count("timer") == 3  # the start, and the ends of the two passes
     assert with_spans.count("timer") > 30
     kernels = [index for index, entry in enumerate(timed) if entry.startswith("attend")]
     hidden = [timed[index - 1].startswith("shift") for index in kernels]

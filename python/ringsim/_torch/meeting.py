@@ -60,9 +60,9 @@ class Meeting:
     def count(self, name: str) -> int:
         return int(self.store.add(f"{name}/count", 0))
 
-    def read(self, name: str, patience: timedelta = LIBRARY_TIMEOUT) -> dict[int, Any]:
-        """The entries by rank, in the order in which they came, once all have or the patience ends."""
+    def read(self, name: str, count: int, patience: timedelta = LIBRARY_TIMEOUT) -> dict[int, Any]:
+        """The entries by rank, in the order in which they came, once `count` have or the patience ends."""
         end_s = time.monotonic() + patience.total_seconds()
-        while self.count(name) < self.size and time.monotonic() < end_s:
+        while self.count(name) < count and time.monotonic() < end_s:
             time.sleep(POLL_S / 10)
         return dict(map(json.loads, self.store.get(name).splitlines()))

@@ -81,7 +81,7 @@ class Rank:
             self.meeting = meeting
             threading.Thread(target=self.listen, args=[meeting], daemon=True).start()
             self.watchdog.expect("waiting for the other ranks to start")
-            hosts = [host for _, host in sorted(meeting.read("hosts").items())]
+            hosts = [host for _, host in sorted(meeting.read("hosts", self.size).items())]
             world = World(self.rank, self.local_rank, hosts, meeting.groups_store, self.watchdog)
             status = work(world)
             world.expect("waiting for the other ranks to finish")
@@ -119,13 +119,15 @@ class Rank:
         if self.meeting is None:
             return
         with contextlib.suppress(RuntimeError):
+            alive = self.size
             if isinstance(outcome, Trouble):
                 self.meeting.add("troubles", outcome)
-                troubles = {rank: Trouble(*said) for rank, said in self.meeting.read("troubles", ROLL_CALL).items()}
-                hosts = self.meeting.read("hosts", timedelta())
+                answers = self.meeting.read("troubles", self.size, ROLL_CALL)
+                troubles = {rank: Trouble(*answer) for rank, answer in answers.items()}
+                hosts, alive = self.meeting.read("hosts", 1), len(troubles)
                 endings.append(verdict(troubles, hosts, self.size, self.timeout_s))
                 if outcome.kind == Kind.SURPRISE and outcome.text in endings[-1][1]:
                     traceback.print_exception(self.error)
             # Rank 0 may hold the store, and a peer may still be reading what this rank sent.
             self.meeting.add("leaving", None)
-            self.meeting.read("leaving", LEAVING)
+            self.meeting.read("leaving", alive, LEAVING)
