@@ -31,6 +31,6 @@ def add_timeout(parser: argparse.ArgumentParser) -> None:
 
 
 def require_torch() -> None:
-    if importlib.util.find_spec("torch") is None:
-        print("error: this needs PyTorch; install it with: pip install 'ringsim[torch]'", file=sys.stderr)
+    if not all(map(importlib.util.find_spec, ("torch", "numpy"))):
+        print("error: this needs PyTorch and NumPy; install them with: pip install 'ringsim[torch]'", file=sys.stderr)
         sys.exit(Status.BAD_INPUT)
