@@ -41,8 +41,9 @@ def trial_of(cells: Cells, q_len: int, prepare: Callable[[], Launch]) -> Trial:
 
 
 def random_qkv(cells: Cells, q_len: int, device: torch.device) -> list[Tensor]:
+    """One sequence after the other in memory, as the runner has them."""
     return [
-        random_tensor(device, cells["dtype"], tokens, cells["batch"], cells[heads], cells[dim])
+        random_tensor(device, cells["dtype"], cells["batch"], tokens, cells[heads], cells[dim]).transpose(0, 1)
         for tokens, heads, dim in (
             (q_len, "heads_q", "dim_qk"),
             (cells["kv_len"], "heads_kv", "dim_qk"),
@@ -66,7 +67,8 @@ def attention_trial(shape: Shape, kernel: AttentionKernel, device: torch.device)
         q, k, v = random_qkv(cells, block.q_len, device)
         if shape["pass"] == "forward":
             return library_calls(kernel, block, q, k, v)
-        out, lse = q.new_empty(*q.shape[:3], v.shape[3]), q.new_empty(q.shape[:3], dtype=torch.float32)
+        out = q.new_empty(shape["batch"], block.q_len, shape["heads"], shape["dim_v"]).transpose(0, 1)
+        lse = q.new_empty(q.shape[:3], dtype=torch.float32)
         kernel.forward([block], q, k, v, out, lse)()
         return library_calls(kernel, block, q, k, v, out, lse, torch.randn_like(out))
 

@@ -48,7 +48,7 @@ def attention_trial(shape: Shape, device: torch.device) -> Trial:
             window_size=(shape["window"] - 1, 0 if causal else -1),
             attention_type="self" if square else "cross",
         )
-        inputs = [each.requires_grad_() for each in random_qkv(cells, shape["q_len"], device)]
+        inputs = [each.contiguous().requires_grad_() for each in random_qkv(cells, shape["q_len"], device)]
         if shape["pass"] == "forward":
             return lambda: attend(*inputs)
         d_out = torch.randn_like(attend(*inputs))
