@@ -5,7 +5,8 @@ find_package(nanobind CONFIG REQUIRED)
 # In lib/, so that it finds the presets and the SimGrid module as the C++ library does.
 nanobind_add_module(ringsim_python STABLE_ABI NB_SUPPRESS_WARNINGS
   module/call.cpp module/module.cpp module/thread_pool.cpp
-  module/runner/bindings.cpp module/runner/torch_backend.cpp module/runner/torch_device.cpp)
+  module/runner/bindings.cpp module/runner/torch_backend.cpp module/runner/torch_device.cpp
+  ${PROJECT_SOURCE_DIR}/kernels/bench/grid.cpp)
 target_link_libraries(ringsim_python PRIVATE ringsim_commands ringsim_runner Threads::Threads)
 target_compile_definitions(ringsim_python PRIVATE RINGSIM_VERSION="${PROJECT_VERSION}")
 set_target_properties(ringsim_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "kernels/bench/grid.hpp"
 #include "python/module/runner/torch_backend.hpp"
 #include "sim/core/files.hpp"
 #include "sim/core/printable.hpp"
@@ -63,11 +64,12 @@ void set_kernel(RunnerJob& job, const std::string& name) {
 std::pair<std::string, std::string> measure_with(nb::handle executor, Watchdog& watchdog, const RunnerJob& job,
                                                  bool check, double warm_up_s, int iterations) {
   TorchBackend backend(executor, watchdog);
+  const bool has_gpus = nb::cast<bool>(executor.attr("world").attr("has_gpus"));
   const nb::gil_scoped_release released;
   Measurement measurement = measure(job, backend, {check, warm_up_s, iterations}, watchdog);
   measurement.runner = RunnerKind::pytorch;
-  measurement.backend = backend.has_collectives() ? BackendKind::nccl : BackendKind::cpu;
-  if (measurement.backend == BackendKind::nccl) measurement.environment = nccl_environment();
+  measurement.backend = has_gpus ? BackendKind::nccl : BackendKind::cpu;
+  if (has_gpus) measurement.environment = nccl_environment();
   return {format_measurement(measurement), printable(summary_of(measurement), "\n")};
 }
 
@@ -88,6 +90,9 @@ void bind_runner(nb::module_& module) {
       .def("measure", &measure_with)
       .def("require_writable", &require_writable)
       .def("write_file", [](const std::filesystem::path& path, const std::string& text) { write_file(path, text); })
+      .def("read_kernels",
+           [](const std::filesystem::path& job) { return format_kernel_requests(read_kernel_requests(job)); })
+      .def("gpu_grid", [] { return format_kernel_requests(bench::gpu_grid()); })
       .def("parse_seconds", &parse_seconds);
 }
 

@@ -30,7 +30,11 @@ class Trouble(NamedTuple):
 
 def trouble_of(error: BaseException) -> Trouble:
     text = " ".join(str(error).split())
-    for known, status in ((InputError, Status.BAD_INPUT), (CheckFailure, Status.CHECK_FAILED), (RunError, Status.FAULT)):
+    for known, status in (
+        (InputError, Status.BAD_INPUT),
+        (CheckFailure, Status.CHECK_FAILED),
+        (RunError, Status.FAULT),
+    ):
         if isinstance(error, known):
             return Trouble(Kind.CAUSE, status, text)
     if isinstance(error, MemoryError) or "can't allocate memory" in text:

@@ -52,3 +52,8 @@ def write_file(path: Path, text: str, /) -> None:
     """Whole or not at all."""
 
 def parse_seconds(text: str, /) -> float: ...
+def read_kernels(job: Path, /) -> str:
+    """A job that holds only the kernels of this job file."""
+
+def gpu_grid() -> str:
+    """A job that holds the shapes which ringsim-bench times by default."""
