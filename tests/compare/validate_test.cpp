@@ -141,7 +141,25 @@ TEST_F(Validate, PythonsLaunchesOutlastShortKernelsOnAGpuOnly) {
   EXPECT_THAT(on_gpus["notes"].dump(), HasSubstr("on the host"));
   measurement.backend = BackendKind::cpu;
   for (MeasuredRank& rank : measurement.ranks) rank.device = "cpu";
-  EXPECT_EQ(validated("cpu")["scenario"]["software"]["launch_time"], "0s");
+  const nlohmann::json on_cpus = validated("cpu");
+  EXPECT_EQ(on_cpus["scenario"]["software"]["launch_time"], "0s");
+  EXPECT_THAT(on_cpus["notes"].dump(), HasSubstr("has no timings near"));  // that preset is only a guess
+}
+
+TEST_F(Validate, PlainOperatorsMergeReturnedOutputsOneAtATime) {
+  // Decode's kernel is two launches.
+  for (const auto& [kind, kernel_launches] : {std::pair("prefill", 1), {"decode", 2}}) {
+    const std::string real = fmt::format(
+        "scenario.yaml --cluster dgx-h100 --set software=serving --set layout.exchange=pass_q "
+        "--set 'workload={{kind: {}, context: 1K, batch: 4}}' ",
+        kind);
+    ASSERT_EQ(ringsim("export " + real + "-o job.json").status, 0);
+    measurement.job = read_job_file(scratch.path() / "job.json");
+    measurement.runner = RunnerKind::pytorch;
+    const auto json = nlohmann::json::parse(ringsim("validate " + real + "measured.json --json").out);
+    // Four steps, three hops, the all-to-all, and four merges of seven operators.
+    EXPECT_NEAR(json["predicted_s"], 4 * 200e-6 + (4 * kernel_launches + 3 + 1 + 4 * 7) * 15e-6, 1e-9) << kind;
+  }
 }
 
 TEST_F(Validate, AFrameworksShortcutsAreNotTheRunners) {

@@ -83,6 +83,15 @@ void add_doubts(Validation& comparison, const Prediction& prediction, const Meas
                     "not; compare a balanced layout.",
                     100 * share_of(TimePart::imbalance)));
   }
+  const auto is_guessed = [](std::optional<Basis> basis) {
+    return basis == Basis::extrapolated || basis == Basis::scaled;
+  };
+  if (std::ranges::any_of(prediction.kernel_bases, is_guessed)) {
+    notes.emplace_back(
+        "The device's profile has no timings near some of these kernels. Time the job's with `python -m "
+        "ringsim.bench`, "
+        "and fit them with `ringsim calibrate kernels`.");
+  }
   std::set<std::string> hosts;
   for (const MeasuredRank& rank : measurement.ranks) hosts.insert(rank.host);
   const std::int64_t nodes = ceil_div(prediction.job.gpus, prediction.job.cluster.fabric.gpus_per_node);
