@@ -1,13 +1,16 @@
 add_subdirectory(reference)
 
 # These call no NVIDIA library, so the tests can also build them as plain C++.
-file(GLOB portable_sources CONFIGURE_DEPENDS */*.cu attention/attention.cpp moe/moe.cpp)
+file(GLOB portable_sources CONFIGURE_DEPENDS */*.cu attention/attention.cpp attention/launches.cpp attention/ragged.cpp
+  device/sensors.cpp moe/moe.cpp)
 set(RINGSIM_PORTABLE_KERNEL_SOURCES ${portable_sources} PARENT_SCOPE)
 
 if(RINGSIM_HAVE_CUDA)
-  add_library(ringsim_cuda STATIC ${portable_sources} attention/sdpa.cpp device/device.cpp gemm/gemm.cpp)
+  add_library(ringsim_cuda STATIC ${portable_sources} attention/sdpa.cpp device/device.cpp
+    device/side_streams.cpp gemm/gemm.cpp)
   target_include_directories(ringsim_cuda SYSTEM PRIVATE ${CUDNN_FRONTEND_INCLUDE_DIR})
-  target_link_libraries(ringsim_cuda PUBLIC ringsim_core CUDA::cudart PRIVATE CUDA::cublasLt CUDA::nvrtc nvidia::cudnn)
+  target_link_libraries(ringsim_cuda PUBLIC ringsim_schedule CUDA::cudart
+    PRIVATE CUDA::cublasLt CUDA::nvrtc nvidia::cudnn ${CMAKE_DL_LIBS})
   target_compile_options(ringsim_cuda PRIVATE
     $<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${RINGSIM_WERROR}>>:--Werror=all-warnings>)
   # Optimising cudnn-frontend takes longer than compiling all the kernels, and it only builds plans and passes pointers.

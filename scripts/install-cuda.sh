@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-version=1.23.0
+version=1.35.1
 folder=.cache/cudnn-frontend
 
 if ! command -v "${CUDACXX:-nvcc}" >/dev/null; then

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "kernels/attention/one_pair.hpp"
-#include "kernels/attention/sdpa.hpp"
 #include "kernels/attention/statistics.hpp"
 #include "kernels/device/packs.cuh"
 #include "kernels/elementwise/blocks.hpp"
@@ -47,6 +46,14 @@ AttentionBackwardOperands<Bf16> from_query(const AttentionBackwardOperands<Bf16>
           all.dq.from(first), all.dk, all.dv};
 }
 
+template <typename Operands>
+Operands from_block(const Operands& all, const AttentionBlock& block) {
+  Operands own = from_query(all, block.q_begin);
+  own.k = all.k.from(block.kv_begin);
+  own.v = all.v.from(block.kv_begin);
+  return own;
+}
+
 struct SdpaCall {
   SdpaProblem problem;
   SdpaPointers pointers{};
@@ -72,8 +79,7 @@ struct SdpaCall {
 
 }  // namespace
 
-Attention::Attention() : sdpa_(std::make_unique<Sdpa>()) {}
-Attention::~Attention() = default;
+Attention::Attention(SdpaLayout ragged_layout) : ragged_layout_(ragged_layout) {}
 
 void Attention::forward(AttentionShape shape, const AttentionOperands<Bf16>& operands, Stream stream) {
   const std::int64_t blind = simplify(shape);
@@ -89,7 +95,7 @@ void Attention::forward(AttentionShape shape, const AttentionOperands<Bf16>& ope
 
   SdpaCall call(SdpaProblem::forward, shape, operands, blind);
   call.pointers[SdpaProblem::statistics] = statistics_.reserve(rows.elements());
-  sdpa_->run(call.problem, call.pointers, stream);
+  sdpa_.run(call.problem, call.pointers, stream);
   from_statistics(rows, operands.lse.from(blind), statistics_.data(), stream);
 }
 
@@ -137,7 +143,39 @@ void Attention::backward(AttentionShape shape, const AttentionBackwardOperands<B
   }
   to_statistics(rows, statistics_.reserve(rows.elements()), operands.lse.from(blind), stream);
   call.pointers[SdpaProblem::statistics] = statistics_.data();
-  sdpa_->run(call.problem, call.pointers, stream);
+  sdpa_.run(call.problem, call.pointers, stream);
+}
+
+const Attention::KnownBlocks& Attention::known(const AttentionShape& heads, std::span<const AttentionBlock> blocks) {
+  const auto found = std::ranges::find_if(known_blocks_, [&](const KnownBlocks& other) {
+    return other.heads == heads && std::ranges::equal(other.blocks, blocks);
+  });
+  if (found != known_blocks_.end()) return *found;
+  AttentionLaunches launches = launches_of(heads, blocks, ragged_layout_);
+  KnownBlocks added{heads, {blocks.begin(), blocks.end()}, std::move(launches.dense)};
+  for (const RaggedBatch& batch : launches.ragged) added.ragged.emplace_back(batch, heads.batch);
+  return known_blocks_.emplace_back(std::move(added));
+}
+
+void Attention::forward(const AttentionShape& heads, std::span<const AttentionBlock> blocks,
+                        const AttentionOperands<Bf16>& operands, Stream stream) {
+  const KnownBlocks& launches = known(heads, blocks);
+  for (const RaggedLaunch& launch : launches.ragged) launch.forward(operands, sdpa_, ragged_scratch_, stream);
+  for (const PlacedBlock& block : launches.dense) {
+    forward(shape_of(block, heads), from_block(operands, block), stream);
+  }
+}
+
+void Attention::backward(const AttentionShape& heads, std::span<const AttentionBlock> blocks,
+                         const AttentionBackwardOperands<Bf16>& operands, Stream stream) {
+  const KnownBlocks& launches = known(heads, blocks);
+  for (const RaggedLaunch& launch : launches.ragged) launch.backward(operands, sdpa_, ragged_scratch_, stream);
+  for (const PlacedBlock& block : launches.dense) {
+    AttentionBackwardOperands<Bf16> own = from_block(operands, block);
+    own.dk = own.dk.from(block.gradient_begin);
+    own.dv = own.dv.from(block.gradient_begin);
+    backward(shape_of(block, heads), own, stream);
+  }
 }
 
 void Attention::decode(const DecodeShape& shape, const AttentionOperands<Bf16>& operands, Stream stream) {
@@ -146,7 +184,7 @@ void Attention::decode(const DecodeShape& shape, const AttentionOperands<Bf16>& 
   const SdpaCall call(SdpaProblem::inference,
                       {shape.batch, 1, shape.kv_len, shape.heads, shape.kv_heads, shape.dim_qk, shape.dim_v}, operands,
                       0);
-  sdpa_->run(call.problem, call.pointers, stream);
+  sdpa_.run(call.problem, call.pointers, stream);
 }
 
 }  // namespace ringsim::cuda

@@ -43,7 +43,7 @@ Backend open_backend(const BenchOptions& options, const KernelRequests& requests
   }
 #ifdef RINGSIM_HAVE_CUDA
   Backend backend = gpu_backend(requests, options.job.empty());
-  if (!requests.scans.empty()) show("note: Mamba's scans are left to time_pytorch.py\n");
+  if (!requests.scans.empty()) show("note: Mamba's scans are left to `python -m ringsim.bench`\n");
   return backend;
 #else
   throw cuda::DeviceError("no GPU can be used: ringsim-bench was built without CUDA (see docs/gpu-kernels.md)");

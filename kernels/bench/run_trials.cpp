@@ -71,8 +71,12 @@ class TrialRunner {
       ++tally.wrong;
       return fmt::format("WRONG: off the CPU reference by {:.3g}%, so not timed", 100 * error);
     }
-    const Timing timing =
+    Timing timing =
         time_under_load([&](const BatchPlan& plan) { return backend_->run_batch(kernel.launch, plan); }, seconds_);
+    const cuda::SensorReadings sensors = backend_->read_sensors();
+    timing.details.clock_mhz = sensors.clock_mhz;
+    timing.details.power_w = sensors.power_w;
+    timing.details.power_limit_w = sensors.power_limit_w;
     KernelTiming row = trial.row;
     row.device = backend_->device;
     row.seconds = timing.median_s;

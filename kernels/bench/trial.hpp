@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/bench/timing.hpp"
+#include "kernels/device/sensors.hpp"
 #include "sim/records/kernel_timings.hpp"
 
 namespace ringsim::bench {
@@ -33,6 +34,7 @@ struct Backend {
   // A shape beyond either is skipped.
   double most_elements = 0;
   double most_flops = 0;
+  std::function<cuda::SensorReadings()> read_sensors = [] { return cuda::SensorReadings{}; };
 };
 
 inline KernelTiming row_of(const char* implementation, const KernelShape& shape, Pass pass = Pass::forward) {

@@ -59,7 +59,19 @@ DeviceInfo open_device(int index) {
       .memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem),
       .l2_bytes = properties.l2CacheSize,
       .versions = fmt::format("CUDA {}, driver for CUDA {}, cuDNN {}, cuBLASLt {}", cuda_version_text(CUDART_VERSION),
-                              cuda_version_text(driver), cudnnGetVersion(), cublasLtGetVersion())};
+                              cuda_version_text(driver), cudnnGetVersion(), cublasLtGetVersion()),
+      .pci_bus_id =
+          fmt::format("{:08x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID, properties.pciDeviceID)};
+}
+
+int compute_capability() {
+  int index = 0;
+  int major = 0;
+  int minor = 0;
+  check(cudaGetDevice(&index), "reading the GPU's properties");
+  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, index), "reading the GPU's properties");
+  check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, index), "reading the GPU's properties");
+  return 10 * major + minor;
 }
 
 void* allocate(std::size_t bytes) {

@@ -19,6 +19,7 @@ struct DeviceInfo {
   std::int64_t memory_bytes = 0;
   std::int64_t l2_bytes = 0;
   std::string versions;  // of the driver and libraries
+  std::string pci_bus_id;
 };
 
 /// At least 1. Throws DeviceError, with the cause, where no GPU can be used.
@@ -26,6 +27,9 @@ int device_count();
 
 /// Makes the device current for this thread.
 DeviceInfo open_device(int index = 0);
+
+/// Of the current device.
+int compute_capability();
 
 /// Throws OutOfMemory with the bytes asked for and free.
 void* allocate(std::size_t bytes);

@@ -67,6 +67,12 @@ struct GemmPlan {
     const std::int32_t transposed = CUBLAS_OP_T;
     check_cublas(cublasLtMatmulDescSetAttribute(&product, CUBLASLT_MATMUL_DESC_TRANSA, &transposed, sizeof transposed),
                  "describing a product");
+    if (key.shape.type == DataType::fp8) {
+      // As Transformer Engine's forward products do: Hopper's tensor cores keep the whole sum, with fewer bits.
+      const std::int8_t fast = 1;
+      check_cublas(cublasLtMatmulDescSetAttribute(&product, CUBLASLT_MATMUL_DESC_FAST_ACCUM, &fast, sizeof fast),
+                   "describing a product");
+    }
 
     cublasLtMatmulPreferenceOpaque_t preference{};
     check_cublas(cublasLtMatmulPreferenceInit(&preference), "setting preferences");

@@ -29,10 +29,14 @@ void Moe::experts(const std::vector<std::int32_t>& offsets, const ExpertsOperand
   const std::int64_t first = offsets.front();
   const std::int64_t rows = offsets.back() - first;
   const auto multiply = [&](const Bf16* x, const Bf16* weights, Bf16* y, std::int64_t n, std::int64_t k) {
+    side_streams_.fork(stream);
     for (std::size_t expert = 0; expert + 1 < offsets.size(); ++expert, weights += n * k) {
       const std::int64_t row = offsets[expert] - first;
-      gemm_.run({offsets[expert + 1] - offsets[expert], n, k}, {x + row * k, weights, y + row * n}, stream);
+      const std::size_t side = expert % SideStreams::count;
+      side_gemms_[side].run({offsets[expert + 1] - offsets[expert], n, k}, {x + row * k, weights, y + row * n},
+                            side_streams_[side]);
     }
+    side_streams_.join(stream);
   };
   multiply(operands.rows + first * hidden, operands.up, projected_.reserve(rows * 2 * width), 2 * width, hidden);
   swiglu(rows, shape_.width, projected_.data(), activated_.reserve(rows * width), stream);

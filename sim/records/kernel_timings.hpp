@@ -38,7 +38,10 @@ struct KernelTiming {
 struct TimingDetails {
   double lower_quartile_s = 0;
   double upper_quartile_s = 0;
-  double host_s = 0;  // to queue one launch
+  double host_s = 0;     // to queue one launch
+  double clock_mhz = 0;  // of the SMs, at the end of the load
+  double power_w = 0;
+  double power_limit_w = 0;
 };
 
 struct KernelTimings {

@@ -42,10 +42,15 @@ constexpr std::array timing_columns{"format_version",
                                     "lower_quartile_us",
                                     "upper_quartile_us",
                                     "host_us",
+                                    "clock_mhz",
+                                    "power_w",
+                                    "power_limit_w",
                                     "sustained",
                                     "source"};
 
 std::string microseconds_cell(double seconds) { return seconds == 0 ? "" : fmt::format("{:.7g}", seconds * 1e6); }
+
+std::string reading_cell(double value) { return value == 0 ? "" : fmt::format("{:.0f}", value); }
 
 struct TimingCellWriter {
   std::map<std::string, std::string> cells;
@@ -113,6 +118,9 @@ std::string kernel_timing_line(const KernelTiming& row, const TimingDetails& det
                            {"lower_quartile_us", microseconds_cell(details.lower_quartile_s)},
                            {"upper_quartile_us", microseconds_cell(details.upper_quartile_s)},
                            {"host_us", microseconds_cell(details.host_s)},
+                           {"clock_mhz", reading_cell(details.clock_mhz)},
+                           {"power_w", reading_cell(details.power_w)},
+                           {"power_limit_w", reading_cell(details.power_limit_w)},
                            {"sustained", row.sustained ? "yes" : "no"},
                            {"source", row.source}}};
   std::visit(writer, row.shape);

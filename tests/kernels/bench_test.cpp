@@ -70,7 +70,9 @@ TEST(RunTrials, TimesOnlyWhatIsRightAndGoesOn) {
                          {memory_row("x", "huge", 1e30), off_by(0)},
                          {memory_row("x", "merge", 3000), off_by(0.001)}},
                         [](const auto&, const BatchPlan& plan) { return Batch{plan.launches * 1e-3}; },
-                        1e9};
+                        1e9,
+                        0,
+                        [] { return cuda::SensorReadings{1755, 693.2, 700}; }};
   const BenchRun run(backend, sustained_seconds);
   EXPECT_EQ(std::tuple(run.tally.timed, run.tally.skipped, run.tally.wrong), std::tuple(2, 2, 2));
   EXPECT_THAT(run.progress, HasSubstr("skipped: no such kernel\n[5/6]"));
@@ -81,6 +83,7 @@ TEST(RunTrials, TimesOnlyWhatIsRightAndGoesOn) {
   EXPECT_EQ(rows[1].device, backend.device);
   EXPECT_DOUBLE_EQ(rows[1].seconds, 1e-3);
   EXPECT_TRUE(rows[1].sustained);
+  EXPECT_THAT(run.csv, testing::ContainsRegex("clock_mhz,power_w,power_limit_w.*,1755,693,700,"));
 }
 
 TEST(RunTrials, RecordsTheShapesOfAJobOnTheEmulatedGpu) {

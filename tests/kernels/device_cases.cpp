@@ -87,6 +87,7 @@ TEST_F(Device, AttentionMatchesOnStridedBlocks) {
   expect_attention_matches({1, 65, 200, 2, 2, 64, 64, Mask::causal});
   expect_attention_matches({1, 150, 150, 2, 1, 64, 64, Mask::causal, 33});
   expect_attention_matches({1, 96, 96, 2, 2, 192, 128, Mask::causal}, compute_capability >= 90);
+  expect_attention_matches({1, 96, 96, 2, 1, 256, 256, Mask::causal}, compute_capability == 90);
   expect_attention_matches({3, 1, 90, 4, 2, 64, 64, Mask::causal}, false);
 }
 
@@ -98,6 +99,67 @@ TEST_F(Device, AttentionMatchesWhereQueriesSeeNoKey) {
 TEST_F(Device, AttentionMatchesWhereAWindowWithoutACausalMaskCutsLateQueries) {
   expect_attention_matches({1, 100, 140, 2, 1, 64, 64, Mask::none, 30});
   expect_attention_matches({2, 140, 100, 2, 1, 64, 64, Mask::none, 30});
+}
+
+/// Rows outside the blocks start as random numbers on both sides, so a write to one shows.
+void expect_blocks_match(const AttentionShape& heads, const std::vector<AttentionBlock>& blocks,
+                         cuda::SdpaLayout layout, int spare_heads) {
+  std::int64_t queries = 0, keys = 0, gradient_rows = 0;
+  for (const AttentionBlock& block : blocks) {
+    queries = std::max(queries, block.q_begin + block.q_len + 1);
+    keys = std::max(keys, block.kv_begin + block.kv_len);
+    gradient_rows += block.kv_len;
+  }
+  Workbench bench;
+  cuda::Attention attention(layout);
+  const auto tensor = [&](std::int64_t tokens, int head_count, int dim) {
+    return Block<Bf16>(bench, {heads.batch, tokens, head_count, dim}, spare_heads);
+  };
+  auto q = tensor(queries, heads.heads, heads.dim_qk), dq = tensor(queries, heads.heads, heads.dim_qk);
+  auto out = tensor(queries, heads.heads, heads.dim_v), d_out = tensor(queries, heads.heads, heads.dim_v);
+  auto k = tensor(keys, heads.kv_heads, heads.dim_qk), dk = tensor(gradient_rows, heads.kv_heads, heads.dim_qk);
+  auto v = tensor(keys, heads.kv_heads, heads.dim_v), dv = tensor(gradient_rows, heads.kv_heads, heads.dim_v);
+  Block<float> lse(bench, {heads.batch, queries, heads.heads}, spare_heads);
+  attention.forward(heads, blocks, {q.device, k.device, v.device, out.device, lse.device}, default_stream);
+  attention.backward(
+      heads, blocks,
+      {q.device, k.device, v.device, out.device, d_out.device, lse.device, dq.device, dk.device, dv.device},
+      default_stream);
+  for (std::int64_t row = 0; const AttentionBlock& block : blocks) {
+    const auto own = [&](auto& each) { return each.host().from(block.q_begin); };
+    const View<float> own_k = k.host().from(block.kv_begin), own_v = v.host().from(block.kv_begin);
+    reference::attention(shape_of(block, heads), {own(q), own_k, own_v, own(out), own(lse)});
+    reference::attention_backward(shape_of(block, heads), {own(q), own_k, own_v, own(out), own(d_out), own(lse),
+                                                           own(dq), dk.host().from(row), dv.host().from(row)});
+    row += block.kv_len;
+  }
+  EXPECT_LT(lse.error(), 1e-3);
+  for (const Block<Bf16>* result : {&out, &dq, &dk, &dv}) EXPECT_LT(result->error(), bf16_error);
+}
+
+TEST_F(Device, PackedDocumentsMatchInPlace) {
+  expect_blocks_match({1, 0, 0, 4, 2, 64, 64},
+                      {{3, 70, 0, 70, Mask::causal}, {73, 1, 70, 1, Mask::causal}, {74, 129, 71, 129, Mask::causal}},
+                      cuda::ragged_layout_for(compute_capability), 0);
+}
+
+TEST_F(Device, PackedDocumentsMatchWithGapsSharedKeysAndMixedMasks) {
+  std::vector<AttentionBlock> blocks;
+  for (std::int64_t document = 0; document < 3; ++document) {
+    const std::int64_t first = 100 * document;
+    blocks.push_back({first, 9 + document, first, 30, Mask::causal});
+    blocks.push_back({first + 20, 33, first + 5, 7 + document});
+    blocks.push_back({first + 53, 20, first, 40 + document, Mask::causal, 11});
+  }
+  blocks.push_back({290, 12, 3, 8, Mask::none, 4});  // which stays dense
+  const AttentionShape heads{2, 0, 0, 4, 2, 64, 64};
+  expect_blocks_match(heads, blocks, cuda::ragged_layout_for(compute_capability), 1);
+}
+
+TEST_F(Device, PackedDocumentsMatchWithPaddedStatistics) {
+  const int dim_qk = compute_capability == 90 ? 192 : 128;
+  expect_blocks_match({1, 0, 0, 2, 2, dim_qk, 128}, {{0, 20, 0, 9}, {40, 3, 9, 30}, {50, 17, 39, 17}},
+                      cuda::SdpaLayout::ragged_with_padded_statistics, 0);
 }
 
 TEST_F(Device, OneQueryAndOneKeyHaveGradients) {

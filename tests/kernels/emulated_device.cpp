@@ -7,6 +7,7 @@
 
 #include "kernels/attention/sdpa.hpp"
 #include "kernels/attention/statistics.hpp"
+#include "kernels/device/side_streams.hpp"
 #include "kernels/elementwise/blocks.hpp"
 #include "kernels/gemm/fp8.hpp"
 #include "kernels/gemm/gemm.hpp"
@@ -56,6 +57,51 @@ class WideTensors {
   std::list<std::vector<float>> tensors_;
 };
 
+/// Runs a ragged batch by its tables alone, and holds them to the plan's bounds.
+void run_each_sequence(Sdpa& sdpa, const SdpaProblem& batch, const SdpaPointers& pointers) {
+  using P = SdpaProblem;
+  const bool padded = batch.layout == SdpaLayout::ragged_with_padded_statistics;
+  const int heads = batch.shape.heads;
+  for (std::int64_t sequence = 0; sequence < batch.shape.batch; ++sequence) {
+    const auto length = [&](P::Table table) { return static_cast<const std::int32_t*>(pointers[table])[sequence]; };
+    const auto offset = [&](P::Table table) { return static_cast<const std::int64_t*>(pointers[table]) + sequence; };
+    SdpaProblem one = batch;
+    one.layout = SdpaLayout::dense;
+    one.shape.batch = 1;
+    one.shape.q_len = length(P::q_lengths);
+    one.shape.kv_len = length(P::kv_lengths);
+    SdpaPointers own = pointers;
+    const auto place = [&](P::Table table, P::Tensor tensor, P::Tensor gradient, std::int64_t tokens,
+                           std::int64_t most) {
+      const std::int64_t width = batch.strides[tensor].token;
+      if (offset(table)[1] != *offset(table) + tokens * width || (padded ? tokens : offset(table)[1] / width) > most) {
+        throw DeviceError("a ragged tensor has a gap, or exceeds its plan");
+      }
+      for (const P::Tensor each : {tensor, gradient}) {
+        if (own[each] != nullptr) own[each] = static_cast<const Bf16*>(own[each]) + *offset(table);
+      }
+    };
+    place(P::q_offsets, P::q, P::dq, one.shape.q_len, batch.shape.q_len);
+    place(P::out_offsets, P::out, P::d_out, one.shape.q_len, batch.shape.q_len);
+    place(P::k_offsets, P::k, P::dk, one.shape.kv_len, batch.shape.kv_len);
+    place(P::v_offsets, P::v, P::dv, one.shape.kv_len, batch.shape.kv_len);
+    if (one.shape.q_len == 0) continue;
+
+    float* statistics = static_cast<float*>(const_cast<void*>(pointers[P::statistics])) +
+                        (padded ? sequence * heads * batch.shape.q_len : *offset(P::statistics_offsets));
+    std::vector<float> dense(heads * one.shape.q_len);
+    const auto statistic = [&](std::int64_t i) -> float& {
+      const std::int64_t head = i / one.shape.q_len;
+      const std::int64_t token = i % one.shape.q_len;
+      return statistics[padded ? head * batch.shape.q_len + token : token * heads + head];
+    };
+    for (std::int64_t i = 0; i < std::ssize(dense); ++i) dense[i] = statistic(i);
+    own[P::statistics] = dense.data();
+    sdpa.run(one, own, nullptr);
+    for (std::int64_t i = 0; i < std::ssize(dense); ++i) statistic(i) = dense[i];
+  }
+}
+
 }  // namespace
 
 int device_count() { return 1; }
@@ -67,6 +113,8 @@ DeviceInfo open_device(int /*index*/) {
           .memory_bytes = emulated_memory_bytes,
           .l2_bytes = 4096};
 }
+
+int compute_capability() { return open_device().compute_capability; }
 
 void* allocate(std::size_t bytes) {
   if (bytes > emulated_memory_bytes) throw OutOfMemory("too little emulated memory");
@@ -89,6 +137,10 @@ double device_seconds(const std::function<void()>& queue, Stream /*stream*/) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+SideStreams::SideStreams() = default;
+void SideStreams::fork(Stream /*main*/) {}
+void SideStreams::join(Stream /*main*/) {}
+
 struct Gemm::State {};
 Gemm::Gemm() = default;
 Gemm::~Gemm() = default;
@@ -110,10 +162,13 @@ Sdpa::Sdpa() = default;
 Sdpa::~Sdpa() = default;
 
 void Sdpa::run(const SdpaProblem& problem, const SdpaPointers& pointers, Stream stream) {
+  if (problem.layout != SdpaLayout::dense) return run_each_sequence(*this, problem, pointers);
   const AttentionShape& shape = problem.shape;
   const bool masked = shape.mask == Mask::causal || shape.window > 0;
   if (masked && shape.q_len > shape.kv_len) throw Unsupported("cuDNN masks only up to as many queries as keys");
-  if (problem.kind == SdpaProblem::backward && shape.q_len == 1 && shape.kv_len == 1) {
+  if (masked && shape.q_len != shape.kv_len && !problem.bottom_right) throw DeviceError("the mask is misaligned");
+  const bool is_sequence = pointers[SdpaProblem::q_lengths] != nullptr;
+  if (problem.kind == SdpaProblem::backward && shape.q_len == 1 && shape.kv_len == 1 && !is_sequence) {
     throw Unsupported("cuDNN has no backward for one query and one key");
   }
   const Extent q{shape.batch, shape.q_len, shape.heads, shape.dim_qk};

@@ -27,6 +27,7 @@ Backend gpu_backend(const KernelRequests& requests, bool with_layer_kernels) {
   const cuda::DeviceInfo device = cuda::open_device();
   // Allocation finds what does not fit, as long as the counts cannot overflow; a launch may take a few minutes.
   Backend backend{device.name, device.versions, {}, run_on_gpu, 1e12, 1e17};
+  backend.read_sensors = [sensors = cuda::Sensors(device.pci_bus_id)] { return sensors.read(); };
   std::vector<Trial>& trials = backend.trials;
   for (const std::int64_t mebibytes : {4, 16, 64, 256, 1024}) trials.push_back(copy_trial(mebibytes << 20));
   for (const MergeShape& shape : requests.merges) trials.push_back(merge_trial(shape));
