@@ -71,15 +71,46 @@ TEST(RunnerFiles, AJobThatCannotRunIsRefusedByKey) {
 
 TEST(Rendezvous, EveryRankGetsThisLaunchsTextWhateverAnEarlierOneLeft) {
   const test::Scratch scratch;
-  scratch.write(".ringsim-same.0123.ask", "");
-  scratch.write(".ringsim-same.0123.ask.answer", "stale");
+  scratch.write(".ringsim-same.2.0123.ask", "");
+  scratch.write(".ringsim-same.2.0123.ask.answer", "stale");
   std::vector<std::future<std::string>> answers;
   for (int rank = 3; rank >= 0; --rank) {
     answers.push_back(std::async(std::launch::async, share_from_rank_0, rank == 0 ? "fresh" : "",
-                                 Launch{rank, 4, rank, "same"}, scratch.path()));
+                                 Launch{rank, 4, rank, "same"}, scratch.path(), [](int) {}));
   }
   for (auto& answer : answers) EXPECT_EQ(answer.get(), "fresh");
   EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
+}
+
+TEST(Rendezvous, RankZeroSaysWhichRankIsMissing) {
+  const test::Scratch scratch;
+  const auto share = [&](int rank, const std::function<void(int)>& on_waiting_for) {
+    return share_from_rank_0("text", {rank, 3, rank, "same"}, scratch.path(), on_waiting_for);
+  };
+  // Each rank starts only once it has been named.
+  std::vector<std::future<std::string>> started;
+  share(0, [&](int rank) { started.push_back(std::async(std::launch::async, share, rank, [](int) {})); });
+  ASSERT_EQ(started.size(), 2);
+  EXPECT_EQ(started[1].get(), "text");
+}
+
+TEST(Launch, TorchrunsDefaultsOnOtherHostsHaveOtherNames) {
+  const auto name_with = [](const char* master, const char* local_ranks) {
+    const std::map<const char*, const char*> variables{{"RANK", "0"},
+                                                       {"WORLD_SIZE", "8"},
+                                                       {"LOCAL_RANK", "0"},
+                                                       {"LOCAL_WORLD_SIZE", local_ranks},
+                                                       {"TORCHELASTIC_RUN_ID", "none"},
+                                                       {"MASTER_PORT", "29500"},
+                                                       {"MASTER_ADDR", master}};
+    for (const auto& [name, value] : variables) setenv(name, value, 1);
+    const Launch launch = read_launch();
+    for (const auto& entry : variables) unsetenv(entry.first);
+    return launch.name;
+  };
+  EXPECT_EQ(name_with("node1", "4"), "none-node1-29500-");
+  EXPECT_NE(name_with("node2", "4"), name_with("node1", "4"));
+  EXPECT_GT(name_with("127.0.0.1", "8").size(), name_with("127.0.0.1", "4").size()) << "one host adds its own name";
 }
 
 TEST(Launch, RecordsOnlyChosenNcclVariables) {
@@ -122,6 +153,8 @@ TEST_F(RingProgram, TakesItsRankFromTheInnermostLauncherAndRefusesAWrongCount) {
   const std::string torch = "RANK=4 WORLD_SIZE=5 LOCAL_RANK=0 ";
   expect_refusal(run(both_layers(4), ring), 2, 0, "is for 4 ranks, and this launch has 1");
   expect_refusal(run(both_layers(4), slurm + ring), 2, 1, "this launch has 2");
+  const std::string mpich = "PMI_RANK=5 PMI_SIZE=6 MPI_LOCALRANKID=1 ";
+  expect_refusal(run(both_layers(4), slurm + mpich + ring), 2, 5, "this launch has 6");
   expect_refusal(run(both_layers(4), slurm + mpi + ring), 2, 2, "this launch has 3");
   expect_refusal(run(both_layers(4), slurm + mpi + torch + ring), 2, 4, "this launch has 5");
   expect_refusal(run(both_layers(2), slurm + ring + " --backend local"), 2, 1, "without a launcher");
@@ -177,18 +210,31 @@ TEST_F(MpiProgram, TooLittleMemoryIsAMessage) {
 }
 
 TEST_F(MpiProgram, RanksWithDifferentJobsAreRefused) {
-  const test::Outcome outcome = run(both_layers(2), fmt::format("{0} -n 1 {1} : -n 1 {1} --check", mpirun, cpu_ring));
+  const test::Outcome outcome = run(both_layers(3), fmt::format("{0} -n 1 {1} --check : -n 2 {1}", mpirun, cpu_ring));
   EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.err, HasSubstr("was given another job or other options"));
+  EXPECT_THAT(outcome.err, HasSubstr("rank 0 was given another job or other options than rank 1"));
+}
+
+TEST_F(MpiProgram, EveryRankNamesTheOneWithTooLittleMemory) {
+  RunnerJob job = both_layers(3);
+  job.attention->scheme.sequence.documents = {6 << 18};
+  const test::Outcome outcome =
+      run(job, fmt::format("{0} -n 1 {1} : -n 1 sh -c 'ulimit -d 400000; exec {1}' : -n 1 {1}", mpirun, cpu_ring));
+  expect_refusal(outcome, 3, 1, "too little memory");
+  for (const int rank : {0, 2}) {
+    EXPECT_THAT(outcome.err,
+                HasSubstr(fmt::format("rank {0} on {1}: rank 1 on {1} failed: too little", rank, host_name())));
+  }
 }
 
 TEST_F(MpiProgram, APeerThatNeverStartsOrThatFreezesEndsTheRunAtTheDeadline) {
   expect_refusal(run(both_layers(2), fmt::format("{} -n 1 {} --timeout 1s : -n 1 sleep 100", mpirun, cpu_ring)), 3, 0,
                  "while waiting for the other ranks to start");
   const std::string endless = "ringsim-ring job.json -o measured.json --backend cpu --warm-up 1000s --timeout ";
-  expect_refusal(run(both_layers(2), fmt::format("{0} -n 1 {1}2s : -n 1 sh -c '(sleep 2; kill -STOP $$) & exec {1}99s'",
-                                                 mpirun, endless)),
-                 3, 0, "no progress for 2");
+  expect_refusal(
+      run(both_layers(2),
+          fmt::format("{0} -n 1 {1}2s : -n 1 sh -c '(sleep 2; kill -STOP $$) & exec {1}99s'", mpirun, endless)),
+      3, 0, fmt::format("rank 1 on {} does not answer, so it is dead or frozen; no progress for 2", host_name()));
 }
 
 }  // namespace

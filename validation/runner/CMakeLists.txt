@@ -1,16 +1,21 @@
 ringsim_library(runner ringsim_records ringsim_reference Threads::Threads EXCEPT cli gpu mpi)
 target_compile_options(ringsim_runner PRIVATE -fopenmp-simd)
 
-add_executable(ringsim-ring cli/main.cpp)
+add_executable(ringsim-ring cli/failure_reporter.cpp cli/main.cpp)
 target_link_libraries(ringsim-ring PRIVATE ringsim_runner CLI11::CLI11)
 # It only reads options, and the parser is slow to optimise.
-set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(ringsim-ring PRIVATE -O0)
 
 if(TARGET ringsim_cuda)
   add_library(ringsim_runner_gpu STATIC gpu/gpu_device.cpp gpu/nccl_backend.cpp)
   target_link_libraries(ringsim_runner_gpu PUBLIC ringsim_runner ringsim_cuda PRIVATE nvidia::nccl)
   target_compile_definitions(ringsim_runner_gpu INTERFACE RINGSIM_HAVE_CUDA)
   target_link_libraries(ringsim-ring PRIVATE ringsim_runner_gpu)
+  if(RINGSIM_TESTS)
+    add_executable(overlap_probe gpu/overlap_probe.cpp)
+    target_link_libraries(overlap_probe PRIVATE ringsim_runner_gpu)
+    set_target_properties(overlap_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+  endif()
 endif()
 
 option(RINGSIM_MPI "Build the runner's cpu back end where MPI is found" ${RINGSIM_SIMULATOR})

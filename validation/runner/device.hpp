@@ -22,6 +22,12 @@ class RunError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A transfer broke, for which another rank may be to blame.
+class PeerError : public RunError {
+ public:
+  using RunError::RunError;
+};
+
 /// The tensors that a task's blocks are ranges of. Blocks may share keys, so dK and dV have each block's keys in turn.
 /// Forward leaves the gradients empty.
 struct AttentionSlabs {
@@ -81,7 +87,15 @@ class Device {
   virtual void await(int number, RingStream stream) = 0;
   /// Waits until the streams are drained.
   virtual void drain() = 0;
+
+  /// A mark for seconds_between. On a GPU, only plain marks can be awaited and only these have a time.
+  virtual void mark_time(int number, RingStream stream) { mark(number, stream); }
   virtual double seconds_between(int first_mark, int second_mark) = 0;
+  /// Whether mark_time can keep the streams from running beside each other.
+  virtual bool timers_disturb() const { return false; }
+
+  /// Where a first launch builds plans, loads code or allocates, runs `work` on whatever its tensors hold, and waits.
+  virtual void rehearse(const std::function<void(Kernels&)>& /*work*/, RingStream /*stream*/) {}
 };
 
 /// Owns a rank's tensors.

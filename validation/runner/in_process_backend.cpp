@@ -9,10 +9,14 @@
 #include <random>
 #include <tuple>
 
+#include "validation/runner/streams.hpp"
+
 namespace ringsim::runner {
 namespace {
 
 constexpr int clock_mark = 0;
+constexpr int end_of_pass_mark = 1;
+constexpr int joining_mark = 2;
 
 /// One rank's tasks on one stream.
 struct Lane {
@@ -30,7 +34,8 @@ struct Channel {
 /// One pass through the ranks' lists.
 class LaneIssuer {
  public:
-  LaneIssuer(Device& device, const std::vector<const TaskList*>& lists) : device_(device), lists_(lists) {
+  LaneIssuer(Device& device, const std::vector<const TaskList*>& lists, bool with_spans)
+      : device_(device), lists_(lists), with_spans_(with_spans) {
     for (int rank = 0; rank < std::ssize(lists); ++rank) {
       for (int stream = 0; stream < stream_count; ++stream) lanes_.push_back({rank, static_cast<RingStream>(stream)});
       for (int task = 0; task < std::ssize(*lists[rank]); ++task) lane_of(rank, task).tasks.push_back(task);
@@ -53,7 +58,7 @@ class LaneIssuer {
   void start(Lane& lane) {
     const Task& task = first_task(lane);
     for (const int earlier : task.after) device_.await(start_mark(lane.rank, earlier) + 1, lane.stream);
-    device_.mark(start_mark(lane.rank, lane.tasks.front()), lane.stream);
+    if (with_spans_) device_.mark_time(start_mark(lane.rank, lane.tasks.front()), lane.stream);
     const Transfer& transfer = task.transfer;
     lane.open_messages = 1 + transfer.sends.size() + transfer.receives.size();
     if (task.work) task.work(device_.kernels(lane.stream));
@@ -79,7 +84,7 @@ class LaneIssuer {
   }
 
   /// The next mark is the task's end.
-  int start_mark(int rank, int task) const { return 1 + 2 * (task * lists_.size() + rank); }
+  int start_mark(int rank, int task) const { return joining_mark + 1 + 2 * (task * lists_.size() + rank); }
 
  private:
   const Task& first_task(const Lane& lane) const { return (*lists_[lane.rank])[lane.tasks.front()]; }
@@ -104,12 +109,15 @@ class LaneIssuer {
 
   void close_one(Lane& lane) {
     if (--lane.open_messages > 0) return;
-    device_.mark(start_mark(lane.rank, lane.tasks.front()) + 1, lane.stream);
+    const int end_mark = start_mark(lane.rank, lane.tasks.front()) + 1;
+    if (with_spans_) device_.mark_time(end_mark, lane.stream);
+    device_.mark(end_mark, lane.stream);
     lane.tasks.pop_front();
   }
 
   Device& device_;
   const std::vector<const TaskList*>& lists_;
+  bool with_spans_;
   std::vector<Lane> lanes_;
   std::map<std::tuple<int, int, RingStream>, Channel> channels_;
 };
@@ -119,7 +127,7 @@ class InProcessBackend : public Backend {
   InProcessBackend(std::unique_ptr<Device> device, int ranks, Watchdog& watchdog, std::optional<std::uint32_t> seed)
       : device_(std::move(device)), ranks_(ranks), watchdog_(watchdog) {
     if (seed) random_.emplace(*seed);
-    device_->mark(clock_mark, RingStream::compute);
+    device_->mark_time(clock_mark, RingStream::compute);
   }
 
   Device& device() override { return *device_; }
@@ -131,19 +139,24 @@ class InProcessBackend : public Backend {
   }
 
   void restart_clock() override {
-    device_->mark(clock_mark, RingStream::compute);
+    device_->mark_time(clock_mark, RingStream::compute);
     device_->drain();
   }
 
-  PassTimes run(const std::vector<const TaskList*>& lists, Timing /*timing*/) override {
-    LaneIssuer issuer(*device_, lists);
+  void prepare(const TaskList& tasks) override { rehearse(tasks, *device_, watchdog_); }
+
+  PassTimes run(const std::vector<const TaskList*>& lists, Timing timing) override {
+    const bool with_spans = timing == Timing::spans || !device_->timers_disturb();
+    LaneIssuer issuer(*device_, lists, with_spans);
     for (std::vector<Lane*> ready; !(ready = issuer.ready_lanes()).empty();) {
       const auto age = [](const Lane* lane) { return lane->tasks.front(); };
       issuer.start(random_ ? *ready[(*random_)() % ready.size()] : *std::ranges::min(ready, {}, age));
       watchdog_.expect("running kernels");
     }
     issuer.require_finished();
+    mark_time_of_end(*device_, end_of_pass_mark, joining_mark);
     device_->drain();
+    if (!with_spans) return {device_->seconds_between(clock_mark, end_of_pass_mark)};
     std::vector<std::vector<Interval>> intervals(ranks_);
     for (int rank = 0; rank < ranks_; ++rank) {
       for (int task = 0; task < std::ssize(*lists[rank]); ++task) {

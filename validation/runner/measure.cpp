@@ -38,24 +38,17 @@ std::vector<Value> from_all_processes(Backend& backend, const std::vector<Value>
   return from_all_processes(backend, own, memory);
 }
 
-std::vector<std::string> text_of_each_rank(Backend& backend, const std::string& own) {
-  std::array<char, 256> padded{};
-  own.copy(padded.data(), padded.size() - 1);
-  std::vector<std::string> texts;
-  for (const auto& text : from_all_processes(backend, std::vector(backend.own_ranks().size(), padded))) {
-    texts.emplace_back(text.data());
-  }
-  return texts;
-}
-
 /// Ranks that disagree would wait for each other, or send blocks of the wrong size.
 void require_one_job(const RunnerJob& job, const RunOptions& options, Backend& backend) {
   const std::size_t hash = std::hash<std::string>()(
       fmt::format("{} {} {} {}", format_job_file(job), options.check, options.warm_up_s, options.iterations));
   const std::vector<std::size_t> hashes = from_all_processes(backend, std::vector{hash});
-  const auto other = std::ranges::find_if(hashes, [&](std::size_t theirs) { return theirs != hash; });
-  if (other == hashes.end()) return;
-  throw InputError(fmt::format("rank {} was given another job or other options", other - hashes.begin()));
+  if (std::ranges::count(hashes, hash) == std::ssize(hashes)) return;
+  const auto usual =
+      std::ranges::max_element(hashes, {}, [&](std::size_t one) { return std::ranges::count(hashes, one); });
+  const auto odd = std::ranges::find_if(hashes, [&](std::size_t one) { return one != *usual; });
+  throw InputError(fmt::format("rank {} was given another job or other options than rank {}", odd - hashes.begin(),
+                               usual - hashes.begin()));
 }
 
 std::map<std::string, double> judged(const std::vector<NamedDifference>& differences, DataType type, Backend& backend) {
@@ -182,6 +175,16 @@ Measurement measure_layer(const Layer& layer, DataType type, Backend& backend, c
 }
 
 }  // namespace
+
+std::vector<std::string> text_of_each_rank(Backend& backend, const std::string& own) {
+  std::array<char, 256> padded{};
+  own.copy(padded.data(), padded.size() - 1);
+  std::vector<std::string> texts;
+  for (const auto& text : from_all_processes(backend, std::vector(backend.own_ranks().size(), padded))) {
+    texts.emplace_back(text.data());
+  }
+  return texts;
+}
 
 Measurement measure(const RunnerJob& job, Backend& backend, const RunOptions& options, Watchdog& watchdog) {
   require_one_job(job, options, backend);

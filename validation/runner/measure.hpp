@@ -18,6 +18,9 @@ class CheckFailure : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Up to 255 bytes from each rank. Every process calls it.
+std::vector<std::string> text_of_each_rank(Backend& backend, const std::string& own);
+
 /// Runs the job's one layer. Every process calls it and gets the same result, but for the back end's name, which is
 /// left to the caller.
 Measurement measure(const RunnerJob& job, Backend& backend, const RunOptions& options, Watchdog& watchdog);

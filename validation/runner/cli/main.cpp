@@ -6,6 +6,7 @@
 
 #include "sim/core/files.hpp"
 #include "sim/core/units.hpp"
+#include "validation/runner/cli/failure_reporter.hpp"
 #include "validation/runner/in_process_backend.hpp"
 #include "validation/runner/launch.hpp"
 #include "validation/runner/measure.hpp"
@@ -21,7 +22,10 @@
 namespace ringsim::runner {
 namespace {
 
-enum Status { done = 0, check_failed = 1, bad_input = 2, fault = 3 };
+/// A failure is printed before the back end is closed, which can hang. This then tells the back end of it.
+struct Reported {
+  Status status;
+};
 
 struct Request {
   std::string job_file;
@@ -47,13 +51,9 @@ void declare_options(CLI::App& app, Request& request) {
       ->check(CLI::Range(1, 1000));
   app.add_option("--warm-up", request.warm_up, "how long to run before timing");
   app.add_option("--timeout", request.timeout, "give up when one kernel, transfer or start-up takes longer");
-  app.add_option("--rendezvous", request.rendezvous, "nccl: a folder that all ranks can write to")
+  app.add_option("--rendezvous", request.rendezvous, "a folder that all ranks can write to")
       ->check(CLI::ExistingDirectory);
   app.footer("Example:\n  mpirun -n 8 ringsim-ring job.json -o measured.json --check");
-}
-
-void complain(const Launch& launch, const std::string& problem) {
-  fmt::print(stderr, "error: rank {} on {}: {}\n", launch.rank, host_name(), problem);
 }
 
 double seconds_of(const char* option, const std::string& text) {
@@ -134,21 +134,24 @@ Status run_request(Request request, const Launch& launch) {
   require_launch_of(ranks, kind, launch, request.job_file);
   if (launch.rank == 0 && !request.output.empty()) require_writable(request.output);
 
+  set_launch_order_defaults();
+  FailureReporter reporter(launch);
   Watchdog watchdog(timeout_s, [&](const std::string& activity) {
-    complain(launch, fmt::format("no progress for {} while {}. A peer may be dead; if the run is only slow, raise "
-                                 "--timeout",
-                                 format_seconds(timeout_s), activity));
+    reporter.report(
+        {Failure::symptom, fmt::format("no progress for {} while {}. If the run is only slow, raise --timeout",
+                                       format_seconds(timeout_s), activity)});
     std::_Exit(fault);
   });
   const std::unique_ptr<Backend> backend = open_backend(kind, ranks, launch, request, watchdog);
   if (backend->ranks() != ranks)
     throw InputError("MPI does not know this launcher; start the cpu back end with mpirun");
   try {
+    reporter.join_peers(*backend, request.rendezvous);
     Measurement measurement = measure(job, *backend, request.options, watchdog);
     watchdog.expect("closing the connections");
     if (launch.rank > 0) return done;
     measurement.backend = kind;
-    if (kind == BackendKind::nccl) measurement.environment = nccl_environment();
+    if (kind != BackendKind::cpu) measurement.environment = nccl_environment();
     if (!request.output.empty()) write_file(request.output, format_measurement(measurement));
     print_summary(measurement);
     return done;
@@ -156,6 +159,13 @@ Status run_request(Request request, const Launch& launch) {
     // All ranks reach the same verdict, so they can still leave together.
     if (launch.rank == 0) complain(launch, failure.what());
     return check_failed;
+  } catch (const InputError& error) {
+    // All ranks find that too.
+    complain(launch, error.what());
+    throw Reported{bad_input};
+  } catch (const std::exception&) {
+    reporter.report(current_failure());
+    throw Reported{fault};
   }
 }
 
@@ -179,11 +189,10 @@ int main(int argc, char** argv) {
   } catch (const ringsim::InputError& error) {
     complain(launch, error.what());
     return bad_input;
-  } catch (const std::bad_alloc&) {
-    complain(launch, "too little memory on the host; export a shorter context");
-    return fault;
-  } catch (const std::exception& error) {
-    complain(launch, error.what());
+  } catch (const Reported& failure) {
+    return failure.status;
+  } catch (const std::exception&) {
+    complain(launch, current_failure().text);
     return fault;
   }
 }

@@ -36,22 +36,18 @@ class GpuKernels : public Kernels {
     cuda::copy_bytes(to, from, bytes, stream_);
   }
 
-  void attention(const AttentionShape& heads, std::span<const AttentionBlock> blocks, const AttentionSlabs& all,
+  void attention(const AttentionShape& heads, std::span<const AttentionBlock> blocks, const AttentionSlabs& slabs,
                  Pass pass) override {
-    for_each_block(heads, blocks, all, [&](const AttentionShape& shape, const AttentionSlabs& slabs) {
-      if (pass == Pass::forward) {
-        sdpa().forward(shape,
-                       {slabs.q.view<Bf16>(), slabs.k.view<Bf16>(), slabs.v.view<Bf16>(), slabs.out.view<Bf16>(),
-                        slabs.lse.view<float>()},
-                       stream_);
-      } else {
-        sdpa().backward(shape,
-                        {slabs.q.view<Bf16>(), slabs.k.view<Bf16>(), slabs.v.view<Bf16>(), slabs.out.view<Bf16>(),
-                         slabs.d_out.view<Bf16>(), slabs.lse.view<float>(), slabs.dq.view<Bf16>(),
-                         slabs.dk.view<Bf16>(), slabs.dv.view<Bf16>()},
-                        stream_);
-      }
-    });
+    const View<Bf16> q = slabs.q.view<Bf16>();
+    const View<Bf16> k = slabs.k.view<Bf16>();
+    const View<Bf16> v = slabs.v.view<Bf16>();
+    const View<Bf16> out = slabs.out.view<Bf16>();
+    const View<float> lse = slabs.lse.view<float>();
+    if (pass == Pass::forward) return sdpa().forward(heads, blocks, {q, k, v, out, lse}, stream_);
+    sdpa().backward(heads, blocks,
+                    {q, k, v, out, slabs.d_out.view<Bf16>(), lse, slabs.dq.view<Bf16>(), slabs.dk.view<Bf16>(),
+                     slabs.dv.view<Bf16>()},
+                    stream_);
   }
 
   void merge(const Slab& out, const Slab& lse, const Slab& block_out, const Slab& block_lse) override {
@@ -99,6 +95,16 @@ class GpuKernels : public Kernels {
   std::optional<cuda::Moe> moe_;
 };
 
+void record_event(std::vector<std::shared_ptr<CUevent_st>>& events, int number, unsigned int flags,
+                  cuda::Stream stream) {
+  while (std::ssize(events) <= number) {
+    cudaEvent_t event = nullptr;
+    cuda::check(cudaEventCreateWithFlags(&event, flags), "creating an event");
+    events.emplace_back(event, cudaEventDestroy);
+  }
+  cuda::check(cudaEventRecord(events[number].get(), stream), "recording an event");
+}
+
 }  // namespace
 
 GpuDevice::GpuDevice(int index) : info_(cuda::open_device(index)) {
@@ -123,9 +129,13 @@ std::string GpuDevice::versions() const {
 
 std::shared_ptr<std::byte> GpuDevice::allocate(std::int64_t bytes) {
   // Freeing waits for the GPU, which after a failure may be waiting for a dead peer.
-  return {static_cast<std::byte*>(cuda::allocate(bytes)), [](std::byte* data) {
-            if (std::uncaught_exceptions() == 0) cuda::release(data);
-          }};
+  std::shared_ptr<std::byte> memory(static_cast<std::byte*>(cuda::allocate(bytes)), [](std::byte* data) {
+    if (std::uncaught_exceptions() == 0) cuda::release(data);
+  });
+  // So that a rehearsal of the MoE layer's routing finds numbers.
+  cuda::check(cudaMemsetAsync(memory.get(), 0, bytes, cuda_stream(RingStream::compute)), "clearing memory");
+  cuda::check(cudaStreamSynchronize(cuda_stream(RingStream::compute)), "clearing memory");
+  return memory;
 }
 
 void GpuDevice::copy_and_wait(void* to, const void* from, std::int64_t bytes) {
@@ -133,12 +143,11 @@ void GpuDevice::copy_and_wait(void* to, const void* from, std::int64_t bytes) {
 }
 
 void GpuDevice::mark(int number, RingStream stream) {
-  while (std::ssize(events_) <= number) {
-    cudaEvent_t event = nullptr;
-    cuda::check(cudaEventCreate(&event), "creating an event");
-    events_.emplace_back(event, cudaEventDestroy);
-  }
-  cuda::check(cudaEventRecord(events_[number].get(), cuda_stream(stream)), "recording an event");
+  record_event(events_, number, cudaEventDisableTiming, cuda_stream(stream));
+}
+
+void GpuDevice::mark_time(int number, RingStream stream) {
+  record_event(timers_, number, cudaEventDefault, cuda_stream(stream));
 }
 
 void GpuDevice::await(int number, RingStream stream) {
@@ -156,9 +165,14 @@ void GpuDevice::drain() { cuda::check(cudaDeviceSynchronize(), "running the queu
 
 double GpuDevice::seconds_between(int first_mark, int second_mark) {
   float milliseconds = 0;
-  cuda::check(cudaEventElapsedTime(&milliseconds, events_[first_mark].get(), events_[second_mark].get()),
+  cuda::check(cudaEventElapsedTime(&milliseconds, timers_[first_mark].get(), timers_[second_mark].get()),
               "reading a timer");
   return milliseconds / 1e3;
+}
+
+void GpuDevice::rehearse(const std::function<void(Kernels&)>& work, RingStream stream) {
+  work(kernels(stream));
+  drain();
 }
 
 }  // namespace ringsim::runner

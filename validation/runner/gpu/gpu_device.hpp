@@ -29,13 +29,18 @@ class GpuDevice : public Device {
   void await(int number, RingStream stream) override;
   bool has_reached(int number) const;
   void drain() override;
+
+  void mark_time(int number, RingStream stream) override;
   double seconds_between(int first_mark, int second_mark) override;
+  bool timers_disturb() const override { return true; }
+
+  void rehearse(const std::function<void(Kernels&)>& work, RingStream stream) override;
 
  private:
   cuda::DeviceInfo info_;
   std::array<std::shared_ptr<CUstream_st>, stream_count> streams_;
   std::array<std::unique_ptr<Kernels>, stream_count> kernels_;
-  std::vector<std::shared_ptr<CUevent_st>> events_;
+  std::vector<std::shared_ptr<CUevent_st>> events_, timers_;
 };
 
 }  // namespace ringsim::runner

@@ -6,14 +6,18 @@
 #include <map>
 
 #include "validation/runner/gpu/gpu_device.hpp"
+#include "validation/runner/streams.hpp"
+#include "validation/runner/transfer_groups.hpp"
 
 namespace ringsim::runner {
 namespace {
 
 void check_nccl(ncclResult_t status, const char* action) {
   if (status == ncclSuccess) return;
-  throw RunError(fmt::format("NCCL failed in {}: {}. {} Set NCCL_DEBUG=WARN to see more", action,
-                             ncclGetErrorString(status), ncclGetLastError(nullptr)));
+  const std::string message = fmt::format("NCCL failed in {}: {}. {} Set NCCL_DEBUG=WARN to see more", action,
+                                          ncclGetErrorString(status), ncclGetLastError(nullptr));
+  if (status == ncclRemoteError || status == ncclSystemError) throw PeerError(message);
+  throw RunError(message);
 }
 
 int device_index(const Launch& launch) {
@@ -23,12 +27,15 @@ int device_index(const Launch& launch) {
   throw InputError(fmt::format("this host has more ranks than its {} GPUs; start one rank a GPU", count));
 }
 
-ncclUniqueId shared_id(const Launch& launch, const std::filesystem::path& rendezvous) {
+ncclUniqueId shared_id(const Launch& launch, const std::filesystem::path& rendezvous, Watchdog& watchdog) {
   ncclUniqueId id{};
   if (launch.rank == 0) check_nccl(ncclGetUniqueId(&id), "making an id");
   std::string hex;
   for (const char byte : id.internal) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  hex = share_from_rank_0(hex, launch, rendezvous);
+  hex = share_from_rank_0(hex, launch, rendezvous, [&](int rank) {
+    watchdog.expect(fmt::format("waiting for rank {} to start (all must see the folder {})", rank,
+                                std::filesystem::absolute(rendezvous).string()));
+  });
   for (std::size_t i = 0; i < sizeof id.internal; ++i) id.internal[i] = std::stoi(hex.substr(2 * i, 2), nullptr, 16);
   return id;
 }
@@ -37,19 +44,21 @@ class NcclBackend : public Backend {
  public:
   NcclBackend(const Launch& launch, const std::filesystem::path& rendezvous, Watchdog& watchdog)
       : launch_(launch), watchdog_(watchdog), device_(device_index(launch)) {
-    watchdog.expect(fmt::format("waiting for the other ranks to start (all must see the folder {})",
-                                std::filesystem::absolute(rendezvous).string()));
-    const ncclUniqueId id = shared_id(launch, rendezvous);
-    watchdog.expect("connecting to the other ranks");
+    const ncclUniqueId id = shared_id(launch, rendezvous, watchdog);
+    watchdog.expect("connecting to the other ranks (rank 0 names one that has not started)");
     check_nccl(ncclCommInitRank(&world_, launch.ranks, id, launch.rank), "connecting to the other ranks");
-    device_.mark(origin_mark, RingStream::compute);
+    device_.mark_time(origin_timer, RingStream::compute);
   }
 
   ~NcclBackend() override {
-    // Aborting also ends the kernels that wait for a dead peer.
-    const auto close = std::uncaught_exceptions() == 0 ? ncclCommDestroy : ncclCommAbort;
+    // Aborting also ends the kernels that wait for a dead peer. Closing one communicator can wait for the kernels of
+    // another, so all aborts are one group.
+    const bool failed = std::uncaught_exceptions() > 0;
+    const auto close = failed ? ncclCommAbort : ncclCommDestroy;
+    if (failed) ncclGroupStart();
     for (const auto& entry : communicators_) close(entry.second);
     close(world_);
+    if (failed) ncclGroupEnd();
   }
 
   Device& device() override { return device_; }
@@ -58,43 +67,63 @@ class NcclBackend : public Backend {
   bool has_collectives() const override { return true; }
 
   void restart_clock() override {
-    device_.mark(origin_mark, RingStream::compute);
+    device_.mark_time(origin_timer, RingStream::compute);
     device_.drain();
   }
 
-  PassTimes run(const std::vector<const TaskList*>& lists, Timing /*timing*/) override {
+  void prepare(const TaskList& tasks) override { rehearse(tasks, device_, watchdog_); }
+
+  PassTimes run(const std::vector<const TaskList*>& lists, Timing timing) override {
     const TaskList& tasks = *lists[0];
     const int count = tasks.size();
     // Before anything is queued, since making a communicator waits for the peers.
     for (const Task& task : tasks) {
       if (!task.work) communicator(task);
     }
-    for (int index = 0; index < count; ++index) {
-      const Task& task = tasks[index];
-      watchdog_.expect(task.work ? "launching kernels" : "launching a transfer with the other ranks");
-      for (const int earlier : task.after) device_.await(end_mark(earlier), task.stream);
-      device_.mark(end_mark(index) - 1, task.stream);
-      if (task.work) {
-        task.work(device_.kernels(task.stream));
-      } else {
-        launch_transfer(task);
-      }
-      device_.mark(end_mark(index), task.stream);
-    }
-    std::vector<Interval> intervals;
+    launch_all(tasks, timing == Timing::spans);
+    mark_time_of_end(device_, end_timer, count);
     for (int index = 0; index < count; ++index) {
       watchdog_.expect(fmt::format("waiting for {}", tasks[index].name));
-      while (!device_.has_reached(end_mark(index))) require_healthy_peers();
-      intervals.push_back({device_.seconds_between(origin_mark, end_mark(index) - 1),
-                           device_.seconds_between(origin_mark, end_mark(index))});
+      while (!device_.has_reached(index)) require_healthy_peers();
     }
-    return pass_times_of({intervals});
+    device_.drain();
+
+    PassTimes times{device_.seconds_between(origin_timer, end_timer)};
+    if (timing == Timing::end) return times;
+    std::vector<Interval>& spans = times.spans.emplace_back();
+    for (int index = 0; index < count; ++index) {
+      spans.push_back({device_.seconds_between(origin_timer, start_timer(index)),
+                       device_.seconds_between(origin_timer, start_timer(index) + 1)});
+    }
+    return times;
   }
 
  private:
-  static constexpr int origin_mark = 0;
-  /// The mark before it is the task's start.
-  static int end_mark(int task) { return 2 * task + 2; }
+  static constexpr int origin_timer = 0;
+  static constexpr int end_timer = 1;
+  /// The next timer is the task's end.
+  static int start_timer(int task) { return 2 * task + 2; }
+
+  /// In the list's order, which is the same on all ranks and has each transfer before the kernel that hides it. A
+  /// task's end is the mark of its index.
+  void launch_all(const TaskList& tasks, bool with_spans) {
+    for (int first = 0, end = 0; first < std::ssize(tasks); first = end) {
+      const Task& task = tasks[first];
+      end = with_spans ? first + 1 : end_of_transfer_group(tasks, first);
+      watchdog_.expect(task.work ? "launching kernels" : "launching a transfer with the other ranks");
+      for (const int earlier : task.after) device_.await(earlier, task.stream);
+      if (with_spans) device_.mark_time(start_timer(first), task.stream);
+      if (task.work) {
+        task.work(device_.kernels(task.stream));
+      } else {
+        check_nccl(ncclGroupStart(), task.name);
+        for (int index = first; index < end; ++index) add_transfer(tasks[index]);
+        check_nccl(ncclGroupEnd(), task.name);
+      }
+      if (with_spans) device_.mark_time(start_timer(first) + 1, task.stream);
+      for (int index = first; index < end; ++index) device_.mark(index, task.stream);
+    }
+  }
 
   /// One for each group and stream, since a communicator runs its operations in turn. All ranks come to a new one at
   /// the same task.
@@ -110,7 +139,7 @@ class NcclBackend : public Backend {
     return communicators_[key];
   }
 
-  void launch_transfer(const Task& task) {
+  void add_transfer(const Task& task) {
     const Transfer& transfer = task.transfer;
     ncclComm_t group = communicator(task);
     cudaStream_t stream = device_.cuda_stream(task.stream);
@@ -124,14 +153,12 @@ class NcclBackend : public Backend {
                  task.name);
       return;
     }
-    check_nccl(ncclGroupStart(), task.name);
     for (const auto& [peer, slab] : transfer.sends) {
       check_nccl(ncclSend(slab.data, slab.bytes(), ncclUint8, peer, group, stream), task.name);
     }
     for (const auto& [peer, slab] : transfer.receives) {
       check_nccl(ncclRecv(slab.data, slab.bytes(), ncclUint8, peer, group, stream), task.name);
     }
-    check_nccl(ncclGroupEnd(), task.name);
   }
 
   void require_healthy_peers() const {

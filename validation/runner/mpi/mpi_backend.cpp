@@ -19,7 +19,7 @@ void check_mpi(int status) {
   std::array<char, MPI_MAX_ERROR_STRING> text{};
   int length = 0;
   MPI_Error_string(status, text.data(), &length);
-  throw RunError(fmt::format("MPI failed, as it does when a peer has died: {}", text.data()));
+  throw PeerError(fmt::format("MPI failed, as it does when a peer has died: {}", text.data()));
 }
 
 class MpiBackend : public Backend {
