@@ -138,7 +138,7 @@ void expect_blocks_match(const AttentionShape& heads, const std::vector<Attentio
 }
 
 TEST_F(Device, PackedDocumentsMatchInPlace) {
-  expect_blocks_match({1, 0, 0, 4, 2, 64, 64},
+  expect_blocks_match({1, 0, 0, 2, 2, compute_capability == 90 ? 192 : 128, 128},
                       {{3, 70, 0, 70, Mask::causal}, {73, 1, 70, 1, Mask::causal}, {74, 129, 71, 129, Mask::causal}},
                       cuda::ragged_layout_for(compute_capability), 0);
 }
@@ -157,8 +157,7 @@ TEST_F(Device, PackedDocumentsMatchWithGapsSharedKeysAndMixedMasks) {
 }
 
 TEST_F(Device, PackedDocumentsMatchWithPaddedStatistics) {
-  const int dim_qk = compute_capability == 90 ? 192 : 128;
-  expect_blocks_match({1, 0, 0, 2, 2, dim_qk, 128}, {{0, 20, 0, 9}, {40, 3, 9, 30}, {50, 17, 39, 17}},
+  expect_blocks_match({1, 0, 0, 2, 2, 64, 64}, {{0, 20, 0, 9}, {40, 3, 9, 30}, {50, 17, 39, 17}},
                       cuda::SdpaLayout::ragged_with_padded_statistics, 0);
 }
 

@@ -1,13 +1,17 @@
-// cuDNN can choose a kernel for a GPU that is only described, which checks our graphs against its rules without one.
+// cuDNN compiles our graphs to kernels for a GPU that is only described. That shows support, and not results.
+#include <cudnn.h>
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "kernels/attention/sdpa.hpp"
+#include "kernels/attention/launches.hpp"
 #include "kernels/device/errors.hpp"
+#include "tests/kernels/preset_heads.hpp"
 
 namespace ringsim::cuda {
 namespace {
+
+using testing::HasSubstr;
 
 std::string described_gpu(int compute_capability) {
   return fmt::format(
@@ -17,68 +21,124 @@ std::string described_gpu(int compute_capability) {
            "maxGridSize": [2147483647, 65535, 65535], "maxBlockSize": [1024, 1024, 64], "warpSize": 32,
            "maxThreadsPerBlock": 1024, "maxThreadsPerSM": 2048, "maxCtasPerSM": 32, "supportCoopLaunch": 1,
            "regsPerBlock": 65536, "maxRegistersPerSM": 65536, "maxSharedMemoryPerBlock": 49152,
-           "reservedSharedMemoryPerBlock": 1024, "oversizedSharedMemoryPerBlock": 0}})",
+           "reservedSharedMemoryPerBlock": 1024, "oversizedSharedMemoryPerBlock": 0,
+           "memoryBusWidth": 5120, "smCountOrigin": 0}})",
       10 * compute_capability, (compute_capability == 80 ? 163 : 227) * 1024);
 }
 
-/// cuDNN's reason, or "". Each token of a tensor is `spread` times as wide as the heads that the kernel covers.
-std::string refusal(int compute_capability, SdpaProblem::Kind kind, const AttentionShape& shape, int spread = 1) {
-  SdpaProblem problem{kind, shape};
-  const auto lay_out = [&](std::initializer_list<SdpaProblem::Tensor> tensors, std::int64_t tokens, std::int64_t heads,
-                           int dim) {
-    for (const auto tensor : tensors) problem.strides[tensor] = {tokens * heads * dim * spread, heads * dim * spread};
-  };
-  lay_out({SdpaProblem::q, SdpaProblem::dq}, shape.q_len, shape.heads, shape.dim_qk);
-  lay_out({SdpaProblem::out, SdpaProblem::d_out}, shape.q_len, shape.heads, shape.dim_v);
-  lay_out({SdpaProblem::k, SdpaProblem::dk}, shape.kv_len, shape.kv_heads, shape.dim_qk);
-  lay_out({SdpaProblem::v, SdpaProblem::dv}, shape.kv_len, shape.kv_heads, shape.dim_v);
+std::int64_t workspace_bytes(int compute_capability, const SdpaProblem& problem) {
+  // cuDNN then finds it under the driver's name.
+  if (dlopen(RINGSIM_STAND_IN_DRIVER, RTLD_NOW) == nullptr) throw DeviceError(dlerror());
+  return build_sdpa_plan(problem, compute_capability, described_gpu(compute_capability));
+}
+
+/// The reason, or "".
+std::string refusal(int compute_capability, const SdpaProblem& problem) {
   try {
-    check_sdpa_support(problem, compute_capability, described_gpu(compute_capability));
+    workspace_bytes(compute_capability, problem);
   } catch (const Unsupported& error) {
     return error.what();
   }
   return "";
 }
 
-class CudnnSupport : public testing::TestWithParam<int> {
-  void SetUp() override {
-    if (dlopen("libcuda.so.1", RTLD_NOW) == nullptr && dlopen(RINGSIM_DRIVER_STUB, RTLD_NOW) == nullptr) {
-      GTEST_SKIP() << "needs an NVIDIA driver or the toolkit's stub of one";
-    }
+/// With K and V side by side in each token, as the runner has them.
+SdpaProblem dense(SdpaProblem::Kind kind, const AttentionShape& shape) {
+  SdpaProblem problem = packed_problem(kind, shape);
+  const std::int64_t width = std::int64_t{shape.kv_heads} * (shape.dim_qk + shape.dim_v);
+  for (const auto tensor : {SdpaProblem::k, SdpaProblem::v, SdpaProblem::dk, SdpaProblem::dv}) {
+    problem.strides[tensor] = {shape.kv_len * width, width};
   }
-};
+  return problem;
+}
 
-TEST_P(CudnnSupport, HasKernelsForTheBlocksOfARing) {
-  const std::vector<AttentionShape> blocks{
-      {1, 1 << 20, 1 << 20, 8, 1, 128, 128, Mask::causal}, {2, 4096, 8192, 32, 8, 128, 128},
-      {1, 4095, 4095, 32, 8, 128, 128, Mask::causal},  // striped
-      {1, 1000, 5001, 8, 8, 64, 64, Mask::causal},         {1, 4096, 4096, 8, 2, 128, 128, Mask::causal, 1024},
-      {1, 4096, 8192, 8, 2, 128, 128, Mask::causal, 1024}, {1, 4096, 4096, 8, 2, 128, 128, Mask::none, 1024}};
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
+/// Of `documents` blocks of this shape.
+SdpaProblem ragged(int compute_capability, SdpaProblem::Kind kind, const AttentionShape& shape, int documents = 5) {
+  const std::vector<AttentionBlock> blocks(documents, {0, shape.q_len, 0, shape.kv_len, shape.mask, shape.window});
+  SdpaProblem problem = launches_of(shape, blocks, ragged_layout_for(compute_capability)).ragged.at(0).problem;
+  problem.kind = kind;
+  return problem;
+}
+
+/// From cuDNN's support matrix, and for Blackwell from Transformer Engine's choice of a back end.
+bool has_backward(int compute_capability, int dim_qk, bool is_ragged) {
+  if (compute_capability == 80) return dim_qk <= 128;
+  return compute_capability == 90 || dim_qk <= 192 || cudnnGetVersion() >= (is_ragged ? 92500U : 92300U);
+}
+
+/// A ring leaves unmasked blocks beside the causal ones, and a window cuts both kinds.
+std::vector<AttentionShape> ring_blocks(const test::PresetHeads& heads) {
+  const int kv_heads = heads.dim_qk == heads.dim_v ? 2 : 8;  // MLA has no groups
+  std::vector<AttentionShape> blocks;
+  const auto add = [&](std::int64_t queries, std::int64_t keys, Mask mask, std::int64_t window) {
+    blocks.push_back({1, queries, keys, 8, kv_heads, heads.dim_qk, heads.dim_v, mask, window});
+  };
+  add(4096, 2048, Mask::none, 0);
+  if (heads.causal) add(4096, 4096, Mask::causal, 0);
+  if (heads.windowed) add(2048, 3071, Mask::causal, 1024);
+  if (heads.windowed) add(1023, 1023, Mask::none, 1);
+  return blocks;
+}
+
+class PresetPlans : public testing::TestWithParam<std::tuple<int, test::PresetHeads>> {};
+
+TEST_P(PresetPlans, BuildOrAreRefusedByName) {
+  const auto [sm, heads] = GetParam();
+  for (const AttentionShape& block : ring_blocks(heads)) {
     for (const auto kind : {SdpaProblem::forward, SdpaProblem::backward}) {
-      EXPECT_EQ(refusal(GetParam(), kind, blocks[i], 1 + i % 2), "") << "block " << i << ", kind " << kind;
+      for (const bool is_ragged : {false, true}) {
+        SCOPED_TRACE(fmt::format("mask {}, window {}, backward {}, ragged {}", name_of(block.mask), block.window,
+                                 kind == SdpaProblem::backward, is_ragged));
+        const std::string reason = refusal(sm, is_ragged ? ragged(sm, kind, block) : dense(kind, block));
+        if (kind == SdpaProblem::forward || has_backward(sm, heads.dim_qk, is_ragged)) {
+          EXPECT_EQ(reason, "");
+        } else {
+          EXPECT_THAT(reason,
+                      HasSubstr(fmt::format("no backward attention on sm_{} for heads of size {}", sm, heads.dim_qk)));
+        }
+      }
     }
   }
 }
 
-TEST_P(CudnnSupport, HasKernelsForMlaButNoBackwardOnAmpere) {
-  const AttentionShape mla{1, 4096, 4096, 16, 16, 192, 128, Mask::causal};
-  EXPECT_EQ(refusal(GetParam(), SdpaProblem::forward, mla), "");
-  EXPECT_EQ(refusal(GetParam(), SdpaProblem::backward, mla).empty(), GetParam() >= 90);
+INSTANTIATE_TEST_SUITE_P(Sm, PresetPlans,
+                         testing::Combine(testing::Values(80, 90, 100), testing::ValuesIn(test::preset_heads)),
+                         [](const auto& each) {
+                           return fmt::format("{}_heads_{}", std::get<0>(each.param),
+                                              testing::PrintToString(std::get<1>(each.param)));
+                         });
+
+class Plans : public testing::TestWithParam<int> {};
+
+TEST_P(Plans, BuildForAMillionTokensAndForGatheredKeys) {
+  for (const auto kind : {SdpaProblem::forward, SdpaProblem::backward}) {
+    EXPECT_EQ(refusal(GetParam(), dense(kind, {1, 1 << 20, 1 << 20, 8, 1, 128, 128, Mask::causal})), "");
+    EXPECT_EQ(refusal(GetParam(), dense(kind, {2, 1000, 5001, 8, 8, 128, 128, Mask::causal})), "");
+  }
 }
 
-TEST_P(CudnnSupport, HasKernelsForDecode) {
-  EXPECT_EQ(refusal(GetParam(), SdpaProblem::inference, {16, 1, 131072, 32, 8, 128, 128}), "");
-  EXPECT_EQ(refusal(GetParam(), SdpaProblem::forward, {1, 1, 131072, 32, 8, 128, 128}), "");  // pass-Q
-  EXPECT_EQ(refusal(GetParam(), SdpaProblem::inference, {16, 1, 131072, 16, 1, 576, 512}), "");
+TEST_P(Plans, ManyDocumentsNeedAWorkspaceThatGrowsOnlyWithTheirTokens) {
+  const AttentionShape block{1, 700, 1000, 32, 8, 128, 128, Mask::causal};
+  const int documents = 200;
+  // dQ, and dK and dV for each query head, in fp32; twice that for the rounding of the sizes.
+  const std::int64_t most =
+      std::int64_t{2} * documents * (block.q_len + 2 * block.kv_len) * block.heads * block.dim_qk * 4;
+  EXPECT_LT(workspace_bytes(GetParam(), ragged(GetParam(), SdpaProblem::backward, block, documents)), most);
+  EXPECT_EQ(refusal(GetParam(), ragged(GetParam(), SdpaProblem::forward, block, documents)), "");
 }
 
-TEST_P(CudnnSupport, RefusesAnOddHeadSize) {
-  EXPECT_THAT(refusal(GetParam(), SdpaProblem::forward, {1, 128, 128, 1, 1, 12, 12}),
-              testing::HasSubstr("multiple of 8"));
+TEST_P(Plans, BuildForDecode) {
+  EXPECT_EQ(refusal(GetParam(), packed_problem(SdpaProblem::inference, {16, 1, 131072, 32, 8, 128, 128})), "");
+  EXPECT_EQ(refusal(GetParam(), dense(SdpaProblem::forward, {1, 1, 131072, 32, 8, 128, 128})), "");  // pass-Q
+  EXPECT_EQ(refusal(GetParam(), packed_problem(SdpaProblem::inference, {16, 1, 131072, 16, 1, 576, 512})), "");
 }
 
-INSTANTIATE_TEST_SUITE_P(Sm, CudnnSupport, testing::Values(80, 90, 100), testing::PrintToStringParamName());
+TEST_P(Plans, AnOddHeadSizeIsRefused) {
+  EXPECT_THAT(refusal(GetParam(), dense(SdpaProblem::forward, {1, 128, 128, 2, 2, 12, 12})),
+              HasSubstr("multiple of 8"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Sm, Plans, testing::Values(80, 90, 100), testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace ringsim::cuda

@@ -34,29 +34,8 @@ int cuGetProcAddress_v2(const char* name, void** function, int /*version*/, unsi
   return success;
 }
 
-// cuDNN gives up unless it finds these by name.
 #define FAILS(name) \
   int name() { return fail(); }
-FAILS(cuCtxGetCurrent)
-FAILS(cuCtxGetLimit)
-FAILS(cuCtxPopCurrent)
-FAILS(cuCtxPushCurrent)
-FAILS(cuDeviceGet)
-FAILS(cuDeviceGetCount)
-FAILS(cuGetErrorName)
-FAILS(cuGetErrorString)
-FAILS(cuKernelGetAttribute)
-FAILS(cuKernelSetAttribute)
-FAILS(cuLaunchCooperativeKernel)
-FAILS(cuLaunchKernel)
-FAILS(cuLaunchKernelEx)
-FAILS(cuLibraryLoadFromFile)
-FAILS(cuLibraryUnload)
-FAILS(cuLinkAddData)
-FAILS(cuLinkComplete)
-FAILS(cuLinkCreate)
-FAILS(cuLinkDestroy)
-FAILS(cuOccupancyMaxPotentialClusterSize)
-FAILS(cuStreamGetCtx)
+#include "failing_calls.inc"
 }
 // NOLINTEND(readability-identifier-naming)
