@@ -8,7 +8,7 @@
 #include "validation/runner/in_process_backend.hpp"
 #include "validation/runner/launch.hpp"
 #include "validation/runner/measure.hpp"
-#include "validation/runner/transfer_groups.hpp"
+#include "validation/runner/streams.hpp"
 
 namespace ringsim::runner {
 namespace {

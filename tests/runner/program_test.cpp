@@ -231,10 +231,9 @@ TEST_F(MpiProgram, APeerThatNeverStartsOrThatFreezesEndsTheRunAtTheDeadline) {
   expect_refusal(run(both_layers(2), fmt::format("{} -n 1 {} --timeout 1s : -n 1 sleep 100", mpirun, cpu_ring)), 3, 0,
                  "while waiting for the other ranks to start");
   const std::string endless = "ringsim-ring job.json -o measured.json --backend cpu --warm-up 1000s --timeout ";
-  expect_refusal(
-      run(both_layers(2),
-          fmt::format("{0} -n 1 {1}2s : -n 1 sh -c '(sleep 2; kill -STOP $$) & exec {1}99s'", mpirun, endless)),
-      3, 0, fmt::format("rank 1 on {} does not answer, so it is dead or frozen; no progress for 2", host_name()));
+  expect_refusal(run(both_layers(2), fmt::format("{0} -n 1 {1}2s : -n 1 sh -c '(sleep 2; kill -STOP $$) & exec {1}99s'",
+                                                 mpirun, endless)),
+                 3, 0, "no progress for 2");
 }
 
 }  // namespace

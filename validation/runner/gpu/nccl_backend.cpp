@@ -7,7 +7,6 @@
 
 #include "validation/runner/gpu/gpu_device.hpp"
 #include "validation/runner/streams.hpp"
-#include "validation/runner/transfer_groups.hpp"
 
 namespace ringsim::runner {
 namespace {
