@@ -1,24 +1,44 @@
 #!/usr/bin/env bash
-# Holds the archive of scripts/gpu-check.sh to its targets, and leaves the GPU's profile in FOLDER. It needs no GPU.
-# Usage: scripts/judge-gpu-check.sh ARCHIVE FOLDER [options of `ringsim calibrate kernels`, such as --base]
+# Holds the archives of scripts/gpu-check.sh to their targets, and leaves the GPU's profile in FOLDER. It needs no GPU.
+# Usage: scripts/judge-gpu-check.sh ARCHIVE... FOLDER [options of `ringsim calibrate kernels`, such as --base]
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 PATH=${RINGSIM_BUILD:-$root/build}/bin:$PATH
-if (($# < 2)); then
-  echo "usage: $0 ARCHIVE FOLDER [--base GPU]" >&2
+
+refuse() {
+  echo "error: $1" >&2
   exit 2
-fi
-if [[ -d $2 && $(ls -A "$2") ]]; then
-  echo "error: $2 is not empty, and files of another check would be judged with these" >&2
-  exit 2
-fi
-mkdir -p "$2"
-tar -xzf "$1" -C "$2" --strip-components=1
-folder=$2
+}
+
+archives=()
+while (($# > 1)) && [[ $2 != -* ]]; do
+  archives+=("$1")
+  shift
+done
+((${#archives[@]})) || refuse "usage: $0 ARCHIVE... FOLDER [--base GPU]"
+folder=$1
+shift
+[[ ! -e $folder || -d $folder ]] || refuse "$folder is a file; name a folder for the results after the archives"
+[[ ! -d $folder || -z $(ls -A "$folder") ]] ||
+  refuse "$folder is not empty, and files of another check would be judged with these"
+for archive in "${archives[@]}"; do
+  [[ $(tar -tzf "$archive") == *gpu-check/steps* ]] || refuse "$archive is not an archive of gpu-check.sh"
+done
+mkdir -p "$folder"
+for archive in "${archives[@]}"; do tar -xzf "$archive" -C "$folder" --strip-components=1; done
 
 status=0
-cat "$folder/steps.txt"
-grep -v '^optional' "$folder/steps.txt" | grep FAILED >/dev/null && status=1
+cat "$folder"/steps*.txt
+# Before the check had parts, it wrote one steps.txt, with steps that were optional.
+grep -hv '^optional' "$folder"/steps*.txt | grep FAILED >/dev/null && status=1
+for part in correctness overlap timings; do
+  if [[ ! -f $folder/steps-$part.txt ]]; then
+    [[ -f $folder/steps.txt ]] || echo "$part: not in these archives"
+  elif ! grep -qx "$part: finished" "$folder/steps-$part.txt"; then
+    echo "$part: FAILED: it was stopped before its end"
+    status=1
+  fi
+done
 
 # Shows the log's lines that end in a share below the target. A log without any share misses it too.
 hold_to() {  # TARGET WORDS LOG
@@ -27,11 +47,18 @@ hold_to() {  # TARGET WORDS LOG
     match($0, ending) { all++; if (substr($0, RSTART) + 0 < target) { missed++; print } }
     END { printf "%d of %d meet it\n", all - missed, all; exit (missed || !all) }' "$3" || status=1
 }
-hold_to 95 'of this speed' "$folder/pytorch.log"
+
+if [[ -f $folder/steps-overlap.txt ]]; then
+  (cd "$folder" && grep hidden overlap-queues-*.log) || true
+  hold_to 50 'hidden as the runner launches' "$folder/overlap-queues-1.log"
+fi
+[[ -f $folder/steps-timings.txt || -f $folder/steps.txt ]] || exit $status
+
+grep -q '^pytorch: skipped' "$folder"/steps*.txt || hold_to 95 'of this speed' "$folder/pytorch.log"
 hold_to 80 'of a copy' "$folder/kernels-grid.log"
 
 echo "== local within 5%"
-ringsim calibrate kernels "$folder"/kernels-*.csv -o "$folder/gpu.yaml" "${@:3}"
+ringsim calibrate kernels "$folder"/kernels-*.csv -o "$folder/gpu.yaml" "$@"
 # A copy's `bytes` count its reads and its writes.
 bytes_per_s=$(python3 -c '
 import csv, sys
