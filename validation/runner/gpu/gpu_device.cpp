@@ -4,7 +4,9 @@
 #include <fmt/core.h>
 #include <nccl.h>
 
+#include <algorithm>
 #include <optional>
+#include <tuple>
 
 #include "kernels/attention/attention.hpp"
 #include "kernels/attention/merge.hpp"
@@ -17,6 +19,12 @@ namespace {
 class GpuKernels : public Kernels {
  public:
   explicit GpuKernels(cuda::Stream stream) : stream_(stream) {}
+
+  void rehearse(const std::function<void(Kernels&)>& work) {
+    is_rehearsing_ = true;
+    work(*this);
+    is_rehearsing_ = false;
+  }
 
   void fill(const Slab& to, float value) override {
     with_view(to, [&](auto view) { cuda::fill(to.extent(), view, value, stream_); });
@@ -38,6 +46,12 @@ class GpuKernels : public Kernels {
 
   void attention(const AttentionShape& heads, std::span<const AttentionBlock> blocks, const AttentionSlabs& slabs,
                  Pass pass) override {
+    if (is_rehearsing_) {
+      // Most steps of a ring are alike, and a whole pass could outlast the patience of a rank with less work.
+      Launched launched{heads, {blocks.begin(), blocks.end()}, pass};
+      if (std::ranges::find(rehearsed_, launched) != rehearsed_.end()) return;
+      rehearsed_.push_back(std::move(launched));
+    }
     const View<Bf16> q = slabs.q.view<Bf16>();
     const View<Bf16> k = slabs.k.view<Bf16>();
     const View<Bf16> v = slabs.v.view<Bf16>();
@@ -86,6 +100,8 @@ class GpuKernels : public Kernels {
   }
 
  private:
+  using Launched = std::tuple<AttentionShape, std::vector<AttentionBlock>, Pass>;
+
   // Made at first use, so that the transfer streams hold no library handles.
   cuda::Attention& sdpa() { return attention_ ? *attention_ : attention_.emplace(); }
   cuda::Moe& moe(const MoeShape& shape) { return moe_ ? *moe_ : moe_.emplace(shape); }
@@ -93,6 +109,8 @@ class GpuKernels : public Kernels {
   cuda::Stream stream_;
   std::optional<cuda::Attention> attention_;
   std::optional<cuda::Moe> moe_;
+  bool is_rehearsing_ = false;
+  std::vector<Launched> rehearsed_;
 };
 
 void record_event(std::vector<std::shared_ptr<CUevent_st>>& events, int number, unsigned int flags,
@@ -171,7 +189,7 @@ double GpuDevice::seconds_between(int first_mark, int second_mark) {
 }
 
 void GpuDevice::rehearse(const std::function<void(Kernels&)>& work, RingStream stream) {
-  work(kernels(stream));
+  static_cast<GpuKernels&>(kernels(stream)).rehearse(work);
   drain();
 }
 
