@@ -25,6 +25,9 @@ struct records::Fields<MeasuredRank> {
     field("time_s", rank.seconds);
     field("compute_s", rank.compute_s);
     field("sent_bytes", rank.sent_bytes);
+    field("clock_mhz", rank.clock_mhz, later_key);
+    field("power_w", rank.power_w, later_key);
+    field("power_limit_w", rank.power_limit_w, later_key);
     field("spans", rank.spans);
   }
 };

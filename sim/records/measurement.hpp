@@ -43,6 +43,10 @@ struct MeasuredRank {
   double compute_s = 0;  // for which its compute stream was busy
   double sent_bytes = 0;
   std::vector<MeasuredSpan> spans;  // empty for the later ranks of a very large run
+  // Its GPU's, as the last timed run ended. 0: not known.
+  double clock_mhz = 0;
+  double power_w = 0;
+  double power_limit_w = 0;
 
   bool operator==(const MeasuredRank&) const = default;
 };

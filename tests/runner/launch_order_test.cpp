@@ -24,6 +24,7 @@ class CountingDevice : public Device {
  public:
   std::string name() const override { return "counting"; }
   std::string versions() const override { return ""; }
+  cuda::SensorReadings read_sensors() const override { return {1755, 690, 700}; }
   std::shared_ptr<std::byte> allocate(std::int64_t bytes) override { return cpu_->allocate(bytes); }
   void copy_and_wait(void* to, const void* from, std::int64_t bytes) override { cpu_->copy_and_wait(to, from, bytes); }
   Kernels& kernels(RingStream stream) override { return cpu_->kernels(stream); }
@@ -52,6 +53,7 @@ TEST(LaunchOrder, ATimedRunHasOneTimerAPassAndItsSpansComeFromAnother) {
   EXPECT_THAT(measured.iteration_seconds, testing::ElementsAre(2, 2, 2));
   ASSERT_FALSE(measured.ranks[3].spans.empty());
   for (const MeasuredSpan& span : measured.ranks[3].spans) EXPECT_LT(span.start_s, span.end_s);
+  EXPECT_EQ(measured.ranks[3].clock_mhz, 1755);
   // Each of 4 ranks has 4 steps of attend, merge, attend_backward and accumulate.
   EXPECT_EQ(dynamic_cast<CountingDevice&>(backend->device()).rehearsals, 4 * 4 * 4);
 }

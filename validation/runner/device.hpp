@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/device/sensors.hpp"
 #include "kernels/moe_operands.hpp"
 #include "sim/schedule/attention_blocks.hpp"
 #include "sim/schedule/attention_schedule.hpp"
@@ -73,6 +74,7 @@ class Device {
 
   virtual std::string name() const = 0;
   virtual std::string versions() const = 0;
+  virtual cuda::SensorReadings read_sensors() const { return {}; }
 
   /// Throws RunError where there is too little.
   virtual std::shared_ptr<std::byte> allocate(std::int64_t bytes) = 0;

@@ -171,10 +171,17 @@ Measurement measure_layer(const Layer& layer, DataType type, Backend& backend, c
   for (int i = 0; i < options.iterations; ++i) {
     measurement.iteration_seconds.push_back(iterations.emplace_back(run_once(programs, backend)).seconds);
   }
+  const std::vector<cuda::SensorReadings> sensors =
+      from_all_processes(backend, std::vector(programs.size(), backend.device().read_sensors()));
   std::ranges::stable_sort(iterations, {}, &Iteration::seconds);
   const Iteration& median = iterations[(iterations.size() - 1) / 2];
   measurement.seconds = median.seconds;
   measurement.ranks = ranks_of(median.figures.empty() ? run_once(programs, backend, Timing::spans) : median, backend);
+  for (std::size_t rank = 0; rank < sensors.size(); ++rank) {
+    measurement.ranks[rank].clock_mhz = sensors[rank].clock_mhz;
+    measurement.ranks[rank].power_w = sensors[rank].power_w;
+    measurement.ranks[rank].power_limit_w = sensors[rank].power_limit_w;
+  }
   return measurement;
 }
 

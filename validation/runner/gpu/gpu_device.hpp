@@ -18,6 +18,7 @@ class GpuDevice : public Device {
 
   std::string name() const override { return info_.name; }
   std::string versions() const override;
+  cuda::SensorReadings read_sensors() const override { return sensors_.read(); }
 
   std::shared_ptr<std::byte> allocate(std::int64_t bytes) override;
   void copy_and_wait(void* to, const void* from, std::int64_t bytes) override;
@@ -38,6 +39,7 @@ class GpuDevice : public Device {
 
  private:
   cuda::DeviceInfo info_;
+  cuda::Sensors sensors_{info_.pci_bus_id};
   std::array<std::shared_ptr<CUstream_st>, stream_count> streams_;
   std::array<std::unique_ptr<Kernels>, stream_count> kernels_;
   std::vector<std::shared_ptr<CUevent_st>> events_, timers_;
