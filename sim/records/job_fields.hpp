@@ -134,6 +134,7 @@ struct Fields<AttentionJob> {
     field("dim_v", scheme.heads.dim_v, tensor_size);
     field("type", scheme.heads.type);
     field("kernel", job.kernel, later_key);
+    field("compute_streams", job.compute_streams, Bounds{1, 2, later_key.may_be_missing});
     field("mask", scheme.sequence.mask);
     field("window", scheme.sequence.window, Bounds{0, most_tokens});
     field("cached", scheme.sequence.cached, Bounds{0, most_tokens});

@@ -19,6 +19,7 @@ struct AttentionJob {
   int ulysses_stride = 1;
   AttentionKernel kernel = AttentionKernel::cudnn;  // in a job the scenario's; in a measurement the one that ran
   int shard_stride = 1;
+  int compute_streams = 1;  // as with the kernel: only a rank with a GPU to itself runs two
 
   bool operator==(const AttentionJob&) const = default;
 };

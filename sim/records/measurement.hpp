@@ -19,6 +19,7 @@ enum class RunnerKind { native, pytorch };
 template <>
 inline constexpr auto enum_names<RunnerKind> = std::array{"native", "pytorch"};
 
+/// The spans of two compute streams are given as one.
 template <>
 inline constexpr auto enum_names<RingStream> = std::array{"compute", "transfer", "outer_transfer"};
 

@@ -6,19 +6,24 @@
 namespace ringsim {
 namespace {
 
-constexpr int ring_streams = 3;
-
 /// Derives each instruction's waits from the buffers that it touches, so that a schedule cannot race.
 class ScheduleBuilder {
  public:
   explicit ScheduleBuilder(bool overlap) : overlap_(overlap) {}
 
-  void kernel(Instruction instruction) { append(std::move(instruction), overlap_ ? none : last_); }
+  void use_stream(RingStream stream) { current_ = stream; }
 
-  /// As in PyTorch, a transfer waits for the kernels that were issued before it.
+  void kernel(Instruction instruction) {
+    instruction.stream = current_;
+    append(std::move(instruction), overlap_ ? none : last_);
+  }
+
+  /// As in PyTorch, a transfer waits for the kernels that were issued before it on the current stream.
   void transfer(Instruction instruction, RingStream stream = RingStream::transfer) {
     instruction.stream = stream;
-    append(std::move(instruction), {last_[0], -1, -1});
+    Latest waits = none;
+    waits[static_cast<int>(current_)] = last_[static_cast<int>(current_)];
+    append(std::move(instruction), waits);
   }
 
   void shift(Buffer from, Buffer to, RingOffset offset) {
@@ -30,7 +35,7 @@ class ScheduleBuilder {
 
  private:
   using Latest = std::array<int, ring_streams>;  // an instruction on each stream
-  static constexpr Latest none{-1, -1, -1};
+  static constexpr Latest none{-1, -1, -1, -1};
   struct Uses {
     Latest written = none;
     Latest touched = none;
@@ -54,10 +59,11 @@ class ScheduleBuilder {
   }
 
   bool overlap_;
+  RingStream current_ = RingStream::compute;
   std::vector<Instruction> instructions_;
   std::map<Buffer, Uses> uses_;
   Latest last_ = none;
-  std::array<Latest, ring_streams> awaited_{none, none, none};
+  std::array<Latest, ring_streams> awaited_{none, none, none, none};
 };
 
 /// `work` carries the offset, head group and freshness.
@@ -120,8 +126,27 @@ void trailing_backward(ScheduleBuilder& builder, const AttentionScheme& scheme) 
   });
 }
 
-void reversed_backward(ScheduleBuilder& builder, int ranks) {
-  const auto keys_at = [](int step) { return Buffer{Tensor::kv, 1 + step % 2}; };
+/// Two kernels may be reading keys while the next arrive, which takes three slots.
+void alternating_forward(ScheduleBuilder& builder, int ranks) {
+  const auto keys_at = [](int step) { return Buffer{Tensor::kv, step == 0 ? 0 : 1 + step % 3}; };
+  const auto begin = [&](int step) {
+    builder.use_stream(step % 2 == 0 ? RingStream::compute : RingStream::second_compute);
+    return Buffer{Tensor::partial_out, step % 2};
+  };
+  for (int step = 0; step <= ranks; ++step) {
+    if (step < ranks) {
+      const Buffer partial = begin(step);
+      if (step + 1 < ranks) builder.shift(keys_at(step), keys_at(step + 1), {0, 1});
+      builder.kernel({Action::attend, {{Tensor::q}, keys_at(step)}, {partial}, {0, step}});
+    }
+    // One step late: in a GPU's one queue, a merge that waits for its kernel would hold up the next.
+    if (step > 0) builder.kernel({Action::merge, {begin(step - 1)}, {{Tensor::out}}, {0, step - 1}, false, step == 1});
+  }
+}
+
+/// It starts from the last of the `slots` that forward filled in turn.
+void reversed_backward(ScheduleBuilder& builder, int ranks, int slots) {
+  const auto keys_at = [&](int step) { return Buffer{Tensor::kv, 1 + step % slots}; };
   const auto gradients_at = [](int step) { return Buffer{Tensor::dkv, step % 2}; };
   for (int step = ranks - 1; step >= 0; --step) {
     const bool first = step == ranks - 1;
@@ -186,19 +211,21 @@ void gather_keys(ScheduleBuilder& builder, const AttentionScheme& scheme, Pass p
   }
 }
 
-void exchange_blocks(ScheduleBuilder& builder, const AttentionScheme& scheme, Pass pass) {
+void exchange_blocks(ScheduleBuilder& builder, const AttentionScheme& scheme, Pass pass, bool alternates) {
   const int ranks = scheme.sequence.ranks;
   if (ranks > 1 && scheme.exchange == Exchange::all_gather) {
     scheme.decodes ? gather_queries(builder) : gather_keys(builder, scheme, pass);
   } else if (ranks > 1 && scheme.exchange == Exchange::pass_q) {
     if (pass == Pass::backward) throw InternalError("pass-Q has no backward pass");
     pass_queries(builder, ranks);
+  } else if (pass == Pass::forward && alternates) {
+    alternating_forward(builder, ranks);
   } else if (pass == Pass::forward) {
     circulate_kv(builder, scheme, [&](Buffer keys, RingOffset offset, int step) {
       attend(builder, keys, {.offset = offset, .fresh = step == 0});
     });
   } else if (ranks > 1 && scheme.inner_ring == 0 && scheme.gradients == RingGradients::reversed) {
-    reversed_backward(builder, ranks);
+    reversed_backward(builder, ranks, alternates ? 3 : 2);
   } else {
     trailing_backward(builder, scheme);
   }
@@ -206,7 +233,13 @@ void exchange_blocks(ScheduleBuilder& builder, const AttentionScheme& scheme, Pa
 
 }  // namespace
 
-std::vector<Instruction> attention_schedule(const AttentionScheme& scheme, Pass pass) {
+bool can_alternate_streams(const AttentionScheme& scheme) {
+  return scheme.exchange == Exchange::pass_kv && scheme.sequence.ranks > 1 && scheme.inner_ring == 0 &&
+         scheme.overlap && !scheme.decodes;
+}
+
+std::vector<Instruction> attention_schedule(const AttentionScheme& scheme, Pass pass, int compute_streams) {
+  const bool alternates = compute_streams > 1 && can_alternate_streams(scheme);
   ScheduleBuilder builder(scheme.overlap);
   const auto exchange_heads = [&](Action action, Tensor from, Tensor to) {
     if (scheme.ulysses > 1) builder.transfer({action, {{from}}, {{to}}});
@@ -216,14 +249,14 @@ std::vector<Instruction> attention_schedule(const AttentionScheme& scheme, Pass 
     exchange_heads(Action::scatter_heads, Tensor::local_q, has_shards ? Tensor::shard_q : Tensor::q);
     if (!scheme.decodes) exchange_heads(Action::scatter_heads, Tensor::local_kv, Tensor::kv);
     if (has_shards) builder.transfer({Action::share_q, {{Tensor::shard_q}}, {{Tensor::q}}});
-    exchange_blocks(builder, scheme, pass);
+    exchange_blocks(builder, scheme, pass, alternates);
     if (has_shards)
       return_and_merge(builder, Action::return_shards, {{Tensor::out}}, {Tensor::returned_shards}, {Tensor::shard_out});
     exchange_heads(Action::gather_heads, has_shards ? Tensor::shard_out : Tensor::out, Tensor::local_out);
   } else {
     if (scheme.decodes) throw InternalError("decode has no backward pass");
     exchange_heads(Action::scatter_heads, Tensor::local_d_out, Tensor::d_out);
-    exchange_blocks(builder, scheme, pass);
+    exchange_blocks(builder, scheme, pass, alternates);
     exchange_heads(Action::gather_heads, Tensor::dkv, Tensor::local_dkv);
     exchange_heads(Action::gather_heads, Tensor::dq, Tensor::local_dq);
   }

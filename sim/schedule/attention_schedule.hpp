@@ -131,7 +131,12 @@ constexpr Peers peers_of(Action action) {
 
 int peer_count(const AttentionScheme& scheme, Peers peers);
 
-enum class RingStream { compute, transfer, outer_transfer };
+enum class RingStream { compute, transfer, outer_transfer, second_compute };
+inline constexpr int ring_streams = 4;
+
+constexpr bool runs_kernels(RingStream stream) {
+  return stream == RingStream::compute || stream == RingStream::second_compute;
+}
 
 /// Every rank runs the same instructions. Each starts after the one before it on its stream, and after `after`.
 struct Instruction {
@@ -147,7 +152,12 @@ struct Instruction {
 };
 
 /// A pass ends when all of its streams have drained. Backward starts from the buffers that forward left.
-std::vector<Instruction> attention_schedule(const AttentionScheme& scheme, Pass pass);
+/// With two `compute_streams`, a flat ring's forward steps take turns on them, as Transformer Engine's do, so that a
+/// kernel can fill the SMs that the last wave of the one before leaves idle. The simulator times one.
+std::vector<Instruction> attention_schedule(const AttentionScheme& scheme, Pass pass, int compute_streams = 1);
+
+/// Whether the scheme's schedule has a use for a second compute stream.
+bool can_alternate_streams(const AttentionScheme& scheme);
 
 /// How many buffers of visiting queries, visiting keys or gathered keys the forward pass writes, without building its
 /// schedule.

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <random>
+#include <set>
 
 #include "sim/core/arithmetic.hpp"
 #include "validation/runner/attention_check.hpp"
@@ -21,6 +22,7 @@ class TamperedBackend : public Backend {
   Device& device() override { return sound_->device(); }
   int ranks() const override { return sound_->ranks(); }
   std::vector<int> own_ranks() const override { return sound_->own_ranks(); }
+  bool overlaps_kernels() const override { return true; }
   void restart_clock() override { sound_->restart_clock(); }
 
   PassTimes run(const std::vector<const TaskList*>& lists, Timing timing) override {
@@ -153,8 +155,33 @@ TEST(Runner, RandomJobsWithDocumentsWindowsAndCachesMatchInAnyOrderOfStreams) {
       job.ring_stride = 2;
       job.ulysses_stride = 2 * scheme.sequence.ranks;
     }
+    job.compute_streams = 1 + pick(2);
     expect_exact(job, seed % 5 == 0 ? std::nullopt : std::optional(seed));
   }
+}
+
+TEST(Runner, StepsOnTwoComputeStreamsMatchInAnyOrderAndDoNotWaitForEachOther) {
+  for (std::uint32_t seed = 0; seed < 28; ++seed) {
+    AttentionJob job = job_of(small_scheme(2 + seed % 7));
+    job.compute_streams = 2;
+    expect_exact(job, seed);
+  }
+  const std::vector<Instruction> schedule = attention_schedule(job_of(small_scheme(8)).scheme, Pass::forward, 2);
+  std::vector<std::set<int>> ended(schedule.size());  // before each instruction starts
+  std::map<RingStream, int> latest;
+  std::vector<int> kernels;
+  for (int index = 0; index < std::ssize(schedule); ++index) {
+    std::vector<int> before = schedule[index].after;
+    if (latest.contains(schedule[index].stream)) before.push_back(latest[schedule[index].stream]);
+    for (const int earlier : before) {
+      ended[index].insert(earlier);
+      ended[index].insert(ended[earlier].begin(), ended[earlier].end());
+    }
+    latest[schedule[index].stream] = index;
+    if (schedule[index].action == Action::attend) kernels.push_back(index);
+  }
+  ASSERT_EQ(kernels.size(), 8);
+  for (int step = 1; step < 8; ++step) EXPECT_FALSE(ended[kernels[step]].contains(kernels[step - 1])) << step;
 }
 
 TEST(Runner, TheTasksForABackEndWithItsOwnCollectivesMatchToo) {

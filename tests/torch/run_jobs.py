@@ -60,6 +60,7 @@ def bytes_of(task):
 class CountedStreams:
     def __init__(self, real):
         self.real = real
+        self.overlaps_kernels = real.overlaps_kernels
 
     def restart_clock(self):
         sent_bytes.append(0)

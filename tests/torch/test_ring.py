@@ -76,6 +76,7 @@ def random_keywords(ranks, seed):
     workload = pick(
         [
             {"documents": [pick(range(1, 60)) for _ in range(pick(range(2, 6)))], "context": None},
+            {"documents": [pick(range(8, 30)) for _ in range(20)], "context": None},
             {"micro_batch": 2, "context": pick(range(20, 200))},
             {"cached": 96, "backward": False},
             {"mask": "none"},

@@ -50,6 +50,7 @@ std::optional<RunnerLayer> layer_as_run(const Job& job, const Measurement& measu
   software.routing_stall_s = host.routing_s;
   software.fused_merge = measurement.runner == RunnerKind::native;
   if (!measurement.job.attention) return layer;
+  layer->for_runner.attention->compute_streams = measurement.job.attention->compute_streams;
   const AttentionKernel ran = measurement.job.attention->kernel;
   software.attention_kernel = layer->for_runner.attention->kernel = ran;
   // A CPU has one kernel for each runner, whatever the software.

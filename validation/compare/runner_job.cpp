@@ -128,6 +128,8 @@ std::optional<RunnerLayer> runner_attention(const Job& job) {
   const AttentionScheme scheme =
       decodes ? narrow_to_decode(alone, decode_scheme(job, partition, attention), attention, partition)
               : narrow_to_attention(alone, attention_scheme(job, partition, attention), attention);
+  const bool is_transformer_engine =
+      job.software.modules == Modules::transformer_engine && job.software.keeps_ring_blocks;
   const AttentionJob for_runner{
       .scheme = scheme,
       .backward = runs_backward(job.workload),
@@ -135,7 +137,8 @@ std::optional<RunnerLayer> runner_attention(const Job& job) {
       .ring_stride = rank_stride(layout, partition.data, Axis::ring),
       .ulysses_stride = rank_stride(layout, partition.data, Axis::ulysses),
       .kernel = job.software.attention_kernel,
-      .shard_stride = scheme.cache_shards > 1 ? rank_stride(layout, partition.data, Axis::tensor) : 1};
+      .shard_stride = scheme.cache_shards > 1 ? rank_stride(layout, partition.data, Axis::tensor) : 1,
+      .compute_streams = is_transformer_engine && can_alternate_streams(scheme) ? 2 : 1};
   return RunnerLayer{{for_runner}, std::move(alone), differences_from(job, partition, attention)};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "sim/schedule/attention_blocks.hpp"
 
@@ -25,7 +26,6 @@ Slab partial_key_gradients(AttentionBuffers& buffers, std::int64_t tokens = 0) {
 }
 
 using Work = std::function<void(Kernels&)>;
-using SlabPairs = std::vector<std::pair<Slab, Slab>>;
 
 class KernelWriter {
  public:
@@ -54,21 +54,15 @@ class KernelWriter {
     const Buffer source = instruction_.reads[0];
     const Slab source_out = buffers_.at(source);
     const Slab source_lse = buffers_.at(source, Part::lse);
-    std::vector<std::array<Slab, 4>> calls;
-    if (source.tensor != Tensor::partial_out) {
-      const int ranks = source_out.tokens / running.tokens;
-      for (int slot = 0; slot < ranks; ++slot) {
-        calls.push_back({running, lse, source_out.row_part(slot, ranks), source_lse.row_part(slot, ranks)});
-      }
-    } else {
-      for (const AttentionBlock& run : query_runs()) {
-        calls.push_back(
-            {queries_of(run, running), queries_of(run, lse), queries_of(run, source_out), queries_of(run, source_lse)});
-      }
-    }
+    // Returned outputs answer the same queries, one rank's after the other's.
+    std::vector<std::vector<RowRun>> merges;
+    if (source.tensor == Tensor::partial_out) merges = {query_runs()};
+    for (std::int64_t first = 0; source.tensor != Tensor::partial_out && first < source_out.tokens;
+         first += running.tokens)
+      merges.push_back({{0, first, running.tokens}});
     return [=, fresh = instruction_.fresh, out = own_heads(merged)](Kernels& kernels) {
       if (fresh) kernels.fill(lse, -INFINITY);
-      for (const auto& call : calls) kernels.merge(call[0], call[1], call[2], call[3]);
+      for (const std::vector<RowRun>& runs : merges) kernels.merge_rows(running, lse, source_out, source_lse, runs);
       if (last) kernels.copy(out, running);
     };
   }
@@ -93,20 +87,19 @@ class KernelWriter {
     std::vector<Slab> zeroed;
     if (first) zeroed.push_back(buffers_.at({Tensor::dq}));
     if (instruction_.fresh) zeroed.push_back(buffers_.at(instruction_.writes[1]));
-    SlabPairs sums;
-    for (const AttentionBlock& run : query_runs()) {
-      sums.emplace_back(queries_of(run, own_heads({Tensor::dq})),
-                        queries_of(run, buffers_.at({Tensor::partial_gradients})));
+    std::vector<RowRun> key_runs;
+    for (std::int64_t row = 0; const AttentionBlock& block : blocks_) {
+      append_run(key_runs, {block.kv_begin, row, block.kv_len});
+      row += block.kv_len;
     }
-    std::int64_t key_row = 0;
-    for (const AttentionBlock& block : blocks_) {
-      sums.emplace_back(keys_in(instruction_.writes[1]).rows(block.kv_begin, block.kv_len),
-                        partial_key_gradients(buffers_).rows(key_row, block.kv_len));
-      key_row += block.kv_len;
+    std::vector<std::tuple<Slab, Slab, std::vector<RowRun>>> sums;
+    if (!blocks_.empty()) {
+      sums = {{own_heads({Tensor::dq}), buffers_.at({Tensor::partial_gradients}), query_runs()},
+              {keys_in(instruction_.writes[1]), partial_key_gradients(buffers_), key_runs}};
     }
     return [zeroed, sums](Kernels& kernels) {
       for (const Slab& slab : zeroed) kernels.fill(slab, 0);
-      for (const auto& [to, from] : sums) kernels.accumulate(to, from);
+      for (const auto& [to, from, runs] : sums) kernels.accumulate_rows(to, from, runs);
     };
   }
 
@@ -145,16 +138,9 @@ class KernelWriter {
     return {own_heads(instruction_.reads[0]), keys.k, keys.v};
   }
 
-  /// The blocks' queries, joined where they touch, so that many documents need few kernels.
-  std::vector<AttentionBlock> query_runs() const {
-    std::vector<AttentionBlock> runs;
-    for (const AttentionBlock& block : blocks_) {
-      if (!runs.empty() && runs.back().q_begin + runs.back().q_len == block.q_begin) {
-        runs.back().q_len += block.q_len;
-      } else {
-        runs.push_back({block.q_begin, block.q_len});
-      }
-    }
+  std::vector<RowRun> query_runs() const {
+    std::vector<RowRun> runs;
+    for (const AttentionBlock& block : blocks_) append_run(runs, {block.q_begin, block.q_begin, block.q_len});
     return runs;
   }
 

@@ -25,8 +25,8 @@ HeldTensor at_positions(const Slab& slab, std::vector<std::int64_t> positions) {
 
 AttentionProgram::AttentionProgram(const AttentionJob& job, int rank, Backend& backend)
     : device_(&backend.device()), buffers_(job, rank, backend.device()) {
-  passes_.push_back(tasks_of(Pass::forward, backend.has_collectives()));
-  if (job.backward) passes_.push_back(tasks_of(Pass::backward, backend.has_collectives()));
+  passes_.push_back(tasks_of(Pass::forward, job.compute_streams, backend.has_collectives()));
+  if (job.backward) passes_.push_back(tasks_of(Pass::backward, job.compute_streams, backend.has_collectives()));
   for (const TaskList& tasks : passes_) backend.prepare(tasks);
 }
 
@@ -36,8 +36,8 @@ std::vector<const char*> AttentionProgram::phases() const {
   return names;
 }
 
-TaskList AttentionProgram::tasks_of(Pass pass, bool native_collectives) {
-  const std::vector<Instruction> schedule = attention_schedule(buffers_.scheme(), pass);
+TaskList AttentionProgram::tasks_of(Pass pass, int compute_streams, bool native_collectives) {
+  const std::vector<Instruction> schedule = attention_schedule(buffers_.scheme(), pass, compute_streams);
   reserve_partial_gradients(schedule, buffers_);
   TaskList tasks;
   std::vector<int> last_task_of;

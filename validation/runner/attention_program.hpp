@@ -34,7 +34,7 @@ class AttentionProgram {
   Device& device() const { return *device_; }
 
  private:
-  TaskList tasks_of(Pass pass, bool native_collectives);
+  TaskList tasks_of(Pass pass, int compute_streams, bool native_collectives);
   /// The keys that lie with the rank from the start, with the KV heads that it has after Ulysses's exchange.
   HeldTensor held_cache();
 

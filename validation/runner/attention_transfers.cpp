@@ -76,7 +76,7 @@ class TransferWriter {
     }
     const Slab arrived = by_rank(to_);
     send("gather_kv", all_gather(buffers_.ring_members(), buffers_.ring_rank(), piece, arrived, native));
-    if (arrived.data != whole.data) unpack(position_twins(whole, arrived));
+    if (arrived.data != whole.data) reorder("unpack", whole, arrived, true);
   }
 
   void gather_q(bool native) {
@@ -119,7 +119,7 @@ class TransferWriter {
   void reduce_dkv(bool native) {
     const Slab whole = buffers_.at(from_);
     const Slab sent = by_rank(from_);
-    if (sent.data != whole.data) pack(position_twins(whole, sent));
+    if (sent.data != whole.data) reorder("pack", sent, whole, false);
     const int shares = native ? 1 : scheme_.sequence.ranks;
     const Slab arrived =
         buffers_.sized({Tensor::gathered_dkv, 1}, Part::in_transit, whole.type, shares * buffers_.keys(), whole.width);
@@ -233,17 +233,18 @@ class TransferWriter {
     return in_place ? buffers_.at(gathered) : buffers_.at({gathered.tensor}, Part::in_transit);
   }
 
-  std::vector<Twin> position_twins(const Slab& in_position_order, const Slab& in_rank_order) {
-    std::vector<Twin> twins;
+  /// Copies all ranks' keys from the order of ranks to that of positions, or back.
+  void reorder(const char* name, const Slab& to, const Slab& from, bool to_positions) {
+    std::vector<RowRun> runs;
     std::int64_t stored = 0;
     for (int rank = 0; rank < scheme_.sequence.ranks; ++rank) {
       for (const Segment& segment : key_segments(scheme_.sequence, rank)) {
-        twins.push_back(
-            {in_position_order.rows(segment.start, segment.count), in_rank_order.rows(stored, segment.count)});
+        append_run(runs, to_positions ? RowRun{segment.start, stored, segment.count}
+                                      : RowRun{stored, segment.start, segment.count});
         stored += segment.count;
       }
     }
-    return twins;
+    work(name, [=](Kernels& kernels) { kernels.copy_rows(to, from, runs); });
   }
 
   TaskList& tasks_;

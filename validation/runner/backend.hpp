@@ -40,6 +40,8 @@ class Backend {
   /// One, or all.
   virtual std::vector<int> own_ranks() const = 0;
   virtual bool has_collectives() const { return false; }
+  /// Whether a rank's kernels on two streams can run beside each other.
+  virtual bool overlaps_kernels() const { return false; }
 
   virtual void restart_clock() = 0;
 

@@ -21,6 +21,29 @@ void for_each_block(const AttentionShape& heads, std::span<const AttentionBlock>
   }
 }
 
+void append_run(std::vector<RowRun>& runs, const RowRun& run) {
+  RowRun* last = runs.empty() ? nullptr : &runs.back();
+  if (last != nullptr && last->to + last->count == run.to && last->from + last->count == run.from) {
+    last->count += run.count;
+  } else {
+    runs.push_back(run);
+  }
+}
+
+void Kernels::copy_rows(const Slab& to, const Slab& from, std::span<const RowRun> runs) {
+  for (const RowRun& run : runs) copy(to.rows(run.to, run.count), from.rows(run.from, run.count));
+}
+
+void Kernels::accumulate_rows(const Slab& to, const Slab& from, std::span<const RowRun> runs) {
+  for (const RowRun& run : runs) accumulate(to.rows(run.to, run.count), from.rows(run.from, run.count));
+}
+
+void Kernels::merge_rows(const Slab& out, const Slab& lse, const Slab& block_out, const Slab& block_lse,
+                         std::span<const RowRun> runs) {
+  for (const auto& [to, from, count] : runs)
+    merge(out.rows(to, count), lse.rows(to, count), block_out.rows(from, count), block_lse.rows(from, count));
+}
+
 Slab Memory::allocate(DataType type, std::int64_t tokens, std::int64_t batch, std::int64_t width) {
   const double bytes = 1.0 * tokens * batch * width * bytes_of(type);
   // Refused here, before the count can overflow.

@@ -15,8 +15,6 @@
 
 namespace ringsim::runner {
 
-inline constexpr int stream_count = 3;
-
 /// The machine failed, or a peer did.
 class RunError : public std::runtime_error {
  public:
@@ -47,6 +45,16 @@ struct MoeSlabs {
   Slab visiting_rows, visiting_out;  // of this rank's experts
 };
 
+/// Tokens of one tensor, and where they go in another.
+struct RowRun {
+  std::int64_t to = 0;
+  std::int64_t from = 0;
+  std::int64_t count = 0;
+};
+
+/// Joins it to the last run where the two touch, so that many documents need few kernels.
+void append_run(std::vector<RowRun>& runs, const RowRun& run);
+
 /// The kernels of one stream. A CPU runs each at once; a GPU queues it.
 class Kernels {
  public:
@@ -61,6 +69,12 @@ class Kernels {
   virtual void attention(const AttentionShape& heads, std::span<const AttentionBlock> blocks,
                          const AttentionSlabs& slabs, Pass pass) = 0;
   virtual void merge(const Slab& out, const Slab& lse, const Slab& block_out, const Slab& block_lse) = 0;
+
+  // The same on some of the rows. Packed documents make hundreds of runs, too many for Python to launch one by one.
+  virtual void copy_rows(const Slab& to, const Slab& from, std::span<const RowRun> runs);
+  virtual void accumulate_rows(const Slab& to, const Slab& from, std::span<const RowRun> runs);
+  virtual void merge_rows(const Slab& out, const Slab& lse, const Slab& block_out, const Slab& block_lse,
+                          std::span<const RowRun> runs);
 
   virtual void route_and_permute(const MoeShape& shape, const MoeSlabs& slabs) = 0;
   virtual void experts(const MoeShape& shape, const std::vector<std::int32_t>& offsets, const MoeSlabs& slabs) = 0;

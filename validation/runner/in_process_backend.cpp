@@ -37,7 +37,7 @@ class LaneIssuer {
   LaneIssuer(Device& device, const std::vector<const TaskList*>& lists, bool with_spans)
       : device_(device), lists_(lists), with_spans_(with_spans) {
     for (int rank = 0; rank < std::ssize(lists); ++rank) {
-      for (int stream = 0; stream < stream_count; ++stream) lanes_.push_back({rank, static_cast<RingStream>(stream)});
+      for (int stream = 0; stream < ring_streams; ++stream) lanes_.push_back({rank, static_cast<RingStream>(stream)});
       for (int task = 0; task < std::ssize(*lists[rank]); ++task) lane_of(rank, task).tasks.push_back(task);
     }
   }
@@ -89,7 +89,7 @@ class LaneIssuer {
  private:
   const Task& first_task(const Lane& lane) const { return (*lists_[lane.rank])[lane.tasks.front()]; }
   Lane& lane_of(int rank, int task) {
-    return lanes_[rank * stream_count + static_cast<int>((*lists_[rank])[task].stream)];
+    return lanes_[rank * ring_streams + static_cast<int>((*lists_[rank])[task].stream)];
   }
 
   void deliver(Channel& channel) {

@@ -84,6 +84,17 @@ struct Iteration {
   std::vector<std::vector<SpanFigures>> figures;  // [own rank][span]; both are empty if no spans were taken
 };
 
+/// Where the kernels of two streams overlap, the time goes to the one that ends first, so that it counts once.
+void put_kernels_in_turn(const std::vector<MeasuredSpan>& layout, std::vector<SpanFigures>& figures) {
+  std::vector<Interval*> kernels;
+  for (std::size_t index = 0; index < layout.size(); ++index) {
+    if (layout[index].stream == RingStream::compute) kernels.push_back(&figures[index].interval);
+  }
+  std::ranges::stable_sort(kernels, {}, &Interval::end_s);
+  for (std::size_t next = 1; next < kernels.size(); ++next)
+    kernels[next]->start_s = std::max(kernels[next]->start_s, kernels[next - 1]->end_s);
+}
+
 template <typename Program>
 Iteration run_once(std::vector<Program>& programs, Backend& backend, Timing timing = Timing::end) {
   // Freeing GPU memory is slow, and between the barrier and the start it would set the ranks apart.
@@ -105,13 +116,15 @@ Iteration run_once(std::vector<Program>& programs, Backend& backend, Timing timi
     std::map<std::string, int> steps;
     for (std::size_t index = 0; index < lists[phase][0]->size(); ++index) {
       const Task& task = (*lists[phase][0])[index];
-      iteration.layout.push_back({task.name, phases[phase], steps[task.name]++, task.stream});
+      iteration.layout.push_back({task.name, phases[phase], steps[task.name]++,
+                                  runs_kernels(task.stream) ? RingStream::compute : task.stream});
       for (std::size_t own = 0; own < programs.size(); ++own) {
         const Interval& interval = times[phase].spans[own][index];
         iteration.figures[own].push_back({interval, (*lists[phase][own])[index].transfer.sent_bytes()});
       }
     }
   }
+  for (std::vector<SpanFigures>& figures : iteration.figures) put_kernels_in_turn(iteration.layout, figures);
   return iteration;
 }
 
@@ -197,7 +210,8 @@ std::vector<std::string> text_of_each_rank(Backend& backend, const std::string& 
   return texts;
 }
 
-Measurement measure(const RunnerJob& job, Backend& backend, const RunOptions& options, Watchdog& watchdog) {
+Measurement measure(RunnerJob job, Backend& backend, const RunOptions& options, Watchdog& watchdog) {
+  if (job.attention && !backend.overlaps_kernels()) job.attention->compute_streams = 1;
   require_one_job(job, options, backend);
   Measurement measurement = job.attention
                                 ? measure_layer<AttentionProgram>(*job.attention, job.attention->scheme.heads.type,

@@ -23,6 +23,6 @@ std::vector<std::string> text_of_each_rank(Backend& backend, const std::string& 
 
 /// Runs the job's one layer. Every process calls it and gets the same result, but for the back end's name, which is
 /// left to the caller.
-Measurement measure(const RunnerJob& job, Backend& backend, const RunOptions& options, Watchdog& watchdog);
+Measurement measure(RunnerJob job, Backend& backend, const RunOptions& options, Watchdog& watchdog);
 
 }  // namespace ringsim::runner

@@ -24,7 +24,7 @@ std::size_t end_of_transfer_group(const TaskList& tasks, std::size_t first) {
 }
 
 void mark_time_of_end(Device& device, int number, int spare_mark) {
-  for (const RingStream stream : {RingStream::transfer, RingStream::outer_transfer}) {
+  for (const RingStream stream : {RingStream::transfer, RingStream::outer_transfer, RingStream::second_compute}) {
     device.mark(spare_mark, stream);
     device.await(spare_mark, RingStream::compute);
   }

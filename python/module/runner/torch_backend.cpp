@@ -5,6 +5,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "validation/runner/streams.hpp"
+
 namespace ringsim::runner {
 
 TorchBackend::TorchBackend(nb::handle executor, Watchdog& watchdog)
@@ -13,7 +15,8 @@ TorchBackend::TorchBackend(nb::handle executor, Watchdog& watchdog)
       device_(executor),
       rank_(nb::cast<int>(executor.attr("world").attr("rank"))),
       ranks_(nb::cast<int>(executor.attr("world").attr("size"))),
-      has_collectives_(nb::cast<bool>(executor.attr("has_collectives"))) {}
+      has_collectives_(nb::cast<bool>(executor.attr("has_collectives"))),
+      overlaps_kernels_(nb::cast<bool>(executor.attr("streams").attr("overlaps_kernels"))) {}
 
 void TorchBackend::restart_clock() {
   const nb::gil_scoped_acquire gil;
@@ -40,7 +43,9 @@ PassTimes TorchBackend::run(const std::vector<const TaskList*>& lists, Timing ti
 
 nb::list TorchBackend::in_python(const TaskList& tasks) {
   nb::list list;
-  for (std::size_t index = 0; index < tasks.size(); ++index) {
+  for (std::size_t index = 0, group_end = 0; index < tasks.size(); ++index) {
+    const bool joins_previous = index < group_end;
+    if (!joins_previous) group_end = end_of_transfer_group(tasks, index);
     const Task& task = tasks[index];
     const Transfer& transfer = task.transfer;
     const int stream = static_cast<int>(task.stream);
@@ -48,10 +53,9 @@ nb::list TorchBackend::in_python(const TaskList& tasks) {
     if (task.work) {
       list.append(executor_.attr("kernel_task")(task.name, stream, task.after, device_.launches_of(task.work)));
     } else {
-      list.append(executor_.attr("transfer_task")(task.name, stream, task.after, transfer.members,
-                                                  in_python(transfer.sends), in_python(transfer.receives),
-                                                  transfer.collective ? name_of(*transfer.collective) : "",
-                                                  index > 0 && travel_together(tasks[index - 1], task)));
+      list.append(executor_.attr("transfer_task")(
+          task.name, stream, task.after, transfer.members, in_python(transfer.sends), in_python(transfer.receives),
+          transfer.collective ? name_of(*transfer.collective) : "", joins_previous));
     }
   }
   return list;

@@ -18,6 +18,7 @@ class TorchBackend : public Backend {
   int ranks() const override { return ranks_; }
   std::vector<int> own_ranks() const override { return {rank_}; }
   bool has_collectives() const override { return has_collectives_; }
+  bool overlaps_kernels() const override { return overlaps_kernels_; }
 
   void restart_clock() override;
   void prepare(const TaskList& tasks) override;
@@ -33,6 +34,7 @@ class TorchBackend : public Backend {
   int rank_;
   int ranks_;
   bool has_collectives_;
+  bool overlaps_kernels_;
   std::map<const Task*, nb::list> prepared_;  // by their first task
 };
 

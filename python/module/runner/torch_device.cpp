@@ -5,6 +5,18 @@
 #include <nanobind/stl/vector.h>
 
 namespace ringsim::runner {
+namespace {
+
+/// More are gathered by an index, which costs further passes over the rows. One document's keys make two runs a rank.
+constexpr std::size_t most_lone_runs = 16;
+
+std::vector<std::tuple<std::int64_t, std::int64_t, std::int64_t>> tuples_of(std::span<const RowRun> runs) {
+  std::vector<std::tuple<std::int64_t, std::int64_t, std::int64_t>> tuples;
+  for (const auto& [to, from, count] : runs) tuples.emplace_back(to, from, count);
+  return tuples;
+}
+
+}  // namespace
 
 std::string TorchDevice::name() const {
   const nb::gil_scoped_acquire gil;
@@ -14,6 +26,12 @@ std::string TorchDevice::name() const {
 std::string TorchDevice::versions() const {
   const nb::gil_scoped_acquire gil;
   return nb::cast<std::string>(executor_.attr("versions"));
+}
+
+cuda::SensorReadings TorchDevice::read_sensors() const {
+  const nb::gil_scoped_acquire gil;
+  const auto [clock_mhz, power_w] = nb::cast<std::tuple<double, double>>(executor_.attr("read_sensors")());
+  return {clock_mhz, power_w};
 }
 
 std::shared_ptr<std::byte> TorchDevice::allocate(std::int64_t bytes) {
@@ -118,6 +136,22 @@ void TorchDevice::attention(const AttentionShape& heads, std::span<const Attenti
 
 void TorchDevice::merge(const Slab& out, const Slab& lse, const Slab& block_out, const Slab& block_lse) {
   launch("merge", out, lse, block_out, block_lse);
+}
+
+void TorchDevice::copy_rows(const Slab& to, const Slab& from, std::span<const RowRun> runs) {
+  if (runs.size() <= most_lone_runs) return Kernels::copy_rows(to, from, runs);
+  launch("copy_rows", tuples_of(runs), to, from);
+}
+
+void TorchDevice::accumulate_rows(const Slab& to, const Slab& from, std::span<const RowRun> runs) {
+  if (runs.size() <= most_lone_runs) return Kernels::accumulate_rows(to, from, runs);
+  launch("accumulate_rows", tuples_of(runs), to, from);
+}
+
+void TorchDevice::merge_rows(const Slab& out, const Slab& lse, const Slab& block_out, const Slab& block_lse,
+                             std::span<const RowRun> runs) {
+  if (runs.size() <= most_lone_runs) return Kernels::merge_rows(out, lse, block_out, block_lse, runs);
+  launch("merge_rows", tuples_of(runs), out, lse, block_out, block_lse);
 }
 
 void TorchDevice::route_and_permute(const MoeShape& /*shape*/, const MoeSlabs& slabs) {

@@ -18,6 +18,7 @@ class TorchDevice : public Device, private Kernels {
 
   std::string name() const override;
   std::string versions() const override;
+  cuda::SensorReadings read_sensors() const override;
   std::shared_ptr<std::byte> allocate(std::int64_t bytes) override;
   void copy_and_wait(void* to, const void* from, std::int64_t bytes) override;
   Kernels& kernels(RingStream /*stream*/) override { return *this; }
@@ -46,6 +47,10 @@ class TorchDevice : public Device, private Kernels {
   void attention(const AttentionShape& heads, std::span<const AttentionBlock> blocks, const AttentionSlabs& slabs,
                  Pass pass) override;
   void merge(const Slab& out, const Slab& lse, const Slab& block_out, const Slab& block_lse) override;
+  void copy_rows(const Slab& to, const Slab& from, std::span<const RowRun> runs) override;
+  void accumulate_rows(const Slab& to, const Slab& from, std::span<const RowRun> runs) override;
+  void merge_rows(const Slab& out, const Slab& lse, const Slab& block_out, const Slab& block_lse,
+                  std::span<const RowRun> runs) override;
   void route_and_permute(const MoeShape& shape, const MoeSlabs& slabs) override;
   void experts(const MoeShape& shape, const std::vector<std::int32_t>& offsets, const MoeSlabs& slabs) override;
   void combine(const MoeShape& shape, const MoeSlabs& slabs) override;

@@ -8,6 +8,7 @@ import torch
 from .attention import AttentionKernel
 from .errors import RunError
 from .kernels import Kernels
+from .sensors import clock_and_power
 from .streams import CudaStreams, Streams, ThreadStreams
 from .tasks import Launch, Task, transfer_task
 from .world import World
@@ -65,6 +66,11 @@ class Executor:
 
         as_tensor(to).copy_(as_tensor(source))
         self.drain()
+
+    def read_sensors(self) -> tuple[float, float]:
+        """MHz and watts; 0 where they are not known."""
+        clock_mhz, power_w = clock_and_power() if self.world.has_gpus else (None, None)
+        return clock_mhz or 0.0, power_w or 0.0
 
     def drain(self) -> None:
         if self.world.has_gpus:

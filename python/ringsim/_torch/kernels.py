@@ -10,9 +10,17 @@ import torch
 
 from . import moe
 from .attention import AttentionKernel, Block
+from .attention.launch import Rows
 from .tasks import Launch
 
 Range = tuple[int, int, int, int, bool, int]  # a Block
+Run = tuple[int, int, int]  # the first row to write, the first to read, and how many
+
+
+def rows_of(runs: list[Run], device: torch.device) -> tuple[Rows, Rows]:
+    to = [range(first, first + count) for first, _, count in runs]
+    source = [range(first, first + count) for _, first, count in runs]
+    return Rows(to, False, device), Rows(source, False, device)
 
 
 def by_head(heads: int, *tensors: torch.Tensor) -> list[torch.Tensor]:
@@ -36,6 +44,26 @@ class Kernels:
 
     def accumulate(self, to: torch.Tensor, source: torch.Tensor) -> Launch:
         return partial(to.add_, source)
+
+    def copy_rows(self, runs: list[Run], to: torch.Tensor, source: torch.Tensor) -> Launch:
+        to_rows, from_rows = rows_of(runs, to.device)
+        return lambda: to_rows.write(to, from_rows.read(source))
+
+    def accumulate_rows(self, runs: list[Run], to: torch.Tensor, source: torch.Tensor) -> Launch:
+        to_rows, from_rows = rows_of(runs, to.device)
+        return lambda: to_rows.write(to, from_rows.read(source), add=True)
+
+    def merge_rows(self, runs: list[Run], *tensors: torch.Tensor) -> Launch:
+        out, lse, block_out, block_lse = tensors
+        to_rows, from_rows = rows_of(runs, out.device)
+
+        def launch() -> None:
+            own_out, own_lse = to_rows.read(out), to_rows.read(lse)
+            self.merge(own_out, own_lse, from_rows.read(block_out), from_rows.read(block_lse))()
+            to_rows.write(out, own_out)
+            to_rows.write(lse, own_lse)
+
+        return launch
 
     def attend(self, heads: int, kv_heads: int, ranges: list[Range], *tensors: torch.Tensor) -> Launch:
         assert self.attention

@@ -1,5 +1,6 @@
-"""Runs a task list on the schedule's three streams, and times it."""
+"""Runs a task list on the schedule's streams, and times it."""
 
+import functools
 import time
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from typing import NamedTuple, Protocol
@@ -10,12 +11,15 @@ import torch.distributed as dist
 from .tasks import Task
 from .world import World
 
-STREAMS = 3  # compute, transfer and outer transfer
+# Compute, transfer, outer transfer and second compute. Transfers come first, or they would queue behind a long kernel.
+PRIORITIES = (0, -1, -1, 0)
 
 Span = tuple[float, float]
 
 
 class Streams(Protocol):
+    overlaps_kernels: bool
+
     def restart_clock(self) -> None: ...
 
     def run(self, tasks: list[Task], takes_spans: bool, /) -> tuple[float, list[Span]]:
@@ -25,9 +29,11 @@ class Streams(Protocol):
 class ThreadStreams:
     """On a CPU a kernel takes its thread, and so does waiting for gloo."""
 
+    overlaps_kernels = False
+
     def __init__(self, world: World) -> None:
         self.world = world
-        self.threads = [ThreadPoolExecutor(1) for _ in range(STREAMS)]
+        self.threads = [ThreadPoolExecutor(1) for _ in PRIORITIES]
         self.restart_clock()
 
     def restart_clock(self) -> None:
@@ -64,26 +70,30 @@ def launches_of(tasks: list[Task]) -> list[tuple[Task, int]]:
     """With neighbouring transfers joined, and how many tasks each stands for."""
     launches: list[tuple[Task, int]] = []
     for task in tasks:
-        if task.joins_previous and launches[-1][1] == 1:  # a third was not compared with the first
-            first, _ = launches[-1]
-            both = first._replace(
-                after=first.after + task.after,
-                kernels=[*first.kernels, *task.kernels],
-                messages=[*first.messages, *task.messages],
-            )
-            launches[-1] = both, 2
+        if task.joins_previous:
+            first, count = launches[-1]
+            both = first._replace(kernels=[*first.kernels, *task.kernels], messages=[*first.messages, *task.messages])
+            launches[-1] = both, count + 1
         else:
             launches.append((task, 1))
     return launches
+
+
+@functools.cache
+def side_stream(index: int) -> torch.cuda.Stream:
+    """One for the whole process, since the allocator keeps its cache by stream."""
+    return torch.cuda.Stream(priority=PRIORITIES[index])
 
 
 class CudaStreams:
     """Under CUDA_DEVICE_MAX_CONNECTIONS=1 all streams share one queue, where a timer or an early wait holds up whatever
     comes behind it. So events are untimed, and a transfer is awaited only just before the task that needs it."""
 
+    overlaps_kernels = True
+
     def __init__(self, world: World) -> None:
         self.world = world
-        self.streams = [torch.cuda.current_stream(), *(torch.cuda.Stream(priority=-1) for _ in range(STREAMS - 1))]
+        self.streams = [torch.cuda.current_stream(), *(side_stream(index) for index in range(1, len(PRIORITIES)))]
         self.restart_clock()
 
     def restart_clock(self) -> None:

@@ -129,9 +129,9 @@ GpuDevice::GpuDevice(int index) : info_(cuda::open_device(index)) {
   int lowest = 0;
   int highest = 0;
   cuda::check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "reading the streams' priorities");
-  for (int i = 0; i < stream_count; ++i) {
+  for (int i = 0; i < ring_streams; ++i) {
     // Transfers come first, or their blocks would queue behind those of a long attention kernel.
-    const int priority = static_cast<RingStream>(i) == RingStream::compute ? lowest : highest;
+    const int priority = runs_kernels(static_cast<RingStream>(i)) ? lowest : highest;
     cudaStream_t stream = nullptr;
     cuda::check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority), "creating a stream");
     streams_[i].reset(stream, cudaStreamDestroy);

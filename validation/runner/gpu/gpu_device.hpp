@@ -40,8 +40,8 @@ class GpuDevice : public Device {
  private:
   cuda::DeviceInfo info_;
   cuda::Sensors sensors_{info_.pci_bus_id};
-  std::array<std::shared_ptr<CUstream_st>, stream_count> streams_;
-  std::array<std::unique_ptr<Kernels>, stream_count> kernels_;
+  std::array<std::shared_ptr<CUstream_st>, ring_streams> streams_;
+  std::array<std::unique_ptr<Kernels>, ring_streams> kernels_;
   std::vector<std::shared_ptr<CUevent_st>> events_, timers_;
 };
 

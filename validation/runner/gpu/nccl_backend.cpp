@@ -64,6 +64,7 @@ class NcclBackend : public Backend {
   int ranks() const override { return launch_.ranks; }
   std::vector<int> own_ranks() const override { return {launch_.rank}; }
   bool has_collectives() const override { return true; }
+  bool overlaps_kernels() const override { return true; }
 
   void restart_clock() override {
     device_.mark_time(origin_timer, RingStream::compute);

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import torch
 
+from ..sensors import clock_and_power
 from .trial import Launch, Trial, Unsupported
 
 SUSTAINED_SECONDS = 1.5  # a GPU's clock has settled by then
@@ -37,13 +38,6 @@ class Timing(NamedTuple):
     host_us: float | None
     clock_mhz: float | None
     power_w: float | None
-
-
-def clock_and_power() -> tuple[float | None, float | None]:
-    try:
-        return torch.cuda.clock_rate(), torch.cuda.power_draw() / 1e3
-    except Exception:  # they need nvidia-ml-py or amdsmi, whose own errors say that a sensor is hidden
-        return None, None
 
 
 def run_on_cpu(launches: Iterator[Launch], count: int) -> Batch:
