@@ -94,6 +94,7 @@ struct ClusterFitRequest {
   bool fit = true;                    // false: only compare the logs with the cluster as it is
   /// Gets each of the result's notes before the fit starts.
   std::function<void(const std::string&)> on_note = {};
+  bool fit_bandwidths = false;  // first put right the links' rated bandwidths, where the logs contradict them
 };
 
 namespace detail {

@@ -46,6 +46,28 @@ def validate(
     return ask("validate", locals(), Result)
 
 
+def ladder(
+    ladder: File,
+    *,
+    cluster: Cluster | None = None,
+    set: Settings | None = None,
+    tolerance: Quantity | None = None,
+    html: File | None = None,
+    progress: Progress = None,
+) -> Result:
+    """Compares a list of measured runs with their predictions. The result's `ok` judges those that are held out.
+
+    Args:
+        ladder: A file that lists scenarios and their measurements, as ringsim.probe writes.
+        cluster: Predict on this preset, file or dict instead.
+        set: Changes to every scenario, such as {"cluster.nccl.pxn": False}.
+        tolerance: The error that is still `ok`, such as 0.05 or "5%". The default is 15%.
+        html: A file for a page.
+        progress: As for `run`.
+    """
+    return ask("ladder", locals(), Result)
+
+
 def export(
     scenario: Scenario | None = None,
     *,
@@ -107,6 +129,7 @@ def calibrate_nccl(
     cluster: Cluster,
     output: File | None = None,
     no_fit: bool = False,
+    fit_bandwidths: bool = False,
     set: Settings | None = None,
     op: str | Iterable[str] | None = None,
     gpus: int | Iterable[int] | None = None,
@@ -116,10 +139,11 @@ def calibrate_nccl(
     """Fits a cluster to nccl-tests logs.
 
     Args:
-        files: The output of nccl-tests, as text or JSON.
+        files: The output of nccl-tests, as text or JSON, or a CSV of link timings.
         cluster: The preset, file or dict that describes the hardware.
         output: The fitted cluster to write.
         no_fit: In place of `output`: only compare the logs with the cluster as it is.
+        fit_bandwidths: Also change the links' rated bandwidths, where the logs contradict them.
         set: Changes to the cluster, such as {"cluster.nics_per_node": 4}.
         op: The collective, where a log does not name it. One, or one for each file.
         gpus: The ranks, where a log does not list them all. Likewise.

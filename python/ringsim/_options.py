@@ -32,8 +32,9 @@ POSITIONALS = {
     "files": "FILE",
     "shards": "SHARD",
     "measured": "MEASURED",
+    "ladder": "LADDER",
 }
-FLAGS = {"exact", "published", "oracle", "model_only", "no_fit"}
+FLAGS = {"exact", "published", "oracle", "model_only", "no_fit", "fit_bandwidths"}
 TIMES = ["step_time", "max_step_time", "checkpoint_time", "restart_time", "checkpoint_interval"]
 UNITS = {"peak_memory": "B", "reserved_memory": "B", **dict.fromkeys(TIMES, "s")}
 INTERNAL_ERROR = 3

@@ -45,7 +45,8 @@ ClusterProfile Workspace::calibrate_nccl(const std::vector<NcclLogFile>& logs, c
                                          const Control& control) const {
   if (logs.empty()) throw InputError("give one or more nccl-tests logs");
   const detail::SharedPresets presets = state()->presets();
-  NcclCalibration calibration = logs_on_cluster(cluster_from_settings(*presets, request.cluster), logs);
+  NcclCalibration calibration =
+      logs_on_cluster(cluster_from_settings(*presets, request.cluster), logs, request.fit_bandwidths);
   std::string untold;
   for (const std::string& note : calibration.notes) {
     if (request.on_note) {

@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
+#include "sim/calibrate/nccl_ratings.hpp"
 #include "sim/core/files.hpp"
+#include "sim/import/nccl_tests/link_timings.hpp"
 
 namespace ringsim {
 namespace {
@@ -20,19 +23,21 @@ NcclHints hints_of(const NcclLogFile& log) {
   return hints;
 }
 
+std::vector<NcclRun> runs_in(const NcclLogFile& log, std::vector<std::string>& notes) {
+  const std::string file = log.file.string();
+  const std::string text = read_text_file(file);
+  if (lower_case(file).ends_with(".csv")) return parse_link_timings(text, file);
+  return nccl_runs_of(parse_nccl_log(text, file), file, hints_of(log), notes);
+}
+
 }  // namespace
 
-NcclCalibration logs_on_cluster(const Cluster& cluster, const std::vector<NcclLogFile>& logs) {
+NcclCalibration logs_on_cluster(const Cluster& cluster, const std::vector<NcclLogFile>& logs, bool fits_ratings) {
   NcclCalibration calibration{cluster.nccl, cluster};
   std::vector<NcclRun> runs;
-  for (const NcclLogFile& log : logs) {
-    const std::string file = log.file.string();
-    std::vector<NcclTable> tables = parse_nccl_log(read_text_file(file), file);
-    for (NcclRun& run : nccl_runs_of(std::move(tables), file, hints_of(log), calibration.notes)) {
-      runs.push_back(std::move(run));
-    }
-  }
-  calibration.runs = place_runs(cluster, std::move(runs), calibration.notes);
+  for (const NcclLogFile& log : logs) std::ranges::move(runs_in(log, calibration.notes), std::back_inserter(runs));
+  if (fits_ratings) calibration.cluster.fabric = with_fitted_ratings(cluster, runs, calibration.notes);
+  calibration.runs = place_runs(calibration.cluster, std::move(runs), calibration.notes);
   return calibration;
 }
 
@@ -41,8 +46,13 @@ void fit_cluster(NcclCalibration& calibration, const Runtime& runtime) {
   nccl = fit_nccl(calibration.before, calibration.runs, runtime);
   nccl.fitted_gpus = 0;
   for (const PlacedRun& placed : calibration.runs) nccl.fitted_gpus = std::max(nccl.fitted_gpus, placed.run.ranks());
-  nccl.source = fmt::format("fitted to {} nccl-tests run{} on up to {} GPUs", calibration.runs.size(),
+  nccl.source = fmt::format("fitted to {} timed run{} on up to {} GPUs", calibration.runs.size(),
                             calibration.runs.size() > 1 ? "s" : "", nccl.fitted_gpus);
+  const auto crosses_network = [](const PlacedRun& placed) { return placed.shape.network_bytes_per_s > 0; };
+  if (calibration.cluster.fabric.network != NetworkKind::none &&
+      std::ranges::none_of(calibration.runs, crosses_network)) {
+    nccl.source += "; the network was not measured";
+  }
   calibration.is_fitted = true;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// From nccl-tests logs to a fitted cluster.
+// From nccl-tests logs, or tables of link timings, to a fitted cluster.
 
 #include <string>
 #include <vector>
@@ -19,7 +19,9 @@ struct NcclCalibration {
 };
 
 /// Not yet fitted. It has no runs if each table was left out, and then its notes say why.
-NcclCalibration logs_on_cluster(const Cluster& cluster, const std::vector<NcclLogFile>& logs);
+/// `fits_ratings`: first put right the rated bandwidths that the logs contradict.
+NcclCalibration logs_on_cluster(const Cluster& cluster, const std::vector<NcclLogFile>& logs,
+                                bool fits_ratings = false);
 
 void fit_cluster(NcclCalibration& calibration, const Runtime& runtime);
 

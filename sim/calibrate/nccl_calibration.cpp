@@ -36,16 +36,6 @@ bool shows_the_harness(const PlacedRun& placed, const NcclRow& row) {
          (shares_proxies(placed) && row.size_bytes < 0.99 * shared_proxy_bytes);
 }
 
-/// With no latency, no overhead and no limit on a channel.
-NcclModel at_line_rate(NcclModel nccl) {
-  for (const NcclFigure& figure : nccl_figures()) {
-    nccl.*figure.member = 1;
-    if (figure.unit == NcclFigure::Unit::seconds) nccl.*figure.member = 0;
-    if (figure.unit == NcclFigure::Unit::bytes_per_s) nccl.*figure.member = 1e18;
-  }
-  return nccl;
-}
-
 /// The least ratio of measured to modelled time, over the rows long enough to show a bandwidth; 1 if there is none.
 double least_slowdown(const NcclModel& nccl, const PlacedRun& placed) {
   std::optional<double> least;
@@ -142,7 +132,8 @@ class FigureSearch {
     NcclModel trial = best_;
     for (const NcclFigure* figure : figures) {
       double& value = trial.*figure->member;
-      value *= factor;
+      constexpr double first_try_s = 1e-6;  // no factor would move a time of 0
+      value = value == 0 && factor > 1 ? first_try_s : value * factor;
       if (figure->unit == NcclFigure::Unit::fraction) value = std::clamp(value, 0.001, 1.0);
       if (figure->unit == NcclFigure::Unit::seconds) value = std::min(value, 1.0);
     }
@@ -188,26 +179,37 @@ double rounded_figure(double value, NcclFigure::Unit unit) {
 
 }  // namespace
 
+NcclModel at_line_rate(NcclModel nccl) {
+  for (const NcclFigure& figure : nccl_figures()) {
+    nccl.*figure.member = 1;
+    if (figure.unit == NcclFigure::Unit::seconds) nccl.*figure.member = 0;
+    if (figure.unit == NcclFigure::Unit::bytes_per_s) nccl.*figure.member = 1e18;
+  }
+  return nccl;
+}
+
+PlacedRun place_run(const Cluster& cluster, NcclRun run) {
+  try {
+    const TransferShape shape = place_collective(cluster, run.collective, run.node_of_rank).shape;
+    return {std::move(run), shape};
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: the run does not fit on --cluster: {}", run.place, error.what()));
+  }
+}
+
 std::vector<PlacedRun> place_runs(const Cluster& cluster, std::vector<NcclRun> runs, std::vector<std::string>& notes) {
-  constexpr double far_slower = 1.6;
-  constexpr double beyond_noise = 0.95;
   const NcclModel line_rate = at_line_rate(cluster.nccl);
   std::vector<PlacedRun> kept;
   std::set<std::string> devices;
   for (NcclRun& run : runs) {
-    PlacedRun placed{std::move(run)};
+    PlacedRun placed = place_run(cluster, std::move(run));
     const std::string& place = placed.run.place;
-    try {
-      placed.shape = place_collective(cluster, placed.run.collective, placed.run.node_of_rank).shape;
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: the run does not fit on --cluster: {}", place, error.what()));
-    }
     const std::string& device = placed.run.table.device;
     const std::string family = cluster.gpu.preset.substr(0, cluster.gpu.preset.find('-'));
     if (!device.empty() && lower_case(device).find(family) == std::string::npos && devices.insert(device).second) {
       notes.push_back(fmt::format("{}: it ran on {}, but the cluster's GPU is {}", place, device, cluster.gpu.name));
     }
-    if (const double ratio = least_slowdown(line_rate, placed); ratio < beyond_noise) {
+    if (const double ratio = least_slowdown(line_rate, placed); ratio < beyond_line_rate) {
       notes.push_back(
           fmt::format("{}: skipped: it is {:.2f} times as fast as the links of {} allow; check the "
                       "cluster's {}, nic_bandwidth and nics_per_node",
@@ -216,7 +218,7 @@ std::vector<PlacedRun> place_runs(const Cluster& cluster, std::vector<NcclRun> r
                                                             : "nvlink_bandwidth, nccl.nvls_channels"));
       continue;
     }
-    if (const double ratio = least_slowdown(cluster.nccl, placed); ratio > far_slower) {
+    if (const double ratio = least_slowdown(cluster.nccl, placed); ratio > far_below_rating) {
       notes.push_back(
           fmt::format("{}: far below the hardware's rating: {} reaches {:.0f}% of what {} should; if the "
                       "cluster is not meant to be so, mend it or leave this log out",

@@ -41,9 +41,12 @@ Answer run_calibrate_nccl(const Arguments& arguments, const Caller& caller) {
     throw InputError("give either -o FILE for the fitted cluster, or --no-fit to compare the logs with the cluster");
   }
   const auto on_note = [&](const std::string& note) { caller.on_note("note: " + note); };
-  const ClusterProfile profile = caller.workspace.calibrate_nccl(
-      logs_of(arguments), {.cluster = settings_of(arguments, false), .fit = output.has_value(), .on_note = on_note},
-      caller.control);
+  const ClusterProfile profile = caller.workspace.calibrate_nccl(logs_of(arguments),
+                                                                 {.cluster = settings_of(arguments, false),
+                                                                  .fit = output.has_value(),
+                                                                  .on_note = on_note,
+                                                                  .fit_bandwidths = arguments.has("--fit-bandwidths")},
+                                                                 caller.control);
   write_output(arguments, "--output", [&] { return profile.yaml(); });
   const std::string written = output ? fmt::format("\nWrote {0}. Use it with --cluster {0}\n", *output) : "";
   return caller.answer([&] { return profile.text() + written; }, [&] { return profile.json(); });
@@ -55,11 +58,12 @@ Command calibrate_nccl_command() {
   return {{"calibrate", "nccl"},
           "fit a cluster to nccl-tests logs",
           "ringsim calibrate nccl logs/*.log --cluster dgx-h100 -o my-cluster.yaml",
-          {{"FILE", "output of nccl-tests, as text or JSON", Arity::many, true},
+          {{"FILE", "output of nccl-tests, as text or JSON, or a CSV of link timings", Arity::many, true},
            {"--cluster", "the preset or file that describes the hardware", Arity::one, true},
            {"--set", "cluster.KEY=VALUE, such as cluster.nics_per_node=4; repeatable", Arity::many},
            {"-o,--output", "the fitted cluster"},
            {"--no-fit", "only compare the logs with the cluster as it is", Arity::flag},
+           {"--fit-bandwidths", "also change the links' rated bandwidths, where the logs contradict them", Arity::flag},
            {"--op", "the collective, where a log does not name it; once, or once for each file", Arity::many},
            {"--gpus", "the ranks, where a log does not list them all; likewise", Arity::many},
            {"--gpus-per-node", "the ranks in each node, with --gpus; likewise", Arity::many}},

@@ -30,6 +30,7 @@ Json drawing_of(const PointChart& chart) {
                    {"colour", series.colour},
                    {"joined", series.joined},
                    {"stepped", series.is_stepped},
+                   {"dots", series.has_dots && !series.is_stepped},
                    {"points", points}});
   }
   return {{"type", "points"},

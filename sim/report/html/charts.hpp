@@ -32,6 +32,7 @@ struct PointChart {
     std::vector<Point> points;
     bool joined = true;       // otherwise faint dots
     bool is_stepped = false;  // a line without dots, which holds each value until the next
+    bool has_dots = true;
   };
 
   ChartAxis x;

@@ -27,9 +27,9 @@ const formats = {
 const formatOf = ({ categories, measure }) =>
   (categories?.length ? (index) => categories[index] : formats[measure]);
 
-// Powers of two for counts and tokens; otherwise 1, 2 and 5 times the powers of ten, or more on a short axis.
+// Powers of two for counts, tokens and bytes; otherwise 1, 2 and 5 times the powers of ten, or more on a short axis.
 function logarithmicTicks(measure, min, max) {
-  const base = measure === "count" || measure === "tokens" ? 2 : 10;
+  const base = ["count", "tokens", "bytes"].includes(measure) ? 2 : 10;
   const span = max / min;
   const multiples = base === 2 || span > 3000 ? [1] : span > 20 ? [1, 2, 5]
     : span > 4 ? [1, 1.5, 2, 3, 5, 7] : [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8];
@@ -107,10 +107,10 @@ function drawTags(chart) {
 function pointsChart({ x, y, series, limit }) {
   const points = series.flatMap((one) => one.points);
   const heights = points.map((point) => point.y).concat(limit ?? []);
-  const datasets = series.map(({ name, colour, joined, stepped, points: data }) => {
+  const datasets = series.map(({ name, colour, joined, stepped, dots, points: data }) => {
     const shade = seriesColours[colour % seriesColours.length];
     return { label: name, data, showLine: joined, borderColor: shade, backgroundColor: joined ? shade : shade + "44",
-             borderWidth: joined ? 2 : 0, pointRadius: stepped ? 0 : 4, pointHoverRadius: 6, order: joined ? 0 : 1,
+             borderWidth: joined ? 2 : 0, pointRadius: dots ? 4 : 0, pointHoverRadius: 6, order: joined ? 0 : 1,
              stepped };
   });
   const afterDatasetsDraw = (chart) => {
@@ -127,7 +127,8 @@ function pointsChart({ x, y, series, limit }) {
       interaction: { mode: "nearest", intersect: false },
       scales: { x: scaleOf(x, points.map((point) => point.x)), y: scaleOf(y, heights) },
       plugins: {
-        legend: { display: series.length > 1 },
+        legend: { display: series.length > 1,  // a line and its dots may share a name
+                  labels: { filter: ({ text, datasetIndex }) => series.findIndex(({ name }) => name === text) === datasetIndex } },
         tooltip: { displayColors: false,
                    callbacks: { title: ([item]) => item.dataset.label, label, afterLabel: ({ raw }) => raw.details } },
       },

@@ -1,0 +1,111 @@
+"""From the raw timings in the folder to its GPU, its cluster, its scenarios and its page."""
+
+import json
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from .._inspecting import topology_show
+from .._measuring import calibrate_kernels, calibrate_nccl, export, ladder, validate
+from .._results import Result
+from .bases import Base, keys_of
+from .folder import Folder, yaml_text
+from .ladder import Rung, scenario_of
+from .machine import Nodes
+from .survey import Survey
+
+WRITTEN_BY = "# Written by ringsim.probe, which writes it again each time that it runs on this folder.\n"
+
+
+class Outputs:
+    def __init__(self, folder: Folder, nodes: Nodes, survey: Survey, gpu: Base, cluster: Base) -> None:
+        self.folder = folder
+        self.nodes = nodes
+        self.survey = survey
+        self.gpu = gpu
+        self.cluster = cluster
+        self.name = re.sub(r"[^A-Za-z0-9]+", "-", nodes.device.name)[:80].strip("-").lower()
+        self.link_notes: list[str] = []
+
+    def write_gpu(self) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            profile = Path(scratch, f"{self.name}.yaml")  # it takes its file's name
+            calibrate_kernels(self.folder.path / "kernels.csv", output=profile, base=self.gpu.keys, progress=False)
+            self.folder.write("gpu.yaml", WRITTEN_BY + profile.read_text(encoding="utf-8"))
+
+    def fitted_keys(self) -> dict[str, Any]:
+        """Those that the links' timings change."""
+        if not self.folder.has("links.csv"):
+            return {}
+        with tempfile.TemporaryDirectory() as scratch:
+            file = Path(scratch, "cluster.yaml")
+            timings = self.folder.path / "links.csv"
+            fit = calibrate_nccl(timings, cluster=self.cluster.keys, output=file, fit_bandwidths=True, progress=False)
+            after = keys_of(topology_show(file).cluster)
+        self.link_notes = [f"T{note[1:]}." for note in fit.notes if note.startswith("the links")]
+        before = keys_of(topology_show(self.cluster.keys).cluster)
+        return {key: value for key, value in after.items() if key != "name" and value != before.get(key)}
+
+    def write_cluster(self) -> None:
+        fitted = self.fitted_keys()
+        keys = {"format_version": 1, **self.cluster.keys, "name": f"probed-{self.name}", "gpu": "gpu.yaml"}
+        keys = {key: value for key, value in keys.items() if key not in fitted} | fitted
+        sources = self.cluster.sources | {"gpu": "fitted to kernels.csv"} | dict.fromkeys(fitted, "fitted to links.csv")
+        head = [f"{self.nodes}. Keys that are not here come from the base.", *self.unmeasured()]
+        comments = "".join(f"# {' '.join(line.split())}\n" for line in head)
+        self.folder.write("cluster.yaml", WRITTEN_BY + comments + yaml_text(keys, sources))
+
+    def unmeasured(self) -> list[str]:
+        if not self.folder.has("links.csv"):
+            return ["No link was measured, so every figure of the links is the base's."]
+        if len(self.nodes.hosts) > 1:
+            return ["The network's switches were not measured: its shape and oversubscription are the base's."]
+        if self.nodes.is_cpu:
+            return []
+        return ["The network was not measured, so its figures are the base's. To time it, probe two or more nodes."]
+
+    def software(self, host_s: float) -> dict[str, Any]:
+        """The runner's own. A CPU rank's core runs its Python and its copies too, so neither hides behind a kernel."""
+        host = "ring_step_stall" if self.nodes.is_cpu else "ring_step_host_time"
+        keys = {"base": "megatron", "attention_kernel": self.survey.kernel, "overlap_ring": not self.nodes.is_cpu}
+        return keys | {"launch_time": "0s", host: f"{host_s * 1e6:.0f}us"}
+
+    def scenario(self, rung: Rung, cluster: str, host_s: float) -> dict[str, Any]:
+        faults = [{"gpu": rank, "slowdown": ratio} for rank, ratio in self.survey.slow_ranks]
+        whole = {"base": cluster, "faults": faults} if faults else cluster
+        return scenario_of(rung, self.nodes, whole, self.software(host_s))
+
+    def scenario_here(self, rung: Rung, host_s: float = 0) -> dict[str, Any]:
+        return self.scenario(rung, str((self.folder.path / "cluster.yaml").absolute()), host_s)
+
+    def job(self, rung: Rung) -> str:
+        with tempfile.TemporaryDirectory() as scratch:
+            export(self.scenario_here(rung), output=Path(scratch, "job.json"))
+            return Path(scratch, "job.json").read_text(encoding="utf-8")
+
+    def fitted_host_s(self, rung: Rung, measured: Path) -> float:
+        """The host's time for a ring step, from a run that is so small that it consists of little else."""
+        steps = 2 * rung.ring
+        most_s: float = json.loads(measured.read_text(encoding="utf-8"))["time_s"] / steps
+        result = validate(self.scenario_here(rung, most_s), measured, progress=False)
+        return max(0.0, most_s - float(result.predicted_s - result.measured_s) / steps)
+
+    def write_report(self, rungs: dict[str, Rung], notes: list[str], tolerance: str | None) -> Result:
+        """`rungs` are those that have been measured."""
+        folder, host_s = self.folder, 0.0
+        notes = [*self.gpu.notes, *self.cluster.notes, *self.link_notes, *self.unmeasured(), *notes]
+        for name, rung in rungs.items():
+            if rung.role == "host":
+                host_s = self.fitted_host_s(rung, folder.path / f"rungs/{name}.json")
+                notes.append(f"The runner's Python takes {host_s * 1e6:,.0f} us for a ring step, as fitted to {name}.")
+            folder.write(f"rungs/{name}.yaml", WRITTEN_BY + yaml_text(self.scenario(rung, "../cluster.yaml", host_s)))
+        listed = [
+            {"scenario": f"rungs/{name}.yaml", "measured": f"rungs/{name}.json", "held_out": rung.is_held_out}
+            for name, rung in rungs.items()
+        ]
+        links = {"link_timings": "links.csv"} if folder.has("links.csv") else {}
+        keys = {"format_version": 1, "cluster": "cluster.yaml", **links, "rungs": listed, "notes": notes}
+        folder.write("ladder.json", json.dumps(keys, indent=1, ensure_ascii=False) + "\n")
+        page = folder.path / "report.html"
+        return ladder(folder.path / "ladder.json", html=page, tolerance=tolerance, progress=False)
