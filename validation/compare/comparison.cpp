@@ -50,6 +50,11 @@ std::optional<RunnerLayer> layer_as_run(const Job& job, const Measurement& measu
   software.routing_stall_s = host.routing_s;
   software.fused_merge = measurement.runner == RunnerKind::native;
   if (!measurement.job.attention) return layer;
+  if (const std::optional<double> step_s = software.runner_step_time_s) {
+    software.launch_time_s = 0;
+    // A CPU's kernels cannot hide it, since they run on the host.
+    (measurement.backend == BackendKind::cpu ? software.ring_step_stall_s : software.ring_step_host_time_s) = *step_s;
+  }
   const AttentionKernel ran = measurement.job.attention->kernel;
   software.attention_kernel = layer->for_runner.attention->kernel = ran;
   // A CPU has one kernel for each runner, whatever the software.

@@ -202,6 +202,8 @@ Fields<Software> runtime_fields() {
        as::seconds(0, 1)},
       {"ring_step_stall", "the GPU's wait for the host at each ring step, other than in decode", &S::ring_step_stall_s,
        as::seconds(0, 1)},
+      {"runner_step_time", "for validate: all that the runner's host spends on a ring step, as ringsim.probe fits it",
+       &S::runner_step_time_s, as::optional(as::seconds(0, 1))},
       {"routing_stall", "its wait in each MoE layer, unless the experts have a fixed capacity", &S::routing_stall_s,
        as::seconds(0, 1)},
       {"step_stall", "its wait once in a training step", &S::step_stall_s, as::seconds(0, 3600)},
