@@ -15,7 +15,7 @@ enum class Reach { scale_up, network };
 
 /// The least ratios of measured time to a model's, over the large rows of the runs that reach so far.
 struct LeastSlowdowns {
-  double of_prediction = HUGE_VAL;
+  double of_prediction = HUGE_VAL;  // at each run's largest size, where latency hides the least
   double of_links = HUGE_VAL;  // alone, at their efficiencies
   double of_line_rate = HUGE_VAL;
 };
@@ -33,12 +33,13 @@ LeastSlowdowns least_slowdowns(const Cluster& cluster, const std::vector<NcclRun
     PlacedRun alone = placed;
     alone.shape.route_latency_s = 0;
     if (reach == Reach::network) alone.shape.scale_up_bytes_per_s = 0;
+    const double largest_bytes = std::ranges::max(run.table.rows, {}, &NcclRow::size_bytes).size_bytes;
     for (const NcclRow& row : run.table.rows) {
       if (row.size_bytes < large_message_bytes) continue;
       const auto lower = [&](double& ratio, const NcclModel& nccl, const PlacedRun& as) {
         ratio = std::min(ratio, row.seconds / predicted_seconds(nccl, as, row.size_bytes));
       };
-      lower(least.of_prediction, cluster.nccl, placed);
+      if (row.size_bytes == largest_bytes) lower(least.of_prediction, cluster.nccl, placed);
       lower(least.of_links, links_alone, alone);
       lower(least.of_line_rate, line_rate, alone);
     }

@@ -128,8 +128,8 @@ struct Software {
   double routing_stall_s = 0;        // and in each MoE layer's forward pass, unless the experts have a fixed capacity
   double step_stall_s = 0;           // and once in a training step
   std::optional<double> runner_step_time_s;  // all that a runner's host spends on a ring step; default: an estimate
-  double runtime_reserve_bytes = 0;  // CUDA context, NCCL buffers and library workspaces
-  double fragmentation = 0;          // what the allocator needs beyond the tensors, as a share of the short-lived ones
+  double runtime_reserve_bytes = 0;          // CUDA context, NCCL buffers and library workspaces
+  double fragmentation = 0;  // what the allocator needs beyond the tensors, as a share of the short-lived ones
   double largest_tensor_fragmentation = 0;  // and of the largest, whose freed segment smaller tensors then pin
   double headroom = 0;                      // share of the GPU's memory that a search leaves free
   double host_update_bytes_per_s = 2.5e10;  // memory traffic of a node's offloaded optimizers

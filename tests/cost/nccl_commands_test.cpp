@@ -156,6 +156,54 @@ TEST(CalibrateNccl, FitsAFasterClusterWithAFlagForEachFile) {
   EXPECT_THAT(busbw_gb_per_s(mine + "--op all_reduce --gpus 4", scratch.path()), is_within(0.03, 30));
 }
 
+/// Sends that each take 100 us, plus their bytes at this rate.
+std::string link_timings(int gpus, int gpus_per_node, double bytes_per_s) {
+  std::string text = "op,gpus,gpus_per_node,size_bytes,time_us\n";
+  for (double size = 4096; size <= 0x1p30; size *= 4) {
+    text += fmt::format("sendrecv,{},{},{:.0f},{}\n", gpus, gpus_per_node, size, 100 + 1e6 * size / bytes_per_s);
+  }
+  return text;
+}
+
+TEST(CalibrateNccl, PutsRightOnlyTheRatingsThatTheTimingsContradict) {
+  const Scratch scratch;
+  const auto fitted = [&](const std::string& timings, const std::string& cluster) {
+    scratch.write("links.csv", timings);
+    const Outcome outcome =
+        shell("ringsim calibrate nccl links.csv --fit-bandwidths -o mine.yaml --cluster " + cluster, scratch.path());
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return load_document(scratch.path() / "mine.yaml");
+  };
+  const std::string send = "--cluster mine.yaml --op sendrecv --gpus 2 --bytes ";
+  for (const double gb_per_s : {1.1, 95.0}) {
+    const Node cluster = fitted(link_timings(2, 1, gb_per_s * 1e9), "dgx-h100");
+    EXPECT_NE(cluster.find("nic_bandwidth"), nullptr);
+    EXPECT_EQ(cluster.find("nvlink_bandwidth"), nullptr);
+    EXPECT_THAT(busbw_gb_per_s(send + "1GiB --gpus-per-node 1", scratch.path()), is_within(0.03, gb_per_s));
+  }
+  EXPECT_EQ(fitted(link_timings(2, 1, 40e9), "dgx-h100").find("nic_bandwidth"), nullptr);
+  EXPECT_THAT(fitted(link_timings(2, 2, 350e9), "dgx-h100").at("nccl").at("source").text,
+              HasSubstr("the network was not measured"));
+
+  // This preset has no latencies to start from.
+  fitted(link_timings(2, 2, 0.8e9), "cpu");
+  EXPECT_THAT(busbw_gb_per_s(send + "1GiB", scratch.path()), is_within(0.03, 0.8));
+  EXPECT_THAT(busbw_gb_per_s(send + "1000B", scratch.path()), is_within(0.1, 1000 / 101.25e-6 / 1e9));
+}
+
+TEST(CalibrateNccl, NamesTheLineAndColumnOfABadLinkTiming) {
+  const Scratch scratch;
+  for (const auto& [row, column] : {std::pair{"gather,2,2,1024,5", "op"},
+                                    {"sendrecv,1,1,1024,5", "gpus"},
+                                    {"sendrecv,4,1.5,1024,5", "gpus_per_node"},
+                                    {"sendrecv,2,2,,5", "size_bytes"},
+                                    {"sendrecv,2,2,1024,0", "time_us"}}) {
+    scratch.write("links.csv", fmt::format("op,gpus,gpus_per_node,size_bytes,time_us\n{}\n", row));
+    EXPECT_THAT(bad_input_message("calibrate nccl links.csv --cluster dgx-h100 --no-fit", scratch.path()),
+                HasSubstr(fmt::format("links.csv:2: {}: ", column)));
+  }
+}
+
 TEST(CalibrateNccl, WritesNothingFromLogsThatItCannotUse) {
   const Scratch scratch;
   const std::string options = " --cluster dgx-h100 -o mine.yaml";

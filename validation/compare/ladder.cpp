@@ -33,9 +33,9 @@ Rung predicted_rung(const Presets& presets, const Node& entry, const std::vector
             .measurement = read_measurement(measured_file)};
   if (!rung.measurement.job.attention) throw entry.at("measured").error("a ladder takes runs of attention only");
   const Scenario scenario = read_scenario(presets, {.file = scenario_file, .overrides = settings});
-  rung.validation = compare_with_runner(
-      measured_job(presets, scenario, rung.measurement, measured_file.string(), runtime), rung.measurement);
-  const Prediction prediction = predict(rung.validation.job);
+  const Job job = measured_job(presets, scenario, rung.measurement, measured_file.string(), runtime.for_part());
+  rung.validation = compare_with_runner(job, rung.measurement);
+  const Prediction prediction = predict_as_run(job, rung.measurement);
   rung.limit = limit_of(prediction, rung.validation);
   rung.kernel_basis = prediction.kernel_bases[static_cast<int>(KernelCategory::attention)].value_or(Basis::scaled);
   return rung;

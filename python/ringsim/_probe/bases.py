@@ -42,7 +42,7 @@ def keys_of(cluster: Any) -> dict[str, Any]:
 def stand_in_for(device: Device) -> tuple[str, str]:
     """The presets whose kernels are most like those of a GPU that has none."""
     if device.maker == "amd" or device.capability // 10 == 9:
-        return "h100", "dgx-h100"
+        return "h100", "pcie-l40s" if "pcie" in device.name.lower() else "dgx-h100"
     if device.capability // 10 == 10:
         return "b200", "dgx-b200"
     return "a100" if device.capability < 89 else "l40s", "pcie-l40s"
@@ -93,7 +93,9 @@ def described_node(nodes: Nodes, dump: str | None, cluster: str | None) -> Base:
                 return base
             reason = "the driver shows only one GPU"
         except InputError as error:
-            reason = f"the driver's account of it cannot be read ({str(error).rpartition('topology.txt')[2].strip(': ')})"
+            reason = (
+                f"the driver's account of it cannot be read ({str(error).rpartition('topology.txt')[2].strip(': ')})"
+            )
     name = named or stand_in_for(nodes.device)[1]
     notes = [] if nodes.is_cpu or cluster else [f"A node is assumed to be wired as in {name}, since {reason}."]
     return Base(keys_of(topology_show(name).cluster), {}, notes)
@@ -106,7 +108,7 @@ def check_cluster(nodes: Nodes, cluster: str) -> None:
 
 
 def cluster_base(nodes: Nodes, dump: str | None, cluster: str | None) -> Base:
-    """Without its GPU, unless it has no base to take one from."""
+    """With nodes that hold the ranks as they were started."""
     keys, sources, notes = described_node(nodes, dump, cluster)
     shown = topology_show(keys)
     is_spread = len(nodes.hosts) > 1
@@ -120,10 +122,10 @@ def cluster_base(nodes: Nodes, dump: str | None, cluster: str | None) -> Base:
         keys |= {"gpus_per_node": nodes.per_node, "nics_per_node": nics}
         sources |= {"gpus_per_node": "the ranks on each node", "nics_per_node": "ASSUMED: their share of the NICs"}
         notes.append(
-            f"The cluster has nodes of {nodes.per_node} GPUs, as the ranks were started, and not of "
+            f"The cluster's gpus_per_node is {nodes.per_node}, as the ranks were started, and not "
             f"{shown.gpus_per_node}. To describe whole nodes, start a rank for each GPU."
         )
-    elif not nodes.is_cpu and 1 < nodes.per_node < shown.gpus_per_node:
+    elif "gpus_per_node" in sources and 1 < nodes.per_node < shown.gpus_per_node:
         notes.append(f"Only {nodes.per_node} of a node's {shown.gpus_per_node} GPUs ran; they count as its first.")
     keys.pop("assumed_gpu", None)
     return Base(keys, sources, notes)

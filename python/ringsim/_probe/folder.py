@@ -14,7 +14,16 @@ from .._spelling import yaml_of
 RECORD = "probe.json"
 LOCK = ".probe.lock"
 DRAFT = ".probe.draft"
-OUTPUTS = ["cluster.yaml", "gpu.yaml", "report.html", "ladder.json", "kernels.csv", "links.csv", "topology.txt", "rungs"]
+OUTPUTS = [
+    "cluster.yaml",
+    "gpu.yaml",
+    "report.html",
+    "ladder.json",
+    "kernels.csv",
+    "links.csv",
+    "topology.txt",
+    "rungs",
+]
 
 
 class Folder:

@@ -4,13 +4,17 @@ A rank of a held-out rung has three times a power of two of tokens. Every kernel
 no fit has seen a held-out rung's shapes.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .machine import Group, Nodes
+from .survey import Survey
 
 MOST_RING_RANKS = 128
+MERGE_BYTES = 38  # moved for each element of an output, by plain operators
+HOST_S = 0.5e-3  # about what Python takes to launch a ring step
 GQA = 4  # query heads for each KV head, as in Llama 8B
 
 
@@ -21,11 +25,11 @@ class Scale(NamedTuple):
     dim: int
     least_tokens: int  # of a rank, in one sequence
     most_tokens: int  # of a rank, in all its sequences
-    step_s: float  # a ring step that is long beside the host's time to launch it
+    step_s: float  # a ring step that outlasts the host's time to launch it
     most_run_s: float
 
 
-GPU_SCALE = Scale(heads=8, dim=128, least_tokens=256, most_tokens=96 * 1024, step_s=2e-3, most_run_s=1.5)
+GPU_SCALE = Scale(heads=8, dim=128, least_tokens=256, most_tokens=96 * 1024, step_s=0.75e-3, most_run_s=1.5)
 CPU_SCALE = Scale(heads=4, dim=64, least_tokens=16, most_tokens=6 * 1024, step_s=20e-3, most_run_s=0.4)
 
 
@@ -81,41 +85,44 @@ class Sizer(NamedTuple):
 
     scale: Scale
     ring: int
-    flops_per_s: float
-    link_bytes_per_s: float
+    survey: Survey
+    hop_s: Callable[[float], float]  # by its bytes
 
-    def step_s(self, tokens: int, kv_heads: int) -> float:
-        """One sequence's forward kernel on half a block, and its hop of K and V."""
-        flops = 2 * tokens**2 * self.scale.heads * self.scale.dim
-        return flops / self.flops_per_s + 4 * tokens * kv_heads * self.scale.dim / self.link_bytes_per_s
+    def step_s(self, tokens: int, batch: int, kv_heads: int) -> float:
+        """The forward kernel on half a block, the merge of its output, and the hop of K and V."""
+        outputs = batch * tokens * self.scale.heads * self.scale.dim
+        kernel_s = 2 * tokens * outputs / self.survey.attention_flops_per_s
+        merge_s = MERGE_BYTES * outputs / self.survey.memory_bytes_per_s
+        return kernel_s + merge_s + self.hop_s(4 * batch * tokens * kv_heads * self.scale.dim)
 
-    def run_s(self, tokens: int, kv_heads: int) -> float:
-        return 3.5 * self.ring * self.step_s(tokens, kv_heads)  # backward is 2.5 times the work
+    def run_s(self, tokens: int, batch: int, kv_heads: int) -> float:
+        return 3.5 * self.ring * self.step_s(tokens, batch, kv_heads)  # backward is 2.5 times the work
 
     def balanced_tokens(self, kv_heads: int) -> float:
-        """With which the kernel takes as long as the hop."""
-        return 2 * kv_heads * self.flops_per_s / (self.scale.heads * self.link_bytes_per_s)
+        """With which the kernel takes as long as a large hop."""
+        seconds_per_byte = self.hop_s(2**26) / 2**26
+        return 2 * kv_heads / self.scale.heads * self.survey.attention_flops_per_s * seconds_per_byte
 
     def rung(self, role: str, kv_heads: int, wanted_tokens: float) -> Rung:
         scale = self.scale
         tokens = scale.least_tokens * 3 // 2 if role == "held out" else scale.least_tokens
 
         def is_affordable(tokens: int, batch: int) -> bool:
-            return tokens * batch <= scale.most_tokens and batch * self.run_s(tokens, kv_heads) <= scale.most_run_s
+            return tokens * batch <= scale.most_tokens and self.run_s(tokens, batch, kv_heads) <= scale.most_run_s
 
         while math.sqrt(2) * tokens < wanted_tokens and is_affordable(2 * tokens, 1):
             tokens *= 2
         batch = 1
-        while role != "host" and batch * self.step_s(tokens, kv_heads) < scale.step_s:
+        while role != "host" and self.step_s(tokens, batch, kv_heads) < scale.step_s:
             if not is_affordable(tokens, 2 * batch):
                 break
             batch *= 2
-        return Rung(role, self.ring, tokens, batch, kv_heads, batch * self.run_s(tokens, kv_heads))
+        return Rung(
+            role, self.ring, tokens, batch, kv_heads, self.run_s(tokens, batch, kv_heads) + 2 * self.ring * HOST_S
+        )
 
 
-def plan_ladder(
-    nodes: Nodes, flops_per_s: float, link_bytes_per_s: Callable[[Group], float], limit_s: float
-) -> list[Rung]:
+def plan_ladder(nodes: Nodes, survey: Survey, send_s: Callable[[Group, float], float], limit_s: float) -> list[Rung]:
     """The first rung is the smallest, and the most telling come next, since time may run out."""
     scale = scale_of(nodes)
     scale = scale._replace(most_run_s=min(scale.most_run_s, limit_s / 300))
@@ -125,15 +132,15 @@ def plan_ladder(
     shared = scale.heads // GQA
 
     if nodes.ranks == 1:
-        alone = Sizer(scale, 1, flops_per_s, math.inf)
+        alone = Sizer(scale, 1, survey, lambda size_bytes: 0)
         longest = alone.rung("held out", shared, math.inf)
-        rungs = [alone.rung("calibration", shared, 0)._replace(batch=1), longest]
+        rungs = [alone.rung("calibration", shared, 0), longest]
         rungs += [alone.rung("held out", shared, longest.tokens / share) for share in (4, 16)]
         return distinct([*rungs, alone.rung("calibration", shared, longest.tokens * 2 / 3)])
 
     def sizer(ring: int) -> Sizer:
         group = Group(min(ring, nodes.per_node), max(1, ring // nodes.per_node))
-        return Sizer(scale, ring, flops_per_s, link_bytes_per_s(group))
+        return Sizer(scale, ring, survey, functools.partial(send_s, group))
 
     def link_bound(ring: Sizer, role: str) -> Rung:
         return ring.rung(role, scale.heads, ring.balanced_tokens(scale.heads) / 4)

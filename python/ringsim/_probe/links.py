@@ -1,6 +1,7 @@
 """Which transfers are timed, and the table of their times."""
 
 import csv
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -62,11 +63,12 @@ def longest_s(transfer: Transfer, times: dict[Transfer, float]) -> float:
     return min((time_s * max(1, transfer.size_bytes / size) for size, time_s in same), default=0)
 
 
-def send_bytes_per_s(times: dict[Transfer, float], group: Group) -> float:
-    """The best rate of sends around a ring of this group's ranks, by the timed group that is most like it."""
-    sends = [transfer for transfer in times if transfer.op == "sendrecv"]
-    nearest = min(
-        (send.group for send in sends),
-        key=lambda timed: ((timed.nodes > 1) != (group.nodes > 1), abs(timed.ranks - group.ranks)),
-    )
-    return max(send.size_bytes / times[send] for send in sends if send.group == nearest)
+def send_s(times: dict[Transfer, float], group: Group, size_bytes: float) -> float:
+    """Of a send around a ring of this group's ranks, at the rate of the timed send that is most like it."""
+
+    def distance(send: Transfer) -> tuple[bool, int, float]:
+        is_other_kind = (send.group.nodes > 1) != (group.nodes > 1)
+        return is_other_kind, abs(send.group.ranks - group.ranks), abs(math.log(send.size_bytes / size_bytes))
+
+    nearest = min((transfer for transfer in times if transfer.op == "sendrecv"), key=distance)
+    return times[nearest] * size_bytes / nearest.size_bytes

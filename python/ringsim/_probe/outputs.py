@@ -43,14 +43,15 @@ class Outputs:
             timings = self.folder.path / "links.csv"
             fit = calibrate_nccl(timings, cluster=self.cluster.keys, output=file, fit_bandwidths=True, progress=False)
             after = keys_of(topology_show(file).cluster)
+        after["nccl"] = {key: fit.figures.get(key, value) for key, value in after["nccl"].items()}  # in like units
         self.link_notes = [f"T{note[1:]}." for note in fit.notes if note.startswith("the links")]
         before = keys_of(topology_show(self.cluster.keys).cluster)
         return {key: value for key, value in after.items() if key != "name" and value != before.get(key)}
 
     def write_cluster(self) -> None:
         fitted = self.fitted_keys()
-        keys = {"format_version": 1, **self.cluster.keys, "name": f"probed-{self.name}", "gpu": "gpu.yaml"}
-        keys = {key: value for key, value in keys.items() if key not in fitted} | fitted
+        own = {"format_version": 1, "name": f"probed-{self.name}", "gpu": "gpu.yaml"}
+        keys = own | {key: value for key, value in self.cluster.keys.items() if key not in own | fitted} | fitted
         sources = self.cluster.sources | {"gpu": "fitted to kernels.csv"} | dict.fromkeys(fitted, "fitted to links.csv")
         head = [f"{self.nodes}. Keys that are not here come from the base.", *self.unmeasured()]
         comments = "".join(f"# {' '.join(line.split())}\n" for line in head)
@@ -66,10 +67,9 @@ class Outputs:
         return ["The network was not measured, so its figures are the base's. To time it, probe two or more nodes."]
 
     def software(self, host_s: float) -> dict[str, Any]:
-        """The runner's own. A CPU rank's core runs its Python and its copies too, so neither hides behind a kernel."""
-        host = "ring_step_stall" if self.nodes.is_cpu else "ring_step_host_time"
+        """A CPU rank's core makes its copies too, so its transfers cannot hide behind its kernels."""
         keys = {"base": "megatron", "attention_kernel": self.survey.kernel, "overlap_ring": not self.nodes.is_cpu}
-        return keys | {"launch_time": "0s", host: f"{host_s * 1e6:.0f}us"}
+        return keys | ({"runner_step_time": f"{host_s * 1e6:.0f}us"} if host_s else {})
 
     def scenario(self, rung: Rung, cluster: str, host_s: float) -> dict[str, Any]:
         faults = [{"gpu": rank, "slowdown": ratio} for rank, ratio in self.survey.slow_ranks]
@@ -87,9 +87,9 @@ class Outputs:
     def fitted_host_s(self, rung: Rung, measured: Path) -> float:
         """The host's time for a ring step, from a run that is so small that it consists of little else."""
         steps = 2 * rung.ring
-        most_s: float = json.loads(measured.read_text(encoding="utf-8"))["time_s"] / steps
+        most_s: float = min(1, json.loads(measured.read_text(encoding="utf-8"))["time_s"] / steps)
         result = validate(self.scenario_here(rung, most_s), measured, progress=False)
-        return max(0.0, most_s - float(result.predicted_s - result.measured_s) / steps)
+        return min(most_s, max(0.0, most_s - float(result.predicted_s - result.measured_s) / steps))
 
     def write_report(self, rungs: dict[str, Rung], notes: list[str], tolerance: str | None) -> Result:
         """`rungs` are those that have been measured."""

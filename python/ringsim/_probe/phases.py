@@ -1,5 +1,6 @@
 """The probe from start to verdict. Each phase does what the folder still lacks, for as long as its time lasts."""
 
+import functools
 import json
 import shlex
 import sys
@@ -122,12 +123,7 @@ class Probe:
     def plan_rungs(self) -> None:
         times = links.read_times(self.folder.read("links.csv"))
         if "rungs" not in self.folder.record and (times or self.nodes.ranks == 1):
-            rungs = plan_ladder(
-                self.nodes,
-                self.survey.attention_flops_per_s,
-                lambda group: links.send_bytes_per_s(times, group),
-                self.budget.limit_s,
-            )
+            rungs = plan_ladder(self.nodes, self.survey, functools.partial(links.send_s, times), self.budget.limit_s)
             self.folder.record["rungs"] = {f"rung-{n}": rung._asdict() for n, rung in enumerate(rungs, 1)}
             self.folder.save()
 
