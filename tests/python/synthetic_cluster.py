@@ -4,9 +4,11 @@ import json
 
 import ringsim
 from ringsim._probe.machine import Device
+from ringsim.lib import _core
 
 H100 = Device("", "NVIDIA H100 80GB HBM3", "nvidia", 81079 * 2**20, 78 * 2**30, 132, 90)
-COLUMNS = "device,implementation,kind,dtype,batch,q_len,kv_len,heads_q,heads_kv,dim_qk,dim_v,mask,m,n,k,bytes,pass"
+COLUMNS = "device,implementation,kind,dtype,batch,q_len,kv_len,heads_q,heads_kv,dim_qk,dim_v,mask,window,m,n,k"
+COLUMNS += ",bytes,pass"
 LAUNCH_S = 8e-6
 HOST_S = 450e-6  # for each ring step
 
@@ -35,6 +37,9 @@ class SyntheticCluster:
             raise KeyboardInterrupt
         self.now_s += seconds
 
+    def grid(self):
+        return json.loads(_core.gpu_grid())["kernels"]
+
     def topology(self):
         return self.dump
 
@@ -45,6 +50,7 @@ class SyntheticCluster:
         shape = request.shape
         if request.kind == "attention":
             pairs = shape["batch"] * shape["q_len"] * shape["kv_len"] / (2 if shape["mask"] == "causal" else 1)
+            pairs = min(pairs, shape["batch"] * shape["q_len"] * (shape["window"] or pairs))
             is_backward = shape["pass"] == "backward"
             cells = {"kind": "attention", "heads_q": shape["heads"], "heads_kv": shape["kv_heads"]}
             cells["pass"] = "bwd" if is_backward else "fwd"

@@ -76,7 +76,7 @@ void add_doubts(Validation& comparison, const Prediction& prediction, const Meas
   std::vector<std::string>& notes = comparison.notes;
   constexpr double noticeable = 0.03;
   const auto share_of = [&](TimePart part) { return prediction.time[part] / prediction.step_s; };
-  if (share_of(TimePart::host) > noticeable) {
+  if (share_of(TimePart::host) > noticeable && !prediction.job.software.runner_step_time_s) {
     notes.push_back(
         fmt::format("{:.0f}% of the prediction is the runner's time on the host, which is only an estimate; longer "
                     "kernels hide it.",

@@ -27,8 +27,8 @@ std::vector<Page::Tile> ladder_tiles(const Ladder& ladder) {
 }
 
 PointChart predicted_against_measured(const Ladder& ladder) {
-  PointChart::Series held_out{"held out", 1, {}, false};
-  PointChart::Series calibration{"calibration", 0, {}, false};
+  PointChart::Series held_out{.name = "held out", .colour = 1, .joined = false, .is_bold = true};
+  PointChart::Series calibration{.name = "calibration", .joined = false, .is_bold = true};
   std::vector<double> times_s;
   for (const Rung& rung : ladder.rungs) {
     const Figure& seconds = *rung.validation.seconds;
@@ -38,7 +38,10 @@ PointChart predicted_against_measured(const Ladder& ladder) {
     times_s.push_back(seconds.measured);
   }
   const auto [least, most] = std::ranges::minmax(times_s);
-  const PointChart::Series exact{"no error", 7, {{least / 1.2, least / 1.2}, {most * 1.2, most * 1.2}}};
+  const PointChart::Series exact{.name = "no error",
+                                 .colour = 7,
+                                 .points = {{least / 1.2, least / 1.2}, {most * 1.2, most * 1.2}},
+                                 .has_dots = false};
   return {{"measured", Measure::seconds, true}, {"predicted", Measure::seconds, true}, {held_out, calibration, exact}};
 }
 
@@ -82,15 +85,14 @@ void add_links(Page& page, const NcclCalibration& links) {
   for (const PlacedRun& placed : links.runs) {
     const NcclRun& run = placed.run;
     const int colour = static_cast<int>(run.collective);
-    PointChart::Series measured{name_of(run.collective), colour, {}, false};
-    PointChart::Series modelled{name_of(run.collective), colour};
+    PointChart::Series measured{.name = name_of(run.collective), .colour = colour, .joined = false, .is_bold = true};
+    PointChart::Series modelled{.name = name_of(run.collective), .colour = colour, .has_dots = false};
     for (const NcclRow& row : run.table.rows) {
       const double sent_gb = row.size_bytes * sent_per_byte(run.collective, run.ranks()) / 1e9;
       const double predicted_s = predicted_seconds(links.cluster.nccl, placed, row.size_bytes);
       measured.points.push_back({row.size_bytes, sent_gb / row.seconds, {"measured: " + format_seconds(row.seconds)}});
       modelled.points.push_back({row.size_bytes, sent_gb / predicted_s, {"model: " + format_seconds(predicted_s)}});
     }
-    modelled.has_dots = false;
     PointChart& chart =
         charts.try_emplace({run.nodes(), run.ranks()}, ChartAxis{"size", Measure::bytes, true}, ChartAxis{"GB/s"})
             .first->second;

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 # Of the whole limit. What a phase leaves goes to the later ones, in proportion.
-SHARES = {"survey": 0.08, "links": 0.2, "kernels": 0.38, "ladder": 0.34}
+SHARES = {"survey": 0.08, "links": 0.2, "kernels": 0.42, "ladder": 0.3}
 
 
 class Budget:

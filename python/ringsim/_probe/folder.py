@@ -42,21 +42,23 @@ class Folder:
                 fcntl.flock(self.lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InputError(f"{path}: another probe is writing there; stop it, or give another -o") from None
-        self.is_resumed = self.has(RECORD)
         self.record = self.read_record(world)
         self.save()
 
     def read_record(self, world: Mapping[str, Any]) -> dict[str, Any]:
+        fresh = {"probe_format_version": 1, "world": dict(world)}
         if not self.has(RECORD):
             for name in filter(self.has, OUTPUTS):
                 raise InputError(f"{self.path / name}: is not from a probe, and would be written over; give another -o")
-            return {"probe_format_version": 1, "world": dict(world)}
+            return fresh
         try:
             record: dict[str, Any] = json.loads(self.read(RECORD))
             earlier = {1: record["world"]}[record["probe_format_version"]]
             changed = [key for key in world if earlier[key] != world[key]]
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{self.path / RECORD}: is not the record of a probe; give another -o") from None
+        if record.keys() == fresh.keys():  # it got nowhere
+            return fresh
         for key in changed:
             raise InputError(
                 f"{self.path} holds a probe with other {key}: {earlier[key]!s:.200}, where this one has "
@@ -81,17 +83,20 @@ class Folder:
         except OSError as error:
             raise InputError(f"{self.path / name}: cannot write: {error.strerror}") from None
 
-    def add_rows(self, name: str, table: str) -> None:
-        """`table` is a CSV with its header."""
-        header, _, rows = table.partition("\n")
-        if rows:
-            self.write(name, (self.read(name) or header + "\n") + rows)
+    def add_rows(self, name: str, *tables: str) -> None:
+        self.write(name, joined_tables(self.read(name), *tables))
 
     def save(self) -> None:
         self.write(RECORD, json.dumps(self.record, indent=1) + "\n")
 
     def close(self) -> None:
         self.lock.close()
+
+
+def joined_tables(*tables: str) -> str:
+    """Of CSVs that are empty or have the same header."""
+    parts = [table.partition("\n") for table in tables if table]
+    return "".join(header + "\n" for header, _, _ in parts[:1]) + "".join(rows for _, _, rows in parts)
 
 
 def yaml_text(keys: Mapping[str, Any], comments: Mapping[str, str] | None = None, indent: str = "") -> str:

@@ -14,7 +14,6 @@ from .survey import Survey
 
 MOST_RING_RANKS = 128
 MERGE_BYTES = 38  # moved for each element of an output, by plain operators
-HOST_S = 0.5e-3  # about what Python takes to launch a ring step
 GQA = 4  # query heads for each KV head, as in Llama 8B
 
 
@@ -30,7 +29,7 @@ class Scale(NamedTuple):
 
 
 GPU_SCALE = Scale(heads=8, dim=128, least_tokens=256, most_tokens=96 * 1024, step_s=0.75e-3, most_run_s=1.5)
-CPU_SCALE = Scale(heads=4, dim=64, least_tokens=16, most_tokens=6 * 1024, step_s=20e-3, most_run_s=0.4)
+CPU_SCALE = Scale(heads=4, dim=64, least_tokens=16, most_tokens=2 * 1024, step_s=5e-3, most_run_s=0.3)
 
 
 class Rung(NamedTuple):
@@ -39,7 +38,6 @@ class Rung(NamedTuple):
     tokens: int  # of a rank, in one sequence
     batch: int
     kv_heads: int
-    expected_s: float  # roughly, and rather more than less
 
     @property
     def is_held_out(self) -> bool:
@@ -117,9 +115,7 @@ class Sizer(NamedTuple):
             if not is_affordable(tokens, 2 * batch):
                 break
             batch *= 2
-        return Rung(
-            role, self.ring, tokens, batch, kv_heads, self.run_s(tokens, batch, kv_heads) + 2 * self.ring * HOST_S
-        )
+        return Rung(role, self.ring, tokens, batch, kv_heads)
 
 
 def plan_ladder(nodes: Nodes, survey: Survey, send_s: Callable[[Group, float], float], limit_s: float) -> list[Rung]:

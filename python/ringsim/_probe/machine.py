@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from .._errors import InputError
 
+Kernels = dict[str, list[dict[str, Any]]]  # that key of a job file
+
 
 class Device(NamedTuple):
     """One rank's. A CPU has no memory, SMs or capability here."""
@@ -45,6 +47,9 @@ class Group(NamedTuple):
 class Machine(Protocol):
     devices: list[Device]  # by rank
     versions: str
+
+    def grid(self) -> Kernels:
+        """What ringsim.bench times without a job."""
 
     def topology(self) -> str | None:
         """What the driver's tool prints of the first node, if there is such a tool."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._inspecting import topology_show
 from .._measuring import calibrate_kernels, calibrate_nccl, export, ladder, validate
+from .._predicting import run
 from .._results import Result
 from .bases import Base, keys_of
 from .folder import Folder, yaml_text
@@ -69,6 +70,7 @@ class Outputs:
     def software(self, host_s: float) -> dict[str, Any]:
         """A CPU rank's core makes its copies too, so its transfers cannot hide behind its kernels."""
         keys = {"base": "megatron", "attention_kernel": self.survey.kernel, "overlap_ring": not self.nodes.is_cpu}
+        keys["fused_merge"] = False
         return keys | ({"runner_step_time": f"{host_s * 1e6:.0f}us"} if host_s else {})
 
     def scenario(self, rung: Rung, cluster: str, host_s: float) -> dict[str, Any]:
@@ -83,6 +85,10 @@ class Outputs:
         with tempfile.TemporaryDirectory() as scratch:
             export(self.scenario_here(rung), output=Path(scratch, "job.json"))
             return Path(scratch, "job.json").read_text(encoding="utf-8")
+
+    def expected_s(self, rung: Rung) -> float:
+        step = run(self.scenario_here(rung), progress=False)
+        return step.step_time_s or step.step_time_if_it_fit_s or 0
 
     def fitted_host_s(self, rung: Rung, measured: Path) -> float:
         """The host's time for a ring step, from a run that is so small that it consists of little else."""

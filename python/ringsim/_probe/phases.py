@@ -4,6 +4,7 @@ import functools
 import json
 import shlex
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +12,16 @@ from .._results import Result
 from . import links
 from .bases import check_cluster, cluster_base, gpu_base
 from .budget import Budget
-from .folder import Folder
+from .folder import Folder, joined_tables
 from .ladder import Rung, plan_ladder
 from .machine import Machine, Request, nodes_of
 from .outputs import Outputs
-from .shapes import attention_grid, flops_of, in_turns, other_grid
+from .requests import flops_of, in_turns, requests_of, scattered
 from .survey import Survey, survey_of, survey_requests
 
 GPU_KERNEL_S = 1.5  # after which a GPU's clock has settled under load
 CPU_KERNEL_S = 0.5
+CPU_ROUNDS = 3
 LEAST_KERNEL_S = 0.02
 TRANSFER_S = 0.2
 LEAST_CALLS = 8  # of a kernel, a transfer or a ring, with those that are not timed
@@ -58,7 +60,7 @@ class Probe:
 
     def run(self) -> Result:
         folder, nodes = self.folder, self.nodes
-        verb = "continuing to probe" if folder.is_resumed else "probing"
+        verb = "continuing to probe" if "survey" in folder.record else "probing"
         self.say(f"{verb} {nodes}, within {self.budget.limit_s:g} s")
         self.survey = self.take_survey()
         if not nodes.is_cpu and not folder.has("topology.txt") and (dump := self.machine.topology()):
@@ -94,8 +96,7 @@ class Probe:
             ranks = range(self.nodes.ranks)
             tables = [self.machine.time_kernels(dict.fromkeys(ranks, request), seconds) for request in requests]
             survey = survey_of(requests, tables, self.nodes.is_cpu)
-            for by_rank in tables:
-                self.folder.add_rows("kernels.csv", by_rank[survey.typical_rank])
+            self.folder.write("kernels.csv", joined_tables(*(by_rank[survey.typical_rank] for by_rank in tables)))
             record["survey"] = survey._asdict()
             self.folder.save()
         survey = Survey(**record["survey"])
@@ -134,49 +135,55 @@ class Probe:
         }
 
     def wanted_kernels(self) -> list[Request]:
-        survey, is_cpu = self.survey, self.nodes.is_cpu
-        of_rungs = [
-            Request(kind, shape, survey.kernel if kind == "attention" else None)
-            for rung in self.rungs().values()
-            for stand_in in rung.timed_stand_ins()
-            for kind, shapes in json.loads(self.outputs.job(stand_in))["kernels"].items()
-            for shape in shapes
+        """The ladder's and the grid's in turns, and then the grid on the other attention kernels."""
+        survey, grid = self.survey, self.machine.grid()
+        jobs = [self.outputs.job(timed) for rung in self.rungs().values() for timed in rung.timed_stand_ins()]
+        of_rungs = [request for job in jobs for request in requests_of(json.loads(job)["kernels"], survey.kernel)]
+
+        def is_possible(request: Request) -> bool:
+            lacks_fp8 = request.shape.get("type") == "fp8" and self.nodes.device.capability < 89
+            return not lacks_fp8 and LEAST_CALLS * flops_of(request) <= self.kernel_s * survey.attention_flops_per_s
+
+        first = scattered(filter(is_possible, requests_of(grid, survey.kernel)))
+        later = [
+            scattered(filter(is_possible, requests_of(grid, name, ["attention"]))) for name in survey.other_kernels
         ]
-        grids = [attention_grid(kernel, is_cpu) for kernel in [survey.kernel, *survey.other_kernels]]
-        grid = in_turns(other_grid(is_cpu, self.nodes.device.capability >= 89), *grids)
-        most_flops = survey.attention_flops_per_s * self.kernel_s / LEAST_CALLS
-        return in_turns(of_rungs, [request for request in grid if flops_of(request) <= most_flops])
+        # A virtual core can lose half of its speed for seconds on end, and the fit takes the median of a shape's rows.
+        again = scattered(in_turns(of_rungs)) * (CPU_ROUNDS - 1) if self.nodes.is_cpu else []
+        return in_turns(of_rungs[::2], of_rungs[1::2], first) + in_turns(*later) + again
 
     def time_kernels(self) -> None:
         """GPUs share the work. CPU ranks all time the same kernel, since in a run they compete for cores too."""
         self.budget.begin("kernels")
-        tried = self.folder.record.setdefault("kernels", [])
-        wanted = [request for request in self.wanted_kernels() if request.key not in tried]
+        tried = self.folder.record["kernels"] = Counter(self.folder.record.get("kernels", {}))
+        wanted, listed = [], Counter[str]()
+        for request in self.wanted_kernels():
+            listed[request.key] += 1
+            if listed[request.key] > tried[request.key]:
+                wanted.append(request)
         if not wanted:
             return
-        self.say(f"kernels: {len(wanted)} shapes to time")
+        self.say(f"kernels: {len(wanted)} to time")
         slow = dict(self.survey.slow_ranks)
         ranks = [rank for rank in range(self.nodes.ranks) if rank not in slow]
         if self.nodes.is_cpu:
             rounds = [dict.fromkeys(ranks, request) for request in wanted]
         else:
             rounds = [dict(zip(ranks, wanted[at:], strict=False)) for at in range(0, len(wanted), len(ranks))]
+        # On a GPU, fewer kernels at a settled clock are worth more than all of them in bursts.
+        least_s = max(LEAST_KERNEL_S, 0 if self.nodes.is_cpu else min(self.kernel_s, self.budget.left_s() / 150))
         overhead_s = 0.0  # of all rounds so far: building plans, and the calls that are not timed
         for done, requests in enumerate(rounds):
             left_s, each_s = self.budget.left_s(), overhead_s / max(1, done)
-            if left_s < each_s + LEAST_KERNEL_S:
+            if left_s < each_s + least_s:
                 break
-            seconds = min(self.kernel_s, max(LEAST_KERNEL_S, 0.9 * left_s / (len(rounds) - done) - each_s))
-            header, rows = "", ""
-            for table in self.machine.time_kernels(requests, seconds).values():
-                header, _, more = table.partition("\n")
-                rows += more
-            self.folder.add_rows("kernels.csv", f"{header}\n{rows}")
-            tried += {request.key: None for request in requests.values()}
+            seconds = min(self.kernel_s, max(least_s, 0.9 * left_s / (len(rounds) - done) - each_s))
+            self.folder.add_rows("kernels.csv", *self.machine.time_kernels(requests, seconds).values())
+            tried.update({request.key for request in requests.values()})
             self.folder.save()
             overhead_s += max(0, left_s - self.budget.left_s() - seconds)
-            self.count("kernels", sum(request.key in tried for request in wanted), len(wanted))
-        self.missing["kernels"] = sum(request.key not in tried for request in wanted)
+            self.count("kernels", len(wanted) - (listed - tried).total(), len(wanted))
+        self.missing["kernels"] = len(listed.keys() - tried.keys())
         self.say("kernels: fitting")
 
     def climb(self) -> None:
@@ -184,12 +191,12 @@ class Probe:
         wanted = self.rungs(are_measured=False)
         overhead_s = 0.0  # of the last rung: its inputs, its plans and the page
         for done, (name, rung) in enumerate(wanted.items()):
-            left_s = self.budget.left_s()
-            if overhead_s + LEAST_CALLS * rung.expected_s > left_s:
+            left_s, expected_s = self.budget.left_s(), self.outputs.expected_s(rung)
+            if overhead_s + LEAST_CALLS * expected_s > left_s:
                 continue
             share_s = max(0, left_s / (len(wanted) - done) - overhead_s)
             warm_up_s = min(0.2 if self.nodes.is_cpu else GPU_KERNEL_S, share_s / 4)
-            iterations = min(MOST_ITERATIONS, max(3, int(0.6 * share_s / rung.expected_s) - 2))
+            iterations = min(MOST_ITERATIONS, max(3, int(0.6 * share_s / expected_s) - 2))
             is_first = name == next(iter(self.rungs()))
             self.say(
                 f"ladder: {name} of {len(self.rungs())}: a ring of {rung.ring} on {rung.batch} x "

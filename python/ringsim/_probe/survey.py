@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from .._torch.errors import RunError
 from .machine import Request
-from .shapes import K, attention, flops_of, gemm
+from .requests import flops_of
 
+K = 1024
+PASSES = ["forward", "backward"]
 SLOW = 1.1  # healthy GPUs of one kind differ by up to about 5%, by their chips and their cooling
 
 
@@ -24,9 +26,14 @@ class Survey(NamedTuple):
 
 def survey_requests(kernel: str | None, is_cpu: bool) -> list[Request]:
     """Attention's two passes, a large product, and one that only reads weights that no cache holds."""
-    if is_cpu:
-        return [*attention(kernel, 512, 512, 4, 4, 64), gemm(512, 512, 512), gemm(1, 4 * K, 4 * K)]
-    return [*attention(kernel, 8 * K, 8 * K, 32, 8), gemm(8 * K, 8 * K, 8 * K), gemm(16, 28 * K, 16 * K)]
+    tokens, heads, kv_heads, dim = (512, 4, 4, 64) if is_cpu else (8 * K, 32, 8, 128)
+    block = {"q_len": tokens, "kv_len": tokens, "heads": heads, "kv_heads": kv_heads, "dim_qk": dim, "dim_v": dim}
+    alike = {"batch": 1, "type": "bf16"}
+    products = [(512, 512, 512), (1, 4 * K, 4 * K)] if is_cpu else [(8 * K, 8 * K, 8 * K), (16, 28 * K, 16 * K)]
+    return [
+        *(Request("attention", {**alike, **block, "mask": "none", "window": 0, "pass": one}, kernel) for one in PASSES),
+        *(Request("gemms", {**alike, "m": m, "n": n, "k": k}) for m, n, k in products),
+    ]
 
 
 def seconds_by_implementation(table: str) -> dict[str, float]:

@@ -30,6 +30,7 @@ Json drawing_of(const PointChart& chart) {
                    {"colour", series.colour},
                    {"joined", series.joined},
                    {"stepped", series.is_stepped},
+                   {"faint", !series.joined && !series.is_bold},
                    {"dots", series.has_dots && !series.is_stepped},
                    {"points", points}});
   }

@@ -33,6 +33,7 @@ struct PointChart {
     bool joined = true;       // otherwise faint dots
     bool is_stepped = false;  // a line without dots, which holds each value until the next
     bool has_dots = true;
+    bool is_bold = false;  // dots that are not joined, but not faint either
   };
 
   ChartAxis x;

@@ -107,9 +107,9 @@ function drawTags(chart) {
 function pointsChart({ x, y, series, limit }) {
   const points = series.flatMap((one) => one.points);
   const heights = points.map((point) => point.y).concat(limit ?? []);
-  const datasets = series.map(({ name, colour, joined, stepped, dots, points: data }) => {
+  const datasets = series.map(({ name, colour, joined, stepped, faint, dots, points: data }) => {
     const shade = seriesColours[colour % seriesColours.length];
-    return { label: name, data, showLine: joined, borderColor: shade, backgroundColor: joined ? shade : shade + "44",
+    return { label: name, data, showLine: joined, borderColor: shade, backgroundColor: faint ? shade + "44" : shade,
              borderWidth: joined ? 2 : 0, pointRadius: dots ? 4 : 0, pointHoverRadius: 6, order: joined ? 0 : 1,
              stepped };
   });
