@@ -19,7 +19,7 @@ FOUR_NICS = (DUMPS / "topo-h100-four-nics.txt").read_text()
 SLOW_NETWORK = {"base": "dgx-h100", "nics_per_node": 4, "nic_bandwidth": "100Gb/s"}
 
 
-def run_probe(cluster, limit_s=540, output="out", **options):
+def run_probe(cluster, /, limit_s=540, output="out", **options):
     cluster.now_s = 0
     return probe(cluster, Options(Path(output), **options), Budget(limit_s, 0, lambda: cluster.now_s))
 
