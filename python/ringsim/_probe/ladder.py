@@ -104,14 +104,16 @@ class Sizer(NamedTuple):
     def rung(self, role: str, kv_heads: int, wanted_tokens: float) -> Rung:
         scale = self.scale
         tokens = scale.least_tokens * 3 // 2 if role == "held out" else scale.least_tokens
+        most_s = self.run_s(tokens, 1, kv_heads) + scale.most_run_s  # latency is paid whatever the size
 
         def is_affordable(tokens: int, batch: int) -> bool:
-            return tokens * batch <= scale.most_tokens and self.run_s(tokens, batch, kv_heads) <= scale.most_run_s
+            return tokens * batch <= scale.most_tokens and self.run_s(tokens, batch, kv_heads) <= most_s
 
         while math.sqrt(2) * tokens < wanted_tokens and is_affordable(2 * tokens, 1):
             tokens *= 2
         batch = 1
-        while role != "host" and self.step_s(tokens, batch, kv_heads) < scale.step_s:
+        least_step_s = max(scale.step_s, 5 * self.hop_s(1024))  # or it would show latency, and not bandwidth
+        while role != "host" and self.step_s(tokens, batch, kv_heads) < least_step_s:
             if not is_affordable(tokens, 2 * batch):
                 break
             batch *= 2
@@ -121,7 +123,7 @@ class Sizer(NamedTuple):
 def plan_ladder(nodes: Nodes, survey: Survey, send_s: Callable[[Group, float], float], limit_s: float) -> list[Rung]:
     """The first rung is the smallest, and the most telling come next, since time may run out."""
     scale = scale_of(nodes)
-    scale = scale._replace(most_run_s=min(scale.most_run_s, limit_s / 300))
+    scale = scale._replace(most_run_s=min(scale.most_run_s, limit_s / 200))
     if not nodes.is_cpu:
         token_bytes = 96 * scale.heads * scale.dim  # ample for every tensor, its gradient and their copies in flight
         scale = scale._replace(most_tokens=min(scale.most_tokens, nodes.device.free_bytes // 2 // token_bytes))

@@ -71,4 +71,5 @@ def send_s(times: dict[Transfer, float], group: Group, size_bytes: float) -> flo
         return is_other_kind, abs(send.group.ranks - group.ranks), abs(math.log(send.size_bytes / size_bytes))
 
     nearest = min((transfer for transfer in times if transfer.op == "sendrecv"), key=distance)
-    return times[nearest] * size_bytes / nearest.size_bytes
+    least_s = min(time_s for send, time_s in times.items() if send[:2] == nearest[:2])
+    return max(least_s, times[nearest] * size_bytes / nearest.size_bytes)

@@ -72,8 +72,8 @@ class Probe:
             gpu_base(nodes.device, self.survey, self.options.cluster),
             cluster_base(nodes, folder.read("topology.txt"), self.options.cluster),
         )
-        if not folder.has("report.html"):
-            self.outputs.write_gpu()
+        self.outputs.write_gpu()
+        if not folder.has("cluster.yaml") or not folder.has("report.html"):
             self.outputs.write_cluster()
             self.report()
         self.time_links()
@@ -122,8 +122,9 @@ class Probe:
         self.say("links: fitting")
 
     def plan_rungs(self) -> None:
+        """Anew until one has run, so that a first try with too little time does not stunt the ladder."""
         times = links.read_times(self.folder.read("links.csv"))
-        if "rungs" not in self.folder.record and (times or self.nodes.ranks == 1):
+        if not self.rungs(are_measured=True) and (times or self.nodes.ranks == 1):
             rungs = plan_ladder(self.nodes, self.survey, functools.partial(links.send_s, times), self.budget.limit_s)
             self.folder.record["rungs"] = {f"rung-{n}": rung._asdict() for n, rung in enumerate(rungs, 1)}
             self.folder.save()
