@@ -112,7 +112,7 @@ class Sizer(NamedTuple):
         while math.sqrt(2) * tokens < wanted_tokens and is_affordable(2 * tokens, 1):
             tokens *= 2
         batch = 1
-        least_step_s = max(scale.step_s, 5 * self.hop_s(1024))  # or it would show latency, and not bandwidth
+        least_step_s = max(scale.step_s, 5 * self.hop_s(0))  # or it would show latency, and not bandwidth
         while role != "host" and self.step_s(tokens, batch, kv_heads) < least_step_s:
             if not is_affordable(tokens, 2 * batch):
                 break

@@ -1,7 +1,7 @@
 """Which transfers are timed, and the table of their times."""
 
 import csv
-import math
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -64,12 +64,14 @@ def longest_s(transfer: Transfer, times: dict[Transfer, float]) -> float:
 
 
 def send_s(times: dict[Transfer, float], group: Group, size_bytes: float) -> float:
-    """Of a send around a ring of this group's ranks, at the rate of the timed send that is most like it."""
-
-    def distance(send: Transfer) -> tuple[bool, int, float]:
-        is_other_kind = (send.group.nodes > 1) != (group.nodes > 1)
-        return is_other_kind, abs(send.group.ranks - group.ranks), abs(math.log(send.size_bytes / size_bytes))
-
-    nearest = min((transfer for transfer in times if transfer.op == "sendrecv"), key=distance)
-    least_s = min(time_s for send, time_s in times.items() if send[:2] == nearest[:2])
-    return max(least_s, times[nearest] * size_bytes / nearest.size_bytes)
+    """Of a send around a ring of this group's ranks, between the timed sizes of the group that is most like it."""
+    sends = [transfer for transfer in times if transfer.op == "sendrecv"]
+    nearest = min(
+        (send.group for send in sends),
+        key=lambda timed: ((timed.nodes > 1) != (group.nodes > 1), abs(timed.ranks - group.ranks)),
+    )
+    curve = sorted((send.size_bytes, times[send]) for send in sends if send.group == nearest)
+    for (small, small_s), (large, large_s) in itertools.pairwise([(0, min(time_s for _, time_s in curve)), *curve]):
+        if size_bytes <= large:
+            return small_s + (large_s - small_s) * (size_bytes - small) / (large - small)
+    return large_s * size_bytes / large
