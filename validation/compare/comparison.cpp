@@ -51,6 +51,11 @@ std::optional<RunnerLayer> layer_as_run(const Job& job, const Measurement& measu
   software.fused_merge = measurement.runner == RunnerKind::native;
   if (!measurement.job.attention) return layer;
   layer->for_runner.attention->compute_streams = measurement.job.attention->compute_streams;
+  if (const std::optional<double> step_s = software.runner_step_time_s) {
+    software.launch_time_s = 0;
+    // A CPU's kernels cannot hide it, since they run on the host.
+    (measurement.backend == BackendKind::cpu ? software.ring_step_stall_s : software.ring_step_host_time_s) = *step_s;
+  }
   const AttentionKernel ran = measurement.job.attention->kernel;
   software.attention_kernel = layer->for_runner.attention->kernel = ran;
   // A CPU has one kernel for each runner, whatever the software.
@@ -72,7 +77,7 @@ void add_doubts(Validation& comparison, const Prediction& prediction, const Meas
   std::vector<std::string>& notes = comparison.notes;
   constexpr double noticeable = 0.03;
   const auto share_of = [&](TimePart part) { return prediction.time[part] / prediction.step_s; };
-  if (share_of(TimePart::host) > noticeable) {
+  if (share_of(TimePart::host) > noticeable && !prediction.job.software.runner_step_time_s) {
     notes.push_back(
         fmt::format("{:.0f}% of the prediction is the runner's time on the host, which is only an estimate; longer "
                     "kernels hide it.",
