@@ -30,7 +30,7 @@ def validate(
     """Compares a prediction with a measurement, with published runs or with the frameworks. See the result's `ok`.
 
     Args:
-        measured: A measurement from ringsim-ring.
+        measured: A measurement from ringsim.ring or ringsim-ring.
         step_time: Of your own job.
         peak_memory: Of your own job, as torch.cuda.max_memory_allocated() gives it.
         reserved_memory: Of your own job, as torch.cuda.max_memory_reserved() gives it.
@@ -78,7 +78,7 @@ def export(
     context: Quantity | None = None,
     set: Settings | None = None,
 ) -> Result:
-    """Writes to `output` the job that ringsim-bench and ringsim-ring run. The other arguments are those of `run`."""
+    """Writes to `output` the job that the runners and kernel timers take. The other arguments are those of `run`."""
     return ask("export", locals(), Result)
 
 

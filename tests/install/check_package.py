@@ -34,6 +34,11 @@ assert ringsim.__version__ == importlib.metadata.version("ringsim")
 for name in ("py.typed", "lib/_core.pyi", "share/doc/ringsim/licenses/fmt.txt", "share/doc/ringsim/simgrid/COPYING"):
     assert (PACKAGE / name).is_file(), f"the package lacks {name}"
 
+for program in ("ring", "bench", "probe"):  # this environment has no PyTorch
+    words = [sys.executable, "-m", f"ringsim.{program}", *(["job.json"] if program == "ring" else []), "-o", "out"]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert (done.returncode, "ringsim[torch]" in done.stderr) == (2, True), done.stderr
+
 plan, _ = ask_command("plan --model llama-3.1-70b --cluster dgx-h100 --gpus 32,64,128,256,512,1024")
 assert plan == ringsim.plan(model="llama-3.1-70b", cluster="dgx-h100", gpus=[32, 64, 128, 256, 512, 1024]).to_dict()
 
