@@ -139,7 +139,9 @@ std::optional<RunnerLayer> runner_attention(const Job& job) {
       .kernel = job.software.attention_kernel,
       .shard_stride = scheme.cache_shards > 1 ? rank_stride(layout, partition.data, Axis::tensor) : 1,
       .compute_streams = is_transformer_engine && can_alternate_streams(scheme) ? 2 : 1};
-  return RunnerLayer{{for_runner}, std::move(alone), differences_from(job, partition, attention)};
+  RunnerLayer layer{.for_simulator = std::move(alone), .notes = differences_from(job, partition, attention)};
+  layer.for_runner.attention = for_runner;
+  return layer;
 }
 
 std::optional<RunnerLayer> runner_moe(const Job& job) {
