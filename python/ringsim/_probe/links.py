@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .machine import Group, Nodes
 
-OPS = ["sendrecv", "all_gather", "all_reduce", "reduce_scatter", "all_to_all"]
+COLLECTIVES = ["all_gather", "all_reduce", "reduce_scatter", "all_to_all"]
 HEADER = "op,gpus,gpus_per_node,size_bytes,time_us"
 
 # Powers of two of the bytes, coarse before fine, since time may run out. A send's rate rises in steps as it takes more
@@ -37,8 +37,10 @@ def link_groups(nodes: Nodes) -> list[Group]:
 
 def transfers(nodes: Nodes) -> Iterator[Transfer]:
     sizes, send_sizes = (CPU_SIZES, CPU_SEND_SIZES) if nodes.is_cpu else (GPU_SIZES, GPU_SEND_SIZES)
-    # A ring needs only sends, so they come first.
-    for ops, powers in [(OPS[:1], sizes), (OPS[1:], sizes[:4]), (OPS[:1], send_sizes), (OPS[1:], sizes[4:])]:
+    # gloo's reduce-scatter is an all-reduce, which would pull the link's fit down.
+    collectives = [op for op in COLLECTIVES if not (nodes.is_cpu and op == "reduce_scatter")]
+    sends = ["sendrecv"]  # a ring needs only these, so they come first
+    for ops, powers in [(sends, sizes), (collectives, sizes[:4]), (sends, send_sizes), (collectives, sizes[4:])]:
         for power in powers:
             if not nodes.is_cpu and 2**power > nodes.device.free_bytes / 8:
                 continue
