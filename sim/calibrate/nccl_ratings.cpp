@@ -16,7 +16,7 @@ enum class Reach { scale_up, network };
 /// The least ratios of measured time to a model's, over the large rows of the runs that reach so far.
 struct LeastSlowdowns {
   double of_prediction = HUGE_VAL;  // at each run's largest size, where latency hides the least
-  double of_links = HUGE_VAL;  // alone, at their efficiencies
+  double of_links = HUGE_VAL;       // alone, at their efficiencies
   double of_line_rate = HUGE_VAL;
 };
 
