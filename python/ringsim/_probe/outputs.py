@@ -16,6 +16,7 @@ from .ladder import Rung, scenario_of
 from .machine import Nodes
 from .survey import Survey
 
+UNSTEADY = 1.2  # as for validate's own note
 WRITTEN_BY = "# Written by ringsim.probe, which writes it again each time that it runs on this folder.\n"
 
 
@@ -97,6 +98,10 @@ class Outputs:
         result = validate(self.scenario_here(rung, most_s), measured, progress=False)
         return min(most_s, max(0.0, most_s - float(result.predicted_s - result.measured_s) / steps))
 
+    def is_unsteady(self, name: str) -> bool:
+        runs_s: list[float] = json.loads(self.folder.read(f"rungs/{name}.json"))["iterations_s"]
+        return max(runs_s) > UNSTEADY * min(runs_s)
+
     def write_report(self, rungs: dict[str, Rung], notes: list[str], tolerance: str | None) -> Result:
         """`rungs` are those that have been measured."""
         folder, host_s = self.folder, 0.0
@@ -106,6 +111,11 @@ class Outputs:
                 host_s = self.fitted_host_s(rung, folder.path / f"rungs/{name}.json")
                 notes.append(f"The runner's Python takes {host_s * 1e6:,.0f} us for a ring step, as fitted to {name}.")
             folder.write(f"rungs/{name}.yaml", WRITTEN_BY + yaml_text(self.scenario(rung, "../cluster.yaml", host_s)))
+        if unsteady := [name for name, rung in rungs.items() if rung.is_held_out and self.is_unsteady(name)]:
+            notes.append(
+                f"The slowest run took over {UNSTEADY} times the fastest in {', '.join(unsteady)}. "
+                "If the machine was busy, so that the errors are partly noise, probe it again into a new folder."
+            )
         listed = [
             {"scenario": f"rungs/{name}.yaml", "measured": f"rungs/{name}.json", "held_out": rung.is_held_out}
             for name, rung in rungs.items()
