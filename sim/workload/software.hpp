@@ -103,9 +103,10 @@ struct Software {
   Modules modules = Modules::transformer_engine;
   Sharding sharding = Sharding::megatron;
   bool sequence_parallel = true;
-  bool fused_elementwise = true;  // one kernel for each norm, rotary embedding, activation and loss
-  bool fused_activation = true;   // false: a dense FFN's gate is separate operators, even beside fused norms
-  bool fused_merge = true;        // one kernel merges a ring step's output
+  bool fused_elementwise = true;          // one kernel for each norm, rotary embedding, activation and loss
+  bool fused_activation = true;           // false: a dense FFN's gate is separate operators, even beside fused norms
+  bool fused_merge = true;                // one kernel merges a ring step's output
+  bool copies_attention_results = false;  // into buffers of its own, as ringsim.ring does. No scenario sets it
   bool fused_optimizer = true;
   bool fused_accumulation = true;       // a weight's gradient is added to its buffer by the product that makes it
   int gradient_bits = 32;               // as accumulated and reduced: 32 or 16

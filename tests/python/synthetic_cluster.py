@@ -95,16 +95,20 @@ class SyntheticCluster:
             slowdown * self.attention_s(job["kernel"], rows * tokens / 2, job["heads"], 2 * dim, is_backward)
             for is_backward in (False, True)
         )
+        out, gradients = job["heads"], job["heads"] + 2 * job["kv_heads"]  # heads that each kernel writes
+
+        def moving_s(element_bytes):
+            return slowdown * (LAUNCH_S + element_bytes * rows * dim / self.bytes_per_s)
+
+        forward_s += moving_s(4 * out)  # the runner's copies
+        backward_s += moving_s(4 * gradients)
         if ring == 1:
             return forward_s + backward_s
         hop = self.transfer("sendrecv", ring, min(ring, self.per_node), 4 * rows * job["kv_heads"] * dim)
         lent = hop.channels / self.devices[0].sms  # to NCCL, while a hop lasts
         total_s = 0
-        for kernel_s, hops, moved in [
-            (forward_s, 1, 38 * job["heads"]),
-            (backward_s, 2, 6 * (job["heads"] + 2 * job["kv_heads"])),
-        ]:
-            step_s = kernel_s + slowdown * (LAUNCH_S + moved * rows * dim / self.bytes_per_s)
+        for kernel_s, hops, moved in [(forward_s, 1, 38 * out), (backward_s, 2, 6 * gradients)]:
+            step_s = kernel_s + moving_s(moved)
             hops_s = hops * hop.time_s
             total_s += max(step_s + (ring - 1) * max(step_s + lent * hops_s, hops_s), ring * HOST_S)
         return total_s

@@ -211,5 +211,7 @@ class Operators(TorchDispatchMode):
             return swapped(out), lse.view(*lse.shape, *tail), *between, *self.random_state, None
         assert sum(any(value is each for each in self.random_state) for value in given.values()) == 2
         d_out, out, lse = swapped(given["grad_out"]), swapped(given["out"]), given["logsumexp"]
-        assert lse.shape[3:] == tail and (not cudnn or (d_out.is_contiguous() and out.is_contiguous()))
+        # cuDNN's plan is found by the strides of q, k and v, so those must decide the layout of these two.
+        lie_as_q = given["grad_out"].stride() == given["out"].stride() == given["query"].stride() if cudnn else True
+        assert lse.shape[3:] == tail and (lie_as_q or (d_out.is_contiguous() and out.is_contiguous()))
         return tuple(map(swapped, problem.backward(d_out, out, lse.view(lse.shape[:3]))))

@@ -49,6 +49,7 @@ std::optional<RunnerLayer> layer_as_run(const Job& job, const Measurement& measu
   software.ring_step_host_time_s = host.ring_step_s;
   software.routing_stall_s = host.routing_s;
   software.fused_merge = measurement.runner == RunnerKind::native;
+  software.copies_attention_results = measurement.runner == RunnerKind::pytorch;
   if (!measurement.job.attention) return layer;
   layer->for_runner.attention->compute_streams = measurement.job.attention->compute_streams;
   if (const std::optional<double> step_s = software.runner_step_time_s) {

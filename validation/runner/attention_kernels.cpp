@@ -29,14 +29,15 @@ using Work = std::function<void(Kernels&)>;
 
 class KernelWriter {
  public:
-  KernelWriter(const Instruction& instruction, AttentionBuffers& buffers)
-      : instruction_(instruction), buffers_(buffers), blocks_(blocks_of(instruction, buffers)) {}
+  /// `is_lone`: the instruction's queries meet all their keys in one kernel, whose results then need no merge or sum.
+  KernelWriter(const Instruction& instruction, AttentionBuffers& buffers, bool is_lone)
+      : instruction_(instruction), buffers_(buffers), blocks_(blocks_of(instruction, buffers)), is_lone_(is_lone) {}
 
   Work attend() {
     const Buffer partial = instruction_.writes[0];
     AttentionSlabs slabs = inputs();
-    slabs.out = buffers_.at(partial);
-    slabs.lse = buffers_.at(partial, Part::lse);
+    slabs.out = is_lone_ ? own_heads({Tensor::out}) : buffers_.at(partial);
+    slabs.lse = is_lone_ ? own_heads({Tensor::out}, Part::lse) : buffers_.at(partial, Part::lse);
     if (buffers_.scheme().decodes) return attend_to_caches(slabs);
     // Pass-Q sends whole partial outputs, so the queries that saw no key here must say so.
     const bool travels = buffers_.scheme().exchange == Exchange::pass_q;
@@ -48,6 +49,7 @@ class KernelWriter {
 
   /// The `last` merge of a head group also rounds the output to the layer's type.
   Work merge(bool last) {
+    if (is_lone_ && instruction_.reads[0].tensor == Tensor::partial_out) return [](Kernels&) {};
     const Buffer merged = instruction_.writes[0];
     const Slab running = own_heads(merged, Part::running);
     const Slab lse = own_heads(merged, Part::lse);
@@ -70,11 +72,12 @@ class KernelWriter {
   Work attend_backward() {
     if (blocks_.empty()) return [](Kernels&) {};
     AttentionSlabs slabs = inputs();
-    const KeyValues gradients = buffers_.split(partial_key_gradients(buffers_));
+    const KeyValues gradients =
+        buffers_.split(writes_dkv() ? buffers_.at({Tensor::dkv}) : partial_key_gradients(buffers_));
     slabs.out = own_heads({Tensor::out});
     slabs.lse = own_heads({Tensor::out}, Part::lse);
     slabs.d_out = own_heads({Tensor::d_out});
-    slabs.dq = buffers_.at({Tensor::partial_gradients});
+    slabs.dq = writes_dq() ? own_heads({Tensor::dq}) : buffers_.at({Tensor::partial_gradients});
     slabs.dk = gradients.k;
     slabs.dv = gradients.v;
     return [heads = kernel_heads(buffers_.scheme()), blocks = blocks_, slabs](Kernels& kernels) {
@@ -85,18 +88,13 @@ class KernelWriter {
   /// The `first` of a pass also zeroes dQ.
   Work accumulate(bool first) {
     std::vector<Slab> zeroed;
-    if (first) zeroed.push_back(buffers_.at({Tensor::dq}));
-    if (instruction_.fresh) zeroed.push_back(buffers_.at(instruction_.writes[1]));
-    std::vector<RowRun> key_runs;
-    for (std::int64_t row = 0; const AttentionBlock& block : blocks_) {
-      append_run(key_runs, {block.kv_begin, row, block.kv_len});
-      row += block.kv_len;
-    }
+    if (first && !writes_dq()) zeroed.push_back(buffers_.at({Tensor::dq}));
+    if (instruction_.fresh && !writes_dkv()) zeroed.push_back(buffers_.at(instruction_.writes[1]));
     std::vector<std::tuple<Slab, Slab, std::vector<RowRun>>> sums;
-    if (!blocks_.empty()) {
-      sums = {{own_heads({Tensor::dq}), buffers_.at({Tensor::partial_gradients}), query_runs()},
-              {keys_in(instruction_.writes[1]), partial_key_gradients(buffers_), key_runs}};
-    }
+    if (!blocks_.empty() && !writes_dq())
+      sums.emplace_back(own_heads({Tensor::dq}), buffers_.at({Tensor::partial_gradients}), query_runs());
+    if (!blocks_.empty() && !writes_dkv())
+      sums.emplace_back(keys_in(instruction_.writes[1]), partial_key_gradients(buffers_), key_runs());
     return [zeroed, sums](Kernels& kernels) {
       for (const Slab& slab : zeroed) kernels.fill(slab, 0);
       for (const auto& [to, from, runs] : sums) kernels.accumulate_rows(to, from, runs);
@@ -144,9 +142,27 @@ class KernelWriter {
     return runs;
   }
 
+  /// From the partial dK and dV to the keys.
+  std::vector<RowRun> key_runs() const {
+    std::vector<RowRun> runs;
+    for (std::int64_t row = 0; const AttentionBlock& block : blocks_) {
+      append_run(runs, {block.kv_begin, row, block.kv_len});
+      row += block.kv_len;
+    }
+    return runs;
+  }
+
+  /// Whether the backward kernel writes the result itself. A gathered dKV may still be in transit as it runs.
+  bool writes_dq() const { return is_lone_ && !buffers_.scheme().fp32_gradients; }
+  bool writes_dkv() const {
+    const std::vector<RowRun> runs = key_runs();
+    return writes_dq() && !instruction_.whole && runs.size() == 1 && runs[0].count == buffers_.keys();
+  }
+
   const Instruction& instruction_;
   AttentionBuffers& buffers_;
   std::vector<AttentionBlock> blocks_;
+  bool is_lone_;
 };
 
 }  // namespace
@@ -164,7 +180,8 @@ void reserve_partial_gradients(std::span<const Instruction> schedule, AttentionB
 
 Task kernel_task(std::span<const Instruction> schedule, std::size_t index, AttentionBuffers& buffers) {
   const Instruction& instruction = schedule[index];
-  KernelWriter writer(instruction, buffers);
+  const AttentionScheme& scheme = buffers.scheme();
+  KernelWriter writer(instruction, buffers, scheme.sequence.ranks == 1 || (instruction.whole && !scheme.decodes));
   const auto same_action = [&](const Instruction& other) { return other.action == instruction.action; };
   const auto same_group = [&](const Instruction& other) {
     return same_action(other) && other.head_group == instruction.head_group && other.writes == instruction.writes;

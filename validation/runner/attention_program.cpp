@@ -65,7 +65,8 @@ HeldTensor AttentionProgram::held(Tensor tensor) {
   const std::int64_t first = buffers_.ulysses_rank() * slab.tokens;
   if (scheme.decodes) {
     const SequenceRange own = decoded_sequences(scheme, buffers_.ring_rank());
-    const RowKey newest{scheme.sequence.cached - 1, 0, buffers_.shard() * (scheme.heads.heads / scheme.cache_shards)};
+    const RowKey newest{scheme.sequence.cached - 1, 0,
+                        std::int64_t{buffers_.shard()} * (scheme.heads.heads / scheme.cache_shards)};
     return {slab, [=](std::int64_t row) -> std::optional<RowKey> {
               if (first + row >= own.count) return std::nullopt;
               return RowKey{newest.position, own.first + first + row, newest.head};

@@ -71,7 +71,7 @@ class Outputs:
     def software(self, host_s: float) -> dict[str, Any]:
         """A CPU rank's core makes its copies too, so its transfers cannot hide behind its kernels."""
         keys = {"base": "megatron", "attention_kernel": self.survey.kernel, "overlap_ring": not self.nodes.is_cpu}
-        keys["fused_merge"] = False
+        keys |= {"fused_merge": False, "keeps_ring_blocks": False}  # so the steps run on one stream, as they are timed
         return keys | ({"runner_step_time": f"{host_s * 1e6:.0f}us"} if host_s else {})
 
     def scenario(self, rung: Rung, cluster: str, host_s: float) -> dict[str, Any]:

@@ -31,6 +31,13 @@ def open_device(local_rank: int) -> torch.device:
     return device
 
 
+def nccl_options() -> object:
+    """Without the priority, NCCL's blocks would queue behind those of a long attention kernel."""
+    options = dist.ProcessGroupNCCL.Options(is_high_priority_stream=True)
+    options._timeout = LIBRARY_TIMEOUT  # or PyTorch warns that it replaces it
+    return options
+
+
 class World:
     """Making one connects the ranks, and starts PyTorch's default process group."""
 
@@ -81,8 +88,7 @@ class World:
         key = tuple(members), stream
         if key not in self.groups:
             self.expect("connecting to the other ranks")
-            # Otherwise NCCL's blocks would queue behind those of a long attention kernel.
-            options = dist.ProcessGroupNCCL.Options(is_high_priority_stream=True) if self.has_gpus else None
+            options = nccl_options() if self.has_gpus else None
             groups = [list(ranks) for ranks in sorted(set(self.gather(key[0])))]
             self.groups[key], _ = dist.new_subgroups_by_enumeration(groups, LIBRARY_TIMEOUT, pg_options=options)
         return self.groups[key]

@@ -34,7 +34,7 @@ std::optional<std::int64_t> layer_hides_from_tokens(const Job& job, const Attent
 
   const auto is_exposed = [&](int half_tokens) {
     scheme.sequence.documents = {std::int64_t{2} * half_tokens * ranks * scheme.ulysses};
-    const AttentionWork work({scheme}, Pass::forward, computed_head_share(attention), job.software.fused_merge, timer);
+    const AttentionWork work({scheme}, Pass::forward, computed_head_share(attention), job.software, timer);
     // The busiest rank sets the pace: the last, or under pass-Q the first.
     const std::array<RankPosition, 2> positions{RankPosition{0}, RankPosition{ranks - 1}};
     std::array<double, 2> kernel_s{};

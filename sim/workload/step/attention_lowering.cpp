@@ -166,8 +166,8 @@ const AttentionLowering::Prepared& AttentionLowering::prepared(const Attention& 
   for (int draw = 0; draw < partition_->draws; ++draw) {
     schemes.push_back(attention_scheme(context_, *partition_, attention, variant * partition_->draws + draw));
   }
-  auto work = std::make_unique<AttentionWork>(schemes, pass, computed_head_share(attention),
-                                              context_.software.fused_merge, *step_->kernels);
+  auto work = std::make_unique<AttentionWork>(schemes, pass, computed_head_share(attention), context_.software,
+                                              *step_->kernels);
   if (work->depends_on_rank()) step_->positions_matter.ring = 1;
   if (partition_->draws > 1) step_->positions_matter.sample = 1;
   entry->second = {schemes.front(), {}, work.get()};

@@ -54,11 +54,12 @@ bool sees_all_keys(const AttentionScheme& scheme) {
 }  // namespace
 
 AttentionWork::AttentionWork(const std::vector<AttentionScheme>& schemes, Pass pass, double computed_share,
-                             bool fused_merge, KernelTimer& timer)
+                             const Software& software, KernelTimer& timer)
     : pass_(pass),
       whole_(sees_all_keys(schemes.front())),
       computed_share_(computed_share),
-      fused_merge_(fused_merge),
+      fused_merge_(software.fused_merge),
+      copies_results_(software.copies_attention_results),
       timer_(&timer) {
   for (const AttentionScheme& scheme : schemes) {
     Draw& draw = draws_.emplace_back(Draw{scheme});
@@ -163,6 +164,12 @@ AttentionWork::Parts AttentionWork::parts_of(const AttentionScheme& scheme,
     if (split.seconds < quickest.seconds) quickest = std::move(split);
   }
   Parts parts{computed_share_ * std::move(quickest)};
+  const double gradient_elements =
+      1.0 * queries * heads.heads * heads.dim_qk + 1.0 * keys * heads.kv_heads * (heads.dim_qk + heads.dim_v);
+  if (copies_results_) {
+    const double elements = pass_ == Pass::forward ? 1.0 * queries * heads.heads * heads.dim_v : gradient_elements;
+    parts.attend += timer_->time(MemoryShape{2.0 * bytes_of(heads.type) * heads.batch * elements});
+  }
   if (scheme.sequence.ranks == 1 || whole_) return parts;
   if (pass_ == Pass::forward) {
     parts.combine = timer_->merge({heads.batch, queries, heads.heads, heads.dim_v}, fused_merge_);
@@ -173,9 +180,7 @@ AttentionWork::Parts AttentionWork::parts_of(const AttentionScheme& scheme,
   } else {
     // Reads the 16-bit partial gradients, and reads and writes their sums.
     const double bytes_per_element = 2 + 2 * (scheme.fp32_gradients ? 4 : 2);
-    const double elements =
-        1.0 * queries * heads.heads * heads.dim_qk + 1.0 * keys * heads.kv_heads * (heads.dim_qk + heads.dim_v);
-    parts.combine = timer_->time(MemoryShape{bytes_per_element * heads.batch * elements});
+    parts.combine = timer_->time(MemoryShape{bytes_per_element * heads.batch * gradient_elements});
   }
   return parts;
 }

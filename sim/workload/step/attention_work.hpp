@@ -17,7 +17,7 @@ class AttentionWork final : public UnevenWork {
   static constexpr int combine = 2;  // merging the output, or adding up the gradients
 
   /// One scheme for each draw of documents. `computed_share`: of the heads.
-  AttentionWork(const std::vector<AttentionScheme>& schemes, Pass pass, double computed_share, bool fused_merge,
+  AttentionWork(const std::vector<AttentionScheme>& schemes, Pass pass, double computed_share, const Software& software,
                 KernelTimer& timer);
 
   void add_seconds(const Operation& operation, std::span<const RankPosition> positions,
@@ -62,6 +62,7 @@ class AttentionWork final : public UnevenWork {
   bool whole_;  // each kernel sees the keys of all ranks
   double computed_share_;
   bool fused_merge_;
+  bool copies_results_;
   KernelTimer* timer_;
 };
 

@@ -37,6 +37,13 @@ def lengths_of(ranges: Sequence[range], device: torch.device) -> Lengths:
     return Lengths(torch.tensor(offsets, dtype=torch.int32, device=device), max(LEAST_BOUND, *map(len, ranges)))
 
 
+def side_by_side(k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+    """Copies that lie as the runner's do: each token has the heads of K and then those of V."""
+    both = torch.cat([k.flatten(2), v.flatten(2)], 2)
+    first, second = both.split([k.shape[2] * k.shape[3], v.shape[2] * v.shape[3]], 2)
+    return first.unflatten(2, k.shape[2:]), second.unflatten(2, v.shape[2:])
+
+
 def shape_of(piece: Piece) -> tuple[int, int]:
     return len(piece.queries), len(piece.keys)
 
@@ -47,7 +54,7 @@ class Launch:
 
     def __init__(self, library: Library, treatment: Treatment, pieces: Sequence[Piece], q: Tensor, v: Tensor) -> None:
         shapes = set(map(shape_of, pieces))
-        self.library = library.for_one_key() if len(shapes) == len(pieces[0].keys) == 1 else library
+        self.library = library.for_shape(*shape_of(pieces[0])) if len(shapes) == 1 else library
         self.treatment, self.pieces = treatment, pieces
         self.batch, self.dim_qk, self.dim_v = q.shape[1], q.shape[3], v.shape[3]
         self.padded_qk, self.padded_v = self.library.head_sizes(self.dim_qk, self.dim_v)

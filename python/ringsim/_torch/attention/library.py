@@ -60,7 +60,7 @@ class Library(ABC):
         size = aligned(max(dim_qk, dim_v))
         return size, size
 
-    def for_one_key(self) -> "Library":
+    def for_shape(self, q_len: int, kv_len: int) -> "Library":
         return self
 
     @abstractmethod

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ..errors import RunError
-from .library import WAY_OUT, Call, Library, aligned
+from .library import WAY_OUT, Call, Library, aligned, reason_of
 
 
 class TorchFlash(Library):
@@ -60,7 +60,10 @@ class Cudnn(Library):
     def __init__(self, device: torch.device) -> None:
         if torch.version.hip is not None or not torch.backends.cudnn.is_available():
             raise RunError(f"cudnn needs a build of PyTorch for CUDA, and {torch.__version__} has no cuDNN; {WAY_OUT}")
-        number = torch.backends.cudnn.version()
+        try:
+            number = torch.backends.cudnn.version()
+        except RuntimeError as error:  # as when a cluster's module puts an older one first
+            raise RunError(f"cudnn does not load ({reason_of(error)}); {WAY_OUT}") from error
         self.version = f"{number // 10000}.{number // 100 % 100}.{number % 100}"
         self.has_variable_lengths = uses_cudnn_for_variable_lengths(device)
         self.flash = TorchFlash(device)
@@ -70,12 +73,15 @@ class Cudnn(Library):
     def head_sizes(self, dim_qk: int, dim_v: int) -> tuple[int, int]:
         return aligned(dim_qk), aligned(dim_v)
 
-    def for_one_key(self) -> Library:
-        return self.flash  # cuDNN refuses a single key
+    def for_shape(self, q_len: int, kv_len: int) -> Library:
+        """cuDNN refuses a single key, and PyTorch keeps a single query from it on some GPUs, for wrong results."""
+        return self.flash if 1 in (q_len, kv_len) else self
 
     def forward(self, call: Call, q: Tensor, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         flags = True, 0.0, call.causal, False  # log-sum-exp, dropout, causal, debug mask
         if call.lengths:
+            if max(len(each) * each.stride(0) for each in (q, k, v)) >= 2**31:
+                raise RunError(f"cudnn addresses packed documents in 32 bits, too few for {len(k):,} keys; {WAY_OUT}")
             out, lse, *rest = torch.ops.aten._cudnn_attention_forward(
                 q, k, v, None, *call.varlen_arguments(), *flags, scale=call.scale
             )
@@ -92,7 +98,9 @@ class Cudnn(Library):
         self, call: Call, q: Tensor, k: Tensor, v: Tensor, out: Tensor, lse: Tensor, d_out: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         # cuDNN addresses the two alike, and PyTorch finds a plan by the strides of q, k and v alone.
-        tensors = d_out.contiguous(), q, k, v, out.contiguous()
+        if not out.stride() == d_out.stride() == q.stride():
+            out, d_out = out.contiguous(), d_out.contiguous()
+        tensors = d_out, q, k, v, out
         if call.lengths:
             dq, dk, dv = torch.ops.aten._cudnn_attention_backward(
                 *tensors, lse, *self.random_state, None, *call.varlen_arguments(), 0.0, call.causal, scale=call.scale

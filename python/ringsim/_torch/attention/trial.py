@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ..errors import RunError
-from .launch import Launch
+from .launch import Launch, side_by_side
 from .library import WAY_OUT, Library, reason_of
 from .pieces import Piece, Treatment
 
@@ -33,6 +33,7 @@ class Trial(NamedTuple):
     library: Library
     treatment: Treatment
     shapes: tuple[tuple[int, int], ...]  # queries and keys of each piece
+    batch: int
     group: int  # query heads for each KV head
     dim_qk: int
     dim_v: int
@@ -77,14 +78,15 @@ class Trial(NamedTuple):
         generator = torch.Generator().manual_seed(0)
         kv_heads = 2
         q, d_out, k, v = (
-            torch.randn(rows.stop, 1, heads, dim, generator=generator).to(self.dtype)
+            torch.randn(rows.stop, self.batch, heads, dim, generator=generator).to(self.dtype)
             for rows, heads in ((queries, kv_heads * self.group), (keys, kv_heads))
             for dim in (self.dim_qk, self.dim_v)
         )
         expected = self.expected(pieces, q, k, v, d_out)
 
         q, k, v, d_out = (each.to(self.device) for each in (q, k, v, d_out))
-        out, dq, dk, dv = map(torch.empty_like, (d_out, q, k, v))
+        (k, v), (dk, dv) = side_by_side(k, v), side_by_side(k, v)
+        out, dq = map(torch.empty_like, (d_out, q))
         lse = torch.empty(q.shape[:3], dtype=torch.float32, device=self.device)
         launch = Launch(self.library, self.treatment, pieces, q, v)
         launch.forward(q, k, v, out, lse)
@@ -115,4 +117,4 @@ def trial_of(launch: Launch, q: Tensor, v: Tensor, backward: bool) -> Trial:
         shapes = [(1, TOKENS)]
     treatment = Treatment(causal=causal, window=WINDOW if launch.call.window else 0)
     heads = q.shape[2] // v.shape[2], q.shape[3], v.shape[3]
-    return Trial(launch.library, treatment, tuple(shapes), *heads, q.dtype, q.device, backward)
+    return Trial(launch.library, treatment, tuple(shapes), min(q.shape[1], 2), *heads, q.dtype, q.device, backward)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..attention import AttentionKernel, Block
+from ..attention.launch import side_by_side
 from .trial import Cells, Launch, Shape, Trial, Unsupported, random_tensor, timed_type
 
 
@@ -41,15 +42,15 @@ def trial_of(cells: Cells, q_len: int, prepare: Callable[[], Launch]) -> Trial:
 
 
 def random_qkv(cells: Cells, q_len: int, device: torch.device) -> list[Tensor]:
-    """One sequence after the other in memory, as the runner has them."""
-    return [
-        random_tensor(device, cells["dtype"], cells["batch"], tokens, cells[heads], cells[dim]).transpose(0, 1)
-        for tokens, heads, dim in (
-            (q_len, "heads_q", "dim_qk"),
-            (cells["kv_len"], "heads_kv", "dim_qk"),
-            (cells["kv_len"], "heads_kv", "dim_v"),
-        )
-    ]
+    """Laid out as the runner has them: token after token, or in decode sequence after sequence."""
+    decodes = cells["kind"] != "attention"
+
+    def tensor(tokens: int, heads: str, dim: str) -> Tensor:
+        outer = (cells["batch"], tokens) if decodes else (tokens, cells["batch"])
+        return random_tensor(device, cells["dtype"], *outer, cells[heads], cells[dim])
+
+    k, v = side_by_side(tensor(cells["kv_len"], "heads_kv", "dim_qk"), tensor(cells["kv_len"], "heads_kv", "dim_v"))
+    return [each.transpose(0, 1) if decodes else each for each in (tensor(q_len, "heads_q", "dim_qk"), k, v)]
 
 
 def library_calls(kernel: AttentionKernel, block: Block, *inputs: Tensor) -> Launch:
@@ -67,7 +68,7 @@ def attention_trial(shape: Shape, kernel: AttentionKernel, device: torch.device)
         q, k, v = random_qkv(cells, block.q_len, device)
         if shape["pass"] == "forward":
             return library_calls(kernel, block, q, k, v)
-        out = q.new_empty(shape["batch"], block.q_len, shape["heads"], shape["dim_v"]).transpose(0, 1)
+        out = q.new_empty(*q.shape[:3], shape["dim_v"])
         lse = q.new_empty(q.shape[:3], dtype=torch.float32)
         kernel.forward([block], q, k, v, out, lse)()
         return library_calls(kernel, block, q, k, v, out, lse, torch.randn_like(out))
