@@ -12,6 +12,7 @@ Answer judge_ladder(const Arguments& arguments, const Caller& caller) {
   const double tolerance = arguments.parsed("--tolerance", parse_tolerance).value_or(usual_tolerance);
   const Ladder ladder =
       predict_ladder(*presets_of(caller), *arguments.one("LADDER"), settings_of(arguments), runtime_of(caller));
+  checked_outputs(arguments, ladder.files);
   write_output(arguments, "--html", [&] { return ladder_page(ladder, tolerance, arguments.command_line); });
   return caller.answer([&] { return ladder_text(ladder, tolerance); }, [&] { return ladder_json(ladder, tolerance); },
                        ladder.is_within(tolerance));

@@ -101,6 +101,25 @@ TEST_F(Validate, RefusesAMeasurementOfAnotherJobDeviceOrBackEnd) {
   expect_refusal(command, "the scenario has no MoE layer");
 }
 
+TEST_F(Validate, WhatAScenarioLeavesOpenIsTakenFromTheMeasurement) {
+  const auto expect_same = [&](const std::string& given, const std::string& layout) {
+    const std::string open = "--model llama-3.1-8b --gpus 8 --context 32K " + given;
+    const std::string pinned = open + " --set 'layout=" + layout + "'";
+    ASSERT_EQ(ringsim("export -o job.json " + pinned).status, 0);
+    measurement.job = read_job_file(scratch.path() / "job.json");
+    measurement.ranks.resize(measurement.job.attention->ranks, measurement.ranks[0]);
+    const auto predicted_s = [&](const std::string& scenario) {
+      const test::Outcome outcome = ringsim("validate measured.json --json " + scenario);
+      EXPECT_NE(outcome.status, 2) << outcome.err;
+      return nlohmann::json::parse(outcome.out)["predicted_s"];
+    };
+    EXPECT_EQ(predicted_s(open), predicted_s(pinned)) << layout;
+  };
+  expect_same("", "{tensor: 2, ring: 2, ulysses: 2, tokens: striped, order: [ring, tensor]}");
+  expect_same("--set workload.batch=8", "{ring: 4, pipeline: 2}");
+  expect_same("--set workload.kind=decode --set workload.batch=4 --set layout.ring=8", "{ring: 8, exchange: pass_kv}");
+}
+
 TEST_F(Validate, PredictsTheKernelAndTheRunnerThatRan) {
   const std::string real = "scenario.yaml --set software=ring-flash-attn --cluster dgx-h100 --context 64K ";
   ASSERT_EQ(ringsim("export " + real + "-o job.json").status, 0);

@@ -197,3 +197,30 @@ def test_a_base_for_other_devices_is_refused():
 )
 def test_a_ring_fills_whole_nodes_or_divides_one(nodes, per_node, rings):
     assert ring_sizes(Nodes([f"node{n}" for n in range(nodes)], per_node, H100)) == rings
+
+
+def test_a_ladders_cluster_is_that_of_its_rungs_which_keep_their_faults(two_nodes):
+    folder = Path(shutil.copytree(two_nodes[1], "copy"))
+    file = folder / "ladder.json"
+
+    def predicted_s(**options):
+        return [rung.predicted_s for rung in ringsim.ladder(file, **options).rungs]
+
+    own_s = predicted_s()
+    assert predicted_s(cluster=folder / "cluster.yaml") == own_s
+    on_preset = ringsim.ladder(file, cluster="dgx-h100")
+    assert on_preset.notes[0].startswith("This is for dgx-h100")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"cluster": "dgx-h100"}))
+    assert predicted_s() == [rung.predicted_s for rung in on_preset.rungs] != own_s
+
+
+def test_a_ladder_keeps_its_inputs_and_counts_each_once(two_nodes):
+    folder = Path(shutil.copytree(two_nodes[1], "copy"))
+    file = folder / "ladder.json"
+    for name in ("rungs/rung-2.json", "rungs/rung-2.yaml", "links.csv", "cluster.yaml"):
+        with pytest.raises(ringsim.InputError, match="already an input"):
+            ringsim.ladder(file, html=folder / name)
+    ladder = json.loads(file.read_text())
+    file.write_text(json.dumps(ladder | {"rungs": ladder["rungs"] * 2}))
+    with pytest.raises(ringsim.InputError, match="list it once"):
+        ringsim.ladder(file)

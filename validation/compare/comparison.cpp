@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/core/units.hpp"
 #include "sim/plan/planner.hpp"
 #include "sim/scenario/presets/gpu_products.hpp"
+#include "sim/workload/layout/partition.hpp"
 #include "validation/compare/runner_job.hpp"
 
 namespace ringsim {
@@ -140,13 +142,56 @@ std::optional<std::string> mismatch_of(const Presets& presets, const Job& job, c
   return std::nullopt;
 }
 
+namespace {
+
+/// What a scenario leaves open is chosen anew on each cluster, so calibrating can change it. This is the job with those
+/// choices as the measurement has them, if that is the measurement's job.
+std::optional<Job> with_measured_choices(const Presets& presets, Scenario scenario, const Measurement& measurement,
+                                         const Runtime& runtime) {
+  if (!measurement.job.attention) return std::nullopt;
+  const AttentionJob& ran = *measurement.job.attention;
+  const AttentionScheme& scheme = ran.scheme;
+  Layout& layout = scenario.job.layout;
+  const bool is_open = !std::exchange(scenario.pinned.layout, true);
+  try {
+    if (is_open) {
+      layout = {
+          .tensor = std::max(1, widest_attention(scenario.job.model).heads * scheme.cache_shards / scheme.heads.heads),
+          .ulysses = scheme.ulysses,
+          .ring = scheme.sequence.ranks,
+          .pipeline = std::max(1, scenario.job.gpus / ran.ranks),
+          .inner_ring = scheme.inner_ring,
+          .tokens = scheme.sequence.layout};
+    }
+    if (!layout.exchange) layout.exchange = scheme.exchange;
+    if (!scheme.decodes && !std::exchange(scenario.pinned.micro_batch, true))
+      scenario.job.workload.micro_batch = scheme.heads.batch;
+    Job job = predict_scenario(scenario, {}, runtime.for_part()).job;
+    // Any order that gives the measurement's strides puts its ranks in the same places.
+    do {
+      if (!mismatch_of(presets, job, measurement)) return job;
+    } while (is_open && std::ranges::next_permutation(job.layout.order).found);
+  } catch (const InputError&) {
+    return std::nullopt;  // the scenario cannot have that layout
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
 Job measured_job(const Presets& presets, const Scenario& scenario, const Measurement& measurement,
                  const std::string& file, const Runtime& runtime) {
   return scenario.locating_errors([&] {
     Job job = predict_scenario(scenario, {}, runtime.for_part()).job;
-    if (const auto mismatch = mismatch_of(presets, job, measurement))
-      throw InputError(fmt::format("{}: {}", file, *mismatch));
-    return job;
+    const std::optional<std::string> mismatch = mismatch_of(presets, job, measurement);
+    if (!mismatch) return job;
+    if (std::optional<Job> same = with_measured_choices(presets, scenario, measurement, runtime))
+      return std::move(*same);
+    const bool was_chosen = !scenario.pinned.layout && mismatch->starts_with("it is of another job");
+    throw InputError(fmt::format("{}: {}{}", file, *mismatch,
+                                 was_chosen ? ". The scenario has no layout, and another cluster may get another; give "
+                                              "it the one that `ringsim export` printed"
+                                            : ""));
   });
 }
 

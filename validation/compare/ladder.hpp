@@ -32,6 +32,7 @@ struct Ladder {
   std::optional<NcclCalibration> links;
   std::vector<Rung> rungs;
   std::vector<std::string> notes;
+  std::vector<std::filesystem::path> files;  // that it names
 
   /// Null if no rung is held out.
   const Rung* worst_held_out() const;
@@ -40,7 +41,7 @@ struct Ladder {
   bool is_within(double tolerance) const;
 };
 
-/// Reads a ladder file and predicts its rungs. The settings change its cluster, and each scenario.
+/// Reads a ladder file and predicts its rungs on its cluster. The settings change that, and each scenario.
 Ladder predict_ladder(const Presets& presets, const std::filesystem::path& file, const std::vector<Setting>& settings,
                       const Runtime& runtime = {});
 

@@ -184,7 +184,7 @@ class Probe:
             self.folder.save()
             overhead_s += max(0, left_s - self.budget.left_s() - seconds)
             self.count("kernels", len(wanted) - (listed - tried).total(), len(wanted))
-        self.missing["kernels"] = len(listed.keys() - tried.keys())
+        self.missing["kernels"] = (listed - tried).total()
         self.say("kernels: fitting")
 
     def climb(self) -> None:

@@ -11,7 +11,8 @@ namespace ringsim {
 
 Option html_option() { return {"--html", "write a page with charts to this file; it needs no network"}; }
 
-std::vector<std::filesystem::path> checked_outputs(const Arguments& arguments) {
+std::vector<std::filesystem::path> checked_outputs(const Arguments& arguments,
+                                                   const std::vector<std::filesystem::path>& further_inputs) {
   namespace fs = std::filesystem;
   std::error_code absent;
   std::vector<fs::path> taken;
@@ -19,6 +20,8 @@ std::vector<std::filesystem::path> checked_outputs(const Arguments& arguments) {
     for (const std::string& input : arguments.all(option))
       taken.push_back(fs::weakly_canonical(fs::absolute(input, absent), absent));
   }
+  for (const fs::path& input : further_inputs)
+    taken.push_back(fs::weakly_canonical(fs::absolute(input, absent), absent));
   std::vector<fs::path> files;
   for (const char* option : {"--output", "--csv", "--html", "--trace"}) {
     const auto name = arguments.one(option);

@@ -13,7 +13,8 @@ Option html_option();
 
 /// The files that the options name for writing, devices aside. Throws InputError if one plainly cannot be written, or
 /// is also an input or another output, so call it before any slow work.
-std::vector<std::filesystem::path> checked_outputs(const Arguments& arguments);
+std::vector<std::filesystem::path> checked_outputs(const Arguments& arguments,
+                                                   const std::vector<std::filesystem::path>& further_inputs = {});
 
 /// False if either is absent.
 bool is_same_file(const std::filesystem::path& first, const std::filesystem::path& second);

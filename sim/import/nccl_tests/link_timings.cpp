@@ -36,8 +36,14 @@ std::vector<NcclRun> parse_link_timings(std::string_view text, const std::string
   std::vector<NcclRun> runs;
   std::map<std::tuple<Collective, int, int>, std::size_t> places;
   for_each_delimited_row(text, file, "time_us", [&](const DelimitedRow& row) {
+    for (const char* column : {"op", "gpus", "gpus_per_node", "size_bytes"}) {
+      if (!row.columns->contains(column)) throw InputError(fmt::format("the header above has no column {}", column));
+    }
     const std::optional<Collective> collective = collective_named(row.cell("op"));
-    if (!collective) throw InputError("op: expected sendrecv, all_reduce, all_gather, reduce_scatter or all_to_all");
+    if (!collective) {
+      throw InputError(fmt::format("op: '{:.60}' is not sendrecv, all_reduce, all_gather, reduce_scatter or all_to_all",
+                                   row.cell("op")));
+    }
     const int gpus = link_ranks(row, "gpus", 2);
     const int gpus_per_node = link_ranks(row, "gpus_per_node", 1);
     const auto [place, is_new] = places.try_emplace({*collective, gpus, gpus_per_node}, runs.size());

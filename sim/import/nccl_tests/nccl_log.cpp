@@ -130,7 +130,9 @@ class LogReader {
   std::vector<NcclTable> finish() {
     close_unfinished_table();
     if (tables_.empty()) {
-      throw InputError(file_ + ": has no nccl-tests table, whose header is '# size count type ... time algbw busbw'");
+      throw InputError(file_ +
+                       ": has no nccl-tests table, whose header is '# size count type ... time algbw busbw'. A table "
+                       "of link timings must be named .csv");
     }
     return std::move(tables_);
   }
