@@ -131,9 +131,11 @@ TEST_F(Validate, PredictsTheKernelAndTheRunnerThatRan) {
   const auto step_s = [&](const std::string& settings) {
     return nlohmann::json::parse(ringsim("run " + real + settings + " --json").out)["step_time_s"].get<double>();
   };
-  // That software is plain PyTorch with FlashAttention-2, like the PyTorch runner.
+  // That software is plain PyTorch with FlashAttention-2, like the PyTorch runner, which also reads and writes each
+  // of its four outputs once more.
   measurement.runner = RunnerKind::pytorch;
-  EXPECT_DOUBLE_EQ(validated()["predicted_s"], step_s(""));
+  const double copies_at_rating_s = 4 * 4.0 * 16384 * 8 * 128 / 3.35e12;
+  EXPECT_NEAR((validated()["predicted_s"].get<double>() - step_s("")) / copies_at_rating_s, 1.25, 0.25);
   EXPECT_EQ(validated()["runner"], "pytorch");
 
   measurement.runner = RunnerKind::native;
