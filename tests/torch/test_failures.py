@@ -62,7 +62,7 @@ def test_the_others_end_when_rank_0_takes_the_store_with_it(launch, fault):
     expect_all_to_end(ranks[1:], 3, "rank 0 or its launcher", "stopped answering")
 
 
-def test_a_stuck_rank_is_named_first(launch):
+def test_a_stuck_rank_is_named_with_its_kernel(launch):
     ranks = launch(*[[FAULTY_RANK, 2, "stuck", "job.json", *OPTIONS, "--timeout", "10s"]] * 3)
     expect_all_to_end(ranks, 3, "no progress for 10 s", f"rank 2 on {HOST}: running attend_backward")
 

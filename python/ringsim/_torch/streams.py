@@ -1,6 +1,7 @@
 """Runs a task list on the schedule's streams, and times it."""
 
 import functools
+import threading
 import time
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from typing import NamedTuple, Protocol
@@ -34,6 +35,8 @@ class ThreadStreams:
     def __init__(self, world: World) -> None:
         self.world = world
         self.threads = [ThreadPoolExecutor(1) for _ in PRIORITIES]
+        self.activities = ["" for _ in PRIORITIES]
+        self.telling = threading.Lock()
         self.restart_clock()
 
     def restart_clock(self) -> None:
@@ -52,10 +55,17 @@ class ThreadStreams:
         for future in earlier:
             future.result()
         start_s = time.perf_counter() - self.origin_s
-        self.world.expect(f"waiting for its peers in {task.name}" if task.messages else f"running {task.name}")
+        self.tell(task.stream, f"waiting for its peers in {task.name}" if task.messages else f"running {task.name}")
         for transfer in task.start():
             transfer.wait()
+        self.tell(task.stream, "")
         return start_s, time.perf_counter() - self.origin_s
+
+    def tell(self, stream: int, activity: str) -> None:
+        """Of all streams, or a transfer that starts later would hide a kernel that is stuck."""
+        with self.telling:
+            self.activities[stream] = activity
+            self.world.expect(" and ".join(filter(None, self.activities)) or "going on to its next task")
 
 
 class Queued(NamedTuple):
