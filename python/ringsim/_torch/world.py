@@ -31,6 +31,11 @@ def open_device(local_rank: int) -> torch.device:
     return device
 
 
+def device_name_of(device: torch.device) -> str:
+    """Timings and measurements must agree on it, or `validate` takes them for different devices."""
+    return str(torch.cuda.get_device_name(device)) if device.type == "cuda" else "cpu (PyTorch)"
+
+
 def nccl_options() -> object:
     """Without the priority, NCCL's blocks would queue behind those of a long attention kernel."""
     options = dist.ProcessGroupNCCL.Options(is_high_priority_stream=True)
@@ -43,7 +48,6 @@ class World:
 
     def __init__(self, rank: int, local_rank: int, hosts: list[str], store: dist.Store, watchdog: _core.Watchdog):
         self.rank = rank
-        self.local_rank = local_rank
         self.size = len(hosts)
         self.hosts = hosts
         self.watchdog = watchdog
@@ -52,7 +56,7 @@ class World:
         self.expect("opening its device")
         self.device = open_device(local_rank)
         self.has_gpus: bool = self.device.type == "cuda"
-        self.device_name: str = torch.cuda.get_device_name() if self.has_gpus else "cpu (PyTorch)"
+        self.device_name = device_name_of(self.device)
 
         self.expect("connecting to the other ranks")
         self.require_like_devices(store)

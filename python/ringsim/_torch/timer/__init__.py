@@ -10,6 +10,7 @@ from ...lib import _core
 from ..attention import GPU_LIBRARIES, attention_kernel
 from ..attention.library import reason_of
 from ..errors import RunError
+from ..world import device_name_of
 from . import transformer_engine
 from .attention_trials import attention_trial, decode_trial
 from .dense_trials import copy_trial, experts_trial, gemm_trial, merge_trial
@@ -77,7 +78,7 @@ def time_kernels(
     """
     trials = trials_of(kernels, device, installed_kernels(device) if attention is None else attention)
     common = {
-        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu (PyTorch)",
+        "device": device_name_of(device),
         "sustained": "yes" if seconds >= SUSTAINED_SECONDS else "no",
         "source": f"ringsim.bench {_core.version}, PyTorch {torch.__version__}",
     }
