@@ -6,7 +6,6 @@ product:  # the id is from NVIDIA's list of supported GPUs (open-gpu-kernel-modu
   cluster: dgx-b200
   memory_gb: 180
   id: {pci_device: 0x2901, compute_capability: 100}
-  stands_in_for: [{pci_device: 0x3182, compute_capability: 103}]  # the B300
   nvlinks: 18
   bandwidth_per_nvlink: 50GB/s
   nvlink_domain_gpus: 8

@@ -1,0 +1,11 @@
+format_version: 1
+description: NVIDIA B300 (HGX), 288 GB
+base: fitted/b300.yaml
+driver_name: {has: [b300]}
+product:  # the id is from NVIDIA's list of supported GPUs (open-gpu-kernel-modules), and the links from the datasheet
+  cluster: dgx-b300
+  memory_gb: 288
+  id: {pci_device: 0x3182, compute_capability: 103}
+  nvlinks: 18
+  bandwidth_per_nvlink: 50GB/s
+  nvlink_domain_gpus: 8

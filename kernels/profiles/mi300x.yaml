@@ -1,0 +1,12 @@
+format_version: 1
+description: AMD Instinct MI300X, 192 GB
+base: fitted/mi300x.yaml
+driver_name: {has: [mi300x]}
+product:  # the id is from the PCI ID list; the capability is HIP's, and the links are Infinity Fabric's, one to each peer
+  cluster: mi300x
+  memory_gb: 192
+  id: {pci_device: 0x74a1, compute_capability: 94}
+  nvlinks: 7
+  bandwidth_per_nvlink: 64GB/s
+  nvlink_domain_gpus: 8
+  pcie_generation: 5

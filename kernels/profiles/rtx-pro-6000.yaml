@@ -1,0 +1,13 @@
+format_version: 1
+description: NVIDIA RTX PRO 6000 Blackwell Server Edition, 96 GB
+base: fitted/rtx-pro-6000.yaml
+driver_name: {has: [rtx, pro, '6000'], lacks: [workstation, max-q, 6000d]}
+product:  # the id is from NVIDIA's list of supported GPUs (open-gpu-kernel-modules), and the links from the datasheet
+  cluster: pcie-rtx-pro-6000
+  memory_gb: 96
+  id: {pci_device: 0x2bb5, compute_capability: 120}
+  nvlinks: 0
+  # For a cluster that is given NVLinks all the same.
+  bandwidth_per_nvlink: 25GB/s
+  nvlink_domain_gpus: 8
+  pcie_generation: 5
