@@ -7,6 +7,7 @@
 #include <set>
 
 #include "sim/core/units.hpp"
+#include "sim/cost/kernels/linear_sparse_models.hpp"
 
 namespace ringsim {
 namespace {
@@ -70,6 +71,9 @@ struct PartFinder {
   auto operator()(const ScanShape& shape) const {
     return part_if(is_whole_pass(), scan_family(shape.version, pass_of(pass)), key_of(shape));
   }
+  auto operator()(const LinearOrSparseShape auto& shape) const {
+    return part_if(pass == TimedPass::forward, family_of(shape), key_of(shape));
+  }
 };
 
 struct PeakTimer {
@@ -83,6 +87,7 @@ struct PeakTimer {
   double operator()(const ExpertsShape& shape) const {
     return executed_flops(shape, pass) / peak_flops_per_s(gpu, shape.type);
   }
+  double operator()(const LinearOrSparseShape auto& shape) const { return peak_seconds(gpu, shape); }
   double operator()(const auto& shape) const { return executed_flops(shape, pass) / gpu.peak_flops_per_s; }
 };
 
@@ -108,6 +113,7 @@ struct ModelTimer {
     return experts_seconds(gpu, fit, dense(shape.type), load, shape, pass_of(pass));
   }
   double operator()(const ScanShape& shape) const { return scan_seconds(gpu, fit, load, shape, pass_of(pass)); }
+  double operator()(const LinearOrSparseShape auto& shape) const { return forward_seconds(gpu, fit, load, shape); }
 };
 
 /// The helper kernels that KernelCosts charges with a kernel, where the row leaves them out.

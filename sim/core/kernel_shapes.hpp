@@ -9,14 +9,20 @@
 
 namespace ringsim {
 
-enum class DataType { bf16, fp16, fp8, fp32 };
+/// mxfp8 and fp4 have a scale for each block of 32 or 16 values, which the tensor cores apply.
+enum class DataType { bf16, fp16, fp8, fp32, mxfp8, fp4 };
 template <>
-inline constexpr auto enum_names<DataType> = std::array{"bf16", "fp16", "fp8", "fp32"};
+inline constexpr auto enum_names<DataType> = std::array{"bf16", "fp16", "fp8", "fp32", "mxfp8", "fp4"};
 
-constexpr int bytes_of(DataType type) {
-  if (type == DataType::fp8) return 1;
-  return type == DataType::fp32 ? 4 : 2;
+/// Of a value, without its share of any scale.
+constexpr int bits_of(DataType type) {
+  if (type == DataType::fp4) return 4;
+  if (type == DataType::fp8 || type == DataType::mxfp8) return 8;
+  return type == DataType::fp32 ? 32 : 16;
 }
+
+/// Rounded up, so not for fp4.
+constexpr int bytes_of(DataType type) { return (bits_of(type) + 7) / 8; }
 
 enum class Pass { forward, backward };
 
@@ -59,6 +65,7 @@ struct GemmShape {
   std::int64_t k = 0;
   std::int64_t batch = 1;
   DataType type = DataType::bf16;
+  int weight_bits = 0;  // of the k x n operand, where it is stored narrower than `type` and the kernel widens it
 
   auto operator<=>(const GemmShape&) const = default;
 };
@@ -88,6 +95,7 @@ struct ExpertsShape {
   int width = 0;
   bool gated = true;
   DataType type = DataType::bf16;
+  int weight_bits = 0;  // as in GemmShape
 
   auto operator<=>(const ExpertsShape&) const = default;
 };
@@ -105,6 +113,52 @@ struct ScanShape {
   auto operator<=>(const ScanShape&) const = default;
 };
 
+/// The gated delta rule, without its convolution and projections. A length of 1 is a decode step.
+struct DeltaRuleShape {
+  std::int64_t batch = 1;
+  std::int64_t length = 0;
+  int heads = 0;  // of values
+  int key_dim = 0;
+  int value_dim = 0;
+  bool channel_decay = false;
+  bool fused = false;  // an engine's prefill kernel, which keeps the state on the SM. Training takes FLA's, in stages
+
+  auto operator<=>(const DeltaRuleShape&) const = default;
+};
+
+/// An indexer's heads score keys that they all share, and write one fp32 sum for each query and key.
+struct IndexShape {
+  std::int64_t batch = 1;
+  std::int64_t q_len = 0;
+  std::int64_t keys = 0;  // that a query scores, on average
+  int heads = 0;
+  int dim = 0;
+  DataType type = DataType::fp8;
+
+  auto operator<=>(const IndexShape&) const = default;
+};
+
+/// Picks the highest of each row of fp32 scores.
+struct TopKShape {
+  std::int64_t rows = 0;
+  std::int64_t keys = 0;  // in a row, on average
+
+  auto operator<=>(const TopKShape&) const = default;
+};
+
+/// Each query attends to keys of its own, which all of its heads share.
+struct SparseAttentionShape {
+  std::int64_t queries = 0;
+  std::int64_t keys = 0;  // of each query
+  int heads = 0;
+  int kv_heads = 1;
+  int dim_qk = 0;
+  int dim_v = 0;
+  int block = 1;  // consecutive keys in each pick
+
+  auto operator<=>(const SparseAttentionShape&) const = default;
+};
+
 /// An elementwise kernel or a copy.
 struct MemoryShape {
   double bytes = 0;  // read plus written
@@ -119,7 +173,7 @@ struct GroupedGemmShape {
   auto operator<=>(const GroupedGemmShape&) const = default;
 };
 
-using KernelShape =
-    std::variant<AttentionShape, GemmShape, MemoryShape, DecodeShape, ExpertsShape, ScanShape, GroupedGemmShape>;
+using KernelShape = std::variant<AttentionShape, GemmShape, MemoryShape, DecodeShape, ExpertsShape, ScanShape,
+                                 GroupedGemmShape, DeltaRuleShape, IndexShape, TopKShape, SparseAttentionShape>;
 
 }  // namespace ringsim

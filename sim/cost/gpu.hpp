@@ -17,12 +17,14 @@ struct GpuFigures {
   int sms = 0;
   int tile_rows = 0;
   double sustained_clock = 0;
+  double peak_fp4_flops_per_s = 0;
 };
 
 struct Gpu {
   std::string name;
   double peak_flops_per_s = 0;      // dense, 16-bit
   double peak_fp8_flops_per_s = 0;  // 0: no fp8 units
+  double peak_fp4_flops_per_s = 0;  // 0: no fp4 units, and so no block scales
   double memory_bytes = 0;          // what the driver offers
   double memory_bytes_per_s = 0;
   int sms = 0;
@@ -37,7 +39,8 @@ struct Gpu {
   std::shared_ptr<const GpuProduct> product;  // its preset's own, never a base's; null if that names none
 
   GpuFigures figures() const {
-    return {peak_flops_per_s, peak_fp8_flops_per_s, memory_bytes, memory_bytes_per_s, sms, tile_rows, sustained_clock};
+    return {peak_flops_per_s, peak_fp8_flops_per_s, memory_bytes,        memory_bytes_per_s, sms,
+            tile_rows,        sustained_clock,      peak_fp4_flops_per_s};
   }
 };
 

@@ -10,59 +10,11 @@
 #include <vector>
 
 #include "sim/core/kernel_shapes.hpp"
+#include "sim/model/attention.hpp"
+#include "sim/model/delta_net.hpp"
 #include "sim/model/quantization.hpp"
 
 namespace ringsim {
-
-/// How a model's `pattern` spells a kind of part.
-struct PatternLetter {
-  char symbol;
-  const char* meaning;
-};
-
-/// MLA: queries, keys and values come from low-rank latents.
-struct Latent {
-  int q_rank = 0;  // 0: one direct query matrix
-  int kv_rank = 0;
-  int rope_dim = 0;  // the part of dim_qk that all heads share
-
-  bool operator==(const Latent&) const = default;
-};
-
-/// MoH: each token uses the shared heads and `routed` of the others.
-struct MixtureOfHeads {
-  int shared = 0;
-  int routed = 0;
-  bool sparse = false;          // a kernel that skips unused heads, instead of computing and masking them
-  bool learned_router = false;  // otherwise heads are ranked by the norms of their queries
-
-  bool operator==(const MixtureOfHeads&) const = default;
-};
-
-/// A norm on queries and keys: over each head, with weights that the heads share, or over all heads at once.
-enum class QkNorm { none, per_head, whole };
-template <>
-inline constexpr auto enum_names<QkNorm> = std::array{"none", "per_head", "whole"};
-
-struct Attention {
-  static constexpr PatternLetter letter{'A', "attention"};
-  static constexpr PatternLetter windowed_letter{'W', "windowed attention"};
-
-  int heads = 0;
-  int kv_heads = 0;  // equals heads under MLA
-  int dim_qk = 0;
-  int dim_v = 0;
-  std::int64_t window = 0;  // 0: the whole context
-  std::optional<Latent> latent;
-  int output_latent = 0;  // MLA-o's rank; 0: one output matrix
-  std::optional<MixtureOfHeads> mixture;
-  bool qkv_bias = false;  // under MLA, on the two down-projections
-  bool output_bias = false;
-  QkNorm qk_norm = QkNorm::none;
-  bool sinks = false;  // a learned logit for each head
-
-  bool operator==(const Attention&) const = default;
-};
 
 struct Mamba {
   static constexpr PatternLetter letter{'M', "Mamba"};
@@ -115,6 +67,8 @@ struct Moe {
   bool bias = false;         // on the experts' matrices
   bool router_bias = false;  // a trained one; a balancing bias is a buffer and is not counted
   bool shared_gate = false;  // one learned score scales the shared experts' output
+  int latent = 0;            // above 0, routed experts work at this width, between two shared projections
+  bool latent_norm = false;  // on their summed output
 
   bool operator==(const Moe&) const = default;
 };
@@ -128,7 +82,7 @@ struct Modulation {
 };
 
 // The kinds of part. docs/extending.md shows how to add one.
-using Mixer = std::variant<std::monostate, Attention, Mamba>;
+using Mixer = std::variant<std::monostate, Attention, Mamba, DeltaNet>;
 using FeedForward = std::variant<std::monostate, DenseFfn, Moe>;
 
 struct Layer {
@@ -136,7 +90,8 @@ struct Layer {
   FeedForward feed_forward;
   int norms = 2;  // over the hidden width
   Modulation modulation;
-  int formats = 0;  // its entry in Model::layer_formats
+  std::int64_t other_parameters = 0;  // small vectors, such as further norms; they are charged no FLOPs
+  int formats = 0;                    // its entry in Model::layer_formats
 
   bool operator==(const Layer&) const = default;
 };
@@ -167,6 +122,31 @@ void for_each_kind(const Use& use) {
   std::apply([&](const auto&... part) { (use(part), ...); }, EachPart{});
 }
 
+/// Gemma 4: each layer also gets a small embedding of the token.
+struct PerLayerInputs {
+  int width = 0;  // 0: none
+  int vocab = 0;
+
+  bool operator==(const PerLayerInputs&) const = default;
+};
+
+/// The transformer that turns an image's patches into the language model's tokens.
+struct VisionTower {
+  int layers = 0;
+  int hidden = 0;
+  int heads = 0;
+  int head_dim = 0;
+  int ffn = 0;
+  bool gated = false;
+  int patch_pixels = 0;         // along each side
+  int patches_per_token = 4;    // that are merged into one of the language model's
+  int window = 0;               // patches that windowed layers see; 0: all layers see the whole image
+  int full_layers = 0;          // where there is a window, the layers that see the whole image
+  std::int64_t parameters = 0;  // with its embedder and its projector
+
+  bool operator==(const VisionTower&) const = default;
+};
+
 struct Model {
   std::string name;
   int hidden = 0;
@@ -177,6 +157,11 @@ struct Model {
   bool norm_bias = false;             // LayerNorm; otherwise RMSNorm
   int positions = 0;                  // rows of a learned position table
   std::int64_t other_parameters = 0;  // outside the layers, such as patch and time embedders; they are charged no FLOPs
+  int residual_streams = 1;           // above 1, hyper-connections mix that many copies of the hidden width
+  PerLayerInputs per_layer_inputs;
+  int mtp_layers = 0;       // depths of multi-token prediction
+  std::string mtp_pattern;  // the layers of each depth, with the usual sizes; empty: the model's last layer
+  std::optional<VisionTower> vision;
   Quantization quantization;
   std::vector<MatrixFormats> layer_formats;  // the distinct ones that `quantization` gives; empty if it gives none
 

@@ -92,6 +92,7 @@ void find_usual_sizes(const std::vector<Layer>& layers, ModelSpec& spec) {
   spec.post_norms =
       most_common<bool>(layers, [](const Layer& layer) { return layer.norms > parts_in(pattern_kind(layer)); });
   spec.modulation = most_common<Modulation>(layers, [](const Layer& layer) { return layer.modulation; });
+  spec.layer_parameters = most_common<std::int64_t>(layers, [](const Layer& layer) { return layer.other_parameters; });
 }
 
 std::vector<LayerKind> shortest_period(std::vector<LayerKind> kinds) {
@@ -158,7 +159,8 @@ LayerKind ModelSpec::kind_of_layer(int index) const {
 
 Layer ModelSpec::usual_layer(int index) const {
   const LayerKind kind = kind_of_layer(index);
-  Layer usual{.norms = parts_in(kind) * (post_norms ? 2 : 1), .modulation = modulation};
+  Layer usual{
+      .norms = parts_in(kind) * (post_norms ? 2 : 1), .modulation = modulation, .other_parameters = layer_parameters};
   for_each_kind([&]<typename Part>(const Part& /*kind*/) {
     if (!kind.has<Part>()) return;
     if constexpr (is_mixer<Part>) {

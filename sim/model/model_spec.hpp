@@ -28,7 +28,8 @@ enum class MixerKind : char {
   none = 0,
   attention = Attention::letter.symbol,
   windowed = Attention::windowed_letter.symbol,
-  mamba = Mamba::letter.symbol
+  mamba = Mamba::letter.symbol,
+  delta_net = DeltaNet::letter.symbol
 };
 enum class FeedForwardKind : char { none = 0, dense = DenseFfn::letter.symbol, experts = Moe::letter.symbol };
 
@@ -61,7 +62,8 @@ struct ModelSpec {
   bool post_norms = false;         // a norm after each part as well as before it
   EachPart parts;                  // attention's window is that of the windowed layers
   Modulation modulation;
-  std::map<int, Layer> own_layers;  // by index, those with sizes of their own
+  std::int64_t layer_parameters = 0;  // each layer's other_parameters
+  std::map<int, Layer> own_layers;    // by index, those with sizes of their own
 
   template <typename Part>
   Part& part() {

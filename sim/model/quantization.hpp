@@ -18,6 +18,12 @@ enum class Matrix {
   value,
   kv_expansion,
   output,
+  output_gate,
+  output_groups,
+  indexer_query,
+  indexer_key,
+  delta_input,
+  delta_output,
   mamba_input,
   mamba_selection,
   mamba_step,
@@ -28,14 +34,17 @@ enum class Matrix {
   shared_down,
   experts_up,
   experts_down,
+  latent_in,
+  latent_out,
   embedding,
   head,
 };
 template <>
-inline constexpr auto enum_names<Matrix> =
-    std::array{"query_latent", "kv_latent",       "query",        "key",          "value",  "kv_expansion", "output",
-               "mamba_input",  "mamba_selection", "mamba_step",   "mamba_output", "ffn_up", "ffn_down",     "shared_up",
-               "shared_down",  "experts_up",      "experts_down", "embedding",    "head"};
+inline constexpr auto enum_names<Matrix> = std::array{
+    "query_latent",    "kv_latent",     "query",         "key",         "value",       "kv_expansion", "output",
+    "output_gate",     "output_groups", "indexer_query", "indexer_key", "delta_input", "delta_output", "mamba_input",
+    "mamba_selection", "mamba_step",    "mamba_output",  "ffn_up",      "ffn_down",    "shared_up",    "shared_down",
+    "experts_up",      "experts_down",  "latent_in",     "latent_out",  "embedding",   "head"};
 
 constexpr bool is_in_layers(Matrix matrix) { return matrix < Matrix::embedding; }
 

@@ -2,7 +2,6 @@
 
 #include "sim/workload/documents/documents.hpp"
 #include "sim/workload/documents/padded_batches.hpp"
-#include "sim/workload/layers/attention.hpp"
 #include "sim/workload/layers/counts.hpp"
 
 namespace ringsim {
@@ -15,15 +14,17 @@ double dropped_flops_per_token(const Model& model, double capacity) {
 
 double flops_of(const Job& job, const Sequence& sequence) {
   if (job.workload.kind == WorkloadKind::attention) {
-    const Attention& attention = widest_attention(job.model);
-    return (job.workload.backward ? 3 : 1) * flops_per_pair(attention) * attention_pairs(sequence, attention.window);
+    const Layer layer{.mixer = widest_attention(job.model)};
+    const ModelFlops flops = pair_flops({&layer, 1}, sequence);
+    return job.workload.backward ? flops.with_backward() : flops.total();
   }
   ModelFlops flops = model_flops(job.model, sequence);
   flops.linear -=
       (sequence.tokens - sequence.cached) * dropped_flops_per_token(job.model, job.workload.capacity_factor);
-  if (is_inference(job.workload.kind)) return flops.linear + flops.attention + head_flops_per_token(job.model);
+  if (is_inference(job.workload.kind))
+    return flops.linear + flops.attention + flops.indexer + head_flops_per_token(job.model);
   // Frozen weights need no gradient.
-  return (job.software.lora_rank > 0 ? 2 : 3) * (flops.linear + flops.head) + 3 * flops.attention;
+  return flops.with_backward() - (job.software.lora_rank > 0 ? flops.linear + flops.head : 0);
 }
 
 double mean_sample_flops(const Job& job, Mask mask) {

@@ -12,16 +12,38 @@
 
 namespace ringsim {
 
-enum class TimingKind { attention, gemm, grouped_gemm, memory, decode, mla_decode, experts, scan };
+enum class TimingKind {
+  attention,
+  gemm,
+  grouped_gemm,
+  memory,
+  decode,
+  mla_decode,
+  experts,
+  scan,
+  index_scores,
+  index_topk,
+  sparse_attn
+};
 template <>
 inline constexpr auto enum_names<TimingKind> =
-    std::array{"attention", "gemm", "grouped_gemm", "memory", "decode", "mla_decode", "experts", "scan"};
+    std::array{"attention", "gemm", "grouped_gemm", "memory",     "decode",     "mla_decode",
+               "experts",   "scan", "index_scores", "index_topk", "sparse_attn"};
 
 namespace {
 
 constexpr std::int64_t max_timed_length = std::int64_t{1} << 40;
 constexpr std::int64_t max_timed_width = std::int64_t{1} << 24;
 constexpr double max_timed_seconds = 1e6;
+
+struct SparseModel {
+  std::string_view name;
+  int top_k;
+  int pooled;  // tokens in each key that its indexer scores
+  int dim_qk;
+};
+constexpr std::array<SparseModel, 4> sparse_models{
+    {{"dsv3.2", 2048, 1, 576}, {"glm5", 2048, 1, 576}, {"dsv4-flash", 512, 4, 512}, {"dsv4-pro", 1024, 4, 512}}};
 
 /// Reads the cells of one row. `unmodelled` says why a well-formed row is of no use, where it is not.
 class TimingRowReader {
@@ -113,6 +135,8 @@ class TimingRowReader {
 
   TimingKind kind() const {
     if (has("kind")) return parsed("kind", parse_enum<TimingKind>);
+    if (word("op").ends_with("_layer")) return TimingKind::sparse_attn;
+    if (word("op").starts_with("index_") || word("op") == "sparse_attn") return parsed("op", parse_enum<TimingKind>);
     if (has("kv_len") && word("pass") != "decode") return TimingKind::attention;
     if (has("kv_len")) {
       return width("heads_kv") == 1 && width("dim_qk", 0) > width("dim_v", 0) ? TimingKind::mla_decode
@@ -160,6 +184,12 @@ class TimingRowReader {
     const std::string op = parsed("op", [](const std::string& text) { return lower_case(text); });
     const double inner = 1.0 * width("heads") * width("head_dim");
     if (inner > max_timed_width) throw InputError(fmt::format("heads x head_dim is over {}", max_timed_width));
+    if (op == "gated_delta" || op == "kda" || op == "gated_delta_fused" || op == "kda_fused") {
+      // FlashInfer's and FlashKDA's kernels are fused; the engines' own are FLA's.
+      const bool fused = op.ends_with("_fused") || word("implementation").starts_with("flash");
+      return DeltaRuleShape{length("batch", 1), length("seq_len"),     width("heads"), width("d_state"),
+                            width("head_dim"),  op.starts_with("kda"), fused};
+    }
     if (op != "mamba1" && op != "mamba2" && op != "mamba1_scan" && op != "mamba2_scan") {
       unmodelled = fmt::format("the sequence mixer {:.60}", op);
     }
@@ -171,6 +201,36 @@ class TimingRowReader {
                      width("d_state"),
                      width("groups", 1),
                      chunk > 0 ? chunk : ScanShape().chunk};
+  }
+
+  /// A row gives the keys of each query as `k`, or names a model and gives the context.
+  const SparseModel& sparse_model() const {
+    const std::string name = parsed("model", [](const std::string& text) { return lower_case(text); });
+    const auto* found = std::ranges::find(sparse_models, name, &SparseModel::name);
+    if (found != sparse_models.end()) return *found;
+    throw InputError(fmt::format("model: the sizes of '{:.60}' are not known; give the keys of each query as k", name));
+  }
+
+  std::int64_t scored_keys() const {
+    if (has("k")) return length("k");
+    return std::max<std::int64_t>(1, (length("kv_len") - length("q_len") / 2) / sparse_model().pooled);
+  }
+
+  SparseAttentionShape sparse_attention() {
+    const std::int64_t queries = std::min<double>(1.0 * length("batch", 1) * length("q_len"), max_timed_length);
+    if (word("op").ends_with("_layer")) unmodelled = "whole layers of sparse attention";
+    if (word("pass") == "decode" && unmodelled.empty())
+      unmodelled = "sparse decode, which is costed as MLA's over the picks";
+    if (has("k")) {
+      return {queries,
+              length("k"),
+              width("heads_q"),
+              width("heads_kv", 1),
+              head_size("dim_qk"),
+              head_size("dim_v"),
+              width("chunk", 1)};
+    }
+    return {queries, sparse_model().top_k, width("heads_q"), 1, sparse_model().dim_qk, 512};
   }
 
   KernelShape shape() {
@@ -196,6 +256,16 @@ class TimingRowReader {
                            type()};
       case TimingKind::experts:
         return experts();
+      case TimingKind::index_scores:
+        if (word("pass") == "decode" && length("q_len") > 1) unmodelled = "speculative decode";
+        return IndexShape{length("batch", 1), length("q_len"),        scored_keys(),
+                          width("heads_q"),   width("head_dim", 128), type()};
+      case TimingKind::index_topk:
+        return TopKShape{
+            static_cast<std::int64_t>(std::min<double>(1.0 * length("batch", 1) * length("q_len"), max_timed_length)),
+            scored_keys()};
+      case TimingKind::sparse_attn:
+        return sparse_attention();
       case TimingKind::scan:
         break;
     }

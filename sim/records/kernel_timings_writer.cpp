@@ -97,6 +97,26 @@ struct TimingCellWriter {
     counts({{"d_state", shape.state}, {"groups", shape.groups}, {"chunk", shape.chunk}});
     cells["op"] = fmt::format("mamba{}{}", shape.version, cells["op"].ends_with("_scan") ? "_scan" : "");
   }
+  void operator()(const DeltaRuleShape& shape) {
+    name("scan", "bf16");
+    counts({{"batch", shape.batch}, {"seq_len", shape.length}, {"heads", shape.heads}});
+    counts({{"head_dim", shape.value_dim}, {"d_state", shape.key_dim}});
+    cells["op"] = fmt::format("{}{}", shape.channel_decay ? "kda" : "gated_delta", shape.fused ? "_fused" : "");
+  }
+  void operator()(const IndexShape& shape) {
+    name("index_scores", name_of(shape.type));
+    counts({{"batch", shape.batch}, {"q_len", shape.q_len}, {"k", shape.keys}});
+    counts({{"heads_q", shape.heads}, {"head_dim", shape.dim}});
+  }
+  void operator()(const TopKShape& shape) {
+    name("index_topk", "fp32");
+    counts({{"q_len", shape.rows}, {"k", shape.keys}});
+  }
+  void operator()(const SparseAttentionShape& shape) {
+    name("sparse_attn", "bf16");
+    counts({{"q_len", shape.queries}, {"k", shape.keys}, {"chunk", shape.block}});
+    counts({{"heads_q", shape.heads}, {"heads_kv", shape.kv_heads}, {"dim_qk", shape.dim_qk}, {"dim_v", shape.dim_v}});
+  }
 };
 
 }  // namespace

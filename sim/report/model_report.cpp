@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "sim/core/units.hpp"
@@ -23,6 +24,8 @@ std::string describe_part(const Held& held) {
   return text;
 }
 
+std::int64_t bytes_as_bf16(double elements) { return std::llround(cache_element_bytes * elements); }
+
 /// The equal layers of a model. Figures are those of one of them.
 struct LayerGroup {
   Layer layer;
@@ -31,9 +34,10 @@ struct LayerGroup {
   std::string mixer() const { return describe_part(layer.mixer); }
   std::string feed_forward() const { return describe_part(layer.feed_forward); }
   std::int64_t kv_bytes_per_token(int hidden) const {
-    std::int64_t elements = 0;
-    for (const PartCache& cache : caches_of({&layer, 1}, hidden)) elements += cache.elements_per_token;
-    return cache_element_bytes * elements;
+    double elements = 0;
+    for (const PartCache& cache : caches_of({&layer, 1}, hidden))
+      elements += cache.elements_per_token + cache.windowed_elements_per_token;
+    return bytes_as_bf16(elements);
   }
 };
 
@@ -77,10 +81,11 @@ std::string model_totals_text(const Model& model) {
       {"Active parameters", format_count(active_parameters(model))},
       {"Stored weights", format_bytes(stored_weight_bytes(model)), describe_storage(model)},
       {"Forward pass a token", spell_flops(flops_without_pairs(model)), "and attention, which grows with the context"},
-      {"KV bytes a token", format_count(cache_element_bytes * kv.full), "in full-attention layers, as bf16"}};
+      {"KV bytes a token", format_count(bytes_as_bf16(kv.full)), "in full-attention layers, as bf16"}};
   if (kv.windowed > 0) {
-    rows.push_back({"", format_count(cache_element_bytes * kv.windowed), "in windowed layers, up to their window"});
+    rows.push_back({"", format_count(bytes_as_bf16(kv.windowed)), "in windowed layers, up to their window"});
   }
+  if (kv.indexer > 0) rows.push_back({"", format_count(bytes_as_bf16(kv.indexer)), "in indexers"});
   std::map<std::string, PartCache> states;
   for (const PartCache& cache : caches_of(model.layers, model.hidden)) {
     if (cache.state_bytes == 0) continue;
@@ -113,10 +118,11 @@ std::string model_layers_text(const Model& model) {
 
 std::string model_sequence_text(const Model& model, std::int64_t context) {
   const ModelFlops flops = model_flops(model, {.tokens = context, .mask = model.mask});
-  const std::vector<TableRow> rows{{"KV cache", format_bytes(cache_element_bytes * kv_cache_elements(model, context))},
-                                   {"Forward pass", spell_flops(flops.total()),
-                                    fmt::format("{:.0f}% of it attention", 100 * flops.attention / flops.total())},
-                                   {"Forward and backward", spell_flops(3 * flops.total())}};
+  const std::vector<TableRow> rows{
+      {"KV cache", format_bytes(cache_element_bytes * kv_cache_elements(model, context))},
+      {"Forward pass", spell_flops(flops.total()),
+       fmt::format("{:.0f}% of it attention", 100 * (flops.attention + flops.indexer) / flops.total())},
+      {"Forward and backward", spell_flops(flops.with_backward())}};
   return fmt::format("One sequence of {} tokens\n{}", format_count(context), format_table(rows, "lrl", 2));
 }
 
@@ -144,8 +150,9 @@ nlohmann::ordered_json model_report_json(const Model& model, std::optional<std::
                               {"parameters", parameters(model)},
                               {"active_parameters", active_parameters(model)},
                               {"stored_weight_bytes", stored_weight_bytes(model)},
-                              {"kv_bytes_per_token", cache_element_bytes * kv.full},
-                              {"windowed_kv_bytes_per_token", cache_element_bytes * kv.windowed},
+                              {"kv_bytes_per_token", bytes_as_bf16(kv.full)},
+                              {"windowed_kv_bytes_per_token", bytes_as_bf16(kv.windowed)},
+                              {"indexer_bytes_per_token", bytes_as_bf16(kv.indexer)},
                               {"state_bytes_per_sequence", state_bytes(model)},
                               {"linear_flops_per_token", flops_without_pairs(model)}};
   for (const LayerGroup& group : layer_groups(model)) {
@@ -162,7 +169,8 @@ nlohmann::ordered_json model_report_json(const Model& model, std::optional<std::
     json["context"] = *context;
     json["kv_bytes"] = whole_if_exact(cache_element_bytes * kv_cache_elements(model, *context));
     json["forward_flops"] = flops.total();
-    json["attention_flops"] = flops.attention;
+    json["attention_flops"] = flops.attention + flops.indexer;
+    json["indexer_flops"] = flops.indexer;
   }
   return json;
 }

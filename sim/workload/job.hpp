@@ -22,6 +22,14 @@ enum class WorkloadKind { train, attention, prefill, decode };
 template <>
 inline constexpr auto enum_names<WorkloadKind> = std::array{"train", "attention", "prefill", "decode"};
 
+/// The images or video frames in each sequence. Their tokens are a part of the context.
+struct Images {
+  std::int64_t count = 0;
+  std::int64_t tokens = 0;  // of the language model, for each
+
+  bool operator==(const Images&) const = default;
+};
+
 struct Workload {
   WorkloadKind kind = WorkloadKind::train;
   std::int64_t context = 0;
@@ -39,6 +47,8 @@ struct Workload {
   bool padded = false;     // each sequence is one drawn length, padded to the longest of its micro-batch
   Memo draws;              // of documents and routing, and decode's schedules
   std::uint32_t seed = 1;  // of document sampling and natural routing
+
+  Images images;
 
   std::int64_t cached = 0;  // prefill: tokens of the context already in the KV cache
   std::int64_t chunk = 0;   // prefill: new tokens in each pass through the model; 0: all

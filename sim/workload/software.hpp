@@ -17,9 +17,9 @@ enum class Recompute { none, selective, keep_attention, full };
 template <>
 inline constexpr auto enum_names<Recompute> = std::array{"none", "selective", "keep_attention", "full"};
 
-enum class Optimizer { adamw, adan };
+enum class Optimizer { adamw, adan, muon };
 template <>
-inline constexpr auto enum_names<Optimizer> = std::array{"adamw", "adan"};
+inline constexpr auto enum_names<Optimizer> = std::array{"adamw", "adan", "muon"};
 
 enum class Offload { checkpoints, optimizer, parameters };
 template <>
@@ -36,7 +36,7 @@ template <>
 inline constexpr auto enum_names<Modules> =
     std::array{"transformer_engine", "torchtitan", "torchtitan_0_2", "transformers"};
 
-/// How Mamba layers work under context parallelism.
+/// How Mamba and linear attention work under context parallelism.
 enum class ScanExchange { pass_state, all_to_all };
 template <>
 inline constexpr auto enum_names<ScanExchange> = std::array{"pass_state", "all_to_all"};
@@ -68,6 +68,7 @@ struct Software {
 
   // The user's choices.
   AttentionKernel attention_kernel = AttentionKernel::cudnn;
+  DataType attention_type = DataType::bf16;  // of dense attention's products
   int zero = 1;
   int shard_group = 0;  // ranks that ZeRO shards over (HSDP); 0: all that hold the same weights
   Recompute recompute = Recompute::none;
@@ -89,6 +90,7 @@ struct Software {
   bool splits_documents = true;    // each packed document is laid out over the ring on its own
   int gathered_kv_heads = 0;       // KV heads in each all-gather, the next being prefetched; 0: all at once
   bool pass_latent = false;        // MLA sends its latent, and each receiver expands it
+  bool window_stops_ring = false;  // a windowed layer's ring ends after the hops that its window reaches
   ScanExchange scan_exchange = ScanExchange::all_to_all;
 
   // What runs beside compute.

@@ -173,7 +173,7 @@ RC_GTEST_PROP(ModelCounts, PairsEqualABruteForceCount, (bool causal)) {
       if (document_of[query] == document_of[key] && (window == 0 || key > query - window)) ++pairs;
     }
   }
-  RC_ASSERT(attention_pairs({tokens, causal ? Mask::causal : Mask::none, documents, cached}, window) == pairs);
+  RC_ASSERT(attention_pairs({tokens, causal ? Mask::causal : Mask::none, documents, cached}, {window}) == pairs);
 }
 
 }  // namespace

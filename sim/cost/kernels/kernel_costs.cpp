@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sim/cost/kernels/kernel_fits.hpp"
+#include "sim/cost/kernels/linear_sparse_models.hpp"
 
 namespace ringsim {
 namespace {
@@ -51,6 +52,18 @@ KernelTime at_peak(double seconds, bool ideal) { return {seconds, ideal ? Basis:
 
 KernelCosts::KernelCosts(const Gpu& gpu, AttentionKernel attention_kernel, bool ideal)
     : gpu_(&gpu), fits_(&kernel_fits(gpu)), attention_kernel_(attention_kernel), ideal_(ideal) {}
+
+template <typename Shape>
+KernelTime KernelCosts::time_of(const Shape& shape, Pass pass) const {
+  const double work = pass == Pass::forward ? 1 : backward_work(shape);
+  const double peak_s = peak_seconds(*gpu_, shape);
+  const ShapeKey key = key_of(shape);
+  if (ideal_ || work == 0 || key[0] == 0 || key[1] == 0) return at_peak(work * peak_s, ideal_);
+  const ServingFit fit(*gpu_, *fits_, family_of(shape));
+  const KernelTime forward = fit.time(forward_seconds(*gpu_, fit.coefficients(), fit.load(), shape), key, peak_s);
+  if (pass == Pass::forward) return forward;
+  return {work * forward.seconds, std::max(forward.basis, Basis::extrapolated)};
+}
 
 KernelTime KernelCosts::time(const KernelShape& shape, Pass pass) const {
   return std::visit([&](const auto& kernel) { return time_of(kernel, pass); }, shape);

@@ -40,6 +40,9 @@ class KernelCosts {
   /// Grouped GEMMs and the activation, without routing or permutation. Backward forms both gradients of each product.
   KernelTime time_of(const ExpertsShape& shape, Pass pass) const;
   KernelTime time_of(const ScanShape& shape, Pass pass) const;
+  /// Linear and sparse attention.
+  template <typename Shape>
+  KernelTime time_of(const Shape& shape, Pass pass) const;
 
   const Gpu* gpu_;
   const KernelFits* fits_;

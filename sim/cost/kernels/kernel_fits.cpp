@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/cost/kernels/linear_sparse_specs.hpp"
 
 namespace ringsim {
 namespace {
@@ -145,6 +146,14 @@ constexpr auto family_traits = [] {
       {mamba1_backward, mamba1_forward, mamba1_specs, scan_columns},
       {mamba2_forward, mamba2_forward, mamba2_specs, scan_columns},
       {mamba2_backward, mamba2_forward, mamba2_specs, scan_columns},
+      {delta_chunked, delta_chunked, delta_chunked_specs, delta_columns},
+      {gated_delta_fused, gated_delta_fused, delta_fused_specs, delta_columns},
+      {kda_fused, kda_fused, delta_fused_specs, delta_columns},
+      {delta_decode, delta_decode, delta_decode_specs, delta_columns},
+      {index_scores, index_scores, index_scores_specs, index_columns},
+      {index_decode, index_decode, index_decode_specs, index_columns},
+      {index_top_k, index_top_k, top_k_specs, top_k_columns},
+      {sparse_attention, sparse_attention, sparse_attention_specs, sparse_attention_columns},
   });
 }();
 static_assert(std::ranges::equal(family_traits, enum_values<KernelFamily>, {}, &FamilyTraits::family),
@@ -252,7 +261,7 @@ ShapeKey key_of(const ExpertsShape& shape, Pass pass) {
 }
 
 ShapeKey key_of(const GemmShape& each_expert, ExpertProduct product) {
-  const auto& [m, n, k, experts, type] = each_expert;
+  const auto& [m, n, k, experts, type, weight_bits] = each_expert;
   return {experts,
           m,
           key_product(n, k),

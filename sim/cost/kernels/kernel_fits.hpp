@@ -34,14 +34,46 @@ enum class KernelFamily {
   mamba1_forward,
   mamba1_backward,
   mamba2_forward,
-  mamba2_backward
+  mamba2_backward,
+  delta_chunked,
+  gated_delta_fused,
+  kda_fused,
+  delta_decode,
+  index_scores,
+  index_decode,
+  index_top_k,
+  sparse_attention
 };
 template <>
-inline constexpr auto enum_names<KernelFamily> =
-    std::array{"cudnn_forward",   "cudnn_backward", "fa2_forward",    "fa2_backward",   "fa3_forward", "fa3_backward",
-               "fa4_forward",     "fa4_backward",   "torch_forward",  "torch_backward", "gemm",        "gemm_fp8",
-               "memory",          "decode",         "mla_decode",     "experts",        "experts_fp8", "mamba1_forward",
-               "mamba1_backward", "mamba2_forward", "mamba2_backward"};
+inline constexpr auto enum_names<KernelFamily> = std::array{"cudnn_forward",
+                                                            "cudnn_backward",
+                                                            "fa2_forward",
+                                                            "fa2_backward",
+                                                            "fa3_forward",
+                                                            "fa3_backward",
+                                                            "fa4_forward",
+                                                            "fa4_backward",
+                                                            "torch_forward",
+                                                            "torch_backward",
+                                                            "gemm",
+                                                            "gemm_fp8",
+                                                            "memory",
+                                                            "decode",
+                                                            "mla_decode",
+                                                            "experts",
+                                                            "experts_fp8",
+                                                            "mamba1_forward",
+                                                            "mamba1_backward",
+                                                            "mamba2_forward",
+                                                            "mamba2_backward",
+                                                            "delta_chunked",
+                                                            "gated_delta_fused",
+                                                            "kda_fused",
+                                                            "delta_decode",
+                                                            "index_scores",
+                                                            "index_decode",
+                                                            "index_top_k",
+                                                            "sparse_attention"};
 inline constexpr std::size_t kernel_family_count = enum_names<KernelFamily>.size();
 
 constexpr std::span<const KernelFamily> kernel_families() { return enum_values<KernelFamily>; }

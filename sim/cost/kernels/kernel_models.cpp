@@ -253,7 +253,7 @@ double scan_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad lo
 
 double grouped_gemm_seconds(const Gpu& gpu, const KernelCoefficients& fit, const KernelCoefficients& dense,
                             KernelLoad load, const GemmShape& each_expert, ExpertProduct product) {
-  const auto& [m, n, k, experts, type] = each_expert;
+  const auto& [m, n, k, experts, type, weight_bits] = each_expert;
   return grouped_seconds(gpu, fit, dense, load, {1.0 * m, 1.0 * n, 1.0 * k, 1.0 * experts, type}, product);
 }
 

@@ -81,7 +81,7 @@ bool searches_chunks(const Job& job, const Pinned& pinned) {
 
 std::vector<std::int64_t> searched_chunks(const Job& job) {
   // Attention is simulated anew for each chunk, and beside its cache a 128th of the activations is little.
-  const int most_pieces = pair_flops_by_window(job.model).empty() ? max_prefill_pieces : 128;
+  const int most_pieces = pair_flops_by_reach(job.model.layers).attention.empty() ? max_prefill_pieces : 128;
   constexpr std::int64_t least_tokens = 512;
   const std::int64_t fresh = job.workload.context - job.workload.cached;
   std::vector<std::int64_t> chunks;

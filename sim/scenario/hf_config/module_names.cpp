@@ -42,12 +42,23 @@ ModuleList mixer_modules(Matrix matrix, const Layer& layer) {
       return {"kv_b_proj"};
     case Matrix::output:
       return {"o_proj"};
+    case Matrix::output_gate:
+      return {"g_proj", "q_proj"};
+    case Matrix::output_groups:
+      return {"wo_a", "o_a_proj"};
+    case Matrix::indexer_query:
+      return {"indexer.wq_b"};
+    case Matrix::indexer_key:
+      return {"indexer.wk"};
+    case Matrix::delta_input:
+      return {"in_proj_qkvz"};
     case Matrix::mamba_input:
       return {"in_proj"};
     case Matrix::mamba_selection:
       return {"x_proj"};
     case Matrix::mamba_step:
       return {"dt_proj"};
+    case Matrix::delta_output:
     case Matrix::mamba_output:
       return {"out_proj"};
     default:

@@ -68,6 +68,37 @@ Field<ModelSpec> modulation_field() {
   return nested("modulation", "a diffusion transformer's conditioning", &ModelSpec::modulation, modulation);
 }
 
+Field<ModelSpec> layer_parameters_field() {
+  return {"layer_parameters", "further parameters in each layer, such as more norms; they are charged no FLOPs",
+          &ModelSpec::layer_parameters, as::count(0, max_parameters)};
+}
+
+Format<PerLayerInputs> per_layer_inputs_format() {
+  return as::record(Fields<PerLayerInputs>{
+      {"width", "of each layer's embedding; 0 for none", &PerLayerInputs::width, as::integer(0, max_hidden)},
+      {"vocab", "rows of its table", &PerLayerInputs::vocab, as::integer(0, max_vocab)}});
+}
+
+Format<std::optional<VisionTower>> vision_format() {
+  using V = VisionTower;
+  const Fields<V> fields{
+      {"layers", "number of layers", &V::layers, as::integer(1, max_layers)},
+      {"hidden", "width of its residual stream", &V::hidden, as::integer(1, max_hidden)},
+      {"heads", "attention heads", &V::heads, as::integer(1, max_heads)},
+      {"head_dim", "size of each; 0 for hidden over heads", &V::head_dim, as::integer(0, max_head_dim)},
+      {"ffn", "width of its FFN", &V::ffn, as::integer(1, max_width)},
+      {"gated", "three FFN matrices in place of two", &V::gated, as::flag()},
+      {"patch_pixels", "side of a patch", &V::patch_pixels, as::integer(0, 1024)},
+      {"patches_per_token", "patches that become one token of the language model", &V::patches_per_token,
+       as::integer(1, 1024)},
+      {"window", "patches that windowed layers see; 0 for the whole image", &V::window, as::integer(0, max_window)},
+      {"full_layers", "with a window, the layers that see the whole image", &V::full_layers,
+       as::integer(0, max_layers)},
+      {"parameters", "with its embedder and projector; 0 for those of the layers", &V::parameters,
+       as::count(0, max_parameters)}};
+  return as::optional(as::record_needing({"layers", "hidden", "heads", "ffn"}, fields));
+}
+
 Fields<ModelSpec> model_frame_fields() {
   const Format<std::vector<LayerKind>> pattern{
       [](const Node& node) { return node.parse(parse_pattern); },
@@ -88,6 +119,15 @@ Fields<ModelSpec> model_frame_fields() {
       modulation_field(),
       outer_field("other_parameters", "parameters outside the layers and tables; they are charged no FLOPs",
                   &Model::other_parameters, as::count(0, max_parameters)),
+      layer_parameters_field(),
+      outer_field("residual_streams", "copies of the hidden width that hyper-connections mix", &Model::residual_streams,
+                  as::integer(1, 64)),
+      outer_field("per_layer_inputs", "a small embedding of the token for each layer", &Model::per_layer_inputs,
+                  per_layer_inputs_format()),
+      outer_field("mtp_layers", "depths of multi-token prediction", &Model::mtp_layers, as::integer(0, 16)),
+      outer_field("mtp_pattern", "the layers of each depth; default: the model's last layer", &Model::mtp_pattern,
+                  as::text()),
+      outer_field("vision", "the vision tower", &Model::vision, vision_format()),
       quantization_field()};
 }
 
@@ -99,7 +139,7 @@ Field<ModelSpec> deferred_field(std::string key, std::string help, Node schema) 
 ModelFields make_model_fields() {
   ModelFields made{model_frame_fields(),
                    {deferred_field("layers", "numbered from 0", layer_indices_format().schema), post_norms_field(),
-                    modulation_field()}};
+                    modulation_field(), layer_parameters_field()}};
   for (const PartKeys& part : part_keys()) {
     for (const Field<ModelSpec>& field : part.fields) {
       made.all.push_back(field);

@@ -51,23 +51,71 @@ Fields<ModelSpec> model_attention_fields() {
       {"routed", "other heads that each token picks", &MixtureOfHeads::routed, as::integer(0, max_heads)},
       {"sparse", "a kernel that skips unused heads", &MixtureOfHeads::sparse, as::flag()},
       {"learned_router", "a router in place of ranking by query norm", &MixtureOfHeads::learned_router, as::flag()}};
-  return {part_field("heads", "query heads", &Attention::heads, as::integer(1, max_heads)),
-          part_field("kv_heads", "key and value heads", &Attention::kv_heads, as::integer(1, max_heads)),
-          part_field("head_dim", "size of a query or key head", &Attention::dim_qk, as::integer(1, max_head_dim)),
-          part_field("value_dim", "size of a value head", &Attention::dim_v, as::integer(1, max_head_dim)),
-          part_field("window", "tokens that a windowed layer sees; 0 for all", &Attention::window,
-                     as::count(0, max_window)),
-          extra_field("latent", "multi-head latent attention (MLA)", &Attention::latent, latent),
-          part_field("output_latent", "rank of MLA-o's output latent; 0 for none", &Attention::output_latent,
-                     as::integer(0, max_head_dim)),
-          extra_field("mixture_of_heads", "mixture-of-head attention (MoH)", &Attention::mixture, mixture),
-          part_field("qkv_bias", "biases on the Q, K and V projections", &Attention::qkv_bias, as::flag()),
-          part_field("output_bias", "a bias on the output projection", &Attention::output_bias, as::flag()),
-          part_field("qk_norm", "a norm on queries and keys", &Attention::qk_norm, as::choice<QkNorm>()),
-          part_field("sinks", "a learned logit for each head", &Attention::sinks, as::flag())};
+  const Fields<Indexer> indexer{
+      {"heads", "heads that score the keys", &Indexer::heads, as::integer(1, max_heads)},
+      {"dim", "size of each", &Indexer::dim, as::integer(1, max_head_dim)},
+      {"top_k", "keys that a query picks", &Indexer::top_k, as::integer(1, max_window)},
+      {"block", "above 1, keys are picked in blocks of this many", &Indexer::block, as::integer(1, max_head_dim)},
+      {"shared", "the layer takes an earlier layer's picks", &Indexer::shared, as::flag()}};
+  const Fields<Compression> compression{
+      {"ratio", "tokens in each pooled entry; 0 for the window alone", &Compression::ratio,
+       as::integer(0, max_head_dim)},
+      {"q_rank", "rank of the query latent", &Compression::q_rank, as::integer(1, max_head_dim)},
+      {"output_groups", "groups of heads with an output matrix each", &Compression::output_groups,
+       as::integer(1, max_heads)},
+      {"output_rank", "outputs of each group's matrix", &Compression::output_rank, as::integer(1, max_head_dim)}};
+  return {
+      part_field("heads", "query heads", &Attention::heads, as::integer(1, max_heads)),
+      part_field("kv_heads", "key and value heads", &Attention::kv_heads, as::integer(1, max_heads)),
+      part_field("head_dim", "size of a query or key head", &Attention::dim_qk, as::integer(1, max_head_dim)),
+      part_field("value_dim", "size of a value head", &Attention::dim_v, as::integer(1, max_head_dim)),
+      part_field("window", "tokens that a windowed layer sees; 0 for all", &Attention::window,
+                 as::count(0, max_window)),
+      extra_field("latent", "multi-head latent attention (MLA)", &Attention::latent, latent),
+      part_field("output_latent", "rank of MLA-o's output latent; 0 for none", &Attention::output_latent,
+                 as::integer(0, max_head_dim)),
+      extra_field("mixture_of_heads", "mixture-of-head attention (MoH)", &Attention::mixture, mixture),
+      part_field("qkv_bias", "biases on the Q, K and V projections", &Attention::qkv_bias, as::flag()),
+      part_field("output_bias", "a bias on the output projection", &Attention::output_bias, as::flag()),
+      part_field("qk_norm", "a norm on queries and keys", &Attention::qk_norm, as::choice<QkNorm>()),
+      part_field("sinks", "a learned logit for each head", &Attention::sinks, as::flag()),
+      part_field("output_gate", "a learned gate on attention's output", &Attention::output_gate,
+                 as::choice<OutputGate>()),
+      part_field("chunked", "a window is a fixed chunk, and does not slide", &Attention::chunked, as::flag()),
+      part_field("shared_kv", "the layer reads an earlier layer's keys and values", &Attention::shared_kv, as::flag()),
+      part_field("values_from_keys", "one matrix makes keys and values", &Attention::values_from_keys, as::flag()),
+      extra_field("indexer", "top-k sparse attention", &Attention::indexer, indexer),
+      extra_field("compression", "DeepSeek-V4's compressed attention", &Attention::compression, compression)};
+}
+
+void check_sparse_attention(const GivenKeys& keys, const Attention& attention) {
+  if (attention.mixture)
+    throw keys.blame({"mixture_of_heads", "indexer", "compression"}).error("MoH needs dense attention");
+  if (const auto& indexer = attention.indexer) {
+    const GivenKeys own{keys.blame({"indexer"})};
+    own.require_size(indexer->heads, "heads");
+    own.require_size(indexer->dim, "dim");
+    own.require_size(indexer->top_k, "top_k");
+    if (indexer->top_k % indexer->block != 0) throw own.node.error("top_k counts keys, so block must divide it");
+  }
+  const auto& compression = attention.compression;
+  if (!compression) return;
+  const GivenKeys own{keys.blame({"compression"})};
+  own.require_size(compression->q_rank, "q_rank");
+  own.require_size(compression->output_rank, "output_rank");
+  if (attention.latent || attention.kv_heads != 1 || attention.dim_v != attention.dim_qk) {
+    throw own.node.error(
+        "compressed attention has one head that is key and value; set kv_heads to 1, with no latent or value_dim");
+  }
+  if (attention.heads % compression->output_groups != 0) {
+    throw own.node.error(
+        fmt::format("{} output_groups do not divide {} heads", compression->output_groups, attention.heads));
+  }
+  if (attention.indexer && compression->ratio == 0) throw own.node.error("an indexer picks pooled entries; set ratio");
 }
 
 void check_attention(const GivenKeys& keys, const Attention& attention) {
+  if (attention.is_sparse()) check_sparse_attention(keys, attention);
   if (attention.heads % attention.kv_heads != 0) {
     throw keys.blame({"kv_heads", "heads"})
         .error(fmt::format("{} KV heads do not divide {} heads; set kv_heads to a divisor of heads", attention.kv_heads,
@@ -241,7 +289,10 @@ Fields<ModelSpec> model_expert_fields() {
       {"dense_layers", "leading layers with a dense FFN", &ModelSpec::dense_layers, as::integer(0, max_layers)},
       extra_field("zero_computation_experts", "MoE++'s experts", &Moe::zero_computation, cheap),
       part_field("router_bias", "a trained bias on the router", &Moe::router_bias, as::flag()),
-      part_field("shared_gate", "a learned gate on the shared experts", &Moe::shared_gate, as::flag())};
+      part_field("shared_gate", "a learned gate on the shared experts", &Moe::shared_gate, as::flag()),
+      part_field("expert_latent", "width that routed experts work at; 0 for hidden", &Moe::latent,
+                 as::integer(0, max_hidden)),
+      part_field("expert_latent_norm", "a norm on their summed output", &Moe::latent_norm, as::flag())};
 }
 
 void complete_experts(const GivenKeys& keys, const ModelSpec& /*before*/, ModelSpec& spec) {

@@ -39,6 +39,8 @@ struct PartKeys {
   std::vector<FollowingKey> followers;
 };
 
+PartKeys keys_of_kind(const DeltaNet& kind);
+
 /// Of every kind.
 const std::vector<PartKeys>& part_keys();
 

@@ -125,6 +125,8 @@ Fields<Software> behaviour_fields() {
       trait_rules_field("caveats", "those that it runs, but not quite as predicted", &S::caveats),
 
       {"attention_kernel", "the attention library", &S::attention_kernel, as::choice<AttentionKernel>()},
+      {"attention_precision", "of dense attention's products", &S::attention_type,
+       as::choice<DataType>({DataType::bf16, DataType::fp8})},
       {"zero", "ZeRO stage: 1 shards the optimizer state, 2 also gradients, 3 also weights", &S::zero,
        as::integer(0, 3)},
       {"shard_group", "ranks that ZeRO shards over (HSDP); 0: all that hold the same weights", &S::shard_group,
@@ -149,7 +151,10 @@ Fields<Software> behaviour_fields() {
       {"splits_documents", "each packed document is laid out over the ring on its own", &S::splits_documents, flag},
       {"gathered_kv_heads", "KV heads in each all-gather; 0: all", &S::gathered_kv_heads, as::integer(0, 65'536)},
       {"pass_latent", "MLA sends its latent, and each receiver expands it", &S::pass_latent, flag},
-      {"scan_exchange", "how Mamba layers work across ranks", &S::scan_exchange, as::choice<ScanExchange>()},
+      {"window_stops_ring", "a windowed layer's ring ends after the hops that its window reaches",
+       &S::window_stops_ring, flag},
+      {"scan_exchange", "how Mamba and linear attention work across ranks", &S::scan_exchange,
+       as::choice<ScanExchange>()},
 
       {"overlap_ring", "ring transfers run beside attention", &S::overlap_ring, flag},
       {"overlap_tensor", "tensor-parallel transfers run beside their products", &S::overlap_tensor, flag},

@@ -118,19 +118,23 @@ void settle_padded(const Node& node, Workload& workload) {
 
 const Fields<Workload>& workload_fields() {
   using W = Workload;
+  static const Fields<Images> images{
+      {"count", "images or frames in each sequence", &Images::count, as::count(0, max_context)},
+      {"tokens", "the language model's tokens for each", &Images::tokens, as::count(0, max_context)}};
   static const Fields<Workload> fields{
       {"kind", "what a step does", &W::kind, as::choice<WorkloadKind>()},
       {"context", "tokens in a sequence, or {frames, patches}; K is 1024", &W::context, context_format()},
       {"batch", "sequences a step, over the whole job", &W::batch, as::optional(as::count(1, max_batch))},
       {"micro_batch", "sequences in each pass through the model", &W::micro_batch, as::integer(1, max_batch)},
       {"precision", "of the linear layers", &W::precision,
-       as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8})},
+       as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8, DataType::mxfp8, DataType::fp4})},
       {"mask", "of attention; default: the model's", &W::mask, as::optional(as::choice<Mask>())},
       {"backward", "attention workloads: false runs the forward pass only", &W::backward, as::flag()},
       {"documents", "lengths of the packed documents, a file of lengths to sample, or {sample: [...], counts: [...]}",
        documents_schema(), read_documents, write_documents},
       {"padded", "each sequence is one length drawn from documents, padded to the longest of its micro-batch",
        &W::padded, as::flag()},
+      nested("images", "the images or frames in each sequence, for a model with a vision tower", &W::images, images),
       {"seed", "of document sampling and natural routing", &W::seed, as::count(0, UINT32_MAX)},
       {"cached", "prefill: tokens of the context already in the KV cache", &W::cached, as::count(0, max_context)},
       {"chunk", "prefill: new tokens in each pass through the model; 0: all", &W::chunk, as::count(0, max_context)},

@@ -85,7 +85,7 @@ LengthMoments moments_of_longest(const Workload& workload, std::int64_t samples,
 double weight_of_squared_tokens(const Job& job) {
   const std::int64_t tokens = longest_sample_tokens(job.workload);
   const ModelFlops flops = model_flops(job.model, {tokens, job.workload.mask.value_or(job.model.mask)});
-  return flops.attention / (flops.linear + flops.head) / tokens;
+  return (flops.attention + flops.indexer) / (flops.linear + flops.head) / tokens;
 }
 
 /// Longer than the mean length, since attention grows with the square.

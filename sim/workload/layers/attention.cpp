@@ -9,6 +9,8 @@
 #include "sim/workload/layers/attention_tensors.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
 #include "sim/workload/layers/part_kind.hpp"
+#include "sim/workload/layers/sparse_attention.hpp"
+#include "sim/workload/layers/sparse_projections.hpp"
 
 namespace ringsim {
 namespace {
@@ -49,17 +51,26 @@ void add_transposition(LayerBuilder& builder, double elements) {
 void add_latent_projections(LayerBuilder& builder, const Attention& attention) {
   const Latent& latent = *attention.latent;
   const std::int64_t heads = attention.heads;
-  if (latent.q_rank > 0) {
+  if (attention.shared_kv) {
+    if (latent.q_rank > 0) builder.project(OpRole::qkv_projection, {"query latent"});
+  } else if (latent.q_rank > 0) {
     builder.project(OpRole::qkv_projection, {"KV latent", "query latent"});
   } else {
     builder.project(OpRole::qkv_projection, {"KV latent"});
   }
-  builder.norm(OpRole::latent_norm, builder.own_tokens * (latent.q_rank + latent.kv_rank));
+  builder.norm(OpRole::latent_norm, builder.own_tokens * (latent.q_rank + (attention.shared_kv ? 0 : latent.kv_rank)));
   builder.project(OpRole::qkv_projection, {"query"});
-  // In decode the same matrix is applied to the query and the output instead, at the same cost.
+  // In decode and in sparse attention the same matrix is applied to the query and the output instead, at the same cost.
   builder.project(OpRole::qkv_projection, {"KV expansion"});
   add_rotary(builder, attention, builder.tokens * (1.0 * heads / builder.tensor + 1) * latent.rope_dim);
   if (builder.context.workload.kind == WorkloadKind::decode) return;
+  if (attention.is_sparse()) {
+    // Q is written at the latent's width and joined to its rotary part, and the output is read at that width.
+    builder.elementwise(OpRole::transposition, builder.tokens * heads / builder.tensor * latent.kv_rank, 8, 8, 2);
+    builder.keep(OpRole::qkv_projection, "Q before it is absorbed",
+                 element_bytes * builder.tokens * builder.weights["query"].outputs);
+    return;
+  }
   // Each head's key is put together from its own part and the shared rotary one.
   builder.elementwise(OpRole::transposition, builder.tokens * heads / builder.tensor * attention.dim_qk, 4, 4, 2);
   if (builder.facts.has_apart_matrices) {
@@ -68,17 +79,33 @@ void add_latent_projections(LayerBuilder& builder, const Attention& attention) {
   }
 }
 
+Linear qkv_product(LayerBuilder& builder, const Attention& attention) {
+  if (attention.shared_kv) return builder.product({"query"});
+  return attention.values_from_keys ? builder.product({"key", "query"}) : builder.product({"key", "value", "query"});
+}
+
+void add_output_gate(LayerBuilder& builder, double elements) {
+  // Its input is the one that Q, K and V have gathered.
+  Linear gate = builder.product({"output gate"});
+  gate.split = Split::none;
+  builder.linear(OpRole::head_gate, gate);
+  builder.add(OpRole::head_gate,
+              Elementwise{4 * elements + 2 * gate.rows * gate.outputs, 6 * elements + 4 * gate.rows * gate.outputs, 2},
+              {saved("gate", element_bytes * gate.rows * gate.outputs),
+               saved("gated heads", builder.product_input_bytes() * elements)});
+}
+
 void add_plain_projections(LayerBuilder& builder, const Attention& attention) {
   const std::int64_t queries = builder.weights["query"].outputs;
-  const std::int64_t keys = builder.weights["key"].outputs;
-  const Linear qkv = builder.product({"key", "value", "query"});
+  const std::int64_t keys = attention.shared_kv ? 0 : builder.weights["key"].outputs;
+  const Linear qkv = qkv_product(builder, attention);
   builder.linear(OpRole::qkv_projection, qkv);
   // Of three separate products, every second one is Q and V.
   builder.keep_product(builder.facts.uses_flex_attention ? 1 : 1 - 1.0 * keys / qkv.outputs);
   // Where tensor ranks outnumber the KV heads, Megatron gathers all of Q, K and V, and each rank takes its own.
   const Software& software = builder.context.software;
   if (builder.facts.trains && software.modules == Modules::transformer_engine && !software.ideal &&
-      builder.tensor > attention.kv_heads) {
+      builder.tensor > attention.kv_heads && !attention.shared_kv) {
     const double width = 1.0 * attention.heads * attention.dim_qk + kv_elements_per_token(attention);
     builder.collective(OpRole::qkv_projection, Collective::all_gather, builder.placement.along(Axis::tensor),
                        element_bytes * builder.tokens * width, Cause::tensor);
@@ -100,7 +127,8 @@ void add_output_projections(LayerBuilder& builder, const Attention& attention) {
                               !software.ideal && software.attention_kernel != AttentionKernel::cudnn;
   // The output projection reads attention's own output, unless something lies between them. An all-to-all rearranges
   // it anyway, and with one sequence, batch-first and sequence-first are the same bytes.
-  if (builder.context.layout.ulysses > 1 || builder.adapters_cast()) {
+  const bool is_absorbed = attention.latent && attention.indexer;
+  if (builder.context.layout.ulysses > 1 || builder.adapters_cast() || is_absorbed) {
     builder.keep(OpRole::output_projection, "input", builder.product_input_bytes() * elements);
   } else if (builder.partition.micro_batch > 1 && (software.transposes_attention || is_batch_first)) {
     add_transposition(builder, elements);
@@ -110,6 +138,8 @@ void add_output_projections(LayerBuilder& builder, const Attention& attention) {
     builder.add(OpRole::head_gate, Elementwise{6 * elements, 8 * elements, gate_launches},
                 {saved("gated heads", element_bytes * elements)});
   }
+  if (attention.output_gate != OutputGate::none) add_output_gate(builder, elements);
+  if (attention.compression) add_grouped_output(builder);
   builder.project(OpRole::output_projection, {"output"});
   builder.keep_reduction();
   if (attention.output_latent == 0) return;
@@ -126,19 +156,22 @@ void list_input_projections(const Attention& attention, const WeightContext& siz
   const std::int64_t heads = attention.heads;
   std::int64_t query_inputs = sizes.hidden;
   std::int64_t biases = 0;
+  const std::int64_t own = attention.shared_kv ? 0 : 1;  // of keys and values
   if (const auto& latent = attention.latent) {
     const std::int64_t expanded = heads * (attention.dim_qk - latent->rope_dim + attention.dim_v);
     weights.add_matrix({"query latent", sizes.hidden, latent->q_rank, Split::none, Matrix::query_latent});
-    weights.add_matrix({"KV latent", sizes.hidden, latent->kv_rank + latent->rope_dim, Split::none, Matrix::kv_latent});
-    weights.add_vector("latent norms", sizes.norm_parameters(latent->q_rank + latent->kv_rank));
+    weights.add_matrix(
+        {"KV latent", sizes.hidden, own * (latent->kv_rank + latent->rope_dim), Split::none, Matrix::kv_latent});
+    weights.add_vector("latent norms", sizes.norm_parameters(latent->q_rank + own * latent->kv_rank));
     weights.add_matrix({"KV expansion", latent->kv_rank, sizes.cut(expanded), Split::column, Matrix::kv_expansion});
     if (latent->q_rank > 0) query_inputs = latent->q_rank;
-    biases = latent->q_rank + latent->kv_rank + latent->rope_dim;
+    biases = latent->q_rank + own * (latent->kv_rank + latent->rope_dim);
   } else {
     const std::int64_t kv_heads = kv_heads_per_part(attention.heads, attention.kv_heads, sizes.tensor);
-    weights.add_matrix({"key", sizes.hidden, kv_heads * attention.dim_qk, Split::column, Matrix::key});
-    weights.add_matrix({"value", sizes.hidden, kv_heads * attention.dim_v, Split::column, Matrix::value});
-    biases = heads * attention.dim_qk + kv_elements_per_token(attention);
+    weights.add_matrix({"key", sizes.hidden, own * kv_heads * attention.dim_qk, Split::column, Matrix::key});
+    const std::int64_t dim_v = attention.values_from_keys ? 0 : attention.dim_v;
+    weights.add_matrix({"value", sizes.hidden, own * kv_heads * dim_v, Split::column, Matrix::value});
+    biases = heads * attention.dim_qk + own * attention.kv_heads * (attention.dim_qk + dim_v);
   }
   // Ranking heads by their norms needs every query.
   weights.add_matrix({.name = "query",
@@ -152,12 +185,19 @@ void list_input_projections(const Attention& attention, const WeightContext& siz
 
 void list_output_projections(const Attention& attention, const WeightContext& sizes, WeightList& weights) {
   const int rank = attention.output_latent;
-  weights.add_matrix({.name = "output",
-                      .inputs = sizes.cut(std::int64_t{attention.heads} * attention.dim_v),
-                      .outputs = rank > 0 ? rank : sizes.hidden,
-                      .split = Split::row,
-                      .stored_as = Matrix::output,
-                      .uses = computed_head_share(attention)});
+  const std::int64_t values = std::int64_t{attention.heads} * attention.dim_v;
+  if (attention.output_gate != OutputGate::none) {
+    const std::int64_t gates = attention.output_gate == OutputGate::per_head ? attention.heads : values;
+    weights.add_matrix({"output gate", sizes.hidden, sizes.cut(gates), Split::column, Matrix::output_gate});
+  }
+  const auto& compression = attention.compression;
+  weights.add_matrix(
+      {.name = "output",
+       .inputs = sizes.cut(compression ? std::int64_t{compression->output_groups} * compression->output_rank : values),
+       .outputs = rank > 0 ? rank : sizes.hidden,
+       .split = Split::row,
+       .stored_as = Matrix::output,
+       .uses = computed_head_share(attention)});
   weights.add_vector("output latent norm", sizes.norm_parameters(rank));
   // Under sequence parallelism each rank has few tokens and the whole matrix; otherwise, all tokens and a share of it.
   const std::int64_t expanded = sizes.sequence_parallel ? sizes.hidden : sizes.cut(sizes.hidden);
@@ -174,46 +214,71 @@ int cache_copies(const LayerContext& context, const Attention& attention) {
 
 class AttentionKind final : public PartKind<Attention> {
   void list_weights(const Attention& attention, const WeightContext& sizes, WeightList& weights) const override {
-    list_input_projections(attention, sizes, weights);
+    if (attention.compression) {
+      list_compressed_weights(attention, sizes, weights);
+    } else {
+      list_input_projections(attention, sizes, weights);
+    }
+    if (own_indexer(attention) != nullptr) list_indexer_weights(attention, sizes, weights);
     list_output_projections(attention, sizes, weights);
     // A score for each head, and two that weigh the shared heads against the routed ones.
     if (has_head_router(attention)) weights.add_matrix({"head router", sizes.hidden, attention.heads + 2});
-    if (attention.qk_norm != QkNorm::none) {
-      const std::int64_t normed_heads = attention.qk_norm == QkNorm::whole ? attention.heads + attention.kv_heads : 2;
+    if (attention.qk_norm == QkNorm::per_head || attention.qk_norm == QkNorm::whole) {
+      const bool is_whole = attention.qk_norm == QkNorm::whole;
+      const std::int64_t key_heads = attention.shared_kv ? 0 : (is_whole ? attention.kv_heads : 1);
+      const std::int64_t normed_heads = (is_whole ? attention.heads : 1) + key_heads;
       weights.add_vector("QK norms", sizes.norm_parameters(normed_heads * attention.dim_qk));
     }
     if (attention.sinks) weights.add_vector("sinks", attention.heads);
   }
 
   void add_ops(const Attention& attention, LayerBuilder& builder) const override {
-    if (attention.latent) {
+    if (attention.compression) {
+      add_compressed_inputs(builder, attention);
+    } else if (attention.latent) {
       add_latent_projections(builder, attention);
     } else {
       add_plain_projections(builder, attention);
     }
     if (has_head_router(attention)) builder.project(OpRole::head_router, {"head router"});
+    if (own_indexer(attention) != nullptr) add_indexer_projections(builder, attention);
     add_attention_core(builder, attention);
     builder.start(Recompute::keep_attention);
     add_output_projections(builder, attention);
   }
 
   PartFlops flops(const Attention& attention) const override {
-    return {.per_pair = flops_per_pair(attention), .window = attention.window};
+    if (attention.is_sparse()) return sparse_flops(attention);
+    return {.attention = {{{flops_per_pair(attention), {attention.window, attention.chunked}}}}};
   }
 
   PartCache cache(const Attention& attention, std::int64_t /*hidden*/) const override {
-    return {kv_elements_per_token(attention), attention.window};
+    if (attention.is_sparse()) return sparse_cache(attention);
+    const std::int64_t elements = attention.shared_kv ? 0 : kv_elements_per_token(attention);
+    if (attention.window > 0) return {.windowed_elements_per_token = elements, .window = attention.window};
+    return {.elements_per_token = static_cast<double>(elements)};
   }
 
   double rank_cache_bytes(const Attention& attention, const LayerContext& context) const override {
-    return cache_bytes(context, attention, context.workload.context);
+    const std::int64_t tokens = context.workload.context;
+    if (!attention.is_sparse()) return attention.shared_kv ? 0 : cache_bytes(context, attention, tokens);
+    return sparse_cache_bytes(context, attention, tokens, context.layout.ring * cache_sharers(context, attention));
   }
 
   DegreeLimits limits(const Attention& attention, const LayerContext& context) const override {
-    return {.tensor = attention.heads,
-            .tensor_ulysses = attention.heads,
-            .kv_heads = attention.kv_heads,
-            .cache_shards = cache_copies(context, attention)};
+    DegreeLimits limits{.tensor = attention.heads,
+                        .tensor_ulysses = attention.heads,
+                        .kv_heads = attention.kv_heads,
+                        .cache_shards = cache_copies(context, attention),
+                        .gathers_keys = attention.is_sparse(),
+                        .uses_exchange = !attention.is_sparse()};
+    if (attention.is_sparse()) limits.refuses_ulysses = "sparse attention gathers its keys, and exchanges no heads";
+    if (const auto& compression = attention.compression) {
+      limits.tensor = compression->output_groups;
+      limits.refuses_stripes = "compressed attention pools runs of tokens";
+      limits.slice_multiple = std::max(1, compression->ratio);
+    }
+    return limits;
   }
 
   std::string describe(const Attention& attention) const override {
@@ -223,7 +288,15 @@ class AttentionKind final : public PartKind<Attention> {
                            : fmt::format("attention, {} heads of {}, {} KV heads", attention.heads, attention.dim_qk,
                                          attention.kv_heads);
     if (attention.output_latent > 0) text += fmt::format(", output latent {}", attention.output_latent);
-    if (attention.window > 0) text += ", window " + format_count(attention.window);
+    if (attention.window > 0)
+      text += (attention.chunked ? ", chunks of " : ", window ") + format_count(attention.window);
+    if (attention.compression && attention.compression->ratio > 0)
+      text += fmt::format(", pooled by {}", attention.compression->ratio);
+    if (const auto& indexer = attention.indexer) {
+      text += fmt::format(", top {}{}", format_count(indexer->top_k), indexer->shared ? " as picked earlier" : "");
+    }
+    if (attention.shared_kv) text += ", shared KV";
+    if (attention.output_gate != OutputGate::none) text += ", gated";
     if (const auto& mixture = attention.mixture) {
       text +=
           fmt::format(", MoH {} + {} ({})", mixture->shared, mixture->routed, mixture->sparse ? "sparse" : "masked");
@@ -235,9 +308,21 @@ class AttentionKind final : public PartKind<Attention> {
     PartRemarks remarks;
     if (attention.latent) remarks.mechanisms.emplace_back("MLA");
     if (attention.mixture) remarks.mechanisms.emplace_back("MoH");
+    if (attention.indexer) remarks.mechanisms.emplace_back("sparse attention");
+    if (attention.compression) remarks.mechanisms.emplace_back("compressed attention");
+    if (attention.shared_kv) remarks.mechanisms.emplace_back("KV shared between layers");
+    if (attention.is_sparse()) {
+      if (runs_backward(context.workload)) {
+        remarks.notes.emplace_back(
+            "Sparse attention's backward pass has no timings, so it is derived from the forward pass by the work "
+            "done.");
+      }
+      return remarks;
+    }
     if (attention.window == 0 || attention.window >= context.workload.context) return remarks;
-    remarks.mechanisms.emplace_back("sliding windows");
-    if (context.layout.ring > 1 && context.workload.kind != WorkloadKind::decode) {
+    remarks.mechanisms.emplace_back(attention.chunked ? "chunked attention" : "sliding windows");
+    if (context.layout.ring > 1 && !context.software.window_stops_ring &&
+        context.workload.kind != WorkloadKind::decode) {
       remarks.notes.emplace_back(
           "Windowed layers send every block around the ring, though their kernels skip what the window hides.");
     }
@@ -285,7 +370,8 @@ int cache_sharers(const LayerContext& context, const Attention& attention) {
 DecodeShape cache_shape(const LayerContext& context, const Attention& attention, std::int64_t tokens) {
   const int head_parts = context.layout.tensor * context.layout.ulysses;
   const int sharers = cache_sharers(context, attention);
-  const std::int64_t kept = attention.window > 0 ? std::min(tokens, attention.window) : tokens;
+  std::int64_t kept = attention.window > 0 ? std::min(tokens, attention.window) : tokens;
+  if (attention.is_sparse()) kept = attended_keys(attention, tokens);
   DecodeShape shape{.kv_len = ceil_div(kept, std::int64_t{context.layout.ring} * sharers),
                     .heads = attention.heads / head_parts * sharers,
                     .kv_heads = kv_heads_per_part(attention.heads, attention.kv_heads, head_parts),
@@ -296,8 +382,8 @@ DecodeShape cache_shape(const LayerContext& context, const Attention& attention,
     shape.kv_heads = 1;
     shape.dim_qk = attention.latent->kv_rank + attention.latent->rope_dim;
     shape.dim_v = attention.latent->kv_rank;
-    shape.values_in_keys = true;
   }
+  shape.values_in_keys = attention.latent || attention.compression;
   return shape;
 }
 
@@ -319,8 +405,8 @@ AttentionScheme decode_scheme(const LayerContext& context, const Partition& part
                     .dim_qk = shape.dim_qk,
                     .dim_v = shape.dim_v},
           .ulysses = layout.ulysses,
-          .inner_ring = is_flat ? 0 : layout.inner_ring,
-          .exchange = partition.exchange,
+          .inner_ring = is_flat || attention.is_sparse() ? 0 : layout.inner_ring,
+          .exchange = attention.is_sparse() ? Exchange::all_gather : partition.exchange,
           .overlap = context.software.overlap_ring,
           .decodes = true,
           .cache_shards = shards};
@@ -333,7 +419,9 @@ double cache_bytes(const LayerContext& context, const Attention& attention, std:
 }
 
 void add_attention_core(LayerBuilder& builder, const Attention& attention) {
-  if (builder.context.workload.kind == WorkloadKind::decode) {
+  if (attention.is_sparse()) {
+    add_sparse_kernels(builder, attention);
+  } else if (builder.context.workload.kind == WorkloadKind::decode) {
     builder.add(OpRole::attention, &attention);
   } else {
     add_attention_kernels(builder, attention);

@@ -120,36 +120,46 @@ double head_flops_per_token(const Model& model) {
   return sum_of_weights(head_weights(WeightContext(model)), &Weight::flops_per_token);
 }
 
-double attention_pairs(const Sequence& sequence, std::int64_t window) {
+double attention_pairs(const Sequence& sequence, const KeyReach& reach) {
   double pairs = 0;
   std::int64_t end = 0;
   for (const std::int64_t length : sequence.documents.empty() ? std::span(&sequence.tokens, 1) : sequence.documents) {
     end += length;
     const std::int64_t queries = std::min(length, end - sequence.cached);
     if (queries <= 0) continue;
-    pairs += unmasked_pairs({.q_len = queries, .kv_len = length, .mask = sequence.mask, .window = window});
+    pairs += pairs_within(reach, sequence.mask, queries, length);
   }
   return pairs;
 }
 
-std::map<std::int64_t, double> pair_flops_by_window(const Model& model) {
-  std::map<std::int64_t, double> by_window;
-  for (const Layer& layer : model.layers) {
+PairFlopsByReach pair_flops_by_reach(std::span<const Layer> layers) {
+  PairFlopsByReach by_reach;
+  for (const Layer& layer : layers) {
     for_each_part(layer, [&](const auto& kind, const auto& part) {
-      if (const PartFlops flops = kind.flops(part); flops.per_pair > 0) by_window[flops.window] += flops.per_pair;
+      const PartFlops flops = kind.flops(part);
+      for (const PairFlops& pairs : flops.attention) {
+        if (pairs.per_pair > 0) by_reach.attention[pairs.reach] += pairs.per_pair;
+      }
+      if (flops.indexer.per_pair > 0) by_reach.indexer[flops.indexer.reach] += flops.indexer.per_pair;
     });
   }
-  return by_window;
+  return by_reach;
+}
+
+ModelFlops pair_flops(std::span<const Layer> layers, const Sequence& sequence) {
+  const PairFlopsByReach by_reach = pair_flops_by_reach(layers);
+  ModelFlops flops;
+  for (const auto& [reach, each] : by_reach.attention) flops.attention += each * attention_pairs(sequence, reach);
+  for (const auto& [reach, each] : by_reach.indexer) flops.indexer += each * attention_pairs(sequence, reach);
+  return flops;
 }
 
 ModelFlops model_flops(const Model& model, const Sequence& sequence) {
   const double new_tokens = sequence.tokens - sequence.cached;
-  ModelFlops flops{.head = new_tokens * head_flops_per_token(model)};
+  ModelFlops flops = pair_flops(model.layers, sequence);
+  flops.head = new_tokens * head_flops_per_token(model);
   flops.linear =
       sum_of_layers(model, [&](const Layer& layer) { return new_tokens * linear_flops_per_token(model, layer); });
-  for (const auto& [window, pair_flops] : pair_flops_by_window(model)) {
-    flops.attention += pair_flops * attention_pairs(sequence, window);
-  }
   return flops;
 }
 
@@ -163,15 +173,19 @@ std::vector<PartCache> caches_of(std::span<const Layer> layers, int hidden) {
 
 KvElements kv_elements_per_token(const Model& model) {
   KvElements elements;
-  for (const PartCache& cache : caches_of(model.layers, model.hidden))
-    (cache.window > 0 ? elements.windowed : elements.full) += cache.elements_per_token;
+  for (const PartCache& cache : caches_of(model.layers, model.hidden)) {
+    elements.full += cache.elements_per_token;
+    elements.windowed += cache.windowed_elements_per_token;
+    elements.indexer += cache.indexer_elements_per_token;
+  }
   return elements;
 }
 
 double kv_cache_elements(const Model& model, std::int64_t tokens) {
   double elements = 0;
   for (const PartCache& cache : caches_of(model.layers, model.hidden)) {
-    elements += 1.0 * (cache.window > 0 ? std::min(tokens, cache.window) : tokens) * cache.elements_per_token;
+    elements += tokens * (cache.elements_per_token + cache.indexer_elements_per_token) +
+                1.0 * std::min(tokens, cache.window) * cache.windowed_elements_per_token;
   }
   return elements;
 }

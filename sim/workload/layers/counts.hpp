@@ -55,33 +55,43 @@ struct Sequence {
   std::int64_t cached = 0;                  // leading tokens that are keys but not queries
 };
 
-/// Unmasked (query, key) pairs of one head. A window of 0 is the whole context.
-double attention_pairs(const Sequence& sequence, std::int64_t window);
+/// Unmasked (query, key) pairs of one head.
+double attention_pairs(const Sequence& sequence, const KeyReach& reach);
 
-/// Forward FLOPs of one (query, key) pair in all the layers of each window. Empty if no layer attends.
-std::map<std::int64_t, double> pair_flops_by_window(const Model& model);
+/// Forward FLOPs of one (query, key) pair, summed over the layers of each reach.
+struct PairFlopsByReach {
+  std::map<KeyReach, double> attention;  // empty if no layer attends
+  std::map<KeyReach, double> indexer;
+};
+PairFlopsByReach pair_flops_by_reach(std::span<const Layer> layers);
 
-/// What a forward pass needs, whatever the kernels execute. A training step needs three times as much.
+/// What a forward pass needs, whatever the kernels execute.
 struct ModelFlops {
   double linear = 0;
   double attention = 0;
-  double head = 0;  // logits for every new token
+  double indexer = 0;  // its scores
+  double head = 0;     // logits for every new token
 
-  double total() const { return linear + attention + head; }
+  double total() const { return linear + attention + indexer + head; }
+  /// Backward has two products for each of forward's, but goes through only the few scores that were picked.
+  double with_backward() const { return 3 * (linear + attention + head) + indexer; }
 };
 ModelFlops model_flops(const Model& model, const Sequence& sequence);
+/// Those of attention and its indexers alone.
+ModelFlops pair_flops(std::span<const Layer> layers, const Sequence& sequence);
 
 /// One for each part of these layers.
 std::vector<PartCache> caches_of(std::span<const Layer> layers, int hidden);
 
 /// Elements that one token adds to the caches of all layers.
 struct KvElements {
-  std::int64_t full = 0;
-  std::int64_t windowed = 0;
+  double full = 0;
+  double windowed = 0;
+  double indexer = 0;
 };
 KvElements kv_elements_per_token(const Model& model);
 
-/// Elements in the caches of one sequence, where a windowed layer keeps only its window.
+/// Elements in the caches of one sequence, its indexers' too, where a windowed layer keeps only its window.
 double kv_cache_elements(const Model& model, std::int64_t tokens);
 
 /// Elements of one sequence's recurrent and convolution state.

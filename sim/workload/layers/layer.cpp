@@ -8,6 +8,7 @@ WeightList layer_weights(const Layer& layer, const WeightContext& sizes) {
   WeightList weights;
   for_each_part(layer, [&](const auto& kind, const auto& part) { kind.list_weights(part, sizes, weights); });
   weights.add_vector("norms", layer.norms * sizes.norm_parameters(sizes.hidden));
+  weights.add_vector("other parameters", layer.other_parameters);
   // Modulation runs once for a sequence, so no token is charged for it.
   const std::int64_t modulated = layer.modulation.vectors * sizes.hidden;
   weights.add_matrix({.name = "modulation", .inputs = layer.modulation.inputs, .outputs = modulated, .uses = 0});

@@ -58,7 +58,7 @@ struct RoutedExperts {
 };
 
 using LayerWork = std::variant<std::monostate, Linear, Elementwise, BlockingCollective, Stall, const Attention*,
-                               ScanShape, RoutedExperts>;
+                               ScanShape, DeltaRuleShape, RoutedExperts>;
 
 /// One thing that a layer does to its tokens.
 struct LayerOp {

@@ -11,18 +11,24 @@ enum class OpRole {
   norm,
   modulation,
   residual,
+  stream_mixing,
+  layer_input,
   qkv_projection,
   latent_norm,
   qk_norm,
   rotary,
   transposition,
   head_router,
+  compressor,
+  indexer,
   attention,
   head_gate,
   output_projection,
   scan_input_projection,
   scan_exchange,
+  convolution,
   scan,
+  delta_rule,
   scan_correction,
   gated_norm,
   scan_output_projection,
@@ -31,6 +37,7 @@ enum class OpRole {
   ffn_down,
   router,
   gating_residual,
+  expert_latent,
   dispatch,
   expert_sort,
   routed_experts,
@@ -39,6 +46,8 @@ enum class OpRole {
   shared_activation,
   shared_down,
   embedding,
+  vision,
+  mtp_projection,
   final_norm,
   logits,
   loss,
@@ -52,11 +61,14 @@ enum class OpGroup {
   norms,
   projections,
   attention,
-  mamba,
+  indexer,
+  recurrent_mixer,
   scan,
+  delta_rule,
   ffn,
   experts,
   embedding,
+  vision,
   head,
   loss,
   transpose_heads,
@@ -69,11 +81,14 @@ template <>
 inline constexpr auto enum_names<OpGroup> = std::array{"norms",
                                                        "projections",
                                                        "attention",
-                                                       "mamba",
+                                                       "indexer",
+                                                       "recurrent mixer",
                                                        "scan",
+                                                       "delta rule",
                                                        "ffn",
                                                        "experts",
                                                        "embedding",
+                                                       "vision",
                                                        "head",
                                                        "loss",
                                                        "transpose heads",
@@ -89,6 +104,8 @@ constexpr OpGroup group_of(OpRole role) {
     case OpRole::norm:
     case OpRole::modulation:
     case OpRole::residual:
+    case OpRole::stream_mixing:
+    case OpRole::layer_input:
       return OpGroup::norms;
     case OpRole::qkv_projection:
     case OpRole::latent_norm:
@@ -97,16 +114,22 @@ constexpr OpGroup group_of(OpRole role) {
     case OpRole::transposition:
     case OpRole::head_router:
     case OpRole::head_gate:
+    case OpRole::compressor:
     case OpRole::output_projection:
       return OpGroup::projections;
     case OpRole::attention:
       return OpGroup::attention;
+    case OpRole::indexer:
+      return OpGroup::indexer;
+    case OpRole::delta_rule:
+      return OpGroup::delta_rule;
+    case OpRole::convolution:
     case OpRole::scan_input_projection:
     case OpRole::scan_exchange:
     case OpRole::scan_correction:
     case OpRole::gated_norm:
     case OpRole::scan_output_projection:
-      return OpGroup::mamba;
+      return OpGroup::recurrent_mixer;
     case OpRole::scan:
       return OpGroup::scan;
     case OpRole::ffn_up:
@@ -115,6 +138,7 @@ constexpr OpGroup group_of(OpRole role) {
       return OpGroup::ffn;
     case OpRole::router:
     case OpRole::gating_residual:
+    case OpRole::expert_latent:
     case OpRole::dispatch:
     case OpRole::expert_sort:
     case OpRole::routed_experts:
@@ -125,6 +149,9 @@ constexpr OpGroup group_of(OpRole role) {
       return OpGroup::experts;
     case OpRole::embedding:
       return OpGroup::embedding;
+    case OpRole::vision:
+      return OpGroup::vision;
+    case OpRole::mtp_projection:
     case OpRole::final_norm:
     case OpRole::logits:
       return OpGroup::head;

@@ -3,6 +3,7 @@
 // A layer has two parts, a mixer and a feed-forward part. Each kind of part answers the questions below in a file of
 // its own, and the rest of the simulator asks it. docs/extending.md shows how to add one.
 
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <string>
@@ -10,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "sim/workload/layers/key_reach.hpp"
 #include "sim/workload/layers/layer_context.hpp"
 #include "sim/workload/layers/weight_list.hpp"
 #include "sim/workload/layout/degree_limits.hpp"
@@ -18,17 +20,24 @@ namespace ringsim {
 
 class LayerBuilder;
 
+struct PairFlops {
+  double per_pair = 0;  // of a query and a key
+  KeyReach reach;
+};
+
 /// Forward FLOPs, beyond those of the listed matrices.
 struct PartFlops {
   double per_token = 0;
-  double per_pair = 0;      // of a query and a key that the mask keeps
-  std::int64_t window = 0;  // of those keys; 0: the whole context
+  std::array<PairFlops, 2> attention{};
+  PairFlops indexer;  // it is trained on its picks alone, so only forward is quadratic
 };
 
 /// What inference keeps of one sequence, before it is split over GPUs.
 struct PartCache {
-  std::int64_t elements_per_token = 0;
-  std::int64_t window = 0;          // tokens that it keeps; 0: all
+  double elements_per_token = 0;  // of the whole context
+  std::int64_t windowed_elements_per_token = 0;
+  std::int64_t window = 0;  // tokens that it keeps those of
+  double indexer_elements_per_token = 0;
   std::int64_t state_elements = 0;  // whatever the context
   std::int64_t state_bytes = 0;
   const char* state_name = "";
@@ -63,6 +72,7 @@ class PartKind {
 
 const PartKind<Attention>& kind_of(const Attention& part);
 const PartKind<Mamba>& kind_of(const Mamba& part);
+const PartKind<DeltaNet>& kind_of(const DeltaNet& part);
 const PartKind<DenseFfn>& kind_of(const DenseFfn& part);
 const PartKind<Moe>& kind_of(const Moe& part);
 

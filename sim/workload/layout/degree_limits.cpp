@@ -13,6 +13,10 @@ DegreeLimits degree_limits(const LayerContext& context, const std::vector<const 
     const DegreeLimits own = kind.limits(part, context);
     if (own.refuses_stripes != nullptr) limits.refuses_stripes = own.refuses_stripes;
     if (!is_run(part, context.workload.kind)) return;
+    if (own.refuses_ulysses != nullptr) limits.refuses_ulysses = own.refuses_ulysses;
+    limits.gathers_keys |= own.gathers_keys;
+    limits.uses_exchange |= own.uses_exchange;
+    limits.slice_multiple = std::lcm(limits.slice_multiple, own.slice_multiple);
     if (own.sequence_text != nullptr) limits.sequence_text = own.sequence_text;
     for (const auto limit :
          {&DegreeLimits::tensor, &DegreeLimits::tensor_ulysses, &DegreeLimits::kv_heads, &DegreeLimits::sequence_ranks,

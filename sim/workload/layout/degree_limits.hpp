@@ -24,7 +24,11 @@ struct DegreeLimits {
   int expert = 0;
   int expert_tensor = 0;
   const char* refuses_stripes = nullptr;  // why, where a ring needs runs of consecutive tokens
-  bool layers_differ = false;             // some limit is the greatest common divisor of unequal sizes
+  const char* refuses_ulysses = nullptr;  // why, where no heads are exchanged
+  bool gathers_keys = false;   // some attention gathers its keys over the ring's ranks, whatever the layout's exchange
+  bool uses_exchange = false;  // some attention follows the layout's exchange
+  int slice_multiple = 1;      // of the consecutive tokens that a rank holds
+  bool layers_differ = false;  // some limit is the greatest common divisor of unequal sizes
 };
 
 /// Of all the layers together. Where none has experts, their degrees are limited to 1.

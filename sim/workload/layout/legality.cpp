@@ -128,8 +128,8 @@ void check_experts(const Job& job, const DegreeLimits& limits) {
 }
 
 bool has_window(const Model& model) {
-  const std::map<std::int64_t, double> windows = pair_flops_by_window(model);
-  return windows.upper_bound(0) != windows.end();
+  return std::ranges::any_of(pair_flops_by_reach(model.layers).attention,
+                             [](const auto& entry) { return entry.first.window > 0; });
 }
 
 }  // namespace

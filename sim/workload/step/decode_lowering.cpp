@@ -6,6 +6,7 @@
 
 #include "sim/workload/layers/attention.hpp"
 #include "sim/workload/step/attention_lowering.hpp"
+#include "sim/workload/step/sparse_lowering.hpp"
 
 namespace ringsim {
 namespace {
@@ -81,6 +82,7 @@ void lower_decode_attention(BlockBuilder& builder, const LayerContext& context, 
   const AttentionScheme scheme = decode_scheme(context, partition, attention);
   const std::vector<Instruction>& schedule = decode_schedule(context.workload, scheme);
   const std::int64_t tokens = context.workload.context;
+  lower_decode_indexer(builder, context, attention, partition.micro_batch);
   DecodeKernels kernels(builder, context.software, scheme, cache_shape(context, attention, tokens));
   std::vector<int> transfers(schedule.size(), -1);
   for (std::size_t index = 0; index < schedule.size(); ++index) {

@@ -15,6 +15,10 @@ std::optional<KernelCategory> category_of(const KernelShape& shape) {
                                [](const ExpertsShape&) -> Category { return KernelCategory::experts; },
                                [](const DecodeShape&) -> Category { return KernelCategory::decode; },
                                [](const ScanShape&) -> Category { return KernelCategory::scan; },
+                               [](const DeltaRuleShape&) -> Category { return KernelCategory::linear_attention; },
+                               [](const IndexShape&) -> Category { return KernelCategory::indexer; },
+                               [](const TopKShape&) -> Category { return KernelCategory::indexer; },
+                               [](const SparseAttentionShape&) -> Category { return KernelCategory::sparse_attention; },
                                [](const MemoryShape&) -> Category { return std::nullopt; }},
                     shape);
 }
@@ -26,7 +30,8 @@ void request(KernelRequests& requests, const KernelShape& kernel, Pass pass) {
                         [&](const ExpertsShape& shape) { requests.experts.insert(shape); },
                         [&](const DecodeShape& shape) { requests.decodes.insert(shape); },
                         [&](const ScanShape& shape) { requests.scans.insert(shape); },
-                        [](const MemoryShape&) {}},  // the benchmark times copies of its own sizes
+                        // The benchmarks time copies of their own sizes, and have no linear or sparse attention.
+                        [](const auto&) {}},
              kernel);
 }
 

@@ -10,9 +10,10 @@
 
 namespace ringsim {
 
-enum class KernelCategory { attention, gemm, experts, decode, scan };
+enum class KernelCategory { attention, gemm, experts, decode, scan, linear_attention, indexer, sparse_attention };
 template <>
-inline constexpr auto enum_names<KernelCategory> = std::array{"attention", "gemm", "experts", "decode", "scan"};
+inline constexpr auto enum_names<KernelCategory> =
+    std::array{"attention", "gemm", "experts", "decode", "scan", "linear_attention", "indexer", "sparse_attention"};
 inline constexpr int kernel_category_count = enum_names<KernelCategory>.size();
 
 /// Times kernels, and remembers what it was asked and what its answers rest on.

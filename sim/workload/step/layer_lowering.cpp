@@ -10,7 +10,9 @@
 namespace ringsim {
 namespace {
 
-constexpr int scan_launches = 6;     // the convolution, and Mamba-2's five kernels
+constexpr int scan_launches = 6;  // the convolution, and Mamba-2's five kernels
+constexpr int delta_rule_launches =
+    6;  // FLA's: the decays' sums, the keys' scores, their inverse, W and U, the states, the output
 constexpr int experts_launches = 3;  // two grouped products and the activation
 
 Collective adjoint_of(Collective collective) {
@@ -50,7 +52,11 @@ void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program,
     } else if (op.is_repeated(recompute)) {
       lower(builder, op, Pass::forward, variant);
     } else if (attention != nullptr && op.repeated_from && recompute == Recompute::keep_attention) {
-      attention_.lower_head_exchanges(builder, **attention, variant);
+      if ((*attention)->is_sparse()) {
+        sparse_.lower_gather(builder, **attention, variant);
+      } else {
+        attention_.lower_head_exchanges(builder, **attention, variant);
+      }
     }
   }
   // A blockwise FFN redoes each slice just before its backward pass. That is all that selective recompute asks of it.
@@ -81,10 +87,16 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
                  [&](const ScanShape& scan) {
                    builder.kernel(op.role, timer.time(scan, pass), Cause::compute, scan.length > 1 ? scan_launches : 2);
                  },
+                 [&](const DeltaRuleShape& rule) {
+                   builder.kernel(op.role, timer.time(rule, pass), Cause::compute,
+                                  rule.length > 1 && !rule.fused ? delta_rule_launches * (is_forward ? 1 : 2) : 1);
+                 },
                  [&](const RoutedExperts& work) { experts(builder, op.role, work, pass); },
                  [&](const Attention* attention) {
                    if (context_.workload.kind == WorkloadKind::decode) {
                      lower_decode_attention(builder, context_, *partition_, step_->placement, *attention);
+                   } else if (attention->is_sparse()) {
+                     sparse_.lower(builder, *attention, pass, variant);
                    } else {
                      attention_.lower(builder, *attention, pass, variant);
                    }

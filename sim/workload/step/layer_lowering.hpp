@@ -2,6 +2,7 @@
 
 #include "sim/workload/layers/layer_program.hpp"
 #include "sim/workload/step/attention_lowering.hpp"
+#include "sim/workload/step/sparse_lowering.hpp"
 
 namespace ringsim {
 
@@ -9,7 +10,11 @@ namespace ringsim {
 class LayerLowering {
  public:
   LayerLowering(const LayerContext& context, const Partition& partition, Step& step)
-      : context_(context), partition_(&partition), step_(&step), attention_(context, partition, step) {}
+      : context_(context),
+        partition_(&partition),
+        step_(&step),
+        attention_(context, partition, step),
+        sparse_(context, partition, step) {}
 
   void forward(BlockBuilder& builder, const LayerProgram& program, int variant);
   /// With whatever it must recompute first.
@@ -35,6 +40,7 @@ class LayerLowering {
   const Partition* partition_;
   Step* step_;
   AttentionLowering attention_;
+  SparseLowering sparse_;
 };
 
 }  // namespace ringsim

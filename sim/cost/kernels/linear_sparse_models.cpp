@@ -1,0 +1,90 @@
+#include "sim/cost/kernels/linear_sparse_models.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/core/arithmetic.hpp"
+
+namespace ringsim {
+namespace {
+
+constexpr std::int64_t delta_chunk = 64;  // tokens, in FLA's kernels and those that follow them
+
+/// Rounds in which the SMs take pieces of equal length, with a share of the last round's idle time.
+double rounds_of(double pieces, const Gpu& gpu, const KernelCoefficients& fit) {
+  const double rounds = std::max(1.0, pieces / gpu.sms);
+  return rounds + fit.last_wave * (std::ceil(rounds) - rounds);
+}
+
+double moving_seconds(const Gpu& gpu, const KernelCoefficients& fit, double bytes) {
+  return bytes / (gpu.memory_bytes_per_s * fit.bandwidth_efficiency);
+}
+
+/// For a token and a head: three products with the state, and inside a chunk the keys' and queries' scores, the
+/// solved keys and values, and the outputs.
+double delta_flops(const DeltaRuleShape& shape) {
+  const double inside_chunk = shape.length > 1 ? 2.0 * delta_chunk * (3 * shape.key_dim + 2 * shape.value_dim) : 0;
+  return 6.0 * shape.key_dim * shape.value_dim + inside_chunk;
+}
+
+std::int64_t saturated(double count) { return static_cast<std::int64_t>(std::min(count, 0x1p53)); }
+
+}  // namespace
+
+KernelFamily family_of(const DeltaRuleShape& shape) {
+  if (shape.length == 1) return KernelFamily::delta_decode;
+  if (!shape.fused) return KernelFamily::delta_chunked;
+  return shape.channel_decay ? KernelFamily::kda_fused : KernelFamily::gated_delta_fused;
+}
+KernelFamily family_of(const IndexShape& shape) {
+  return shape.q_len == 1 ? KernelFamily::index_decode : KernelFamily::index_scores;
+}
+KernelFamily family_of(const TopKShape& /*shape*/) { return KernelFamily::index_top_k; }
+KernelFamily family_of(const SparseAttentionShape& /*shape*/) { return KernelFamily::sparse_attention; }
+
+ShapeKey key_of(const DeltaRuleShape& shape) {
+  return {saturated(1.0 * shape.batch * shape.heads), shape.length, std::int64_t{shape.key_dim} * shape.value_dim,
+          shape.channel_decay, shape.batch};
+}
+ShapeKey key_of(const IndexShape& shape) {
+  return {saturated(1.0 * shape.batch * shape.q_len), shape.keys, std::int64_t{shape.heads} * shape.dim,
+          bits_of(shape.type)};
+}
+ShapeKey key_of(const TopKShape& shape) { return {shape.rows, shape.keys}; }
+ShapeKey key_of(const SparseAttentionShape& shape) {
+  return {shape.queries, shape.keys, shape.heads / shape.kv_heads, shape.dim_qk, shape.kv_heads};
+}
+
+double peak_seconds(const Gpu& gpu, const DeltaRuleShape& shape) {
+  return delta_flops(shape) * shape.batch * shape.length * shape.heads / gpu.peak_flops_per_s;
+}
+double peak_seconds(const Gpu& gpu, const IndexShape& shape) {
+  return 2.0 * shape.batch * shape.q_len * shape.keys * shape.heads * shape.dim / peak_flops_per_s(gpu, shape.type);
+}
+double peak_seconds(const Gpu& /*gpu*/, const TopKShape& /*shape*/) { return 0; }
+double peak_seconds(const Gpu& gpu, const SparseAttentionShape& shape) {
+  return 2.0 * shape.queries * shape.keys * shape.heads * (shape.dim_qk + shape.dim_v) / gpu.peak_flops_per_s;
+}
+
+double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load, const DeltaRuleShape& shape) {
+  const double heads = 1.0 * shape.batch * shape.heads;
+  const double state = 1.0 * shape.key_dim * shape.value_dim;
+  if (shape.length == 1) return fit.launch_s + moving_seconds(gpu, fit, 8 * heads * state);  // fp32, read and written
+  const double chunks = ceil_div(shape.length, delta_chunk);
+  return fit.launch_s + chunks * fit.piece_s * rounds_of(heads, gpu, fit) / load.clock;
+}
+
+double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load, const IndexShape& shape) {
+  return fit.launch_s + peak_seconds(gpu, shape) / fit.efficiency / load.clock;
+}
+
+double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad /*load*/, const TopKShape& shape) {
+  return fit.launch_s + moving_seconds(gpu, fit, 4.0 * shape.rows * shape.keys);
+}
+
+double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load,
+                       const SparseAttentionShape& shape) {
+  return fit.launch_s + peak_seconds(gpu, shape) / fit.efficiency / load.clock;
+}
+
+}  // namespace ringsim
