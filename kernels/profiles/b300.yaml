@@ -1,6 +1,9 @@
 format_version: 1
 description: NVIDIA B300 (HGX), 288 GB
 base: fitted/b300.yaml
+borrowed:
+  gb300: [cudnn_forward, cudnn_backward]
+  b200: [fa2_forward, fa2_backward, mamba2_forward]
 driver_name: {has: [b300]}
 product:  # the id is from NVIDIA's list of supported GPUs (open-gpu-kernel-modules), and the links from the datasheet
   cluster: dgx-b300

@@ -1,6 +1,9 @@
 format_version: 1
 description: AMD Instinct MI300X, 192 GB
 base: fitted/mi300x.yaml
+borrowed:
+  h100: [decode, mla_decode]
+  b200: [mamba2_forward]
 driver_name: {has: [mi300x]}
 product:  # the id is from the PCI ID list; the capability is HIP's, and the links are Infinity Fabric's, one to each peer
   cluster: mi300x

@@ -1,6 +1,8 @@
 format_version: 1
 description: AMD Instinct MI355X, 288 GB
 base: fitted/mi355x.yaml
+borrowed:
+  b200: [decode, mla_decode, mamba2_forward]
 driver_name: {has: [mi355x]}
 product:  # the id is from the PCI ID list; the capability is HIP's, and the links are Infinity Fabric's, one to each peer
   cluster: mi355x

@@ -1,6 +1,9 @@
 format_version: 1
 description: NVIDIA RTX PRO 6000 Blackwell Server Edition, 96 GB
 base: fitted/rtx-pro-6000.yaml
+borrowed:
+  a100: [fa2_backward]
+  b200: [mamba2_forward]
 driver_name: {has: [rtx, pro, '6000'], lacks: [workstation, max-q, 6000d]}
 product:  # the id is from NVIDIA's list of supported GPUs (open-gpu-kernel-modules), and the links from the datasheet
   cluster: pcie-rtx-pro-6000

@@ -26,6 +26,12 @@ bool times_family(const KernelSample& sample, KernelFamily family) {
   return sample.parts.front().family == family || sample.parts.back().family == family;
 }
 
+/// Of a decode fit.
+bool has_fp8_cache(const KernelFit& fit) {
+  constexpr std::size_t fp8 = 4;
+  return fit.most[fp8] > 0;
+}
+
 /// A coefficient that the samples hardly feel would only soak up their noise, and spoil the shapes that do feel it.
 bool can_reveal(const SampleList& samples, const KernelFit& fit, const CoefficientSpec& spec) {
   if (spec.member == &KernelCoefficients::launch_s) {
@@ -35,6 +41,7 @@ bool can_reveal(const SampleList& samples, const KernelFit& fit, const Coefficie
     });
   }
   if (spec.member == &KernelCoefficients::burst_gain) return fit.coefficients.burst_gain > 0;
+  if (spec.member == &KernelCoefficients::fp8_products) return has_fp8_cache(fit);
   // Experts with few rows only wait for their weights.
   constexpr std::size_t rows_per_expert = 1;
   constexpr int compute_bound_rows = 128;
@@ -72,10 +79,9 @@ class FitsInProgress {
   /// What the fits say of a sample, under the load that it was timed in.
   double predicted(const KernelSample& sample) const {
     double seconds = 0;
-    for (SamplePart part : sample.parts) {
-      part.family = fits_.stand_in(part.family);
-      const KernelFit& fit = fits_[part.family];
-      seconds += fit.corrected(modelled(sample, part), part.key, key_columns(part.family)).seconds;
+    for (const SamplePart& part : sample.parts) {
+      const KernelFamily serving = fits_.stand_in(part.family);
+      seconds += fits_[serving].corrected(modelled(sample, part), part.key, key_columns(serving)).seconds;
     }
     return seconds;
   }
@@ -96,8 +102,9 @@ class FitsInProgress {
 
   /// Experts are modelled against the dense GEMM, so their corrections do not outlive its fit.
   void forget_experts_corrections(KernelFamily refitted) {
-    if (refitted == KernelFamily::gemm) fits_[KernelFamily::experts].set_measured({}, {});
-    if (refitted == KernelFamily::gemm_fp8) fits_[KernelFamily::experts_fp8].set_measured({}, {});
+    for (const KernelFamily family : kernel_families()) {
+      if (family != refitted && dense_family(family) == refitted) fits_[family].set_measured({}, {});
+    }
   }
 
  private:
@@ -132,13 +139,14 @@ class FitsInProgress {
                        (row.source.empty() ? "" : " (" + row.source + ")"));
       }
     }
+    if (family == KernelFamily::mla_decode && has_fp8_cache(fit)) fit.coefficients.fp8_products = 0.5;  // to start from
     for (const std::string& source : sources) fit.source += (fit.source.empty() ? "" : "; ") + source;
     return fit;
   }
 
   double modelled(const KernelSample& sample, const SamplePart& part) const {
-    const bool is_as_in_a_job = sample.row->sustained || fits_[part.family].as_timed;
-    const KernelLoad load = is_as_in_a_job ? job_load(*gpu_, fits_, part.family) : KernelLoad{.burst = true};
+    const bool is_as_in_a_job = sample.row->sustained || fits_[fits_.stand_in(part.family)].as_timed;
+    const KernelLoad load = (is_as_in_a_job ? job_load : burst_load)(*gpu_, fits_, part.family);
     return model_seconds(*gpu_, fits_, load, sample.row->shape, part);
   }
 

@@ -52,13 +52,14 @@ struct PartFinder {
   bool is_whole_pass() const { return pass == TimedPass::forward || pass == TimedPass::backward; }
 
   auto operator()(const AttentionShape& shape) const {
-    return part_if(is_whole_pass(), attention_family(attention_kernel, pass_of(pass)), key_of(shape));
+    return part_if(is_whole_pass(), attention_family(attention_kernel, pass_of(pass), attention_type(gpu, shape.type)),
+                   key_of(shape));
   }
   auto operator()(const GemmShape& shape) const {
-    return part_if(pass != TimedPass::backward, gemm_family(gpu, shape.type), key_of(shape));
+    return part_if(pass != TimedPass::backward, gemm_family(gpu, shape.type, shape.weight_bits), key_of(shape));
   }
   auto operator()(const GroupedGemmShape& shape) const {
-    return part_if(pass != TimedPass::backward, experts_family(gpu, shape.each.type),
+    return part_if(pass != TimedPass::backward, experts_family(gpu, shape.each.type, shape.each.weight_bits),
                    key_of(shape.each, product_of(pass)));
   }
   auto operator()(const MemoryShape& shape) const { return part_if(true, KernelFamily::memory, key_of(shape)); }
@@ -66,7 +67,7 @@ struct PartFinder {
     return part_if(pass == TimedPass::forward, decode_family(shape), key_of(shape));
   }
   auto operator()(const ExpertsShape& shape) const {
-    return part_if(is_whole_pass(), experts_family(gpu, shape.type), key_of(shape, pass_of(pass)));
+    return part_if(is_whole_pass(), experts_family(gpu, shape.type, shape.weight_bits), key_of(shape, pass_of(pass)));
   }
   auto operator()(const ScanShape& shape) const {
     return part_if(is_whole_pass(), scan_family(shape.version, pass_of(pass)), key_of(shape));
@@ -83,7 +84,12 @@ struct PeakTimer {
   double operator()(const GemmShape& shape) const { return executed_flops(shape) / peak_flops_per_s(gpu, shape.type); }
   double operator()(const GroupedGemmShape& shape) const { return (*this)(shape.each); }
   double operator()(const MemoryShape& /*shape*/) const { return 0; }  // it may be served from a cache
-  double operator()(const DecodeShape& shape) const { return executed_flops(shape) / gpu.peak_flops_per_s; }
+  double operator()(const AttentionShape& shape) const {
+    return executed_flops(shape, pass) / peak_flops_per_s(gpu, attention_type(gpu, shape.type));
+  }
+  double operator()(const DecodeShape& shape) const {
+    return executed_flops(shape) / peak_flops_per_s(gpu, attention_type(gpu, shape.cache_type));
+  }
   double operator()(const ExpertsShape& shape) const {
     return executed_flops(shape, pass) / peak_flops_per_s(gpu, shape.type);
   }
@@ -93,24 +99,22 @@ struct PeakTimer {
 
 struct ModelTimer {
   const Gpu& gpu;
-  const KernelFits& fits;
   const KernelCoefficients& fit;
+  const KernelCoefficients& dense;
   KernelLoad load;
   TimedPass pass;
-
-  const KernelCoefficients& dense(DataType type) const { return fits[gemm_family(gpu, type)].coefficients; }
 
   double operator()(const AttentionShape& shape) const {
     return attention_seconds(gpu, fit, load, {&shape, 1}, pass_of(pass));
   }
   double operator()(const GemmShape& shape) const { return gemm_seconds(gpu, fit, load, shape); }
   double operator()(const GroupedGemmShape& shape) const {
-    return grouped_gemm_seconds(gpu, fit, dense(shape.each.type), load, shape.each, product_of(pass));
+    return grouped_gemm_seconds(gpu, fit, dense, load, shape.each, product_of(pass));
   }
   double operator()(const MemoryShape& shape) const { return memory_seconds(gpu, fit, shape.bytes); }
   double operator()(const DecodeShape& shape) const { return decode_seconds(gpu, fit, load, shape); }
   double operator()(const ExpertsShape& shape) const {
-    return experts_seconds(gpu, fit, dense(shape.type), load, shape, pass_of(pass));
+    return experts_seconds(gpu, fit, dense, load, shape, pass_of(pass));
   }
   double operator()(const ScanShape& shape) const { return scan_seconds(gpu, fit, load, shape, pass_of(pass)); }
   double operator()(const LinearOrSparseShape auto& shape) const { return forward_seconds(gpu, fit, load, shape); }
@@ -123,7 +127,7 @@ double untimed_helper_seconds(const Gpu& gpu, const KernelTiming& row, const Sam
   }
   const auto* grouped = std::get_if<GroupedGemmShape>(&row.shape);
   const GemmShape* gemm = grouped != nullptr ? &grouped->each : std::get_if<GemmShape>(&row.shape);
-  const bool lacks_quantising = gemm != nullptr && runs_in_fp8(gpu, gemm->type) && row.op == "product";
+  const bool lacks_quantising = gemm != nullptr && bits_of(running_type(gpu, gemm->type)) <= 8 && row.op == "product";
   return lacks_quantising ? quantising_seconds(gpu, *gemm) : 0;
 }
 
@@ -147,19 +151,40 @@ std::optional<KernelSample> sample_of(const Gpu& gpu, const KernelTiming& row, A
   return sample;
 }
 
+std::string variant_of(const KernelSample& sample) {
+  const KernelTiming& row = *sample.row;
+  return row.scaling.empty() ? row.implementation : fmt::format("{} in {}", row.implementation, row.scaling);
+}
+
 /// Two libraries differ by a bias that no coefficient stands for. Memory-bound kernels all run near the bandwidth.
 void keep_commonest_implementation(KernelFamily group, std::vector<KernelSample>& samples,
                                    std::map<std::string, int>& left_out) {
   if (group == KernelFamily::memory) return;
   std::map<std::string, int> counts;
-  for (const KernelSample& sample : samples) ++counts[sample.row->implementation];
-  const std::string kept = std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })->first;
-  std::erase_if(samples, [&](const KernelSample& sample) { return sample.row->implementation != kept; });
+  std::map<std::string, std::set<KernelFamily>> timed;
+  for (const KernelSample& sample : samples) {
+    const std::string variant = variant_of(sample);
+    ++counts[variant];
+    for (const SamplePart& part : sample.parts) timed[variant].insert(part.family);
+  }
+  const auto rows_of = [](const auto& count) { return count.second; };
+  const std::string kept = std::ranges::max_element(counts, {}, rows_of)->first;
   counts.erase(kept);
+
+  // A library may name its two passes differently.
+  std::map<std::string, int> of_other_pass = counts;
+  std::erase_if(of_other_pass, [&](const auto& count) {
+    return std::ranges::find_first_of(timed[count.first], timed[kept]) != timed[count.first].end();
+  });
+  if (!of_other_pass.empty()) counts.erase(std::ranges::max_element(of_other_pass, {}, rows_of)->first);
+  std::erase_if(samples, [&](const KernelSample& sample) { return counts.contains(variant_of(sample)); });
+
   // Rows that are fitted to several attention kernels are counted under one.
   const KernelTiming& row = *samples.front().row;
   const AttentionKernel counted = named_attention_kernel(row).value_or(AttentionKernel::cudnn);
-  if (std::holds_alternative<AttentionShape>(row.shape) && group != attention_family(counted, Pass::forward)) return;
+  if (std::holds_alternative<AttentionShape>(row.shape) && group != attention_family(counted, Pass::forward) &&
+      group != attention_family(counted, Pass::forward, DataType::fp8))
+    return;
   for (const auto& [other, count] : counts) {
     left_out[fmt::format("{} by {:.60}, since {:.60} has more rows", name_of(group), other, kept)] += count;
   }
@@ -185,7 +210,8 @@ KernelSamples sort_into_samples(const Gpu& gpu, std::span<const KernelTiming> ro
         ++sorted.left_out[fmt::format("a {} pass of a kernel that has none in ringsim", name_of(row.pass))];
         break;
       }
-      sorted.groups[forward_family(sample->parts.front().family)].push_back(*sample);
+      std::vector<KernelSample>& group = sorted.groups[forward_family(sample->parts.front().family)];
+      if (group.empty() || group.back().row != &row) group.push_back(*sample);  // in fp8, kernels share a family
     }
   }
   for (auto& [group, samples] : sorted.groups) keep_commonest_implementation(group, samples, sorted.left_out);
@@ -194,7 +220,8 @@ KernelSamples sort_into_samples(const Gpu& gpu, std::span<const KernelTiming> ro
 
 double model_seconds(const Gpu& gpu, const KernelFits& fits, KernelLoad load, const KernelShape& shape,
                      const SamplePart& part) {
-  return std::visit(ModelTimer{gpu, fits, fits[part.family].coefficients, load, part.pass}, shape);
+  const KernelCoefficients& fit = fits[fits.stand_in(part.family)].coefficients;
+  return std::visit(ModelTimer{gpu, fit, fits.dense_coefficients(part.family), load, part.pass}, shape);
 }
 
 }  // namespace ringsim

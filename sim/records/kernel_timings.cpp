@@ -61,7 +61,8 @@ class TimingRowReader {
             .seconds = seconds(),
             .sustained = flag("sustained", false),
             .source = std::string(row_->cell("source")),
-            .op = word("op")};
+            .op = word("op"),
+            .scaling = scaling()};
   }
 
  private:
@@ -129,8 +130,32 @@ class TimingRowReader {
     if (text == "16bit" || text == "bfloat16") return DataType::bf16;
     if (text == "float16") return DataType::fp16;
     if (text == "float32") return DataType::fp32;
-    if (text == "fp8_block" || text == "kv-fp8" || text == "mxfp8") return DataType::fp8;
+    if (text == "fp8_block" || text == "kv-fp8") return DataType::fp8;
+    if (text == "nvfp4" || text == "mxfp4") return DataType::fp4;
     return parsed("dtype", parse_enum<DataType>);
+  }
+
+  std::string scaling() const {
+    const std::string text = word("dtype");
+    return text == "fp8_block" || text == "mxfp8" || text == "nvfp4" || text == "mxfp4" ? text : "";
+  }
+
+  /// A product's dtype may be its weights', with the bits of the activations that they are widened to: mxfp4_a16.
+  template <typename Shape>
+  Shape with_format(Shape shape) {
+    const std::string text = word("dtype");
+    if (!text.ends_with("_a16") && !text.ends_with("_a8")) {
+      shape.type = type();
+      return shape;
+    }
+    const std::string weights = text.substr(0, text.rfind('_'));
+    const bool has_4_bits = weights.ends_with("fp4") || weights == "int4";
+    if (!has_4_bits && !weights.ends_with("fp8") && weights != "fp8_block" && weights != "int8")
+      throw InputError(
+          fmt::format("dtype: '{:.60}' is not a type of 4 or 8 bits, such as mxfp4, int4 or fp8", weights));
+    shape.type = text.ends_with("_a8") ? DataType::fp8 : DataType::bf16;
+    shape.weight_bits = has_4_bits ? 4 : 8;
+    return shape;
   }
 
   TimingKind kind() const {
@@ -162,22 +187,22 @@ class TimingRowReader {
     } else if (!is_mla_prefill) {
       shape.mask = parsed("mask", parse_enum<Mask>);
     }
-    if (shape.type == DataType::fp8) unmodelled = "fp8 attention";
     return shape;
   }
 
   /// One rank's share of a layer that is split `tp` ways by width and `ep` ways by expert.
   ExpertsShape experts() {
-    if (has("routing") && word("routing") != "balanced") unmodelled = "experts under a skew whose loads are not given";
+    const bool is_random = word("routing") == "random";
+    if (has("routing") && word("routing") != "balanced" && !is_random)
+      unmodelled = "experts under a skew whose loads are not given";
     const double ranks = width("ep", 1);
     const double rows = std::min<double>(1.0 * length("tokens") * width("topk", 1) / ranks, max_timed_length);
-    const double busy_experts = std::min(rows, width("experts") / ranks);
-    return {std::llround(std::ceil(rows)),
-            static_cast<int>(std::ceil(busy_experts)),
-            width("hidden"),
-            std::max(1, width("inter") / width("tp", 1)),
-            flag("gated", true),
-            type()};
+    const double passed_over = std::max(0.0, 1 - 1.0 * width("topk", 1) / width("experts"));
+    const double busy_share = is_random ? 1 - std::pow(passed_over, length("tokens")) : 1;
+    const double busy_experts = std::min(rows, busy_share * width("experts") / ranks);
+    return with_format(ExpertsShape{std::llround(std::ceil(rows)), static_cast<int>(std::ceil(busy_experts)),
+                                    width("hidden"), std::max(1, width("inter") / width("tp", 1)),
+                                    flag("gated", true)});
   }
 
   KernelShape scan() {
@@ -238,9 +263,10 @@ class TimingRowReader {
       case TimingKind::attention:
         return attention();
       case TimingKind::gemm:
-        return GemmShape{length("m"), length("n"), length("k"), length("batch", 1), type()};
+        return with_format(GemmShape{length("m"), length("n"), length("k"), length("batch", 1)});
       case TimingKind::grouped_gemm:
-        return GroupedGemmShape{{length("m_per_group"), length("n"), length("k"), length("groups"), type()}};
+        return GroupedGemmShape{
+            with_format(GemmShape{length("m_per_group"), length("n"), length("k"), length("groups")})};
       case TimingKind::memory:
         if (word("op") == "moe_route") unmodelled = "the MoE router, whose product is costed as a GEMM";
         return MemoryShape{static_cast<double>(length("bytes"))};

@@ -30,6 +30,7 @@ struct KernelTiming {
   bool sustained = false;  // timed after the clock had settled under load, not in a short burst
   std::string source;      // what made the measurement
   std::string op;          // which memory-bound kernel; NAME_scan: without the convolution; product: without quantising
+  std::string scaling;     // the dtype, if it names scales for blocks of values, which take kernels of their own
 
   bool operator==(const KernelTiming&) const = default;
 };

@@ -52,6 +52,11 @@ std::string microseconds_cell(double seconds) { return seconds == 0 ? "" : fmt::
 
 std::string reading_cell(double value) { return value == 0 ? "" : fmt::format("{:.0f}", value); }
 
+std::string product_dtype(const auto& shape) {
+  return shape.weight_bits == 0 ? name_of(shape.type)
+                                : fmt::format("int{}_a{}", shape.weight_bits, bits_of(shape.type));
+}
+
 struct TimingCellWriter {
   std::map<std::string, std::string> cells;
 
@@ -70,11 +75,11 @@ struct TimingCellWriter {
     cells["mask"] = name_of(shape.mask);
   }
   void operator()(const GemmShape& shape) {
-    name("gemm", name_of(shape.type));
+    name("gemm", product_dtype(shape));
     counts({{"batch", shape.batch}, {"m", shape.m}, {"n", shape.n}, {"k", shape.k}});
   }
   void operator()(const GroupedGemmShape& shape) {
-    name("grouped_gemm", name_of(shape.each.type));
+    name("grouped_gemm", product_dtype(shape.each));
     counts({{"groups", shape.each.batch}, {"m_per_group", shape.each.m}, {"n", shape.each.n}, {"k", shape.each.k}});
   }
   void operator()(const MemoryShape& shape) {
@@ -87,7 +92,7 @@ struct TimingCellWriter {
     counts({{"heads_q", shape.heads}, {"heads_kv", shape.kv_heads}, {"dim_qk", shape.dim_qk}, {"dim_v", shape.dim_v}});
   }
   void operator()(const ExpertsShape& shape) {
-    name("experts", name_of(shape.type));
+    name("experts", product_dtype(shape));
     counts({{"tokens", shape.rows}, {"hidden", shape.hidden}, {"inter", shape.width}, {"experts", shape.experts}});
     cells["gated"] = shape.gated ? "yes" : "no";
   }
@@ -144,6 +149,7 @@ std::string kernel_timing_line(const KernelTiming& row, const TimingDetails& det
                            {"sustained", row.sustained ? "yes" : "no"},
                            {"source", row.source}}};
   std::visit(writer, row.shape);
+  if (!row.scaling.empty()) writer.cells["dtype"] = row.scaling;
   std::string line;
   for (const char* column : timing_columns) line.append(delimited_cell(writer.cells[column])).append(",");
   line.back() = '\n';

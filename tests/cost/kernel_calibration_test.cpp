@@ -160,9 +160,18 @@ TEST(KernelCalibration, RowsThatServeSeveralKernelsAreCountedOnce) {
   }
 }
 
+TEST(KernelCalibration, ALibraryMayNameItsTwoPassesDifferently) {
+  std::vector<KernelTiming> rows = plain_attention_rows("aiter-asm");
+  for (KernelTiming& row : rows) {
+    if (row.pass == TimedPass::backward) row.implementation = "aiter-asm-a32";
+  }
+  const Gpu gpu = calibrated_h100(rows);
+  for (const AttentionKernel kernel : enum_values<AttentionKernel>) expect_measured(gpu, kernel, 1);
+}
+
 TEST(KernelCalibration, UntimedFlashAttention4TakesTheNearestKernelAndSaysSo) {
   using enum AttentionKernel;
-  for (const auto& [name, nearest] : {std::pair{"a100", fa2}, {"h100", fa3}, {"b200", cudnn}}) {
+  for (const auto& [name, nearest] : {std::pair{"a100", fa2}, {"h100", fa3}, {"b200", fa3}}) {
     const Gpu gpu = preset_gpu(name);
     const KernelTime time = block_time(gpu, 16384, Pass::forward, fa4);
     EXPECT_EQ(time.seconds, block_time(gpu, 16384, Pass::forward, nearest).seconds) << name;
@@ -249,7 +258,7 @@ TEST(CalibrateKernelsCommand, RefusesWhatWouldGiveAWrongProfile) {
   EXPECT_THAT(refusal("H100,bf16,4096,4096,4096,0.2\n"), HasSubstr("microseconds"));
   EXPECT_THAT(refusal(good + "A100,bf16,4096,4096,4096,600\n"), HasSubstr("'A100', 'H100'; choose with --device"));
   EXPECT_THAT(refusal(good, "-o gpu.yaml --device B200"), HasSubstr("there are 'H100'"));
-  EXPECT_THAT(refusal("MI300X,bf16,4096,4096,4096,200\n"), HasSubstr("--base"));
+  EXPECT_THAT(refusal("Gaudi3,bf16,4096,4096,4096,200\n"), HasSubstr("--base"));
   EXPECT_THAT(refusal(good, "-o t.csv"), HasSubstr("holds the timings"));
 }
 

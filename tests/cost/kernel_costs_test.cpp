@@ -174,7 +174,7 @@ TEST(GpuPresets, DatasheetFiguresScaleTheKernelsThatTheyBind) {
   const auto are_near = [](double attention, double decode) {
     return ::testing::ElementsAre(::testing::DoubleNear(attention, 0.01), ::testing::DoubleNear(decode, 0.01));
   };
-  EXPECT_THAT(ratios("peak_flops: 494.5TFLOP/s"), are_near(2, 1));
+  EXPECT_THAT(ratios("peak_flops: 494.5TFLOP/s, sms: 66"), are_near(2, 1));
   EXPECT_THAT(ratios("memory_bandwidth: 1675GB/s"), are_near(1, 2));
   EXPECT_THAT(ratios("sustained_clock: 0.5"), are_near(2 * base.sustained_clock, 1));
 }
@@ -201,7 +201,18 @@ TEST(GpuPresets, AreFoundByTheDriversName) {
   EXPECT_EQ(gpu_preset_for_device(test::shipped(), "NVIDIA H100 80GB HBM3"), "h100");
   EXPECT_EQ(gpu_preset_for_device(test::shipped(), "NVIDIA A100-SXM4-40GB"), "a100-40gb");
   EXPECT_EQ(gpu_preset_for_device(test::shipped(), "NVIDIA GB200"), "gb200");
-  for (const char* other : {"NVIDIA H100 PCIe", "NVIDIA H200 NVL", "NVIDIA GH200 480GB", "NVIDIA H20"}) {
+  for (const auto& [device, preset] : {std::pair{"NVIDIA H20", "h20"},
+                                       {"NVIDIA H20-3e", "h20-141gb"},
+                                       {"NVIDIA H200", "h200"},
+                                       {"NVIDIA B300 SXM6 AC", "b300"},
+                                       {"NVIDIA GB300", "gb300"},
+                                       {"NVIDIA RTX PRO 6000 Blackwell Server Edition", "rtx-pro-6000"},
+                                       {"AMD Instinct MI300X", "mi300x"},
+                                       {"AMD Instinct MI355X", "mi355x"}}) {
+    EXPECT_EQ(gpu_preset_for_device(test::shipped(), device), preset);
+  }
+  for (const char* other : {"NVIDIA H100 PCIe", "NVIDIA H200 NVL", "NVIDIA GH200 480GB", "AMD Instinct MI300A",
+                            "NVIDIA RTX PRO 6000 Blackwell Workstation Edition"}) {
     EXPECT_EQ(gpu_preset_for_device(test::shipped(), other), "");
   }
 }

@@ -2,6 +2,7 @@
 format_version: 1
 peak_flops: 2250TFLOP/s
 peak_fp8_flops: 4500TFLOP/s
+peak_fp4_flops: 9000TFLOP/s
 memory: 178.35GiB  # as CUDA reports it
 memory_bandwidth: 7672GB/s  # a 7680-bit bus at 3996 MHz
 sms: 148

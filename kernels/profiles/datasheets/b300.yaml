@@ -2,6 +2,7 @@
 format_version: 1
 peak_flops: 2250TFLOP/s
 peak_fp8_flops: 4500TFLOP/s
+peak_fp4_flops: 13500TFLOP/s  # an eighth of the DGX B300's 108 PFLOP/s
 memory: 274101MiB  # as CUDA reports it
 memory_bandwidth: 7750GB/s
 sms: 148

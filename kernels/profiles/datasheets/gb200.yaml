@@ -2,6 +2,7 @@
 format_version: 1
 peak_flops: 2500TFLOP/s
 peak_fp8_flops: 5000TFLOP/s
+peak_fp4_flops: 10000TFLOP/s
 memory: 188742MiB  # nvidia-smi's 189,471 MiB, less the 729 MiB that CUDA does not see on a B200
 memory_bandwidth: 8000GB/s
 sms: 152

@@ -1,5 +1,6 @@
 # NVIDIA H20, 96 GB. Dense rates, bandwidth and SMs as in alibaba/InferSim (hardware/gpu.py).
 format_version: 1
+base: h100  # whose die it is, and whose kernels scale to it where it has no timings
 peak_flops: 148TFLOP/s
 peak_fp8_flops: 296TFLOP/s
 memory: 97391MiB  # nvidia-smi's 97,871 MiB, less the 480 MiB that CUDA does not see on an H100

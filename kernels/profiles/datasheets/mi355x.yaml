@@ -2,6 +2,7 @@
 format_version: 1
 peak_flops: 2500TFLOP/s
 peak_fp8_flops: 5000TFLOP/s
+peak_fp4_flops: 10100TFLOP/s
 memory: 287.98GiB  # as HIP reports it
 memory_bandwidth: 8000GB/s
 sms: 256  # compute units

@@ -3,6 +3,7 @@
 format_version: 1
 peak_flops: 468TFLOP/s
 peak_fp8_flops: 936TFLOP/s
+peak_fp4_flops: 1871TFLOP/s
 memory: 97251MiB  # nvidia-smi's 97,887 MiB, less the 0.65% that CUDA does not see on other GPUs
 memory_bandwidth: 1597GB/s  # the workstation card has 1792
 sms: 188

@@ -102,6 +102,31 @@ kernels:
       dim_v: [128, 128]
       causal: [1, 1]
       window: [0, 0]
+  fa3_forward:
+    source: fa3 as trtllm-gen on B200 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 1
+      launch_s: 9.12e-06
+      softmax_dims: 222.2
+      wide_heads: 0.06157
+      tile_depth: 365.3
+      edge_depth: 51.52
+      last_wave: 0.9403
+      straggler: 1.46
+      key_splitting: 0.1385
+      extra_passes: 1.603
+      burst_gain: 0.2936
+      burst_s: 0.009713
+    range:
+      all_heads: [1, 16384]
+      q_len: [16, 16384]
+      kv_len: [16, 16384]
+      dim_qk: [64, 512]
+      dim_v: [64, 512]
+      causal: [1, 1]
+      window: [0, 128]
   gemm:
     source: torch on B200 (aic-sglang0.5.14)
     basis: interpolated
@@ -123,20 +148,40 @@ kernels:
       k: [128, 51200]
       batch: [1, 1]
   gemm_fp8:
-    source: deepgemm+quant on B200 (aic-sglang0.5.14)
+    source: deepgemm+quant on B200 (aic-sglang0.5.14); deepgemm+quant on B200 (aic-trtllm1.3.0rc20)
     basis: interpolated
     as_timed: false
     coefficients:
-      efficiency: 0.617
-      launch_s: 1.618e-05
-      bandwidth_efficiency: 0.6867
-      serial_share: 0.6829
-      tile_depth: 545.4
-      small_tiles: 0.008175
-      last_wave: 0.1656
-      extra_passes: 3.299
-      burst_gain: 0.2964
-      burst_s: 0.001207
+      efficiency: 0.6078
+      launch_s: 1.472e-05
+      bandwidth_efficiency: 0.9985
+      serial_share: 0.9923
+      tile_depth: 634.9
+      small_tiles: 1.678
+      last_wave: 0.1188
+      extra_passes: 3.185
+      burst_gain: 0.2907
+      burst_s: 0.001728
+    range:
+      m: [1, 32768]
+      n: [512, 51200]
+      k: [128, 51200]
+      batch: [1, 1]
+  gemm_fp4:
+    source: cutedsl+quant on B200 (aic-sglang0.5.14); cutedsl+quant on B200 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.4396
+      launch_s: 6.401e-06
+      bandwidth_efficiency: 0.6703
+      serial_share: 0.3928
+      tile_depth: 365
+      small_tiles: 0.907
+      last_wave: 0.3597
+      extra_passes: 3.235
+      burst_gain: 0.2856
+      burst_s: 0.001597
     range:
       m: [1, 32768]
       n: [512, 51200]
@@ -149,6 +194,10 @@ kernels:
     coefficients:
       bandwidth_efficiency: 0.8195
       launch_s: 2.569e-06
+    fitted_on:
+      peak_flops: 2.5PFLOP/s
+      sms: 152
+      sustained_clock: 0.95
     range:
       bytes: [0, 0]
   decode:
@@ -171,24 +220,25 @@ kernels:
       dim_qk: [64, 256]
       fp8: [0, 1]
   mla_decode:
-    source: trtllm on B200 (aic-trtllm1.3.0rc20)
+    source: trtllm on B200 (aic-trtllm1.3.0rc20); trtllm on B300 (aic-trtllm1.3.0rc20)
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.7331
-      efficiency: 0.7727
-      launch_s: 1.046e-05
-      serial_share: 0.03923
-      saturating_heads: 11.65
-      split_keys: 16210
-      piece_s: 4.485e-06
-      fp8_slowdown: 0.2
+      bandwidth_efficiency: 0.7348
+      efficiency: 0.9478
+      launch_s: 1.042e-05
+      serial_share: 0.08103
+      saturating_heads: 6.913
+      split_keys: 19090
+      piece_s: 4.775e-06
+      fp8_slowdown: 0.002649
+      fp8_products: 0.4552
     range:
       all_kv_heads: [1, 1024]
       kv_len: [16, 131072]
       heads_per_kv_head: [4, 128]
       dim_qk: [576, 576]
-      fp8: [0, 0]
+      fp8: [0, 1]
   experts:
     source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
     basis: interpolated
@@ -210,16 +260,66 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.8999
+      bandwidth_efficiency: 0.8954
       grouping_slowdown: 0.05
-      launch_s: 1.147e-05
-      serial_share: 0.05077
-      piece_s: 8.592e-08
+      launch_s: 1.077e-05
+      serial_share: 0.008553
+      piece_s: 2.564e-09
+      gradient_bytes: 8
+    range:
+      experts: [1, 512]
+      rows_per_expert: [1, 16]
+      weights_per_product: [589824, 23592960]
+      backward: [0, 0]
+  experts_fp4:
+    source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.9915
+      grouping_slowdown: 0.1216
+      launch_s: 5.634e-06
+      serial_share: 0.3077
+      piece_s: 6.171e-09
       gradient_bytes: 8
     range:
       experts: [1, 384]
-      rows_per_expert: [1, 16]
-      weights_per_product: [589824, 23592960]
+      rows_per_expert: [1, 1024]
+      weights_per_product: [2359296, 22020096]
+      backward: [0, 0]
+  experts_a16:
+    source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.9709
+      grouping_slowdown: 1.462
+      launch_s: 6.861e-06
+      serial_share: 0.7437
+      piece_s: 7.301e-09
+      gradient_bytes: 8
+      widening_s: 1.359e-11
+    range:
+      experts: [1, 128]
+      rows_per_expert: [1, 512]
+      weights_per_product: [3110400, 12441600]
+      backward: [0, 0]
+  experts_a8:
+    source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.7221
+      grouping_slowdown: 0.0134
+      launch_s: 5.726e-06
+      serial_share: 0.008184
+      piece_s: 3.172e-09
+      gradient_bytes: 8
+      widening_s: 1.8e-11
+    range:
+      experts: [1, 384]
+      rows_per_expert: [1, 512]
+      weights_per_product: [3110400, 33030144]
       backward: [0, 0]
   mamba2_forward:
     source: trtllm on B200 (aic-trtllm1.3.0rc15)

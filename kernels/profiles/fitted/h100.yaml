@@ -158,6 +158,7 @@ kernels:
       split_keys: 33670
       piece_s: 7.9e-06
       fp8_slowdown: 0.2
+      fp8_products: 0
     range:
       all_kv_heads: [1, 1024]
       kv_len: [16, 131072]

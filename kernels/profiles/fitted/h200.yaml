@@ -77,6 +77,56 @@ kernels:
       dim_v: [64, 256]
       causal: [0, 1]
       window: [0, 128]
+  cudnn_fp8_forward:
+    source: cudnn on H200 (cudnn-fe-2026)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.7857
+      launch_s: 8.374e-06
+      softmax_dims: 29.92
+      wide_heads: 0.05
+      tile_depth: 169.3
+      edge_depth: 87.66
+      last_wave: 0.6934
+      straggler: 0.2749
+      key_splitting: 0.3
+      extra_passes: 0.6038
+      burst_gain: 0.03129
+      burst_s: 0.001959
+    range:
+      all_heads: [64, 64]
+      q_len: [2048, 32768]
+      kv_len: [2048, 32768]
+      dim_qk: [128, 128]
+      dim_v: [128, 128]
+      causal: [0, 1]
+      window: [0, 0]
+  cudnn_fp8_backward:
+    source: cudnn on H200 (cudnn-fe-2026)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.5509
+      launch_s: 5.743e-06
+      softmax_dims: 30.01
+      wide_heads: 0.2
+      tile_depth: 256.3
+      edge_depth: 283.7
+      last_wave: 0.5706
+      straggler: 0.3555
+      key_splitting: 0.01
+      extra_passes: 0.5604
+      burst_gain: 0.03673
+      burst_s: 0.001779
+    range:
+      all_heads: [64, 64]
+      q_len: [2048, 32768]
+      kv_len: [2048, 32768]
+      dim_qk: [128, 128]
+      dim_v: [128, 128]
+      causal: [0, 1]
+      window: [0, 0]
   gemm:
     source: torch on H100-SXM (aic-sglang0.5.14); torch on H200 (aic-sglang0.5.14)
     basis: interpolated
@@ -158,6 +208,7 @@ kernels:
       split_keys: 27850
       piece_s: 7.895e-06
       fp8_slowdown: 0.2
+      fp8_products: 0
     range:
       all_kv_heads: [1, 1024]
       kv_len: [16, 131072]

@@ -1,9 +1,280 @@
+# Written by scripts/fit-profiles.sh. The timings' authors are credited in docs/kernel-costs.md.
 format_version: 1
-base: ../b200.yaml
-peak_flops: 2500TFLOP/s
-peak_fp8_flops: 5000TFLOP/s
-memory: 287.98GiB  # as HIP reports it
-memory_bandwidth: 8000GB/s
-sms: 256  # compute units
-power_w: 1400
-sustained_clock: 0.95
+base: ../datasheets/mi355x.yaml
+kernels:
+  cudnn_forward:
+    source: cudnn as aiter-asm on MI355X (aiter-mha)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.6285
+      launch_s: 1.621e-05
+      softmax_dims: 30.02
+      wide_heads: 0.05
+      tile_depth: 92.45
+      edge_depth: 50.85
+      last_wave: 0.7
+      straggler: 0.2758
+      key_splitting: 0.3
+      extra_passes: 1.591
+      burst_gain: 0.1033
+      burst_s: 0.00593
+    range:
+      all_heads: [32, 512]
+      q_len: [1024, 16384]
+      kv_len: [1024, 16384]
+      dim_qk: [128, 128]
+      dim_v: [128, 128]
+      causal: [0, 1]
+      window: [0, 0]
+  cudnn_backward:
+    source: cudnn as aiter-asm on MI355X (aiter-mha)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.545
+      launch_s: 3.886e-05
+      softmax_dims: 30.01
+      wide_heads: 0.2
+      tile_depth: 298.9
+      edge_depth: 148.3
+      last_wave: 0.7
+      straggler: 0.1755
+      key_splitting: 0.01
+      extra_passes: 0.4155
+      burst_gain: 0.1058
+      burst_s: 0.0007133
+    range:
+      all_heads: [32, 512]
+      q_len: [1024, 16384]
+      kv_len: [1024, 16384]
+      dim_qk: [128, 128]
+      dim_v: [128, 128]
+      causal: [0, 1]
+      window: [0, 0]
+  fa2_forward:
+    source: fa2 as aiter-asm on MI355X (aiter-mha)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.6285
+      launch_s: 1.621e-05
+      softmax_dims: 30.02
+      wide_heads: 0.05
+      tile_depth: 92.45
+      edge_depth: 50.85
+      last_wave: 0.7
+      straggler: 0.2758
+      key_splitting: 0.3
+      extra_passes: 1.591
+      burst_gain: 0.1033
+      burst_s: 0.00593
+    range:
+      all_heads: [32, 512]
+      q_len: [1024, 16384]
+      kv_len: [1024, 16384]
+      dim_qk: [128, 128]
+      dim_v: [128, 128]
+      causal: [0, 1]
+      window: [0, 0]
+  fa2_backward:
+    source: fa2 as aiter-asm on MI355X (aiter-mha)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.3763
+      launch_s: 2.521e-05
+      softmax_dims: 30.04
+      wide_heads: 0.2
+      tile_depth: 154.3
+      edge_depth: 131.6
+      last_wave: 0.7
+      straggler: 0.1091
+      key_splitting: 0.01
+      extra_passes: 0.5685
+      burst_gain: 0.03208
+      burst_s: 0.001614
+    range:
+      all_heads: [32, 512]
+      q_len: [1024, 16384]
+      kv_len: [1024, 16384]
+      dim_qk: [128, 128]
+      dim_v: [128, 128]
+      causal: [0, 1]
+      window: [0, 0]
+  fa3_forward:
+    source: fa3 as aiter-asm on MI355X (aiter-mha)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.6285
+      launch_s: 1.621e-05
+      softmax_dims: 30.02
+      wide_heads: 0.05
+      tile_depth: 92.45
+      edge_depth: 50.85
+      last_wave: 0.7
+      straggler: 0.2758
+      key_splitting: 0.3
+      extra_passes: 1.591
+      burst_gain: 0.1033
+      burst_s: 0.00593
+    range:
+      all_heads: [32, 512]
+      q_len: [1024, 16384]
+      kv_len: [1024, 16384]
+      dim_qk: [128, 128]
+      dim_v: [128, 128]
+      causal: [0, 1]
+      window: [0, 0]
+  gemm:
+    source: aiter on MI355X-class (aiter-tuned)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.6273
+      launch_s: 3.505e-06
+      bandwidth_efficiency: 0.8655
+      serial_share: 0.9774
+      tile_depth: 317.2
+      small_tiles: 0.6043
+      last_wave: 0.4412
+      extra_passes: 1.822
+      burst_gain: 0.01187
+      burst_s: 0.004979
+    range:
+      m: [1, 32768]
+      n: [16, 201088]
+      k: [512, 28672]
+      batch: [1, 1]
+  gemm_fp8:
+    source: aiter-preshuffle on MI355X-class (aiter-tuned)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.5583
+      launch_s: 2.994e-06
+      bandwidth_efficiency: 0.8598
+      serial_share: 0.9269
+      tile_depth: 624.9
+      small_tiles: 0.9034
+      last_wave: 0.5505
+      extra_passes: 3.451
+      burst_gain: 0.004224
+      burst_s: 0.003441
+    range:
+      m: [1, 131072]
+      n: [64, 57344]
+      k: [128, 28672]
+      batch: [1, 1]
+  gemm_fp4:
+    source: aiter on MI355X-class (aiter-tuned)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.5851
+      launch_s: 6.746e-06
+      bandwidth_efficiency: 0.7477
+      serial_share: 0.6105
+      tile_depth: 1094
+      small_tiles: 0.3542
+      last_wave: 0.427
+      extra_passes: 3.521
+      burst_gain: 0.01482
+      burst_s: 0.003664
+    range:
+      m: [1, 838784]
+      n: [128, 951552]
+      k: [256, 738560]
+      batch: [1, 1]
+  memory:
+    source: the bandwidth-bound rows of gemm
+    basis: extrapolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.8655
+      launch_s: 3.505e-06
+    range:
+      bytes: [0, 0]
+  experts:
+    source: aiter on MI355X-class (aiter-tuned)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.9524
+      grouping_slowdown: 0.05
+      launch_s: 7.004e-06
+      serial_share: 0.1792
+      piece_s: 2.619e-07
+      gradient_bytes: 8
+    range:
+      experts: [8, 128]
+      rows_per_expert: [1, 16]
+      weights_per_product: [2359296, 2359296]
+      backward: [0, 0]
+  experts_fp8:
+    source: aiter on MI355X-class (aiter-tuned)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.9218
+      grouping_slowdown: 0.05
+      launch_s: 1.18e-05
+      serial_share: 0.05366
+      piece_s: 1.652e-08
+      gradient_bytes: 8
+    range:
+      experts: [8, 161]
+      rows_per_expert: [1, 16]
+      weights_per_product: [1474560, 11796480]
+      backward: [0, 0]
+  experts_fp4:
+    source: aiter on MI355X-class (aiter-tuned)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.8469
+      grouping_slowdown: 0.2039
+      launch_s: 5.211e-06
+      serial_share: 0.06171
+      piece_s: 1.735e-09
+      gradient_bytes: 8
+    range:
+      experts: [5, 896]
+      rows_per_expert: [1, 8192]
+      weights_per_product: [1179648, 22020096]
+      backward: [0, 0]
+  experts_a16:
+    source: aiter on MI355X-class (aiter-tuned)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.9619
+      grouping_slowdown: 0.002465
+      launch_s: 5.543e-06
+      serial_share: 0.009071
+      piece_s: 2.267e-09
+      gradient_bytes: 8
+      widening_s: 8.12e-13
+    range:
+      experts: [4, 896]
+      rows_per_expert: [1, 293]
+      weights_per_product: [2064384, 14155776]
+      backward: [0, 0]
+  experts_a8:
+    source: aiter on MI355X-class (aiter-tuned)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.9656
+      grouping_slowdown: 0.00093
+      launch_s: 2.935e-06
+      serial_share: 0.003596
+      piece_s: 9.273e-10
+      gradient_bytes: 8
+      widening_s: 1.8e-11
+    range:
+      experts: [4, 896]
+      rows_per_expert: [1, 3072]
+      weights_per_product: [1572864, 33030144]
+      backward: [0, 0]

@@ -1,9 +1,202 @@
+# Written by scripts/fit-profiles.sh. The timings' authors are credited in docs/kernel-costs.md.
 format_version: 1
-base: ../l40s.yaml
-peak_flops: 468TFLOP/s
-peak_fp8_flops: 936TFLOP/s
-memory: 97251MiB  # nvidia-smi's 97,887 MiB, less the 0.65% that CUDA does not see on other GPUs
-memory_bandwidth: 1597GB/s  # the workstation card has 1792
-sms: 188
-power_w: 600
-sustained_clock: 1
+base: ../datasheets/rtx-pro-6000.yaml
+kernels:
+  fa2_forward:
+    source: fa2 on RTX-PRO-6000 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.8295
+      launch_s: 6.434e-06
+      softmax_dims: 57.74
+      wide_heads: 0.05256
+      tile_depth: 15.95
+      edge_depth: 72.84
+      last_wave: 0.1436
+      straggler: 0.3987
+      key_splitting: 0.657
+      extra_passes: 0.8427
+      burst_gain: 0.1081
+      burst_s: 0.001174
+    range:
+      all_heads: [1, 1024]
+      q_len: [64, 16384]
+      kv_len: [64, 16384]
+      dim_qk: [64, 256]
+      dim_v: [64, 256]
+      causal: [1, 1]
+      window: [0, 1024]
+  gemm:
+    source: torch on RTX-PRO-6000 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.8301
+      launch_s: 1.98e-06
+      bandwidth_efficiency: 0.9357
+      serial_share: 0.2191
+      tile_depth: 67.68
+      small_tiles: 0.2819
+      last_wave: 0.3079
+      extra_passes: 0.05822
+      burst_gain: 0.05539
+      burst_s: 0.006371
+    range:
+      m: [1, 32768]
+      n: [512, 51200]
+      k: [128, 51200]
+      batch: [1, 1]
+  gemm_fp8:
+    source: sgl+quant on RTX-PRO-6000 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.7224
+      launch_s: 4.576e-06
+      bandwidth_efficiency: 0.8207
+      serial_share: 0.4365
+      tile_depth: 4.513
+      small_tiles: 4.79
+      last_wave: 0.5714
+      extra_passes: 4.338
+      burst_gain: 0.286
+      burst_s: 0.005251
+    range:
+      m: [1, 32768]
+      n: [512, 51200]
+      k: [128, 51200]
+      batch: [1, 1]
+  gemm_fp4:
+    source: cutlass+quant on RTX-PRO-6000 (aic-sglang0.5.14); cutlass+quant on RTX-PRO-6000 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      efficiency: 0.6533
+      launch_s: 5.478e-06
+      bandwidth_efficiency: 0.8891
+      serial_share: 0.5671
+      tile_depth: 2.907
+      small_tiles: 4.822
+      last_wave: 0.5266
+      extra_passes: 2.35
+      burst_gain: 0.2655
+      burst_s: 0.008075
+    range:
+      m: [1, 32768]
+      n: [512, 51200]
+      k: [128, 51200]
+      batch: [1, 1]
+  memory:
+    source: the bandwidth-bound rows of gemm
+    basis: extrapolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.9357
+      launch_s: 1.98e-06
+    range:
+      bytes: [0, 0]
+  decode:
+    source: flashinfer on RTX-PRO-6000 (aic-sglang0.5.14); flashinfer on RTX-PRO-6000 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.9505
+      efficiency: 0.655
+      launch_s: 7.979e-06
+      serial_share: 0.1605
+      saturating_heads: 2.382
+      split_keys: 8401
+      piece_s: 6.863e-07
+      fp8_slowdown: 0.01517
+    range:
+      all_kv_heads: [1, 8192]
+      kv_len: [128, 131072]
+      heads_per_kv_head: [4, 16]
+      dim_qk: [64, 256]
+      fp8: [0, 1]
+  mla_decode:
+    source: trtllm on RTX-PRO-6000 (aic-trtllm1.3.0rc20)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.7179
+      efficiency: 0.8511
+      launch_s: 4.854e-06
+      serial_share: 0.952
+      saturating_heads: 84.25
+      split_keys: 629500
+      piece_s: 9.729e-06
+      fp8_slowdown: 0.4629
+      fp8_products: 0.9928
+    range:
+      all_kv_heads: [1, 1024]
+      kv_len: [128, 131072]
+      heads_per_kv_head: [8, 128]
+      dim_qk: [576, 576]
+      fp8: [0, 1]
+  experts:
+    source: fused_triton on RTX-PRO-6000 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.928
+      grouping_slowdown: 0.05
+      launch_s: 4.997e-06
+      serial_share: 0.06049
+      piece_s: 1.61e-07
+      gradient_bytes: 8
+    range:
+      experts: [1, 512]
+      rows_per_expert: [1, 16]
+      weights_per_product: [589824, 88080384]
+      backward: [0, 0]
+  experts_fp8:
+    source: fused_triton on RTX-PRO-6000 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.9975
+      grouping_slowdown: 0.05
+      launch_s: 8.941e-06
+      serial_share: 0.2806
+      piece_s: 1.739e-08
+      gradient_bytes: 8
+    range:
+      experts: [1, 512]
+      rows_per_expert: [1, 16]
+      weights_per_product: [1572864, 88080384]
+      backward: [0, 0]
+  experts_fp4:
+    source: flashinfer_cutlass on RTX-PRO-6000 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.9032
+      grouping_slowdown: 0.2086
+      launch_s: 1.298e-05
+      serial_share: 0.1722
+      piece_s: 4.142e-07
+      gradient_bytes: 8
+    range:
+      experts: [1, 384]
+      rows_per_expert: [1, 1024]
+      weights_per_product: [2359296, 22020096]
+      backward: [0, 0]
+  experts_a16:
+    source: marlin on RTX-PRO-6000 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      bandwidth_efficiency: 0.9434
+      grouping_slowdown: 0.5414
+      launch_s: 8.343e-05
+      serial_share: 0.06782
+      piece_s: 3.301e-07
+      gradient_bytes: 8
+      widening_s: 6.642e-11
+    range:
+      experts: [1, 128]
+      rows_per_expert: [1, 512]
+      weights_per_product: [12441600, 12441600]
+      backward: [0, 0]

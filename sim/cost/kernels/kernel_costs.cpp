@@ -9,17 +9,34 @@
 namespace ringsim {
 namespace {
 
+Basis best_basis_of(KernelFamily asked, KernelFamily serving) {
+  if (asked == serving) return Basis::measured;
+  return does_same_work(asked, serving) ? Basis::extrapolated : Basis::derived;
+}
+
+KernelTime no_better_than(Basis basis, KernelTime time) { return {time.seconds, std::max(time.basis, basis)}; }
+
+/// A fit does not tell apart the types that run on the same units.
+Basis best_basis_of(const Gpu& gpu, DataType type) {
+  if (bits_of(running_type(gpu, type)) != bits_of(type)) return Basis::derived;
+  return type == DataType::fp32 || type == DataType::mxfp8 ? Basis::extrapolated : Basis::measured;
+}
+
 /// The fit that serves one family.
 class ServingFit {
  public:
   ServingFit(const Gpu& gpu, const KernelFits& fits, KernelFamily family)
       : serving_(fits.stand_in(family)),
-        stands_in_(serving_ != family),
+        best_basis_(best_basis_of(family, serving_)),
         fit_(&fits[serving_]),
-        load_(job_load(gpu, fits, serving_)) {}
+        load_(job_load(gpu, fits, family)) {}
 
   const KernelCoefficients& coefficients() const { return fit_->coefficients; }
   KernelLoad load() const { return load_; }
+  bool has_backward_experts() const {
+    constexpr std::size_t backward = 3;
+    return fit_->most[backward] > 0;
+  }
 
   /// A fit without split_keys slowed every length and type of cache alike. That holds as far as its rows go, so that
   /// measured shapes keep their times; a longer cache is split into pieces of that length.
@@ -35,13 +52,12 @@ class ServingFit {
 
   KernelTime time(double model_seconds, const ShapeKey& key, double seconds_at_peak) const {
     const KernelTime time = fit_->corrected(model_seconds, key, key_columns(serving_));
-    return {std::max(time.seconds, seconds_at_peak),
-            stands_in_ ? std::max(time.basis, Basis::extrapolated) : time.basis};
+    return {std::max(time.seconds, seconds_at_peak), std::max(time.basis, best_basis_)};
   }
 
  private:
   KernelFamily serving_;
-  bool stands_in_;
+  Basis best_basis_;
   const KernelFit* fit_;
   KernelLoad load_;
 };
@@ -62,7 +78,7 @@ KernelTime KernelCosts::time_of(const Shape& shape, Pass pass) const {
   const ServingFit fit(*gpu_, *fits_, family_of(shape));
   const KernelTime forward = fit.time(forward_seconds(*gpu_, fit.coefficients(), fit.load(), shape), key, peak_s);
   if (pass == Pass::forward) return forward;
-  return {work * forward.seconds, std::max(forward.basis, Basis::extrapolated)};
+  return {work * forward.seconds, std::max(forward.basis, Basis::derived)};
 }
 
 KernelTime KernelCosts::time(const KernelShape& shape, Pass pass) const {
@@ -81,37 +97,38 @@ KernelTime KernelCosts::packed_attention(std::span<const AttentionShape> shapes,
       largest = shape;
     }
   }
-  const double peak_s = flops / gpu_->peak_flops_per_s;
+  const DataType type = attention_type(*gpu_, largest.type);
+  const double peak_s = flops / peak_flops_per_s(*gpu_, type);
   if (ideal_ || flops <= 0) return at_peak(peak_s, ideal_);
 
   // A mixed launch is compared with measurements as a batch of its largest shape with as much work.
   const bool is_mixed = flops > largest_flops;
   if (is_mixed) largest.batch = std::llround(largest.batch * flops / largest_flops);
-  const ServingFit fit(*gpu_, *fits_, attention_family(attention_kernel_, pass));
+  const ServingFit fit(*gpu_, *fits_, attention_family(attention_kernel_, pass, type));
   KernelTime time =
       fit.time(attention_seconds(*gpu_, fit.coefficients(), fit.load(), shapes, pass), key_of(largest), peak_s);
   if (is_mixed) time.basis = std::max(time.basis, Basis::interpolated);
-  return time;
+  return bits_of(largest.type) <= 8 ? no_better_than(best_basis_of(*gpu_, largest.type), time) : time;
 }
 
 KernelTime KernelCosts::time_of(const GemmShape& shape, Pass /*pass*/) const {
   const double peak_s = executed_flops(shape) / peak_flops_per_s(*gpu_, shape.type);
   if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
-  const ServingFit fit(*gpu_, *fits_, gemm_family(*gpu_, shape.type));
-  KernelTime time = fit.time(gemm_seconds(*gpu_, fit.coefficients(), fit.load(), shape), key_of(shape), peak_s);
-  if (!runs_in_fp8(*gpu_, shape.type) && bytes_of(shape.type) != 2)
-    time.basis = std::max(time.basis, Basis::extrapolated);
-  return time;
+  const ServingFit fit(*gpu_, *fits_, gemm_family(*gpu_, shape.type, shape.weight_bits));
+  return no_better_than(best_basis_of(*gpu_, shape.type),
+                        fit.time(gemm_seconds(*gpu_, fit.coefficients(), fit.load(), shape), key_of(shape), peak_s));
 }
 
 KernelTime KernelCosts::time_of(const GroupedGemmShape& shape, Pass /*pass*/) const {
   const GemmShape& each = shape.each;
   const double peak_s = executed_flops(each) / peak_flops_per_s(*gpu_, each.type);
   if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
-  const KernelCoefficients& dense = (*fits_)[gemm_family(*gpu_, each.type)].coefficients;
-  const ServingFit fit(*gpu_, *fits_, experts_family(*gpu_, each.type));
-  return fit.time(grouped_gemm_seconds(*gpu_, fit.coefficients(), dense, fit.load(), each, ExpertProduct::forward),
-                  key_of(each, ExpertProduct::forward), peak_s);
+  const KernelFamily family = experts_family(*gpu_, each.type, each.weight_bits);
+  const ServingFit fit(*gpu_, *fits_, family);
+  const double seconds = grouped_gemm_seconds(*gpu_, fit.coefficients(), fits_->dense_coefficients(family), fit.load(),
+                                              each, ExpertProduct::forward);
+  return no_better_than(best_basis_of(*gpu_, each.type),
+                        fit.time(seconds, key_of(each, ExpertProduct::forward), peak_s));
 }
 
 KernelTime KernelCosts::time_of(const MemoryShape& shape, Pass /*pass*/) const {
@@ -121,8 +138,9 @@ KernelTime KernelCosts::time_of(const MemoryShape& shape, Pass /*pass*/) const {
 }
 
 KernelTime KernelCosts::time_of(const DecodeShape& shape, Pass /*pass*/) const {
-  const double peak_s = executed_flops(shape) / gpu_->peak_flops_per_s;
-  if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
+  const double flops = executed_flops(shape);
+  if (ideal_ || flops <= 0) return at_peak(flops / gpu_->peak_flops_per_s, ideal_);
+  const double peak_s = flops / peak_flops_per_s(*gpu_, attention_type(*gpu_, shape.cache_type));
   const ServingFit fit(*gpu_, *fits_, decode_family(shape));
   const KernelCoefficients coefficients = fit.decode_coefficients(shape);
   return fit.time(decode_seconds(*gpu_, coefficients, fit.load(), shape), key_of(shape), peak_s);
@@ -131,10 +149,13 @@ KernelTime KernelCosts::time_of(const DecodeShape& shape, Pass /*pass*/) const {
 KernelTime KernelCosts::time_of(const ExpertsShape& shape, Pass pass) const {
   const double peak_s = executed_flops(shape, pass) / peak_flops_per_s(*gpu_, shape.type);
   if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
-  const KernelCoefficients& dense = (*fits_)[gemm_family(*gpu_, shape.type)].coefficients;
-  const ServingFit fit(*gpu_, *fits_, experts_family(*gpu_, shape.type));
-  return fit.time(experts_seconds(*gpu_, fit.coefficients(), dense, fit.load(), shape, pass), key_of(shape, pass),
-                  peak_s);
+  const KernelFamily family = experts_family(*gpu_, shape.type, shape.weight_bits);
+  const ServingFit fit(*gpu_, *fits_, family);
+  const double seconds =
+      experts_seconds(*gpu_, fit.coefficients(), fits_->dense_coefficients(family), fit.load(), shape, pass);
+  const bool is_untimed = pass == Pass::backward && !fit.has_backward_experts();
+  return no_better_than(is_untimed ? Basis::derived : best_basis_of(*gpu_, shape.type),
+                        fit.time(seconds, key_of(shape, pass), peak_s));
 }
 
 KernelTime KernelCosts::time_of(const ScanShape& shape, Pass pass) const {

@@ -9,9 +9,10 @@
 namespace ringsim {
 
 /// Where a kernel's time comes from, most trustworthy first.
-enum class Basis { measured, interpolated, extrapolated, scaled, ideal };
+enum class Basis { measured, interpolated, extrapolated, derived, scaled, ideal };
 template <>
-inline constexpr auto enum_names<Basis> = std::array{"measured", "interpolated", "extrapolated", "scaled", "ideal"};
+inline constexpr auto enum_names<Basis> =
+    std::array{"measured", "interpolated", "extrapolated", "derived", "scaled", "ideal"};
 
 struct KernelTime {
   double seconds = 0;
@@ -32,7 +33,7 @@ class KernelCosts {
 
  private:
   KernelTime time_of(const AttentionShape& shape, Pass pass) const { return packed_attention({&shape, 1}, pass); }
-  /// fp8 includes quantising the m x k operand. On a GPU without fp8 units it runs at the 16-bit rate.
+  /// A narrow type includes quantising the m x k operand. A GPU without its units runs it on the next wider ones.
   KernelTime time_of(const GemmShape& shape, Pass pass) const;
   KernelTime time_of(const GroupedGemmShape& shape, Pass pass) const;
   KernelTime time_of(const MemoryShape& shape, Pass pass) const;

@@ -60,6 +60,14 @@ constexpr auto scan_specs(double efficiency) {
                     CoefficientSpec{"piece_s", &Coefficient::piece_s, 1e-6, 0.1, 2}};
 }
 
+template <typename Element, std::size_t Size>
+constexpr auto with_one_more(const std::array<Element, Size>& elements, const Element& last) {
+  std::array<Element, Size + 1> all{};
+  std::ranges::copy(elements, all.begin());
+  all.back() = last;
+  return all;
+}
+
 constexpr auto attention_forward_specs = attention_specs(0.68, 0.05, 0.3);
 constexpr auto attention_backward_specs = attention_specs(0.58, 0.2, 0.01);
 constexpr auto gemm_16bit_specs = gemm_specs(0.72, 0.01);
@@ -80,6 +88,11 @@ constexpr std::array experts_specs{bandwidth_spec,
                                    serial_spec,
                                    CoefficientSpec{"piece_s", &Coefficient::piece_s, 2e-6, 0.1},
                                    CoefficientSpec{"gradient_bytes", &Coefficient::gradient_bytes, 8, 32}};
+constexpr auto mla_decode_specs = with_one_more(decode_specs, {"fp8_products", &Coefficient::fp8_products, 0, 1, 2});
+constexpr CoefficientSpec widening_spec{"widening_s", &Coefficient::widening_s, typical_widening_s, 1e-6};
+constexpr auto gemm_a16_specs = with_one_more(gemm_16bit_specs, widening_spec);
+constexpr auto gemm_a8_specs = with_one_more(gemm_fp8_specs, widening_spec);
+constexpr auto widening_experts_specs = with_one_more(experts_specs, widening_spec);
 constexpr auto mamba1_specs = scan_specs(0.15);
 constexpr auto mamba2_specs = scan_specs(0.13);
 
@@ -108,6 +121,8 @@ constexpr std::array<KeyColumn, 7> experts_columns{{{"experts", 1},
                                                     {"rows", 0},
                                                     {"hidden", 0},
                                                     {"variant", 0}}};
+constexpr auto widening_gemm_columns = with_one_more(gemm_columns, {"weight_bits", 0});
+constexpr auto widening_experts_columns = with_one_more(experts_columns, {"weight_bits", 0});
 constexpr std::array<KeyColumn, 6> scan_columns{
     {{"all_channels", 1}, {"length", 1}, {"state", 2}, {"chunk", 1}, {"groups", 0}, {"batch", 0}}};
 
@@ -117,6 +132,8 @@ struct FamilyTraits {
   std::span<const CoefficientSpec> coefficients;
   std::span<const KeyColumn> columns;
   std::optional<AttentionKernel> attention_kernel;
+  DataType type = DataType::bf16;     // of its products
+  std::optional<KernelFamily> wider;  // the same kernel in a wider format, from which an untimed one is derived
 
   Pass pass() const { return family == forward ? Pass::forward : Pass::backward; }
 };
@@ -124,6 +141,7 @@ struct FamilyTraits {
 constexpr auto family_traits = [] {
   using enum KernelFamily;
   using enum AttentionKernel;
+  using enum DataType;
   return std::to_array<FamilyTraits>({
       {cudnn_forward, cudnn_forward, attention_forward_specs, attention_columns, cudnn},
       {cudnn_backward, cudnn_forward, attention_backward_specs, attention_columns, cudnn},
@@ -135,13 +153,23 @@ constexpr auto family_traits = [] {
       {fa4_backward, fa4_forward, attention_backward_specs, attention_columns, fa4},
       {torch_forward, torch_forward, attention_forward_specs, attention_columns, torch},
       {torch_backward, torch_forward, attention_backward_specs, attention_columns, torch},
+      {cudnn_fp8_forward, cudnn_fp8_forward, attention_forward_specs, attention_columns, cudnn, fp8, cudnn_forward},
+      {cudnn_fp8_backward, cudnn_fp8_forward, attention_backward_specs, attention_columns, cudnn, fp8, cudnn_backward},
+      {flash_fp8_forward, flash_fp8_forward, attention_forward_specs, attention_columns, fa3, fp8, fa3_forward},
+      {flash_fp8_backward, flash_fp8_forward, attention_backward_specs, attention_columns, fa3, fp8, fa3_backward},
       {gemm, gemm, gemm_16bit_specs, gemm_columns},
-      {gemm_fp8, gemm_fp8, gemm_fp8_specs, gemm_columns},
+      {gemm_fp8, gemm_fp8, gemm_fp8_specs, gemm_columns, {}, fp8},
+      {gemm_fp4, gemm_fp4, gemm_fp8_specs, gemm_columns, {}, fp4, gemm_fp8},
+      {gemm_a16, gemm_a16, gemm_a16_specs, widening_gemm_columns, {}, bf16, gemm},
+      {gemm_a8, gemm_a8, gemm_a8_specs, widening_gemm_columns, {}, fp8, gemm_fp8},
       {memory, memory, memory_specs, memory_columns},
       {decode, decode, decode_specs, decode_columns},
-      {mla_decode, mla_decode, decode_specs, decode_columns},
+      {mla_decode, mla_decode, mla_decode_specs, decode_columns},
       {experts, experts, experts_specs, experts_columns},
-      {experts_fp8, experts_fp8, experts_specs, experts_columns},
+      {experts_fp8, experts_fp8, experts_specs, experts_columns, {}, fp8},
+      {experts_fp4, experts_fp4, experts_specs, experts_columns, {}, fp4, experts_fp8},
+      {experts_a16, experts_a16, widening_experts_specs, widening_experts_columns, {}, bf16, experts},
+      {experts_a8, experts_a8, widening_experts_specs, widening_experts_columns, {}, fp8, experts_fp8},
       {mamba1_forward, mamba1_forward, mamba1_specs, scan_columns},
       {mamba1_backward, mamba1_forward, mamba1_specs, scan_columns},
       {mamba2_forward, mamba2_forward, mamba2_specs, scan_columns},
@@ -185,21 +213,42 @@ std::int64_t key_product(double first, double second) {
   return static_cast<std::int64_t>(std::min(first * second, 0x1p53));
 }
 
+/// `family` is one with a compute time of its own, whose fit `fit` is.
+KernelLoad load_against_fitted_gpu(const Gpu& gpu, const KernelFit& fit, KernelFamily family, bool burst) {
+  KernelLoad load{.clock = burst ? 1 : gpu.sustained_clock, .burst = burst};
+  const FittedGpu& fitted = fit.fitted_on;
+  const double peak = peak_flops_per_s(gpu, rated_type(family));
+  if (fitted.peak_flops_per_s == 0 || fitted.peak_flops_per_s == peak) return load;
+  load.peak_ratio = peak / fitted.peak_flops_per_s;
+  load.sm_ratio = 1.0 * gpu.sms / fitted.sms;
+  load.tensor_clock = burst ? 1 : std::min(1.0, gpu.sustained_clock / fitted.sustained_clock);
+  return load;
+}
+
 }  // namespace
 
-KernelFamily attention_family(AttentionKernel kernel, Pass pass) {
+KernelFamily attention_family(AttentionKernel kernel, Pass pass, DataType type) {
+  if (type == DataType::fp8 && kernel != AttentionKernel::cudnn) kernel = AttentionKernel::fa3;
   const auto matches = [&](const FamilyTraits& traits) {
-    return traits.attention_kernel == kernel && traits.pass() == pass;
+    return traits.attention_kernel == kernel && traits.pass() == pass && traits.type == type;
   };
   return std::ranges::find_if(family_traits, matches)->family;
 }
 
-KernelFamily gemm_family(const Gpu& gpu, DataType type) {
-  return runs_in_fp8(gpu, type) ? KernelFamily::gemm_fp8 : KernelFamily::gemm;
+KernelFamily gemm_family(const Gpu& gpu, DataType type, int weight_bits) {
+  using enum KernelFamily;
+  const DataType units = running_type(gpu, type);
+  if (units == DataType::fp4) return gemm_fp4;
+  if (widened_bits(type, weight_bits) > 0) return units == DataType::fp8 ? gemm_a8 : gemm_a16;
+  return units == DataType::fp8 ? gemm_fp8 : gemm;
 }
 
-KernelFamily experts_family(const Gpu& gpu, DataType type) {
-  return runs_in_fp8(gpu, type) ? KernelFamily::experts_fp8 : KernelFamily::experts;
+KernelFamily experts_family(const Gpu& gpu, DataType type, int weight_bits) {
+  using enum KernelFamily;
+  const DataType units = running_type(gpu, type);
+  if (units == DataType::fp4) return experts_fp4;
+  if (widened_bits(type, weight_bits) > 0) return units == DataType::fp8 ? experts_a8 : experts_a16;
+  return units == DataType::fp8 ? experts_fp8 : experts;
 }
 
 KernelFamily decode_family(const DecodeShape& shape) {
@@ -213,6 +262,23 @@ KernelFamily scan_family(int version, Pass pass) {
 }
 
 KernelFamily forward_family(KernelFamily family) { return traits_of(family).forward; }
+
+KernelFamily dense_family(KernelFamily family) {
+  using enum KernelFamily;
+  if (family == experts || family == experts_a16) return gemm;
+  if (family == experts_fp8 || family == experts_a8) return gemm_fp8;
+  return family == experts_fp4 ? gemm_fp4 : family;
+}
+
+DataType rated_type(KernelFamily family) {
+  const FamilyTraits& traits = traits_of(family);
+  return traits.attention_kernel ? DataType::bf16 : traits.type;
+}
+
+bool does_same_work(KernelFamily first, KernelFamily second) {
+  const FamilyTraits& traits = traits_of(first);
+  return first == second || (traits.attention_kernel && traits.type == traits_of(second).type);
+}
 
 std::span<const CoefficientSpec> coefficient_specs(KernelFamily family) { return traits_of(family).coefficients; }
 
@@ -232,14 +298,16 @@ ShapeKey key_of(const AttentionShape& shape) {
           shape.kv_heads};
 }
 
-ShapeKey key_of(const GemmShape& shape) { return {shape.m, shape.n, shape.k, shape.batch}; }
+ShapeKey key_of(const GemmShape& shape) {
+  return {shape.m, shape.n, shape.k, shape.batch, widened_bits(shape.type, shape.weight_bits)};
+}
 
 ShapeKey key_of(const DecodeShape& shape) {
   return {key_product(shape.batch, shape.kv_heads),
           shape.kv_len,
           ceil_div(shape.heads, std::max(1, shape.kv_heads)),
           shape.dim_qk,
-          shape.cache_type == DataType::fp8,
+          bits_of(shape.cache_type) <= 8,
           shape.dim_v,
           shape.batch};
 }
@@ -257,7 +325,8 @@ ShapeKey key_of(const ExpertsShape& shape, Pass pass) {
           pass == Pass::backward,
           shape.rows,
           shape.hidden,
-          shape.gated};
+          shape.gated,
+          widened_bits(shape.type, shape.weight_bits)};
 }
 
 ShapeKey key_of(const GemmShape& each_expert, ExpertProduct product) {
@@ -268,7 +337,8 @@ ShapeKey key_of(const GemmShape& each_expert, ExpertProduct product) {
           product != ExpertProduct::forward,
           key_product(m, experts),
           k,
-          2 + static_cast<int>(product)};
+          2 + static_cast<int>(product),
+          widened_bits(type, weight_bits)};
 }
 
 KernelFit::Place KernelFit::place_of(const ShapeKey& key, std::span<const KeyColumn> columns) {
@@ -332,6 +402,12 @@ KernelFamily KernelFits::stand_in(KernelFamily family) const {
   const auto is_known = [&](KernelFamily other) { return !(*this)[other].source.empty(); };
   if (is_known(family)) return family;
   const FamilyTraits& traits = traits_of(family);
+  if (traits.wider) {
+    const KernelFamily wider = stand_in(*traits.wider);
+    const std::optional<AttentionKernel> kernel = traits_of(wider).attention_kernel;
+    const KernelFamily narrow = kernel ? attention_family(*kernel, traits.pass(), traits.type) : family;
+    return is_known(narrow) ? narrow : wider;
+  }
   if (!traits.attention_kernel) return traits.forward;
   for (const AttentionKernel kernel : nearest_kernels(*traits.attention_kernel)) {
     const KernelFamily other = attention_family(kernel, traits.pass());
@@ -345,11 +421,14 @@ const KernelFits& kernel_fits(const Gpu& gpu) {
   return gpu.kernels ? *gpu.kernels : typical;
 }
 
+KernelLoad burst_load(const Gpu& gpu, const KernelFits& fits, KernelFamily family) {
+  family = fits.stand_in(dense_family(family));
+  return load_against_fitted_gpu(gpu, fits[family], family, true);
+}
+
 KernelLoad job_load(const Gpu& gpu, const KernelFits& fits, KernelFamily family) {
-  // The experts' compute time is the dense GEMM's.
-  if (family == KernelFamily::experts) family = KernelFamily::gemm;
-  if (family == KernelFamily::experts_fp8) family = KernelFamily::gemm_fp8;
-  return fits[family].as_timed ? KernelLoad{.burst = true} : KernelLoad{.clock = gpu.sustained_clock};
+  family = fits.stand_in(dense_family(family));
+  return load_against_fitted_gpu(gpu, fits[family], family, fits[family].as_timed);
 }
 
 }  // namespace ringsim

@@ -24,13 +24,23 @@ enum class KernelFamily {
   fa4_backward,
   torch_forward,
   torch_backward,
+  cudnn_fp8_forward,
+  cudnn_fp8_backward,
+  flash_fp8_forward,  // of every kernel but cuDNN's
+  flash_fp8_backward,
   gemm,
   gemm_fp8,
+  gemm_fp4,
+  gemm_a16,  // narrower weights, with 16-bit activations
+  gemm_a8,
   memory,
   decode,
   mla_decode,
   experts,
   experts_fp8,
+  experts_fp4,
+  experts_a16,
+  experts_a8,
   mamba1_forward,
   mamba1_backward,
   mamba2_forward,
@@ -55,13 +65,23 @@ inline constexpr auto enum_names<KernelFamily> = std::array{"cudnn_forward",
                                                             "fa4_backward",
                                                             "torch_forward",
                                                             "torch_backward",
+                                                            "cudnn_fp8_forward",
+                                                            "cudnn_fp8_backward",
+                                                            "flash_fp8_forward",
+                                                            "flash_fp8_backward",
                                                             "gemm",
                                                             "gemm_fp8",
+                                                            "gemm_fp4",
+                                                            "gemm_a16",
+                                                            "gemm_a8",
                                                             "memory",
                                                             "decode",
                                                             "mla_decode",
                                                             "experts",
                                                             "experts_fp8",
+                                                            "experts_fp4",
+                                                            "experts_a16",
+                                                            "experts_a8",
                                                             "mamba1_forward",
                                                             "mamba1_backward",
                                                             "mamba2_forward",
@@ -77,13 +97,20 @@ inline constexpr auto enum_names<KernelFamily> = std::array{"cudnn_forward",
 inline constexpr std::size_t kernel_family_count = enum_names<KernelFamily>.size();
 
 constexpr std::span<const KernelFamily> kernel_families() { return enum_values<KernelFamily>; }
-KernelFamily attention_family(AttentionKernel kernel, Pass pass);
-KernelFamily gemm_family(const Gpu& gpu, DataType type);
-KernelFamily experts_family(const Gpu& gpu, DataType type);
+/// `type` is as attention_type() gives it.
+KernelFamily attention_family(AttentionKernel kernel, Pass pass, DataType type = DataType::bf16);
+KernelFamily gemm_family(const Gpu& gpu, DataType type, int weight_bits);
+KernelFamily experts_family(const Gpu& gpu, DataType type, int weight_bits);
 KernelFamily decode_family(const DecodeShape& shape);
 KernelFamily scan_family(int version, Pass pass);
 /// The family itself, unless it is a backward one.
 KernelFamily forward_family(KernelFamily family);
+/// The GEMM whose compute time a family of experts takes; any other family itself.
+KernelFamily dense_family(KernelFamily family);
+/// The type of the peak rate that the family's efficiency is a share of.
+DataType rated_type(KernelFamily family);
+/// Whether the two do the same work, so that they differ at most in whose kernel does it.
+bool does_same_work(KernelFamily first, KernelFamily second);
 
 struct CoefficientSpec {
   const char* name;
@@ -118,6 +145,13 @@ struct MeasuredShape {
   double ratio = 1;  // measured time over the model's
 };
 
+/// The GPU on which a fit's coefficients hold.
+struct FittedGpu {
+  double peak_flops_per_s = 0;  // in the family's rated_type(); 0: whichever GPU has the fit
+  int sms = 1;
+  double sustained_clock = 1;
+};
+
 /// What is known of one family on one GPU.
 class KernelFit {
  public:
@@ -127,6 +161,7 @@ class KernelFit {
   bool as_timed = false;        // a job runs at the clock of the timings, so that sustained_clock does not apply
   ShapeKey least{};             // the range of the fitted rows
   ShapeKey most{};
+  FittedGpu fitted_on;
 
   const std::vector<MeasuredShape>& measured() const { return measured_; }
   void set_measured(std::vector<MeasuredShape> shapes, std::span<const KeyColumn> columns);
@@ -150,13 +185,18 @@ struct KernelFits {
 
   /// The family whose fit serves `family`: itself or, where nothing is known of it, the nearest kernel that has one.
   KernelFamily stand_in(KernelFamily family) const;
+  /// What the experts of `family` are modelled against.
+  const KernelCoefficients& dense_coefficients(KernelFamily family) const {
+    return (*this)[stand_in(dense_family(family))].coefficients;
+  }
 
   std::array<KernelFit, kernel_family_count> fits;
 };
 
 const KernelFits& kernel_fits(const Gpu& gpu);
 
-/// What a family's kernels run under in a long job.
+/// What a family's kernels run under when they are timed on an idle GPU, and in a long job.
+KernelLoad burst_load(const Gpu& gpu, const KernelFits& fits, KernelFamily family);
 KernelLoad job_load(const Gpu& gpu, const KernelFits& fits, KernelFamily family);
 
 }  // namespace ringsim

@@ -17,9 +17,23 @@ double streaming_seconds(const Gpu& gpu, double bytes, double efficiency = strea
   return bytes / (gpu.memory_bytes_per_s * efficiency);
 }
 
-double under_load(double compute_s, const KernelCoefficients& fit, KernelLoad load) {
+double under_load(double compute_s, const KernelCoefficients& fit, const KernelLoad& load) {
   if (!load.burst || fit.burst_s == 0) return compute_s / load.clock;
   return compute_s / (load.clock * (1 + fit.burst_gain * fit.burst_s / (fit.burst_s + compute_s)));
+}
+
+/// The speed of what keeps a kernel under its peak (softmax, shared memory, the power limit), over the fitted GPU's.
+/// A lower peak is the same die with fewer tensor cores, which loses the rest only with whole SMs. A higher peak is a
+/// new die, and from the A100 to the H100 to the B200 the rest grew as the peak's power of 2/3.
+double speed_beside_tensor_cores(const KernelLoad& load) {
+  if (load.peak_ratio > 1) return std::cbrt(load.peak_ratio * load.peak_ratio);
+  return std::clamp(load.sm_ratio, load.peak_ratio, 1.0);
+}
+
+/// In fp8 the tensor cores take less time, and nothing else does. `time` is in 16 bits.
+ComputeTime with_products_in(const Gpu& gpu, DataType type, double share, ComputeTime time) {
+  const double saved_s = share * time.tensor_s * (1 - gpu.peak_flops_per_s / peak_flops_per_s(gpu, type));
+  return {time.modelled_s - saved_s, time.tensor_s - saved_s};
 }
 
 /// A maximum that rises with both of its arguments, for work that overlaps imperfectly.
@@ -34,6 +48,7 @@ double idle_part_of_wave(double waves) { return std::ceil(waves) - waves; }
 struct AttentionTiles {
   double count = 0;
   double flops = 0;  // with each overhead counted as the FLOPs that take as long
+  double tensor_flops = 0;
   double longest_flops = 0;
   double bytes = 0;
 
@@ -45,18 +60,22 @@ struct AttentionTiles {
     double longest_row = forward ? shape.kv_len : queries;
     const bool windowed = shape.window > 0 && shape.window < shape.kv_len;
     if (causal && windowed) longest_row = std::min<double>(longest_row, shape.window);
-    const double overhead = fit.tile_depth + fit.edge_depth * (static_cast<int>(causal) + static_cast<int>(windowed));
+    const double masked_keys = fit.edge_depth * (static_cast<int>(causal) + static_cast<int>(windowed));
+    const double overhead = fit.tile_depth + masked_keys;
 
     // Kernels are compiled for head sizes in steps of 32. Backward has five products for forward's two.
     const int step = std::min(gpu.tile_rows, 32);
     const double dim_qk = round_up(shape.dim_qk, step);
     const double dim_v = round_up(shape.dim_v, step);
-    const double dims = forward ? dim_qk + dim_v + fit.softmax_dims : 3 * dim_qk + 2 * dim_v + 2.5 * fit.softmax_dims;
+    const double product_dims = forward ? dim_qk + dim_v : 3 * dim_qk + 2 * dim_v;
+    const double dims = product_dims + (forward ? 1 : 2.5) * fit.softmax_dims;
     const double flops_per_key = 2 * dims * gpu.tile_rows * (dim_qk > 128 ? 1 + fit.wide_heads : 1);
 
     const double tiles = std::ceil(rows / gpu.tile_rows) * shape.batch * shape.heads;
     count += tiles;
-    flops += tiles * flops_per_key * (unmasked_pairs(shape) / rows + overhead);
+    const double keys = unmasked_pairs(shape) / rows;
+    flops += tiles * flops_per_key * (keys + overhead);
+    tensor_flops += tiles * 2 * product_dims * gpu.tile_rows * (keys + masked_keys);
     longest_flops = std::max(longest_flops, flops_per_key * (longest_row + overhead));
     const double head_rows = 1.0 * shape.q_len * shape.heads + 1.0 * shape.kv_len * shape.kv_heads;
     bytes += (forward ? 1.0 : 2.0) * shape.batch * head_rows * (dim_qk + dim_v) * bytes_of(shape.type);
@@ -70,14 +89,26 @@ struct MatrixProduct {
   double k;
   double batch;
   DataType type;
+  int weight_bits;  // as widened_bits() gives them
+
+  double weights() const { return batch * n * k; }
 };
 
+MatrixProduct product_of(const GemmShape& shape) {
+  const auto& [m, n, k, batch, type, weight_bits] = shape;
+  return {1.0 * m, 1.0 * n, 1.0 * k, 1.0 * batch, type, widened_bits(type, weight_bits)};
+}
+
+/// Four bits come with a byte of scale for every 32 values, or more.
+double stored_bytes(int bits) { return (bits < 8 ? bits + 0.25 : bits) / 8; }
+
 /// With the best of the tile sizes that cuBLAS chooses among.
-double product_compute_seconds(const Gpu& gpu, const KernelCoefficients& fit, const MatrixProduct& product) {
+ComputeTime product_compute_time(const Gpu& gpu, const KernelCoefficients& fit, const MatrixProduct& product) {
   constexpr std::array<std::array<double, 2>, 5> tiles_in_rows{{{1, 2}, {1, 1}, {0.5, 1}, {0.5, 0.5}, {0.125, 0.5}}};
   constexpr double least_split_depth = 2048;  // below this, adding up the pieces of a split k costs what it saves
   const auto [narrow, wide] = std::minmax(product.m, product.n);
   double least_flops_per_sm = std::numeric_limits<double>::infinity();
+  double tensor_share = 1;
   for (const auto& [height, width] : tiles_in_rows) {
     const double rows = height * gpu.tile_rows;
     const double columns = width * gpu.tile_rows;
@@ -87,16 +118,35 @@ double product_compute_seconds(const Gpu& gpu, const KernelCoefficients& fit, co
     const double further_loads = (1 / height + 1 / width) / 1.5 - 1;
     const double tile_flops =
         2 * rows * columns * (product.k / splits + fit.tile_depth) * (1 + fit.small_tiles * further_loads);
-    least_flops_per_sm =
-        std::min(least_flops_per_sm, tile_flops * (split_waves + fit.last_wave * idle_part_of_wave(split_waves)));
+    const double flops_per_sm = tile_flops * (split_waves + fit.last_wave * idle_part_of_wave(split_waves));
+    if (flops_per_sm >= least_flops_per_sm) continue;
+    least_flops_per_sm = flops_per_sm;
+    tensor_share = 2 * rows * columns * product.k / (splits * tile_flops);
   }
   const double tf32_slowdown = product.type == DataType::fp32 ? 2 : 1;
-  return tf32_slowdown * least_flops_per_sm * gpu.sms / (peak_flops_per_s(gpu, product.type) * fit.efficiency);
+  const double at_peak_s = tf32_slowdown * least_flops_per_sm * gpu.sms / peak_flops_per_s(gpu, product.type);
+  return {at_peak_s / fit.efficiency, at_peak_s * tensor_share};
 }
 
-double product_bytes(const MatrixProduct& product, double output_bytes) {
-  const auto& [m, n, k, batch, type] = product;
-  return batch * ((m + n) * k * bytes_of(type) + m * n * output_bytes);
+/// To widen every weight once. The tensor cores that know fp4 widen it to fp8 themselves.
+double widening_seconds(const Gpu& gpu, const KernelCoefficients& fit, const MatrixProduct& product) {
+  if (product.weight_bits == 0 || (bits_of(product.type) <= 8 && gpu.peak_fp4_flops_per_s > 0)) return 0;
+  return product.weights() * fit.widening_s / gpu.sms;
+}
+
+/// The operands arrive no faster than the weights can be widened.
+double operand_seconds(const Gpu& gpu, const KernelCoefficients& fit, const MatrixProduct& product,
+                       double output_bytes) {
+  const auto& [m, n, k, batch, type, weight_bits] = product;
+  const double input_bytes = stored_bytes(bits_of(type));
+  const double weight_bytes = weight_bits > 0 ? stored_bytes(weight_bits) : input_bytes;
+  const double bytes = batch * (m * k * input_bytes + n * k * weight_bytes + m * n * output_bytes);
+  return std::max(streaming_seconds(gpu, bytes, fit.bandwidth_efficiency), widening_seconds(gpu, fit, product));
+}
+
+/// Each tile of rows widens the weights anew.
+double rewidening_seconds(const Gpu& gpu, const KernelCoefficients& fit, const MatrixProduct& product) {
+  return widening_seconds(gpu, fit, product) * product.m / gpu.tile_rows;
 }
 
 double output_bytes_of(DataType type) { return std::max(2, bytes_of(type)); }
@@ -105,15 +155,19 @@ double helper_seconds(const Gpu& gpu, const KernelCoefficients& fit, const Matri
   return streaming_seconds(gpu, fit.extra_passes * product.batch * product.m * product.k * bytes_of(product.type));
 }
 
-double grouped_seconds(const Gpu& gpu, const KernelCoefficients& fit, const KernelCoefficients& dense, KernelLoad load,
-                       MatrixProduct product, ExpertProduct which) {
+double grouped_seconds(const Gpu& gpu, const KernelCoefficients& fit, const KernelCoefficients& dense,
+                       const KernelLoad& load, MatrixProduct product, ExpertProduct which) {
   if (which == ExpertProduct::dgrad) std::swap(product.n, product.k);
-  if (which == ExpertProduct::wgrad) std::swap(product.m, product.k);
-  const double compute_s = under_load(product_compute_seconds(gpu, dense, product), dense, load);
+  if (which == ExpertProduct::wgrad) {
+    std::swap(product.m, product.k);
+    product.weight_bits = 0;  // neither operand is the weights
+  }
+  const double compute_s =
+      compute_seconds(product_compute_time(gpu, dense, product), dense, load) * (1 + fit.grouping_slowdown) +
+      product.batch * fit.piece_s + rewidening_seconds(gpu, fit, product);
   const double output_bytes = which == ExpertProduct::wgrad ? fit.gradient_bytes : output_bytes_of(product.type);
-  const double memory_s = streaming_seconds(gpu, product_bytes(product, output_bytes), fit.bandwidth_efficiency);
   return fit.launch_s + helper_seconds(gpu, dense, product) +
-         overlapped(compute_s * (1 + fit.grouping_slowdown) + product.batch * fit.piece_s, memory_s, fit.serial_share);
+         overlapped(compute_s, operand_seconds(gpu, fit, product, output_bytes), fit.serial_share);
 }
 
 double convolved_channels(const ScanShape& shape) {
@@ -130,10 +184,26 @@ double scan_flops_per_token(const ScanShape& shape) {
 
 }  // namespace
 
-bool runs_in_fp8(const Gpu& gpu, DataType type) { return type == DataType::fp8 && gpu.peak_fp8_flops_per_s > 0; }
+double compute_seconds(ComputeTime time, const KernelCoefficients& fit, const KernelLoad& load) {
+  const double seconds = under_load(time.modelled_s, fit, load);
+  if (load.peak_ratio == 1) return seconds;
+  const double beside_s = std::max(0.0, seconds - time.tensor_s / load.tensor_clock);
+  return seconds + beside_s * (load.peak_ratio / speed_beside_tensor_cores(load) - 1);
+}
+
+DataType running_type(const Gpu& gpu, DataType type) {
+  if (bits_of(type) > 8 || (type == DataType::fp4 && gpu.peak_fp4_flops_per_s > 0)) return type;
+  return gpu.peak_fp8_flops_per_s > 0 ? DataType::fp8 : DataType::bf16;
+}
 
 double peak_flops_per_s(const Gpu& gpu, DataType type) {
-  return runs_in_fp8(gpu, type) ? gpu.peak_fp8_flops_per_s : gpu.peak_flops_per_s;
+  const DataType units = running_type(gpu, type);
+  if (units == DataType::fp4) return gpu.peak_fp4_flops_per_s;
+  return units == DataType::fp8 ? gpu.peak_fp8_flops_per_s : gpu.peak_flops_per_s;
+}
+
+DataType attention_type(const Gpu& gpu, DataType type) {
+  return bits_of(type) <= 8 ? running_type(gpu, DataType::fp8) : DataType::bf16;
 }
 
 std::int64_t busy_experts(const ExpertsShape& shape) {
@@ -178,21 +248,27 @@ double attention_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLo
                       inequality * fit.straggler * busy_share * (1 - 1.0 / gpu.sms);
   const double flops_per_sm = std::max(tiles.flops / gpu.sms + tail * longest, longest);
 
-  const double compute_s = under_load(flops_per_sm * gpu.sms / (gpu.peak_flops_per_s * fit.efficiency), fit, load);
+  const double at_peak_s = flops_per_sm * gpu.sms / gpu.peak_flops_per_s;
+  const ComputeTime in_16_bits{at_peak_s / fit.efficiency, at_peak_s * tiles.tensor_flops / tiles.flops};
+  const double compute_s =
+      compute_seconds(with_products_in(gpu, attention_type(gpu, shapes.front().type), 1, in_16_bits), fit, load);
   const double memory_s = streaming_seconds(gpu, tiles.bytes);
   return fit.launch_s + std::max(compute_s, memory_s) + fit.extra_passes * memory_s;
 }
 
 double gemm_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load, const GemmShape& shape) {
-  const MatrixProduct product{1.0 * shape.m, 1.0 * shape.n, 1.0 * shape.k, 1.0 * shape.batch, shape.type};
-  const double compute_s = under_load(product_compute_seconds(gpu, fit, product), fit, load);
-  const double memory_s =
-      streaming_seconds(gpu, product_bytes(product, output_bytes_of(shape.type)), fit.bandwidth_efficiency);
+  const MatrixProduct product = product_of(shape);
+  double compute_s = compute_seconds(product_compute_time(gpu, fit, product), fit, load);
+  if (product.weight_bits > 0) {  // for many rows it pays to write wide weights to memory once, and read them back
+    const double through_memory_s = streaming_seconds(gpu, 2 * product.weights() * bytes_of(shape.type));
+    compute_s += std::min(rewidening_seconds(gpu, fit, product), through_memory_s);
+  }
+  const double memory_s = operand_seconds(gpu, fit, product, output_bytes_of(shape.type));
   return fit.launch_s + helper_seconds(gpu, fit, product) + overlapped(compute_s, memory_s, fit.serial_share);
 }
 
 double quantising_seconds(const Gpu& gpu, const GemmShape& shape) {
-  return streaming_seconds(gpu, (2.0 + 1.0) * shape.batch * shape.m * shape.k);
+  return streaming_seconds(gpu, (2 + stored_bytes(bits_of(shape.type))) * shape.batch * shape.m * shape.k);
 }
 
 double memory_seconds(const Gpu& gpu, const KernelCoefficients& fit, double bytes) {
@@ -200,7 +276,7 @@ double memory_seconds(const Gpu& gpu, const KernelCoefficients& fit, double byte
 }
 
 double cached_value_bytes(const KernelCoefficients& fit, DataType type) {
-  return type == DataType::fp8 ? 1 + fit.fp8_slowdown : bytes_of(type);
+  return stored_bytes(bits_of(type)) + (bits_of(type) <= 8 ? fit.fp8_slowdown : 0);
 }
 
 double decode_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load, const DecodeShape& shape) {
@@ -212,7 +288,10 @@ double decode_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad 
   const double starved_bytes = 2 * fit.saturating_heads / (streams * splits);
   const double bytes = values * std::hypot(cached_value_bytes(fit, shape.cache_type), starved_bytes);
   const double memory_s = streaming_seconds(gpu, bytes, fit.bandwidth_efficiency);
-  const double compute_s = under_load(executed_flops(shape) / (gpu.peak_flops_per_s * fit.efficiency), fit, load);
+  const double at_peak_s = executed_flops(shape) / gpu.peak_flops_per_s;
+  const ComputeTime products = with_products_in(gpu, attention_type(gpu, shape.cache_type), fit.fp8_products,
+                                                {at_peak_s / fit.efficiency, at_peak_s});
+  const double compute_s = compute_seconds(products, fit, load);
   return fit.launch_s + fit.piece_s * streams / gpu.sms + overlapped(compute_s, memory_s, fit.serial_share);
 }
 
@@ -233,11 +312,14 @@ double scan_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad lo
 
   // These kernels use no more of a later SM than of an H100's, as FlashAttention-2 does not (440 TFLOP/s on a B200).
   // Mamba-1 runs on the fp32 lanes, which have a sixteenth of the tensor cores' rate on an A100 or H100.
-  const double usable_flops_per_s = std::min(gpu.peak_flops_per_s, 989e12 * std::max(1.0, gpu.sms / 132.0));
-  const double rate = fit.efficiency * usable_flops_per_s / (shape.version == 1 ? 16 : 1);
+  const double most_flops_per_s = 989e12 * std::max(1.0, gpu.sms / 132.0);
+  const double usable_flops_per_s = std::min(gpu.peak_flops_per_s, most_flops_per_s);
+  load.peak_ratio = usable_flops_per_s / std::min(gpu.peak_flops_per_s / load.peak_ratio, most_flops_per_s);
   ScanShape padded = shape;  // a part of a Mamba-2 chunk costs as much as a whole one
   if (shape.version == 2) padded.length = round_up(shape.length, std::max(1, shape.chunk));
-  const double compute_s = under_load(scan_flops_per_token(padded) * shape.batch * padded.length / rate, fit, load);
+  const double at_peak_s = scan_flops_per_token(padded) * shape.batch * padded.length / usable_flops_per_s;
+  const double compute_s =
+      compute_seconds({at_peak_s * (shape.version == 1 ? 16 : 1) / fit.efficiency, at_peak_s}, fit, load);
 
   // Four 16-bit tensors pass, and Mamba-2's fp32 state at each end of a chunk is written, read, passed on and read
   // again.
@@ -253,16 +335,16 @@ double scan_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad lo
 
 double grouped_gemm_seconds(const Gpu& gpu, const KernelCoefficients& fit, const KernelCoefficients& dense,
                             KernelLoad load, const GemmShape& each_expert, ExpertProduct product) {
-  const auto& [m, n, k, experts, type, weight_bits] = each_expert;
-  return grouped_seconds(gpu, fit, dense, load, {1.0 * m, 1.0 * n, 1.0 * k, 1.0 * experts, type}, product);
+  return grouped_seconds(gpu, fit, dense, load, product_of(each_expert), product);
 }
 
 double experts_seconds(const Gpu& gpu, const KernelCoefficients& fit, const KernelCoefficients& dense, KernelLoad load,
                        const ExpertsShape& shape, Pass pass) {
   const double experts = busy_experts(shape);
   const double up_width = shape.width * (shape.gated ? 2.0 : 1.0);
-  const MatrixProduct up{shape.rows / experts, up_width, 1.0 * shape.hidden, experts, shape.type};
-  const MatrixProduct down{shape.rows / experts, 1.0 * shape.hidden, 1.0 * shape.width, experts, shape.type};
+  const int bits = widened_bits(shape.type, shape.weight_bits);
+  const MatrixProduct up{shape.rows / experts, up_width, 1.0 * shape.hidden, experts, shape.type, bits};
+  const MatrixProduct down{shape.rows / experts, 1.0 * shape.hidden, 1.0 * shape.width, experts, shape.type, bits};
   const auto both = [&](ExpertProduct which) {
     return grouped_seconds(gpu, fit, dense, load, up, which) + grouped_seconds(gpu, fit, dense, load, down, which);
   };

@@ -20,6 +20,8 @@ const Fields<Gpu>& gpu_figure_fields() {
       {"peak_flops", "dense 16-bit rate", &Gpu::peak_flops_per_s, as::flop_rate(1e6, 1e20)},
       {"peak_fp8_flops", "dense fp8 rate, 0FLOP/s without fp8 units; left out, it follows peak_flops",
        &Gpu::peak_fp8_flops_per_s, as::flop_rate(0, 1e21)},
+      {"peak_fp4_flops", "dense fp4 rate, 0FLOP/s without fp4 units; left out, it follows peak_fp8_flops",
+       &Gpu::peak_fp4_flops_per_s, as::flop_rate(0, 1e22)},
       {"memory", "what the driver offers", &Gpu::memory_bytes, as::bytes(1e6, 1e18)},
       {"memory_bandwidth", "as rated", &Gpu::memory_bytes_per_s, as::bandwidth(1e6, 1e18)},
       {"sms", "streaming multiprocessors, or cores", &Gpu::sms, as::integer(1, 1 << 20)},
@@ -31,6 +33,13 @@ const Fields<Gpu>& gpu_figure_fields() {
   return fields;
 }
 
+/// Such a fit is of the GPU beside it, and not of that GPU's base.
+bool gives_own_efficiency(const Node& fit) {
+  const Node* coefficients = fit.is_mapping() ? fit.find("coefficients") : nullptr;
+  return coefficients != nullptr && coefficients->is_mapping() &&
+         (coefficients->find("efficiency") != nullptr || fit.find("source") != nullptr);
+}
+
 const Fields<KernelFits>& gpu_kernels_fields() {
   static const auto fields = [] {
     Fields<KernelFits> all;
@@ -38,7 +47,10 @@ const Fields<KernelFits>& gpu_kernels_fields() {
       const Fields<KernelFit>* own = &kernel_fit_fields(family);
       all.emplace_back(
           name_of(family), "the fit of these kernels", fields_schema(*own),
-          [own, family](const Node& node, KernelFits& fits) { read_fields(node, *own, fits[family]); },
+          [own, family](const Node& node, KernelFits& fits) {
+            if (gives_own_efficiency(node)) fits[family].fitted_on = {};
+            read_fields(node, *own, fits[family]);
+          },
           [own, family](const KernelFits& fits) {
             return fits[family].source.empty() ? Node() : write_fields(fits[family], *own);
           });
@@ -58,12 +70,32 @@ void scale_from_base(const Gpu& base, const Node& keys, Gpu& gpu, KernelFits& fi
   if (keys.find("peak_fp8_flops") == nullptr && base.peak_flops_per_s > 0) {
     gpu.peak_fp8_flops_per_s *= gpu.peak_flops_per_s / base.peak_flops_per_s;
   }
+  if (keys.find("peak_fp4_flops") == nullptr && base.peak_fp8_flops_per_s > 0) {
+    gpu.peak_fp4_flops_per_s *= gpu.peak_fp8_flops_per_s / base.peak_fp8_flops_per_s;
+  }
   const bool same_rates = has_same_compute(base, gpu) && base.memory_bytes_per_s == gpu.memory_bytes_per_s;
   for (const KernelFamily family : kernel_families()) {
-    const bool is_fp8 = family == KernelFamily::gemm_fp8 || family == KernelFamily::experts_fp8;
-    if (!same_rates || (is_fp8 && base.peak_fp8_flops_per_s != gpu.peak_fp8_flops_per_s))
-      fits[family].basis = Basis::scaled;
+    const DataType type = rated_type(family);
+    if (!same_rates || peak_flops_per_s(base, type) != peak_flops_per_s(gpu, type)) fits[family].basis = Basis::scaled;
   }
+}
+
+/// So that the fits scale if a later tier changes the figures.
+void tie_new_fits_to(const Gpu& gpu, KernelFits& fits) {
+  for (const KernelFamily family : kernel_families()) {
+    const DataType type = rated_type(family);
+    if (fits[family].fitted_on.peak_flops_per_s > 0 || running_type(gpu, type) != type) continue;
+    fits[family].fitted_on = {peak_flops_per_s(gpu, type), std::max(1, gpu.sms), gpu.sustained_clock};
+  }
+}
+
+Node write_fits(const Gpu& gpu) {
+  KernelFits fits = kernel_fits(gpu);
+  for (const KernelFamily family : kernel_families()) {
+    FittedGpu& fitted = fits[family].fitted_on;
+    if (fitted.peak_flops_per_s == peak_flops_per_s(gpu, rated_type(family))) fitted = {};
+  }
+  return write_fields(fits, gpu_kernels_fields());
 }
 
 Gpu read_gpu_tiers(const Presets& presets, std::vector<Tier> tiers, bool with_borrowed);
@@ -79,6 +111,7 @@ void borrow_fits(const Presets& presets, const Node& borrowed, const Gpu& gpu, K
       KernelFit& fit = fits[family] = kernel_fits(lender)[family];
       if (fit.source.empty())
         throw families.error(fmt::format("{} has no fit of its own for {}", lender.name, name_of(family)));
+      fit.fitted_on = {};  // it keeps its share of the peak
       fit.basis = std::max(fit.basis, has_same_compute(gpu, lender) ? Basis::extrapolated : Basis::scaled);
     }
   }
@@ -103,6 +136,7 @@ Gpu read_gpu_tiers(const Presets& presets, std::vector<Tier> tiers, bool with_bo
     if (const Node* borrowed = tier.keys.find("borrowed"); borrowed != nullptr && with_borrowed)
       borrow_fits(presets, *borrowed, gpu, fits);
     if (const Node* kernels = tier.keys.find("kernels")) read_fields(*kernels, gpu_kernels_fields(), fits);
+    tie_new_fits_to(gpu, fits);
   }
   gpu.kernels = std::make_shared<const KernelFits>(std::move(fits));
   return gpu;
@@ -132,7 +166,7 @@ Gpu read_gpu(const Presets& presets, const Node& node) {
 
 Node write_gpu_profile(const Gpu& gpu) {
   Node node = write_fields(gpu, gpu_figure_fields());
-  node.set("kernels", write_fields(kernel_fits(gpu), gpu_kernels_fields()));
+  node.set("kernels", write_fits(gpu));
   return node;
 }
 
@@ -144,12 +178,14 @@ Node write_gpu(const Presets& presets, const Gpu& gpu) {
   if (gpu.peak_flops_per_s != preset.peak_flops_per_s) {
     node.set("peak_fp8_flops", as::flop_rate().write(gpu.peak_fp8_flops_per_s));
   }
+  if (gpu.peak_fp8_flops_per_s != preset.peak_fp8_flops_per_s && preset.peak_fp4_flops_per_s > 0) {
+    node.set("peak_fp4_flops", as::flop_rate().write(gpu.peak_fp4_flops_per_s));
+  }
 
   // Only the fits that the figures above do not already give.
   if (node.is_scalar() && gpu.kernels == preset.kernels) return node;
-  const Node implied =
-      write_fields(kernel_fits(node.is_scalar() ? preset : read_gpu(presets, node)), gpu_kernels_fields());
-  Node kernels = write_fields(kernel_fits(gpu), gpu_kernels_fields());
+  const Node implied = write_fits(node.is_scalar() ? preset : read_gpu(presets, node));
+  Node kernels = write_fits(gpu);
   std::erase_if(kernels.children, [&](const Node& fit) {
     const Node* other = implied.find(fit.name);
     return other != nullptr && *other == fit;

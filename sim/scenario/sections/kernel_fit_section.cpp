@@ -2,12 +2,26 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "sim/core/units.hpp"
 
 namespace ringsim {
 namespace {
+
+/// A whole fit that lacks only these was made without them, and so were its measured shapes' ratios.
+void clear_later_coefficients(const Node& given, KernelFamily family, KernelCoefficients& coefficients) {
+  const auto is_later = [](const CoefficientSpec& spec) {
+    return spec.member == &KernelCoefficients::split_keys || spec.member == &KernelCoefficients::fp8_products;
+  };
+  const auto is_given = [&](const CoefficientSpec& spec) { return given.find(spec.name) != nullptr; };
+  const std::span<const CoefficientSpec> specs = coefficient_specs(family);
+  if (!std::ranges::all_of(specs, [&](const auto& spec) { return is_later(spec) || is_given(spec); })) return;
+  for (const CoefficientSpec& spec : specs) {
+    if (!is_given(spec)) coefficients.*spec.member = 0;
+  }
+}
 
 Field<KernelFit> coefficients_field(KernelFamily family) {
   Fields<KernelCoefficients> fields;
@@ -17,11 +31,9 @@ Field<KernelFit> coefficients_field(KernelFamily family) {
                         as::number(is_divisor ? 1e-9 : 0, spec.most));
   }
   return {"coefficients", "of the kernel's physical model", fields_schema(fields),
-          [fields](const Node& node, KernelFit& fit) {
+          [fields, family](const Node& node, KernelFit& fit) {
             read_fields(node, fields, fit.coefficients);
-            // A whole fit that lacks only split_keys was made without it, and so were its measured shapes' ratios.
-            if (node.children.size() + 1 == fields.size() && node.find("split_keys") == nullptr)
-              fit.coefficients.split_keys = 0;
+            clear_later_coefficients(node, family, fit.coefficients);
             if (fit.source.empty()) fit.source = "given";
           },
           [fields](const KernelFit& fit) { return write_fields(fit.coefficients, fields); }};
@@ -45,6 +57,21 @@ Field<KernelFit> fitted_range_field(KernelFamily family) {
   return {"range", "of the fitted rows; beyond it a time is extrapolated", fields_schema(fields),
           [fields](const Node& node, KernelFit& fit) { read_fields(node, fields, fit); },
           [fields](const KernelFit& fit) { return write_fields(fit, fields); }};
+}
+
+Field<KernelFit> fitted_gpu_field() {
+  static const Fields<FittedGpu> fields{
+      {"peak_flops", "in the kernel's type; attention's is 16-bit", &FittedGpu::peak_flops_per_s,
+       as::flop_rate(1e6, 1e21)},
+      {"sms", "as for a GPU", &FittedGpu::sms, as::integer(1, 1 << 20)},
+      {"sustained_clock", "as for a GPU", &FittedGpu::sustained_clock, as::number(0.1, 1.5)}};
+  return {"fitted_on", "the GPU that the coefficients are scaled from, if it is not this one", fields_schema(fields),
+          [](const Node& node, KernelFit& fit) {
+            if (!node.is_null()) read_fields(node, fields, fit.fitted_on);
+          },
+          [](const KernelFit& fit) {
+            return fit.fitted_on.peak_flops_per_s == 0 ? Node() : write_fields(fit.fitted_on, fields);
+          }};
 }
 
 /// One line of text for each shape, since a profile may hold thousands.
@@ -88,6 +115,7 @@ const Fields<KernelFit>& kernel_fit_fields(KernelFamily family) {
                      {"as_timed", "a job runs at the clock of the timings, so that sustained_clock does not apply",
                       &KernelFit::as_timed, as::flag()},
                      coefficients_field(each),
+                     fitted_gpu_field(),
                      fitted_range_field(each),
                      measured_shapes_field(each)});
     }
