@@ -61,6 +61,8 @@ fp8='row["dtype"] == "fp8"'
 decoding='row["pass"] == "decode"'
 large_gemm='row["m"] >= 2048 && row["n"] >= 2048 && row["k"] >= 2048'
 long_attention='row["q_len"] >= 8192'
+# cuDNN's fp8 backward pass does not skip what a window hides.
+plain_cudnn='row["implementation"] == "cudnn" && ('"$sixteen_bit || $fp8"' && (row["window"] == 0 || row["pass"] == "fwd"))'
 unskewed='row["routing"] !~ /^power/'
 small_experts=$unskewed' && row["tokens"] * row["topk"] <= 16 * row["experts"]'
 four_bit='row["dtype"] ~ /fp4/'
@@ -117,8 +119,8 @@ rows_of_h20() {
 
 # blackwell_rows DEVICE TWIN: what the four have alike. TWIN's rows time an fp8 latent cache.
 blackwell_rows() {
-  take attention "$1" fa3:trtllm-gen aic-vllm
-  take gemm "$1" deepgemm+quant aic
+  take attention "$1" fa3:trtllm-gen aic-vllm 'row["dim_qk"] <= 256'
+  take gemm "$1" deepgemm+quant aic-sglang
   take gemm "$1" cutedsl+quant aic
   take decode_attention "$1" trtllm-gen aic
   take mla "$1" trtllm aic "$decoding && $sixteen_bit"
@@ -127,7 +129,7 @@ blackwell_rows() {
 }
 
 rows_of_gb200() {
-  take attention GB200 cudnn cudnn-fe "($sixteen_bit || $fp8)"' && row["implementation"] == "cudnn"'
+  take attention GB200 cudnn cudnn-fe "$plain_cudnn"
   take gemm GB200 torch aic
   blackwell_rows GB200 GB300
 }
@@ -143,13 +145,16 @@ rows_of_b200() {
 }
 
 rows_of_gb300() {
-  take attention GB300 cudnn cudnn-fe "($sixteen_bit || $fp8)"' && row["implementation"] == "cudnn"'
+  take attention GB300 cudnn cudnn-fe "$plain_cudnn"
   take gemm GB300 torch aic
   blackwell_rows GB300 GB300
 }
 
 rows_of_b300() {
   take gemm B300 trtllm aic "$sixteen_bit"
+  # It has no rows of SGLang's, whose fp8 products start 7 us later than TensorRT-LLM's. The GB300's keep it comparable.
+  take gemm B300 deepgemm+quant aic "$large_gemm"
+  take gemm GB300 deepgemm+quant aic-sglang 'row["m"] <= 128'
   blackwell_rows B300 B300
 }
 
@@ -164,13 +169,14 @@ rows_of_l40s() {
 rows_of_rtx_pro_6000() {
   take attention RTX-PRO-6000 fa2 aic
   take gemm RTX-PRO-6000 torch aic
-  take gemm RTX-PRO-6000 sgl+quant aic
+  take gemm RTX-PRO-6000 trtllm+quant aic "$fp8"
   take gemm RTX-PRO-6000 cutlass+quant aic
   take decode_attention RTX-PRO-6000 flashinfer aic
-  take mla RTX-PRO-6000 trtllm aic "$decoding"
+  # This kernel leaves SMs idle on a few long caches, which is no limit of the GPU.
+  take mla RTX-PRO-6000 trtllm aic "$decoding"' && row["batch"] >= 64'
   take moe RTX-PRO-6000 fused_triton aic "$small_experts"
   take moe RTX-PRO-6000 flashinfer_cutlass aic "$unskewed"
-  take moe RTX-PRO-6000 marlin aic "$unskewed"
+  take moe RTX-PRO-6000 marlin aic "$unskewed"' && row["ep"] == 1'  # the others also work for other ranks' tokens
 }
 
 # AITER's backward pass accumulates in 32 bits, as flash-attn and AMD's recipes for the MI300X have it, or in 16, as in

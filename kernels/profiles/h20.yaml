@@ -1,6 +1,10 @@
 format_version: 1
 description: NVIDIA H20, 96 GB
 base: fitted/h20.yaml
+kernels:
+  gemm:  # as its fp8 products
+    basis: derived
+    coefficients: {efficiency: 0.946, tile_depth: 66, small_tiles: 0.18, last_wave: 0.09, burst_gain: 0.004}
 driver_name: {has: [h20], lacks: [h200]}
 product:  # the id is from NVIDIA's list of supported GPUs (open-gpu-kernel-modules), and the links from the datasheet
   cluster: hgx-h20

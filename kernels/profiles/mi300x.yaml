@@ -4,6 +4,11 @@ base: fitted/mi300x.yaml
 borrowed:
   h100: [decode, mla_decode]
   b200: [mamba2_forward]
+kernels:
+  # The share of the bandwidth that its 16-bit experts reach.
+  decode: {coefficients: {bandwidth_efficiency: 0.72}}
+  mla_decode: {coefficients: {bandwidth_efficiency: 0.72}}
+  memory: {source: the bandwidth-bound rows of experts, coefficients: {bandwidth_efficiency: 0.72}}
 driver_name: {has: [mi300x]}
 product:  # the id is from the PCI ID list; the capability is HIP's, and the links are Infinity Fabric's, one to each peer
   cluster: mi300x

@@ -3,6 +3,8 @@ description: AMD Instinct MI355X, 288 GB
 base: fitted/mi355x.yaml
 borrowed:
   b200: [decode, mla_decode, mamba2_forward]
+kernels:
+  decode: {coefficients: {bandwidth_efficiency: 0.87}}  # as its GEMMs of a few rows
 driver_name: {has: [mi355x]}
 product:  # the id is from the PCI ID list; the capability is HIP's, and the links are Infinity Fabric's, one to each peer
   cluster: mi355x

@@ -4,6 +4,8 @@ base: fitted/rtx-pro-6000.yaml
 borrowed:
   a100: [fa2_backward]
   b200: [mamba2_forward]
+kernels:
+  fa2_backward: {basis: derived, coefficients: {efficiency: 0.72}}  # 0.86 of its own forward rate, as on an A100
 driver_name: {has: [rtx, pro, '6000'], lacks: [workstation, max-q, 6000d]}
 product:  # the id is from NVIDIA's list of supported GPUs (open-gpu-kernel-modules), and the links from the datasheet
   cluster: pcie-rtx-pro-6000

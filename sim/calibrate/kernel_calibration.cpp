@@ -26,12 +26,6 @@ bool times_family(const KernelSample& sample, KernelFamily family) {
   return sample.parts.front().family == family || sample.parts.back().family == family;
 }
 
-/// Of a decode fit.
-bool has_fp8_cache(const KernelFit& fit) {
-  constexpr std::size_t fp8 = 4;
-  return fit.most[fp8] > 0;
-}
-
 /// A coefficient that the samples hardly feel would only soak up their noise, and spoil the shapes that do feel it.
 bool can_reveal(const SampleList& samples, const KernelFit& fit, const CoefficientSpec& spec) {
   if (spec.member == &KernelCoefficients::launch_s) {
@@ -41,11 +35,18 @@ bool can_reveal(const SampleList& samples, const KernelFit& fit, const Coefficie
     });
   }
   if (spec.member == &KernelCoefficients::burst_gain) return fit.coefficients.burst_gain > 0;
-  if (spec.member == &KernelCoefficients::fp8_products) return has_fp8_cache(fit);
+  constexpr std::size_t fp8_cache = 4;
+  if (spec.member == &KernelCoefficients::fp8_products) return fit.most[fp8_cache] > 0;
   // Experts with few rows only wait for their weights.
   constexpr std::size_t rows_per_expert = 1;
   constexpr int compute_bound_rows = 128;
-  return spec.member != &KernelCoefficients::grouping_slowdown || fit.most[rows_per_expert] >= compute_bound_rows;
+  const bool has_many_rows = fit.most[rows_per_expert] >= compute_bound_rows;
+  if (spec.member == &KernelCoefficients::fusion) {
+    return has_many_rows && std::ranges::any_of(samples, [](const KernelSample& sample) {
+             return std::holds_alternative<ExpertsShape>(sample.row->shape);
+           });
+  }
+  return spec.member != &KernelCoefficients::grouping_slowdown || has_many_rows;
 }
 
 /// A GPU's fits, as they are fitted and compared with samples.
@@ -60,8 +61,10 @@ class FitsInProgress {
     for (const KernelFamily family : families_in(samples)) {
       KernelFit& fit = fits_[family] = blank_fit(family, samples, kind);
       for (const CoefficientSpec& spec : coefficient_specs(family)) {
-        if (can_reveal(samples, fit, spec))
-          unknowns.push_back({&(fit.coefficients.*spec.member), spec.most, spec.spread});
+        if (!can_reveal(samples, fit, spec)) continue;
+        double& value = fit.coefficients.*spec.member;
+        if (spec.typical == 0) value = spec.most / 2;  // a fit cannot leave a bound
+        unknowns.push_back({&value, spec.most, spec.spread});
       }
     }
     // Published grids are mostly of short kernels, which say little about a step's time.
@@ -139,7 +142,6 @@ class FitsInProgress {
                        (row.source.empty() ? "" : " (" + row.source + ")"));
       }
     }
-    if (family == KernelFamily::mla_decode && has_fp8_cache(fit)) fit.coefficients.fp8_products = 0.5;  // to start from
     for (const std::string& source : sources) fit.source += (fit.source.empty() ? "" : "; ") + source;
     return fit;
   }

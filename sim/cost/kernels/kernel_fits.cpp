@@ -87,6 +87,7 @@ constexpr std::array experts_specs{bandwidth_spec,
                                    launch_spec,
                                    serial_spec,
                                    CoefficientSpec{"piece_s", &Coefficient::piece_s, 2e-6, 0.1},
+                                   CoefficientSpec{"fusion", &Coefficient::fusion, 0, 1, 2},
                                    CoefficientSpec{"gradient_bytes", &Coefficient::gradient_bytes, 8, 32}};
 constexpr auto mla_decode_specs = with_one_more(decode_specs, {"fp8_products", &Coefficient::fp8_products, 0, 1, 2});
 constexpr CoefficientSpec widening_spec{"widening_s", &Coefficient::widening_s, typical_widening_s, 1e-6};

@@ -115,7 +115,7 @@ bool does_same_work(KernelFamily first, KernelFamily second);
 struct CoefficientSpec {
   const char* name;
   double KernelCoefficients::* member;
-  double typical;
+  double typical;     // 0: only timings can show it
   double most;        // the least is 0
   double spread = 1;  // how far a fit may move it on little evidence, in log odds
 };

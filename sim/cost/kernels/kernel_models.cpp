@@ -156,7 +156,7 @@ double helper_seconds(const Gpu& gpu, const KernelCoefficients& fit, const Matri
 }
 
 double grouped_seconds(const Gpu& gpu, const KernelCoefficients& fit, const KernelCoefficients& dense,
-                       const KernelLoad& load, MatrixProduct product, ExpertProduct which) {
+                       const KernelLoad& load, MatrixProduct product, ExpertProduct which, double unfused_share) {
   if (which == ExpertProduct::dgrad) std::swap(product.n, product.k);
   if (which == ExpertProduct::wgrad) {
     std::swap(product.m, product.k);
@@ -166,7 +166,7 @@ double grouped_seconds(const Gpu& gpu, const KernelCoefficients& fit, const Kern
       compute_seconds(product_compute_time(gpu, dense, product), dense, load) * (1 + fit.grouping_slowdown) +
       product.batch * fit.piece_s + rewidening_seconds(gpu, fit, product);
   const double output_bytes = which == ExpertProduct::wgrad ? fit.gradient_bytes : output_bytes_of(product.type);
-  return fit.launch_s + helper_seconds(gpu, dense, product) +
+  return fit.launch_s + unfused_share * helper_seconds(gpu, dense, product) +
          overlapped(compute_s, operand_seconds(gpu, fit, product, output_bytes), fit.serial_share);
 }
 
@@ -335,7 +335,7 @@ double scan_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad lo
 
 double grouped_gemm_seconds(const Gpu& gpu, const KernelCoefficients& fit, const KernelCoefficients& dense,
                             KernelLoad load, const GemmShape& each_expert, ExpertProduct product) {
-  return grouped_seconds(gpu, fit, dense, load, product_of(each_expert), product);
+  return grouped_seconds(gpu, fit, dense, load, product_of(each_expert), product, 1);
 }
 
 double experts_seconds(const Gpu& gpu, const KernelCoefficients& fit, const KernelCoefficients& dense, KernelLoad load,
@@ -345,12 +345,14 @@ double experts_seconds(const Gpu& gpu, const KernelCoefficients& fit, const Kern
   const int bits = widened_bits(shape.type, shape.weight_bits);
   const MatrixProduct up{shape.rows / experts, up_width, 1.0 * shape.hidden, experts, shape.type, bits};
   const MatrixProduct down{shape.rows / experts, 1.0 * shape.hidden, 1.0 * shape.width, experts, shape.type, bits};
-  const auto both = [&](ExpertProduct which) {
-    return grouped_seconds(gpu, fit, dense, load, up, which) + grouped_seconds(gpu, fit, dense, load, down, which);
-  };
   const bool forward = pass == Pass::forward;
+  const double unfused_share = forward ? 1 - fit.fusion : 1;
+  const auto both = [&](ExpertProduct which) {
+    return grouped_seconds(gpu, fit, dense, load, up, which, unfused_share) +
+           grouped_seconds(gpu, fit, dense, load, down, which, unfused_share);
+  };
   const double activation_bytes = 2.0 * shape.rows * ((forward ? 1 : 2) * up_width + shape.width);
-  return fit.launch_s + streaming_seconds(gpu, activation_bytes) +
+  return fit.launch_s + unfused_share * streaming_seconds(gpu, activation_bytes) +
          (forward ? both(ExpertProduct::forward) : both(ExpertProduct::dgrad) + both(ExpertProduct::wgrad));
 }
 

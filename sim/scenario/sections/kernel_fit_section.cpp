@@ -13,7 +13,7 @@ namespace {
 /// A whole fit that lacks only these was made without them, and so were its measured shapes' ratios.
 void clear_later_coefficients(const Node& given, KernelFamily family, KernelCoefficients& coefficients) {
   const auto is_later = [](const CoefficientSpec& spec) {
-    return spec.member == &KernelCoefficients::split_keys || spec.member == &KernelCoefficients::fp8_products;
+    return spec.member == &KernelCoefficients::split_keys || spec.typical == 0;
   };
   const auto is_given = [&](const CoefficientSpec& spec) { return given.find(spec.name) != nullptr; };
   const std::span<const CoefficientSpec> specs = coefficient_specs(family);
