@@ -27,6 +27,18 @@ double delta_flops(const DeltaRuleShape& shape) {
   return 6.0 * shape.key_dim * shape.value_dim + inside_chunk;
 }
 
+/// For a token and a head. A fused kernel reads Q, K and V and writes the output; FlashKDA also reads the decays, and
+/// writes and reads three prepared tensors. FLA's stages pass over K and its like seven times and over V and its like
+/// six, write and read each chunk's state, and hold the scores in fp32 and then inverted in 16 bits. KDA's also pass
+/// five times over the fp32 decays, and keep decayed copies of Q and K.
+double delta_bytes(const DeltaRuleShape& shape) {
+  const double keys = 2.0 * shape.key_dim;
+  const double values = 2.0 * shape.value_dim;
+  if (shape.fused) return (shape.channel_decay ? 9 : 2) * keys + 2 * values;
+  const double staged = 7 * keys + 6 * values + keys * values / delta_chunk + 12.0 * delta_chunk;
+  return staged + (shape.channel_decay ? 14 * keys : 0);
+}
+
 std::int64_t saturated(double count) { return static_cast<std::int64_t>(std::min(count, 0x1p53)); }
 
 }  // namespace
@@ -70,21 +82,44 @@ double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad
   const double heads = 1.0 * shape.batch * shape.heads;
   const double state = 1.0 * shape.key_dim * shape.value_dim;
   if (shape.length == 1) return fit.launch_s + moving_seconds(gpu, fit, 8 * heads * state);  // fp32, read and written
+
+  // A head's chunks follow one another on one SM. piece_s is for the usual state of 128 x 128.
   const double chunks = ceil_div(shape.length, delta_chunk);
-  return fit.launch_s + chunks * fit.piece_s * rounds_of(heads, gpu, fit) / load.clock;
+  const double chunk_s = fit.piece_s * state / (128 * 128) / load.clock;
+  const double bytes = heads * chunks * delta_chunk * delta_bytes(shape);
+  if (shape.fused) {
+    const double walk_s = (chunks + fit.tile_depth / delta_chunk) * chunk_s * rounds_of(heads, gpu, fit);
+    // FlashKDA prepares every chunk in a kernel of its own before the walk.
+    if (shape.channel_decay) return fit.launch_s + walk_s + moving_seconds(gpu, fit, bytes);
+    return fit.launch_s + std::max(walk_s, bytes / gpu.memory_bytes_per_s);
+  }
+  // Only the stage that passes the state on is serial. The others spread their chunks over all the SMs.
+  return fit.launch_s + chunks * chunk_s * std::max(1.0, heads / gpu.sms) + moving_seconds(gpu, fit, bytes);
 }
 
 double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load, const IndexShape& shape) {
-  return fit.launch_s + peak_seconds(gpu, shape) / fit.efficiency / load.clock;
+  if (shape.q_len == 1) {
+    const double key_bytes = 1.0 * shape.batch * shape.keys * shape.dim * bytes_of(shape.type);
+    return fit.launch_s + std::max(moving_seconds(gpu, fit, key_bytes), peak_seconds(gpu, shape) / load.clock);
+  }
+  const double padding = 1 + fit.tile_depth / shape.keys;
+  return fit.launch_s + padding * peak_seconds(gpu, shape) / fit.efficiency / load.clock;
 }
 
 double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad /*load*/, const TopKShape& shape) {
-  return fit.launch_s + moving_seconds(gpu, fit, 4.0 * shape.rows * shape.keys);
+  // One SM walks each row, so a few long rows do not use the bandwidth.
+  const double row_s = fit.piece_s * shape.keys / 1024;
+  return fit.launch_s + std::max(row_s, moving_seconds(gpu, fit, 4.0 * shape.rows * (shape.keys + fit.tile_depth)));
 }
 
 double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load,
                        const SparseAttentionShape& shape) {
-  return fit.launch_s + peak_seconds(gpu, shape) / fit.efficiency / load.clock;
+  // A tile's rows are one query's heads, which FlashMLA pads to 64. Queries that picked the same block can fill a tile.
+  constexpr int tile_heads = 64;
+  SparseAttentionShape padded = shape;
+  if (shape.block < tile_heads) padded.heads = round_up(shape.heads / shape.kv_heads, tile_heads) * shape.kv_heads;
+  const double padding = 1 + fit.tile_depth / shape.keys;
+  return fit.launch_s + padding * peak_seconds(gpu, padded) / fit.efficiency / load.clock;
 }
 
 }  // namespace ringsim
