@@ -27,14 +27,14 @@ double delta_flops(const DeltaRuleShape& shape) {
   return 6.0 * shape.key_dim * shape.value_dim + inside_chunk;
 }
 
-/// For a token and a head. A fused kernel reads Q, K and V and writes the output; FlashKDA also reads the decays, and
-/// writes and reads three prepared tensors. FLA's stages pass over K and its like seven times and over V and its like
-/// six, write and read each chunk's state, and hold the scores in fp32 and then inverted in 16 bits. KDA's also pass
-/// five times over the fp32 decays, and keep decayed copies of Q and K.
+/// For a token and a head. A fused kernel reads Q, K and V and writes the output. Before that, FlashKDA turns Q, K and
+/// the decays into three prepared tensors, and only those bytes add to its time. FLA's stages pass over K and its like
+/// seven times and over V and its like six, write and read each chunk's state, and hold the scores in fp32 and then
+/// inverted in 16 bits. KDA's also pass five times over the fp32 decays, and keep decayed copies of Q and K.
 double delta_bytes(const DeltaRuleShape& shape) {
   const double keys = 2.0 * shape.key_dim;
   const double values = 2.0 * shape.value_dim;
-  if (shape.fused) return (shape.channel_decay ? 9 : 2) * keys + 2 * values;
+  if (shape.fused) return shape.channel_decay ? 6 * keys : 2 * (keys + values);
   const double staged = 7 * keys + 6 * values + keys * values / delta_chunk + 12.0 * delta_chunk;
   return staged + (shape.channel_decay ? 14 * keys : 0);
 }
@@ -114,10 +114,10 @@ double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad
 
 double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load,
                        const SparseAttentionShape& shape) {
-  // A tile's rows are one query's heads, which FlashMLA pads to 64. Queries that picked the same block can fill a tile.
-  constexpr int tile_heads = 64;
+  // Queries that picked the same block can fill a tile together.
   SparseAttentionShape padded = shape;
-  if (shape.block < tile_heads) padded.heads = round_up(shape.heads / shape.kv_heads, tile_heads) * shape.kv_heads;
+  if (shape.block < sparse_tile_heads)
+    padded.heads = round_up(shape.heads / shape.kv_heads, sparse_tile_heads) * shape.kv_heads;
   const double padding = 1 + fit.tile_depth / shape.keys;
   return fit.launch_s + padding * peak_seconds(gpu, padded) / fit.efficiency / load.clock;
 }

@@ -9,6 +9,9 @@
 
 namespace ringsim {
 
+/// In FlashMLA's sparse kernels a tile's rows are one query's heads, which are padded to this many.
+inline constexpr int sparse_tile_heads = 64;
+
 KernelFamily family_of(const DeltaRuleShape& shape);
 KernelFamily family_of(const IndexShape& shape);
 KernelFamily family_of(const TopKShape& shape);

@@ -68,7 +68,8 @@ int indexer_heads(const Attention& attention, int tensor) {
 }
 
 DataType indexer_type(const LayerContext& context, const Indexer& indexer) {
-  return is_inference(context.workload.kind) && indexer.block == 1 ? DataType::fp8 : DataType::bf16;
+  const bool is_engine = is_inference(context.workload.kind) && !context.software.ideal;
+  return is_engine && indexer.block == 1 ? DataType::fp8 : DataType::bf16;
 }
 
 int pooled_tokens(const Attention& attention) { return attention.compression ? attention.compression->ratio : 1; }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 
+#include "sim/cost/kernels/linear_sparse_models.hpp"
 #include "sim/workload/layers/attention.hpp"
 #include "sim/workload/step/attention_lowering.hpp"
 #include "sim/workload/step/sparse_lowering.hpp"
@@ -83,7 +84,10 @@ void lower_decode_attention(BlockBuilder& builder, const LayerContext& context, 
   const std::vector<Instruction>& schedule = decode_schedule(context.workload, scheme);
   const std::int64_t tokens = context.workload.context;
   lower_decode_indexer(builder, context, attention, partition.micro_batch);
-  DecodeKernels kernels(builder, context.software, scheme, cache_shape(context, attention, tokens));
+  DecodeShape shape = cache_shape(context, attention, tokens);
+  if (attention.is_sparse() && shape.values_in_keys && !context.software.ideal)
+    shape.heads = round_up(shape.heads, sparse_tile_heads);
+  DecodeKernels kernels(builder, context.software, scheme, shape);
   std::vector<int> transfers(schedule.size(), -1);
   for (std::size_t index = 0; index < schedule.size(); ++index) {
     const Instruction& instruction = schedule[index];
