@@ -26,6 +26,10 @@ take() {
     $1 != device || index($2, implementation) != 1 || index($NF, source) != 1 { next }
     { for (i = 1; i <= NF; ++i) row[names[i]] = $i }
     '"${5:-1}"' { $2 = name; print }' "${tables[@]}" </dev/null >"$file"
+  if [[ $(wc -l <"$file") == 1 ]]; then
+    echo "no rows for: take $*" >&2
+    exit 1
+  fi
   files+=("$file")
   devices+=(--device "$2")
 }
@@ -58,6 +62,7 @@ fit() {
 
 sixteen_bit='row["dtype"] == "bf16"'
 fp8='row["dtype"] == "fp8"'
+forward='row["pass"] == "fwd"'
 decoding='row["pass"] == "decode"'
 large_gemm='row["m"] >= 2048 && row["n"] >= 2048 && row["k"] >= 2048'
 long_attention='row["q_len"] >= 8192'
@@ -68,6 +73,21 @@ small_experts=$unskewed' && row["tokens"] * row["topk"] <= 16 * row["experts"]'
 four_bit='row["dtype"] ~ /fp4/'
 # Only engines have 4-bit experts, so all their rows count. Wider ones are grouped GEMMs once they have many rows.
 small_or_4_bit_experts="$small_experts || $unskewed && $four_bit"
+
+# delta_rule_rows DEVICE [CONDITION]: the condition is on the rows of the chunked kernel.
+delta_rule_rows() {
+  local plain='row["op"] == "gated_delta" || row["op"] == "kda"'
+  take ssm "$1" sglang aic "($plain)"' && row["seq_len"] > 1 && '"${2:-1}"
+  take ssm "$1" vllm aic "($plain) && $decoding"
+  take ssm "$1" flashkda aic
+}
+
+sparse_attention_rows() {
+  local implementation
+  for implementation in deepgemm sgl flashmla; do
+    take sparse_attention "$1" "$implementation" aic 'row["op"] !~ /_layer$/'
+  done
+}
 
 rows_of_a100() {
   take attention A800 fa2 ultraattn
@@ -92,6 +112,9 @@ rows_of_h100() {
   take mla H100-SXM trtllm aic "$decoding"
   take moe H100-SXM fused_triton aic "$small_experts && $sixteen_bit"
   take_products grouped_gemm H800 deepgemm infersim
+  delta_rule_rows H100-SXM
+  take ssm H100-SXM flashinfer aic
+  sparse_attention_rows H100-SXM
 }
 
 rows_of_h200() {
@@ -107,6 +130,9 @@ rows_of_h200() {
   take decode_attention H200 fa3 aic
   take mla H200 trtllm aic "$decoding"
   take moe H200 fused_triton aic "$small_experts && $sixteen_bit"
+  delta_rule_rows H200 'row["batch"] * row["seq_len"] <= 8192'  # its longer rows jump about by a factor of two
+  take ssm H200 flashinfer aic
+  sparse_attention_rows H200
 }
 
 rows_of_h20() {
@@ -120,17 +146,20 @@ rows_of_h20() {
 # blackwell_rows DEVICE TWIN: what the four have alike. TWIN's rows time an fp8 latent cache.
 blackwell_rows() {
   take attention "$1" fa3:trtllm-gen aic-vllm 'row["dim_qk"] <= 256'
-  take gemm "$1" deepgemm+quant aic-sglang
   take gemm "$1" cutedsl+quant aic
   take decode_attention "$1" trtllm-gen aic
   take mla "$1" trtllm aic "$decoding && $sixteen_bit"
   take mla "$2" trtllm aic "$decoding"' && row["dtype"] == "kv-fp8"'
   take moe "$1" flashinfer_trtllm aic "$small_or_4_bit_experts"
+  delta_rule_rows "$1"
+  take ssm "$1" flashinfer aic
+  sparse_attention_rows "$1"
 }
 
 rows_of_gb200() {
   take attention GB200 cudnn cudnn-fe "$plain_cudnn"
   take gemm GB200 torch aic
+  take gemm GB200 deepgemm+quant aic-sglang
   blackwell_rows GB200 GB300
 }
 
@@ -140,6 +169,7 @@ rows_of_b200() {
   take attention B200 cudnn cudnn-fe "$long_attention"
   take attention B200 fa2 cudnn-fe "$long_attention"
   take gemm B200 torch aic
+  take gemm B200 deepgemm+quant aic-sglang
   blackwell_rows B200 B300
   take ssm B200 trtllm aic 'row["op"] == "mamba2_scan"'
 }
@@ -147,6 +177,7 @@ rows_of_b200() {
 rows_of_gb300() {
   take attention GB300 cudnn cudnn-fe "$plain_cudnn"
   take gemm GB300 torch aic
+  take gemm GB300 deepgemm+quant aic-sglang
   blackwell_rows GB300 GB300
 }
 
@@ -164,6 +195,7 @@ rows_of_l40s() {
   take gemm L40S sgl+quant aic
   take decode_attention L40S fa2 aic
   take moe L40S fused_triton aic "$small_experts"
+  take ssm L40S sglang aic 'row["op"] == "gated_delta"'
 }
 
 rows_of_rtx_pro_6000() {
@@ -172,18 +204,17 @@ rows_of_rtx_pro_6000() {
   take gemm RTX-PRO-6000 trtllm+quant aic "$fp8"
   take gemm RTX-PRO-6000 cutlass+quant aic
   take decode_attention RTX-PRO-6000 flashinfer aic
-  # This kernel leaves SMs idle on a few long caches, which is no limit of the GPU.
-  take mla RTX-PRO-6000 trtllm aic "$decoding"' && row["batch"] >= 64'
+  take mla RTX-PRO-6000 trtllm aic "$decoding"
   take moe RTX-PRO-6000 fused_triton aic "$small_experts"
   take moe RTX-PRO-6000 flashinfer_cutlass aic "$unskewed"
   take moe RTX-PRO-6000 marlin aic "$unskewed"' && row["ep"] == 1'  # the others also work for other ranks' tokens
+  delta_rule_rows RTX-PRO-6000
 }
 
 # AITER's backward pass accumulates in 32 bits, as flash-attn and AMD's recipes for the MI300X have it, or in 16, as in
 # AMD's recipes for the MI355X.
 accumulates_in_32='row["implementation"] != "aiter-asm-a16"'
 accumulates_in_16='row["implementation"] != "aiter-asm-a32"'
-forward='row["pass"] == "fwd"'
 
 rows_of_mi300x() {
   take attention MI300X cudnn:aiter-asm aiter "$accumulates_in_32"
@@ -199,7 +230,7 @@ rows_of_mi355x() {
   take attention MI355X fa3:aiter-asm aiter "$forward"
   take_products gemm MI355X-class aiter aiter "$sixteen_bit || $four_bit"
   take_products gemm MI355X-class aiter-preshuffle aiter "$fp8"
-  take moe MI355X-class aiter aiter "$small_experts && ($sixteen_bit || $fp8) || $four_bit"
+  take moe MI355X-class aiter aiter "$small_experts && $sixteen_bit || $fp8 || $four_bit"
 }
 
 for gpu in ${GPUS:-a100 h100 h200 h20 gb200 b200 gb300 b300 l40s rtx-pro-6000 mi300x mi355x}; do fit "$gpu"; done

@@ -6,6 +6,8 @@ borrowed:
   b200: [mamba2_forward]
 kernels:
   fa2_backward: {basis: derived, coefficients: {efficiency: 0.72}}  # 0.86 of its own forward rate, as on an A100
+  # The timed kernel gives a sequence one SM, which is no limit of the GPU. This splits a cache as its decode does.
+  mla_decode: {basis: extrapolated, coefficients: {saturating_heads: 2.4, split_keys: 8400}}
 driver_name: {has: [rtx, pro, '6000'], lacks: [workstation, max-q, 6000d]}
 product:  # the id is from NVIDIA's list of supported GPUs (open-gpu-kernel-modules), and the links from the datasheet
   cluster: pcie-rtx-pro-6000

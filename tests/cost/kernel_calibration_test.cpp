@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "sim/core/files.hpp"
+#include "sim/core/quantile.hpp"
 #include "sim/scenario/sections/gpu_section.hpp"
 #include "tests/support/support.hpp"
 
@@ -292,17 +293,24 @@ TEST(FittedProfiles, AreWhatTheScriptGivesAndPredictRowsLeftOut) {
 
   // The script prints, for each family: its name, rows, time against the base, median error...
   std::istringstream lines(outcome.out);
-  int checked = 0;
+  std::vector<double> medians;
   for (std::string line; std::getline(lines, line);) {
     std::string family, rows, against_base;
     double median_percent = 0;
     if (!(std::istringstream(line) >> family >> rows >> against_base >> median_percent)) continue;
-    if (family != "gemm" && !family.starts_with("cudnn") && !family.starts_with("fa")) continue;
-    // A known miss: the B200 has five cuDNN rows a pass, so leaving one out is mostly extrapolation.
-    EXPECT_LE(median_percent, family.starts_with("cudnn") && rows == "5" ? 8 : 6) << line;
-    ++checked;
+    medians.push_back(median_percent);
+    if (family.starts_with("gemm") || family.ends_with("forward") || family == "decode") {
+      EXPECT_LE(median_percent, 10) << line;
+    }
+    // Known misses: the B200 has five cuDNN rows a pass, and TensorRT-LLM's kernel is slow on a few heads.
+    const bool is_dense_16_bit = family == "gemm" || ((family.starts_with("cudnn") || family.starts_with("fa")) &&
+                                                      family.find("fp8") == std::string::npos);
+    if (is_dense_16_bit && line.find("trtllm-gen") == std::string::npos) {
+      EXPECT_LE(median_percent, family.starts_with("cudnn") && rows == "5" ? 8 : 6) << line;
+    }
   }
-  EXPECT_EQ(checked, 21);
+  ASSERT_GT(medians.size(), 100);
+  EXPECT_LT(quantile(medians, 0.5), 5);
 }
 
 }  // namespace

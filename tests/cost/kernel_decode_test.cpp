@@ -12,7 +12,8 @@
 namespace ringsim {
 namespace {
 
-constexpr std::array decode_presets{"a100", "a100-40gb", "h100", "h200", "b200", "gb200", "l40s", "tpu-v4"};
+constexpr std::array decode_presets{"a100", "a100-40gb", "h100", "h200",  "b200", "gb200",
+                                    "l40s", "tpu-v4",    "b300", "gb300", "h20",  "mi355x"};
 
 Gpu decode_gpu(const std::string& name) { return read_gpu(test::shipped(), Node::string(name)); }
 

@@ -110,6 +110,7 @@ kernels:
       launch_s: 1.42e-05
       serial_share: 0.01699
       piece_s: 1.678e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 384]

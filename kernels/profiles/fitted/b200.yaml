@@ -108,23 +108,23 @@ kernels:
     as_timed: false
     coefficients:
       efficiency: 1
-      launch_s: 9.12e-06
-      softmax_dims: 222.2
-      wide_heads: 0.06157
-      tile_depth: 365.3
-      edge_depth: 51.52
-      last_wave: 0.9403
-      straggler: 1.46
-      key_splitting: 0.1385
-      extra_passes: 1.603
-      burst_gain: 0.2936
-      burst_s: 0.009713
+      launch_s: 9.072e-06
+      softmax_dims: 224.3
+      wide_heads: 0.02009
+      tile_depth: 362.3
+      edge_depth: 54.89
+      last_wave: 0.9505
+      straggler: 1.43
+      key_splitting: 0.08351
+      extra_passes: 1.581
+      burst_gain: 0.2948
+      burst_s: 0.009785
     range:
       all_heads: [1, 16384]
       q_len: [16, 16384]
       kv_len: [16, 16384]
-      dim_qk: [64, 512]
-      dim_v: [64, 512]
+      dim_qk: [64, 256]
+      dim_v: [64, 256]
       causal: [1, 1]
       window: [0, 128]
   gemm:
@@ -148,20 +148,20 @@ kernels:
       k: [128, 51200]
       batch: [1, 1]
   gemm_fp8:
-    source: deepgemm+quant on B200 (aic-sglang0.5.14); deepgemm+quant on B200 (aic-trtllm1.3.0rc20)
+    source: deepgemm+quant on B200 (aic-sglang0.5.14)
     basis: interpolated
     as_timed: false
     coefficients:
-      efficiency: 0.6078
-      launch_s: 1.472e-05
-      bandwidth_efficiency: 0.9985
-      serial_share: 0.9923
-      tile_depth: 634.9
-      small_tiles: 1.678
-      last_wave: 0.1188
-      extra_passes: 3.185
-      burst_gain: 0.2907
-      burst_s: 0.001728
+      efficiency: 0.617
+      launch_s: 1.618e-05
+      bandwidth_efficiency: 0.6867
+      serial_share: 0.6829
+      tile_depth: 545.4
+      small_tiles: 0.008175
+      last_wave: 0.1656
+      extra_passes: 3.299
+      burst_gain: 0.2964
+      burst_s: 0.001207
     range:
       m: [1, 32768]
       n: [512, 51200]
@@ -249,6 +249,7 @@ kernels:
       launch_s: 5.198e-06
       serial_share: 0.2783
       piece_s: 1.684e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 160]
@@ -260,11 +261,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.8954
+      bandwidth_efficiency: 0.8971
       grouping_slowdown: 0.05
-      launch_s: 1.077e-05
-      serial_share: 0.008553
-      piece_s: 2.564e-09
+      launch_s: 1.105e-05
+      serial_share: 0.06418
+      piece_s: 9.266e-08
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 512]
@@ -276,11 +278,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9915
-      grouping_slowdown: 0.1216
-      launch_s: 5.634e-06
-      serial_share: 0.3077
-      piece_s: 6.171e-09
+      bandwidth_efficiency: 0.9906
+      grouping_slowdown: 0.3927
+      launch_s: 5.696e-06
+      serial_share: 0.5514
+      piece_s: 1.972e-08
+      fusion: 0.4768
       gradient_bytes: 8
     range:
       experts: [1, 384]
@@ -292,13 +295,14 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9709
-      grouping_slowdown: 1.462
-      launch_s: 6.861e-06
-      serial_share: 0.7437
-      piece_s: 7.301e-09
+      bandwidth_efficiency: 0.9737
+      grouping_slowdown: 0.009115
+      launch_s: 7.125e-06
+      serial_share: 0.859
+      piece_s: 5.724e-08
+      fusion: 0.9374
       gradient_bytes: 8
-      widening_s: 1.359e-11
+      widening_s: 1.502e-11
     range:
       experts: [1, 128]
       rows_per_expert: [1, 512]
@@ -309,13 +313,14 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.7221
-      grouping_slowdown: 0.0134
-      launch_s: 5.726e-06
-      serial_share: 0.008184
-      piece_s: 3.172e-09
+      bandwidth_efficiency: 0.9509
+      grouping_slowdown: 0.8122
+      launch_s: 6.732e-06
+      serial_share: 0.9788
+      piece_s: 9.736e-08
+      fusion: 0.9624
       gradient_bytes: 8
-      widening_s: 1.8e-11
+      widening_s: 1.4e-11
     range:
       experts: [1, 384]
       rows_per_expert: [1, 512]
@@ -334,3 +339,106 @@ kernels:
       length: [1, 32768]
       state: [128, 128]
       chunk: [128, 128]
+  delta_chunked:
+    source: sglang on B200 (aic-sglang0.5.14); sglang on B200 (aic-sglang0.5.16)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.397e-05
+      piece_s: 1.568e-06
+      bandwidth_efficiency: 0.4271
+    range:
+      all_heads: [8, 4096]
+      length: [2, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  gated_delta_fused:
+    source: flashinfer on B200 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 1.742e-06
+      piece_s: 2.449e-06
+      tile_depth: 445.3
+      last_wave: 0.9934
+    range:
+      all_heads: [4, 1024]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 0]
+  kda_fused:
+    source: flashkda on B200 (aic-vllm0.1.dev19262)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.376e-05
+      piece_s: 3.705e-06
+      bandwidth_efficiency: 0.6133
+      last_wave: 0.6519
+    range:
+      all_heads: [12, 1536]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [1, 1]
+  delta_decode:
+    source: vllm on B200 (aic-vllm0.1.dev19262); vllm on B200 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.671e-06
+      bandwidth_efficiency: 0.8194
+    range:
+      all_heads: [4, 49152]
+      length: [1, 1]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  index_scores:
+    source: deepgemm on B200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.916e-06
+      efficiency: 0.3797
+      tile_depth: 605.4
+    range:
+      queries: [512, 16384]
+      keys: [64, 1048320]
+      width: [4096, 8192]
+      bits: [8, 8]
+  index_decode:
+    source: deepgemm on B200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.759e-06
+      bandwidth_efficiency: 0.8333
+    range:
+      queries: [1, 1]
+      keys: [128, 262144]
+      width: [8192, 8192]
+      bits: [8, 8]
+  index_top_k:
+    source: sgl on B200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.41e-06
+      bandwidth_efficiency: 0.3655
+      piece_s: 1.913e-07
+      tile_depth: 6087
+    range:
+      rows: [1, 16384]
+      keys: [2049, 1048576]
+  sparse_attention:
+    source: flashmla on B200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 1.397e-07
+      efficiency: 0.5469
+      tile_depth: 99.98
+    range:
+      queries: [512, 16384]
+      keys: [2048, 2048]
+      heads_per_kv_head: [128, 128]
+      dim_qk: [576, 576]

@@ -8,23 +8,23 @@ kernels:
     as_timed: false
     coefficients:
       efficiency: 0.9999
-      launch_s: 9.919e-06
-      softmax_dims: 168.6
-      wide_heads: 0.2364
-      tile_depth: 6.246
-      edge_depth: 124.8
-      last_wave: 0.6405
-      straggler: 1.388
-      key_splitting: 0.06972
-      extra_passes: 2.371
-      burst_gain: 0.2841
-      burst_s: 0.008865
+      launch_s: 9.849e-06
+      softmax_dims: 180.5
+      wide_heads: 0.04754
+      tile_depth: 7.235
+      edge_depth: 208
+      last_wave: 0.4571
+      straggler: 1.129
+      key_splitting: 0.04684
+      extra_passes: 1.856
+      burst_gain: 0.2869
+      burst_s: 0.009355
     range:
       all_heads: [1, 1024]
       q_len: [64, 16384]
       kv_len: [64, 16384]
-      dim_qk: [64, 512]
-      dim_v: [64, 512]
+      dim_qk: [64, 256]
+      dim_v: [64, 256]
       causal: [1, 1]
       window: [0, 1024]
   gemm:
@@ -48,20 +48,20 @@ kernels:
       k: [128, 51200]
       batch: [1, 1]
   gemm_fp8:
-    source: deepgemm+quant on B300 (aic-trtllm1.3.0rc20)
+    source: deepgemm+quant on B300 (aic-trtllm1.3.0rc20); deepgemm+quant on GB300 (aic-sglang0.5.14)
     basis: interpolated
     as_timed: false
     coefficients:
-      efficiency: 0.6616
-      launch_s: 5.688e-06
-      bandwidth_efficiency: 0.8285
-      serial_share: 0.7145
-      tile_depth: 456.3
-      small_tiles: 0.05514
-      last_wave: 0.2416
-      extra_passes: 3.126
-      burst_gain: 0.2862
-      burst_s: 0.00116
+      efficiency: 0.6284
+      launch_s: 1.424e-05
+      bandwidth_efficiency: 0.6864
+      serial_share: 0.1277
+      tile_depth: 23
+      small_tiles: 0.1741
+      last_wave: 0.1354
+      extra_passes: 2.899
+      burst_gain: 0.2703
+      burst_s: 0.001211
     range:
       m: [1, 32768]
       n: [512, 51200]
@@ -145,6 +145,7 @@ kernels:
       launch_s: 4.55e-06
       serial_share: 0.1092
       piece_s: 1.961e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 512]
@@ -156,11 +157,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.8672
+      bandwidth_efficiency: 0.8685
       grouping_slowdown: 0.05
-      launch_s: 9.191e-06
-      serial_share: 0.1191
-      piece_s: 1.054e-07
+      launch_s: 9.187e-06
+      serial_share: 0.1289
+      piece_s: 1.064e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 512]
@@ -172,11 +174,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9223
-      grouping_slowdown: 0.1143
-      launch_s: 4.446e-06
-      serial_share: 0.1955
-      piece_s: 1.39e-08
+      bandwidth_efficiency: 0.9228
+      grouping_slowdown: 0.1248
+      launch_s: 4.444e-06
+      serial_share: 0.1942
+      piece_s: 1.301e-08
+      fusion: 0.01024
       gradient_bytes: 8
     range:
       experts: [1, 384]
@@ -188,13 +191,14 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9407
-      grouping_slowdown: 1.424
-      launch_s: 6.585e-06
-      serial_share: 0.386
-      piece_s: 3.162e-08
+      bandwidth_efficiency: 0.9623
+      grouping_slowdown: 0.0155
+      launch_s: 6.819e-06
+      serial_share: 0.8057
+      piece_s: 6.215e-08
+      fusion: 0.9027
       gradient_bytes: 8
-      widening_s: 1.451e-11
+      widening_s: 1.476e-11
     range:
       experts: [1, 128]
       rows_per_expert: [1, 512]
@@ -205,15 +209,119 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.8341
-      grouping_slowdown: 0.03827
-      launch_s: 6.241e-06
-      serial_share: 0.4937
-      piece_s: 7.593e-08
+      bandwidth_efficiency: 0.9478
+      grouping_slowdown: 0.3398
+      launch_s: 6.457e-06
+      serial_share: 0.7392
+      piece_s: 6.868e-08
+      fusion: 0.03601
       gradient_bytes: 8
-      widening_s: 1.8e-11
+      widening_s: 1.4e-11
     range:
       experts: [1, 384]
       rows_per_expert: [1, 512]
       weights_per_product: [3110400, 33030144]
       backward: [0, 0]
+  delta_chunked:
+    source: sglang on B300 (aic-sglang0.5.14); sglang on B300 (aic-sglang0.5.16)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.464e-05
+      piece_s: 1.552e-06
+      bandwidth_efficiency: 0.3986
+    range:
+      all_heads: [4, 1536]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  gated_delta_fused:
+    source: flashinfer on B300 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 1.551e-06
+      piece_s: 2.392e-06
+      tile_depth: 449.5
+      last_wave: 0.9801
+    range:
+      all_heads: [4, 1024]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 0]
+  kda_fused:
+    source: flashkda on B300 (aic-vllm0.1.dev19262)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.239e-05
+      piece_s: 3.567e-06
+      bandwidth_efficiency: 0.6446
+      last_wave: 0.6635
+    range:
+      all_heads: [12, 1536]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [1, 1]
+  delta_decode:
+    source: vllm on B300 (aic-vllm0.1.dev19262); vllm on B300 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.362e-06
+      bandwidth_efficiency: 0.8164
+    range:
+      all_heads: [4, 49152]
+      length: [1, 1]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  index_scores:
+    source: deepgemm on B300 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 1.974e-06
+      efficiency: 0.402
+      tile_depth: 747.6
+    range:
+      queries: [512, 16384]
+      keys: [64, 1048320]
+      width: [4096, 8192]
+      bits: [8, 8]
+  index_decode:
+    source: deepgemm on B300 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.595e-06
+      bandwidth_efficiency: 0.8188
+    range:
+      queries: [1, 1]
+      keys: [128, 262144]
+      width: [8192, 8192]
+      bits: [8, 8]
+  index_top_k:
+    source: sgl on B300 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.366e-06
+      bandwidth_efficiency: 0.391
+      piece_s: 1.879e-07
+      tile_depth: 6595
+    range:
+      rows: [1, 16384]
+      keys: [2049, 1048576]
+  sparse_attention:
+    source: flashmla on B300 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.833e-07
+      efficiency: 0.5675
+      tile_depth: 100
+    range:
+      queries: [512, 16384]
+      keys: [2048, 2048]
+      heads_per_kv_head: [128, 128]
+      dim_qk: [576, 576]

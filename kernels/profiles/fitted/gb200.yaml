@@ -58,23 +58,23 @@ kernels:
     as_timed: false
     coefficients:
       efficiency: 0.9999
-      launch_s: 9.959e-06
-      softmax_dims: 277.3
-      wide_heads: 0.04942
-      tile_depth: 207.2
-      edge_depth: 207.2
-      last_wave: 0.7214
-      straggler: 1.441
-      key_splitting: 0.3711
-      extra_passes: 1.144
+      launch_s: 9.885e-06
+      softmax_dims: 281.2
+      wide_heads: 0.01123
+      tile_depth: 206.9
+      edge_depth: 206.9
+      last_wave: 0.7391
+      straggler: 1.375
+      key_splitting: 0.2888
+      extra_passes: 1.123
       burst_gain: 0.2956
-      burst_s: 0.009652
+      burst_s: 0.009685
     range:
       all_heads: [8, 16384]
       q_len: [16, 16384]
       kv_len: [16, 16384]
-      dim_qk: [64, 512]
-      dim_v: [64, 512]
+      dim_qk: [64, 256]
+      dim_v: [64, 256]
       causal: [1, 1]
       window: [0, 0]
   cudnn_fp8_forward:
@@ -82,18 +82,18 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      efficiency: 0.9992
-      launch_s: 9.125e-06
+      efficiency: 0.9993
+      launch_s: 9.123e-06
       softmax_dims: 158.4
-      wide_heads: 0.005298
-      tile_depth: 185.7
-      edge_depth: 347.4
+      wide_heads: 0.005296
+      tile_depth: 185.2
+      edge_depth: 347.7
       last_wave: 0.7861
       straggler: 0.1023
       key_splitting: 0.3
-      extra_passes: 0.1228
-      burst_gain: 0.1033
-      burst_s: 0.005191
+      extra_passes: 0.1226
+      burst_gain: 0.1031
+      burst_s: 0.005188
     range:
       all_heads: [128, 256]
       q_len: [2048, 32768]
@@ -107,26 +107,26 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      efficiency: 0.9993
-      launch_s: 5.278e-06
-      softmax_dims: 224.1
-      wide_heads: 0.009706
-      tile_depth: 384.6
-      edge_depth: 1050
-      last_wave: 0.7708
-      straggler: 0.0973
+      efficiency: 0.9983
+      launch_s: 0.0001539
+      softmax_dims: 238.1
+      wide_heads: 0.01016
+      tile_depth: 43.78
+      edge_depth: 248.9
+      last_wave: 0.684
+      straggler: 0.3827
       key_splitting: 0.01
-      extra_passes: 0.1809
-      burst_gain: 0.1997
-      burst_s: 0.006073
+      extra_passes: 0.1177
+      burst_gain: 0.1344
+      burst_s: 0.005048
     range:
       all_heads: [128, 256]
       q_len: [2048, 32768]
       kv_len: [2048, 32768]
-      dim_qk: [64, 192]
-      dim_v: [64, 128]
+      dim_qk: [128, 192]
+      dim_v: [128, 128]
       causal: [0, 1]
-      window: [0, 128]
+      window: [0, 0]
   gemm:
     source: torch on GB200 (aic-sglang0.5.14)
     basis: interpolated
@@ -148,24 +148,24 @@ kernels:
       k: [1536, 16384]
       batch: [1, 1]
   gemm_fp8:
-    source: deepgemm+quant on GB200 (aic-sglang0.5.14); deepgemm+quant on GB200 (aic-trtllm1.3.0rc20)
+    source: deepgemm+quant on GB200 (aic-sglang0.5.14)
     basis: interpolated
     as_timed: false
     coefficients:
-      efficiency: 0.5659
-      launch_s: 1.046e-05
-      bandwidth_efficiency: 0.9868
-      serial_share: 0.9509
-      tile_depth: 327
-      small_tiles: 0.6223
-      last_wave: 0.1872
-      extra_passes: 3.322
-      burst_gain: 0.2732
-      burst_s: 0.0024
+      efficiency: 0.6049
+      launch_s: 1.392e-05
+      bandwidth_efficiency: 0.4912
+      serial_share: 0.5327
+      tile_depth: 75.12
+      small_tiles: 0.07954
+      last_wave: 0.1853
+      extra_passes: 3.004
+      burst_gain: 0.2326
+      burst_s: 0.001147
     range:
       m: [1, 32768]
-      n: [512, 51200]
-      k: [128, 51200]
+      n: [1536, 16384]
+      k: [1536, 16384]
       batch: [1, 1]
   gemm_fp4:
     source: cutedsl+quant on GB200 (aic-sglang0.5.14); cutedsl+quant on GB200 (aic-vllm0.24.0)
@@ -245,6 +245,7 @@ kernels:
       launch_s: 4.984e-06
       serial_share: 0.3569
       piece_s: 1.553e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 160]
@@ -256,11 +257,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9031
+      bandwidth_efficiency: 0.8944
       grouping_slowdown: 0.05
-      launch_s: 1.082e-05
-      serial_share: 0.1173
-      piece_s: 5.45e-08
+      launch_s: 1.081e-05
+      serial_share: 0.3709
+      piece_s: 6.752e-08
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 512]
@@ -272,11 +274,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.8884
-      grouping_slowdown: 0.1589
-      launch_s: 5.656e-06
-      serial_share: 0.3588
-      piece_s: 4.431e-08
+      bandwidth_efficiency: 0.8897
+      grouping_slowdown: 0.364
+      launch_s: 5.591e-06
+      serial_share: 0.4475
+      piece_s: 4.939e-08
+      fusion: 0.3093
       gradient_bytes: 8
     range:
       experts: [1, 384]
@@ -288,13 +291,14 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9463
-      grouping_slowdown: 1.534
-      launch_s: 6.806e-06
-      serial_share: 0.5894
-      piece_s: 2.49e-08
+      bandwidth_efficiency: 0.9528
+      grouping_slowdown: 0.01623
+      launch_s: 7.019e-06
+      serial_share: 0.7516
+      piece_s: 6.504e-08
+      fusion: 0.9163
       gradient_bytes: 8
-      widening_s: 1.486e-11
+      widening_s: 1.513e-11
     range:
       experts: [1, 128]
       rows_per_expert: [1, 512]
@@ -305,15 +309,119 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9931
-      grouping_slowdown: 0.4892
-      launch_s: 6.642e-06
-      serial_share: 0.12
-      piece_s: 2.289e-08
+      bandwidth_efficiency: 0.9917
+      grouping_slowdown: 0.5559
+      launch_s: 6.753e-06
+      serial_share: 0.9433
+      piece_s: 5.575e-08
+      fusion: 0.03282
       gradient_bytes: 8
-      widening_s: 1.8e-11
+      widening_s: 1.4e-11
     range:
       experts: [1, 384]
       rows_per_expert: [1, 512]
       weights_per_product: [3110400, 33030144]
       backward: [0, 0]
+  delta_chunked:
+    source: sglang on GB200 (aic-sglang0.5.14); sglang on GB200 (aic-sglang0.5.16)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.28e-05
+      piece_s: 1.473e-06
+      bandwidth_efficiency: 0.3289
+    range:
+      all_heads: [8, 4096]
+      length: [2, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  gated_delta_fused:
+    source: flashinfer on GB200 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 1.027e-06
+      piece_s: 2.286e-06
+      tile_depth: 473.6
+      last_wave: 0.9861
+    range:
+      all_heads: [4, 1024]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 0]
+  kda_fused:
+    source: flashkda on GB200 (aic-vllm0.1.dev19262)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.483e-05
+      piece_s: 3.543e-06
+      bandwidth_efficiency: 0.6298
+      last_wave: 0.6906
+    range:
+      all_heads: [12, 1536]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [1, 1]
+  delta_decode:
+    source: vllm on GB200 (aic-vllm0.1.dev19262); vllm on GB200 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.864e-06
+      bandwidth_efficiency: 0.8198
+    range:
+      all_heads: [4, 49152]
+      length: [1, 1]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  index_scores:
+    source: deepgemm on GB200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.608e-06
+      efficiency: 0.3667
+      tile_depth: 670.8
+    range:
+      queries: [512, 16384]
+      keys: [64, 1048320]
+      width: [4096, 8192]
+      bits: [8, 8]
+  index_decode:
+    source: deepgemm on GB200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.998e-06
+      bandwidth_efficiency: 0.818
+    range:
+      queries: [1, 1]
+      keys: [128, 262144]
+      width: [8192, 8192]
+      bits: [8, 8]
+  index_top_k:
+    source: sgl on GB200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.744e-06
+      bandwidth_efficiency: 0.3845
+      piece_s: 1.878e-07
+      tile_depth: 6454
+    range:
+      rows: [1, 16384]
+      keys: [2049, 1048576]
+  sparse_attention:
+    source: flashmla on GB200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.731e-07
+      efficiency: 0.5103
+      tile_depth: 100
+    range:
+      queries: [512, 16384]
+      keys: [2048, 2048]
+      heads_per_kv_head: [128, 128]
+      dim_qk: [576, 576]

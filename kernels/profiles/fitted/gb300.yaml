@@ -58,23 +58,23 @@ kernels:
     as_timed: false
     coefficients:
       efficiency: 0.9999
-      launch_s: 1.071e-05
-      softmax_dims: 175.3
-      wide_heads: 0.2016
-      tile_depth: 6.75
-      edge_depth: 96.78
-      last_wave: 0.6244
-      straggler: 1.41
-      key_splitting: 0.03631
-      extra_passes: 2.516
-      burst_gain: 0.2796
-      burst_s: 0.009113
+      launch_s: 1.067e-05
+      softmax_dims: 188.5
+      wide_heads: 0.0347
+      tile_depth: 8.352
+      edge_depth: 222.9
+      last_wave: 0.5393
+      straggler: 1.17
+      key_splitting: 0.03795
+      extra_passes: 1.808
+      burst_gain: 0.2862
+      burst_s: 0.009393
     range:
       all_heads: [1, 1024]
       q_len: [64, 16384]
       kv_len: [64, 16384]
-      dim_qk: [64, 512]
-      dim_v: [64, 512]
+      dim_qk: [64, 256]
+      dim_v: [64, 256]
       causal: [1, 1]
       window: [0, 1024]
   cudnn_fp8_forward:
@@ -82,18 +82,18 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      efficiency: 0.9995
-      launch_s: 7.371e-06
-      softmax_dims: 72.49
+      efficiency: 0.9996
+      launch_s: 7.377e-06
+      softmax_dims: 72.52
       wide_heads: 0.004837
-      tile_depth: 107.5
+      tile_depth: 107.4
       edge_depth: 574
-      last_wave: 0.745
-      straggler: 0.09266
+      last_wave: 0.7453
+      straggler: 0.09265
       key_splitting: 0.3
       extra_passes: 0.1531
-      burst_gain: 0.09049
-      burst_s: 0.004063
+      burst_gain: 0.09065
+      burst_s: 0.004067
     range:
       all_heads: [128, 256]
       q_len: [2048, 32768]
@@ -107,26 +107,26 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      efficiency: 0.9995
-      launch_s: 9.597e-06
-      softmax_dims: 148.8
-      wide_heads: 0.006105
-      tile_depth: 441.4
-      edge_depth: 1030
-      last_wave: 0.7784
-      straggler: 0.09949
+      efficiency: 0.9992
+      launch_s: 0.0001418
+      softmax_dims: 160.7
+      wide_heads: 0.006017
+      tile_depth: 41.06
+      edge_depth: 224.4
+      last_wave: 0.6898
+      straggler: 0.3175
       key_splitting: 0.01
-      extra_passes: 0.1617
-      burst_gain: 0.1462
-      burst_s: 0.005205
+      extra_passes: 0.1018
+      burst_gain: 0.05111
+      burst_s: 0.002455
     range:
       all_heads: [128, 256]
       q_len: [2048, 32768]
       kv_len: [2048, 32768]
-      dim_qk: [64, 192]
-      dim_v: [64, 128]
+      dim_qk: [128, 192]
+      dim_v: [128, 128]
       causal: [0, 1]
-      window: [0, 128]
+      window: [0, 0]
   gemm:
     source: torch on GB300 (aic-sglang0.5.14)
     basis: interpolated
@@ -148,20 +148,20 @@ kernels:
       k: [128, 51200]
       batch: [1, 1]
   gemm_fp8:
-    source: deepgemm+quant on GB300 (aic-sglang0.5.14); deepgemm+quant on GB300 (aic-trtllm1.3.0rc20)
+    source: deepgemm+quant on GB300 (aic-sglang0.5.14)
     basis: interpolated
     as_timed: false
     coefficients:
-      efficiency: 0.6679
-      launch_s: 1.167e-05
-      bandwidth_efficiency: 0.7738
-      serial_share: 0.7083
-      tile_depth: 524.4
-      small_tiles: 0.1184
-      last_wave: 0.2317
-      extra_passes: 3.029
-      burst_gain: 0.2874
-      burst_s: 0.001553
+      efficiency: 0.6743
+      launch_s: 1.397e-05
+      bandwidth_efficiency: 0.6736
+      serial_share: 0.6917
+      tile_depth: 531.1
+      small_tiles: 0.07521
+      last_wave: 0.2776
+      extra_passes: 2.81
+      burst_gain: 0.2827
+      burst_s: 0.001885
     range:
       m: [1, 32768]
       n: [512, 51200]
@@ -245,6 +245,7 @@ kernels:
       launch_s: 4.745e-06
       serial_share: 0.1015
       piece_s: 1.969e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 512]
@@ -256,11 +257,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.8629
+      bandwidth_efficiency: 0.8623
       grouping_slowdown: 0.05
-      launch_s: 9.079e-06
-      serial_share: 0.1091
-      piece_s: 9.97e-08
+      launch_s: 9.078e-06
+      serial_share: 0.1162
+      piece_s: 1.017e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 512]
@@ -272,11 +274,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.8465
-      grouping_slowdown: 0.249
-      launch_s: 5.35e-06
-      serial_share: 0.2432
-      piece_s: 5.273e-08
+      bandwidth_efficiency: 0.8489
+      grouping_slowdown: 0.479
+      launch_s: 5.284e-06
+      serial_share: 0.3778
+      piece_s: 5.534e-08
+      fusion: 0.3469
       gradient_bytes: 8
     range:
       experts: [1, 384]
@@ -288,13 +291,14 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9479
-      grouping_slowdown: 1.725
-      launch_s: 6.617e-06
-      serial_share: 0.4465
-      piece_s: 2.919e-08
+      bandwidth_efficiency: 0.9535
+      grouping_slowdown: 0.01704
+      launch_s: 6.803e-06
+      serial_share: 0.7354
+      piece_s: 6.914e-08
+      fusion: 0.9235
       gradient_bytes: 8
-      widening_s: 1.471e-11
+      widening_s: 1.512e-11
     range:
       experts: [1, 128]
       rows_per_expert: [1, 512]
@@ -305,15 +309,119 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9519
-      grouping_slowdown: 0.4892
-      launch_s: 6.387e-06
-      serial_share: 0.9164
-      piece_s: 3.324e-08
+      bandwidth_efficiency: 0.8465
+      grouping_slowdown: 0.1131
+      launch_s: 6.232e-06
+      serial_share: 0.526
+      piece_s: 7.469e-08
+      fusion: 0.01724
       gradient_bytes: 8
-      widening_s: 1.8e-11
+      widening_s: 1.4e-11
     range:
       experts: [1, 384]
       rows_per_expert: [1, 512]
       weights_per_product: [3110400, 33030144]
       backward: [0, 0]
+  delta_chunked:
+    source: sglang on GB300 (aic-sglang0.5.14); sglang on GB300 (aic-sglang0.5.16)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.514e-05
+      piece_s: 1.36e-06
+      bandwidth_efficiency: 0.3496
+    range:
+      all_heads: [4, 1536]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  gated_delta_fused:
+    source: flashinfer on GB300 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 1.783e-06
+      piece_s: 2.34e-06
+      tile_depth: 451.9
+      last_wave: 0.9812
+    range:
+      all_heads: [4, 1024]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 0]
+  kda_fused:
+    source: flashkda on GB300 (aic-vllm0.1.dev19262)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.41e-05
+      piece_s: 3.491e-06
+      bandwidth_efficiency: 0.6579
+      last_wave: 0.6834
+    range:
+      all_heads: [12, 1536]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [1, 1]
+  delta_decode:
+    source: vllm on GB300 (aic-vllm0.1.dev19262); vllm on GB300 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.802e-06
+      bandwidth_efficiency: 0.8152
+    range:
+      all_heads: [4, 49152]
+      length: [1, 1]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  index_scores:
+    source: deepgemm on GB300 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.429e-06
+      efficiency: 0.4086
+      tile_depth: 884
+    range:
+      queries: [512, 16384]
+      keys: [64, 1048320]
+      width: [4096, 8192]
+      bits: [8, 8]
+  index_decode:
+    source: deepgemm on GB300 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.935e-06
+      bandwidth_efficiency: 0.8189
+    range:
+      queries: [1, 1]
+      keys: [128, 262144]
+      width: [8192, 8192]
+      bits: [8, 8]
+  index_top_k:
+    source: sgl on GB300 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.739e-06
+      bandwidth_efficiency: 0.3906
+      piece_s: 1.835e-07
+      tile_depth: 6440
+    range:
+      rows: [1, 16384]
+      keys: [2049, 1048576]
+  sparse_attention:
+    source: flashmla on GB300 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.234e-07
+      efficiency: 0.6233
+      tile_depth: 100
+    range:
+      queries: [512, 16384]
+      keys: [2048, 2048]
+      heads_per_kv_head: [128, 128]
+      dim_qk: [576, 576]

@@ -175,6 +175,7 @@ kernels:
       launch_s: 1.434e-05
       serial_share: 0.05369
       piece_s: 8.39e-08
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 160]
@@ -191,9 +192,113 @@ kernels:
       launch_s: 9.861e-06
       serial_share: 0.5097
       piece_s: 4.94e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 256]
       rows_per_expert: [2, 32768]
       weights_per_product: [14680064, 29360128]
       backward: [0, 0]
+  delta_chunked:
+    source: sglang on H100-SXM (aic-sglang0.5.14); sglang on H100-SXM (aic-sglang0.5.16)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.042e-05
+      piece_s: 1.049e-06
+      bandwidth_efficiency: 0.5924
+    range:
+      all_heads: [8, 4096]
+      length: [2, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  gated_delta_fused:
+    source: flashinfer on H100-SXM (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 1.445e-07
+      piece_s: 3.079e-06
+      tile_depth: 191.7
+      last_wave: 0.974
+    range:
+      all_heads: [4, 1024]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 0]
+  kda_fused:
+    source: flashkda on H100-SXM (aic-vllm0.1.dev19262)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.531e-05
+      piece_s: 3.883e-06
+      bandwidth_efficiency: 0.7061
+      last_wave: 0.2975
+    range:
+      all_heads: [12, 1536]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [1, 1]
+  delta_decode:
+    source: vllm on H100-SXM (aic-vllm0.1.dev19262); vllm on H100-SXM (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.858e-06
+      bandwidth_efficiency: 0.8862
+    range:
+      all_heads: [4, 49152]
+      length: [1, 1]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  index_scores:
+    source: deepgemm on H100-SXM (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.942e-06
+      efficiency: 0.4487
+      tile_depth: 273.3
+    range:
+      queries: [512, 16384]
+      keys: [64, 251024]
+      width: [4096, 8192]
+      bits: [8, 8]
+  index_decode:
+    source: deepgemm on H100-SXM (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.417e-06
+      bandwidth_efficiency: 0.8269
+    range:
+      queries: [1, 1]
+      keys: [128, 262144]
+      width: [8192, 8192]
+      bits: [8, 8]
+  index_top_k:
+    source: sgl on H100-SXM (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.342e-06
+      bandwidth_efficiency: 0.458
+      piece_s: 2.139e-07
+      tile_depth: 1500
+    range:
+      rows: [1, 16384]
+      keys: [2049, 202752]
+  sparse_attention:
+    source: flashmla on H100-SXM (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 7.008e-07
+      efficiency: 0.6322
+      tile_depth: 99.99
+    range:
+      queries: [512, 16384]
+      keys: [2048, 2048]
+      heads_per_kv_head: [64, 64]
+      dim_qk: [576, 576]

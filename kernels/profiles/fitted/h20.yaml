@@ -96,6 +96,7 @@ kernels:
       launch_s: 7.634e-06
       serial_share: 0.8644
       piece_s: 2.551e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 512]

@@ -225,9 +225,113 @@ kernels:
       launch_s: 1.828e-05
       serial_share: 0.04979
       piece_s: 7.96e-08
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 160]
       rows_per_expert: [1, 16]
       weights_per_product: [589824, 150994944]
       backward: [0, 0]
+  delta_chunked:
+    source: sglang on H200 (aic-sglang0.5.14); sglang on H200 (aic-sglang0.5.16)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.003e-05
+      piece_s: 1.506e-06
+      bandwidth_efficiency: 0.4555
+    range:
+      all_heads: [8, 4096]
+      length: [2, 8192]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  gated_delta_fused:
+    source: flashinfer on H200 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 5.681e-07
+      piece_s: 3.134e-06
+      tile_depth: 169
+      last_wave: 0.9608
+    range:
+      all_heads: [4, 1024]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 0]
+  kda_fused:
+    source: flashkda on H200 (aic-vllm0.1.dev19262)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.887e-05
+      piece_s: 4.055e-06
+      bandwidth_efficiency: 0.7249
+      last_wave: 0.4248
+    range:
+      all_heads: [12, 1536]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [1, 1]
+  delta_decode:
+    source: vllm on H200 (aic-vllm0.1.dev19262); vllm on H200 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.43e-06
+      bandwidth_efficiency: 0.8427
+    range:
+      all_heads: [4, 49152]
+      length: [1, 1]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  index_scores:
+    source: deepgemm on H200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.579e-06
+      efficiency: 0.4391
+      tile_depth: 302.7
+    range:
+      queries: [512, 16384]
+      keys: [64, 251024]
+      width: [4096, 8192]
+      bits: [8, 8]
+  index_decode:
+    source: deepgemm on H200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.253e-06
+      bandwidth_efficiency: 0.8222
+    range:
+      queries: [1, 1]
+      keys: [128, 262144]
+      width: [8192, 8192]
+      bits: [8, 8]
+  index_top_k:
+    source: sgl on H200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 3.248e-06
+      bandwidth_efficiency: 0.4421
+      piece_s: 2.138e-07
+      tile_depth: 3991
+    range:
+      rows: [1, 16384]
+      keys: [2049, 202752]
+  sparse_attention:
+    source: flashmla on H200 (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 6.016e-07
+      efficiency: 0.6225
+      tile_depth: 100
+    range:
+      queries: [512, 16384]
+      keys: [2048, 2048]
+      heads_per_kv_head: [64, 64]
+      dim_qk: [576, 576]

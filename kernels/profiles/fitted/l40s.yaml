@@ -105,9 +105,35 @@ kernels:
       launch_s: 1.978e-07
       serial_share: 0.1048
       piece_s: 2.759e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 160]
       rows_per_expert: [1, 16]
       weights_per_product: [589824, 150994944]
       backward: [0, 0]
+  delta_chunked:
+    source: sglang on L40S (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 5.039e-06
+      piece_s: 2.447e-08
+      bandwidth_efficiency: 0.7791
+    range:
+      all_heads: [8, 4096]
+      length: [2, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 0]
+  delta_decode:
+    source: sglang on L40S (aic-sglang0.5.14)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 2.011e-06
+      bandwidth_efficiency: 0.7673
+    range:
+      all_heads: [8, 32768]
+      length: [1, 1]
+      state: [16384, 16384]
+      channel_decay: [0, 0]

@@ -186,6 +186,7 @@ kernels:
       launch_s: 4.789e-06
       serial_share: 0.09998
       piece_s: 2.104e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [8, 128]
@@ -197,11 +198,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9608
-      grouping_slowdown: 0.002302
-      launch_s: 1.247e-07
-      serial_share: 0.007953
-      piece_s: 8.717e-09
+      bandwidth_efficiency: 0.8595
+      grouping_slowdown: 0.08014
+      launch_s: 5.607e-06
+      serial_share: 0.8568
+      piece_s: 1.016e-07
+      fusion: 0.9975
       gradient_bytes: 8
     range:
       experts: [8, 384]

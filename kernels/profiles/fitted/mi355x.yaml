@@ -206,6 +206,7 @@ kernels:
       launch_s: 7.004e-06
       serial_share: 0.1792
       piece_s: 2.619e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [8, 128]
@@ -217,15 +218,16 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9218
-      grouping_slowdown: 0.05
-      launch_s: 1.18e-05
-      serial_share: 0.05366
-      piece_s: 1.652e-08
+      bandwidth_efficiency: 0.9851
+      grouping_slowdown: 0.7458
+      launch_s: 1.073e-05
+      serial_share: 0.1679
+      piece_s: 3.135e-08
+      fusion: 0.2348
       gradient_bytes: 8
     range:
       experts: [8, 161]
-      rows_per_expert: [1, 16]
+      rows_per_expert: [1, 7993]
       weights_per_product: [1474560, 11796480]
       backward: [0, 0]
   experts_fp4:
@@ -233,11 +235,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.8469
-      grouping_slowdown: 0.2039
-      launch_s: 5.211e-06
-      serial_share: 0.06171
-      piece_s: 1.735e-09
+      bandwidth_efficiency: 0.8545
+      grouping_slowdown: 1.387
+      launch_s: 5.499e-06
+      serial_share: 0.2023
+      piece_s: 1.357e-08
+      fusion: 0.6544
       gradient_bytes: 8
     range:
       experts: [5, 896]
@@ -249,13 +252,14 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9619
-      grouping_slowdown: 0.002465
-      launch_s: 5.543e-06
-      serial_share: 0.009071
-      piece_s: 2.267e-09
+      bandwidth_efficiency: 0.781
+      grouping_slowdown: 0.04182
+      launch_s: 8.081e-06
+      serial_share: 0.09361
+      piece_s: 8.648e-08
+      fusion: 0.9603
       gradient_bytes: 8
-      widening_s: 8.12e-13
+      widening_s: 7.978e-12
     range:
       experts: [4, 896]
       rows_per_expert: [1, 293]
@@ -266,13 +270,14 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9656
-      grouping_slowdown: 0.00093
-      launch_s: 2.935e-06
-      serial_share: 0.003596
-      piece_s: 9.273e-10
+      bandwidth_efficiency: 0.8323
+      grouping_slowdown: 0.2204
+      launch_s: 4.882e-06
+      serial_share: 0.06171
+      piece_s: 7.078e-09
+      fusion: 0.5723
       gradient_bytes: 8
-      widening_s: 1.8e-11
+      widening_s: 1.4e-11
     range:
       experts: [4, 896]
       rows_per_expert: [1, 3072]

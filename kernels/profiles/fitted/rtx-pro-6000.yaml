@@ -48,20 +48,20 @@ kernels:
       k: [128, 51200]
       batch: [1, 1]
   gemm_fp8:
-    source: sgl+quant on RTX-PRO-6000 (aic-sglang0.5.14)
+    source: trtllm+quant on RTX-PRO-6000 (aic-trtllm1.3.0rc20)
     basis: interpolated
     as_timed: false
     coefficients:
-      efficiency: 0.7224
-      launch_s: 4.576e-06
-      bandwidth_efficiency: 0.8207
-      serial_share: 0.4365
-      tile_depth: 4.513
-      small_tiles: 4.79
-      last_wave: 0.5714
-      extra_passes: 4.338
-      burst_gain: 0.286
-      burst_s: 0.005251
+      efficiency: 0.8301
+      launch_s: 1.139e-05
+      bandwidth_efficiency: 0.9546
+      serial_share: 0.3519
+      tile_depth: 29.76
+      small_tiles: 0.2035
+      last_wave: 0.3636
+      extra_passes: 4.203
+      burst_gain: 0.05135
+      burst_s: 0.004991
     range:
       m: [1, 32768]
       n: [512, 51200]
@@ -145,6 +145,7 @@ kernels:
       launch_s: 4.997e-06
       serial_share: 0.06049
       piece_s: 1.61e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 512]
@@ -156,11 +157,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9975
+      bandwidth_efficiency: 0.9352
       grouping_slowdown: 0.05
-      launch_s: 8.941e-06
-      serial_share: 0.2806
-      piece_s: 1.739e-08
+      launch_s: 1.223e-05
+      serial_share: 0.04713
+      piece_s: 1.433e-07
+      fusion: 0
       gradient_bytes: 8
     range:
       experts: [1, 512]
@@ -172,11 +174,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9032
-      grouping_slowdown: 0.2086
-      launch_s: 1.298e-05
-      serial_share: 0.1722
-      piece_s: 4.142e-07
+      bandwidth_efficiency: 0.9031
+      grouping_slowdown: 0.2131
+      launch_s: 1.295e-05
+      serial_share: 0.1726
+      piece_s: 4.126e-07
+      fusion: 0.01365
       gradient_bytes: 8
     range:
       experts: [1, 384]
@@ -188,15 +191,55 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9434
-      grouping_slowdown: 0.5414
-      launch_s: 8.343e-05
-      serial_share: 0.06782
-      piece_s: 3.301e-07
+      bandwidth_efficiency: 0.807
+      grouping_slowdown: 0.05067
+      launch_s: 3.08e-06
+      serial_share: 0.115
+      piece_s: 3.696e-07
+      fusion: 0.7882
       gradient_bytes: 8
-      widening_s: 6.642e-11
+      widening_s: 3.512e-11
     range:
-      experts: [1, 128]
+      experts: [4, 128]
       rows_per_expert: [1, 512]
       weights_per_product: [12441600, 12441600]
       backward: [0, 0]
+  delta_chunked:
+    source: sglang on RTX-PRO-6000 (aic-sglang0.5.14); sglang on RTX-PRO-6000 (aic-sglang0.5.16)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 1.832e-05
+      piece_s: 3.583e-07
+      bandwidth_efficiency: 0.943
+    range:
+      all_heads: [4, 1536]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [0, 1]
+  kda_fused:
+    source: flashkda on RTX-PRO-6000 (aic-vllm0.1.dev19262)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 1.28e-05
+      piece_s: 3.558e-06
+      bandwidth_efficiency: 0.5222
+      last_wave: 0.9393
+    range:
+      all_heads: [12, 1536]
+      length: [64, 32768]
+      state: [16384, 16384]
+      channel_decay: [1, 1]
+  delta_decode:
+    source: vllm on RTX-PRO-6000 (aic-vllm0.1.dev19262); vllm on RTX-PRO-6000 (aic-vllm0.24.0)
+    basis: interpolated
+    as_timed: false
+    coefficients:
+      launch_s: 1.356e-06
+      bandwidth_efficiency: 0.9264
+    range:
+      all_heads: [4, 49152]
+      length: [1, 1]
+      state: [16384, 16384]
+      channel_decay: [0, 1]

@@ -179,7 +179,7 @@ constexpr auto family_traits = [] {
       {gated_delta_fused, gated_delta_fused, gated_delta_fused_specs, delta_columns},
       {kda_fused, kda_fused, kda_fused_specs, delta_columns},
       {delta_decode, delta_decode, delta_decode_specs, delta_columns},
-      {index_scores, index_scores, index_scores_specs, index_columns},
+      {index_scores, index_scores, index_scores_specs, index_columns, {}, fp8},
       {index_decode, index_decode, index_decode_specs, index_columns},
       {index_top_k, index_top_k, top_k_specs, top_k_columns},
       {sparse_attention, sparse_attention, sparse_attention_specs, sparse_attention_columns},

@@ -102,8 +102,9 @@ MatrixProduct product_of(const GemmShape& shape) {
 /// Four bits come with a byte of scale for every 32 values, or more.
 double stored_bytes(int bits) { return (bits < 8 ? bits + 0.25 : bits) / 8; }
 
-/// With the best of the tile sizes that cuBLAS chooses among.
-ComputeTime product_compute_time(const Gpu& gpu, const KernelCoefficients& fit, const MatrixProduct& product) {
+/// With the best of the tile sizes that cuBLAS chooses among. `overhead_share` is of each tile's prologue and loads.
+ComputeTime product_compute_time(const Gpu& gpu, const KernelCoefficients& fit, const MatrixProduct& product,
+                                 double overhead_share = 1) {
   constexpr std::array<std::array<double, 2>, 5> tiles_in_rows{{{1, 2}, {1, 1}, {0.5, 1}, {0.5, 0.5}, {0.125, 0.5}}};
   constexpr double least_split_depth = 2048;  // below this, adding up the pieces of a split k costs what it saves
   const auto [narrow, wide] = std::minmax(product.m, product.n);
@@ -116,8 +117,8 @@ ComputeTime product_compute_time(const Gpu& gpu, const KernelCoefficients& fit, 
     const double splits = std::max(1.0, std::min(1 / waves, product.k / least_split_depth));
     const double split_waves = waves < 1 ? std::min(1.0, waves * splits) : waves;
     const double further_loads = (1 / height + 1 / width) / 1.5 - 1;
-    const double tile_flops =
-        2 * rows * columns * (product.k / splits + fit.tile_depth) * (1 + fit.small_tiles * further_loads);
+    const double tile_flops = 2 * rows * columns * (product.k / splits + overhead_share * fit.tile_depth) *
+                              (1 + overhead_share * fit.small_tiles * further_loads);
     const double flops_per_sm = tile_flops * (split_waves + fit.last_wave * idle_part_of_wave(split_waves));
     if (flops_per_sm >= least_flops_per_sm) continue;
     least_flops_per_sm = flops_per_sm;
@@ -144,9 +145,9 @@ double operand_seconds(const Gpu& gpu, const KernelCoefficients& fit, const Matr
   return std::max(streaming_seconds(gpu, bytes, fit.bandwidth_efficiency), widening_seconds(gpu, fit, product));
 }
 
-/// Each tile of rows widens the weights anew.
+/// Each tile of rows widens the weights anew. On a B200 that costs as if a tile had 32 rows.
 double rewidening_seconds(const Gpu& gpu, const KernelCoefficients& fit, const MatrixProduct& product) {
-  return widening_seconds(gpu, fit, product) * product.m / gpu.tile_rows;
+  return widening_seconds(gpu, fit, product) * product.m / (gpu.tile_rows / 4.0);
 }
 
 double output_bytes_of(DataType type) { return std::max(2, bytes_of(type)); }
@@ -162,9 +163,9 @@ double grouped_seconds(const Gpu& gpu, const KernelCoefficients& fit, const Kern
     std::swap(product.m, product.k);
     product.weight_bits = 0;  // neither operand is the weights
   }
-  const double compute_s =
-      compute_seconds(product_compute_time(gpu, dense, product), dense, load) * (1 + fit.grouping_slowdown) +
-      product.batch * fit.piece_s + rewidening_seconds(gpu, fit, product);
+  const double compute_s = compute_seconds(product_compute_time(gpu, dense, product, unfused_share), dense, load) *
+                               (1 + fit.grouping_slowdown) +
+                           product.batch * fit.piece_s + rewidening_seconds(gpu, fit, product);
   const double output_bytes = which == ExpertProduct::wgrad ? fit.gradient_bytes : output_bytes_of(product.type);
   return fit.launch_s + unfused_share * helper_seconds(gpu, dense, product) +
          overlapped(compute_s, operand_seconds(gpu, fit, product, output_bytes), fit.serial_share);

@@ -9,8 +9,8 @@
 
 namespace ringsim {
 
-/// An SM of a B200 widens 70 billion 4-bit weights a second in FlashInfer's experts.
-inline constexpr double typical_widening_s = 14e-12;
+/// An SM of a B200 widens 67 billion 4-bit weights a second in FlashInfer's experts.
+inline constexpr double typical_widening_s = 15e-12;
 
 /// What is fitted. Each model reads the few that coefficient_specs() lists for it.
 struct KernelCoefficients {
@@ -33,7 +33,7 @@ struct KernelCoefficients {
   double fp8_products = 0;          // share of the products with an fp8 cache that run at the fp8 rate
   double piece_s = 0;               // for each KV head on an SM, each expert, or each chunk of a scan
   double grouping_slowdown = 0;     // of a grouped GEMM against a batched one
-  double fusion = 0;                // share of the quantising and activation passes that experts' products absorb
+  double fusion = 0;                // share of the helper passes and tile overheads that a fused MoE kernel saves
   double gradient_bytes = 0;        // moved for each weight as its gradient is accumulated
   double burst_gain = 0;            // how much faster a very short kernel runs on an idle GPU than a very long one
   double burst_s = 0;               // the kernel length at which half of that gain is left

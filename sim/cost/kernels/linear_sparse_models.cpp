@@ -20,6 +20,12 @@ double moving_seconds(const Gpu& gpu, const KernelCoefficients& fit, double byte
   return bytes / (gpu.memory_bytes_per_s * fit.bandwidth_efficiency);
 }
 
+/// Of a kernel that is bound by its products, and has a prologue for each query's `keys`.
+double products_seconds(double at_peak_s, double keys, const KernelCoefficients& fit, const KernelLoad& load) {
+  return fit.launch_s +
+         compute_seconds({(1 + fit.tile_depth / keys) * at_peak_s / fit.efficiency, at_peak_s}, fit, load);
+}
+
 /// For a token and a head: three products with the state, and inside a chunk the keys' and queries' scores, the
 /// solved keys and values, and the outputs.
 double delta_flops(const DeltaRuleShape& shape) {
@@ -102,8 +108,7 @@ double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad
     const double key_bytes = 1.0 * shape.batch * shape.keys * shape.dim * bytes_of(shape.type);
     return fit.launch_s + std::max(moving_seconds(gpu, fit, key_bytes), peak_seconds(gpu, shape) / load.clock);
   }
-  const double padding = 1 + fit.tile_depth / shape.keys;
-  return fit.launch_s + padding * peak_seconds(gpu, shape) / fit.efficiency / load.clock;
+  return products_seconds(peak_seconds(gpu, shape), shape.keys, fit, load);
 }
 
 double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad /*load*/, const TopKShape& shape) {
@@ -118,8 +123,7 @@ double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad
   SparseAttentionShape padded = shape;
   if (shape.block < sparse_tile_heads)
     padded.heads = round_up(shape.heads / shape.kv_heads, sparse_tile_heads) * shape.kv_heads;
-  const double padding = 1 + fit.tile_depth / shape.keys;
-  return fit.launch_s + padding * peak_seconds(gpu, padded) / fit.efficiency / load.clock;
+  return products_seconds(peak_seconds(gpu, padded), shape.keys, fit, load);
 }
 
 }  // namespace ringsim
