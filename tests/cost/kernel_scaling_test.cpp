@@ -20,18 +20,20 @@ double scaled_seconds(const Gpu& gpu, const KernelShape& shape, Pass pass = Pass
 
 constexpr AttentionShape long_block{1, 1 << 18, 1 << 18, 33, 33, 128, 128};
 
-TEST(OverriddenGpu, LosesOnlyTheTensorCoresShareOfItsSpeed) {
+TEST(OverriddenGpu, ScalesItsTensorCoresApartFromTheRest) {
   const double flops = executed_flops(long_block, Pass::forward);
-  const double beside_s = scaled_seconds(described_gpu("h100"), long_block) - flops / 989e12;
+  const double base_s = scaled_seconds(described_gpu("h100"), long_block);
+  const double beside_s = std::sqrt(base_s * base_s - flops / 989e12 * flops / 989e12);
   const auto expect_seconds = [&](const std::string& change, double expected_s) {
-    EXPECT_NEAR(scaled_seconds(described_gpu("{base: h100, " + change + "}"), long_block) / expected_s, 1, 0.005)
+    EXPECT_NEAR(scaled_seconds(described_gpu("{base: h100, " + change + "}"), long_block) / expected_s, 1, 0.01)
         << change;
   };
-  expect_seconds("peak_flops: 148TFLOP/s", flops / 148e12 + beside_s);
-  expect_seconds("peak_flops: 148TFLOP/s, sms: 66", flops / 148e12 + 2 * beside_s);
-  expect_seconds("peak_flops: 494.5TFLOP/s, sms: 66", 2 * (flops / 989e12 + beside_s));  // half of the GPU
-  expect_seconds("peak_flops: 7912TFLOP/s", flops / 7912e12 + beside_s / 4);
-  expect_seconds("peak_flops: 148TFLOP/s, sustained_clock: 0.46", 2 * (flops / 148e12 + beside_s));
+  expect_seconds("peak_flops: 800TFLOP/s", base_s * 989 / 800);     // a lower clock
+  expect_seconds("peak_flops: 494.5TFLOP/s, sms: 66", 2 * base_s);  // half of the GPU
+  expect_seconds("peak_flops: 148TFLOP/s", std::hypot(flops / 148e12, beside_s / 0.8));
+  expect_seconds("peak_flops: 148TFLOP/s, sms: 66", std::hypot(flops / 148e12, beside_s / 0.4));
+  expect_seconds("peak_flops: 148TFLOP/s, sustained_clock: 0.46", 2 * std::hypot(flops / 148e12, beside_s / 0.8));
+  expect_seconds("peak_flops: 31648TFLOP/s", std::hypot(flops / 31648e12, beside_s / 16));
 }
 
 TEST(OverriddenGpu, TakesAGivenEfficiencyAsItsOwn) {

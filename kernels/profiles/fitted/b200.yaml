@@ -296,7 +296,7 @@ kernels:
     as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9737
-      grouping_slowdown: 0.009115
+      grouping_slowdown: 0.00905
       launch_s: 7.125e-06
       serial_share: 0.859
       piece_s: 5.724e-08
@@ -320,7 +320,7 @@ kernels:
       piece_s: 9.736e-08
       fusion: 0.9624
       gradient_bytes: 8
-      widening_s: 1.4e-11
+      widening_s: 1.5e-11
     range:
       experts: [1, 384]
       rows_per_expert: [1, 512]

@@ -191,14 +191,14 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9623
-      grouping_slowdown: 0.0155
-      launch_s: 6.819e-06
-      serial_share: 0.8057
-      piece_s: 6.215e-08
-      fusion: 0.9027
+      bandwidth_efficiency: 0.9622
+      grouping_slowdown: 0.01541
+      launch_s: 6.816e-06
+      serial_share: 0.8069
+      piece_s: 6.212e-08
+      fusion: 0.9034
       gradient_bytes: 8
-      widening_s: 1.476e-11
+      widening_s: 1.477e-11
     range:
       experts: [1, 128]
       rows_per_expert: [1, 512]
@@ -216,7 +216,7 @@ kernels:
       piece_s: 6.868e-08
       fusion: 0.03601
       gradient_bytes: 8
-      widening_s: 1.4e-11
+      widening_s: 1.5e-11
     range:
       experts: [1, 384]
       rows_per_expert: [1, 512]

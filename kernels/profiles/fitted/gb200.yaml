@@ -291,12 +291,12 @@ kernels:
     basis: interpolated
     as_timed: false
     coefficients:
-      bandwidth_efficiency: 0.9528
-      grouping_slowdown: 0.01623
-      launch_s: 7.019e-06
-      serial_share: 0.7516
+      bandwidth_efficiency: 0.9529
+      grouping_slowdown: 0.01605
+      launch_s: 7.018e-06
+      serial_share: 0.7514
       piece_s: 6.504e-08
-      fusion: 0.9163
+      fusion: 0.9155
       gradient_bytes: 8
       widening_s: 1.513e-11
     range:
@@ -316,7 +316,7 @@ kernels:
       piece_s: 5.575e-08
       fusion: 0.03282
       gradient_bytes: 8
-      widening_s: 1.4e-11
+      widening_s: 1.5e-11
     range:
       experts: [1, 384]
       rows_per_expert: [1, 512]

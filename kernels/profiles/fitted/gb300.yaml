@@ -294,11 +294,11 @@ kernels:
       bandwidth_efficiency: 0.9535
       grouping_slowdown: 0.01704
       launch_s: 6.803e-06
-      serial_share: 0.7354
-      piece_s: 6.914e-08
+      serial_share: 0.7352
+      piece_s: 6.908e-08
       fusion: 0.9235
       gradient_bytes: 8
-      widening_s: 1.512e-11
+      widening_s: 1.513e-11
     range:
       experts: [1, 128]
       rows_per_expert: [1, 512]
@@ -316,7 +316,7 @@ kernels:
       piece_s: 7.469e-08
       fusion: 0.01724
       gradient_bytes: 8
-      widening_s: 1.4e-11
+      widening_s: 1.5e-11
     range:
       experts: [1, 384]
       rows_per_expert: [1, 512]

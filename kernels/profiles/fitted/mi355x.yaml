@@ -253,13 +253,13 @@ kernels:
     as_timed: false
     coefficients:
       bandwidth_efficiency: 0.781
-      grouping_slowdown: 0.04182
+      grouping_slowdown: 0.04169
       launch_s: 8.081e-06
-      serial_share: 0.09361
-      piece_s: 8.648e-08
-      fusion: 0.9603
+      serial_share: 0.0936
+      piece_s: 8.65e-08
+      fusion: 0.9605
       gradient_bytes: 8
-      widening_s: 7.978e-12
+      widening_s: 7.988e-12
     range:
       experts: [4, 896]
       rows_per_expert: [1, 293]
@@ -277,7 +277,7 @@ kernels:
       piece_s: 7.078e-09
       fusion: 0.5723
       gradient_bytes: 8
-      widening_s: 1.4e-11
+      widening_s: 1.5e-11
     range:
       experts: [4, 896]
       rows_per_expert: [1, 3072]

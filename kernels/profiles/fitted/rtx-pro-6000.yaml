@@ -192,13 +192,13 @@ kernels:
     as_timed: false
     coefficients:
       bandwidth_efficiency: 0.807
-      grouping_slowdown: 0.05067
-      launch_s: 3.08e-06
-      serial_share: 0.115
-      piece_s: 3.696e-07
-      fusion: 0.7882
+      grouping_slowdown: 0.05052
+      launch_s: 3.079e-06
+      serial_share: 0.1151
+      piece_s: 3.694e-07
+      fusion: 0.7886
       gradient_bytes: 8
-      widening_s: 3.512e-11
+      widening_s: 3.514e-11
     range:
       experts: [4, 128]
       rows_per_expert: [1, 512]

@@ -29,7 +29,7 @@ class ServingFit {
       : serving_(fits.stand_in(family)),
         best_basis_(best_basis_of(family, serving_)),
         fit_(&fits[serving_]),
-        load_(job_load(gpu, fits, family)) {}
+        load_(job_load(gpu, fits, dense_family(family) == family ? serving_ : family)) {}
 
   const KernelCoefficients& coefficients() const { return fit_->coefficients; }
   KernelLoad load() const { return load_; }

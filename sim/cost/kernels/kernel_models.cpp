@@ -23,14 +23,15 @@ double under_load(double compute_s, const KernelCoefficients& fit, const KernelL
 }
 
 /// The speed of what keeps a kernel under its peak (softmax, shared memory, the power limit), over the fitted GPU's.
-/// A lower peak is the same die with fewer tensor cores, which loses the rest only with whole SMs. A higher peak is a
-/// new die, and from the A100 to the H100 to the B200 the rest grew as the peak's power of 2/3.
+/// A higher peak is a new die, and from the A100 to the H100 to the B200 the rest grew as the peak's power of 0.8.
+/// A lower one is the same die. Fewer SMs and a lower clock slow all of it, and beyond those it has fewer tensor cores.
 double speed_beside_tensor_cores(const KernelLoad& load) {
-  if (load.peak_ratio > 1) return std::cbrt(load.peak_ratio * load.peak_ratio);
-  return std::clamp(load.sm_ratio, load.peak_ratio, 1.0);
+  constexpr double least_clock = 0.8;  // the H100's slower versions are clocked down by up to a fifth
+  if (load.peak_ratio > 1) return std::pow(load.peak_ratio, 0.8);
+  return std::max(load.peak_ratio, least_clock * std::min(1.0, load.sm_ratio));
 }
 
-/// In fp8 the tensor cores take less time, and nothing else does. `time` is in 16 bits.
+/// fp8 saves a part of the tensor cores' time, and nothing else. `time` is in 16 bits.
 ComputeTime with_products_in(const Gpu& gpu, DataType type, double share, ComputeTime time) {
   const double saved_s = share * time.tensor_s * (1 - gpu.peak_flops_per_s / peak_flops_per_s(gpu, type));
   return {time.modelled_s - saved_s, time.tensor_s - saved_s};
@@ -187,9 +188,11 @@ double scan_flops_per_token(const ScanShape& shape) {
 
 double compute_seconds(ComputeTime time, const KernelCoefficients& fit, const KernelLoad& load) {
   const double seconds = under_load(time.modelled_s, fit, load);
-  if (load.peak_ratio == 1) return seconds;
-  const double beside_s = std::max(0.0, seconds - time.tensor_s / load.tensor_clock);
-  return seconds + beside_s * (load.peak_ratio / speed_beside_tensor_cores(load) - 1);
+  const double tensor_s = time.tensor_s / load.tensor_clock;
+  if (load.peak_ratio == 1 || seconds <= tensor_s) return seconds;
+  // The two work side by side, and the shorter hides the better the shorter it is: their times add in squares.
+  const double beside_s = std::sqrt(seconds * seconds - tensor_s * tensor_s);
+  return std::hypot(tensor_s, beside_s * load.peak_ratio / speed_beside_tensor_cores(load));
 }
 
 DataType running_type(const Gpu& gpu, DataType type) {
