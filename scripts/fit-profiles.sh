@@ -56,7 +56,7 @@ fit() {
     # Only the families in the report, and the memory-bound kernels that follow its GEMMs.
     awk 'NR == FNR { fitted[$1 ":"]; if ($1 == "gemm") fitted["memory:"]; next }
          /^  [a-z]/ { keep = $1 in fitted }
-         keep || /^kernels:/' "$scratch/report.txt" "$scratch/profile.yaml"
+         (keep && !/as_timed: false/) || /^kernels:/' "$scratch/report.txt" "$scratch/profile.yaml"
   } >"$output/$1.yaml"
 }
 

@@ -2,7 +2,7 @@ format_version: 1
 description: NVIDIA GB200 NVL72, one GPU, 186 GB
 base: fitted/gb200.yaml
 borrowed:
-  b200: [fa2_forward, fa2_backward, mamba2_forward]
+  b200: [fa2_forward, fa2_backward]
 driver_name: {has: [gb200]}
 product:  # the id is from NVIDIA's list of supported GPUs (open-gpu-kernel-modules), and the links from the datasheet
   cluster: gb200-nvl72

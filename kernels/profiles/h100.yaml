@@ -3,7 +3,6 @@ description: NVIDIA H100 SXM, 80 GB
 base: fitted/h100.yaml
 borrowed:
   h200: [cudnn_forward, cudnn_backward, cudnn_fp8_forward, cudnn_fp8_backward]
-  b200: [mamba2_forward]
 driver_name: {has: [h100]}
 product:  # the id is from NVIDIA's list of supported GPUs (open-gpu-kernel-modules), and the links from the datasheet
   cluster: dgx-h100

@@ -3,7 +3,6 @@ description: AMD Instinct MI300X, 192 GB
 base: fitted/mi300x.yaml
 borrowed:
   h100: [decode, mla_decode]
-  b200: [mamba2_forward]
 kernels:
   # The share of the bandwidth that its 16-bit experts reach.
   decode: {coefficients: {bandwidth_efficiency: 0.72}}

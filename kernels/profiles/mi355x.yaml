@@ -2,7 +2,7 @@ format_version: 1
 description: AMD Instinct MI355X, 288 GB
 base: fitted/mi355x.yaml
 borrowed:
-  b200: [decode, mla_decode, mamba2_forward]
+  b200: [decode, mla_decode]
 kernels:
   decode: {coefficients: {bandwidth_efficiency: 0.87}}  # as its GEMMs of a few rows
 driver_name: {has: [mi355x]}

@@ -3,7 +3,6 @@ description: NVIDIA RTX PRO 6000 Blackwell Server Edition, 96 GB
 base: fitted/rtx-pro-6000.yaml
 borrowed:
   a100: [fa2_backward]
-  b200: [mamba2_forward]
 kernels:
   fa2_backward: {basis: derived, coefficients: {efficiency: 0.72}}  # 0.86 of its own forward rate, as on an A100
   # The timed kernel gives a sequence one SM, which is no limit of the GPU. This splits a cache as its decode does.

@@ -5,7 +5,6 @@ kernels:
   fa2_forward:
     source: fa2 on A100-SXM-80 (fa-chart); fa2 on A800 (ultraattn)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.8548
       launch_s: 1.604e-05
@@ -30,7 +29,6 @@ kernels:
   fa2_backward:
     source: fa2 on A100-SXM-80 (fa-chart); fa2 on A800 (ultraattn)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.806
       launch_s: 2.229e-05
@@ -55,7 +53,6 @@ kernels:
   gemm:
     source: torch on A100-SXM-80 (aic-sglang0.5.10)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.8083
       launch_s: 3.948e-06
@@ -75,7 +72,6 @@ kernels:
   memory:
     source: the bandwidth-bound rows of gemm
     basis: extrapolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7775
       launch_s: 3.948e-06
@@ -84,7 +80,6 @@ kernels:
   decode:
     source: fa2 on A100-SXM-80 (aic-vllm0.14.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7799
       efficiency: 0.2574
@@ -103,7 +98,6 @@ kernels:
   experts:
     source: fused_triton on A100-SXM-80 (aic-sglang0.5.10)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7428
       grouping_slowdown: 0.05

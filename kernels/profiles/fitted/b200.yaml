@@ -5,7 +5,6 @@ kernels:
   cudnn_forward:
     source: cudnn on B200 (cudnn-fe-2025)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.8746
       launch_s: 7.578e-06
@@ -30,7 +29,6 @@ kernels:
   cudnn_backward:
     source: cudnn on B200 (cudnn-fe-2025)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.7265
       launch_s: 3.458e-05
@@ -55,7 +53,6 @@ kernels:
   fa2_forward:
     source: fa2 on B200 (cudnn-fe-2025)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.2761
       launch_s: 7.578e-06
@@ -80,7 +77,6 @@ kernels:
   fa2_backward:
     source: fa2 on B200 (cudnn-fe-2025)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.234
       launch_s: 3.458e-05
@@ -105,7 +101,6 @@ kernels:
   fa3_forward:
     source: fa3 as trtllm-gen on B200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 1
       launch_s: 9.072e-06
@@ -130,7 +125,6 @@ kernels:
   gemm:
     source: torch on B200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6075
       launch_s: 2.569e-06
@@ -150,7 +144,6 @@ kernels:
   gemm_fp8:
     source: deepgemm+quant on B200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.617
       launch_s: 1.618e-05
@@ -170,7 +163,6 @@ kernels:
   gemm_fp4:
     source: cutedsl+quant on B200 (aic-sglang0.5.14); cutedsl+quant on B200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.4396
       launch_s: 6.401e-06
@@ -190,20 +182,14 @@ kernels:
   memory:
     source: the bandwidth-bound rows of gemm
     basis: extrapolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8195
       launch_s: 2.569e-06
-    fitted_on:
-      peak_flops: 2.5PFLOP/s
-      sms: 152
-      sustained_clock: 0.95
     range:
       bytes: [0, 0]
   decode:
     source: trtllm-gen on B200 (aic-sglang0.5.14); trtllm-gen on B200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9635
       efficiency: 0.2475
@@ -222,7 +208,6 @@ kernels:
   mla_decode:
     source: trtllm on B200 (aic-trtllm1.3.0rc20); trtllm on B300 (aic-trtllm1.3.0rc20)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7348
       efficiency: 0.9478
@@ -242,7 +227,6 @@ kernels:
   experts:
     source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.949
       grouping_slowdown: 0.05
@@ -259,7 +243,6 @@ kernels:
   experts_fp8:
     source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8971
       grouping_slowdown: 0.05
@@ -276,7 +259,6 @@ kernels:
   experts_fp4:
     source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9906
       grouping_slowdown: 0.3927
@@ -293,7 +275,6 @@ kernels:
   experts_a16:
     source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9737
       grouping_slowdown: 0.00905
@@ -311,7 +292,6 @@ kernels:
   experts_a8:
     source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9509
       grouping_slowdown: 0.8122
@@ -329,7 +309,6 @@ kernels:
   mamba2_forward:
     source: trtllm on B200 (aic-trtllm1.3.0rc15)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.1129
       launch_s: 2.329e-05
@@ -342,7 +321,6 @@ kernels:
   delta_chunked:
     source: sglang on B200 (aic-sglang0.5.14); sglang on B200 (aic-sglang0.5.16)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.397e-05
       piece_s: 1.568e-06
@@ -355,7 +333,6 @@ kernels:
   gated_delta_fused:
     source: flashinfer on B200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 1.742e-06
       piece_s: 2.449e-06
@@ -369,7 +346,6 @@ kernels:
   kda_fused:
     source: flashkda on B200 (aic-vllm0.1.dev19262)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.376e-05
       piece_s: 3.705e-06
@@ -383,7 +359,6 @@ kernels:
   delta_decode:
     source: vllm on B200 (aic-vllm0.1.dev19262); vllm on B200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.671e-06
       bandwidth_efficiency: 0.8194
@@ -395,7 +370,6 @@ kernels:
   index_scores:
     source: deepgemm on B200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.916e-06
       efficiency: 0.3797
@@ -408,7 +382,6 @@ kernels:
   index_decode:
     source: deepgemm on B200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.759e-06
       bandwidth_efficiency: 0.8333
@@ -420,7 +393,6 @@ kernels:
   index_top_k:
     source: sgl on B200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.41e-06
       bandwidth_efficiency: 0.3655
@@ -432,7 +404,6 @@ kernels:
   sparse_attention:
     source: flashmla on B200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 1.397e-07
       efficiency: 0.5469

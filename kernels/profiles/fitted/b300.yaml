@@ -5,7 +5,6 @@ kernels:
   fa3_forward:
     source: fa3 as trtllm-gen on B300 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9999
       launch_s: 9.849e-06
@@ -30,7 +29,6 @@ kernels:
   gemm:
     source: trtllm on B300 (aic-trtllm1.3.0rc20)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6249
       launch_s: 2.185e-06
@@ -50,7 +48,6 @@ kernels:
   gemm_fp8:
     source: deepgemm+quant on B300 (aic-trtllm1.3.0rc20); deepgemm+quant on GB300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6284
       launch_s: 1.424e-05
@@ -70,7 +67,6 @@ kernels:
   gemm_fp4:
     source: cutedsl+quant on B300 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.3299
       launch_s: 5.879e-06
@@ -90,7 +86,6 @@ kernels:
   memory:
     source: the bandwidth-bound rows of gemm
     basis: extrapolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7948
       launch_s: 2.185e-06
@@ -99,7 +94,6 @@ kernels:
   decode:
     source: trtllm-gen on B300 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.922
       efficiency: 0.1852
@@ -118,7 +112,6 @@ kernels:
   mla_decode:
     source: trtllm on B300 (aic-trtllm1.3.0rc20)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7201
       efficiency: 0.887
@@ -138,7 +131,6 @@ kernels:
   experts:
     source: flashinfer_trtllm on B300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9207
       grouping_slowdown: 0.05
@@ -155,7 +147,6 @@ kernels:
   experts_fp8:
     source: flashinfer_trtllm on B300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8685
       grouping_slowdown: 0.05
@@ -172,7 +163,6 @@ kernels:
   experts_fp4:
     source: flashinfer_trtllm on B300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9228
       grouping_slowdown: 0.1248
@@ -189,7 +179,6 @@ kernels:
   experts_a16:
     source: flashinfer_trtllm on B300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9622
       grouping_slowdown: 0.01541
@@ -207,7 +196,6 @@ kernels:
   experts_a8:
     source: flashinfer_trtllm on B300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9478
       grouping_slowdown: 0.3398
@@ -225,7 +213,6 @@ kernels:
   delta_chunked:
     source: sglang on B300 (aic-sglang0.5.14); sglang on B300 (aic-sglang0.5.16)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.464e-05
       piece_s: 1.552e-06
@@ -238,7 +225,6 @@ kernels:
   gated_delta_fused:
     source: flashinfer on B300 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 1.551e-06
       piece_s: 2.392e-06
@@ -252,7 +238,6 @@ kernels:
   kda_fused:
     source: flashkda on B300 (aic-vllm0.1.dev19262)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.239e-05
       piece_s: 3.567e-06
@@ -266,7 +251,6 @@ kernels:
   delta_decode:
     source: vllm on B300 (aic-vllm0.1.dev19262); vllm on B300 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.362e-06
       bandwidth_efficiency: 0.8164
@@ -278,7 +262,6 @@ kernels:
   index_scores:
     source: deepgemm on B300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 1.974e-06
       efficiency: 0.402
@@ -291,7 +274,6 @@ kernels:
   index_decode:
     source: deepgemm on B300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.595e-06
       bandwidth_efficiency: 0.8188
@@ -303,7 +285,6 @@ kernels:
   index_top_k:
     source: sgl on B300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.366e-06
       bandwidth_efficiency: 0.391
@@ -315,7 +296,6 @@ kernels:
   sparse_attention:
     source: flashmla on B300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.833e-07
       efficiency: 0.5675

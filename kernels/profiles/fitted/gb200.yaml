@@ -5,7 +5,6 @@ kernels:
   cudnn_forward:
     source: cudnn on GB200 (cudnn-fe-2026)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9297
       launch_s: 7.578e-06
@@ -30,7 +29,6 @@ kernels:
   cudnn_backward:
     source: cudnn on GB200 (cudnn-fe-2026)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.7704
       launch_s: 3.458e-05
@@ -55,7 +53,6 @@ kernels:
   fa3_forward:
     source: fa3 as trtllm-gen on GB200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9999
       launch_s: 9.885e-06
@@ -80,7 +77,6 @@ kernels:
   cudnn_fp8_forward:
     source: cudnn on GB200 (cudnn-fe-2026)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9993
       launch_s: 9.123e-06
@@ -105,7 +101,6 @@ kernels:
   cudnn_fp8_backward:
     source: cudnn on GB200 (cudnn-fe-2026)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9983
       launch_s: 0.0001539
@@ -130,7 +125,6 @@ kernels:
   gemm:
     source: torch on GB200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.5794
       launch_s: 3.493e-06
@@ -150,7 +144,6 @@ kernels:
   gemm_fp8:
     source: deepgemm+quant on GB200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6049
       launch_s: 1.392e-05
@@ -170,7 +163,6 @@ kernels:
   gemm_fp4:
     source: cutedsl+quant on GB200 (aic-sglang0.5.14); cutedsl+quant on GB200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.422
       launch_s: 6.897e-06
@@ -190,7 +182,6 @@ kernels:
   memory:
     source: the bandwidth-bound rows of gemm
     basis: extrapolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7711
       launch_s: 3.493e-06
@@ -199,7 +190,6 @@ kernels:
   decode:
     source: trtllm-gen on GB200 (aic-sglang0.5.14); trtllm-gen on GB200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9636
       efficiency: 0.1798
@@ -218,7 +208,6 @@ kernels:
   mla_decode:
     source: trtllm on GB200 (aic-trtllm1.3.0rc20); trtllm on GB300 (aic-trtllm1.3.0rc20)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7233
       efficiency: 0.9008
@@ -238,7 +227,6 @@ kernels:
   experts:
     source: flashinfer_trtllm on GB200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9552
       grouping_slowdown: 0.05
@@ -255,7 +243,6 @@ kernels:
   experts_fp8:
     source: flashinfer_trtllm on GB200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8944
       grouping_slowdown: 0.05
@@ -272,7 +259,6 @@ kernels:
   experts_fp4:
     source: flashinfer_trtllm on GB200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8897
       grouping_slowdown: 0.364
@@ -289,7 +275,6 @@ kernels:
   experts_a16:
     source: flashinfer_trtllm on GB200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9529
       grouping_slowdown: 0.01605
@@ -307,7 +292,6 @@ kernels:
   experts_a8:
     source: flashinfer_trtllm on GB200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9917
       grouping_slowdown: 0.5559
@@ -325,7 +309,6 @@ kernels:
   delta_chunked:
     source: sglang on GB200 (aic-sglang0.5.14); sglang on GB200 (aic-sglang0.5.16)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.28e-05
       piece_s: 1.473e-06
@@ -338,7 +321,6 @@ kernels:
   gated_delta_fused:
     source: flashinfer on GB200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 1.027e-06
       piece_s: 2.286e-06
@@ -352,7 +334,6 @@ kernels:
   kda_fused:
     source: flashkda on GB200 (aic-vllm0.1.dev19262)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.483e-05
       piece_s: 3.543e-06
@@ -366,7 +347,6 @@ kernels:
   delta_decode:
     source: vllm on GB200 (aic-vllm0.1.dev19262); vllm on GB200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.864e-06
       bandwidth_efficiency: 0.8198
@@ -378,7 +358,6 @@ kernels:
   index_scores:
     source: deepgemm on GB200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.608e-06
       efficiency: 0.3667
@@ -391,7 +370,6 @@ kernels:
   index_decode:
     source: deepgemm on GB200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.998e-06
       bandwidth_efficiency: 0.818
@@ -403,7 +381,6 @@ kernels:
   index_top_k:
     source: sgl on GB200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.744e-06
       bandwidth_efficiency: 0.3845
@@ -415,7 +392,6 @@ kernels:
   sparse_attention:
     source: flashmla on GB200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.731e-07
       efficiency: 0.5103

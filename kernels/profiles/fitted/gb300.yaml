@@ -5,7 +5,6 @@ kernels:
   cudnn_forward:
     source: cudnn on GB300 (cudnn-fe-2026)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.999
       launch_s: 3.521e-06
@@ -30,7 +29,6 @@ kernels:
   cudnn_backward:
     source: cudnn on GB300 (cudnn-fe-2026)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.8826
       launch_s: 2.775e-05
@@ -55,7 +53,6 @@ kernels:
   fa3_forward:
     source: fa3 as trtllm-gen on GB300 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9999
       launch_s: 1.067e-05
@@ -80,7 +77,6 @@ kernels:
   cudnn_fp8_forward:
     source: cudnn on GB300 (cudnn-fe-2026)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9996
       launch_s: 7.377e-06
@@ -105,7 +101,6 @@ kernels:
   cudnn_fp8_backward:
     source: cudnn on GB300 (cudnn-fe-2026)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9992
       launch_s: 0.0001418
@@ -130,7 +125,6 @@ kernels:
   gemm:
     source: torch on GB300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6554
       launch_s: 2.41e-06
@@ -150,7 +144,6 @@ kernels:
   gemm_fp8:
     source: deepgemm+quant on GB300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6743
       launch_s: 1.397e-05
@@ -170,7 +163,6 @@ kernels:
   gemm_fp4:
     source: cutedsl+quant on GB300 (aic-sglang0.5.14); cutedsl+quant on GB300 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.3152
       launch_s: 6.82e-06
@@ -190,7 +182,6 @@ kernels:
   memory:
     source: the bandwidth-bound rows of gemm
     basis: extrapolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7943
       launch_s: 2.41e-06
@@ -199,7 +190,6 @@ kernels:
   decode:
     source: trtllm-gen on GB300 (aic-sglang0.5.14); trtllm-gen on GB300 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9164
       efficiency: 0.1516
@@ -218,7 +208,6 @@ kernels:
   mla_decode:
     source: trtllm on GB300 (aic-trtllm1.3.0rc20)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7123
       efficiency: 0.8808
@@ -238,7 +227,6 @@ kernels:
   experts:
     source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9158
       grouping_slowdown: 0.05
@@ -255,7 +243,6 @@ kernels:
   experts_fp8:
     source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8623
       grouping_slowdown: 0.05
@@ -272,7 +259,6 @@ kernels:
   experts_fp4:
     source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8489
       grouping_slowdown: 0.479
@@ -289,7 +275,6 @@ kernels:
   experts_a16:
     source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9535
       grouping_slowdown: 0.01704
@@ -307,7 +292,6 @@ kernels:
   experts_a8:
     source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8465
       grouping_slowdown: 0.1131
@@ -325,7 +309,6 @@ kernels:
   delta_chunked:
     source: sglang on GB300 (aic-sglang0.5.14); sglang on GB300 (aic-sglang0.5.16)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.514e-05
       piece_s: 1.36e-06
@@ -338,7 +321,6 @@ kernels:
   gated_delta_fused:
     source: flashinfer on GB300 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 1.783e-06
       piece_s: 2.34e-06
@@ -352,7 +334,6 @@ kernels:
   kda_fused:
     source: flashkda on GB300 (aic-vllm0.1.dev19262)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.41e-05
       piece_s: 3.491e-06
@@ -366,7 +347,6 @@ kernels:
   delta_decode:
     source: vllm on GB300 (aic-vllm0.1.dev19262); vllm on GB300 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.802e-06
       bandwidth_efficiency: 0.8152
@@ -378,7 +358,6 @@ kernels:
   index_scores:
     source: deepgemm on GB300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.429e-06
       efficiency: 0.4086
@@ -391,7 +370,6 @@ kernels:
   index_decode:
     source: deepgemm on GB300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.935e-06
       bandwidth_efficiency: 0.8189
@@ -403,7 +381,6 @@ kernels:
   index_top_k:
     source: sgl on GB300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.739e-06
       bandwidth_efficiency: 0.3906
@@ -415,7 +392,6 @@ kernels:
   sparse_attention:
     source: flashmla on GB300 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.234e-07
       efficiency: 0.6233

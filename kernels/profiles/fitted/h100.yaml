@@ -5,7 +5,6 @@ kernels:
   fa2_forward:
     source: fa2 on H100-SXM (fa-chart); fa2 on H800 (ultraattn)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.5026
       launch_s: 1.302e-05
@@ -30,7 +29,6 @@ kernels:
   fa2_backward:
     source: fa2 on H100-SXM (fa-chart); fa2 on H800 (ultraattn)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.4135
       launch_s: 1.802e-05
@@ -55,7 +53,6 @@ kernels:
   fa3_forward:
     source: fa3 on H100-SXM (aic-vllm0.24.0); fa3 on H100-SXM (fa-chart); fa3 on H200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9084
       launch_s: 1.212e-05
@@ -80,7 +77,6 @@ kernels:
   gemm:
     source: torch on H100-SXM (aic-sglang0.5.14); torch on H200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6843
       launch_s: 3.081e-06
@@ -100,7 +96,6 @@ kernels:
   gemm_fp8:
     source: deepgemm+quant on H100-SXM (aic-sglang0.5.14); deepgemm+quant on H200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6218
       launch_s: 4.559e-06
@@ -120,7 +115,6 @@ kernels:
   memory:
     source: the bandwidth-bound rows of gemm
     basis: extrapolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8513
       launch_s: 3.081e-06
@@ -129,7 +123,6 @@ kernels:
   decode:
     source: fa3 on H100-SXM (aic-sglang0.5.14); fa3 on H100-SXM (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9462
       efficiency: 0.2523
@@ -148,7 +141,6 @@ kernels:
   mla_decode:
     source: trtllm on H100-SXM (aic-trtllm1.3.0rc20)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9339
       efficiency: 0.7644
@@ -168,7 +160,6 @@ kernels:
   experts:
     source: fused_triton on H100-SXM (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8476
       grouping_slowdown: 0.05
@@ -185,7 +176,6 @@ kernels:
   experts_fp8:
     source: deepgemm on H800 (infersim)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8996
       grouping_slowdown: 0.004576
@@ -202,7 +192,6 @@ kernels:
   delta_chunked:
     source: sglang on H100-SXM (aic-sglang0.5.14); sglang on H100-SXM (aic-sglang0.5.16)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.042e-05
       piece_s: 1.049e-06
@@ -215,7 +204,6 @@ kernels:
   gated_delta_fused:
     source: flashinfer on H100-SXM (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 1.445e-07
       piece_s: 3.079e-06
@@ -229,7 +217,6 @@ kernels:
   kda_fused:
     source: flashkda on H100-SXM (aic-vllm0.1.dev19262)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.531e-05
       piece_s: 3.883e-06
@@ -243,7 +230,6 @@ kernels:
   delta_decode:
     source: vllm on H100-SXM (aic-vllm0.1.dev19262); vllm on H100-SXM (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.858e-06
       bandwidth_efficiency: 0.8862
@@ -255,7 +241,6 @@ kernels:
   index_scores:
     source: deepgemm on H100-SXM (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.942e-06
       efficiency: 0.4487
@@ -268,7 +253,6 @@ kernels:
   index_decode:
     source: deepgemm on H100-SXM (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.417e-06
       bandwidth_efficiency: 0.8269
@@ -280,7 +264,6 @@ kernels:
   index_top_k:
     source: sgl on H100-SXM (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.342e-06
       bandwidth_efficiency: 0.458
@@ -292,7 +275,6 @@ kernels:
   sparse_attention:
     source: flashmla on H100-SXM (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 7.008e-07
       efficiency: 0.6322

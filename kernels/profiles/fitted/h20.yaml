@@ -5,7 +5,6 @@ kernels:
   fa3_forward:
     source: fa3 on H20 (infersim)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9984
       launch_s: 2.151e-05
@@ -30,7 +29,6 @@ kernels:
   gemm_fp8:
     source: deepgemm on H20 (infersim)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9464
       launch_s: 3.725e-06
@@ -50,7 +48,6 @@ kernels:
   decode:
     source: flashinfer on H20 (infersim)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7558
       efficiency: 0.4671
@@ -69,7 +66,6 @@ kernels:
   mla_decode:
     source: flashinfer on H20 (infersim)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9412
       efficiency: 0.735
@@ -89,7 +85,6 @@ kernels:
   experts_fp8:
     source: deepgemm on H20 (infersim)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8469
       grouping_slowdown: 0.07012

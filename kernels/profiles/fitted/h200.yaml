@@ -5,7 +5,6 @@ kernels:
   cudnn_forward:
     source: cudnn on H200 (cudnn-fe-2026)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9902
       launch_s: 7.692e-06
@@ -30,7 +29,6 @@ kernels:
   cudnn_backward:
     source: cudnn on H200 (cudnn-fe-2026)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.8083
       launch_s: 2.998e-05
@@ -55,7 +53,6 @@ kernels:
   fa3_forward:
     source: fa3 on H100-SXM (aic-vllm0.24.0); fa3 on H100-SXM (fa-chart); fa3 on H200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.9148
       launch_s: 1.199e-05
@@ -80,7 +77,6 @@ kernels:
   cudnn_fp8_forward:
     source: cudnn on H200 (cudnn-fe-2026)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.7857
       launch_s: 8.374e-06
@@ -105,7 +101,6 @@ kernels:
   cudnn_fp8_backward:
     source: cudnn on H200 (cudnn-fe-2026)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.5509
       launch_s: 5.743e-06
@@ -130,7 +125,6 @@ kernels:
   gemm:
     source: torch on H100-SXM (aic-sglang0.5.14); torch on H200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6833
       launch_s: 3.237e-06
@@ -150,7 +144,6 @@ kernels:
   gemm_fp8:
     source: deepgemm+quant on H100-SXM (aic-sglang0.5.14); deepgemm+quant on H200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6187
       launch_s: 4.734e-06
@@ -170,7 +163,6 @@ kernels:
   memory:
     source: the bandwidth-bound rows of gemm
     basis: extrapolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8505
       launch_s: 3.237e-06
@@ -179,7 +171,6 @@ kernels:
   decode:
     source: fa3 on H200 (aic-sglang0.5.14); fa3 on H200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9372
       efficiency: 0.2669
@@ -198,7 +189,6 @@ kernels:
   mla_decode:
     source: trtllm on H200 (aic-trtllm1.3.0rc20)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9473
       efficiency: 0.6676
@@ -218,7 +208,6 @@ kernels:
   experts:
     source: fused_triton on H200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8859
       grouping_slowdown: 0.05
@@ -235,7 +224,6 @@ kernels:
   delta_chunked:
     source: sglang on H200 (aic-sglang0.5.14); sglang on H200 (aic-sglang0.5.16)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.003e-05
       piece_s: 1.506e-06
@@ -248,7 +236,6 @@ kernels:
   gated_delta_fused:
     source: flashinfer on H200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 5.681e-07
       piece_s: 3.134e-06
@@ -262,7 +249,6 @@ kernels:
   kda_fused:
     source: flashkda on H200 (aic-vllm0.1.dev19262)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.887e-05
       piece_s: 4.055e-06
@@ -276,7 +262,6 @@ kernels:
   delta_decode:
     source: vllm on H200 (aic-vllm0.1.dev19262); vllm on H200 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.43e-06
       bandwidth_efficiency: 0.8427
@@ -288,7 +273,6 @@ kernels:
   index_scores:
     source: deepgemm on H200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.579e-06
       efficiency: 0.4391
@@ -301,7 +285,6 @@ kernels:
   index_decode:
     source: deepgemm on H200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.253e-06
       bandwidth_efficiency: 0.8222
@@ -313,7 +296,6 @@ kernels:
   index_top_k:
     source: sgl on H200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 3.248e-06
       bandwidth_efficiency: 0.4421
@@ -325,7 +307,6 @@ kernels:
   sparse_attention:
     source: flashmla on H200 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 6.016e-07
       efficiency: 0.6225

@@ -5,7 +5,6 @@ kernels:
   fa2_forward:
     source: fa2 on L40S (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.5945
       launch_s: 5.427e-06
@@ -30,7 +29,6 @@ kernels:
   gemm:
     source: torch on L40S (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.511
       launch_s: 4.207e-07
@@ -50,7 +48,6 @@ kernels:
   gemm_fp8:
     source: sgl+quant on L40S (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.441
       launch_s: 1.007e-06
@@ -70,7 +67,6 @@ kernels:
   memory:
     source: the bandwidth-bound rows of gemm
     basis: extrapolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7724
       launch_s: 4.207e-07
@@ -79,7 +75,6 @@ kernels:
   decode:
     source: fa2 on L40S (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.809
       efficiency: 0.6074
@@ -98,7 +93,6 @@ kernels:
   experts:
     source: fused_triton on L40S (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.5882
       grouping_slowdown: 0.05
@@ -115,7 +109,6 @@ kernels:
   delta_chunked:
     source: sglang on L40S (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 5.039e-06
       piece_s: 2.447e-08
@@ -128,7 +121,6 @@ kernels:
   delta_decode:
     source: sglang on L40S (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 2.011e-06
       bandwidth_efficiency: 0.7673

@@ -5,7 +5,6 @@ kernels:
   cudnn_forward:
     source: cudnn as aiter-asm on MI300X (aiter-mha)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.5038
       launch_s: 1.569e-05
@@ -30,7 +29,6 @@ kernels:
   cudnn_backward:
     source: cudnn as aiter-asm on MI300X (aiter-mha)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.4159
       launch_s: 1.862e-06
@@ -55,7 +53,6 @@ kernels:
   fa2_forward:
     source: fa2 as aiter-asm on MI300X (aiter-mha)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.5038
       launch_s: 1.569e-05
@@ -80,7 +77,6 @@ kernels:
   fa2_backward:
     source: fa2 as aiter-asm on MI300X (aiter-mha)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.4159
       launch_s: 1.862e-06
@@ -105,7 +101,6 @@ kernels:
   fa3_forward:
     source: fa3 as aiter-asm on MI300X (aiter-mha)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.5038
       launch_s: 1.569e-05
@@ -130,7 +125,6 @@ kernels:
   gemm:
     source: aiter on MI300X-class (aiter-tuned)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.4016
       launch_s: 1.606e-06
@@ -150,7 +144,6 @@ kernels:
   gemm_fp8:
     source: aiter on MI300X-class (aiter-tuned)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.3226
       launch_s: 1.741e-06
@@ -170,7 +163,6 @@ kernels:
   memory:
     source: the bandwidth-bound rows of gemm
     basis: extrapolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.5942
       launch_s: 1.606e-06
@@ -179,7 +171,6 @@ kernels:
   experts:
     source: aiter on MI300X-class (aiter-tuned)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7165
       grouping_slowdown: 0.05
@@ -196,7 +187,6 @@ kernels:
   experts_fp8:
     source: aiter on MI300X-class (aiter-tuned)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8595
       grouping_slowdown: 0.08014

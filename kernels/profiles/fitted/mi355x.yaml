@@ -5,7 +5,6 @@ kernels:
   cudnn_forward:
     source: cudnn as aiter-asm on MI355X (aiter-mha)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6285
       launch_s: 1.621e-05
@@ -30,7 +29,6 @@ kernels:
   cudnn_backward:
     source: cudnn as aiter-asm on MI355X (aiter-mha)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.545
       launch_s: 3.886e-05
@@ -55,7 +53,6 @@ kernels:
   fa2_forward:
     source: fa2 as aiter-asm on MI355X (aiter-mha)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6285
       launch_s: 1.621e-05
@@ -80,7 +77,6 @@ kernels:
   fa2_backward:
     source: fa2 as aiter-asm on MI355X (aiter-mha)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.3763
       launch_s: 2.521e-05
@@ -105,7 +101,6 @@ kernels:
   fa3_forward:
     source: fa3 as aiter-asm on MI355X (aiter-mha)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6285
       launch_s: 1.621e-05
@@ -130,7 +125,6 @@ kernels:
   gemm:
     source: aiter on MI355X-class (aiter-tuned)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6273
       launch_s: 3.505e-06
@@ -150,7 +144,6 @@ kernels:
   gemm_fp8:
     source: aiter-preshuffle on MI355X-class (aiter-tuned)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.5583
       launch_s: 2.994e-06
@@ -170,7 +163,6 @@ kernels:
   gemm_fp4:
     source: aiter on MI355X-class (aiter-tuned)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.5851
       launch_s: 6.746e-06
@@ -190,7 +182,6 @@ kernels:
   memory:
     source: the bandwidth-bound rows of gemm
     basis: extrapolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8655
       launch_s: 3.505e-06
@@ -199,7 +190,6 @@ kernels:
   experts:
     source: aiter on MI355X-class (aiter-tuned)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9524
       grouping_slowdown: 0.05
@@ -216,7 +206,6 @@ kernels:
   experts_fp8:
     source: aiter on MI355X-class (aiter-tuned)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9851
       grouping_slowdown: 0.7458
@@ -233,7 +222,6 @@ kernels:
   experts_fp4:
     source: aiter on MI355X-class (aiter-tuned)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8545
       grouping_slowdown: 1.387
@@ -250,7 +238,6 @@ kernels:
   experts_a16:
     source: aiter on MI355X-class (aiter-tuned)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.781
       grouping_slowdown: 0.04169
@@ -268,7 +255,6 @@ kernels:
   experts_a8:
     source: aiter on MI355X-class (aiter-tuned)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.8323
       grouping_slowdown: 0.2204

@@ -5,7 +5,6 @@ kernels:
   fa2_forward:
     source: fa2 on RTX-PRO-6000 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.8295
       launch_s: 6.434e-06
@@ -30,7 +29,6 @@ kernels:
   gemm:
     source: torch on RTX-PRO-6000 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.8301
       launch_s: 1.98e-06
@@ -50,7 +48,6 @@ kernels:
   gemm_fp8:
     source: trtllm+quant on RTX-PRO-6000 (aic-trtllm1.3.0rc20)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.8301
       launch_s: 1.139e-05
@@ -70,7 +67,6 @@ kernels:
   gemm_fp4:
     source: cutlass+quant on RTX-PRO-6000 (aic-sglang0.5.14); cutlass+quant on RTX-PRO-6000 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       efficiency: 0.6533
       launch_s: 5.478e-06
@@ -90,7 +86,6 @@ kernels:
   memory:
     source: the bandwidth-bound rows of gemm
     basis: extrapolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9357
       launch_s: 1.98e-06
@@ -99,7 +94,6 @@ kernels:
   decode:
     source: flashinfer on RTX-PRO-6000 (aic-sglang0.5.14); flashinfer on RTX-PRO-6000 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9505
       efficiency: 0.655
@@ -118,7 +112,6 @@ kernels:
   mla_decode:
     source: trtllm on RTX-PRO-6000 (aic-trtllm1.3.0rc20)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.7179
       efficiency: 0.8511
@@ -138,7 +131,6 @@ kernels:
   experts:
     source: fused_triton on RTX-PRO-6000 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.928
       grouping_slowdown: 0.05
@@ -155,7 +147,6 @@ kernels:
   experts_fp8:
     source: fused_triton on RTX-PRO-6000 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9352
       grouping_slowdown: 0.05
@@ -172,7 +163,6 @@ kernels:
   experts_fp4:
     source: flashinfer_cutlass on RTX-PRO-6000 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.9031
       grouping_slowdown: 0.2131
@@ -189,7 +179,6 @@ kernels:
   experts_a16:
     source: marlin on RTX-PRO-6000 (aic-sglang0.5.14)
     basis: interpolated
-    as_timed: false
     coefficients:
       bandwidth_efficiency: 0.807
       grouping_slowdown: 0.05052
@@ -207,7 +196,6 @@ kernels:
   delta_chunked:
     source: sglang on RTX-PRO-6000 (aic-sglang0.5.14); sglang on RTX-PRO-6000 (aic-sglang0.5.16)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 1.832e-05
       piece_s: 3.583e-07
@@ -220,7 +208,6 @@ kernels:
   kda_fused:
     source: flashkda on RTX-PRO-6000 (aic-vllm0.1.dev19262)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 1.28e-05
       piece_s: 3.558e-06
@@ -234,7 +221,6 @@ kernels:
   delta_decode:
     source: vllm on RTX-PRO-6000 (aic-vllm0.1.dev19262); vllm on RTX-PRO-6000 (aic-vllm0.24.0)
     basis: interpolated
-    as_timed: false
     coefficients:
       launch_s: 1.356e-06
       bandwidth_efficiency: 0.9264

@@ -55,8 +55,8 @@ constexpr auto gemm_specs(double efficiency, double extra_passes) {
                     burst_length_spec};
 }
 
-constexpr auto scan_specs(double efficiency) {
-  return std::array{efficiency_spec(efficiency), CoefficientSpec{"launch_s", &Coefficient::launch_s, 3e-5, 0.1, 2},
+constexpr auto scan_specs(double efficiency, double launch_s) {
+  return std::array{efficiency_spec(efficiency), CoefficientSpec{"launch_s", &Coefficient::launch_s, launch_s, 0.1, 2},
                     CoefficientSpec{"piece_s", &Coefficient::piece_s, 1e-6, 0.1, 2}};
 }
 
@@ -94,8 +94,8 @@ constexpr CoefficientSpec widening_spec{"widening_s", &Coefficient::widening_s, 
 constexpr auto gemm_a16_specs = with_one_more(gemm_16bit_specs, widening_spec);
 constexpr auto gemm_a8_specs = with_one_more(gemm_fp8_specs, widening_spec);
 constexpr auto widening_experts_specs = with_one_more(experts_specs, widening_spec);
-constexpr auto mamba1_specs = scan_specs(0.15);
-constexpr auto mamba2_specs = scan_specs(0.13);
+constexpr auto mamba1_specs = scan_specs(0.15, 3e-5);
+constexpr auto mamba2_specs = scan_specs(0.1129, 2.329e-5);  // the B200's, which alone has timings
 
 constexpr std::array<KeyColumn, 9> attention_columns{{{"all_heads", 0.7F},
                                                       {"q_len", 1},

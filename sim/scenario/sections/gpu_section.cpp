@@ -33,33 +33,6 @@ const Fields<Gpu>& gpu_figure_fields() {
   return fields;
 }
 
-/// Such a fit is of the GPU beside it, and not of that GPU's base.
-bool gives_own_efficiency(const Node& fit) {
-  const Node* coefficients = fit.is_mapping() ? fit.find("coefficients") : nullptr;
-  return coefficients != nullptr && coefficients->is_mapping() &&
-         (coefficients->find("efficiency") != nullptr || fit.find("source") != nullptr);
-}
-
-const Fields<KernelFits>& gpu_kernels_fields() {
-  static const auto fields = [] {
-    Fields<KernelFits> all;
-    for (const KernelFamily family : kernel_families()) {
-      const Fields<KernelFit>* own = &kernel_fit_fields(family);
-      all.emplace_back(
-          name_of(family), "the fit of these kernels", fields_schema(*own),
-          [own, family](const Node& node, KernelFits& fits) {
-            if (gives_own_efficiency(node)) fits[family].fitted_on = {};
-            read_fields(node, *own, fits[family]);
-          },
-          [own, family](const KernelFits& fits) {
-            return fits[family].source.empty() ? Node() : write_fields(fits[family], *own);
-          });
-    }
-    return all;
-  }();
-  return fields;
-}
-
 bool has_same_compute(const Gpu& first, const Gpu& second) {
   return first.peak_flops_per_s == second.peak_flops_per_s && first.sms == second.sms &&
          first.tile_rows == second.tile_rows;
@@ -84,7 +57,8 @@ void scale_from_base(const Gpu& base, const Node& keys, Gpu& gpu, KernelFits& fi
 void tie_new_fits_to(const Gpu& gpu, KernelFits& fits) {
   for (const KernelFamily family : kernel_families()) {
     const DataType type = rated_type(family);
-    if (fits[family].fitted_on.peak_flops_per_s > 0 || running_type(gpu, type) != type) continue;
+    const bool has_efficiency = fits[family].coefficients.efficiency > 0;
+    if (!has_efficiency || fits[family].fitted_on.peak_flops_per_s > 0 || running_type(gpu, type) != type) continue;
     fits[family].fitted_on = {peak_flops_per_s(gpu, type), std::max(1, gpu.sms), gpu.sustained_clock};
   }
 }
@@ -95,7 +69,7 @@ Node write_fits(const Gpu& gpu) {
     FittedGpu& fitted = fits[family].fitted_on;
     if (fitted.peak_flops_per_s == peak_flops_per_s(gpu, rated_type(family))) fitted = {};
   }
-  return write_fields(fits, gpu_kernels_fields());
+  return write_fields(fits, kernel_fits_fields());
 }
 
 Gpu read_gpu_tiers(const Presets& presets, std::vector<Tier> tiers, bool with_borrowed);
@@ -135,7 +109,7 @@ Gpu read_gpu_tiers(const Presets& presets, std::vector<Tier> tiers, bool with_bo
     if (tier.is_preset) gpu.preset_figures = gpu.figures();
     if (const Node* borrowed = tier.keys.find("borrowed"); borrowed != nullptr && with_borrowed)
       borrow_fits(presets, *borrowed, gpu, fits);
-    if (const Node* kernels = tier.keys.find("kernels")) read_fields(*kernels, gpu_kernels_fields(), fits);
+    if (const Node* kernels = tier.keys.find("kernels")) read_fields(*kernels, kernel_fits_fields(), fits);
     tie_new_fits_to(gpu, fits);
   }
   gpu.kernels = std::make_shared<const KernelFits>(std::move(fits));
@@ -203,7 +177,7 @@ Node gpu_schema(const Presets& presets) {
                  Node::mapping({{"description", Node::string("fits to take from other GPU presets, by preset")},
                                 {"type", Node::string("object")},
                                 {"additionalProperties", as::list(as::choice<KernelFamily>()).schema}}));
-  properties.set("kernels", fields_schema(gpu_kernels_fields()));
+  properties.set("kernels", kernel_fits_schema());
   return section_schema(presets, PresetKind::gpu, mapping_schema(std::move(properties)));
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
+#include <mutex>
 #include <sstream>
 
 #include "sim/core/units.hpp"
@@ -23,55 +25,41 @@ void clear_later_coefficients(const Node& given, KernelFamily family, KernelCoef
   }
 }
 
-Field<KernelFit> coefficients_field(KernelFamily family) {
+Fields<KernelCoefficients> coefficient_fields(KernelFamily family) {
   Fields<KernelCoefficients> fields;
   for (const CoefficientSpec& spec : coefficient_specs(family)) {
     const bool is_divisor = std::string_view(spec.name).ends_with("efficiency");
     fields.emplace_back(spec.name, "see docs/kernel-costs.md", spec.member,
                         as::number(is_divisor ? 1e-9 : 0, spec.most));
   }
-  return {"coefficients", "of the kernel's physical model", fields_schema(fields),
-          [fields, family](const Node& node, KernelFit& fit) {
-            read_fields(node, fields, fit.coefficients);
-            clear_later_coefficients(node, family, fit.coefficients);
-            if (fit.source.empty()) fit.source = "given";
-          },
-          [fields](const KernelFit& fit) { return write_fields(fit.coefficients, fields); }};
+  return fields;
 }
 
-Field<KernelFit> fitted_range_field(KernelFamily family) {
-  const auto ends = as::list(as::count(0, std::int64_t{1} << 53));
+Fields<KernelFit> fitted_range_fields(KernelFamily family) {
+  static const auto ends = as::list(as::count(0, std::int64_t{1} << 53));
   const std::span<const KeyColumn> columns = key_columns(family);
   Fields<KernelFit> fields;
   for (std::size_t i = 0; i < columns.size() && columns[i].weight > 0; ++i) {
     fields.emplace_back(
         columns[i].name, "least and most", ends.schema,
-        [ends, i](const Node& node, KernelFit& fit) {
+        [i](const Node& node, KernelFit& fit) {
           const std::vector<std::int64_t> values = ends.read(node);
           if (values.size() != 2 || values[0] > values[1]) throw node.error("expected [least, most]");
           fit.least[i] = values[0];
           fit.most[i] = values[1];
         },
-        [ends, i](const KernelFit& fit) { return ends.write({fit.least[i], fit.most[i]}); });
+        [i](const KernelFit& fit) { return ends.write({fit.least[i], fit.most[i]}); });
   }
-  return {"range", "of the fitted rows; beyond it a time is extrapolated", fields_schema(fields),
-          [fields](const Node& node, KernelFit& fit) { read_fields(node, fields, fit); },
-          [fields](const KernelFit& fit) { return write_fields(fit, fields); }};
+  return fields;
 }
 
-Field<KernelFit> fitted_gpu_field() {
+const Fields<FittedGpu>& fitted_gpu_fields() {
   static const Fields<FittedGpu> fields{
       {"peak_flops", "in the kernel's type; attention's is 16-bit", &FittedGpu::peak_flops_per_s,
-       as::flop_rate(1e6, 1e21)},
+       as::flop_rate(1e6, 1e22)},
       {"sms", "as for a GPU", &FittedGpu::sms, as::integer(1, 1 << 20)},
       {"sustained_clock", "as for a GPU", &FittedGpu::sustained_clock, as::number(0.1, 1.5)}};
-  return {"fitted_on", "the GPU that the coefficients are scaled from, if it is not this one", fields_schema(fields),
-          [](const Node& node, KernelFit& fit) {
-            if (!node.is_null()) read_fields(node, fields, fit.fitted_on);
-          },
-          [](const KernelFit& fit) {
-            return fit.fitted_on.peak_flops_per_s == 0 ? Node() : write_fields(fit.fitted_on, fields);
-          }};
+  return fields;
 }
 
 /// One line of text for each shape, since a profile may hold thousands.
@@ -104,24 +92,86 @@ Field<KernelFit> measured_shapes_field(KernelFamily family) {
           [shapes](const KernelFit& fit) { return fit.measured().empty() ? Node() : shapes.write(fit.measured()); }};
 }
 
+/// The keys of one family.
+class FamilyFields {
+ public:
+  /// Made when first asked for, since a start reads only some of the families.
+  static const FamilyFields& of(KernelFamily family) {
+    static std::array<std::once_flag, kernel_family_count> once;
+    static std::array<std::unique_ptr<const FamilyFields>, kernel_family_count> all;
+    const auto index = static_cast<std::size_t>(family);
+    std::call_once(once[index], [&] { all[index] = std::make_unique<const FamilyFields>(family); });
+    return *all[index];
+  }
+
+  explicit FamilyFields(KernelFamily family)
+      : coefficients_(coefficient_fields(family)), range_(fitted_range_fields(family)) {
+    static const Fields<KernelFit> common{
+        {"source", "the timings that it was fitted to", &KernelFit::source, as::text()},
+        {"basis", "the best that a time can claim", &KernelFit::basis, as::choice<Basis>()},
+        {"as_timed", "a job runs at the clock of the timings, so that sustained_clock does not apply",
+         &KernelFit::as_timed, as::flag()}};
+    fields_ = common;
+    fields_.emplace_back(
+        "coefficients", "of the kernel's physical model", Node(),
+        [family](const Node& node, KernelFit& fit) {
+          read_fields(node, of(family).coefficients_, fit.coefficients);
+          clear_later_coefficients(node, family, fit.coefficients);
+          if (node.find("efficiency") != nullptr) fit.fitted_on = {};  // it is a share of this GPU's peak
+          if (fit.source.empty()) fit.source = "given";
+        },
+        [family](const KernelFit& fit) { return write_fields(fit.coefficients, of(family).coefficients_); });
+    fields_.emplace_back(
+        "fitted_on", "the GPU that the coefficients are scaled from, if it is not this one", Node(),
+        [](const Node& node, KernelFit& fit) { read_fields(node, fitted_gpu_fields(), fit.fitted_on); },
+        [](const KernelFit& fit) {
+          return fit.fitted_on.peak_flops_per_s == 0 ? Node() : write_fields(fit.fitted_on, fitted_gpu_fields());
+        });
+    fields_.emplace_back(
+        "range", "of the fitted rows; beyond it a time is extrapolated", Node(),
+        [family](const Node& node, KernelFit& fit) { read_fields(node, of(family).range_, fit); },
+        [family](const KernelFit& fit) { return write_fields(fit, of(family).range_); });
+    fields_.push_back(measured_shapes_field(family));
+  }
+
+  const Fields<KernelFit>& fields() const { return fields_; }
+
+  Node schema() const {
+    return fields_schema(fields_, Node::mapping({{"coefficients", fields_schema(coefficients_)},
+                                                 {"fitted_on", fields_schema(fitted_gpu_fields())},
+                                                 {"range", fields_schema(range_)}}));
+  }
+
+ private:
+  Fields<KernelCoefficients> coefficients_;
+  Fields<KernelFit> range_;
+  Fields<KernelFit> fields_;
+};
+
 }  // namespace
 
-const Fields<KernelFit>& kernel_fit_fields(KernelFamily family) {
-  static const auto of_each = [] {
-    std::vector<Fields<KernelFit>> all;
-    for (const KernelFamily each : kernel_families()) {
-      all.push_back({{"source", "the timings that it was fitted to", &KernelFit::source, as::text()},
-                     {"basis", "the best that a time can claim", &KernelFit::basis, as::choice<Basis>()},
-                     {"as_timed", "a job runs at the clock of the timings, so that sustained_clock does not apply",
-                      &KernelFit::as_timed, as::flag()},
-                     coefficients_field(each),
-                     fitted_gpu_field(),
-                     fitted_range_field(each),
-                     measured_shapes_field(each)});
+const Fields<KernelFits>& kernel_fits_fields() {
+  static const auto fields = [] {
+    Fields<KernelFits> all;
+    for (const KernelFamily family : kernel_families()) {
+      all.emplace_back(
+          name_of(family), "the fit of these kernels", Node(),
+          [family](const Node& node, KernelFits& fits) {
+            read_fields(node, FamilyFields::of(family).fields(), fits[family]);
+          },
+          [family](const KernelFits& fits) {
+            return fits[family].source.empty() ? Node() : write_fields(fits[family], FamilyFields::of(family).fields());
+          });
     }
     return all;
   }();
-  return of_each[static_cast<std::size_t>(family)];
+  return fields;
+}
+
+Node kernel_fits_schema() {
+  Node families = Node::mapping();
+  for (const KernelFamily family : kernel_families()) families.set(name_of(family), FamilyFields::of(family).schema());
+  return fields_schema(kernel_fits_fields(), families);
 }
 
 }  // namespace ringsim

@@ -5,7 +5,8 @@
 
 namespace ringsim {
 
-/// The keys of one family under a GPU's `kernels`.
-const Fields<KernelFit>& kernel_fit_fields(KernelFamily family);
+/// The keys under a GPU's `kernels`.
+const Fields<KernelFits>& kernel_fits_fields();
+Node kernel_fits_schema();
 
 }  // namespace ringsim
