@@ -137,6 +137,8 @@ struct Fields<AttentionJob> {
     field("compute_streams", job.compute_streams, Bounds{1, 2, later_key.may_be_missing});
     field("mask", scheme.sequence.mask);
     field("window", scheme.sequence.window, Bounds{0, most_tokens});
+    field("chunked", scheme.sequence.chunked, later_key);
+    field("window_stops_ring", scheme.window_stops_ring, later_key);
     field("cached", scheme.sequence.cached, Bounds{0, most_tokens});
     field("splits_documents", scheme.sequence.splits_documents);
     field("decode", scheme.decodes, later_key);

@@ -53,6 +53,7 @@ void check_attention_job(const AttentionJob& job) {
   require_in_job(scheme.heads.heads % scheme.heads.kv_heads == 0, "attention.kv_heads", "must divide heads");
   require_in_job(scheme.heads.heads % scheme.ulysses == 0, "attention.ulysses", "must divide heads");
   require_in_job(scheme.heads.type != DataType::fp8, "attention.type", "must be bf16, fp16 or fp32");
+  require_in_job(!sequence.chunked || sequence.window > 0, "attention.chunked", "needs a window, which is the chunk");
   if (scheme.decodes) return check_decode_job(job);
   require_in_job(scheme.cache_shards == 1, "attention.cache_shards", "must be 1, other than in decode");
   require_in_job(!job.backward || scheme.exchange != Exchange::pass_q || sequence.ranks == 1, "attention.backward",

@@ -62,6 +62,11 @@ void append_blocks(std::vector<AttentionBlock>& blocks, const RingSequence& sequ
                    std::int64_t first_query, const DocumentKeys& keys) {
   const auto view_of = [&](std::int64_t i) {
     const std::int64_t position = queries.start + i * queries.stride;
+    if (sequence.chunked) {
+      const std::int64_t chunk = position - (position - queries.document_start) % sequence.window;
+      return View{first_query + i, keys.before(chunk),
+                  keys.before(sequence.mask == Mask::causal ? position + 1 : chunk + sequence.window)};
+    }
     return View{first_query + i, keys.before(sequence.window > 0 ? position - sequence.window + 1 : 0),
                 keys.before(sequence.mask == Mask::causal ? position + 1 : queries.document_end)};
   };
@@ -74,6 +79,11 @@ void append_blocks(std::vector<AttentionBlock>& blocks, const RingSequence& sequ
       cuts.push_back(count_before(queries, edge));
       if (sequence.window > 0) cuts.push_back(count_before(queries, edge + sequence.window));
     }
+  }
+  for (std::int64_t i = 0; sequence.chunked && i < queries.count;) {
+    const std::int64_t depth = queries.start + i * queries.stride - queries.document_start;
+    i = count_before(queries, queries.document_start + round_up(depth + 1, sequence.window));
+    cuts.push_back(i);
   }
   std::ranges::sort(cuts);
   for (std::size_t cut = 1; cut < cuts.size(); ++cut) {
@@ -116,7 +126,10 @@ std::vector<AttentionBlock> attention_blocks(const RingSequence& sequence, int q
 }
 
 bool depends_on_order_alone(const RingSequence& sequence) {
-  return sequence.window == 0 && (sequence.splits_documents || sequence.documents.size() == 1);
+  // Each chunk of whole stripes is like a document.
+  const bool repeats =
+      sequence.chunked && sequence.layout == TokenLayout::striped && sequence.window % sequence.ranks == 0;
+  return (sequence.window == 0 || repeats) && (sequence.splits_documents || sequence.documents.size() == 1);
 }
 
 AttentionShape shape_of(const AttentionBlock& block, AttentionShape heads) {

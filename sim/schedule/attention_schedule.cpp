@@ -92,27 +92,36 @@ void attend_backward(ScheduleBuilder& builder, Buffer keys, Buffer key_gradients
 /// A flat ring alternates between slots 1 and 2, so that slot 0 keeps the rank's own block.
 int visiting_slot(int step) { return step == 0 ? 0 : 1 + step % 2; }
 
-/// Passes K and V around, and calls visit(keys, offset, step) while the next block is on its way.
+/// Of a double ring's inner rings, or of the flat ring.
+RingSteps inner_steps(const AttentionScheme& scheme) {
+  return scheme.inner_ring > 0 ? RingSteps{scheme.inner_ring} : ring_steps(scheme);
+}
+
+/// From a step to the next, or from the last one home.
+RingOffset hop_after(const RingSteps& steps, int step) { return {0, steps.offset(step + 1) - steps.offset(step)}; }
+
+/// Passes K and V around, and calls visit(keys, offset, step of the inner ring) while the next block is on its way.
 template <typename Visit>
 void circulate_kv(ScheduleBuilder& builder, const AttentionScheme& scheme, Visit visit) {
-  const int inner_size = scheme.inner_ring > 0 ? scheme.inner_ring : scheme.sequence.ranks;
-  const int outer_size = scheme.sequence.ranks / inner_size;
+  const RingSteps steps = inner_steps(scheme);
+  const int outer_size = scheme.sequence.ranks / steps.ranks;
   const auto keys_at = [](int outer, int inner) {
     return Buffer{Tensor::kv, inner > 0 || outer == 0 ? visiting_slot(inner) : 3 + outer % 2};
   };
   for (int outer = 0; outer < outer_size; ++outer) {
     if (outer + 1 < outer_size) builder.shift(keys_at(outer, 0), keys_at(outer + 1, 0), {1, 0});
-    for (int inner = 0; inner < inner_size; ++inner) {
-      if (inner + 1 < inner_size) builder.shift(keys_at(outer, inner), keys_at(outer, inner + 1), {0, 1});
-      visit(keys_at(outer, inner), RingOffset{outer, inner}, outer * inner_size + inner);
+    for (int inner = 0; inner < steps.count(); ++inner) {
+      if (inner + 1 < steps.count())
+        builder.shift(keys_at(outer, inner), keys_at(outer, inner + 1), hop_after(steps, inner));
+      visit(keys_at(outer, inner), RingOffset{outer, steps.offset(inner)}, inner);
     }
   }
 }
 
 void trailing_backward(ScheduleBuilder& builder, const AttentionScheme& scheme) {
-  const int ranks = scheme.sequence.ranks;
-  const int inner_size = scheme.inner_ring > 0 ? scheme.inner_ring : ranks;
-  int hops_left = (inner_size > 1 ? ranks : 0) + (inner_size < ranks ? ranks / inner_size : 0);
+  const RingSteps steps = inner_steps(scheme);
+  const int outer_size = scheme.sequence.ranks / steps.ranks;
+  int hops_left = (steps.count() > 1 ? outer_size * steps.count() : 0) + (outer_size > 1 ? outer_size : 0);
   const auto held = [&] { return Buffer{Tensor::dkv, hops_left % 2}; };
   const auto hop = [&](RingOffset offset) {
     const Buffer from = held();
@@ -120,39 +129,40 @@ void trailing_backward(ScheduleBuilder& builder, const AttentionScheme& scheme) 
     builder.shift(from, held(), offset);
   };
   circulate_kv(builder, scheme, [&](Buffer keys, RingOffset offset, int step) {
-    attend_backward(builder, keys, held(), {.offset = offset, .fresh = step == 0});
-    if (inner_size > 1) hop({0, 1});
-    if (inner_size < ranks && offset.inner == inner_size - 1) hop({1, 0});
+    attend_backward(builder, keys, held(), {.offset = offset, .fresh = offset == RingOffset{}});
+    if (steps.count() > 1) hop(hop_after(steps, step));
+    if (outer_size > 1 && step == steps.count() - 1) hop({1, 0});
   });
 }
 
 /// Two kernels may be reading keys while the next arrive, which takes three slots.
-void alternating_forward(ScheduleBuilder& builder, int ranks) {
+void alternating_forward(ScheduleBuilder& builder, const RingSteps& steps) {
   const auto keys_at = [](int step) { return Buffer{Tensor::kv, step == 0 ? 0 : 1 + step % 3}; };
   const auto begin = [&](int step) {
     builder.use_stream(step % 2 == 0 ? RingStream::compute : RingStream::second_compute);
     return Buffer{Tensor::partial_out, step % 2};
   };
-  for (int step = 0; step <= ranks; ++step) {
-    if (step < ranks) {
+  for (int step = 0; step <= steps.count(); ++step) {
+    if (step < steps.count()) {
       const Buffer partial = begin(step);
-      if (step + 1 < ranks) builder.shift(keys_at(step), keys_at(step + 1), {0, 1});
-      builder.kernel({Action::attend, {{Tensor::q}, keys_at(step)}, {partial}, {0, step}});
+      if (step + 1 < steps.count()) builder.shift(keys_at(step), keys_at(step + 1), hop_after(steps, step));
+      builder.kernel({Action::attend, {{Tensor::q}, keys_at(step)}, {partial}, {0, steps.offset(step)}});
     }
     // One step late: in a GPU's one queue, a merge that waits for its kernel would hold up the next.
-    if (step > 0) builder.kernel({Action::merge, {begin(step - 1)}, {{Tensor::out}}, {0, step - 1}, false, step == 1});
+    if (step == 0) continue;
+    builder.kernel({Action::merge, {begin(step - 1)}, {{Tensor::out}}, {0, steps.offset(step - 1)}, false, step == 1});
   }
 }
 
 /// It starts from the last of the `slots` that forward filled in turn.
-void reversed_backward(ScheduleBuilder& builder, int ranks, int slots) {
+void reversed_backward(ScheduleBuilder& builder, const RingSteps& steps, int slots) {
   const auto keys_at = [&](int step) { return Buffer{Tensor::kv, 1 + step % slots}; };
   const auto gradients_at = [](int step) { return Buffer{Tensor::dkv, step % 2}; };
-  for (int step = ranks - 1; step >= 0; --step) {
-    const bool first = step == ranks - 1;
-    if (step > 0) builder.shift(keys_at(step), keys_at(step - 1), {0, -1});
-    if (!first) builder.shift(gradients_at(step + 1), gradients_at(step), {0, -1});
-    attend_backward(builder, keys_at(step), gradients_at(step), {.offset = {0, step}, .fresh = first});
+  for (int step = steps.count() - 1; step >= 0; --step) {
+    const bool first = step == steps.count() - 1;
+    if (step > 0) builder.shift(keys_at(step), keys_at(step - 1), -hop_after(steps, step - 1));
+    if (!first) builder.shift(gradients_at(step + 1), gradients_at(step), -hop_after(steps, step));
+    attend_backward(builder, keys_at(step), gradients_at(step), {.offset = {0, steps.offset(step)}, .fresh = first});
   }
 }
 
@@ -213,19 +223,20 @@ void gather_keys(ScheduleBuilder& builder, const AttentionScheme& scheme, Pass p
 
 void exchange_blocks(ScheduleBuilder& builder, const AttentionScheme& scheme, Pass pass, bool alternates) {
   const int ranks = scheme.sequence.ranks;
+  const RingSteps steps = ring_steps(scheme);
   if (ranks > 1 && scheme.exchange == Exchange::all_gather) {
     scheme.decodes ? gather_queries(builder) : gather_keys(builder, scheme, pass);
   } else if (ranks > 1 && scheme.exchange == Exchange::pass_q) {
     if (pass == Pass::backward) throw InternalError("pass-Q has no backward pass");
     pass_queries(builder, ranks);
   } else if (pass == Pass::forward && alternates) {
-    alternating_forward(builder, ranks);
+    alternating_forward(builder, steps);
   } else if (pass == Pass::forward) {
-    circulate_kv(builder, scheme, [&](Buffer keys, RingOffset offset, int step) {
-      attend(builder, keys, {.offset = offset, .fresh = step == 0});
+    circulate_kv(builder, scheme, [&](Buffer keys, RingOffset offset, int /*step*/) {
+      attend(builder, keys, {.offset = offset, .fresh = offset == RingOffset{}});
     });
-  } else if (ranks > 1 && scheme.inner_ring == 0 && scheme.gradients == RingGradients::reversed) {
-    reversed_backward(builder, ranks, alternates ? 3 : 2);
+  } else if (steps.count() > 1 && scheme.inner_ring == 0 && scheme.gradients == RingGradients::reversed) {
+    reversed_backward(builder, steps, alternates ? 3 : 2);
   } else {
     trailing_backward(builder, scheme);
   }
@@ -270,8 +281,8 @@ int visiting_slots(const AttentionScheme& scheme, Tensor tensor) {
   if (scheme.exchange == Exchange::pass_q) return tensor == Tensor::q ? alternating(ranks - 1) : 0;
   if (scheme.exchange == Exchange::all_gather)
     return tensor == Tensor::gathered_kv ? alternating(head_groups(scheme)) : 0;
-  const int inner_size = scheme.inner_ring > 0 ? scheme.inner_ring : ranks;
-  return tensor == Tensor::kv ? alternating(inner_size - 1) + alternating(ranks / inner_size - 1) : 0;
+  const RingSteps steps = inner_steps(scheme);
+  return tensor == Tensor::kv ? alternating(steps.count() - 1) + alternating(ranks / steps.ranks - 1) : 0;
 }
 
 }  // namespace ringsim

@@ -21,7 +21,8 @@ struct AttentionScheme {
   RingGradients gradients = RingGradients::reversed;  // a double ring's always trail
   bool fp32_gradients = false;                        // of K and V as they travel around a ring
   bool overlap = true;
-  int gathered_kv_heads = 0;  // in each all-gather; 0: all
+  int gathered_kv_heads = 0;       // in each all-gather; 0: all
+  bool window_stops_ring = false;  // a flat ring of K and V skips the ranks that the window hides
 
   // In decode, each sequence of the batch has one query, which sees all of its `cached` keys. The queries are dealt
   // to the ring's ranks. Every sequence's keys are spread by position over the ring and the shards.
@@ -30,6 +31,8 @@ struct AttentionScheme {
 
   bool operator==(const AttentionScheme&) const = default;
 };
+
+RingSteps ring_steps(const AttentionScheme& scheme);
 
 /// KV heads of one of `parts` ranks that split the query heads. A KV head is copied where ranks share it.
 int kv_heads_per_part(int heads, int kv_heads, int parts);

@@ -6,6 +6,11 @@
 
 namespace ringsim {
 
+RingSteps ring_steps(const AttentionScheme& scheme) {
+  const bool stops = scheme.window_stops_ring && scheme.exchange == Exchange::pass_kv && scheme.inner_ring == 0;
+  return stops ? steps_in_window(scheme.sequence) : RingSteps{scheme.sequence.ranks};
+}
+
 int kv_heads_per_part(int heads, int kv_heads, int parts) {
   if (kv_heads % parts == 0) return kv_heads / parts;
   if (parts % kv_heads == 0) return 1;

@@ -62,6 +62,30 @@ std::int64_t query_count(const RingSequence& sequence) {
   return std::accumulate(sequence.documents.begin(), sequence.documents.end(), std::int64_t{0});
 }
 
+RingSteps steps_in_window(const RingSequence& sequence) {
+  const int ranks = sequence.ranks;
+  // Every rank holds a part of a cache.
+  if (sequence.window == 0 || sequence.mask != Mask::causal || sequence.cached > 0) return {ranks};
+  const bool slices_start_documents = sequence.splits_documents || sequence.documents.size() == 1;
+  const auto slices_seen = [&](std::int64_t length) {
+    const std::int64_t slice =
+        sequence.layout == TokenLayout::striped ? 1 : length / token_multiple(ranks, sequence.layout);
+    // A slice starts a multiple of this many tokens into a chunk.
+    const std::int64_t alignment = sequence.chunked && slices_start_documents ? std::gcd(slice, sequence.window) : 1;
+    return ceil_div(sequence.window - alignment, slice);
+  };
+  std::int64_t slices = 0;
+  if (sequence.splits_documents) {
+    for (const std::int64_t length : sequence.documents) slices = std::max(slices, slices_seen(length));
+  } else {
+    slices = slices_seen(query_count(sequence));
+  }
+  // A zigzag's second half runs through the ranks backwards.
+  const std::int64_t ahead = sequence.layout == TokenLayout::zigzag ? slices : 0;
+  if (slices + ahead >= ranks - 1) return {ranks};
+  return {ranks, static_cast<int>(slices), static_cast<int>(ahead)};
+}
+
 std::vector<Segment> query_segments(const RingSequence& sequence, int rank) {
   std::vector<Segment> segments;
   if (sequence.splits_documents) {

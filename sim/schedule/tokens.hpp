@@ -17,6 +17,7 @@ struct RingSequence {
   std::vector<std::int64_t> documents;  // lengths of the tokens that have queries; attention stays inside each
   bool splits_documents = true;         // each document is laid out over the ring on its own
   std::int64_t cached = 0;              // keys without queries, at the head of the first document
+  bool chunked = false;                 // the window is fixed: each document is cut into chunks that attend apart
 
   bool operator==(const RingSequence&) const = default;
 };
@@ -30,6 +31,20 @@ constexpr std::int64_t token_multiple(int ranks, TokenLayout layout) {
 RingSequence padded(RingSequence sequence, std::int64_t sharers = 1);
 
 std::int64_t query_count(const RingSequence& sequence);
+
+/// The steps of a flat ring. At each, a rank holds the block of the rank `offset` behind it.
+struct RingSteps {
+  int ranks = 1;
+  int behind = ranks - 1;  // the nearest ranks behind whose blocks come, one after the other
+  int ahead = 0;           // and then the nearest ranks ahead, once one long hop has skipped the rest
+
+  int count() const { return 1 + behind + ahead; }
+  bool skips_ranks() const { return count() < ranks; }
+  int offset(int step) const { return step <= behind ? step : step + ranks - count(); }
+};
+
+/// Those that the window needs. The sequence is padded.
+RingSteps steps_in_window(const RingSequence& sequence);
 
 /// Tokens start, start + stride, ... of one document.
 struct Segment {

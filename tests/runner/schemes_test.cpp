@@ -156,7 +156,30 @@ TEST(Runner, RandomJobsWithDocumentsWindowsAndCachesMatchInAnyOrderOfStreams) {
       job.ulysses_stride = 2 * scheme.sequence.ranks;
     }
     job.compute_streams = 1 + pick(2);
+    job.scheme.sequence.chunked = scheme.sequence.window > 0 && pick(3) == 0;
     expect_exact(job, seed % 5 == 0 ? std::nullopt : std::optional(seed));
+  }
+}
+
+TEST(Runner, RingsThatStopAtTheirWindowMatchInAnyOrderOfStreams) {
+  std::uint32_t seed = 0;
+  for (const TokenLayout layout : enum_values<TokenLayout>) {
+    for (const int window : {1, 3, 6, 7}) {
+      for (const RingGradients gradients : enum_values<RingGradients>) {
+        for (const bool chunked : {false, true}) {
+          AttentionScheme scheme = small_scheme(8);
+          scheme.sequence.layout = layout;
+          scheme.sequence.window = window;
+          scheme.sequence.chunked = chunked;
+          scheme.gradients = gradients;
+          scheme.window_stops_ring = true;
+          AttentionJob job = job_of(scheme);
+          job.compute_streams = ++seed % 3 == 0 ? 2 : 1;
+          ASSERT_TRUE(ring_steps(job.scheme).skips_ranks());
+          expect_exact(job, seed);
+        }
+      }
+    }
   }
 }
 

@@ -27,8 +27,10 @@ PairCounts pairs_by_definition(const RingSequence& sequence) {
   for (const std::int64_t length : sequence.documents) {
     for (std::int64_t query = start; query < start + length; ++query) {
       for (std::int64_t key = start == sequence.cached ? 0 : start; key < start + length; ++key) {
-        const bool hidden =
-            (sequence.mask == Mask::causal && key > query) || (sequence.window > 0 && query - key >= sequence.window);
+        const std::int64_t first = start == sequence.cached ? 0 : start;
+        const bool hidden = (sequence.mask == Mask::causal && key > query) ||
+                            (sequence.window > 0 && query - key >= sequence.window) ||
+                            (sequence.chunked && (query - first) / sequence.window != (key - first) / sequence.window);
         if (!hidden) pairs[{query, key}] = 1;
       }
     }
@@ -67,7 +69,24 @@ AttentionScheme random_scheme(std::mt19937& random) {
                          .gradients = static_cast<RingGradients>(pick(2))};
   const std::vector<int> sizes = divisors(sequence.ranks);
   if (scheme.exchange == Exchange::pass_kv && pick(2) == 0) scheme.inner_ring = sizes[pick(sizes.size())];
+  scheme.sequence.chunked = sequence.window > 0 && pick(2) == 0;
+  scheme.window_stops_ring = pick(2) == 0;
   return scheme;
+}
+
+/// A long ring under a narrow window.
+AttentionScheme random_stopping_scheme(std::mt19937& random) {
+  const auto pick = [&](int count) { return static_cast<int>(random() % count); };
+  RingSequence sequence{.ranks = 2 + pick(9),
+                        .layout = static_cast<TokenLayout>(pick(3)),
+                        .window = 1 + pick(12),
+                        .splits_documents = pick(2) == 0,
+                        .chunked = pick(2) == 0};
+  for (int left = 1 + pick(2); left > 0; --left) sequence.documents.push_back(1 + pick(70));
+  return {.sequence = padded(sequence),
+          .heads = {.heads = 4, .kv_heads = 2, .dim_qk = 8, .dim_v = 8},
+          .gradients = static_cast<RingGradients>(pick(2)),
+          .window_stops_ring = true};
 }
 
 /// Follows each block from buffer to buffer, so that what a kernel reads comes from the shifts and not from its offset.
@@ -116,10 +135,10 @@ class BlockTracker {
 };
 
 TEST(Schedule, CoversEveryUnmaskedPairOnceAndBringsGradientsHome) {
-  for (int seed = 0; seed < 1500; ++seed) {
+  for (int seed = 0; seed < 2000; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
-    const AttentionScheme scheme = random_scheme(random);
+    const AttentionScheme scheme = seed < 1500 ? random_scheme(random) : random_stopping_scheme(random);
     const PairCounts expected = pairs_by_definition(scheme.sequence);
     BlockTracker tracker(scheme);
     ASSERT_TRUE(tracker.run(Pass::forward) == expected);
@@ -131,8 +150,47 @@ TEST(Schedule, CoversEveryUnmaskedPairOnceAndBringsGradientsHome) {
   }
 }
 
+TEST(Schedule, ARingThatStopsHasWorkAtEveryStepOfASlidingWindow) {
+  for (int seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    RingSequence sequence = random_stopping_scheme(random).sequence;
+    sequence.chunked = false;
+    sequence.documents = {query_count(sequence)};
+    const RingSteps steps = steps_in_window(sequence);
+    for (int step = 0; step < steps.count(); ++step) {
+      bool has_work = false;
+      for (int rank = 0; rank < sequence.ranks; ++rank)
+        has_work |= !attention_blocks(sequence, rank, wrap(rank - steps.offset(step), sequence.ranks)).empty();
+      ASSERT_TRUE(has_work) << seed << ", step " << step;
+    }
+  }
+}
+
+TEST(Schedule, ARingThatStopsSendsABlockForEachSliceInTheWindow) {
+  constexpr double block = 1024.0 * 2 * (128 + 128) * 2;
+  AttentionScheme scheme{
+      .sequence = {.ranks = 16, .layout = TokenLayout::contiguous, .window = 1500, .documents = {16384}},
+      .heads = {.heads = 32, .kv_heads = 2, .dim_qk = 128, .dim_v = 128},
+      .window_stops_ring = true};
+  EXPECT_EQ(sent_bytes(scheme, Pass::forward), 2 * block);
+  EXPECT_EQ(sent_bytes(scheme, Pass::backward), 4 * block);
+  scheme.gradients = RingGradients::trailing;
+  EXPECT_EQ(sent_bytes(scheme, Pass::backward), 5 * block);
+  scheme.sequence.layout = TokenLayout::zigzag;  // three pieces of 512, on either side
+  EXPECT_EQ(sent_bytes(scheme, Pass::forward), 6 * block);
+  scheme.sequence.layout = TokenLayout::striped;
+  EXPECT_EQ(sent_bytes(scheme, Pass::forward), 15 * block);
+  scheme.sequence.layout = TokenLayout::contiguous;
+  scheme.sequence.window = 512;
+  EXPECT_EQ(visiting_slots(scheme, Tensor::kv), 1);
+  scheme.sequence.chunked = true;  // no chunk has two owners
+  EXPECT_EQ(sent_bytes(scheme, Pass::forward) + sent_bytes(scheme, Pass::backward), 0);
+  EXPECT_THAT(attention_blocks(scheme.sequence, 3, 3), ElementsAre(AttentionBlock{0, 512, 0, 512, Mask::causal},
+                                                                   AttentionBlock{512, 512, 512, 512, Mask::causal}));
+}
+
 TEST(Schedule, BlocksThatDependOnOrderAloneRepeat) {
-  for (int seed = 0; seed < 500; ++seed) {
+  for (int seed = 0; seed < 2000; ++seed) {
     std::mt19937 random(seed);
     const RingSequence sequence = random_scheme(random).sequence;
     if (!depends_on_order_alone(sequence)) continue;

@@ -64,6 +64,10 @@ DenseQuery DenseAttention::query(const RowKey& key) const {
   const std::int64_t document_start = document_end == document_ends_.begin() ? 0 : document_end[-1];
   query.first_key = std::max(document_start, sequence_.window > 0 ? key.position - sequence_.window + 1 : 0);
   query.end_key = sequence_.mask == Mask::causal ? key.position + 1 : *document_end;
+  if (sequence_.chunked) {
+    query.first_key = document_start + (key.position - document_start) / sequence_.window * sequence_.window;
+    query.end_key = std::min(query.end_key, query.first_key + sequence_.window);
+  }
   return query;
 }
 

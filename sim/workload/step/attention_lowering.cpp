@@ -91,8 +91,8 @@ int add_transfer(BlockBuilder& builder, const Placement& placement, const Attent
 void AttentionLowering::lower(BlockBuilder& builder, const Attention& attention, Pass pass, int variant) {
   const Prepared& schedule = prepared(attention, pass, variant);
   // A step's stall holds up its transfer as much as its kernel, so they can all come first.
-  if (const int ranks = schedule.scheme.sequence.ranks; ranks > 1 && schedule.scheme.exchange != Exchange::all_gather) {
-    builder.stall(ranks * context_.software.ring_step_stall_s);
+  if (schedule.scheme.sequence.ranks > 1 && schedule.scheme.exchange != Exchange::all_gather) {
+    builder.stall(ring_steps(schedule.scheme).count() * context_.software.ring_step_stall_s);
   }
   if (step_->is_sketch && schedule.scheme.sequence.ranks > 1) {
     lower_sketch(builder, attention, schedule, pass);
@@ -132,7 +132,6 @@ void AttentionLowering::lower(BlockBuilder& builder, const Attention& attention,
 void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& attention, const Prepared& schedule,
                                      Pass pass) {
   const AttentionScheme& scheme = schedule.scheme;
-  const int ranks = scheme.sequence.ranks;
   for (const Tensor tensor : {Tensor::local_q, Tensor::local_kv, Tensor::out}) {
     if (scheme.ulysses > 1) lower_transfer(builder, attention, scheme, {Action::scatter_heads, {{tensor}}}, {});
   }
@@ -143,9 +142,11 @@ void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& att
   } else if (scheme.inner_ring == 0 && context_.layout.pipeline == 1) {  // another stage may have quicker hops
     const Instruction hop{Action::shift, {{scheme.exchange == Exchange::pass_q ? Tensor::q : Tensor::kv}}, {}, {0, 1}};
     const double bytes = transfer_bytes(scheme, hop) * travelling_kv_share(context_.software, attention, scheme);
-    const int hops = (ranks - 1) * (pass == Pass::backward ? 2 : 1);
+    const RingSteps steps = ring_steps(scheme);
+    // The hop that skips ranks has other links, which may be quicker.
+    const int hops = (steps.behind + std::max(steps.ahead - 1, 0)) * (pass == Pass::backward ? 2 : 1);
     kernel_s = std::max(kernel_s, hops * builder.transfer_seconds(pattern_of(step_->placement, scheme, hop), bytes));
-    builder.add_host_seconds(ranks * context_.software.ring_step_host_time_s);
+    builder.add_host_seconds(steps.count() * context_.software.ring_step_host_time_s);
   }
   builder.kernel(OpRole::attention, {kernel_s}, Cause::attention);
 }

@@ -86,7 +86,9 @@ double AttentionWork::last_rank_seconds() const {
   };
   if (draw.by_order) return at_step(0) + last * at_step(1);
   double seconds = 0;
-  for (int step = 0; step <= last && draw.scheme.inner_ring == 0; ++step) seconds += at_step(step);
+  const RingSteps steps = ring_steps(draw.scheme);
+  for (int step = 0; step < steps.count() && draw.scheme.inner_ring == 0; ++step)
+    seconds += at_step(steps.offset(step));
   return seconds;
 }
 
