@@ -36,6 +36,16 @@ std::optional<std::string> offloading_remedy(Job job, const Job& leanest, const 
   return std::nullopt;
 }
 
+/// Where exchanged heads keep a sequence to too few GPUs.
+std::optional<std::string> state_passing_remedy(Job job, std::int64_t context, const Pinned& pinned,
+                                                const Runtime& runtime) {
+  const SequenceLimitText* limit = degree_limits(job, layer_runs(job.model).kinds).sequence_text;
+  if (limit == nullptr || pinned.layout) return std::nullopt;
+  job.software.scan_exchange = ScanExchange::pass_state;
+  if (!Search(job, pinned, HUGE_VAL, runtime).anything_fits(context)) return std::nullopt;
+  return fmt::format("--set {}", limit->remedy);
+}
+
 /// Fewer GPUs are used only for this gain in tokens a second.
 constexpr double idling_gain = 5e-3;
 
@@ -143,6 +153,7 @@ class RowPlanner {
     if (row.limit == Limit::step_time) return row;
     const Job leanest = search.leanest(context);
     row.verdict = peak_memory(leanest, partition_of(leanest)).fits() ? Verdict::tight : Verdict::does_not_fit;
+    if (const auto remedy = state_passing_remedy(job, context, pinned_, runtime_)) row.remedies.push_back(*remedy);
     if (const auto remedy = offloading_remedy(job, leanest, pinned_, runtime_)) row.remedies.push_back(*remedy);
     return row;
   }
@@ -220,6 +231,8 @@ Prediction predict_searched(const Scenario& scenario, const PredictionOptions& o
     if (prediction.verdict() != Verdict::fits) {
       // Another layout than this one may be the one that offloading lets fit.
       prediction.remedies = memory_remedies(prediction.job, prediction.memory, {});
+      if (const auto remedy = state_passing_remedy(job, context, scenario.pinned, runtime))
+        prediction.remedies.insert(prediction.remedies.begin(), *remedy);
       if (const auto remedy = offloading_remedy(job, prediction.job, scenario.pinned, runtime))
         prediction.remedies.insert(prediction.remedies.end() - 1, *remedy);
     }

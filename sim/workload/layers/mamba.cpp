@@ -2,15 +2,15 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/core/units.hpp"
-#include "sim/workload/layers/layer_builder.hpp"
 #include "sim/workload/layers/part_kind.hpp"
+#include "sim/workload/layers/recurrent_mixer.hpp"
 
 namespace ringsim {
 namespace {
 
-constexpr SequenceLimitText exchanged_scan_heads{
-    "the heads that Mamba layers exchange unless software.scan_exchange is pass_state", "Mamba's heads",
-    "software.scan_exchange=pass_state"};
+constexpr RecurrenceText mamba_text{{"the heads that Mamba layers exchange unless software.scan_exchange is pass_state",
+                                     "Mamba's heads", "software.scan_exchange=pass_state"},
+                                    "Mamba layers that pass their state need runs of tokens"};
 
 /// Each channel of Mamba-1 is a head of its own.
 int scan_heads(const Mamba& mamba) { return mamba.version == 2 ? mamba.heads : mamba.inner; }
@@ -24,10 +24,6 @@ std::int64_t conv_channels(const Mamba& mamba) {
 /// count.
 std::int64_t scan_input_width(const Mamba& mamba, int parts) {
   return (2 * std::int64_t{mamba.inner} + scan_heads(mamba)) / parts + 2 * ceil_div(mamba.groups, parts) * mamba.state;
-}
-
-bool exchanges_scan_heads(const LayerContext& context) {
-  return context.workload.kind != WorkloadKind::decode && context.software.scan_exchange == ScanExchange::all_to_all;
 }
 
 /// Saves its inputs and its output. Mamba-2 makes an fp32 state for each chunk, and in backward its gradient.
@@ -66,32 +62,22 @@ void add_state_passing(LayerBuilder& builder, const Mamba& mamba, const ScanShap
 
 /// The scan, with what context parallelism puts around it.
 void add_parallel_scan(LayerBuilder& builder, const Mamba& mamba) {
-  const Partition& partition = builder.partition;
-  const Group ranks = builder.placement.sequence_group();
-  const bool is_decode = builder.context.workload.kind == WorkloadKind::decode;
-  const bool exchanges_heads = exchanges_scan_heads(builder.context);
-  const int parts = builder.tensor * (exchanges_heads ? ranks.size : 1);
+  const RecurrenceShare share(builder);
+  const int parts = share.head_parts;
   const ScanShape shape{.version = mamba.version,
-                        .batch = is_decode ? partition.tokens : partition.micro_batch,
-                        .length = is_decode || exchanges_heads ? partition.queries : partition.queries / ranks.size,
+                        .batch = share.batch,
+                        .length = share.length,
                         .inner = mamba.inner / parts,
                         .state = mamba.state,
                         .groups = static_cast<int>(ceil_div(mamba.groups, parts)),
                         .chunk = mamba.chunk};
-  const double tokens = 1.0 * shape.batch * shape.length;
-  const auto exchange = [&](double width) {
-    if (!exchanges_heads || ranks.size == 1) return;
-    builder.elementwise(OpRole::scan_exchange, tokens * width, 4, 4, 2);  // undoes or restores the ring's order
-    builder.collective(OpRole::scan_exchange, Collective::all_to_all, ranks, element_bytes * tokens * width,
-                       Cause::ulysses);
-  };
-  exchange(scan_input_width(mamba, parts));
+  exchange_recurrent_heads(builder, share, scan_input_width(mamba, parts));
   add_scan(builder, shape, scan_input_width(mamba, parts));
   // A decode step's time is for reading and writing a 16-bit state, which is half of this one.
-  if (is_decode && mamba.fp32_state)
-    builder.elementwise(OpRole::scan_correction, tokens * shape.inner * shape.state, 4, 0);
-  exchange(shape.inner);
-  if (!is_decode && !exchanges_heads && ranks.size > 1) add_state_passing(builder, mamba, shape);
+  if (builder.context.workload.kind == WorkloadKind::decode && mamba.fp32_state)
+    builder.elementwise(OpRole::scan_correction, share.tokens() * shape.inner * shape.state, 4, 0);
+  exchange_recurrent_heads(builder, share, shape.inner);
+  if (share.passes_state) add_state_passing(builder, mamba, shape);
 }
 
 class MambaKind final : public PartKind<Mamba> {
@@ -148,23 +134,11 @@ class MambaKind final : public PartKind<Mamba> {
   }
 
   double rank_cache_bytes(const Mamba& mamba, const LayerContext& context) const override {
-    // The context ranks split the sequences in decode, and the heads in a prefill that exchanges them.
-    const bool is_split = context.workload.kind == WorkloadKind::decode || exchanges_scan_heads(context);
-    const Layout& layout = context.layout;
-    return 1.0 * cache(mamba, context.hidden).state_bytes / layout.tensor /
-           (is_split ? layout.ring * layout.ulysses : 1);
+    return rank_state_bytes(context, cache(mamba, context.hidden).state_bytes);
   }
 
   DegreeLimits limits(const Mamba& mamba, const LayerContext& context) const override {
-    DegreeLimits limits{.tensor = scan_heads(mamba)};
-    if (exchanges_scan_heads(context)) {
-      limits.sequence_ranks = scan_heads(mamba);
-      limits.sequence_text = &exchanged_scan_heads;
-    }
-    if (context.software.scan_exchange == ScanExchange::pass_state) {
-      limits.refuses_stripes = "Mamba layers that pass their state need runs of tokens";
-    }
-    return limits;
+    return recurrence_limits(context, scan_heads(mamba), mamba_text);
   }
 
   std::string describe(const Mamba& mamba) const override {
