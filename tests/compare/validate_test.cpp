@@ -333,6 +333,30 @@ TEST(Export, WhatItWritesRunsAndMatchesTheOneRankResult) {
   }
 }
 
+TEST(Export, AWindowedRingStopsUnlessItsFileIsOfAnEarlierRelease) {
+  const test::Scratch scratch;
+  for (const char* chunked : {"false", "true"}) {
+    const Job job = job_in(scratch.write(
+        "scenario.yaml", fmt::format("model: {{base: mistral-7b-v0.1, heads: 4, kv_heads: 2, head_dim: 8, window: 12, "
+                                     "chunked: {}}}\ngpus: 8\nworkload: {{context: 64}}\n"
+                                     "layout: {{ring: 8, tokens: contiguous}}\nsoftware: {{window_stops_ring: true}}",
+                                     chunked)));
+    const std::string text = format_job_file(exported_job(job).layers);
+    const RunnerJob layer = read_job_file(scratch.write("job.json", text));
+    // A window of 12 reaches into two earlier slices of 8, and a chunk into one.
+    EXPECT_EQ(ring_steps(layer.attention->scheme).behind, layer.attention->scheme.sequence.chunked ? 1 : 2);
+    EXPECT_EQ(layer.attention->scheme.sequence.chunked, chunked == std::string("true"));
+    runner::Watchdog watchdog;
+    const auto backend = runner::in_process_backend(runner::cpu_device(), 8, watchdog, 1);
+    const Figure sent = *compare_with_runner(job, runner::measure(layer, *backend, {true, 0, 1}, watchdog)).sent_bytes;
+    EXPECT_EQ(sent.measured, sent.predicted);
+
+    auto earlier = nlohmann::json::parse(text);
+    for (const char* key : {"chunked", "window_stops_ring"}) ASSERT_EQ(earlier["attention"].erase(key), 1);
+    EXPECT_EQ(ring_steps(read_job_file(scratch.write("job.json", earlier.dump())).attention->scheme).behind, 7);
+  }
+}
+
 TEST(Export, ADecodeStepRunsAndSendsWhatIsPredicted) {
   struct Case {
     const char* model;

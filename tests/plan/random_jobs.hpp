@@ -54,6 +54,14 @@ class RandomJobs {
            cluster();
   }
 
+  std::string windowed_ring() {
+    const std::string settings = ring();
+    return settings + fmt::format(
+                          "model.pattern=WF; model.window={}; model.chunked={}; workload.mask=causal;"
+                          "software.window_stops_ring=true;",
+                          pick({128, 1024, 3000}), pick({false, true}));
+  }
+
   std::string step() {
     const int tensor = pick({1, 2, 4});
     const int ring = pick({1, 2, 4});

@@ -164,6 +164,8 @@ std::optional<Job> with_measured_choices(const Presets& presets, Scenario scenar
           .tokens = scheme.sequence.layout};
     }
     if (!layout.exchange) layout.exchange = scheme.exchange;
+    if (!scenario.origins.contains("software.window_stops_ring"))
+      scenario.job.software.window_stops_ring = scheme.window_stops_ring;
     if (!scheme.decodes && !std::exchange(scenario.pinned.micro_batch, true))
       scenario.job.workload.micro_batch = scheme.heads.batch;
     Job job = predict_scenario(scenario, {}, runtime.for_part()).job;

@@ -62,8 +62,9 @@ std::vector<std::string> differences_from(const Job& job, const Partition& parti
 /// Makes `alone` an attention workload of the job's scheme, and returns its own.
 AttentionScheme narrow_to_attention(Job& alone, const AttentionScheme& of_job, const Attention& attention) {
   const RingSequence& sequence = of_job.sequence;
-  alone.model.layers = {
-      Layer{Attention{attention.heads, attention.kv_heads, attention.dim_qk, attention.dim_v, attention.window}}};
+  Attention plain{attention.heads, attention.kv_heads, attention.dim_qk, attention.dim_v, attention.window};
+  plain.chunked = attention.chunked;
+  alone.model.layers = {Layer{plain}};
   alone.workload = {.kind = WorkloadKind::attention,
                     .context = sequence.cached + query_count(sequence),
                     .micro_batch = static_cast<int>(of_job.heads.batch),
@@ -73,6 +74,7 @@ AttentionScheme narrow_to_attention(Job& alone, const AttentionScheme& of_job, c
                     .cached = sequence.cached};
   if (sequence.documents.size() > 1) alone.workload.documents = sequence.documents;
   alone.software.ring_gradients = of_job.gradients;
+  alone.software.window_stops_ring = of_job.window_stops_ring;
   return attention_scheme(alone, partition_of(alone), widest_attention(alone.model));
 }
 
@@ -116,6 +118,7 @@ std::optional<RunnerLayer> runner_attention(const Job& job) {
   const auto has_attention = [](const Layer* layer) { return std::holds_alternative<Attention>(layer->mixer); };
   if (std::ranges::none_of(partition.kinds, has_attention)) return std::nullopt;
   const Attention& attention = widest_attention(job.model);
+  if (attention.is_sparse()) return std::nullopt;  // the runners have dense kernels only
 
   Job alone = job;
   alone.gpus = partition.stage_ranks;

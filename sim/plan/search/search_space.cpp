@@ -9,10 +9,22 @@
 namespace ringsim {
 namespace {
 
+/// Stripes would cut every chunk into slivers on all ranks, where runs of tokens keep it on one or two.
+bool has_chunked_attention(const Job& job) {
+  const auto is_chunked = [](const Attention* attention) {
+    return attention != nullptr && attention->chunked && attention->window > 0;
+  };
+  if (job.workload.kind == WorkloadKind::attention) return is_chunked(&widest_attention(job.model));
+  return std::ranges::any_of(job.model.layers, is_chunked, find_part<Attention>);
+}
+
 /// Lists layouts by taking each degree from what the ones before it leave.
 class LayoutLister {
  public:
-  explicit LayoutLister(const Job& job) : job_(job), limits_(degree_limits(job, layer_runs(job.model).kinds)) {}
+  explicit LayoutLister(const Job& job)
+      : job_(job),
+        limits_(degree_limits(job, layer_runs(job.model).kinds)),
+        tries_stripes_(limits_.refuses_stripes == nullptr && !has_chunked_attention(job)) {}
 
   std::vector<Layout> list() {
     const bool has_layers = job_.workload.kind != WorkloadKind::attention;
@@ -20,7 +32,8 @@ class LayoutLister {
       if (pipeline > std::ssize(job_.model.layers)) break;
       const int stage_ranks = job_.gpus / pipeline;
       for (const int tensor : degrees(Feature::tensor, stage_ranks, limits_.tensor)) {
-        for (const int ulysses : degrees(Feature::ulysses, stage_ranks / tensor, limits_.tensor_ulysses / tensor)) {
+        const int head_ranks = limits_.refuses_ulysses == nullptr ? stage_ranks / tensor : 1;
+        for (const int ulysses : degrees(Feature::ulysses, head_ranks, limits_.tensor_ulysses / tensor)) {
           if (!splits_kv_heads(tensor * ulysses) || limits_.sequence_ranks % (tensor * ulysses) != 0) continue;
           for (const int ring :
                degrees(Feature::ring, stage_ranks / tensor / ulysses, limits_.sequence_ranks / tensor / ulysses)) {
@@ -57,6 +70,16 @@ class LayoutLister {
     return counts;
   }
 
+  bool tries(Exchange exchange, Feature feature) const {
+    const Software& software = job_.software;
+    if (limits_.only_gathers()) return exchange == Exchange::all_gather;
+    if (exchange == Exchange::pass_q && runs_backward(job_.workload)) return false;
+    if (job_.layout.exchange) return exchange == job_.layout.exchange;
+    // PyTorch's own all-gather still runs a ring's kernels, so it only holds more.
+    const bool is_pytorchs = software.modules == Modules::transformers && software.sharding == Sharding::fsdp2;
+    return offers(software, feature) && !(exchange == Exchange::all_gather && is_pytorchs);
+  }
+
   std::vector<Layout> ring_variants(Layout layout) const {
     const Software& software = job_.software;
     const Workload& workload = job_.workload;
@@ -65,16 +88,10 @@ class LayoutLister {
         std::gcd(layout.ring, std::max(1, job_.cluster.fabric.gpus_per_node / layout.tensor / layout.ulysses));
     std::vector<Layout> variants;
     for (const auto& [tokens, laid_out] : token_layout_features) {
-      if (!offers(software, laid_out) || (tokens == TokenLayout::striped && limits_.refuses_stripes != nullptr))
-        continue;
+      if (!offers(software, laid_out) || (tokens == TokenLayout::striped && !tries_stripes_)) continue;
       layout.tokens = tokens;
       for (const auto& [exchange, sent] : exchange_features) {
-        if (job_.layout.exchange ? exchange != job_.layout.exchange : !offers(software, sent)) continue;
-        if (exchange == Exchange::pass_q && runs_backward(workload)) continue;
-        // PyTorch's own all-gather still runs a ring's kernels, so it only holds more.
-        if (exchange == Exchange::all_gather && !job_.layout.exchange && software.modules == Modules::transformers &&
-            software.sharding == Sharding::fsdp2)
-          continue;
+        if (!tries(exchange, sent)) continue;
         layout.exchange = exchange;
         variants.push_back(layout);
         if (exchange != Exchange::pass_kv || !offers(software, Feature::double_ring) || node_ranks == 1 ||
@@ -127,6 +144,7 @@ class LayoutLister {
 
   const Job& job_;
   DegreeLimits limits_;
+  bool tries_stripes_;
   std::vector<Layout> layouts_;
 };
 

@@ -11,8 +11,8 @@ DegreeLimits degree_limits(const LayerContext& context, const std::vector<const 
   DegreeLimits limits;
   const auto narrow = [&](const auto& kind, const auto& part) {
     const DegreeLimits own = kind.limits(part, context);
-    if (own.refuses_stripes != nullptr) limits.refuses_stripes = own.refuses_stripes;
     if (!is_run(part, context.workload.kind)) return;
+    if (own.refuses_stripes != nullptr) limits.refuses_stripes = own.refuses_stripes;
     if (own.refuses_ulysses != nullptr) limits.refuses_ulysses = own.refuses_ulysses;
     limits.gathers_keys |= own.gathers_keys;
     limits.uses_exchange |= own.uses_exchange;

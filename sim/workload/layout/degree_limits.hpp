@@ -29,6 +29,8 @@ struct DegreeLimits {
   bool uses_exchange = false;  // some attention follows the layout's exchange
   int slice_multiple = 1;      // of the consecutive tokens that a rank holds
   bool layers_differ = false;  // some limit is the greatest common divisor of unequal sizes
+
+  bool only_gathers() const { return gathers_keys && !uses_exchange; }
 };
 
 /// Of all the layers together. Where none has experts, their degrees are limited to 1.

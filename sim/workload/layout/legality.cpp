@@ -50,14 +50,15 @@ void check_sequence_split(const LayerContext& context, const DegreeLimits& limit
   const Layout& layout = context.layout;
   const std::int64_t head_parts = std::int64_t{layout.tensor} * layout.ulysses;
   require_divisor("layout.tensor", "tensor", layout.tensor, limits.tensor, "the heads", limits.layers_differ);
+  if (layout.ulysses > 1 && limits.refuses_ulysses != nullptr)
+    throw KeyError("layout.ulysses", fmt::format("{}; split the sequence with layout.ring", limits.refuses_ulysses));
   require_divisor("layout.ulysses", "tensor x ulysses", head_parts, limits.tensor_ulysses, "the query heads",
                   limits.layers_differ);
   if (limits.sequence_ranks > 0) {
     require_divisor("layout.ring", "tensor x ulysses x ring", head_parts * layout.ring, limits.sequence_ranks,
                     limits.sequence_text->divided, limits.layers_differ);
   }
-  if (layout.ring > 1 && layout.tokens == TokenLayout::striped && context.workload.kind != WorkloadKind::attention &&
-      limits.refuses_stripes != nullptr) {
+  if (layout.ring > 1 && layout.tokens == TokenLayout::striped && limits.refuses_stripes != nullptr) {
     throw KeyError("layout.tokens", fmt::format("{}; use zigzag or contiguous", limits.refuses_stripes));
   }
 }
@@ -71,10 +72,14 @@ void check_cache_sharding(const LayerContext& context, int copies) {
                   shards, context.layout.tensor, copies, fmt::join(divisors(copies), ", ")));
 }
 
-void check_ring(const LayerContext& context) {
+void check_ring(const LayerContext& context, const DegreeLimits& limits) {
   const Layout& layout = context.layout;
   if (layout.ring > max_ring) throw KeyError("layout.ring", fmt::format("a ring has at most {} ranks", max_ring));
   const Exchange exchange = layout.exchange.value_or(context.software.exchange);
+  if (limits.only_gathers()) {
+    if (layout.inner_ring == 0) return;
+    throw KeyError("layout.inner_ring", "sparse attention gathers its keys, so there is no double ring; leave it out");
+  }
   if (layout.inner_ring > 0) {
     require_divisor("layout.inner_ring", "inner_ring", layout.inner_ring, layout.ring, "the ring");
     if (layout.exchange && exchange != Exchange::pass_kv) {
@@ -188,19 +193,20 @@ void check_workload(const Job& job) {
   }
 }
 
-void check_layout(const Job& job, const std::vector<const Layer*>& kinds) {
+DegreeLimits check_layout(const Job& job, const std::vector<const Layer*>& kinds) {
   const Layout& layout = job.layout;
   check_gpu_count(job);
   const DegreeLimits limits = degree_limits(job, kinds);
   check_sequence_split(job, limits);
   check_cache_sharding(job, limits.cache_shards);
-  check_ring(job);
+  check_ring(job, limits);
   check_pipeline(job);
   check_experts(job, limits);
   if (job.software.shard_group > 0 && job.workload.kind != WorkloadKind::attention) {
     require_divisor("software.shard_group", "shard_group", job.software.shard_group,
                     job.gpus / layout.tensor / layout.pipeline, "the ranks that hold the same weights");
   }
+  return limits;
 }
 
 }  // namespace ringsim

@@ -12,7 +12,7 @@ namespace ringsim {
 /// What no choice of layout can mend.
 void check_workload(const Job& job);
 
-/// The degrees against the GPU count, the workload and the model's distinct layers.
-void check_layout(const Job& job, const std::vector<const Layer*>& kinds);
+/// The degrees against the GPU count, the workload and the model's distinct layers. Returns their limits.
+DegreeLimits check_layout(const Job& job, const std::vector<const Layer*>& kinds);
 
 }  // namespace ringsim

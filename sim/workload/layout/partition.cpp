@@ -37,10 +37,31 @@ RingSequence ring_sequence(const LayerContext& context, const Partition& partiti
     sequence.documents = cut ? std::move(*cut) : packed_documents(workload, sample, samples);
   }
   const bool splits_over_tensor = context.software.sequence_parallel && workload.kind != WorkloadKind::attention;
-  const std::int64_t sharers = std::int64_t{context.layout.ulysses} * (splits_over_tensor ? context.layout.tensor : 1);
-  // torchtitan's ring gives each rank whole blocks of FlexAttention's mask.
-  const bool splits_blocks = context.software.modules == Modules::torchtitan && sequence.ranks > 1;
-  return padded(std::move(sequence), splits_blocks ? std::lcm(sharers, flex_block_tokens) : sharers);
+  std::int64_t sharers = std::int64_t{context.layout.ulysses} * (splits_over_tensor ? context.layout.tensor : 1);
+  if (sequence.ranks > 1) {
+    // torchtitan's ring gives each rank whole blocks of FlexAttention's mask.
+    if (context.software.modules == Modules::torchtitan) sharers = std::lcm(sharers, flex_block_tokens);
+    if (partition.slice_multiple > 1)
+      sharers = std::lcm(sharers, partition.slice_multiple * (sequence.layout == TokenLayout::zigzag ? 2 : 1));
+  }
+  return padded(std::move(sequence), sharers);
+}
+
+void apply_window(AttentionScheme& scheme, const LayerContext& context, const Attention& attention) {
+  RingSequence& sequence = scheme.sequence;
+  sequence.window = attention.window;
+  sequence.chunked = attention.chunked;
+  if (sequence.ranks == 1 || attention.is_sparse()) return;
+  // The cache keeps only what the window still shows, so no more can travel.
+  const std::int64_t kept =
+      attention.chunked ? sequence.cached % attention.window : std::min(sequence.cached, attention.window);
+  sequence.cached = round_up(kept, sequence.ranks);
+  // All draws of documents share one schedule, and a short document that is split needs every hop.
+  const Workload& workload = context.workload;
+  const bool draws_differ = sequence.splits_documents && !workload.document_samples.empty() && !is_padded(workload);
+  scheme.window_stops_ring = context.software.window_stops_ring && scheme.exchange == Exchange::pass_kv &&
+                             !draws_differ && steps_in_window(sequence).skips_ranks();
+  if (scheme.window_stops_ring) scheme.inner_ring = 0;
 }
 
 void set_queries(const Job& job, std::optional<int> sample, Partition& partition) {
@@ -140,12 +161,13 @@ Partition partition_of(const Job& job, const LayerRuns& layers) {
   check_workload(job);
   Partition partition;
   partition.kinds = layers.kinds;
-  check_layout(job, partition.kinds);
+  const DegreeLimits limits = check_layout(job, partition.kinds);
   const int context_ranks = layout.ulysses * layout.ring;
   partition.stage_ranks = job.gpus / layout.pipeline;
   partition.data = replicas_of(job.gpus, layout);
   partition.shard_group = job.software.shard_group > 0 ? job.software.shard_group : partition.data * context_ranks;
-  partition.exchange = exchange_of(job);
+  partition.exchange = limits.only_gathers() ? Exchange::all_gather : exchange_of(job);
+  partition.slice_multiple = limits.slice_multiple;
   partition.mask = job.workload.mask.value_or(job.model.mask);
   split_batch(job, partition);
   split_layers(job, layers.runs, partition);
@@ -211,13 +233,13 @@ AttentionScheme attention_scheme(const LayerContext& context, const Partition& p
                 .dim_v = attention.dim_v,
                 .type = context.workload.precision == DataType::fp8 ? DataType::bf16 : context.workload.precision},
       .ulysses = context.layout.ulysses,
-      .inner_ring = is_flat ? 0 : context.layout.inner_ring,
-      .exchange = partition.exchange,
+      .inner_ring = is_flat || attention.is_sparse() ? 0 : context.layout.inner_ring,
+      .exchange = attention.is_sparse() ? Exchange::all_gather : partition.exchange,
       .gradients = must_trail ? RingGradients::trailing : software.ring_gradients,
       .fp32_gradients = software.fp32_ring_gradients,
       .overlap = software.overlap_ring,
       .gathered_kv_heads = software.gathered_kv_heads};
-  if (attention.window < context.workload.context) scheme.sequence.window = attention.window;
+  if (attention.window > 0 && attention.window < context.workload.context) apply_window(scheme, context, attention);
   return scheme;
 }
 

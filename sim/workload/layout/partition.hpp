@@ -34,9 +34,10 @@ LayerRuns layer_runs(const Model& model);
 /// A legal job's split over its GPUs, with every default worked out. It points into the job's model.
 struct Partition {
   int data = 1;
-  int stage_ranks = 1;  // GPUs of one pipeline stage
-  int shard_group = 1;  // ranks that ZeRO shards over
-  Exchange exchange = Exchange::pass_kv;
+  int stage_ranks = 1;                    // GPUs of one pipeline stage
+  int shard_group = 1;                    // ranks that ZeRO shards over
+  Exchange exchange = Exchange::pass_kv;  // of dense attention, or all_gather where there is only sparse attention
+  int slice_multiple = 1;                 // of each run of tokens that a ring's rank holds
   Mask mask = Mask::causal;
 
   std::int64_t batch = 1;        // sequences a step

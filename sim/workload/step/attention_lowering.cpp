@@ -140,12 +140,15 @@ void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& att
     if (!has_gathered_keys(context_.software, pass))
       builder.wait(lower_transfer(builder, attention, scheme, {Action::gather_kv, {{Tensor::kv}}}, {}));
   } else if (scheme.inner_ring == 0 && context_.layout.pipeline == 1) {  // another stage may have quicker hops
-    const Instruction hop{Action::shift, {{scheme.exchange == Exchange::pass_q ? Tensor::q : Tensor::kv}}, {}, {0, 1}};
+    const int direction = pass == Pass::backward && scheme.gradients == RingGradients::reversed ? -1 : 1;
+    const Instruction hop{
+        Action::shift, {{scheme.exchange == Exchange::pass_q ? Tensor::q : Tensor::kv}}, {}, {0, direction}};
     const double bytes = transfer_bytes(scheme, hop) * travelling_kv_share(context_.software, attention, scheme);
     const RingSteps steps = ring_steps(scheme);
     // The hop that skips ranks has other links, which may be quicker.
     const int hops = (steps.behind + std::max(steps.ahead - 1, 0)) * (pass == Pass::backward ? 2 : 1);
-    kernel_s = std::max(kernel_s, hops * builder.transfer_seconds(pattern_of(step_->placement, scheme, hop), bytes));
+    const double hops_s = hops * builder.transfer_seconds(pattern_of(step_->placement, scheme, hop), bytes);
+    kernel_s = std::max(kernel_s, hops_s / builder.typical_slowdown());  // a slow GPU does not slow its links
     builder.add_host_seconds(steps.count() * context_.software.ring_step_host_time_s);
   }
   builder.kernel(OpRole::attention, {kernel_s}, Cause::attention);

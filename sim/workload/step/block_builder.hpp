@@ -36,6 +36,10 @@ class BlockBuilder {
 
   /// For a typical rank that shares no link.
   double transfer_seconds(const Pattern& pattern, double bytes);
+  /// What a fault multiplies that rank's kernel times by, in the first stage.
+  double typical_slowdown() const {
+    return machine_->topology().gpu_slowdown(step_->placement.gpu(0, step_->placement.typical_rank()));
+  }
   /// Of its kernels, or of launching them where that takes longer.
   double busy_seconds() const;
 
