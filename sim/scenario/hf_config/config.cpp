@@ -7,42 +7,29 @@
 
 #include "sim/core/files.hpp"
 #include "sim/core/printable.hpp"
-#include "sim/scenario/hf_config/parts.hpp"
+#include "sim/scenario/hf_config/families/parts.hpp"
 #include "sim/scenario/hf_config/quantization.hpp"
+#include "sim/scenario/hf_config/unread_keys.hpp"
 #include "sim/workload/layers/counts.hpp"
 
 namespace ringsim {
 namespace {
 
-/// Each changes the counts in some family. Where the file's own family does not read one, the file is refused.
-constexpr std::array structural_keys{
-    // Experts
-    "num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts", "n_shared_experts", "num_shared_experts",
-    "shared_expert_intermediate_size", "shared_intermediate_size", "moe_latent_size", "zero_expert_num",
-    "mlp_layer_types", "routed_expert_hidden_size", "enable_moe_block", "use_double_wide_mlp",
-    // Attention
-    "kv_lora_rank", "q_lora_rank", "sliding_window", "sliding_window_pattern", "interleaved_sliding_window",
-    "attention_chunk_size", "index_topk", "sparse_attention_config", "dual_chunk_attention_config",
-    "num_kv_shared_layers", "num_key_value_heads_per_layer", "use_bidirectional_attention", "add_cross_attention",
-    "cross_attention_layers", "is_encoder_decoder", "multi_query", "attn_output_gate", "use_qk_norm", "qk_layernorm",
-    "global_head_dim", "num_global_key_value_heads", "swa_num_key_value_heads", "attention_k_eq_v", "kv_source_layers",
-    "mla_use_output_gate", "index_n_heads", "compress_ratios", "multi_query_attention", "use_cla", "sparse_config",
-    "attention_window_size", "blocksparse_block_size",
-    // Layers
-    "layer_types", "layers_block_type", "hybrid_override_pattern", "attn_layer_idx", "block_configs",
-    "per_layer_config", "full_attention_interval", "linear_attn_config", "attention_bias", "mlp_bias",
-    "hybrid_layer_pattern", "linear_num_key_heads", "hc_mult", "total_ut_steps", "num_loops", "draft_vocab_size"};
-
 const std::vector<ConfigFamily>& config_families() {
   static const std::vector<ConfigFamily> all = [] {
-    std::vector<ConfigFamily> families = transformer_families();
-    for (const ConfigFamily& family : state_space_families()) families.push_back(family);
+    std::vector<ConfigFamily> families;
+    for (const auto list : {decoder_families, qwen_families, gemma_families, deepseek_families, mixed_layer_families,
+                            state_space_families}) {
+      std::ranges::copy(list(), std::back_inserter(families));
+    }
     return families;
   }();
   return all;
 }
 
+/// A multimodal type stands for its text model's.
 const ConfigFamily* family_of_type(std::string_view model_type) {
+  if (const MultimodalFamily* multimodal = find_multimodal_family(model_type)) model_type = multimodal->text_type;
   const auto found = std::ranges::find(config_families(), model_type, &ConfigFamily::model_type);
   return found == config_families().end() ? nullptr : &*found;
 }
@@ -54,6 +41,18 @@ const ConfigFamily* family_of_architecture(const std::vector<std::string>& archi
     }
   }
   return nullptr;
+}
+
+InputError unknown_family(const ConfigKeys& keys, const ConfigKeys& typed, const std::vector<std::string>& architectures) {
+  const std::string model_type = typed.text("model_type");
+  std::string problem = model_type.empty() ? "missing" : fmt::format("ringsim does not know '{:.60}'", model_type);
+  if (!architectures.empty()) problem += fmt::format(", and the architecture '{:.60}' is unknown", architectures[0]);
+  if (const std::string mechanisms = missing_mechanisms(keys); !mechanisms.empty()) {
+    problem += fmt::format("; it has {}, which ringsim does not model. docs/models.md lists the families that it reads", mechanisms);
+  } else {
+    problem += "; ringsim lacks a reader for this family's keys. Describe the model in YAML, as docs/models.md shows";
+  }
+  return typed.error("model_type", problem);
 }
 
 /// `keys` are the text model's settings, and `root` the file's.
@@ -69,12 +68,7 @@ const ConfigFamily& find_family(const ConfigKeys& keys, const ConfigKeys& root) 
   if (model_type.empty() && architectures.empty() && root.is_section("model") && keys.has("kv_lora_rank")) {
     return *family_of_type("deepseek_v3");
   }
-
-  std::string problem = model_type.empty() ? "missing" : fmt::format("ringsim does not know '{:.60}'", model_type);
-  if (!architectures.empty()) problem += fmt::format(", and the architecture '{:.60}' is unknown", architectures[0]);
-  problem += "; describe the model in YAML (docs/models.md), or use one of";
-  for (const ConfigFamily& family : config_families()) problem.append(" ").append(family.model_type);
-  throw typed.error("model_type", problem);
+  throw unknown_family(keys, typed, architectures);
 }
 
 /// Multimodal models and training files nest the text model's settings.
@@ -85,19 +79,8 @@ ConfigKeys text_model_keys(const ConfigKeys& root) {
   return root;
 }
 
-/// Keys that only repeat what the family does anyway.
-void accept_redundant_keys(const ConfigKeys& keys, const ModelSpec& spec) {
-  const Attention& attention = spec.part<Attention>();
-  for (const char* key : {"use_qk_norm", "qk_layernorm"}) {
-    if (attention.qk_norm != QkNorm::none) keys.flag(key, true);
-  }
-  if (attention.qkv_bias) keys.flag("attention_bias", true);
-  if (spec.has<Attention>() && keys.size_or("v_head_dim", attention.dim_v, max_head_dim) != attention.dim_v) {
-    throw not_modelled(keys, "v_head_dim");
-  }
-}
-
-bool has_fp32_state(const ConfigKeys& keys, const ConfigKeys& root) {
+/// Nothing where the file leaves it to the family.
+std::optional<bool> read_fp32_state(const ConfigKeys& keys, const ConfigKeys& root) {
   for (const ConfigKeys* level : {&keys, &root}) {
     const std::string_view key = level->spelling({"mamba_ssm_cache_dtype", "mamba_ssm_dtype"});
     std::string type = lower_case(level->text(key));
@@ -107,7 +90,17 @@ bool has_fp32_state(const ConfigKeys& keys, const ConfigKeys& root) {
     if (type == "bfloat16" || type == "float16" || type == "bf16" || type == "fp16") return false;
     throw level->error(key, fmt::format("expected float32, float16 or bfloat16, not '{:.60}'", type));
   }
-  return false;
+  return std::nullopt;
+}
+
+void read_state_type(const ConfigKeys& keys, const ConfigKeys& root, ModelSpec& spec) {
+  if (!spec.has<Mamba>() && !spec.has<DeltaNet>()) return;
+  const std::optional<bool> is_fp32 = read_fp32_state(keys, root);
+  if (!is_fp32) return;
+  change_layers(spec, [&](int /*index*/, Layer& layer) {
+    if (auto* mamba = std::get_if<Mamba>(&layer.mixer)) mamba->fp32_state = *is_fp32;
+    if (auto* net = std::get_if<DeltaNet>(&layer.mixer)) net->fp32_state = *is_fp32;
+  });
 }
 
 /// These share a family's model_type, but have no head over the vocabulary, or other layers.
@@ -122,19 +115,36 @@ void check_language_head(const ConfigKeys& root) {
   }
 }
 
-ModelSpec read_config_spec(const ConfigKeys& root, const ConfigKeys& keys, const ConfigFamily& family) {
-  ModelSpec spec = family.read(keys);
-  accept_redundant_keys(keys, spec);
-  if (spec.has(MixerKind::mamba)) spec.part<Mamba>().fp32_state = has_fp32_state(keys, root);
-  for (const char* key : structural_keys) {
-    if (keys.is_set_but_unread(key)) throw not_modelled(keys, key);
+/// What the keys around the text model's add: the vision tower, and whether the head is tied.
+void read_outer_keys(const ConfigKeys& root, const ConfigKeys& keys, Model& model) {
+  constexpr std::string_view tie_key = "tie_word_embeddings";
+  const MultimodalFamily* family = find_multimodal_family(root.text("model_type"));
+  if (model.vocab > 0 && (!keys.has(tie_key) || (family != nullptr && family->outer_key_unties))) {
+    model.tied_embeddings = root.flag(tie_key, model.tied_embeddings);
+  } else if (family != nullptr) {
+    model.tied_embeddings |= root.flag(tie_key, false);
   }
-  check_language_head(root);
-  if (!keys.flag("is_causal", true)) throw not_modelled(keys, "is_causal");
-  if (!keys.has("tie_word_embeddings") && spec.outer.vocab > 0) {
-    spec.outer.tied_embeddings = root.flag("tie_word_embeddings", spec.outer.tied_embeddings);
+  if (family == nullptr || family->read_tower == nullptr) return;
+  if (root.has("vision_config") && !root.flag("language_model_only", false)) {
+    model.vision = family->read_tower(root, model.hidden);
   }
-  return spec;
+}
+
+/// An architecture search leaves some blocks with no part. They count only in the names of the others' modules.
+void drop_empty_layers(ModelSpec& spec) {
+  std::vector<int> kept;
+  for (int index = 0; index < spec.layers; ++index) {
+    if (spec.kind_of_layer(index) != LayerKind{}) kept.push_back(index);
+  }
+  if (std::ssize(kept) == spec.layers) return;
+  const ModelSpec whole = spec;
+  spec.layers = static_cast<int>(kept.size());
+  std::erase(spec.pattern, LayerKind{});
+  spec.own_layers.clear();
+  for (int index = 0; index < spec.layers; ++index) spec.own_layers[index] = whole.layer(kept[index]);
+  for (QuantizedMatrices& entry : spec.outer.quantization.weights) {
+    for (int& index : entry.layers) index = static_cast<int>(std::ranges::find(kept, index) - kept.begin());
+  }
 }
 
 }  // namespace
@@ -152,14 +162,20 @@ Model read_model_config(const std::filesystem::path& path) {
   const ConfigKeys root(file);
   const ConfigKeys keys = text_model_keys(root);
   const ConfigFamily& family = find_family(keys, root);
-  ModelSpec spec = read_config_spec(root, keys, family);
+  ModelSpec spec = family.read(keys);
+  read_state_type(keys, root, spec);
+  check_nothing_structural_is_unread(keys, spec);
+  check_language_head(root);
+  read_outer_keys(root, keys, spec.outer);
   const std::filesystem::path folder = std::filesystem::absolute(file).lexically_normal().parent_path();
   spec.outer.name = one_line((file.filename() == "config.json" ? folder.filename() : file.stem()).string());
   try {
-    const ModuleNames names(family.model_type, root.is_section("text_config") || root.is_section("llm_config"));
+    const bool is_nested = root.is_section("text_config") || root.is_section("llm_config") || spec.outer.vision;
+    const ModuleNames names(family.model_type, is_nested);
     const Model unquantized = build_model(spec);
     check_parameter_count(unquantized);
     spec.outer.quantization = read_config_quantization(file, root, keys, unquantized, names);
+    drop_empty_layers(spec);
     return build_model(spec);
   } catch (const InputError& problem) {
     throw InputError(fmt::format("{}: {}", file.string(), problem.what()));

@@ -124,6 +124,19 @@ InputError ConfigKeys::wrong_value(std::string_view key, std::string_view expect
   return error(key, fmt::format("expected {}, not {:.60}", expected, peek(key)->dump()));
 }
 
+ConfigKeys ConfigKeys::with_defaults(std::initializer_list<std::pair<std::string_view, int>> defaults) const {
+  ConfigKeys same = *this;
+  same.defaults_.insert(same.defaults_.end(), defaults);
+  return same;
+}
+
+const int* ConfigKeys::default_of(std::string_view key) const {
+  const auto found = std::ranges::find(defaults_, key, &std::pair<std::string_view, int>::first);
+  return found == defaults_.end() || object_->contains(key) ? nullptr : &found->second;
+}
+
+bool ConfigKeys::is_text(std::string_view key) const { return has(key) && peek(key)->is_string(); }
+
 bool ConfigKeys::is_section(std::string_view key) const { return has(key) && peek(key)->is_object(); }
 
 ConfigKeys ConfigKeys::section(std::string_view key) const {
@@ -133,7 +146,24 @@ ConfigKeys ConfigKeys::section(std::string_view key) const {
   ConfigKeys inner = *this;
   inner.object_ = value != nullptr ? value : &empty;
   inner.prefix_.append(key).append(".");
+  inner.defaults_.clear();
   return inner;
+}
+
+std::vector<ConfigKeys> ConfigKeys::sections(std::string_view key) const {
+  std::vector<ConfigKeys> all;
+  const nlohmann::json* value = take(key);
+  if (value == nullptr) return all;
+  if (!value->is_array() || !std::ranges::all_of(*value, &nlohmann::json::is_object)) {
+    throw wrong_value(key, "a list of objects");
+  }
+  for (const nlohmann::json& item : *value) {
+    ConfigKeys& inner = all.emplace_back(*this);
+    inner.object_ = &item;
+    inner.prefix_ += fmt::format("{}.{}.", key, all.size() - 1);
+    inner.defaults_.clear();
+  }
+  return all;
 }
 
 std::vector<std::string> ConfigKeys::names() const {
@@ -164,19 +194,33 @@ std::string_view ConfigKeys::spelling(std::initializer_list<std::string_view> ke
 }
 
 int ConfigKeys::size(std::string_view key, int max, int min) const {
-  if (!has(key)) throw error(key, "missing, and it has no default");
+  if (!has(key) && default_of(key) == nullptr) throw error(key, "missing, and it has no default");
   return size_or(key, 0, max, min);
 }
 
 int ConfigKeys::size_or(std::string_view key, int fallback, int max, int min) const {
   const nlohmann::json* value = take(key);
+  if (const int* usual = default_of(key)) {
+    if (*usual > max) throw error(key, fmt::format("missing, and its default of {} is above {}", *usual, max));
+    return *usual;
+  }
   if (value == nullptr) return fallback;
   if (!is_whole_within(*value, min, max)) throw wrong_value(key, fmt::format("a whole number from {} to {}", min, max));
   return value->get<int>();
 }
 
+double ConfigKeys::number_or(std::string_view key, double fallback, double max) const {
+  const nlohmann::json* value = take(key);
+  if (value == nullptr) return fallback;
+  if (!value->is_number() || value->get<double>() <= 0 || value->get<double>() > max) {
+    throw wrong_value(key, fmt::format("a number above 0 and up to {}", max));
+  }
+  return value->get<double>();
+}
+
 bool ConfigKeys::flag(std::string_view key, bool fallback) const {
   const nlohmann::json* value = take(key);
+  if (const int* usual = default_of(key)) return *usual != 0;
   if (value != nullptr && !value->is_boolean()) throw wrong_value(key, "true or false");
   return value != nullptr ? value->get<bool>() : fallback;
 }
@@ -219,7 +263,7 @@ std::vector<int> ConfigKeys::indices(std::string_view key) const {
 int ConfigKeys::length(std::string_view key) const { return has(key) ? static_cast<int>(take(key)->size()) : 0; }
 
 bool ConfigKeys::equals(std::string_view key, std::string_view word) const {
-  return has(key) && peek(key)->is_string() && peek(key)->get_ref<const std::string&>() == word;
+  return is_text(key) && peek(key)->get_ref<const std::string&>() == word;
 }
 
 bool ConfigKeys::is_set_but_unread(std::string_view key) const {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sim/core/errors.hpp"
@@ -22,8 +23,13 @@ class ConfigKeys {
  public:
   explicit ConfigKeys(const std::filesystem::path& file);
 
+  /// The same object, where the sizes and flags that the file leaves out have these values. Earlier defaults stay.
+  ConfigKeys with_defaults(std::initializer_list<std::pair<std::string_view, int>> defaults) const;
+
   bool is_section(std::string_view key) const;
+  bool is_text(std::string_view key) const;
   ConfigKeys section(std::string_view key) const;
+  std::vector<ConfigKeys> sections(std::string_view key) const;  // of a list of objects
 
   std::vector<std::string> names() const;  // in the order that the file first has them
   bool has(std::string_view key) const;    // present and not null
@@ -32,8 +38,9 @@ class ConfigKeys {
   std::string_view spelling(std::initializer_list<std::string_view> keys) const;
 
   int size(std::string_view key, int max, int min = 1) const;
-  // These give the fallback, or nothing, for a key that is absent or null.
+  // These give the fallback, or nothing, for a key that is null, or absent and without a default.
   int size_or(std::string_view key, int fallback, int max, int min = 1) const;
+  double number_or(std::string_view key, double fallback, double max) const;  // above 0
   bool flag(std::string_view key, bool fallback) const;
   std::string text(std::string_view key) const;
   std::vector<std::string> texts(std::string_view key) const;
@@ -42,6 +49,8 @@ class ConfigKeys {
   int length(std::string_view key) const;
 
   bool equals(std::string_view key, std::string_view word) const;
+  /// Counts the key as read, since it has no effect here.
+  void accept(std::string_view key) const { take(key); }
   /// Whether the key holds something other than null, false, 0 or nothing, and no getter has asked for it.
   bool is_set_but_unread(std::string_view key) const;
 
@@ -53,11 +62,13 @@ class ConfigKeys {
 
   const nlohmann::json* peek(std::string_view key) const;
   const nlohmann::json* take(std::string_view key) const;
+  const int* default_of(std::string_view key) const;
   InputError wrong_value(std::string_view key, std::string_view expected) const;
 
   std::shared_ptr<File> file_;
   const nlohmann::json* object_ = nullptr;
   std::string prefix_;  // "text_config."
+  std::vector<std::pair<std::string_view, int>> defaults_;
 };
 
 }  // namespace ringsim

@@ -4,13 +4,12 @@
 #include <array>
 
 #include "sim/core/arithmetic.hpp"
-#include "sim/scenario/hf_config/parts.hpp"
+#include "sim/scenario/hf_config/families/parts.hpp"
 
 namespace ringsim {
 namespace {
 
 constexpr LayerKind mamba_block{MixerKind::mamba, FeedForwardKind::none};
-constexpr int max_conv = 64;
 
 int read_inner_width(const ConfigKeys& keys, std::string_view expand_key, int hidden) {
   return hidden * keys.size_or(expand_key, 2, max_width / hidden);
@@ -31,7 +30,7 @@ void split_into_heads(const ConfigKeys& keys, std::string_view head_dim_key, std
 }
 
 ModelSpec read_pure_mamba(const ConfigKeys& keys, int version) {
-  ModelSpec spec = read_config_frame(keys, mamba_block, {.tied_embeddings = version == 1});
+  ModelSpec spec = read_config_frame(keys.with_defaults({{"tie_word_embeddings", version == 1 ? 1 : 0}}), mamba_block);
   spec.part<Mamba>() = {.version = version,
                         .inner = read_inner_width(keys, "expand", spec.outer.hidden),
                         .state = keys.size_or("state_size", version == 1 ? 16 : 128, max_head_dim),
@@ -62,7 +61,7 @@ ModelSpec read_mamba2(const ConfigKeys& keys) {
 ModelSpec read_jamba(const ConfigKeys& keys) {
   ModelSpec spec = read_config_frame(keys, {MixerKind::mamba, FeedForwardKind::dense});
   const int hidden = spec.outer.hidden;
-  spec.part<Attention>() = read_config_attention(keys, hidden, {.kv_heads = 8});
+  spec.part<Attention>() = read_config_attention(keys.with_defaults({{"num_key_value_heads", 8}}), hidden);
   spec.part<Mamba>() = {.version = 1,
                         .inner = read_inner_width(keys, "mamba_expand", hidden),
                         .state = keys.size_or("mamba_d_state", 16, max_head_dim),
@@ -89,8 +88,8 @@ ModelSpec read_jamba(const ConfigKeys& keys) {
   return spec;
 }
 
-/// Nemotron-H's layers have one part each, named by a letter or by a word.
-std::vector<LayerKind> read_nemotron_layers(const ConfigKeys& keys) {
+/// Nemotron-H's layers have one part each, named by a word or by a letter. Empty if the file has neither key.
+std::vector<LayerKind> read_nemotron_layers(const ConfigKeys& keys, std::string_view words_key, std::string_view letters_key) {
   constexpr LayerKind attention{.mixer = MixerKind::attention};
   constexpr LayerKind dense{.feed_forward = FeedForwardKind::dense};
   constexpr LayerKind experts{.feed_forward = FeedForwardKind::experts};
@@ -101,14 +100,13 @@ std::vector<LayerKind> read_nemotron_layers(const ConfigKeys& keys) {
       Name{"-", dense},       Name{"mlp", dense},           Name{"E", experts},
       Name{"moe", experts}};
 
-  std::string_view key = keys.spelling({"layers_block_type", "layer_types"});
+  std::string_view key = words_key;
   std::vector<std::string> words = keys.texts(key);
-  const std::string letters = keys.text("hybrid_override_pattern");
+  const std::string letters = keys.text(letters_key);
   if (words.empty()) {
-    key = "hybrid_override_pattern";
+    key = letters_key;
     for (const char letter : letters.substr(0, max_layers + 1)) words.emplace_back(1, letter);
   }
-  if (words.empty()) throw keys.error(key, "missing, and it has no default");
   if (words.size() > max_layers) throw keys.error(key, fmt::format("lists over {} layers", max_layers));
   std::vector<LayerKind> pattern;
   for (const std::string& word : words) {
@@ -120,10 +118,16 @@ std::vector<LayerKind> read_nemotron_layers(const ConfigKeys& keys) {
     }
     pattern.push_back(found->second);
   }
+  return pattern;
+}
+
+std::vector<LayerKind> read_nemotron_pattern(const ConfigKeys& keys) {
+  const std::string_view words_key = keys.spelling({"layers_block_type", "layer_types"});
+  std::vector<LayerKind> pattern = read_nemotron_layers(keys, words_key, "hybrid_override_pattern");
+  const std::string_view key = keys.length(words_key) > 0 ? words_key : "hybrid_override_pattern";
+  if (pattern.empty()) throw keys.error(key, "missing, and it has no default");
   const int layers = keys.size_or("num_hidden_layers", static_cast<int>(pattern.size()), max_layers);
-  if (layers != std::ssize(pattern)) {
-    throw keys.error(key, fmt::format("lists {} layers, but num_hidden_layers is {}", pattern.size(), layers));
-  }
+  if (layers != std::ssize(pattern)) throw wrong_length(keys, key, pattern.size(), layers);
   return pattern;
 }
 
@@ -131,9 +135,9 @@ ModelSpec read_nemotron_h(const ConfigKeys& keys) {
   ModelSpec spec{.outer = {.hidden = keys.size("hidden_size", max_hidden),
                            .vocab = keys.size("vocab_size", max_vocab),
                            .tied_embeddings = keys.flag("tie_word_embeddings", false)},
-                 .pattern = read_nemotron_layers(keys)};
+                 .pattern = read_nemotron_pattern(keys)};
   spec.layers = static_cast<int>(spec.pattern.size());
-  spec.part<Attention>() = read_config_attention(keys, spec.outer.hidden, {.kv_heads = 8, .head_dim = 128});
+  spec.part<Attention>() = read_config_attention(keys.with_defaults({{"num_key_value_heads", 8}, {"head_dim", 128}}), spec.outer.hidden);
 
   Mamba& mamba = spec.part<Mamba>();
   const int heads = keys.size("mamba_num_heads", max_heads);
@@ -149,13 +153,19 @@ ModelSpec read_nemotron_h(const ConfigKeys& keys) {
     spec.part<DenseFfn>() = {.width = keys.size("intermediate_size", max_width), .gated = false};
   }
   const auto experts_key = keys.spelling({"n_routed_experts", "num_local_experts"});
-  if (keys.size_or("n_shared_experts", 1, max_experts, 0) != 1) throw not_modelled(keys, "n_shared_experts");
+  require_size(keys, "n_shared_experts", 1);
   if (spec.has(FeedForwardKind::experts)) {
     spec.part<Moe>() = read_config_experts(keys, experts_key, "moe_intermediate_size");
     spec.part<Moe>().shared_width = keys.size("moe_shared_expert_intermediate_size", max_width);
     spec.part<Moe>().gated = false;
+    spec.part<Moe>().latent = keys.size_or("moe_latent_size", 0, max_hidden);
   } else {
+    keys.accept("moe_latent_size");
     spec.part<DenseFfn>().bias = keys.flag("mlp_bias", false);
+  }
+  if (keys.size_or("num_nextn_predict_layers", 0, max_layers, 0) > 0) {
+    const auto drafting = read_nemotron_layers(keys, "mtp_layers_block_type", "mtp_hybrid_override_pattern");
+    set_mtp_pattern(spec, drafting.empty() ? parse_pattern("A E") : drafting);
   }
   return spec;
 }
