@@ -46,6 +46,31 @@ std::optional<LayerKind> kind_with_letters(std::string_view letters) {
   return letters.empty() ? std::optional(kind) : std::nullopt;
 }
 
+void append_repeated(std::string_view digits, const std::vector<LayerKind>& layers, std::vector<LayerKind>& pattern) {
+  int repeats = 1;
+  const std::errc error = std::from_chars(digits.data(), digits.data() + digits.size(), repeats).ec;
+  if (repeats < 1 || layers.empty()) throw InputError("a group needs a layer and a count above 0, as in '4(3MF AF)'");
+  if (error == std::errc::result_out_of_range || pattern.size() + repeats * layers.size() > max_layers) {
+    throw InputError(fmt::format("a pattern may have at most {} layers", max_layers));
+  }
+  for (int done = 0; done < repeats; ++done) pattern.insert(pattern.end(), layers.begin(), layers.end());
+}
+
+void append_layers(std::string_view text, std::vector<LayerKind>& pattern) {
+  std::string spaced(text);
+  std::replace(spaced.begin(), spaced.end(), ',', ' ');
+  std::istringstream words(spaced);
+  for (std::string word; words >> word;) {
+    const std::string digits = word.substr(0, word.find_first_not_of("0123456789"));
+    const auto kind = kind_with_letters(word.substr(digits.size()));
+    if (!kind || (!digits.empty() && digits.find_first_not_of('0') == std::string::npos)) {
+      throw InputError(fmt::format("'{:.40}' is not a layer; write {}, with spaces between layers, as in '7MF AF'",
+                                   word, pattern_letters(true)));
+    }
+    append_repeated(digits, {*kind}, pattern);
+  }
+}
+
 int parts_in(LayerKind kind) { return static_cast<int>(letters_of(kind).size()); }
 
 LayerKind pattern_kind(const Layer& layer) {
@@ -76,10 +101,18 @@ Value most_common(const std::vector<Layer>& layers, const Find& find) {
   return counts.empty() ? Value{} : std::ranges::max_element(counts, {}, &std::pair<Value, int>::second)->first;
 }
 
+bool has_indexer(const Layer& layer) {
+  const auto* attention = find_part<Attention>(layer);
+  return attention != nullptr && attention->indexer;
+}
+
 void find_usual_sizes(const std::vector<Layer>& layers, ModelSpec& spec) {
+  // An indexer's sizes are among the usual ones even if few layers have one, so that a key can change them.
+  const bool any_indexer = std::ranges::any_of(layers, has_indexer);
   for_each_kind([&]<typename Part>(const Part& /*kind*/) {
-    spec.part<Part>() = most_common<Part>(layers, [](const Layer& layer) -> std::optional<Part> {
+    spec.part<Part>() = most_common<Part>(layers, [&](const Layer& layer) -> std::optional<Part> {
       if (find_part<Part>(layer) == nullptr) return std::nullopt;
+      if (std::is_same_v<Part, Attention> && any_indexer && !has_indexer(layer)) return std::nullopt;
       Part part = *find_part<Part>(layer);
       if constexpr (std::is_same_v<Part, Attention>) part.window = 0;  // full and windowed layers share the rest
       return part;
@@ -118,23 +151,18 @@ std::string pattern_letters(bool with_meanings) {
 }
 
 std::vector<LayerKind> parse_pattern(std::string_view text) {
-  std::string spaced(text);
-  std::replace(spaced.begin(), spaced.end(), ',', ' ');
-  std::istringstream words(spaced);
   std::vector<LayerKind> pattern;
-  for (std::string word; words >> word;) {
-    int repeats = 1;
-    const auto [letters, error] = std::from_chars(word.data(), word.data() + word.size(), repeats);
-    const auto kind = kind_with_letters(letters);
-    if (!kind || repeats < 1) {
-      throw InputError(fmt::format("'{:.40}' is not a layer; write {}, with spaces between layers, as in '7MF AF'",
-                                   word, pattern_letters(true)));
-    }
-    if (error == std::errc::result_out_of_range || pattern.size() + repeats > max_layers) {
-      throw InputError(fmt::format("a pattern may have at most {} layers", max_layers));
-    }
-    pattern.insert(pattern.end(), repeats, *kind);
+  for (std::size_t open = text.find('('); open != std::string_view::npos; open = text.find('(')) {
+    const std::size_t close = text.find(')', open);
+    const std::size_t count = text.substr(0, open).find_last_not_of("0123456789") + 1;
+    if (close == std::string_view::npos) throw InputError("a bracket is not closed; write a group as in '4(3MF AF)'");
+    append_layers(text.substr(0, count), pattern);
+    std::vector<LayerKind> group;
+    append_layers(text.substr(open + 1, close - open - 1), group);
+    append_repeated(text.substr(count, open - count), group, pattern);
+    text.remove_prefix(close + 1);
   }
+  append_layers(text, pattern);
   if (pattern.empty()) throw InputError("the pattern is empty; write layers as in '7MF AF'");
   return pattern;
 }

@@ -48,7 +48,7 @@ struct LayerKind {
 /// "A, W or M, then F or E", with or without what each letter means.
 std::string pattern_letters(bool with_meanings);
 
-/// "5WF AF" is five windowed layers and a full one, each with a dense FFN. Throws InputError.
+/// "5WF AF" is five windowed layers and a full one, each with a dense FFN. "2(M E)" is "M E M E". Throws InputError.
 std::vector<LayerKind> parse_pattern(std::string_view text);
 std::string format_pattern(const std::vector<LayerKind>& pattern);
 

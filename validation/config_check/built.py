@@ -7,6 +7,7 @@ import torch
 import transformers
 from torch import nn
 from transformers.models.auto import modeling_auto
+from transformers.models.step3p7.modeling_step3p7 import Step3p7TextModel
 
 VISION = re.compile(r"(model\.)?(visual|vision_tower|vision_model|embed_vision|multi_modal_projector|mm_projector)\.")
 AUDIO = re.compile(r"(model\.)?(audio_tower|embed_audio)\.")
@@ -22,6 +23,8 @@ def build(config: transformers.PreTrainedConfig) -> nn.Module:
     else:
         maker = transformers.AutoModel
     with torch.device("meta"):
+        if config.model_type == "step3p5":  # no automatic class knows it
+            return Step3p7TextModel(config)
         return maker.from_config(config)
 
 
@@ -47,12 +50,10 @@ def is_windowed(config: transformers.PreTrainedConfig, layer: int) -> bool:
 
 
 def delta_state_bytes(config: transformers.PreTrainedConfig, mixer: nn.Module) -> int:
-    if hasattr(mixer, "num_v_heads"):
-        element_bytes = 4 if getattr(config, "mamba_ssm_dtype", None) == "float32" else BF16
-        recurrent = element_bytes * mixer.num_v_heads * mixer.head_k_dim * mixer.head_v_dim
-    else:
-        recurrent = 4 * mixer.num_heads * mixer.head_dim**2  # KDA's state is always fp32
-    return int(recurrent + BF16 * mixer.conv_dim * (mixer.conv_kernel_size - 1))
+    is_kda = not hasattr(mixer, "num_v_heads")
+    is_fp32 = is_kda or getattr(config, "mamba_ssm_dtype", None) == "float32"
+    recurrent = mixer.qkv_dim * mixer.head_dim if is_kda else mixer.value_dim * mixer.head_k_dim
+    return int((4 if is_fp32 else BF16) * (recurrent + mixer.conv_dim * (mixer.conv_kernel_size - 1)))
 
 
 def cache_counts(model: nn.Module, config: transformers.PreTrainedConfig) -> Counter[str]:

@@ -259,7 +259,8 @@ def nemotron_h(d: Draw) -> Keys:
     mixer |= d.some(mamba_head_dim=d.size(1, 8, 8), n_groups=d.pick(1, 2), use_conv_bias=d.flag(), use_bias=d.flag())
     widths = {"moe_intermediate_size": d.width(), "moe_shared_expert_intermediate_size": d.width()}
     widths |= d.some(moe_latent_size=d.pick(None, d.width()))
-    return decoder(d) | layers | mixer | experts(d, "n_routed_experts") | widths
+    untied = {"tie_word_embeddings": False}  # the checkpoints' own code would tie them, and Transformers does not
+    return decoder(d) | layers | mixer | experts(d, "n_routed_experts") | widths | untied
 
 
 def glm4_moe(d: Draw) -> Keys:

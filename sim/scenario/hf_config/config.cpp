@@ -43,12 +43,14 @@ const ConfigFamily* family_of_architecture(const std::vector<std::string>& archi
   return nullptr;
 }
 
-InputError unknown_family(const ConfigKeys& keys, const ConfigKeys& typed, const std::vector<std::string>& architectures) {
+InputError unknown_family(const ConfigKeys& keys, const ConfigKeys& typed,
+                          const std::vector<std::string>& architectures) {
   const std::string model_type = typed.text("model_type");
   std::string problem = model_type.empty() ? "missing" : fmt::format("ringsim does not know '{:.60}'", model_type);
   if (!architectures.empty()) problem += fmt::format(", and the architecture '{:.60}' is unknown", architectures[0]);
   if (const std::string mechanisms = missing_mechanisms(keys); !mechanisms.empty()) {
-    problem += fmt::format("; it has {}, which ringsim does not model. docs/models.md lists the families that it reads", mechanisms);
+    problem += fmt::format("; it has {}, which ringsim does not model. docs/models.md lists the families that it reads",
+                           mechanisms);
   } else {
     problem += "; ringsim lacks a reader for this family's keys. Describe the model in YAML, as docs/models.md shows";
   }

@@ -9,6 +9,19 @@
 
 namespace ringsim {
 
+/// The modules around a layer's matrices, as a family's checkpoints and Transformers name them.
+struct ModuleParents {
+  using Names = std::vector<std::string>;
+
+  Names layers{"model.layers"};
+  Names attention{"self_attn"};
+  Names mamba{"mamba"};
+  Names ffn{"mlp"};
+  Names shared{"mlp.shared_experts"};
+  Names experts{"mlp.experts"};
+  bool has_numbered_matrices = false;  // w1, w2 and w3 are an FFN's gate, down and up
+};
+
 /// The names of a family's modules in its checkpoints.
 class ModuleNames {
  public:
@@ -24,7 +37,7 @@ class ModuleNames {
   std::vector<std::string> feed_forward(Matrix matrix, bool is_gate, int expert) const;
 
   std::string_view type_;
-  std::vector<std::string> roots_;
+  ModuleParents parents_;
 };
 
 }  // namespace ringsim

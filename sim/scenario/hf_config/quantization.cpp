@@ -141,6 +141,7 @@ void check_declared_types(const ConfigKeys& keys, bool is_quantized) {
       throw keys.error(key, "ringsim reads a quantization only from quantization_config");
   }
   for (const char* key : {"torch_dtype", "dtype", "expert_dtype"}) {
+    if (!keys.is_set_but_unread(key)) continue;
     const std::string type = keys.text(key);
     const bool is_wide = type.empty() || type == "auto" || type == "half" || type.ends_with("float") ||
                          type.ends_with("16") || type.ends_with("32");
@@ -156,11 +157,12 @@ Quantization read_config_quantization(const std::filesystem::path& file, const C
                                       const Model& model, const ModuleNames& names) {
   try {
     const std::optional<ConfigKeys> keys = find_quantization_keys(file, root, text);
+    const DeclaredQuantization declared =
+        keys ? read_declared_quantization(*keys, text, has_experts(model)) : DeclaredQuantization{};
     for (const ConfigKeys* outer : {&root, &text}) check_declared_types(*outer, keys.has_value());
     std::optional<DataType> cache = read_cache_type(root);
     if (!cache) cache = read_cache_type(text);
     if (!keys) return {.kv_cache = cache};
-    const DeclaredQuantization declared = read_declared_quantization(*keys, has_experts(model));
     try {
       FormatFinder finder(declared, names);
       return {declared.method, quantized_matrices(model, finder), declared.kv_cache ? declared.kv_cache : cache};

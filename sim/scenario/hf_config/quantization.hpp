@@ -32,8 +32,8 @@ struct DeclaredQuantization {
 /// Nothing for a 16-bit cache.
 std::optional<DataType> read_cache_type(const ConfigKeys& keys);
 
-/// Throws InputError for a method or a setting that is not understood.
-DeclaredQuantization read_declared_quantization(const ConfigKeys& keys, bool has_experts);
+/// `text` has the text model's keys. Throws InputError for a method or a setting that is not understood.
+DeclaredQuantization read_declared_quantization(const ConfigKeys& keys, const ConfigKeys& text, bool has_experts);
 
 /// The quantization of the checkpoint that `file` describes. `root` has the file's keys, and `text` its text model's.
 /// A fault becomes Quantization::unread, since training does not depend on it.

@@ -150,8 +150,8 @@ void read_compressed_tensors(const ConfigKeys& keys, DeclaredQuantization& decla
                                 [](const ModuleScheme& module) { return module.pattern.starts_with("re:"); });
 }
 
-WeightScheme read_modelopt_algorithm(const ConfigKeys& keys) {
-  const std::string name = lower_case(keys.text("quant_algo"));
+WeightScheme read_modelopt_algorithm(const ConfigKeys& keys, std::string_view key = "quant_algo") {
+  const std::string name = lower_case(keys.text(key));
   if (name == "fp8") return {{8, 8}};
   if (name == "fp8_per_channel_per_token" || name == "w8a8_sq_per_channel") return grouped(8, whole_row, 32, 8);
   if (name == "fp8_pb_wo") return grouped(8, 128 * 128, 32, 8);
@@ -161,7 +161,7 @@ WeightScheme read_modelopt_algorithm(const ConfigKeys& keys) {
   if (name.find("mxfp4") != std::string::npos) return grouped(4, 32, 8, input_bits);
   if (name == "w4a16_awq" || name == "w4a8_awq" || name == "int4_awq")
     return grouped(4, read_group(keys, 128), 16, input_bits);
-  throw unknown_word(keys, "quant_algo");
+  throw unknown_word(keys, key);
 }
 
 void read_modelopt(const ConfigKeys& keys, DeclaredQuantization& declared) {
@@ -211,6 +211,28 @@ std::string awq_pattern(const std::string& entry) {
   return is_word && entry != "gate" && !entry.ends_with("_proj") ? "*" + entry + "*" : entry;
 }
 
+/// DeepSeek-V4 gives its routed experts a format apart from the method's, and ModelOpt may since have changed that.
+std::optional<WeightScheme> read_expert_scheme(const ConfigKeys& keys, const ConfigKeys& text) {
+  const ConfigKeys& typed = keys.has("expert_dtype") ? keys : text;
+  const std::string type = lower_case(typed.text("expert_dtype"));
+  if (keys.has("moe_quant_algo")) return read_modelopt_algorithm(keys, "moe_quant_algo");
+  if (type == "fp4") return grouped(4, 32, 8, 8);
+  if (type.empty() || type == "fp8") return std::nullopt;
+  throw unknown_word(typed, "expert_dtype");
+}
+
+void read_wide_modules(const ConfigKeys& keys, DeclaredQuantization& declared) {
+  for (const std::string_view key :
+       {"modules_to_not_convert", "ignore", "ignored_layers", "exclude_modules", "llm_int8_skip_modules"}) {
+    const std::vector<std::string> entries = keys.texts(key);
+    // What ModelOpt left alone keeps the method's format.
+    if (key == "ignore" && keys.has("moe_quant_algo")) continue;
+    for (const std::string& entry : entries) {
+      declared.modules.push_back({declared.method == "awq" ? awq_pattern(entry) : entry, {}});
+    }
+  }
+}
+
 /// Tools add keys of their own. Most only say how the checkpoint was calibrated, so the name has to tell.
 void check_nothing_stored_is_unread(const ConfigKeys& keys) {
   const ConfigKeys sparsity = keys.section("sparsity_config");
@@ -254,8 +276,9 @@ std::optional<DataType> read_cache_type(const ConfigKeys& keys) {
   return cache;
 }
 
-DeclaredQuantization read_declared_quantization(const ConfigKeys& keys, bool has_experts) {
-  if (keys.is_section("quantization")) return read_declared_quantization(keys.section("quantization"), has_experts);
+DeclaredQuantization read_declared_quantization(const ConfigKeys& keys, const ConfigKeys& text, bool has_experts) {
+  if (keys.is_section("quantization"))
+    return read_declared_quantization(keys.section("quantization"), text, has_experts);
   DeclaredQuantization declared{.method = read_method_name(keys)};
   const auto* method = std::ranges::find(quantization_methods, declared.method, &QuantizationMethod::name);
   if (method == quantization_methods.end()) throw unknown_word(keys, "quant_method");
@@ -264,13 +287,14 @@ DeclaredQuantization read_declared_quantization(const ConfigKeys& keys, bool has
   // This method has kernels for routed experts only.
   if (declared.method == "mxfp4" && has_experts)
     declared.modules.push_back({"experts", std::exchange(declared.linear, {})});
-  declared.kv_cache = read_cache_type(keys);
-
-  for (const char* key :
-       {"modules_to_not_convert", "ignore", "ignored_layers", "exclude_modules", "llm_int8_skip_modules"}) {
-    for (const std::string& entry : keys.texts(key))
-      declared.modules.push_back({declared.method == "awq" ? awq_pattern(entry) : entry, {}});
+  if (declared.method == "fp8" || declared.method == "mxfp8") {
+    if (const auto scheme = read_expert_scheme(keys, text)) declared.modules.push_back({"experts", *scheme});
+    if (keys.has("moe_quant_algo")) {
+      for (const char* key : {"quantized_layers", "moe_quant_format"}) keys.accept(key);  // they repeat it
+    }
   }
+  declared.kv_cache = read_cache_type(keys);
+  read_wide_modules(keys, declared);
   check_nothing_stored_is_unread(keys);
   return declared;
 }

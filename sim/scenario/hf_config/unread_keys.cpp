@@ -56,7 +56,8 @@ constexpr std::array missing{
     MissingMechanism{"low-rank hyper-connections", {"hc_lowrank"}},
     MissingMechanism{"alternating updates (AltUp)", {"altup_num_inputs"}, "gemma3n"},
     MissingMechanism{"n-gram embeddings", {"ngram_size", "engram_layer_ids", "ngram_vocab_size_ratio"}},
-    MissingMechanism{"layers that run several times", {"total_ut_steps", "num_loops", "n_recurrent_loops", "loop_num_passes"}},
+    MissingMechanism{"layers that run several times",
+                     {"total_ut_steps", "num_loops", "n_recurrent_loops", "loop_num_passes"}},
     MissingMechanism{"experts on a shortcut around two attention blocks", {}, "longcat_flash"},
     MissingMechanism{"attention and an FFN side by side", {"parallel_attn", "use_parallel_residual"}}};
 
@@ -66,11 +67,14 @@ std::string_view telling_key(const ConfigKeys& keys, const MissingMechanism& mec
 }
 
 /// MiniMax marks a layer of lightning attention with 0, and one of softmax attention with 1.
-bool lists_lightning_layers(const ConfigKeys& keys) { return std::ranges::count(keys.indices("attn_type_list"), 0) > 0; }
+bool lists_lightning_layers(const ConfigKeys& keys) {
+  return std::ranges::count(keys.indices("attn_type_list"), 0) > 0;
+}
 
 InputError lacking(const ConfigKeys& keys, std::string_view key, std::string_view mechanism) {
   return keys.error(key, fmt::format("this setting gives the model {}, which ringsim does not model; remove it if it "
-                                     "has no effect", mechanism));
+                                     "has no effect",
+                                     mechanism));
 }
 
 /// Keys that only repeat what the family does anyway.
@@ -90,7 +94,8 @@ std::string missing_mechanisms(const ConfigKeys& keys) {
   std::vector<std::string> names;
   for (const MissingMechanism& mechanism : missing) {
     const bool by_type = !mechanism.model_type.empty() && model_type.find(mechanism.model_type) != std::string::npos;
-    const bool by_list = mechanism.name == lightning_attention && (model_type == "minimax" || lists_lightning_layers(keys));
+    const bool by_list =
+        mechanism.name == lightning_attention && (model_type == "minimax" || lists_lightning_layers(keys));
     if (by_type || by_list || !telling_key(keys, mechanism).empty()) names.emplace_back(mechanism.name);
   }
   if (!names.empty()) return fmt::format("{}", fmt::join(names, " and "));
@@ -105,7 +110,8 @@ void check_nothing_structural_is_unread(const ConfigKeys& keys, const ModelSpec&
   accept_redundant_keys(keys, spec);
   if (lists_lightning_layers(keys)) throw lacking(keys, "attn_type_list", lightning_attention);
   for (const MissingMechanism& mechanism : missing) {
-    if (const std::string_view key = telling_key(keys, mechanism); !key.empty()) throw lacking(keys, key, mechanism.name);
+    if (const std::string_view key = telling_key(keys, mechanism); !key.empty())
+      throw lacking(keys, key, mechanism.name);
   }
   for (const char* key : structural_keys) {
     if (keys.is_set_but_unread(key)) throw not_modelled(keys, key);

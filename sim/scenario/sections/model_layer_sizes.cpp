@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -12,6 +14,9 @@
 
 namespace ringsim {
 namespace {
+
+/// Mappings whose keys override one by one, and do not depend on each other.
+bool has_independent_keys(std::string_view key) { return key == "latent" || key == "indexer" || key == "compression"; }
 
 /// A layer's keys mean what they mean for a model of that one layer.
 ModelSpec one_layer_spec(const Layer& layer, int hidden) {
@@ -33,7 +38,14 @@ Node keys_of_own_layer(const ModelSpec& spec, int index) {
       if (would_follow) usual.set(key, own.at(leader));
     }
   }
-  return changed_keys(usual, own);
+  Node changed = changed_keys(usual, own);
+  for (const Node& size : own.entries()) {
+    const Node* before = usual.find(size.name);
+    if (has_independent_keys(size.name) && before != nullptr && *before != size) {
+      changed.set(size.name, changed_keys(*before, size));
+    }
+  }
+  return changed;
 }
 
 void apply_layer_keys(const Node& entry, int index, ModelSpec& spec) {
@@ -53,11 +65,48 @@ void overlay(Node& keys, const Node& later) {
   }
 }
 
-std::vector<int> layers_of_entry(const Node& entry) {
-  static const Format<std::vector<int>> format = layer_indices_format();
-  std::vector<int> layers = format.read(entry.at("layers"));
-  if (layers.empty()) throw entry.at("layers").error("names no layer; list them, numbered from 0");
-  return layers;
+struct LayerRange {
+  int from = 0;
+  std::optional<int> to;
+  int every = 1;
+};
+
+Format<int> layer_number_format() { return as::integer(0, max_layers - 1); }
+
+Format<LayerRange> layer_range_format() {
+  return as::record(Fields<LayerRange>{
+      {"from", "the first layer; default: 0", &LayerRange::from, layer_number_format()},
+      {"to", "the last layer; default: the model's last", &LayerRange::to, as::optional(layer_number_format())},
+      {"every", "the step between them", &LayerRange::every, as::integer(1, max_layers)}});
+}
+
+/// A range without an end stops at the model's, so it suits any depth.
+std::vector<int> layers_of_entry(const Node& entry, int model_layers) {
+  static const Format<int> number_format = layer_number_format();
+  static const Format<LayerRange> range_format = layer_range_format();
+  const Node& selection = entry.at("layers");
+  const std::vector<Node> items = selection.is_list() ? selection.items() : std::vector{selection};
+  if (items.empty()) throw selection.error("names no layer; list them, numbered from 0");
+  std::set<int> layers;
+  for (const Node& item : items) {
+    if (!item.is_mapping()) {
+      layers.insert(number_format.read(item));
+      continue;
+    }
+    const LayerRange range = range_format.read(item);
+    if (range.to && *range.to < range.from) throw item.error("names no layer, since `to` is below `from`");
+    for (int index = range.from; index <= range.to.value_or(model_layers - 1); index += range.every)
+      layers.insert(index);
+  }
+  return {layers.begin(), layers.end()};
+}
+
+/// Whether `given`, for the whole model, sets something in which some layers have their `own` value.
+bool contests(const Node& given, const Node& own) {
+  if (!has_independent_keys(own.name)) return true;
+  if (own.is_null()) return false;  // those layers go on without it
+  const auto is_given = [&](const Node& size) { return given.find(size.name) != nullptr; };
+  return given.is_null() || std::ranges::any_of(own.entries(), is_given);
 }
 
 /// A base has only its layers, so nothing tells which of their sizes a later key is meant for.
@@ -67,7 +116,8 @@ void refuse_contested_keys(const Node& keys, const Node& inherited, const ModelS
   for (const Node& entry : inherited.items()) {
     for (const Node& size : entry.entries()) {
       const Node* given = keys.find(size.name);
-      if (size.name == "layers" || (given == nullptr && changed.find(size.name) == nullptr)) continue;
+      const bool is_contested = given != nullptr ? contests(*given, size) : changed.find(size.name) != nullptr;
+      if (size.name == "layers" || !is_contested) continue;
       throw(given != nullptr ? *given : keys)
           .error(fmt::format("the base's layers differ in '{}'; change it for the layers that you mean in layer_sizes, "
                              "or make them alike with layer_sizes: null",
@@ -76,14 +126,35 @@ void refuse_contested_keys(const Node& keys, const Node& inherited, const ModelS
   }
 }
 
+/// The shortest period with which the later half of the layers repeat, twice at least; 0 if they have none.
+int closing_period(const ModelSpec& spec) {
+  for (int period = 1; 2 * period <= spec.layers; ++period) {
+    int index = spec.layers - std::max(period, spec.layers / 2 - period);
+    while (index < spec.layers && spec.layer(index) == spec.layer(index - period)) ++index;
+    if (index == spec.layers) return period;
+  }
+  return 0;
+}
+
+/// The layers that take the sizes of the base's layer: itself unless it is cut off, and its repeats in a deeper model.
+std::vector<int> heirs_of(int index, const ModelSpec& base, int period, const ModelSpec& spec) {
+  if (index >= spec.layers) return {};
+  std::vector<int> heirs{index};
+  if (index < base.layers - period) return heirs;
+  for (int later = index + period; later < spec.layers; later += period) {
+    if (spec.kind_of_layer(later) == spec.kind_of_layer(index)) heirs.push_back(later);
+  }
+  return heirs;
+}
+
 void inherit_layer_sizes(const Node& keys, const ModelSpec& base, ModelSpec& spec) {
   const Node inherited = write_layer_sizes(base);
   refuse_contested_keys(keys, inherited, base, spec);
+  const int period = spec.layers > base.layers ? closing_period(base) : 0;
   for (const Node& entry : inherited.items()) {
-    for (const int index : layers_of_entry(entry)) {
-      if (index >= spec.layers) continue;  // cut off, as the pattern is
+    for (const int index : layers_of_entry(entry, base.layers)) {
       try {
-        apply_layer_keys(entry, index, spec);
+        for (const int heir : heirs_of(index, base, period, spec)) apply_layer_keys(entry, heir, spec);
       } catch (const InputError& problem) {
         throw keys.error(fmt::format(
             "the base gives layer {} sizes of its own, which no longer fit ({}); drop them with layer_sizes: null",
@@ -95,6 +166,11 @@ void inherit_layer_sizes(const Node& keys, const ModelSpec& base, ModelSpec& spe
 
 }  // namespace
 
+Node layer_selection_schema() {
+  const Node item = any_of_schema({layer_number_format().schema, layer_range_format().schema});
+  return any_of_schema({Node::mapping({{"type", Node::string("array")}, {"items", item}}), item});
+}
+
 Node write_layer_sizes(const ModelSpec& spec) {
   std::vector<std::pair<Node, std::vector<int>>> alike;
   for (const auto& [index, layer] : spec.own_layers) {
@@ -104,7 +180,8 @@ Node write_layer_sizes(const ModelSpec& spec) {
   }
   Node entries = Node::list();
   for (const auto& [sizes, layers] : alike) {
-    Node& entry = entries.children.emplace_back(Node::mapping({{"layers", layer_indices_format().write(layers)}}));
+    Node& entry =
+        entries.children.emplace_back(Node::mapping({{"layers", as::list(layer_number_format()).write(layers)}}));
     for (const Node& size : sizes.entries()) entry.set(size.name, size);
   }
   return entries;
@@ -119,7 +196,7 @@ void read_layer_sizes(const Node& keys, const ModelSpec& base, ModelSpec& spec) 
   // A size that follows another must not see the values that a later entry replaces.
   std::map<int, Node> keys_of_layers;
   for (const Node& entry : given->items()) {
-    for (const int index : layers_of_entry(entry)) {
+    for (const int index : layers_of_entry(entry, spec.layers)) {
       if (index >= spec.layers) {
         throw entry.at("layers").error(
             fmt::format("there is no layer {}; the model's are numbered from 0 to {}", index, spec.layers - 1));

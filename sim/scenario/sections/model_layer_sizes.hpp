@@ -7,6 +7,9 @@
 
 namespace ringsim {
 
+/// Of an entry's `layers`: numbers, and ranges such as {from: 5, every: 6}.
+Node layer_selection_schema();
+
 /// The entries that give the spec's own layers; an empty list if it has none.
 Node write_layer_sizes(const ModelSpec& spec);
 

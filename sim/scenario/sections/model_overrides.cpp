@@ -14,7 +14,7 @@ namespace {
 
 /// With only heads and their sizes, a mapping describes one layer's attention.
 bool is_bare_attention(const GivenKeys& keys) {
-  return std::ranges::none_of(std::array{"layers", "pattern", "vocab", "ffn", "experts", "mamba"},
+  return std::ranges::none_of(std::array{"layers", "pattern", "vocab", "ffn", "experts", "mamba", "delta_net"},
                               [&](const char* key) { return keys.has(key); });
 }
 
@@ -23,6 +23,7 @@ LayerKind implied_layer(const GivenKeys& keys, const ModelSpec& spec) {
   LayerKind kind{spec.part<Attention>().window > 0 ? MixerKind::windowed : MixerKind::attention,
                  FeedForwardKind::dense};
   if (keys.has("mamba") && !keys.has("heads")) kind.mixer = MixerKind::mamba;
+  if (keys.has("delta_net") && !keys.has("heads")) kind.mixer = MixerKind::delta_net;
   if (is_bare_attention(keys) || (kind.mixer == MixerKind::mamba && !keys.has("ffn"))) {
     kind.feed_forward = FeedForwardKind::none;
   }
@@ -70,6 +71,21 @@ void complete_frame(const GivenKeys& keys, bool has_base, ModelSpec& spec) {
   keys.require_size(spec.outer.hidden, "hidden");
 }
 
+void check_shared_parts_have_sources(const Node& keys, const Model& model) {
+  bool has_keys = false;
+  bool has_picks = false;
+  for (int index = 0; index < std::ssize(model.layers); ++index) {
+    const auto* attention = find_part<Attention>(model.layers[index]);
+    if (attention == nullptr) continue;
+    has_keys |= !attention->shared_kv;
+    has_picks |= attention->indexer && !attention->indexer->shared;
+    if (has_keys && (has_picks || !attention->indexer)) continue;
+    throw keys.error(fmt::format(
+        "layer {} shares {}, but no earlier layer has any; set {} for later layers only, in layer_sizes", index,
+        has_keys ? "an indexer's picks" : "keys and values", has_keys ? "indexer.shared" : "shared_kv"));
+  }
+}
+
 }  // namespace
 
 Model apply_model_keys(const std::optional<Model>& base, const Node& keys) {
@@ -80,6 +96,7 @@ Model apply_model_keys(const std::optional<Model>& base, const Node& keys) {
   complete_parts({keys}, before, spec);
   read_layer_sizes(keys, before, spec);
   Model model = build_model(spec);
+  check_shared_parts_have_sources(keys, model);
   try {
     check_parameter_count(model);
   } catch (const InputError& problem) {

@@ -33,8 +33,11 @@ ModelSpec read_mistral(const ConfigKeys& keys) {
 }
 
 ModelSpec read_ministral3(const ConfigKeys& keys) {
-  return read_windowed_decoder(keys.with_defaults({{"vocab_size", 131'072}, {"intermediate_size", 14'336},
-      {"num_attention_heads", 32}, {"num_key_value_heads", 8}, {"head_dim", 128}}));
+  return read_windowed_decoder(keys.with_defaults({{"vocab_size", 131'072},
+                                                   {"intermediate_size", 14'336},
+                                                   {"num_attention_heads", 32},
+                                                   {"num_key_value_heads", 8},
+                                                   {"head_dim", 128}}));
 }
 
 ModelSpec read_sparse_decoder(const ConfigKeys& keys) {
@@ -61,8 +64,12 @@ ModelSpec read_gpt_oss(const ConfigKeys& file) {
 }
 
 ModelSpec read_minimax_m2(const ConfigKeys& file) {
-  const ConfigKeys keys = file.with_defaults({{"vocab_size", 200'064}, {"intermediate_size", 1536},
-      {"num_attention_heads", 48}, {"head_dim", 128}, {"num_local_experts", 256}, {"num_experts_per_tok", 8}});
+  const ConfigKeys keys = file.with_defaults({{"vocab_size", 200'064},
+                                              {"intermediate_size", 1536},
+                                              {"num_attention_heads", 48},
+                                              {"head_dim", 128},
+                                              {"num_local_experts", 256},
+                                              {"num_experts_per_tok", 8}});
   ModelSpec spec = read_sparse_decoder(keys);
   require_word(keys, "qk_norm_type", "per_layer");
   if (keys.flag("use_qk_norm", true)) spec.part<Attention>().qk_norm = QkNorm::whole;
@@ -117,18 +124,12 @@ ModelSpec read_vit(const ConfigKeys& keys) {
 }  // namespace
 
 std::vector<ConfigFamily> decoder_families() {
-  return {{"llama", "Llama", read_llama},
-          {"granite", "Granite", read_llama},
-          {"olmo2", "Olmo2", read_olmo2},
-          {"mistral", "Mistral", read_mistral},
-          {"ministral", "Ministral", read_mistral},
-          {"ministral3", "Ministral3", read_ministral3},
-          {"mixtral", "Mixtral", read_mixtral},
-          {"phi3", "Phi3", read_windowed_decoder},
-          {"gpt_oss", "GptOss", read_gpt_oss},
-          {"minimax_m2", "MiniMaxM2", read_minimax_m2},
-          {"gpt2", "GPT2LMHead", read_gpt2},
-          {"vit", "ViT", read_vit}};
+  return {{"llama", "Llama", read_llama},           {"granite", "Granite", read_llama},
+          {"olmo2", "Olmo2", read_olmo2},           {"mistral", "Mistral", read_mistral},
+          {"ministral", "Ministral", read_mistral}, {"ministral3", "Ministral3", read_ministral3},
+          {"mixtral", "Mixtral", read_mixtral},     {"phi3", "Phi3", read_windowed_decoder},
+          {"gpt_oss", "GptOss", read_gpt_oss},      {"minimax_m2", "MiniMaxM2", read_minimax_m2},
+          {"gpt2", "GPT2LMHead", read_gpt2},        {"vit", "ViT", read_vit}};
 }
 
 }  // namespace ringsim

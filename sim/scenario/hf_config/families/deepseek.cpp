@@ -21,9 +21,9 @@ Moe read_deepseek_experts(const ConfigKeys& keys) {
 void place_deepseek_experts(const ConfigKeys& keys, ModelSpec& spec) {
   spec.part<Moe>() = read_deepseek_experts(keys);
   const int first = keys.size_or("first_k_dense_replace", 0, max_layers, 0);
-  place_experts(keys, spec,
-                layers_with_word(keys, "mlp_layer_types", spec.layers, "dense", "sparse",
-                                 [&](int index) { return index >= first; }));
+  place_experts(keys, spec, layers_with_word(keys, "mlp_layer_types", spec.layers, "dense", "sparse", [&](int index) {
+                  return index >= first;
+                }));
   // Transformers ignores this key, but the code that a checkpoint brings along does not.
   if (keys.size_or("moe_layer_freq", 1, max_layers) != 1 && keys.has("auto_map")) {
     throw not_modelled(keys, "moe_layer_freq");
@@ -69,21 +69,37 @@ ModelSpec read_deepseek_v3(const ConfigKeys& keys) {
 
 /// What the later families kept of DeepSeek-V3's sizes, unless they give their own.
 ConfigKeys with_latent_defaults(const ConfigKeys& keys) {
-  return keys.with_defaults({{"kv_lora_rank", 512}, {"qk_rope_head_dim", 64}, {"qk_nope_head_dim", 128},
-      {"v_head_dim", 128}, {"n_routed_experts", 256}, {"num_experts_per_tok", 8}, {"moe_intermediate_size", 2048}});
+  return keys.with_defaults({{"kv_lora_rank", 512},
+                             {"qk_rope_head_dim", 64},
+                             {"qk_nope_head_dim", 128},
+                             {"v_head_dim", 128},
+                             {"n_routed_experts", 256},
+                             {"num_experts_per_tok", 8},
+                             {"moe_intermediate_size", 2048}});
 }
 
 ModelSpec read_glm4_moe_lite(const ConfigKeys& keys) {
   return read_latent_decoder(with_latent_defaults(keys.with_defaults({{"vocab_size", 154'880},
-      {"intermediate_size", 10'240}, {"moe_intermediate_size", 1536}, {"num_attention_heads", 20},
-      {"n_routed_experts", 64}, {"num_experts_per_tok", 4}, {"q_lora_rank", 768}, {"qk_nope_head_dim", 192},
-      {"v_head_dim", 256}, {"first_k_dense_replace", 1}})));
+                                                                      {"intermediate_size", 10'240},
+                                                                      {"moe_intermediate_size", 1536},
+                                                                      {"num_attention_heads", 20},
+                                                                      {"n_routed_experts", 64},
+                                                                      {"num_experts_per_tok", 4},
+                                                                      {"q_lora_rank", 768},
+                                                                      {"qk_nope_head_dim", 192},
+                                                                      {"v_head_dim", 256},
+                                                                      {"first_k_dense_replace", 1}})));
 }
 
 ModelSpec read_mistral4(const ConfigKeys& keys) {
   return read_latent_decoder(with_latent_defaults(keys.with_defaults({{"vocab_size", 131'072},
-      {"intermediate_size", 12'288}, {"num_attention_heads", 32}, {"n_routed_experts", 128}, {"num_experts_per_tok", 4},
-      {"q_lora_rank", 1024}, {"kv_lora_rank", 256}, {"qk_nope_head_dim", 64}})));
+                                                                      {"intermediate_size", 12'288},
+                                                                      {"num_attention_heads", 32},
+                                                                      {"n_routed_experts", 128},
+                                                                      {"num_experts_per_tok", 4},
+                                                                      {"q_lora_rank", 1024},
+                                                                      {"kv_lora_rank", 256},
+                                                                      {"qk_nope_head_dim", 64}})));
 }
 
 // Latent attention with an indexer.
@@ -125,14 +141,22 @@ ModelSpec read_indexed_decoder(const ConfigKeys& keys) {
 }
 
 ModelSpec read_deepseek_v32(const ConfigKeys& keys) {
-  return read_indexed_decoder(keys.with_defaults({{"vocab_size", 129'280}, {"intermediate_size", 18'432},
-      {"num_attention_heads", 128}, {"q_lora_rank", 1536}, {"first_k_dense_replace", 3}}));
+  return read_indexed_decoder(keys.with_defaults({{"vocab_size", 129'280},
+                                                  {"intermediate_size", 18'432},
+                                                  {"num_attention_heads", 128},
+                                                  {"q_lora_rank", 1536},
+                                                  {"first_k_dense_replace", 3}}));
 }
 
 ModelSpec read_glm_moe_dsa(const ConfigKeys& keys) {
-  return read_indexed_decoder(keys.with_defaults({{"vocab_size", 154'880}, {"intermediate_size", 12'288},
-      {"num_attention_heads", 64}, {"q_lora_rank", 2048}, {"qk_nope_head_dim", 192}, {"v_head_dim", 256},
-      {"index_n_heads", 32}, {"first_k_dense_replace", 3}}));
+  return read_indexed_decoder(keys.with_defaults({{"vocab_size", 154'880},
+                                                  {"intermediate_size", 12'288},
+                                                  {"num_attention_heads", 64},
+                                                  {"q_lora_rank", 2048},
+                                                  {"qk_nope_head_dim", 192},
+                                                  {"v_head_dim", 256},
+                                                  {"index_n_heads", 32},
+                                                  {"first_k_dense_replace", 3}}));
 }
 
 std::vector<int> read_kv_sources(const ConfigKeys& keys, int layers) {
@@ -150,9 +174,15 @@ std::vector<int> read_kv_sources(const ConfigKeys& keys, int layers) {
 
 ModelSpec read_mistral_large4(const ConfigKeys& keys) {
   if (keys.has("q_lora_rank")) throw not_modelled(keys, "q_lora_rank");
-  ModelSpec spec = read_indexed_decoder(keys.with_defaults({{"vocab_size", 204'800}, {"intermediate_size", 24'576},
-      {"moe_intermediate_size", 6144}, {"num_attention_heads", 64}, {"n_routed_experts", 128},
-      {"num_experts_per_tok", 4}, {"qk_nope_head_dim", 64}, {"index_n_heads", 32}, {"first_k_dense_replace", 1}}));
+  ModelSpec spec = read_indexed_decoder(keys.with_defaults({{"vocab_size", 204'800},
+                                                            {"intermediate_size", 24'576},
+                                                            {"moe_intermediate_size", 6144},
+                                                            {"num_attention_heads", 64},
+                                                            {"n_routed_experts", 128},
+                                                            {"num_experts_per_tok", 4},
+                                                            {"qk_nope_head_dim", 64},
+                                                            {"index_n_heads", 32},
+                                                            {"first_k_dense_replace", 1}}));
   const int period = keys.size_or("no_rope_layer_interval", 4, max_layers);
   const LayerRule has_rope =
       layers_with_mark(keys, "no_rope_layers", spec.layers, [&](int index) { return (index + 1) % period != 0; });
@@ -207,9 +237,15 @@ void read_v4_compression(const ConfigKeys& keys, ModelSpec& spec) {
 }
 
 ModelSpec read_deepseek_v4(const ConfigKeys& file) {
-  const ConfigKeys keys = file.with_defaults({{"vocab_size", 129'280}, {"num_attention_heads", 64},
-      {"num_key_value_heads", 1}, {"head_dim", 512}, {"sliding_window", 128}, {"n_routed_experts", 256},
-      {"num_experts_per_tok", 6}, {"moe_intermediate_size", 2048}, {"index_topk", 512}});
+  const ConfigKeys keys = file.with_defaults({{"vocab_size", 129'280},
+                                              {"num_attention_heads", 64},
+                                              {"num_key_value_heads", 1},
+                                              {"head_dim", 512},
+                                              {"sliding_window", 128},
+                                              {"n_routed_experts", 256},
+                                              {"num_experts_per_tok", 6},
+                                              {"moe_intermediate_size", 2048},
+                                              {"index_topk", 512}});
   require_size(keys, "num_key_value_heads", 1);
   ModelSpec spec = read_decoder(keys, {MixerKind::windowed, FeedForwardKind::experts});
   spec.outer.residual_streams = keys.size_or("hc_mult", 4, 64, 2);
@@ -260,8 +296,10 @@ DeltaNet read_kda(const ConfigKeys& keys, const ConfigKeys& linear) {
 
 ModelSpec read_kimi_linear(const ConfigKeys& keys) {
   ModelSpec spec = read_latent_decoder(with_latent_defaults(keys.with_defaults({{"vocab_size", 163'840},
-      {"intermediate_size", 9216}, {"moe_intermediate_size", 1024}, {"num_attention_heads", 32},
-      {"first_k_dense_replace", 1}})));
+                                                                                {"intermediate_size", 9216},
+                                                                                {"moe_intermediate_size", 1024},
+                                                                                {"num_attention_heads", 32},
+                                                                                {"first_k_dense_replace", 1}})));
   const ConfigKeys linear = keys.section("linear_attn_config");
   spec.part<DeltaNet>() = read_kda(keys, linear);
   place_mixer(spec, MixerKind::delta_net,

@@ -83,8 +83,10 @@ void read_gemma4_shared_layers(const ConfigKeys& keys, ModelSpec& spec) {
 }
 
 ModelSpec read_gemma4(const ConfigKeys& file) {
-  const ConfigKeys keys = file.with_defaults({{"vocab_size", 262'144}, {"intermediate_size", 9216},
-      {"sliding_window", 512}, {"hidden_size_per_layer_input", 256}});
+  const ConfigKeys keys = file.with_defaults({{"vocab_size", 262'144},
+                                              {"intermediate_size", 9216},
+                                              {"sliding_window", 512},
+                                              {"hidden_size_per_layer_input", 256}});
   ModelSpec spec = read_gemma3(keys);
   spec.pattern.back().mixer = MixerKind::attention;  // whatever layer_types says
   // Only an image's own tokens then see each other both ways.

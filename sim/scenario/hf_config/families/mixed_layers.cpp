@@ -18,9 +18,15 @@ LayerRule read_sparse_layers(const ConfigKeys& keys, int layers, const LayerRule
 }
 
 ModelSpec read_llama4(const ConfigKeys& file) {
-  const ConfigKeys keys = file.with_defaults({{"vocab_size", 202'048}, {"intermediate_size", 8192},
-      {"intermediate_size_mlp", 16'384}, {"num_attention_heads", 40}, {"num_key_value_heads", 8}, {"head_dim", 128},
-      {"num_local_experts", 16}, {"num_experts_per_tok", 1}, {"attention_chunk_size", 8192}});
+  const ConfigKeys keys = file.with_defaults({{"vocab_size", 202'048},
+                                              {"intermediate_size", 8192},
+                                              {"intermediate_size_mlp", 16'384},
+                                              {"num_attention_heads", 40},
+                                              {"num_key_value_heads", 8},
+                                              {"head_dim", 128},
+                                              {"num_local_experts", 16},
+                                              {"num_experts_per_tok", 1},
+                                              {"attention_chunk_size", 8192}});
   ModelSpec spec = read_decoder(keys, expert_block);
   read_attention_bias(keys, spec);
   Moe& moe = spec.part<Moe>() = read_config_experts(keys, "num_local_experts", "intermediate_size");
@@ -62,9 +68,16 @@ Attention read_mimo_windowed_heads(const ConfigKeys& keys, const Attention& full
 }
 
 ModelSpec read_mimo_v2(const ConfigKeys& file) {
-  const ConfigKeys keys = file.with_defaults({{"vocab_size", 152'576}, {"intermediate_size", 16'384},
-      {"num_attention_heads", 64}, {"num_key_value_heads", 4}, {"head_dim", 192}, {"v_head_dim", 128},
-      {"n_routed_experts", 256}, {"num_experts_per_tok", 8}, {"moe_intermediate_size", 2048}, {"sliding_window", 129}});
+  const ConfigKeys keys = file.with_defaults({{"vocab_size", 152'576},
+                                              {"intermediate_size", 16'384},
+                                              {"num_attention_heads", 64},
+                                              {"num_key_value_heads", 4},
+                                              {"head_dim", 192},
+                                              {"v_head_dim", 128},
+                                              {"n_routed_experts", 256},
+                                              {"num_experts_per_tok", 8},
+                                              {"moe_intermediate_size", 2048},
+                                              {"sliding_window", 129}});
   ModelSpec spec = read_decoder(keys, expert_block);
   spec.part<Moe>() =
       read_config_experts(keys, keys.spelling({"n_routed_experts", "num_local_experts"}), "moe_intermediate_size");
@@ -101,9 +114,14 @@ Indexer read_block_indexer(const ConfigKeys& keys, const ConfigKeys& nested) {
 }
 
 ModelSpec read_minimax_m3(const ConfigKeys& file) {
-  const ConfigKeys keys = file.with_defaults({{"vocab_size", 200'064}, {"intermediate_size", 3072},
-      {"dense_intermediate_size", 12'288}, {"num_attention_heads", 64}, {"num_key_value_heads", 4}, {"head_dim", 128},
-      {"num_local_experts", 128}, {"num_experts_per_tok", 4}});
+  const ConfigKeys keys = file.with_defaults({{"vocab_size", 200'064},
+                                              {"intermediate_size", 3072},
+                                              {"dense_intermediate_size", 12'288},
+                                              {"num_attention_heads", 64},
+                                              {"num_key_value_heads", 4},
+                                              {"head_dim", 128},
+                                              {"num_local_experts", 128},
+                                              {"num_experts_per_tok", 4}});
   ModelSpec spec = read_decoder(keys, expert_block);
   require_word(keys, "qk_norm_type", "per_head");
   if (keys.flag("use_qk_norm", true)) spec.part<Attention>().qk_norm = QkNorm::per_head;
@@ -160,9 +178,14 @@ void read_step_windowed_heads(const ConfigKeys& keys, ModelSpec& spec) {
 }
 
 ModelSpec read_step(const ConfigKeys& file) {
-  const ConfigKeys keys = file.with_defaults({{"vocab_size", 128'815}, {"intermediate_size", 11'264},
-      {"num_attention_heads", 64}, {"num_key_value_heads", 8}, {"head_dim", 128}, {"n_routed_experts", 288},
-      {"num_experts_per_tok", 8}, {"moe_intermediate_size", 1280}});
+  const ConfigKeys keys = file.with_defaults({{"vocab_size", 128'815},
+                                              {"intermediate_size", 11'264},
+                                              {"num_attention_heads", 64},
+                                              {"num_key_value_heads", 8},
+                                              {"head_dim", 128},
+                                              {"n_routed_experts", 288},
+                                              {"num_experts_per_tok", 8},
+                                              {"moe_intermediate_size", 1280}});
   ModelSpec spec = read_decoder(keys, expert_block);
   read_attention_bias(keys, spec);
   require_word(keys, "att_impl_type", "GQA");
@@ -230,12 +253,9 @@ ModelSpec read_nemotron_nas(const ConfigKeys& keys) {
 }  // namespace
 
 std::vector<ConfigFamily> mixed_layer_families() {
-  return {{"llama4_text", "Llama4", read_llama4},
-          {"mimo_v2_flash", "MiMoV2Flash", read_mimo_v2},
-          {"mimo_v2", "MiMoV2", read_mimo_v2},
-          {"minimax_m3_vl_text", "MiniMaxM3Sparse", read_minimax_m3},
-          {"step3p5", "Step3p5", read_step},
-          {"nemotron-nas", "DeciLM", read_nemotron_nas}};
+  return {{"llama4_text", "Llama4", read_llama4}, {"mimo_v2_flash", "MiMoV2Flash", read_mimo_v2},
+          {"mimo_v2", "MiMoV2", read_mimo_v2},    {"minimax_m3_vl_text", "MiniMaxM3Sparse", read_minimax_m3},
+          {"step3p5", "Step3p5", read_step},      {"nemotron-nas", "DeciLM", read_nemotron_nas}};
 }
 
 }  // namespace ringsim

@@ -208,15 +208,20 @@ VisionTower read_pixtral_tower(const ConfigKeys& root, int text_hidden) {
 }
 
 std::int64_t read_kimi_projector(const ConfigKeys& keys, const VisionTower& tower, int text_hidden) {
-  if (keys.equals("mm_projector_type", "patchmergerv2")) return merger_parameters(tower, text_hidden, false) + text_hidden;
+  if (keys.equals("mm_projector_type", "patchmergerv2"))
+    return merger_parameters(tower, text_hidden, false) + text_hidden;
   require_word(keys, "mm_projector_type", "patchmerger");
   return layer_norm(tower.hidden) + merger_parameters(tower, text_hidden);
 }
 
 VisionTower read_kimi_tower(const ConfigKeys& root, int text_hidden) {
   const ConfigKeys keys = root.section("vision_config");
-  VisionTower tower = read_tower_sizes(keys, {{.layers = 27, .hidden = 1152, .heads = 16, .ffn = 4304, .patch_pixels = 14},
-      "vt_num_hidden_layers", "vt_hidden_size", "vt_num_attention_heads", "vt_intermediate_size"});
+  VisionTower tower =
+      read_tower_sizes(keys, {{.layers = 27, .hidden = 1152, .heads = 16, .ffn = 4304, .patch_pixels = 14},
+                              "vt_num_hidden_layers",
+                              "vt_hidden_size",
+                              "vt_num_attention_heads",
+                              "vt_intermediate_size"});
   tower.head_dim = std::clamp(keys.size_or("qkv_hidden_size", tower.hidden, max_hidden) / tower.heads, 1, max_head_dim);
   if (const std::vector<int> sides = keys.indices("merge_kernel_size"); !sides.empty()) {
     if (sides.size() != 2 || std::ranges::min(sides) < 1 || std::ranges::max(sides) > max_merge) {
@@ -240,20 +245,25 @@ VisionTower read_minimax_tower(const ConfigKeys& root, int text_hidden) {
   const ConfigKeys older = keys.section("img_token_compression_config");
   VisionTower tower =
       read_tower_sizes(keys, {{.layers = 32, .hidden = 1280, .heads = 16, .ffn = 5120, .patch_pixels = 14}});
-  tower.patches_per_token = read_merged_patches(keys, "spatial_merge_size", older.size_or("spatial_merge_size", 2, max_merge));
+  tower.patches_per_token =
+      read_merged_patches(keys, "spatial_merge_size", older.size_or("spatial_merge_size", 2, max_merge));
   const int width = root.size_or("projector_hidden_size", 6144, max_width);
   // Each patch is projected to the language model's width, and then a token's patches are merged.
   const std::int64_t projector = linear(tower.hidden, width) + 2 * linear(width, text_hidden) +
                                  linear(std::int64_t{text_hidden} * tower.patches_per_token, width);
-  tower.parameters = linear(read_patch_values(keys, tower, read_frames(keys, read_frames(older))), tower.hidden, false) +
-                     layer_norm(tower.hidden) + layers_parameters(tower) + projector;
+  tower.parameters =
+      linear(read_patch_values(keys, tower, read_frames(keys, read_frames(older))), tower.hidden, false) +
+      layer_norm(tower.hidden) + layers_parameters(tower) + projector;
   return tower;
 }
 
 VisionTower read_step_tower(const ConfigKeys& root, int text_hidden) {
   const ConfigKeys keys = root.section("vision_config");
-  VisionTower tower = read_tower_sizes(
-      keys, {{.layers = 47, .hidden = 1536, .heads = 16, .patch_pixels = 14, .patches_per_token = 16}, "layers", "width", "heads"});
+  VisionTower tower =
+      read_tower_sizes(keys, {{.layers = 47, .hidden = 1536, .heads = 16, .patch_pixels = 14, .patches_per_token = 16},
+                              "layers",
+                              "width",
+                              "heads"});
   tower.ffn = read_ffn_by_ratio(keys, tower.hidden, 8960.0 / 1536);
   tower.window = read_tile_patches(keys, tower, 728);
   // Two 3 x 3 convolutions each halve the sides and double the width.
@@ -265,7 +275,8 @@ VisionTower read_step_tower(const ConfigKeys& root, int text_hidden) {
   return tower;
 }
 
-constexpr std::array multimodal_families{MultimodalFamily{"qwen2_vl", "qwen2_vl_text", read_qwen2_tower, false},
+constexpr std::array multimodal_families{
+    MultimodalFamily{"qwen2_vl", "qwen2_vl_text", read_qwen2_tower, false},
     MultimodalFamily{"qwen2_5_vl", "qwen2_5_vl_text", read_qwen2_5_tower, false},
     MultimodalFamily{"qwen3_vl", "qwen3_vl_text", read_qwen3_tower},
     MultimodalFamily{"qwen3_vl_moe", "qwen3_vl_moe_text", read_qwen3_tower},

@@ -95,7 +95,8 @@ std::vector<std::string> read_layer_words(const ConfigKeys& keys, std::string_vi
 LayerRule layers_with_word(const ConfigKeys& keys, std::string_view key, int layers, std::string_view no,
                            std::string_view yes, const LayerRule& otherwise, int spare) {
   if (!keys.has(key)) return otherwise;
-  return [words = read_layer_words(keys, key, layers, {no, yes}, spare), yes](int index) { return words[index] == yes; };
+  return
+      [words = read_layer_words(keys, key, layers, {no, yes}, spare), yes](int index) { return words[index] == yes; };
 }
 
 LayerRule layers_with_mark(const ConfigKeys& keys, std::string_view key, int layers, const LayerRule& otherwise) {
@@ -118,8 +119,9 @@ void place_mixer(ModelSpec& spec, MixerKind mixer, const LayerRule& has_it) {
 
 void place_windows(const ConfigKeys& keys, ModelSpec& spec, int window, const LayerRule& is_windowed, int spare) {
   const LayerRule unlisted = [&](int index) { return window > 0 && is_windowed(index); };
-  place_mixer(spec, MixerKind::windowed,
-              layers_with_word(keys, "layer_types", spec.layers, "full_attention", "sliding_attention", unlisted, spare));
+  place_mixer(
+      spec, MixerKind::windowed,
+      layers_with_word(keys, "layer_types", spec.layers, "full_attention", "sliding_attention", unlisted, spare));
   if (window == 0 && spec.has(MixerKind::windowed)) {
     throw keys.error("sliding_window", "none is in use, but layer_types has sliding_attention layers");
   }

@@ -46,8 +46,11 @@ ModelSpec read_qwen2(const ConfigKeys& keys) {
 }
 
 ModelSpec read_qwen2_vl(const ConfigKeys& keys) {
-  return read_qwen2(keys.with_defaults({{"vocab_size", 152'064}, {"intermediate_size", 29'568},
-      {"num_attention_heads", 64}, {"num_key_value_heads", 8}, {"max_window_layers", 80}}));
+  return read_qwen2(keys.with_defaults({{"vocab_size", 152'064},
+                                        {"intermediate_size", 29'568},
+                                        {"num_attention_heads", 64},
+                                        {"num_key_value_heads", 8},
+                                        {"max_window_layers", 80}}));
 }
 
 ModelSpec read_qwen2_moe(const ConfigKeys& keys) {
@@ -80,17 +83,26 @@ ModelSpec read_qwen3_moe(const ConfigKeys& keys) {
 }
 
 ModelSpec read_qwen3_vl_moe(const ConfigKeys& keys) {
-  return read_qwen3_moe(keys.with_defaults({{"vocab_size", 151'936}, {"intermediate_size", 5632},
-      {"num_attention_heads", 16}, {"num_key_value_heads", 16}, {"moe_intermediate_size", 1408}, {"num_experts", 60},
-      {"num_experts_per_tok", 4}}));
+  return read_qwen3_moe(keys.with_defaults({{"vocab_size", 151'936},
+                                            {"intermediate_size", 5632},
+                                            {"num_attention_heads", 16},
+                                            {"num_key_value_heads", 16},
+                                            {"moe_intermediate_size", 1408},
+                                            {"num_experts", 60},
+                                            {"num_experts_per_tok", 4}}));
 }
 
 // Qwen3-Next and Qwen3.5, where most layers have Gated DeltaNet.
 
 ConfigKeys with_qwen3_5_defaults(const ConfigKeys& keys) {
-  return keys.with_defaults({{"vocab_size", 248'320}, {"num_attention_heads", 16}, {"num_key_value_heads", 2},
-      {"head_dim", 256}, {"moe_intermediate_size", 512}, {"shared_expert_intermediate_size", 512}, {"num_experts", 256},
-      {"num_experts_per_tok", 8}});
+  return keys.with_defaults({{"vocab_size", 248'320},
+                             {"num_attention_heads", 16},
+                             {"num_key_value_heads", 2},
+                             {"head_dim", 256},
+                             {"moe_intermediate_size", 512},
+                             {"shared_expert_intermediate_size", 512},
+                             {"num_experts", 256},
+                             {"num_experts_per_tok", 8}});
 }
 
 void read_delta_layers(const ConfigKeys& keys, ModelSpec& spec) {
@@ -109,6 +121,11 @@ void read_delta_layers(const ConfigKeys& keys, ModelSpec& spec) {
                                [&](int index) { return (index + 1) % period != 0; }));
   if (read_qwen_window(keys) > 0) throw not_modelled(keys, "use_sliding_window");
   set_mtp_pattern(spec, {spec.has<Moe>() ? expert_block : dense_block});
+  change_layers(spec, [](int /*index*/, Layer& layer) {
+    const auto* attention = find_part<Attention>(layer);
+    if (attention == nullptr || !attention->qkv_bias || attention->output_gate == OutputGate::none) return;
+    layer.other_parameters = std::int64_t{attention->heads} * attention->dim_v;  // the gate's bias
+  });
 }
 
 ModelSpec read_qwen3_5(const ConfigKeys& file) {

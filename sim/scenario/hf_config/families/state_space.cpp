@@ -89,7 +89,8 @@ ModelSpec read_jamba(const ConfigKeys& keys) {
 }
 
 /// Nemotron-H's layers have one part each, named by a word or by a letter. Empty if the file has neither key.
-std::vector<LayerKind> read_nemotron_layers(const ConfigKeys& keys, std::string_view words_key, std::string_view letters_key) {
+std::vector<LayerKind> read_nemotron_layers(const ConfigKeys& keys, std::string_view words_key,
+                                            std::string_view letters_key) {
   constexpr LayerKind attention{.mixer = MixerKind::attention};
   constexpr LayerKind dense{.feed_forward = FeedForwardKind::dense};
   constexpr LayerKind experts{.feed_forward = FeedForwardKind::experts};
@@ -137,7 +138,8 @@ ModelSpec read_nemotron_h(const ConfigKeys& keys) {
                            .tied_embeddings = keys.flag("tie_word_embeddings", false)},
                  .pattern = read_nemotron_pattern(keys)};
   spec.layers = static_cast<int>(spec.pattern.size());
-  spec.part<Attention>() = read_config_attention(keys.with_defaults({{"num_key_value_heads", 8}, {"head_dim", 128}}), spec.outer.hidden);
+  spec.part<Attention>() =
+      read_config_attention(keys.with_defaults({{"num_key_value_heads", 8}, {"head_dim", 128}}), spec.outer.hidden);
 
   Mamba& mamba = spec.part<Mamba>();
   const int heads = keys.size("mamba_num_heads", max_heads);
