@@ -70,6 +70,8 @@ struct Moe {
   int latent = 0;            // above 0, routed experts work at this width, between two shared projections
   bool latent_norm = false;  // on their summed output
 
+  /// The width of a routed expert's input and output.
+  std::int64_t routed_width(std::int64_t hidden) const { return latent > 0 ? latent : hidden; }
   bool operator==(const Moe&) const = default;
 };
 
@@ -158,9 +160,12 @@ struct Model {
   int positions = 0;                  // rows of a learned position table
   std::int64_t other_parameters = 0;  // outside the layers, such as patch and time embedders; they are charged no FLOPs
   int residual_streams = 1;           // above 1, hyper-connections mix that many copies of the hidden width
+  int residual_block = 0;  // above 0, attention residuals: each part mixes the sums of blocks of this many layers
   PerLayerInputs per_layer_inputs;
-  int mtp_layers = 0;       // depths of multi-token prediction
-  std::string mtp_pattern;  // the layers of each depth, with the usual sizes; empty: the model's last layer
+  int mtp_layers = 0;  // depths of multi-token prediction
+  std::string
+      mtp_pattern;  // the layers of each depth, with the sizes of the last of their kinds; empty: the last layer
+  std::vector<Layer> mtp_stack;  // those of all depths in turn, as the two above give them
   std::optional<VisionTower> vision;
   Quantization quantization;
   std::vector<MatrixFormats> layer_formats;  // the distinct ones that `quantization` gives; empty if it gives none

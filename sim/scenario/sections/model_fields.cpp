@@ -76,7 +76,7 @@ Field<ModelSpec> layer_parameters_field() {
 Format<PerLayerInputs> per_layer_inputs_format() {
   return as::record(Fields<PerLayerInputs>{
       {"width", "of each layer's embedding; 0 for none", &PerLayerInputs::width, as::integer(0, max_hidden)},
-      {"vocab", "rows of its table", &PerLayerInputs::vocab, as::integer(0, max_vocab)}});
+      {"vocab", "rows of its table; 0 for the model's vocab", &PerLayerInputs::vocab, as::integer(0, max_vocab)}});
 }
 
 Format<std::optional<VisionTower>> vision_format() {
@@ -122,6 +122,8 @@ Fields<ModelSpec> model_frame_fields() {
       layer_parameters_field(),
       outer_field("residual_streams", "copies of the hidden width that hyper-connections mix", &Model::residual_streams,
                   as::integer(1, 64)),
+      outer_field("residual_block", "layers in each block of attention residuals; 0 for none", &Model::residual_block,
+                  as::integer(0, max_layers)),
       outer_field("per_layer_inputs", "a small embedding of the token for each layer", &Model::per_layer_inputs,
                   per_layer_inputs_format()),
       outer_field("mtp_layers", "depths of multi-token prediction", &Model::mtp_layers, as::integer(0, 16)),

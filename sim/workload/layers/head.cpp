@@ -1,12 +1,23 @@
 #include "sim/workload/layers/layer_builder.hpp"
 #include "sim/workload/layers/loss.hpp"
 #include "sim/workload/layers/model_units.hpp"
+#include "sim/workload/layers/residual.hpp"
 
 namespace ringsim {
+namespace {
+
+/// Multi-token prediction looks tokens up too, so Megatron gives the last stage a copy of the embedding.
+bool copies_table(const WeightContext& sizes) {
+  return sizes.mtp_layers > 0 && sizes.pipeline > 1 && !sizes.tied_embeddings;
+}
+
+}  // namespace
 
 WeightList head_weights(const WeightContext& sizes) {
   WeightList weights;
-  weights.add_vector("final norm", sizes.norm_parameters(sizes.hidden));
+  const double readers = 1 + sizes.mtp_layers;
+  weights.add_vector({.name = "final norm", .outputs = sizes.norm_parameters(sizes.hidden), .copies = readers});
+  list_mixing_weights(StreamReader::head, sizes, weights, readers);
   // A tied head is the embedding's own table, unless a pipeline puts them on two GPUs.
   const double copies = sizes.tied_embeddings && sizes.pipeline == 1 ? 0 : 1;
   weights.add_matrix({.name = "head",
@@ -15,6 +26,13 @@ WeightList head_weights(const WeightContext& sizes) {
                       .split = Split::column,
                       .stored_as = Matrix::head,
                       .copies = copies});
+  if (copies_table(sizes)) {
+    weights.add_matrix({.name = "tokens",
+                        .inputs = sizes.hidden,
+                        .outputs = sizes.cut(sizes.vocab),
+                        .stored_as = Matrix::embedding,
+                        .uses = 0});
+  }
   return weights;
 }
 
@@ -22,8 +40,10 @@ void add_head(LayerBuilder& builder) {
   const WorkloadKind workload = builder.context.workload.kind;
   builder.reserve(8);
   builder.start(std::nullopt);
+  add_stream_read(builder, StreamReader::head);
   builder.norm(OpRole::final_norm, builder.own_tokens * builder.hidden);
   if (builder.sizes.vocab == 0) return;
+  if (copies_table(builder.sizes)) builder.read_weights({"tokens"}, builder.stored[Matrix::embedding]);
 
   Linear head = builder.product({"head"});
   // A prefill needs the logits of each sequence's last token only.

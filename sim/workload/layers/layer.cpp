@@ -1,12 +1,18 @@
 #include "sim/workload/layers/layer_builder.hpp"
+#include "sim/workload/layers/layer_inputs.hpp"
 #include "sim/workload/layers/model_units.hpp"
 #include "sim/workload/layers/part_kind.hpp"
+#include "sim/workload/layers/residual.hpp"
 
 namespace ringsim {
 
 WeightList layer_weights(const Layer& layer, const WeightContext& sizes) {
   WeightList weights;
-  for_each_part(layer, [&](const auto& kind, const auto& part) { kind.list_weights(part, sizes, weights); });
+  for_each_part(layer, [&](const auto& kind, const auto& part) {
+    kind.list_weights(part, sizes, weights);
+    if (mixes_streams(sizes)) list_mixing_weights(StreamReader::later_part, sizes, weights);
+  });
+  if (sizes.per_layer_inputs.width > 0) list_layer_input_gate(sizes, weights);
   weights.add_vector("norms", layer.norms * sizes.norm_parameters(sizes.hidden));
   weights.add_vector("other parameters", layer.other_parameters);
   // Modulation runs once for a sequence, so no token is charged for it.
@@ -30,19 +36,23 @@ void add_layer(LayerBuilder& builder, const Layer& layer) {
   bool is_first = true;
   // Gemma's layers, which have four norms, also scale in fp32.
   const bool has_output_norms = layer.norms > 2;
+  const bool mixes = mixes_streams(builder.sizes);
+  const int streams = builder.sizes.residual_streams;
   const auto add_part = [&](const auto& held, Recompute repeated_from, bool sliced, int readers) {
     with_part(held, [&](const auto& kind, const auto& part) {
       builder.start(Recompute::keep_attention);
+      if (mixes) add_stream_read(builder, is_first ? StreamReader::first_part : StreamReader::later_part);
+      const bool is_checkpoint = is_first && !mixes;
       if (norms_left-- > 0) {
         builder.norm(OpRole::norm, elements,
-                     {.is_checkpoint = is_first, .readers = readers, .scales_in_fp32 = has_output_norms},
+                     {.is_checkpoint = is_checkpoint, .readers = readers, .scales_in_fp32 = has_output_norms},
                      is_first && is_in_product ? Recompute::keep_attention : Recompute::selective);
       } else {
-        if (is_first) builder.start(std::nullopt);
+        if (is_checkpoint) builder.start(std::nullopt);
         builder.keep(OpRole::norm, "input", element_bytes * elements);
       }
       if (!is_first && reenters)
-        builder.hold({"residual gradient", element_bytes * elements, Lifetime::rest_of_backward});
+        builder.hold({"residual gradient", element_bytes * elements * streams, Lifetime::rest_of_backward});
       is_first = false;
       builder.start(Recompute::selective);
       if (layer.modulation.vectors > 0) {
@@ -52,24 +62,27 @@ void add_layer(LayerBuilder& builder, const Layer& layer) {
       builder.start(repeated_from, sliced);
       kind.add_ops(part, builder);
       builder.start(Recompute::keep_attention);
-      builder.elementwise(OpRole::residual, elements, 6, 6);
+      add_stream_write(builder);
     });
   };
   add_part(layer.mixer, Recompute::keep_attention, false, 3);
   add_part(layer.feed_forward, Recompute::selective, software.blockwise_ffn, 2);
-  const double stream_bytes = (builder.facts.autocasts && !builder.facts.is_frozen ? 2 : 1) * element_bytes * elements;
+  const double stream_bytes =
+      (builder.facts.autocasts && !builder.facts.is_frozen ? 2 : 1) * element_bytes * elements * streams;
   builder.hold({"output gradient", builder.facts.trains ? stream_bytes : 0, Lifetime::whole_backward});
   if (reenters) builder.hold({"recomputed output", stream_bytes, Lifetime::rest_of_backward});
   while (norms_left-- > 0) {
     builder.start(Recompute::selective);
     builder.norm(OpRole::norm, elements, {.saves_output = false, .scales_in_fp32 = true}, Recompute::selective);
   }
+  const bool has_own_input = builder.sizes.per_layer_inputs.width > 0;
+  if (has_own_input) add_layer_input_gate(builder);
 
   // Backward needs a dense FFN's output only where a norm or a gate follows it.
   // Uncompiled, torchtitan's checkpoint does not stop early.
   const bool runs_to_the_end =
       software.recomputes_last_product || (software.modules == Modules::torchtitan && !software.compile);
-  if (runs_to_the_end || has_output_norms || layer.modulation.vectors > 0) return;
+  if (runs_to_the_end || has_output_norms || layer.modulation.vectors > 0 || streams > 1 || has_own_input) return;
   LayerOp* last = builder.last_product();
   if (last != nullptr && last->role == OpRole::ffn_down) last->repeated_from = std::nullopt;
 }

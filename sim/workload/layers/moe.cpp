@@ -34,25 +34,50 @@ void list_routed_experts(const Moe& moe, const WeightContext& sizes, WeightList&
     weight.uses = moe.top_k * ffn_slot_share(moe);
     return weight;
   };
+  const std::int64_t outer = moe.routed_width(sizes.hidden);
   const std::int64_t width = moe.width / sizes.expert_tensor;
   const std::int64_t branches = moe.gated ? 2 : 1;
   weights.add_matrix(
-      of_each_expert({"experts up", sizes.hidden, branches * width, Split::column, Matrix::experts_up, moe.gated}));
-  weights.add_matrix(of_each_expert({"experts down", width, sizes.hidden, Split::row, Matrix::experts_down}));
+      of_each_expert({"experts up", outer, branches * width, Split::column, Matrix::experts_up, moe.gated}));
+  weights.add_matrix(of_each_expert({"experts down", width, outer, Split::row, Matrix::experts_down}));
   if (!moe.bias) return;
-  weights.add_vector(of_each_expert({.name = "experts' biases",
-                                     .outputs = branches * moe.width + sizes.hidden,
-                                     .copies = 1.0 / sizes.expert_tensor}));
+  weights.add_vector(of_each_expert(
+      {.name = "experts' biases", .outputs = branches * moe.width + outer, .copies = 1.0 / sizes.expert_tensor}));
+}
+
+/// Megatron keeps both matrices whole on every tensor rank.
+void list_latent_projections(const Moe& moe, const WeightContext& sizes, WeightList& weights) {
+  weights.add_matrix({"latent in", sizes.hidden, moe.latent, Split::none, Matrix::latent_in});
+  weights.add_matrix({"latent out", moe.latent, sizes.hidden, Split::none, Matrix::latent_out});
+  if (moe.bias) weights.add_vector("latent biases", moe.latent + sizes.hidden);
+  if (moe.latent_norm) weights.add_vector("experts' norm", sizes.norm_parameters(moe.latent));
+}
+
+/// Of the tokens that this rank routes.
+void project_routed(LayerBuilder& builder, OpRole role, std::string_view name, double tokens) {
+  Linear product = builder.product({name});
+  product.rows = std::ceil(tokens);
+  builder.linear(role, product);
+}
+
+/// `is_partial`: each tensor rank has only its own experts' share of the sum.
+void add_latent_output(LayerBuilder& builder, const Moe& moe, double tokens, bool is_partial) {
+  const double elements = tokens * moe.latent;
+  if (!moe.latent_norm) {
+    builder.keep(OpRole::expert_latent, "input", builder.product_input_bytes() * elements);
+  } else {
+    if (is_partial) {
+      builder.collective(OpRole::combine, Collective::all_reduce, builder.placement.along(Axis::tensor),
+                         element_bytes * elements, Cause::tensor);
+    }
+    builder.norm(OpRole::expert_latent, elements);
+  }
+  project_routed(builder, OpRole::expert_latent, "latent out", tokens);
 }
 
 void add_router(LayerBuilder& builder, const Moe& moe, double tokens) {
-  const auto project = [&](OpRole role, std::string_view name) {
-    Linear scoring = builder.product({name});
-    scoring.rows = tokens;
-    builder.linear(role, scoring);
-  };
-  project(OpRole::router, "router");
-  if (moe.zero_computation) project(OpRole::gating_residual, "gating residual");
+  project_routed(builder, OpRole::router, "router", tokens);
+  if (moe.zero_computation) project_routed(builder, OpRole::gating_residual, "gating residual", tokens);
   constexpr int routing_launches = 6;  // softmax, top-k, counts, their prefix sum, the sort and the weights
   const double scores = tokens * builder.weights["router"].outputs;
   builder.add(OpRole::router, Elementwise{16 * scores, 16 * scores, routing_launches}, {saved("scores", 4 * scores)});
@@ -74,12 +99,13 @@ bool keeps_exchanged_tokens(const LayerBuilder& builder) {
 
 void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) {
   const int width = builder.weights["experts down"].inputs;
-  const Storage storage = builder.stored.of_experts(builder.hidden, width, moe.gated);
+  const int outer = moe.routed_width(builder.hidden);
+  const Storage storage = builder.stored.of_experts(outer, width, moe.gated);
   builder.read_weights({"experts up", "experts down"}, storage);
   const auto shape_of = [&](const ExpertLoad& load) {
     return ExpertsShape{.rows = static_cast<std::int64_t>(std::ceil(load.rows)),
                         .experts = load.experts,
-                        .hidden = static_cast<int>(builder.hidden),
+                        .hidden = outer,
                         .width = width,
                         .gated = moe.gated,
                         .type = storage.product};
@@ -142,7 +168,8 @@ void add_moe(LayerBuilder& builder, const Moe& moe) {
   const Group tensor_group = builder.placement.along(Axis::tensor);
   const Group expert_group = builder.placement.expert_group();
   const Group split_group = builder.placement.expert_tensor_group();
-  const double token_bytes = element_bytes * builder.hidden;
+  const double token_bytes = element_bytes * moe.routed_width(builder.hidden);
+  const double output_bytes = element_bytes * builder.hidden;
   const bool replicated = builder.tensor > 1 && !builder.context.software.sequence_parallel;
   // Where the experts lie on ranks that all have every token, nothing is dispatched and the outputs are summed.
   const bool in_place =
@@ -158,6 +185,7 @@ void add_moe(LayerBuilder& builder, const Moe& moe) {
   add_router(builder, moe, std::ceil(tokens));
   if (builder.context.workload.capacity_factor == 0)
     builder.add(OpRole::router, Stall{builder.context.software.routing_stall_s});
+  if (moe.latent > 0) project_routed(builder, OpRole::expert_latent, "latent in", tokens);
   builder.elementwise(OpRole::dispatch, own_rows * token_bytes, 2, 2);  // permutation
   if (!in_place) {
     builder.collective(OpRole::dispatch, Collective::all_to_all, expert_group, received_bytes / layout.expert_tensor,
@@ -188,23 +216,25 @@ void add_moe(LayerBuilder& builder, const Moe& moe) {
   add_weighted_sum(builder, own_rows * token_bytes, tokens * token_bytes);
   if (moe.zero_computation)
     builder.elementwise(OpRole::combine, tokens * token_bytes, 3, 4, 2);  // copy and constant experts
+  if (moe.latent > 0) add_latent_output(builder, moe, tokens, in_place);
 
-  if (in_place && moe.shared_width == 0) {
-    builder.collective(OpRole::combine, Collective::all_reduce, tensor_group, builder.tokens * token_bytes,
+  if (in_place && moe.shared_width == 0 && !moe.latent_norm) {
+    builder.collective(OpRole::combine, Collective::all_reduce, tensor_group, builder.tokens * output_bytes,
                        Cause::tensor);
   } else if (replicated && !in_place) {
-    builder.collective(OpRole::combine, Collective::all_gather, tensor_group, builder.tokens * token_bytes,
+    builder.collective(OpRole::combine, Collective::all_gather, tensor_group, builder.tokens * output_bytes,
                        Cause::tensor);
   }
   if (moe.shared_width > 0) {
     add_ffn_ops(shared_experts, builder);
-    builder.elementwise(OpRole::combine, builder.own_tokens * token_bytes, 3, 3);
+    builder.elementwise(OpRole::combine, builder.own_tokens * output_bytes, 3, 3);
   }
 }
 
 class MoeKind final : public PartKind<Moe> {
   void list_weights(const Moe& moe, const WeightContext& sizes, WeightList& weights) const override {
     list_routed_experts(moe, sizes, weights);
+    if (moe.latent > 0) list_latent_projections(moe, sizes, weights);
     if (moe.shared_width > 0) list_ffn_weights({moe.shared_width, moe.gated, moe.bias}, shared_experts, sizes, weights);
     if (moe.shared_gate) weights.add_matrix({"shared gate", sizes.hidden, 1});
     const int choices = moe.experts + zero_computation_experts(moe);
@@ -229,6 +259,7 @@ class MoeKind final : public PartKind<Moe> {
   std::string describe(const Moe& moe) const override {
     std::string text = fmt::format("top {} of {} {} experts of {}", moe.top_k, moe.experts,
                                    moe.gated ? "gated" : "ungated", format_count(moe.width));
+    if (moe.latent > 0) text += " on a latent of " + format_count(moe.latent);
     if (moe.shared_width > 0) text += ", shared " + format_count(moe.shared_width);
     if (const auto& cheap = moe.zero_computation) {
       text += fmt::format(" and {} zero-computation, tau {}", zero_computation_experts(moe), cheap->tau);
@@ -239,6 +270,7 @@ class MoeKind final : public PartKind<Moe> {
   PartRemarks remarks(const Moe& moe, const LayerContext& /*context*/) const override {
     PartRemarks remarks{.mechanisms = {"experts"}};
     if (moe.zero_computation) remarks.mechanisms.emplace_back("MoE++");
+    if (moe.latent > 0) remarks.mechanisms.emplace_back("latent experts");
     return remarks;
   }
 };

@@ -42,7 +42,12 @@ struct WeightContext {
         positions(model.positions),
         other_parameters(model.other_parameters),
         tied_embeddings(model.tied_embeddings),
-        norm_bias(model.norm_bias) {}
+        norm_bias(model.norm_bias),
+        layers(std::ssize(model.layers)),
+        residual_streams(model.residual_streams),
+        residual_block(model.residual_block),
+        per_layer_inputs(model.per_layer_inputs),
+        mtp_layers(model.mtp_layers) {}
 
   std::int64_t hidden;
   std::int64_t vocab;
@@ -50,6 +55,11 @@ struct WeightContext {
   std::int64_t other_parameters;
   bool tied_embeddings;
   bool norm_bias;
+  std::int64_t layers;
+  int residual_streams;
+  std::int64_t residual_block;
+  PerLayerInputs per_layer_inputs;
+  int mtp_layers;
 
   int tensor = 1;
   int pipeline = 1;
