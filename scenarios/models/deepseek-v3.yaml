@@ -1,5 +1,4 @@
 # Source: the config.json of deepseek-ai/DeepSeek-V3 on Hugging Face.
-# The multi-token-prediction layer is left out.
 format_version: 1
 description: DeepSeek-V3, MLA and 8 of 256 experts
 layers: 61

@@ -1,5 +1,4 @@
 # Source: the config.json of zai-org/GLM-4.5 on Hugging Face.
-# The multi-token-prediction layer is left out.
 format_version: 1
 description: GLM-4.5 353B, 8 of 160 experts
 layers: 92

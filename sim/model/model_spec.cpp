@@ -101,18 +101,20 @@ Value most_common(const std::vector<Layer>& layers, const Find& find) {
   return counts.empty() ? Value{} : std::ranges::max_element(counts, {}, &std::pair<Value, int>::second)->first;
 }
 
-bool has_indexer(const Layer& layer) {
+/// How much of its own a layer's attention has. The usual sizes are those of the fullest layers, even if those are
+/// few, so that a key can reach an indexer, and a layer with the usual sizes needs no earlier one.
+int fullness(const Layer& layer) {
   const auto* attention = find_part<Attention>(layer);
-  return attention != nullptr && attention->indexer;
+  if (attention == nullptr || attention->shared_kv) return 0;
+  return attention->indexer && !attention->indexer->shared ? 2 : 1;
 }
 
 void find_usual_sizes(const std::vector<Layer>& layers, ModelSpec& spec) {
-  // An indexer's sizes are among the usual ones even if few layers have one, so that a key can change them.
-  const bool any_indexer = std::ranges::any_of(layers, has_indexer);
+  const int fullest = fullness(*std::ranges::max_element(layers, {}, fullness));
   for_each_kind([&]<typename Part>(const Part& /*kind*/) {
     spec.part<Part>() = most_common<Part>(layers, [&](const Layer& layer) -> std::optional<Part> {
       if (find_part<Part>(layer) == nullptr) return std::nullopt;
-      if (std::is_same_v<Part, Attention> && any_indexer && !has_indexer(layer)) return std::nullopt;
+      if (std::is_same_v<Part, Attention> && fullness(layer) < fullest) return std::nullopt;
       Part part = *find_part<Part>(layer);
       if constexpr (std::is_same_v<Part, Attention>) part.window = 0;  // full and windowed layers share the rest
       return part;

@@ -92,7 +92,8 @@ struct ModelSpec {
 
 Model build_model(const ModelSpec& spec);
 
-/// The inverse of build_model, with the shortest pattern. The usual sizes of a kind are its most common ones.
+/// The inverse of build_model, with the shortest pattern. The usual sizes of a kind are its most common ones
+/// or, for attention, those of the layers that share least and have an indexer if any has.
 ModelSpec spec_of(const Model& model);
 
 /// The model's layers that lack the spec's usual sizes.

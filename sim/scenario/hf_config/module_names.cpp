@@ -120,6 +120,12 @@ ModuleNames::ModuleNames(std::string_view model_type, bool is_nested) : type_(mo
   if (is_nested) layers.insert(layers.end(), {"language_model." + layers.back(), "model.language_model.layers"});
 }
 
+bool ModuleNames::is_quantized_by_default(Matrix matrix) const {
+  // Engines keep Kimi's latent projections wide, although its configs do not list them.
+  if (matrix == Matrix::latent_in || matrix == Matrix::latent_out) return type_ != "kimi_linear";
+  return is_in_layers(matrix);
+}
+
 ModuleList ModuleNames::feed_forward(Matrix matrix, bool is_gate, int expert) const {
   if (matrix == Matrix::latent_in) return {"mixer.fc1_latent_proj", "block_sparse_moe.routed_expert_down_proj"};
   if (matrix == Matrix::latent_out) return {"mixer.fc2_latent_proj", "block_sparse_moe.routed_expert_up_proj"};

@@ -32,6 +32,9 @@ class ModuleNames {
   /// where tools spell it differently or fuse it with its neighbours.
   std::vector<std::vector<std::string>> of(const Weight& weight, const Layer& layer, int index, int expert = 0) const;
 
+  /// Whether a method quantizes the matrix where its config does not name it.
+  bool is_quantized_by_default(Matrix matrix) const;
+
  private:
   std::vector<std::string> in_layer(Matrix matrix, const Layer& layer, bool is_gate, int expert) const;
   std::vector<std::string> feed_forward(Matrix matrix, bool is_gate, int expert) const;

@@ -136,6 +136,7 @@ ModelSpec read_indexed_decoder(const ConfigKeys& keys) {
   read_layer_words(keys, "layer_types", spec.layers, {"indexed_attention"});
   spec.part<Attention>().indexer = read_indexer(keys);
   const LayerRule shares = read_shared_indexers(keys, spec.layers);
+  if (shares(spec.layers - 1)) set_mtp_pattern(spec, {expert_block});  // with an indexer of its own
   change_attention(spec, [&](int index, Attention& attention) { attention.indexer->shared = shares(index); });
   return spec;
 }
@@ -186,6 +187,7 @@ ModelSpec read_mistral_large4(const ConfigKeys& keys) {
   const int period = keys.size_or("no_rope_layer_interval", 4, max_layers);
   const LayerRule has_rope =
       layers_with_mark(keys, "no_rope_layers", spec.layers, [&](int index) { return (index + 1) % period != 0; });
+  spec.outer.other_parameters = spec.part<Attention>().latent->rope_dim / 2;  // one for each rotary frequency
   const std::vector<int> sources = read_kv_sources(keys, spec.layers);
   change_layers(spec, [&](int index, Layer& layer) {
     auto& attention = std::get<Attention>(layer.mixer);
