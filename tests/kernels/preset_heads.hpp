@@ -20,12 +20,12 @@ inline void PrintTo(const PresetHeads& heads, std::ostream* out) {
   *out << heads.dim_qk << "_" << heads.dim_v << (heads.causal ? "_causal" : "") << (heads.windowed ? "_windowed" : "");
 }
 
-/// Those of the model presets, as a test of model_tests ensures. cudnn_tests builds their plans.
+/// Those of the model presets' dense attention, as a test of model_tests ensures. cudnn_tests builds their plans.
 inline constexpr std::array<PresetHeads, 6> preset_heads{{{32, 32, true, false},
                                                           {64, 64, true, true},
                                                           {96, 96, true, true},
                                                           {128, 128, true, true},
-                                                          {192, 128, true, false},
+                                                          {192, 128, true, true},
                                                           {256, 256, true, true}}};
 
 }  // namespace ringsim::test

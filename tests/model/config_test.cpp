@@ -40,7 +40,7 @@ std::string config_layers(const std::string& text) {
 struct FamilyCase {
   std::string model_type;
   std::string more;
-  std::int64_t parameters;  // of the model that transformers 5.17 builds from the same text
+  std::int64_t parameters;  // of the model that Transformers builds from the same text
 };
 
 TEST(ModelConfig, EachFamilyHasTheParametersThatTransformersBuilds) {
@@ -140,6 +140,56 @@ TEST(ModelConfig, WindowsFollowEachFamilysRule) {
   EXPECT_EQ(config_layers(small_config("gemma3_text", R"("sliding_window_pattern": 3)")), "2WF AF");
 }
 
+// Transformers ignores these keys, but the code that such checkpoints bring along follows them.
+TEST(ModelConfig, ACheckpointsOwnListsPlaceItsLayers) {
+  const Model mimo = from_config(
+      small_config("mimo_v2", R"("hybrid_layer_pattern": [1, 0, 1, 0, 1, 0], "moe_layer_freq": [0, 1, 0, 1, 0, 1],
+      "swa_num_key_value_heads": 8, "sliding_window_size": 16)"));
+  EXPECT_EQ(format_pattern(spec_of(mimo).pattern), "WF AE");
+  EXPECT_EQ(kv_cache_elements(mimo, 100), 3 * (2 * 100 + 8 * 16) * (192 + 128));
+  EXPECT_EQ(spec_of(from_config(small_config("step3p7", R"("first_k_dense_replace": 2)"))).dense_layers, 2);
+}
+
+TEST(ModelConfig, ASearchedBlockMayLackEitherPartOrBoth) {
+  const std::string whole = R"({"attention": {"n_heads_in_group": 4}, "ffn": {"ffn_mult": 6.5}})";
+  const std::string only_ffn = R"({"attention": {"no_op": true}, "ffn": {"ffn_mult": 1}})";
+  const std::string empty = R"({"attention": {"no_op": true}, "ffn": {"no_op": true}})";
+  const auto searched = [&](const std::string& last, const std::string& more = "") {
+    return small_config("nemotron-nas", fmt::format(R"("block_configs": [{0}, {1}, {1}, {2}, {1}, {3}]{4})", whole,
+                                                    empty, only_ffn, last, more));
+  };
+  const Model model =
+      from_config(searched(whole, R"(, "quantization_config": {"quant_method": "fp8", "ignore": ["layers.3"]})"));
+  // Two thirds of 6.5 x 64 and of 64, each rounded up to 256.
+  const int whole_matrices = 64 * (64 + 16 + 16 + 64) + 3 * 64 * 512;
+  EXPECT_EQ(parameters(model), 2 * (whole_matrices + 2 * 64) + (3 * 64 * 256 + 64) + 2 * 6400 + 64);
+  EXPECT_EQ(stored_weight_bytes(model), 2 * parameters(model) - std::int64_t{2} * whole_matrices);
+  EXPECT_THAT(config_error(searched(R"({"attention": {"replace_with_linear": true}})")),
+              HasSubstr("small.json:5: block_configs.5.attention.replace_with_linear: this setting"));
+}
+
+TEST(ModelConfig, MultiTokenPredictionIsDescribedAndLeftOff) {
+  const std::string hybrid =
+      R"("hybrid_override_pattern": "M-M*M-", "mamba_num_heads": 8, "ssm_state_size": 8, "num_nextn_predict_layers": 1,
+      "mtp_hybrid_override_pattern": "*-")";
+  const Model model = from_config(small_config("nemotron_h", hybrid));
+  EXPECT_EQ(model.mtp_pattern, "A F");
+  EXPECT_EQ(model.mtp_layers, 0);
+  EXPECT_EQ(from_config(small_config("qwen3_5")).mtp_pattern, "AF");  // its last layer here is linear
+}
+
+TEST(ModelConfig, AnUnknownFamilyIsRefusedWithWhatIsMissing) {
+  const std::vector<std::pair<std::string, std::string>> families{
+      {small_config("minimax"), "it has lightning attention"},
+      {small_config("new", R"("attn_type_list": [0, 0, 1])"), "it has lightning attention"},
+      {small_config("falcon_h1"), "it has attention and Mamba side by side"},
+      {small_config("new", R"("conv_L_cache": 3, "ngram_size": 3)"), "in place of attention and n-gram embeddings"},
+      {small_config("new", R"("layer_types": ["full_attention", "retention"])"), "its own kind of 'retention' layer"},
+      {R"({"model_type": "new", "text_config": {"cross_attention_layers": [3]}})", "it has cross-attention"},
+      {small_config("new"), "lacks a reader for this family's keys"}};
+  for (const auto& [text, message] : families) EXPECT_THAT(config_error(text), HasSubstr(message));
+}
+
 TEST(ModelConfig, AnUnknownTypeIsReadByItsArchitecture) {
   EXPECT_EQ(from_config(small_config("renamed", R"("architectures": ["Qwen3ForCausalLM"])")),
             from_config(small_config("qwen3")));
@@ -168,6 +218,18 @@ TEST(ModelConfig, TheTextModelIsTakenFromAMultimodalFile) {
   EXPECT_TRUE(from_config(wrapped + small_config("llama") + R"(, "tie_word_embeddings": true})").tied_embeddings);
 }
 
+TEST(ModelConfig, AMultimodalTypeNamesItsTextModelAndSaysWhoTiesTheHead) {
+  EXPECT_EQ(from_config(small_config("qwen3_5")), from_config(small_config("qwen3_5_text")));
+  const auto is_tied = [](const std::string& type) {
+    const std::string text = small_config(type + "_text", R"("tie_word_embeddings": true)");
+    return from_config(
+               fmt::format(R"({{"model_type": "{}", "tie_word_embeddings": false, "text_config": {}}})", type, text))
+        .tied_embeddings;
+  };
+  EXPECT_FALSE(is_tied("qwen3_vl_moe"));
+  EXPECT_TRUE(is_tied("qwen2_5_vl"));
+}
+
 TEST(ModelConfig, TheMambaPackagesOwnFormatIsRead) {
   const Model model = from_config(R"({"d_model": 64, "n_layer": 2, "vocab_size": 99, "ssm_cfg": {}})");
   const int mixer = 3 * 64 * 128 + 128 * (2 * 4 + 2 * 16) + 128 * (4 + 16 + 3);
@@ -192,10 +254,29 @@ TEST(ModelConfig, WhatIsNotUnderstoodIsRefusedByName) {
   const std::string hybrid = R"("mamba_num_heads": 8, "ssm_state_size": 8, "hybrid_override_pattern": )";
   const std::vector<std::pair<std::string, std::string>> mistakes{
       {small_config("rwkv"), "small.json:1: model_type: ringsim does not know 'rwkv'"},
-      {small_config("new", R"("architectures": ["Llama4ForCausalLM"])"), "'Llama4ForCausalLM' is unknown"},
+      {small_config("new", R"("architectures": ["Llama9ForCausalLM"])"), "'Llama9ForCausalLM' is unknown"},
       {small_config("llama", R"("num_local_experts": 8)"), "small.json:5: num_local_experts: this setting"},
       {small_config("llama", R"("attention_chunk_size": 8192)"), "attention_chunk_size: this setting"},
-      {small_config("llama", R"("total_ut_steps": 4)"), "total_ut_steps: this setting"},
+      {small_config("llama", R"("total_ut_steps": 4)"), "total_ut_steps: this setting gives the model layers that run"},
+      {small_config("minimax_m2", R"("attn_type_list": [0, 1])"),
+       "small.json:5: attn_type_list: this setting gives the model lightning"},
+      {small_config("minimax_m2", R"("num_local_experts": 4)"),
+       "num_experts_per_tok: missing, and its default of 8 is above 4"},
+      {small_config("minimax_m3_vl_text", R"("attention_output_gate": true)"), "attention_output_gate: this setting"},
+      {small_config("gemma4_text", R"("use_bidirectional_attention": "all")"),
+       "use_bidirectional_attention: this setting"},
+      {small_config("gemma4_text", R"("num_kv_shared_layers": 1)"), "no earlier layer makes keys for layer 5"},
+      {small_config("gemma4_text", R"("per_layer_config": {"1": {"intermediate_size": 8}})"),
+       "per_layer_config.1.intermediate_size: this setting"},
+      {small_config("gemma4_text", R"("per_layer_config": {"6": {}})"), "a layer's number, from 0 to 5"},
+      {small_config("deepseek_v4"), "num_key_value_heads: this setting"},
+      {small_config("glm_moe_dsa", R"("index_topk_pattern": "SFFFFF")"), "the first layer has no earlier indexer"},
+      {small_config("glm_moe_dsa", R"("index_topk_pattern": "FS")"), "lists 2 layers"},
+      {small_config("mistral_large4_text", R"("kv_source_layers": [0, 0, 1, 3, 4, 5])"), "layer 2 must name itself"},
+      {small_config("kimi_linear", R"("linear_attn_config": {"kda_layers": [1], "full_attn_layers": [2]})"),
+       "layer 3 must be here or in full_attn_layers"},
+      {small_config("step3p5", R"("moe_layers_enum": "1-3x")"), "moe_layers_enum: expected layers' numbers"},
+      {small_config("nemotron-nas", R"("block_configs": [{}])"), "block_configs: lists 1 layers"},
       {small_config("llama", R"("architectures": ["LlamaForSequenceClassification"])"), "not its family's language"},
       {small_config("qwen3", R"("layer_types": ["linear_attention"])"), "unknown layer type 'linear_attention'"},
       {small_config("qwen3", R"("layer_types": ["full_attention"])"), "lists 1 layers, but num_hidden_layers is 6"},

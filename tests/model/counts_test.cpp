@@ -67,22 +67,37 @@ TEST(ModelCounts, RealConfigsAndTheirPresetsGiveTheKnownCounts) {
 
 // MoE++'s totals are arithmetic on the paper's sizes; the others are what transformers or diffusers builds.
 TEST(ModelCounts, PresetsHaveTheirKnownTotals) {
-  const std::map<std::string, std::int64_t> totals{
-      {"cogvideox-5b", 5'570'283'072},     {"deepseek-tiny-mla", 17'053'120},
-      {"deepseek-tiny-mla-o", 16'955'392}, {"deepseek-v2-lite", 15'706'484'224},
-      {"deepseek-v3", 671'026'404'352},    {"gemma-2-9b", 9'241'705'984},
-      {"gemma-3-27b", 27'009'346'304},     {"glm-4.5", 352'797'814'784},
-      {"gpt-oss-20b", 20'914'757'184},     {"gpt2", 124'439'808},
-      {"llama-2-7b", 6'738'415'616},       {"llama-3.1-405b", 405'853'388'800},
-      {"llama-3.1-70b", 70'553'706'496},   {"llama-3.1-8b", 8'030'261'248},
-      {"mamba-2.8b", 2'768'345'600},       {"mamba2-370m", 368'346'624},
-      {"mistral-7b-v0.1", 7'241'732'096},  {"mixtral-8x7b", 46'702'792'704},
-      {"moe++-0.6b", 582'146'496},         {"moe++-1b", 1'035'208'128},
-      {"moe++-2b", 1'941'487'104},         {"moe++-7b", 7'676'619'648},
-      {"moh-llama3-8b", 8'030'261'248},    {"nemotron-3-nano-30b-a3b", 31'577'937'344},
-      {"nemotron-h-56b", 56'324'350'464},  {"phi-3-mini-128k", 3'821'079'552},
-      {"qwen2.5-7b", 7'615'616'512},       {"qwen3-235b-a22b", 235'093'634'560},
-      {"qwen3-32b", 32'762'123'264},       {"vit-l-16", 304'326'632}};
+  const std::map<std::string, std::int64_t> totals{{"cogvideox-5b", 5'570'283'072},
+                                                   {"deepseek-tiny-mla", 17'053'120},
+                                                   {"deepseek-tiny-mla-o", 16'955'392},
+                                                   {"deepseek-v2-lite", 15'706'484'224},
+                                                   {"deepseek-v3", 671'026'404'352},
+                                                   {"gemma-2-9b", 9'241'705'984},
+                                                   {"gemma-3-27b", 27'009'346'304},
+                                                   {"glm-4.5", 352'797'814'784},
+                                                   {"gpt-oss-20b", 20'914'757'184},
+                                                   {"gpt2", 124'439'808},
+                                                   {"llama-2-7b", 6'738'415'616},
+                                                   {"llama-3.1-405b", 405'853'388'800},
+                                                   {"llama-3.1-70b", 70'553'706'496},
+                                                   {"llama-3.1-8b", 8'030'261'248},
+                                                   {"mamba-2.8b", 2'768'345'600},
+                                                   {"mamba2-370m", 368'346'624},
+                                                   {"mistral-7b-v0.1", 7'241'732'096},
+                                                   {"mixtral-8x7b", 46'702'792'704},
+                                                   {"moe++-0.6b", 582'146'496},
+                                                   {"moe++-1b", 1'035'208'128},
+                                                   {"moe++-2b", 1'941'487'104},
+                                                   {"moe++-7b", 7'676'619'648},
+                                                   {"moh-llama3-8b", 8'030'261'248},
+                                                   {"nemotron-3-nano-30b-a3b", 31'577'937'344},
+                                                   {"nemotron-h-56b", 56'324'350'464},
+                                                   {"phi-3-mini-128k", 3'821'079'552},
+                                                   {"qwen2.5-7b", 7'615'616'512},
+                                                   {"qwen3-235b-a22b", 235'093'634'560},
+                                                   {"qwen3-32b", 32'762'123'264},
+                                                   {"qwen3-8b", 8'190'735'360},
+                                                   {"vit-l-16", 304'326'632}};
   for (const auto& [name, total] : totals) EXPECT_EQ(parameters(counted(name)), total) << name;
 }
 

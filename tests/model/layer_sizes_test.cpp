@@ -61,6 +61,39 @@ TEST(LayerSizes, ALaterEntryOverridesAnEarlierOneAndABasesEntries) {
   EXPECT_THAT(ffn_widths(with_keys(base, "{ffn: 64, layer_sizes: null}")), testing::Each(64));
 }
 
+TEST(LayerSizes, ARangeRunsToTheLastLayerUnlessItHasAnEnd) {
+  const auto widths = [](const std::string& layers) {
+    return ffn_widths(
+        with_keys("llama-3.1-8b", "{layers: 6, ffn: 1, layer_sizes: [{ffn: 2, layers: " + layers + "}]}"));
+  };
+  EXPECT_THAT(widths("{from: 1, every: 2}"), testing::ElementsAre(1, 2, 1, 2, 1, 2));
+  EXPECT_THAT(widths("[{to: 1}, 4]"), testing::ElementsAre(2, 2, 1, 1, 2, 1));
+  EXPECT_THAT(widths("{from: 9}"), testing::Each(1));
+}
+
+TEST(LayerSizes, AnotherDepthKeepsTheBasesRepeatingSizes) {
+  for (const int layers : {8, 121}) {
+    const std::string depth = fmt::format("{{layers: {}}}", layers);
+    const KvElements gemma = kv_elements_per_token(with_keys("gemma-4-31b", depth));
+    EXPECT_EQ(gemma.full, layers / 6 * 2 * 4 * 512);
+    EXPECT_EQ(gemma.windowed, (layers - layers / 6) * 2 * 16 * 256);
+    const int picking = (layers - 1) / 2;
+    EXPECT_EQ(kv_elements_per_token(with_keys("deepseek-v4-flash", depth)).full,
+              picking * 128 + (layers - 2 - picking) * 4);
+  }
+}
+
+TEST(LayerSizes, AnIndexersKeyReachesEveryLayerThatHasOne) {
+  for (const char* base : {"deepseek-v4-flash", "minimax-m3",
+                           "{base: glm-5, layer_sizes: [{layers: {from: 9}, indexer: {shared: true}}]}"}) {
+    std::vector<Layer> expected = sized(base).layers;
+    for (Layer& layer : expected) {
+      if (auto& indexer = std::get<Attention>(layer.mixer).indexer) indexer->top_k = 256;
+    }
+    EXPECT_EQ(with_keys(base, "{indexer: {top_k: 256}}").layers, expected) << base;
+  }
+}
+
 TEST(LayerSizes, TheirLayersFollowTheModelInEveryOtherKey) {
   EXPECT_EQ(
       with_keys(narrow_start, "{kv_heads: 4, gated: false}").layers,
@@ -87,6 +120,11 @@ TEST(LayerSizes, MistakesAreRefusedAtTheirKey) {
       {"mistral-7b-v0.1", "layer_sizes: [{layers: 3, window: 0}]", "0 would make layer 3 another kind"},
       {"deepseek-v3", "layer_sizes: [{layers: [2, 3], ffn: 8}]", "layer 3 has experts; their width is expert_ffn"},
       {"llama-3.1-8b", "layer_sizes: {layers: 0, ffn: 8}", "model.layer_sizes: expected a list"},
+      {"llama-3.1-8b", "layer_sizes: [{layers: {from: 3, to: 2}, ffn: 8}]", "`to` is below `from`"},
+      {"llama-3.1-8b", "layer_sizes: [{layers: {to: 32}, ffn: 8}]", "there is no layer 32"},
+      {"llama-3.1-8b", "shared_kv: true", "layer 0 shares keys and values, but no earlier layer has any"},
+      {"glm-5", "indexer: {shared: true}", "layer 0 shares an indexer's picks"},
+      {"deepseek-v4-flash", "compression: {ratio: 8}", "the base's layers differ in 'compression'"},
       {narrow_start, "ffn: 2048", "model.ffn: the base's layers differ in 'ffn'"},
       {narrow_start, "ffn: 14336", "model.ffn: the base's layers differ in 'ffn'"},
       {"{base: mixtral-8x7b, layer_sizes: [{layers: 0, expert_ffn: 8}]}", "ffn: 16", "differ in 'expert_ffn'"},
@@ -110,10 +148,27 @@ TEST(LayerSizes, ASettingBesideThemChangesTheOtherLayers) {
 RC_GTEST_PROP(LayerSizes, AnyMixOfLayersReadsBackEqual, ()) {
   static const std::vector<Layer> pool = [] {
     std::vector<Layer> layers;
-    for (const char* yaml : {"llama-2-7b", "{base: llama-2-7b, heads: 64, kv_heads: 32}",
-                             "{base: llama-2-7b, head_dim: 64, value_dim: 128}", "gemma-3-27b", "mistral-7b-v0.1",
-                             "gpt2", "gpt-oss-20b", "deepseek-v3", "deepseek-tiny-mla-o", "moh-llama3-8b", "moe++-1b",
-                             "mamba-2.8b", "mamba2-370m", "nemotron-3-nano-30b-a3b", "cogvideox-5b"}) {
+    for (const char* yaml : {"llama-2-7b",
+                             "{base: llama-2-7b, heads: 64, kv_heads: 32}",
+                             "{base: llama-2-7b, head_dim: 64, value_dim: 128}",
+                             "gemma-3-27b",
+                             "mistral-7b-v0.1",
+                             "gpt2",
+                             "gpt-oss-20b",
+                             "deepseek-v3",
+                             "deepseek-tiny-mla-o",
+                             "moh-llama3-8b",
+                             "moe++-1b",
+                             "mamba-2.8b",
+                             "mamba2-370m",
+                             "nemotron-3-nano-30b-a3b",
+                             "cogvideox-5b",
+                             "qwen3-next-80b-a3b",
+                             "kimi-k3",
+                             "deepseek-v4-flash",
+                             "minimax-m3",
+                             "gemma-4-31b",
+                             "llama-4-scout"}) {
       for (Layer layer : sized(yaml).layers) {
         layer.formats = 0;
         if (std::ranges::count(layers, layer) == 0) layers.push_back(layer);

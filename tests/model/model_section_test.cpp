@@ -59,6 +59,8 @@ TEST(ModelSection, LayersCutOrRepeatThePattern) {
   EXPECT_EQ(layers_of("{base: deepseek-v3, layers: 100}"), "3AF 97AE");
   EXPECT_EQ(layers_of("{base: deepseek-v3, layers: 2}"), "2AF");
   EXPECT_EQ(layers_of("{base: llama-3.1-8b, layers: 8, pattern: '3mf, af'}"), "3MF AF 3MF AF");
+  EXPECT_EQ(layers_of("{base: llama-3.1-8b, layers: 9, pattern: F 2(2M AF) (A) 1(M)}"), "F 2M AF 2M AF A M");
+  EXPECT_EQ(layers_of("{layers: 2, hidden: 64, vocab: 9, delta_net: {value_heads: 2}}"), "2DF");
 }
 
 TEST(ModelSection, WindowsAndExpertsAreAddedAndRemoved) {
@@ -93,6 +95,10 @@ TEST(ModelSection, MistakesAreRefusedAtTheirKey) {
       {"{base: llama-3.1-8b, experts: 8}", "needs the key 'top_k'"},
       {"{base: llama-3.1-8b, pattern: AF XF}", "'XF' is not a layer"},
       {"{base: llama-3.1-8b, pattern: 99999999999AF}", "at most 4096 layers"},
+      {"{base: llama-3.1-8b, pattern: 999(99AF)}", "at most 4096 layers"},
+      {"{base: llama-3.1-8b, pattern: 2(AF}", "a bracket is not closed"},
+      {"{base: llama-3.1-8b, pattern: 2(2(AF))}", "'2(AF' is not a layer"},
+      {"{base: llama-3.1-8b, pattern: AF 2()}", "a group needs a layer"},
       {"{base: llama-3.1-8b, pattern: 40AF}", "set layers too"},
       {"{base: llama-3.1-8b, pattern: WF AF}", "needs the key 'window'"},
       {"{base: llama-3.1-8b, layers: 0}", "model.layers: '0' is out of range"},

@@ -17,7 +17,8 @@ TEST(PresetHeads, AreAllAmongThoseWhoseCudnnPlansAreBuilt) {
     const Model model = read_model(test::shipped(), parse_document(preset.name, "test", "model"));
     for (const Layer& layer : model.layers) {
       const auto* attention = find_part<Attention>(layer);
-      if (attention == nullptr) continue;
+      // cuDNN has no kernel for picked or pooled keys, nor for heads above 256.
+      if (attention == nullptr || attention->is_sparse() || attention->dim_qk > 256) continue;
       test::PresetHeads& heads = by_size[{attention->dim_qk, attention->dim_v}];
       heads = {attention->dim_qk, attention->dim_v, heads.causal || model.mask == Mask::causal,
                heads.windowed || attention->window > 0};

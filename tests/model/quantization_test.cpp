@@ -107,6 +107,38 @@ TEST(Quantization, ExpertsHaveTheirFamilysNames) {
   EXPECT_EQ(bits_saved(quantized(R"("quant_method": "mxfp4")", "gpt_oss")), 4 * 8 * one_ffn * (16 - 4.25));
 }
 
+TEST(Quantization, TheMatricesOfLinearAndSparseAttentionHaveTheirNames) {
+  const auto wide = [](const std::string& type, const std::string& name) {
+    const auto ignoring = [&](const std::string& list) {
+      return quantized(R"("quant_method": "fp8", "ignore": [)" + list + "]", type);
+    };
+    return (bits_saved(ignoring("")) - bits_saved(ignoring('"' + name + '"'))) / 8;
+  };
+  EXPECT_EQ(wide("qwen3_5_text", "layers.0.linear_attn.out_proj"), 32 * 128 * 256);
+  EXPECT_EQ(wide("qwen3_5_text", "layers.3.self_attn.q_proj"), 2 * 256 * 256);  // with the gate
+  EXPECT_EQ(wide("qwen3_next", "layers.0.linear_attn.in_proj_qkvz"), 256 * 2 * (16 + 32) * 128);
+  EXPECT_EQ(wide("qwen3_next", "layers.1.mlp.shared_expert"), one_ffn);
+  EXPECT_EQ(wide("kimi_linear", "layers.0.self_attn.o_proj"), 32 * 128 * 256);
+  EXPECT_EQ(wide("glm_moe_dsa", "layers.2.self_attn.indexer"), 2048 * 32 * 128 + 256 * 128);
+  EXPECT_EQ(wide("llama4_text", "layers.1.feed_forward.experts"), 16 * one_ffn);
+  EXPECT_EQ(wide("step3p5", "layers.3.moe.down_proj"), 288 * 1280 * 256);
+  EXPECT_EQ(wide("step3p5", "layers.3.share_expert"), 3 * 1280 * 256);
+}
+
+TEST(Quantization, DeepSeekV4sExpertsHaveAFormatOfTheirOwn) {
+  const auto saved = [](const std::string& outer, const std::string& inner) {
+    return bits_saved(
+        checkpoint(fmt::format(R"({{"model_type": "deepseek_v4", "hidden_size": 256, "num_hidden_layers": 4,
+        "n_routed_experts": 8, "moe_intermediate_size": 512, {} "quantization_config": {{{} "quant_method": "fp8"}}}})",
+                               outer, inner)));
+  };
+  const double experts = 4 * 8 * one_ffn;
+  const std::string fp4 = R"("expert_dtype": "fp4",)";
+  EXPECT_EQ(saved(fp4, "") - saved("", ""), experts * (8 - 4.25));
+  EXPECT_EQ(saved("", fp4), saved(fp4, ""));
+  EXPECT_EQ(saved(fp4, R"("moe_quant_algo": "NVFP4", "ignore": ["*.attn.*"],)") - saved("", ""), experts * (8 - 4.5));
+}
+
 TEST(Quantization, TargetsGiveMatricesTheirOwnFormats) {
   EXPECT_EQ(bits_saved(quantized(R"("quant_method": "compressed-tensors", "config_groups": {
       "a": {"targets": ["re:.*mlp.*", "lm_head"], "weights": {"num_bits": 4, "group_size": 32}},

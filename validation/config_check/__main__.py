@@ -28,6 +28,7 @@ def differences(answer: subprocess.CompletedProcess[str], expected: dict[str, in
     if answer.returncode != 0:
         return [answer.stderr.strip()]
     found = json.loads(answer.stdout)
+    found["vision_parameters"] = found["model"].get("vision", {}).get("parameters")
     return [
         f"{key} is {found.get(key)}, but Transformers has {value}"
         for key, value in expected.items()

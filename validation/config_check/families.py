@@ -5,6 +5,8 @@ from collections.abc import Callable
 from .draw import Draw, Keys
 
 FULL, SLIDING, LINEAR = "full_attention", "sliding_attention", "linear_attention"
+# For the families whose own code ties the head where the key asks for it, and whose class in Transformers cannot.
+UNTIED = {"tie_word_embeddings": False}
 
 
 def frame(d: Draw) -> Keys:
@@ -153,7 +155,7 @@ def kimi_linear(d: Draw) -> Keys:
     routed |= d.spelt(d.size(1, 4), "num_experts_per_tok", "num_experts_per_token")
     routed |= d.spelt(d.size(1, 3), "n_shared_experts", "num_shared_experts")
     optional = d.some(q_lora_rank=d.width(), moe_intermediate_size=d.width(), first_k_dense_replace=d.size(0, 3))
-    return latent(d) | d.pick({"linear_attn_config": nested}, flat) | routed | mlp_layers(d) | optional
+    return latent(d) | d.pick({"linear_attn_config": nested}, flat) | routed | mlp_layers(d) | optional | UNTIED
 
 
 def gemma4_unified(d: Draw) -> Keys:
@@ -259,8 +261,7 @@ def nemotron_h(d: Draw) -> Keys:
     mixer |= d.some(mamba_head_dim=d.size(1, 8, 8), n_groups=d.pick(1, 2), use_conv_bias=d.flag(), use_bias=d.flag())
     widths = {"moe_intermediate_size": d.width(), "moe_shared_expert_intermediate_size": d.width()}
     widths |= d.some(moe_latent_size=d.pick(None, d.width()))
-    untied = {"tie_word_embeddings": False}  # the checkpoints' own code would tie them, and Transformers does not
-    return decoder(d) | layers | mixer | experts(d, "n_routed_experts") | widths | untied
+    return decoder(d) | layers | mixer | experts(d, "n_routed_experts") | widths | UNTIED
 
 
 def glm4_moe(d: Draw) -> Keys:
@@ -292,7 +293,7 @@ FAMILIES: dict[str, Callable[[Draw], Keys]] = {
     "qwen3": lambda d: biased(d) | qwen_window(d),
     "qwen3_vl_text": biased,
     "qwen3_moe": lambda d: biased(d) | qwen_window(d) | sparse_qwen(d),
-    "qwen3_vl_moe_text": lambda d: biased(d) | sparse_qwen(d),
+    "qwen3_vl_moe_text": lambda d: biased(d) | sparse_qwen(d) | UNTIED,
     "qwen3_next": lambda d: qwen3_5_moe(d) | sparse_qwen(d),
     "qwen3_5_text": delta_qwen,
     "qwen3_5_moe_text": qwen3_5_moe,
