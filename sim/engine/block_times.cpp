@@ -47,7 +47,7 @@ BlockTimes::BlockTimes(const Step& step, const FoldedJob& job, const Machine& ma
     : step_(&step),
       job_(&job),
       machine_(&machine),
-      send_seconds_(job.send_seconds(machine.transfers(), step.boundary_bytes)),
+      send_seconds_(job.send_seconds(machine.transfers(), step)),
       indices_(job.graphs.size(), std::vector<int>(step.blocks.size(), -1)) {
   for (int stage = 0; stage < std::ssize(step.stages); ++stage) {
     const StageGraph& graph = job.graphs[job.graph_of_stage[stage]];

@@ -51,9 +51,7 @@ class BlockTimes {
   const Step& step() const { return *step_; }
   const FoldedJob& job() const { return *job_; }
   const SendSeconds& send_seconds() const { return send_seconds_; }
-  SendSeconds quickest_send_seconds() const {
-    return job_->quickest_send_seconds(machine_->transfers(), step_->boundary_bytes);
-  }
+  SendSeconds quickest_send_seconds() const { return job_->quickest_send_seconds(machine_->transfers(), *step_); }
   const std::vector<BlockTime>& all() const { return times_; }
   const BlockTime& at(int stage, int block) const { return times_[indices_[job_->graph_of_stage[stage]][block]]; }
 

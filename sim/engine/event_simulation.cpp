@@ -195,8 +195,8 @@ class EventSimulation {
   }
 
   void start_send(int stage, int rank, int pass) {
-    const TransferCost cost =
-        machine_.transfers().cost(stages_[stage].program->sends[pass][rank].shape, step_.boundary_bytes);
+    const TransferCost cost = machine_.transfers().cost(stages_[stage].program->sends[pass][rank].shape,
+                                                        step_.sent_bytes(stage, static_cast<Pass>(pass)));
     network_->start_flow(stages_[stage].send_loads[pass][rank], cost, [=, this] {
       RankState& sender = stages_[stage].ranks[rank];
       if (--sender.unsent[pass] > 0) start_send(stage, rank, pass);

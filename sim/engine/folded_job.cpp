@@ -69,10 +69,11 @@ void find_send_contention(FoldedJob& job, const std::vector<StageGraph>& graphs,
 
 }  // namespace
 
-SendSeconds FoldedJob::send_seconds(const TransferCosts& costs, double bytes) const {
+SendSeconds FoldedJob::send_seconds(const TransferCosts& costs, const Step& step) const {
   SendSeconds seconds;
   for (int pass = 0; pass < 2; ++pass) {
     for (const Boundary& boundary : boundaries[pass]) {
+      const double bytes = step.sent_bytes(seconds[pass].size(), static_cast<Pass>(pass));
       double& slowest_s = seconds[pass].emplace_back();
       for (const auto& [shape, rate] : boundary) {
         const TransferCost cost = costs.cost(shape, bytes);
@@ -83,10 +84,11 @@ SendSeconds FoldedJob::send_seconds(const TransferCosts& costs, double bytes) co
   return seconds;
 }
 
-SendSeconds FoldedJob::quickest_send_seconds(const TransferCosts& costs, double bytes) const {
+SendSeconds FoldedJob::quickest_send_seconds(const TransferCosts& costs, const Step& step) const {
   SendSeconds seconds;
   for (int pass = 0; pass < 2; ++pass) {
     for (const Boundary& boundary : boundaries[pass]) {
+      const double bytes = step.sent_bytes(seconds[pass].size(), static_cast<Pass>(pass));
       double& quickest_s = seconds[pass].emplace_back(boundary.empty() ? 0 : HUGE_VAL);
       for (const auto& [shape, rate] : boundary)
         quickest_s = std::min(quickest_s, costs.unshared_seconds(shape, bytes));

@@ -24,8 +24,8 @@ struct FoldedJob {
   bool sends_fill_a_link = false;                   // by sharing it with each other
 
   /// Of each boundary's slowest send beside the others, and of its quickest alone.
-  SendSeconds send_seconds(const TransferCosts& costs, double bytes) const;
-  SendSeconds quickest_send_seconds(const TransferCosts& costs, double bytes) const;
+  SendSeconds send_seconds(const TransferCosts& costs, const Step& step) const;
+  SendSeconds quickest_send_seconds(const TransferCosts& costs, const Step& step) const;
 };
 
 FoldedJob fold_job(const Step& step, const Machine& machine);

@@ -14,6 +14,7 @@
 #include "sim/predict/advice/validated.hpp"
 #include "sim/predict/advice/what_if.hpp"
 #include "sim/predict/context_grid.hpp"
+#include "sim/workload/layers/vision.hpp"
 
 namespace ringsim {
 namespace {
@@ -66,7 +67,7 @@ class RowPlanner {
  public:
   RowPlanner(Job job, const Pinned& pinned, const PlanRequest& request, const Runtime& runtime)
       : job_(std::move(job)), pinned_(pinned), request_(request), runtime_(runtime) {
-    job_.workload.context = request.context.value_or(job_.workload.cached + 1);
+    job_.workload.context = request.context.value_or(shortest_context(job_));
   }
 
   /// Throws KeyError if the count is not legal.

@@ -6,6 +6,7 @@
 
 #include "sim/plan/gpu_counts.hpp"
 #include "sim/plan/search/search.hpp"
+#include "sim/workload/layers/vision.hpp"
 
 namespace ringsim {
 namespace {
@@ -49,7 +50,7 @@ ContextCurves context_curves(const Plan& plan, const Runtime& runtime) {
   const std::int64_t last = std::min(workload.context << searched_doublings, max_context);
   for (std::int64_t context = std::max<std::int64_t>(below >> (shorter_contexts - 1), 1); context <= last;
        context *= 2) {
-    if (context <= workload.cached || context == workload.context) continue;
+    if (context < shortest_context(answer.job) || context == workload.context) continue;
     if (const auto job = kept.fastest(context)) curves.same_layout.push_back(predict(*job, kept.simulator()));
     if (context << searched_doublings < workload.context) continue;
     if (const auto job = search.fastest(context)) curves.fastest_layout.push_back(predict(*job, search.simulator()));
@@ -64,9 +65,10 @@ std::int64_t common_context(const std::vector<NamedPlan>& plans) {
   for (const auto& [name, plan] : plans) {
     const std::vector<const Prediction*> rows = rows_that_hold(plan, 0);
     if (rows.empty()) continue;
-    const Workload& workload = rows[(rows.size() - 1) / 3]->job.workload;
+    const Job& job = rows[(rows.size() - 1) / 3]->job;
+    const Workload& workload = job.workload;
     const std::int64_t rounded = power_of_two_up_to(workload.context);
-    const std::int64_t context = plan.request.context || rounded <= workload.cached ? workload.context : rounded;
+    const std::int64_t context = plan.request.context || rounded < shortest_context(job) ? workload.context : rounded;
     common = common == 0 ? context : std::min(common, context);
   }
   return common;

@@ -3,6 +3,7 @@
 #include "sim/workload/documents/documents.hpp"
 #include "sim/workload/documents/padded_batches.hpp"
 #include "sim/workload/layers/counts.hpp"
+#include "sim/workload/layers/vision.hpp"
 
 namespace ringsim {
 namespace {
@@ -21,10 +22,11 @@ double flops_of(const Job& job, const Sequence& sequence) {
   ModelFlops flops = model_flops(job.model, sequence);
   flops.linear -=
       (sequence.tokens - sequence.cached) * dropped_flops_per_token(job.model, job.workload.capacity_factor);
+  const double tower = (trains_vision_tower(job) ? 3 : 1) * vision_flops(job, sequence.tokens - sequence.cached);
   if (is_inference(job.workload.kind))
-    return flops.linear + flops.attention + flops.indexer + head_flops_per_token(job.model);
+    return tower + flops.linear + flops.attention + flops.indexer + head_flops_per_token(job.model);
   // Frozen weights need no gradient.
-  return flops.with_backward() - (job.software.lora_rank > 0 ? flops.linear + flops.head : 0);
+  return tower + flops.with_backward() - (job.software.lora_rank > 0 ? flops.linear + flops.head : 0);
 }
 
 double mean_sample_flops(const Job& job, Mask mask) {

@@ -31,8 +31,9 @@ const Fields<Job, Presets>& scenario_fields() {
       Field<Job>{"gpus", "GPUs that the job uses", gpus.schema,
                  [](const Node& node, Job& job) { job.gpus = gpus.read(node); },
                  [](const Job& job) { return job.gpus == 0 ? Node() : gpus.write(job.gpus); }},
-      {"workload", "what one step does", &Job::workload,
-       Format<Workload>{read_workload, as::record(workload_fields()).write, fields_schema(workload_fields())}},
+      Field<Job>{"workload", "what one step does", fields_schema(workload_fields()),
+                 [](const Node& node, Job& job) { job.workload = read_workload(node, job.model); },
+                 [](const Job& job) { return write_fields(job.workload, workload_fields()); }},
       nested("layout", "how the job is split over GPUs; default: the fastest that fits", &Job::layout, layout_fields()),
       {"software", "a preset, a file or a mapping; default: megatron, or serving for inference", Node(),
        [](const Node& node, Job& job, const Presets& presets) {

@@ -24,8 +24,10 @@ inline constexpr auto enum_names<WorkloadKind> = std::array{"train", "attention"
 
 /// The images or video frames in each sequence. Their tokens are a part of the context.
 struct Images {
-  std::int64_t count = 0;
-  std::int64_t tokens = 0;  // of the language model, for each
+  std::optional<std::int64_t> count;  // default: as many as the context holds
+  std::int64_t tokens = 0;            // of the language model, for each; 0: there are none
+  bool frozen_tower = false;
+  bool shard_frames = false;  // the context ranks share them out; otherwise each runs the tower on all
 
   bool operator==(const Images&) const = default;
 };
@@ -64,6 +66,8 @@ constexpr bool is_inference(WorkloadKind kind) { return kind == WorkloadKind::pr
 inline bool runs_backward(const Workload& workload) {
   return workload.kind == WorkloadKind::train || (workload.kind == WorkloadKind::attention && workload.backward);
 }
+
+inline bool has_images(const Workload& workload) { return workload.images.tokens > 0 && workload.images.count != 0; }
 
 inline bool is_padded(const Workload& workload) { return workload.padded && !workload.document_samples.empty(); }
 

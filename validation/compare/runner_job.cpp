@@ -153,7 +153,7 @@ std::optional<RunnerLayer> runner_moe(const Job& job) {
     const ZeroComputationExperts free = moe->zero_computation.value_or(ZeroComputationExperts{});
     return lone_moe_layer(job, {.ranks = job.layout.expert,
                                 .tokens = ceil_div(partition.tokens * job.layout.expert_tensor, job.layout.tensor),
-                                .hidden = job.model.hidden,
+                                .hidden = static_cast<int>(moe->routed_width(job.model.hidden)),
                                 .width = moe->width / job.layout.expert_tensor,
                                 .top_k = moe->top_k,
                                 .ffn_experts = moe->experts,

@@ -114,13 +114,29 @@ void settle_padded(const Node& node, Workload& workload) {
   if (workload.context == 0) workload.context = std::ranges::max(workload.document_samples);
 }
 
+void settle_images(const Node& node, const Model& model, Workload& workload) {
+  Images& images = workload.images;
+  // The frames of a context are images to a model that has a tower.
+  const Node* context = node.find("context");
+  if (model.vision && images.tokens == 0 && context != nullptr && context->is_mapping())
+    images.tokens = token_count().read(context->at("patches"));
+  if (images.count.value_or(0) == 0) return;
+  if (images.tokens == 0) throw node.at("images").error("needs the key 'tokens': the language model's, for each image");
+  if (*images.count > max_context / images.tokens)
+    throw node.at("images").error(fmt::format("count x tokens is over the limit of {} tokens", max_context));
+}
+
 }  // namespace
 
 const Fields<Workload>& workload_fields() {
   using W = Workload;
   static const Fields<Images> images{
-      {"count", "images or frames in each sequence", &Images::count, as::count(0, max_context)},
-      {"tokens", "the language model's tokens for each", &Images::tokens, as::count(0, max_context)}};
+      {"count", "images or frames in each sequence; default: as many as the context holds", &Images::count,
+       as::optional(as::count(0, max_context))},
+      {"tokens", "the language model's tokens for each", &Images::tokens, as::count(0, max_context)},
+      {"frozen_tower", "training leaves the vision tower as it is", &Images::frozen_tower, as::flag()},
+      {"shard_frames", "the context ranks share out the images, in place of each encoding all", &Images::shard_frames,
+       as::flag()}};
   static const Fields<Workload> fields{
       {"kind", "what a step does", &W::kind, as::choice<WorkloadKind>()},
       {"context", "tokens in a sequence, or {frames, patches}; K is 1024", &W::context, context_format()},
@@ -145,9 +161,10 @@ const Fields<Workload>& workload_fields() {
   return fields;
 }
 
-Workload read_workload(const Node& node) {
+Workload read_workload(const Node& node, const Model& model) {
   Workload workload;
   read_fields(node, workload_fields(), workload);
+  settle_images(node, model, workload);
   if (workload.padded) settle_padded(node.at("padded"), workload);
   if (workload.documents.empty()) return workload;
   const std::int64_t total = std::reduce(workload.documents.begin(), workload.documents.end());

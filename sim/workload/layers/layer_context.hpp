@@ -13,6 +13,13 @@ struct LayerContext {
         software(job.software),
         hidden(job.model.hidden),
         cache_type(kv_cache_type(job)) {}
+  /// For a model inside the job's, which keeps no cache.
+  LayerContext(const Workload& of_workload, const Layout& of_layout, const Software& of_software, int of_hidden)
+      : workload(of_workload),
+        layout(of_layout),
+        software(of_software),
+        hidden(of_hidden),
+        cache_type(DataType::bf16) {}
 
   const Workload& workload;
   const Layout& layout;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/workload/cause.hpp"
+#include "sim/workload/layers/carried.hpp"
 #include "sim/workload/layers/layer_tensor.hpp"
 #include "sim/workload/layers/op_role.hpp"
 #include "sim/workload/layers/weight_list.hpp"
@@ -100,6 +101,7 @@ struct LayerProgram {
   Weights weights;
   double all_tensor_bytes = 0;
   double largest_tensor_bytes = 0;
+  bool has_backward = true;        // false: it is frozen, and so is all that comes before it
   bool recomputes_lazily = false;  // what comes before an attention that is kept, only once backward gets there
   double own_buffer_bytes = 0;     // that each copy of the unit holds for ever
   double shared_buffer_bytes = 0;  // that all copies on a GPU hold together
@@ -121,8 +123,11 @@ struct LayerProgram {
 };
 
 struct LayerPrograms {
-  std::vector<LayerProgram> units;  // the partition's kinds of layer, then the embedding and the head
-  ChunkRuns chunks;                 // with the embedding and the head
+  std::vector<LayerProgram> units;  // the partition's kinds of layer, then the embedding, the head and any others
+  ChunkRuns chunks;                 // with all of those
+  std::vector<Carried> carried;     // empty, or one for each chunk
+
+  Carried carried_in(int chunk) const { return carried.empty() ? Carried{} : carried[chunk]; }
 };
 
 LayerPrograms layer_programs(const Job& job, const Partition& partition);

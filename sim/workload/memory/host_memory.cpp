@@ -67,7 +67,7 @@ double host_checkpoint_bytes(const Software& software, const Offloadable& offloa
 
 double commonest_matrix_parameters(const Model& model) {
   const Layer& layer = model.layers.back();  // the first layers of an MoE model may be dense
-  if (const auto* moe = find_part<Moe>(layer)) return 1.0 * model.hidden * moe->width;
+  if (const auto* moe = find_part<Moe>(layer)) return 1.0 * moe->routed_width(model.hidden) * moe->width;
   const auto* ffn = find_part<DenseFfn>(layer);
   return 1.0 * model.hidden * (ffn != nullptr ? ffn->width : model.hidden);
 }

@@ -36,6 +36,7 @@ class EngineStep {
       const StepTensors::Unit& unit = step_.units[run.kind];
       MemoryRise rise;
       rise.allocate({"residual stream", stream_bytes});
+      rise.allocate({"carried tensors", programs_.carried_in(stage).held_bytes});
       rise.allocate({"weights", unit.state.gathered + unit.state.prefetched, MemoryItem::gathered_weights});
       if (unit.program->kind == UnitKind::head) {
         // Every tensor rank samples from the whole vocabulary.
@@ -119,7 +120,7 @@ Memory stage_memory(const StepTensors& step, int stage, const ItemBytes& passing
   all.add(passing);
   Memory memory{.item_bytes = all.items, .stage = stage};
   for (double& bytes : memory.item_bytes) bytes = std::round(bytes);  // sums and differences leave dust
-  memory.sequence_bytes = step.sum(stage, [](const StepTensors::Unit& unit) { return unit.cache_bytes; });
+  memory.sequence_bytes = step.sequence_bytes(stage);
   memory.fragmentation_bytes = fragmentation_bytes(step, stage, passing);
   memory.overlap_buffer_bytes = overlap_buffer_bytes(job, step.partition);
   memory.limit_bytes = job.cluster.gpu.memory_bytes * software.memory_fraction;

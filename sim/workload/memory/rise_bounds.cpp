@@ -36,7 +36,9 @@ ItemBytes most_rise(const StepTensors& step, int stage) {
   double around_bytes = 0;
   std::array<double, 3> chunk_kept_bytes{};  // the most, by the embedding, the layers and the head
   for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
-    std::array<double, 3> kept{};
+    const Carried carried = step.programs.carried_in(schedule.chunk_at(stage, turn));
+    std::array<double, 3> kept{carried.held_bytes};
+    lasting_bytes += carried.gradient_bytes;
     for (const LayerRun& run : step.programs.chunks[schedule.chunk_at(stage, turn)]) {
       const StepTensors::Unit& unit = step.units[run.kind];
       const UnitState& state = unit.state;

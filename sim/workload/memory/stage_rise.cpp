@@ -65,9 +65,8 @@ ItemBytes StageRises::peak(int stage) {
 }
 
 int StageRises::index_of(int chunk) {
-  const auto& all = step_.programs.chunks;
-  const auto same = std::ranges::find_if(
-      chunks_, [&](const ChunkRises& other) { return std::ranges::equal(all[other.chunk], all[chunk]); });
+  const auto same =
+      std::ranges::find_if(chunks_, [&](const ChunkRises& other) { return step_.are_alike(other.chunk, chunk); });
   if (same != chunks_.end()) return same - chunks_.begin();
   ChunkRises& rises = chunks_.emplace_back(ChunkRises{chunk});
   Ledger ledger(units_);

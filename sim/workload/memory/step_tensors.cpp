@@ -48,16 +48,25 @@ StepTensors::StepTensors(const Job& of_job, const Partition& of_partition)
 
 double stream_bytes(const Job& job, const Partition& partition) {
   if (job.workload.kind == WorkloadKind::attention) return 0;
-  return element_bytes * partition.tokens * job.model.hidden / (job.software.sequence_parallel ? job.layout.tensor : 1);
+  return element_bytes * partition.tokens * job.model.hidden * job.model.residual_streams /
+         (job.software.sequence_parallel ? job.layout.tensor : 1);
+}
+
+bool StepTensors::are_alike(int chunk, int other) const {
+  return std::ranges::equal(programs.chunks[chunk], programs.chunks[other]) &&
+         (programs.carried.empty() || programs.carried[chunk] == programs.carried[other]);
+}
+
+double StepTensors::sequence_bytes(int stage) const {
+  // Inference has one chunk on each stage.
+  return sum(stage, [](const Unit& unit) { return unit.cache_bytes; }) + programs.carried_in(stage).cache_bytes;
 }
 
 bool StepTensors::holds_no_more_than_the_one_before(int stage) const {
   if (stage == 0) return false;
   const PipelineSchedule& schedule = partition.schedule;
   for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
-    if (!std::ranges::equal(programs.chunks[schedule.chunk_at(stage, turn)],
-                            programs.chunks[schedule.chunk_at(stage - 1, turn)]))
-      return false;
+    if (!are_alike(schedule.chunk_at(stage, turn), schedule.chunk_at(stage - 1, turn))) return false;
   }
   return true;
 }
@@ -66,13 +75,13 @@ ItemBytes StepTensors::resident_bytes(int stage) const {
   ItemBytes bytes;
   double trained_parameters = 0;
   std::array<double, 3> shared_bytes{};  // by the embedding, the layers and the head
-  const double sequences = ceil_div(partition.batch, partition.data);
+  if (is_inference(job.workload.kind))
+    bytes.add(MemoryItem::kv_cache, sequence_bytes(stage) * ceil_div(partition.batch, partition.data));
   for_each_run(stage, [&](const LayerRun& run) {
     const Unit& unit = units[run.kind];
     bytes.add(MemoryItem::weights, run.count * unit.state.weights);
     bytes.add(MemoryItem::gradients, run.count * unit.state.gradients);
     bytes.add(MemoryItem::optimizer, run.count * unit.state.optimizer);
-    bytes.add(MemoryItem::kv_cache, run.count * unit.cache_bytes * sequences);
     bytes.add(MemoryItem::framework_buffers, run.count * unit.program->own_buffer_bytes);
     double& shared = shared_bytes[static_cast<int>(unit.program->kind)];
     shared = std::max(shared, unit.program->shared_buffer_bytes);

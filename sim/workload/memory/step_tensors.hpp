@@ -40,6 +40,11 @@ struct StepTensors {
     }
   }
 
+  /// Whether two chunks make and free the same tensors.
+  bool are_alike(int chunk, int other) const;
+  /// Inference: what a stage caches of each sequence.
+  double sequence_bytes(int stage) const;
+
   /// It has the same layers, and no more micro-batches in flight.
   bool holds_no_more_than_the_one_before(int stage) const;
 

@@ -50,6 +50,8 @@ class TaskWalk {
     is_first_ = is_first;
     const auto run_at = [&](int index) { return runs[is_forward ? index : count - 1 - index]; };
     const auto visit = [&](int unit, int next) { is_forward ? forward(unit) : backward(unit, next); };
+    const bool carries = !step_.programs.carried.empty();
+    if (carries) start_carrying(step_.programs.carried[chunk], is_forward);
     for (int index = 0; index < count; ++index) {
       const LayerRun run = run_at(index);
       if (run.count == 0) continue;
@@ -63,6 +65,7 @@ class TaskWalk {
       ledger_.repeat([&] { visit(run.kind, run.kind); }, left);
       visit(run.kind, index + 1 < count ? run_at(index + 1).kind : -1);
     }
+    if (carries) stop_carrying(step_.programs.carried[chunk], is_forward);
     hold_gather_buffer(0);
     drain_queue(0);
   }
@@ -95,6 +98,20 @@ class TaskWalk {
   }
   static Allocation gradient_shard(const UnitState& state) {
     return {"gradients", state.gradient_shard, MemoryItem::gradients, MemoryPool::reduce};
+  }
+
+  Allocation held(const Carried& carried) const {
+    const bool is_kept = step_.partition.schedule.has_backward();
+    return {"carried tensors", carried.held_bytes, is_kept ? MemoryItem::activations : MemoryItem::working_layer};
+  }
+  static Allocation gradients(const Carried& carried) { return {"carried gradients", carried.gradient_bytes}; }
+
+  void start_carrying(const Carried& carried, bool is_forward) {
+    ledger_.allocate(is_forward ? held(carried) : gradients(carried));
+  }
+  void stop_carrying(const Carried& carried, bool is_forward) {
+    if (!is_forward) ledger_.free(gradients(carried));
+    if (!is_forward || !step_.partition.schedule.has_backward()) ledger_.free(held(carried));
   }
 
   void forward(int unit) {

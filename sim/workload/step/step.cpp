@@ -44,6 +44,22 @@ class StepBuilder {
         carrying_pass(chunk, Pass::backward, (step_.schedule.micro_batches() - 1) % partition_.variants, stage.closing);
   }
 
+  void add_carried_bytes() {
+    if (programs_.carried.empty()) return;
+    const PipelineSchedule& schedule = step_.schedule;
+    const double mean_share = mean_pass_tokens(partition_) / partition_.tokens;
+    auto& [forward, backward] = step_.carried_bytes;
+    forward.resize(schedule.stages());
+    backward.resize(schedule.stages());
+    for (int chunk = 0; chunk + 1 < schedule.chunks(); ++chunk) {
+      const int sender = schedule.stage_of(chunk);
+      // The model's last chunk sends nothing on, and its first nothing back.
+      const double sends = schedule.virtual_stages() - (sender == schedule.stages() - 1 ? 1 : 0);
+      forward[sender] += mean_share * programs_.carried[chunk].sent_bytes / sends;
+      backward[schedule.stage_of(chunk + 1)] += mean_share * programs_.carried[chunk].returned_bytes / sends;
+    }
+  }
+
   void add_update(int stage) {
     double parameters = 0;
     double buffer_bytes = 0;
@@ -142,9 +158,11 @@ class StepBuilder {
     return entry->second;
   }
 
+  bool runs(int unit, Pass pass) const { return pass == Pass::forward || programs_.units[unit].has_backward; }
+
   WeightTraffic traffic_of(int unit, Pass pass) const {
-    return step_.is_sketch ? WeightTraffic{}
-                           : weight_traffic(job_, weight_shards_[unit], pass, programs_.units[unit].kind);
+    if (step_.is_sketch || !runs(unit, pass)) return {};
+    return weight_traffic(job_, weight_shards_[unit], pass, programs_.units[unit].kind);
   }
 
   static int send(BlockBuilder& builder, const std::vector<WeightTransfer>& transfers, double share) {
@@ -160,6 +178,7 @@ class StepBuilder {
     const LayerProgram& program = programs_.units[unit];
     const WeightTraffic traffic = traffic_of(unit, pass);
     BlockBuilder builder(job_.software, machine_, step_);
+    if (!runs(unit, pass)) return {builder.finish(program.name + " backward")};
     const int copied = builder.copy("offload", step_.is_sketch ? 0 : offloaded_bytes(unit, pass));
     if (!job_.software.overlap_offload) builder.wait(copied);
     const int sent = send(builder, traffic.every_pass, 1);
@@ -250,11 +269,13 @@ Step build_step(const Job& job, const Partition& partition, Machine& machine, De
   step.stages.resize(schedule.stages());
   step.groups_in_flight = partition.micro_batches / schedule.micro_batches();
   // Without sequence parallelism too, each tensor rank sends only its share.
-  step.boundary_bytes = element_bytes * mean_pass_tokens(partition) * job.model.hidden / job.layout.tensor;
+  step.boundary_bytes =
+      element_bytes * mean_pass_tokens(partition) * job.model.hidden * job.model.residual_streams / job.layout.tensor;
   step.blocking_sends = has_blocking_sends(job);
 
   StepBuilder builder(job, partition, machine, step);
   for (int chunk = 0; chunk < schedule.chunks(); ++chunk) builder.add_chunk(chunk);
+  builder.add_carried_bytes();
   for (int stage = 0; stage < schedule.stages() && schedule.has_backward() && !step.is_sketch; ++stage)
     builder.add_update(stage);
   return step;

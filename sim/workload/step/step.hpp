@@ -84,7 +84,8 @@ struct Step {
   std::vector<ChunkWork> chunks;
   std::vector<StageWork> stages;
   int groups_in_flight = 1;   // decode: copies of the one micro-batch that take turns on each stage
-  double boundary_bytes = 0;  // that each rank sends to the next chunk, or back
+  double boundary_bytes = 0;  // of the residual stream, that each rank sends to the next chunk, or back
+  std::array<std::vector<double>, 2> carried_bytes;  // sent beside it, by pass and stage; empty: none
   bool blocking_sends = false;
 
   std::unique_ptr<KernelTimer> kernels;
@@ -92,6 +93,11 @@ struct Step {
   bool is_sketch = false;
 
   const BlockList& work(const Task& task) const;
+  /// By each rank of a stage after a task; where its chunks differ, on average.
+  double sent_bytes(int stage, Pass pass) const {
+    const std::vector<double>& carried = carried_bytes[static_cast<int>(pass)];
+    return boundary_bytes + (carried.empty() ? 0 : carried[stage]);
+  }
 
   /// Empty unless the step was built with_kernel_list. Their times leave out what transfers beside them take away.
   std::vector<Kernel> kernels_of(const Operation& operation, RankPosition position) const;
