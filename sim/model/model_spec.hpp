@@ -48,7 +48,7 @@ struct LayerKind {
 /// "A, W or M, then F or E", with or without what each letter means.
 std::string pattern_letters(bool with_meanings);
 
-/// "5WF AF" is five windowed layers and a full one, each with a dense FFN. Throws InputError.
+/// "5WF AF" is five windowed layers and a full one, each with a dense FFN. "2(M E)" is "M E M E". Throws InputError.
 std::vector<LayerKind> parse_pattern(std::string_view text);
 std::string format_pattern(const std::vector<LayerKind>& pattern);
 
@@ -92,7 +92,8 @@ struct ModelSpec {
 
 Model build_model(const ModelSpec& spec);
 
-/// The inverse of build_model, with the shortest pattern. The usual sizes of a kind are its most common ones.
+/// The inverse of build_model, with the shortest pattern. The usual sizes of a kind are its most common ones
+/// or, for attention, those of the layers that share least and have an indexer if any has.
 ModelSpec spec_of(const Model& model);
 
 /// The model's layers that lack the spec's usual sizes.
