@@ -14,11 +14,14 @@ refusals:
     because: the Ulysses degree must divide the KV heads, or be a multiple of them
   ulysses_beyond_plain_attention:
     when: [ulysses]
-    any: [sinks, latent_attention, mamba]
+    any: [sinks, latent_attention, unequal_head_dims, mamba, linear_attention]
     because: its Ulysses has only heads of one size, with no sinks, MLA or recurrent layers
   placement:
     when: [reordered]
     because: its Ulysses groups are consecutive ranks, so layout.order must be the default
+  narrow_attention:
+    when: [fp8_attention]
+    because: Transformers has no fp8 attention
 
   # engine.py and config.py.
   experts_with_ulysses:  # AutoEP takes the Ulysses group for a tensor group, which it refuses
@@ -53,6 +56,19 @@ caveats:
   fp32_positions:
     when: [beyond_fp32_positions]
     because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first
+  sparse_attention:  # modeling_deepseek_v32.py and modeling_deepseek_v4.py
+    any: [sparse_attention, compressed_attention]
+    because: sparse and compressed attention are masks over every score, so a long context takes far more time and
+      memory than with the kernels that are predicted; NeMo Automodel has those
+  chunked_attention:  # modeling_llama4.py
+    when: [chunked_attention]
+    because: chunked attention has no FlashAttention, so it takes a square mask unless it runs on FlexAttention
+  multi_token_prediction:
+    when: [multi_token_prediction]
+    because: Transformers' models leave out the layers of multi-token prediction; NeMo Automodel trains them
+  muon:  # zero/stage3.py
+    when: [muon, zero_3]
+    because: Muon under ZeRO 3 all-reduces the gradients, which sends twice what is predicted
 
 attention_kernel: fa2          # the model's flash_attention_2
 zero: 3                        # the stage that long-context jobs use

@@ -10,11 +10,14 @@ refusals:
   # Transformers' supports_context_parallel and trainer.py, and TRL's sft_trainer.py.
   ring_beyond_causal_attention:
     when: [ring]
-    any: [sliding_window, sinks, mamba, no_causal_mask]
-    because: its ring has only full causal attention, with no window, sinks or recurrent layers
+    any: [sliding_window, sinks, mamba, linear_attention, sparse_attention, compressed_attention, no_causal_mask]
+    because: its ring has only full causal attention, with no window, sinks, sparse attention or recurrent layers
   packed_ring:
     when: [ring, packed_documents]
     because: its ring does not take packed documents
+  narrow_attention:
+    when: [fp8_attention]
+    because: Transformers has no fp8 attention
 
   # accelerate's parallelism_config.py.
   placement:
@@ -47,6 +50,16 @@ caveats:
   fp32_positions:
     when: [beyond_fp32_positions]
     because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first
+  sparse_attention:  # modeling_deepseek_v32.py and modeling_deepseek_v4.py
+    any: [sparse_attention, compressed_attention]
+    because: sparse and compressed attention are masks over every score, so a long context takes far more time and
+      memory than with the kernels that are predicted; NeMo Automodel has those
+  chunked_attention:  # modeling_llama4.py
+    when: [chunked_attention]
+    because: chunked attention has no FlashAttention, so it takes a square mask unless it runs on FlexAttention
+  multi_token_prediction:
+    when: [multi_token_prediction]
+    because: Transformers' models leave out the layers of multi-token prediction; NeMo Automodel trains them
   gathered_ring:
     when: [all_gather]
     because: its all-gather still runs a kernel and a merge for each block, which is timed as one kernel

@@ -1,4 +1,5 @@
 # Read from Megatron-LM and megatron-core 0.16.1, and from Transformer Engine 2.12.
+# What 0.16.1 lacks is predicted as its later releases or NeMo Automodel run it, and a caveat says which.
 # launch/megatron.yaml says how its settings are spelt.
 format_version: 1
 description: Megatron-LM with Transformer Engine; the default for training
@@ -29,14 +30,33 @@ refusals:
     because: no attention kernel has sinks for packed documents
   latent_without_ring:
     when: [latent_attention, context_parallel]
-    unless: [pass_kv]
+    unless: [pass_kv, sparse_attention]
     because: MLA's context parallelism needs a pass_kv ring
   packed_all_gather:
     when: [packed_documents, all_gather]
+    unless: [sparse_attention, compressed_attention]
     because: all_gather does not take packed documents
   packed_ulysses_and_ring:
     when: [packed_documents, ulysses, ring]
     because: packed documents take Ulysses or a ring, not both
+  sparse_ring:  # transformer_config.py of 0.19
+    when: [pass_kv]
+    any: [sparse_attention, compressed_attention]
+    because: sparse attention needs all_gather, which the model's dense layers must then use too
+
+  # Transformer Engine's quantization.py, and its attention's utils.py and dot_product_attention.py.
+  fp8_attention_alone:
+    when: [fp8_attention]
+    unless: [fp8, mxfp8, fp4]
+    because: fp8 attention needs a workload.precision of fp8, mxfp8 or fp4
+  fp8_attention_variants:
+    when: [fp8_attention]
+    any: [sliding_window, sinks, all_gather]
+    because: fp8 attention has no windows, sinks or all_gather
+  fp8_latent_context:
+    when: [fp8_attention, context_parallel]
+    any: [latent_attention, unequal_head_dims]
+    because: under context parallelism, fp8 attention needs keys and values of one size, which MLA lacks
 
   # --tp-comm-overlap: arguments.py, extensions/transformer_engine.py and comm_gemm_overlap.cpp.
   overlap_without_sequence_parallel:
@@ -52,6 +72,9 @@ refusals:
   overlap_with_latent:
     when: [overlap_tensor, latent_attention]
     because: MLA's projections have no buffers for overlap_tensor, and turn it off
+  overlap_in_fp4:  # module/base.py
+    when: [overlap_tensor, fp4]
+    because: overlap_tensor's buffers do not take fp4
 
   # transformer_config.py, arguments.py and the layers.
   uneven_kv_heads:
@@ -82,6 +105,10 @@ refusals:
     when: [zero_0]
     any: [offload_optimizer, narrow_optimizer]
     because: an offloaded or narrow optimizer state needs ZeRO 1 or more
+  muon:  # also layer_wise_optimizer.py and optimizer_config.py
+    when: [muon]
+    any: [sharded_gradients, shard_groups, offload_optimizer, narrow_optimizer]
+    because: Muon needs ZeRO 0 or 1 with no shard_group, and an fp32 state on the GPU
 
   # mamba_mixer.py, mamba_context_parallel.py and mamba_block.py.
   uneven_scan_groups:
@@ -133,6 +160,48 @@ caveats:
   lora:
     when: [lora]
     because: LoRA needs Megatron Bridge, as Megatron-LM itself trains every weight
+  linear_attention:
+    when: [linear_attention]
+    any: [context_parallel, packed_documents]
+    unless: [channel_decay]
+    because: Gated DeltaNet takes context parallelism and packed documents only from release 0.18
+  channel_decay:
+    when: [channel_decay]
+    because: there is no KDA, so it is split as its Gated DeltaNet is; NeMo Automodel has KDA, and passes its state
+      (software.scan_exchange=pass_state)
+  sparse_attention:
+    when: [sparse_attention, latent_attention]
+    because: sparse attention is predicted with the fused kernels and the context parallelism of release 0.19; 0.16.1
+      has neither, and holds every score
+  other_sparse_attention:
+    any: [sparse_attention, compressed_attention]
+    unless: [latent_attention]
+    because: there is no compressed or block-sparse attention; it is predicted as NeMo Automodel runs it
+  wide_residual:
+    when: [wide_residual]
+    because: hyper-connections come after release 0.19, and then without a pipeline, full recomputation or multi-token
+      prediction; NeMo Automodel has them
+  missing_layers:
+    any: [chunked_attention, shared_kv, per_layer_inputs, unequal_head_dims]
+    because: there are no layers for chunked attention, shared KV, per-layer inputs, or values of another size than keys
+      outside MLA; they are predicted as if it had those of Transformers or NeMo Automodel
+  gated_latent_attention:
+    when: [gated_attention, latent_attention]
+    because: MLA has no output gate; NeMo Automodel's has
+  images:
+    when: [images]
+    because: the script for language models has no vision tower, so images need a multimodal one or NeMo Automodel
+  muon:
+    when: [muon, zero_1]
+    because: Muon is predicted as release 0.18 shards it; 0.16.1 overlaps none of its transfers, and keeps the whole
+      state of the embedding on one rank
+  fp8_attention:
+    when: [fp8_attention, pass_kv]
+    because: an fp8 ring sends all of dK and dV beside its last step, so less may overlap than is predicted
+  amd:
+    when: [amd]
+    because: AMD's GPUs need ROCm's forks of it and of Transformer Engine, whose kernels, refusals and host times may
+      differ from those that are assumed
 
 attention_kernel: cudnn        # Transformer Engine's fused attention
 zero: 1                        # --use-distributed-optimizer
@@ -145,7 +214,8 @@ keeps_ring_blocks: true        # forward makes a receive buffer for each hop and
 splits_documents: true         # the packed format cuts each document into 2P pieces
 gathered_kv_heads: 0           # one all-gather of every head
 pass_latent: false             # multi_latent_attention.py expands K and V first
-scan_exchange: all_to_all      # mamba_context_parallel.py
+scan_exchange: all_to_all      # mamba_context_parallel.py, and gated_delta_net.py from 0.18
+window_stops_ring: false       # Transformer Engine's ring has no windows
 
 overlap_ring: true             # the next hop is posted before each step's kernel
 overlap_tensor: true           # --tp-comm-overlap, which NeMo's recipes and the README's own runs turn on

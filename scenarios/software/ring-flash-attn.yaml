@@ -8,8 +8,8 @@ features: [ring, contiguous, striped, zigzag, pass_kv, all_gather, zero_0, zero_
 refusals:
   ring_beyond_plain_attention:  # its README lists windows as unsupported
     when: [ring]
-    any: [sliding_window, sinks, mamba]
-    because: its rings have no windows, sinks or recurrent layers
+    any: [sliding_window, sinks, mamba, linear_attention, sparse_attention, compressed_attention]
+    because: its rings have no windows, sinks, sparse attention or recurrent layers
   balanced_without_mask:
     when: [no_causal_mask]
     any: [zigzag, striped]
@@ -21,11 +21,24 @@ refusals:
     when: [all_gather]
     unless: [contiguous]
     because: all_gather needs contiguous tokens
+  narrow_attention:
+    when: [fp8_attention]
+    because: FlashAttention-2 has no fp8 attention
 
 caveats:
   fp32_positions:
     when: [beyond_fp32_positions]
     because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first
+  sparse_attention:  # modeling_deepseek_v32.py and modeling_deepseek_v4.py
+    any: [sparse_attention, compressed_attention]
+    because: sparse and compressed attention are masks over every score, so a long context takes far more time and
+      memory than with the kernels that are predicted; NeMo Automodel has those
+  chunked_attention:  # modeling_llama4.py
+    when: [chunked_attention]
+    because: chunked attention has no FlashAttention, so it takes a square mask unless it runs on FlexAttention
+  multi_token_prediction:
+    when: [multi_token_prediction]
+    because: Transformers' models leave out the layers of multi-token prediction; NeMo Automodel trains them
 
 attention_kernel: fa2          # it calls flash_attn's forward and backward
 zero: 3

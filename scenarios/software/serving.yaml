@@ -6,6 +6,7 @@ features: [tensor, pipeline, expert, expert_tensor, ring, contiguous, zigzag, pa
            replicated_kv_heads, zero_0]
 
 attention_kernel: fa3
+attention_precision: auto      # over an fp8 cache, vLLM rounds the queries to fp8 too
 zero: 0                        # each replica holds its weights
 recompute: none
 

@@ -36,8 +36,29 @@ refusals:
     when: [few_micro_batches]
     because: a pipeline needs at least as many micro-batches as stages
   recurrent_context:
-    when: [mamba, context_parallel]
-    because: context parallelism covers only attention, not Mamba layers
+    when: [context_parallel]
+    any: [mamba, linear_attention]
+    because: context parallelism covers only attention, not Mamba layers or linear attention
+  multi_token_prediction:  # deepseek_v3/mtp.py
+    when: [multi_token_prediction]
+    any: [pipeline, context_parallel, chunked_loss]
+    because: multi-token prediction takes no pipeline, context parallelism or chunked loss
+
+  # components/quantization, and kimi_k2_7/config_registry.py.
+  fp4_experts:
+    when: [fp4, experts]
+    because: its NVFP4 converter leaves the routed experts in 16 bits
+  block_scales_on_amd:
+    when: [amd]
+    any: [mxfp8, fp4]
+    because: its MXFP8 and NVFP4 converters need an NVIDIA GPU
+  fp8_attention:
+    when: [fp8_attention]
+    because: it has no fp8 attention
+  split_muon:
+    when: [muon]
+    any: [tensor, pipeline]
+    because: its Muon takes no tensor or pipeline ranks
 
   # configs.py, compile.py and fsdp.py.
   overlap_without_compile:
@@ -66,6 +87,11 @@ caveats:
   flex_attention:  # config_utils.py refuses SDPA, and context_parallel/api.py refuses varlen
     because: attention is FlexAttention by default, and always in a ring. No timings of it are at hand, so it is timed
       as software.attention_kernel, and the real step may be much slower
+  missing_layers:
+    any: [channel_decay, sparse_attention, compressed_attention, chunked_attention, shared_kv, latent_experts,
+          wide_residual, per_layer_inputs]
+    because: no model has KDA, sparse, compressed or chunked attention, shared KV, latent experts, hyper-connections or
+      per-layer inputs; they are predicted as if it had the layers of NeMo Automodel
 
 attention_kernel: cudnn        # stands in for FlexAttention
 zero: 3                        # data_parallel_shard_degree takes the ranks that are left

@@ -6,6 +6,7 @@
 #include "sim/core/units.hpp"
 #include "sim/report/text/table.hpp"
 #include "sim/scenario/sections/cluster_section.hpp"
+#include "sim/workload/layout/job_traits.hpp"
 
 namespace ringsim {
 namespace {
@@ -14,13 +15,16 @@ std::string count_of(std::int64_t count, const char* one, const char* many) {
   return format_count(count) + " " + (count == 1 ? one : many);
 }
 
-std::string node_links_text(const Fabric& fabric) {
+std::string node_links_text(const Cluster& cluster) {
+  const Fabric& fabric = cluster.fabric;
   const std::string nvlink = format_bandwidth(fabric.nvlink_bytes_per_s);
   std::string pcie = fmt::format("PCIe at {} on {}", format_bandwidth(fabric.pcie_bytes_per_s),
                                  count_of(fabric.sockets, "socket", "sockets"));
   if (fabric.sockets > 1) pcie += " joined at " + format_bandwidth(fabric.socket_bytes_per_s);
   if (fabric.node == NodeKind::pcie) return pcie;
-  if (fabric.node == NodeKind::nvlink_mesh) return fmt::format("direct NVLinks, {} a GPU; {}", nvlink, pcie);
+  if (fabric.node == NodeKind::nvlink_mesh)
+    return fmt::format("direct {}, {} a GPU; {}", is_amd(cluster.gpu) ? "Infinity Fabric links" : "NVLinks", nvlink,
+                       pcie);
   if (fabric.node != NodeKind::nvswitch) return "one shared link of " + nvlink;
   if (fabric.nodes_per_nvlink_domain == 1) return fmt::format("NVSwitch, {} a GPU", nvlink);
   return fmt::format("NVSwitch, {} a GPU, in domains of {} nodes", nvlink, domain_sizes_text(fabric));
@@ -67,7 +71,7 @@ std::string topology_text(const Cluster& cluster, const TopologySummary& summary
   std::vector<TableRow> rows{{"GPU", fmt::format("{}, {}", cluster.gpu.name, format_bytes(cluster.gpu.memory_bytes))},
                              {"node", count_of(fabric.gpus_per_node, "GPU", "GPUs")}};
   if (cluster.gpu_is_assumed) rows.front().back() += "; assumed by the import";
-  if (summary.scale_up_bisection_bytes_per_s) rows.back().back() += " on " + node_links_text(fabric);
+  if (summary.scale_up_bisection_bytes_per_s) rows.back().back() += " on " + node_links_text(cluster);
   if (has_nics(fabric)) {
     rows.push_back(
         {"NICs", fmt::format("{} a node, {:g} Gb/s each", fabric.nics_per_node, fabric.nic_bytes_per_s / 125e6)});

@@ -7,6 +7,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
+#include "sim/workload/layout/job_traits.hpp"
 #include "sim/workload/layout/placement.hpp"
 
 namespace ringsim {
@@ -34,7 +35,9 @@ std::string unusual_order(const Layout& layout) {
 std::string describe_weights(const Job& job) {
   std::string text = fmt::format("{}-bit weights", stored_weight_bits(job));
   const std::string& method = job.model.quantization.method;
-  if (has_8_bit_products(job) && job.workload.precision != DataType::fp8) text += " and products";
+  const DataType product = narrowest_product(job);
+  if (product != job.workload.precision)
+    text += bits_of(product) == stored_weight_bits(job) ? " and products" : " and " + name_of(product) + " products";
   return keeps_quantized_checkpoint(job) && !method.empty() ? fmt::format("{} ({})", text, method) : text;
 }
 
@@ -86,10 +89,13 @@ std::string describe_choices(const Job& job) {
   if (software.blockwise_ffn) text += ", blockwise FFN";
   if (software.lora_rank > 0) text += fmt::format(", LoRA rank {}", software.lora_rank);
   if (stored_weight_bits(job) < 16) text += " on " + describe_weights(job);
+  if (software.attention_type == DataType::fp8) text += ", fp8 attention";
   if (software.optimizer != Optimizer::adamw) text += ", " + name_of(software.optimizer);
   for (const Offload what : software.offload) text += ", " + name_of(what) + " offloaded";
   return text;
 }
+
+const char* scale_up_name(const Gpu& gpu) { return is_amd(gpu) ? "Infinity Fabric" : "NVLink"; }
 
 std::string step_name(WorkloadKind kind) {
   if (kind == WorkloadKind::prefill) return "time to first token";

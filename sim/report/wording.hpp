@@ -15,6 +15,9 @@ std::string describe_layout(const Job& job);
 /// "ZeRO 1, full recompute, chunked loss"; empty for an attention workload.
 std::string describe_choices(const Job& job);
 
+/// "NVLink", or AMD's "Infinity Fabric"
+const char* scale_up_name(const Gpu& gpu);
+
 /// "step time", "time to first token" or "time per token"
 std::string step_name(WorkloadKind kind);
 std::string label_of(TimePart part);

@@ -68,7 +68,7 @@ struct Software {
 
   // The user's choices.
   AttentionKernel attention_kernel = AttentionKernel::cudnn;
-  DataType attention_type = DataType::bf16;  // of dense attention's products
+  std::optional<DataType> attention_type;  // of dense attention's products; default: see attention_type()
   int zero = 1;
   int shard_group = 0;  // ranks that ZeRO shards over (HSDP); 0: all that hold the same weights
   Recompute recompute = Recompute::none;
@@ -117,7 +117,7 @@ struct Software {
   bool pipeline_keeps_weights = false;  // ZeRO 2 and 3 gather and reduce once a step in a pipeline
   bool gathers_from_master = false;     // ZeRO-3 casts the fp32 shard as it gathers, and keeps no 16-bit one
   bool regathers_inputs = true;         // backward gathers a column product's input again, and hides both transfers
-  bool fp8_gathers = false;             // what only fp8 products read is gathered in fp8
+  bool fp8_gathers = false;             // what only narrow products read is gathered in their type
   bool recomputes_last_product = true;  // although backward does not need a layer's output
   bool per_operator_recompute = false;  // selective keeps the outputs of attention and of every second product
   bool gradient_buckets = false;        // below ZeRO-2, replicas also hold 16-bit gradients, as PyTorch's DDP does

@@ -71,17 +71,34 @@ enum class Trait {
   // The model.
   experts,
   expert_bias,
-  sliding_window,
+  sliding_window,  // or chunks; like sinks, only where a dense kernel has them
   sinks,
   latent_attention,
   mamba,
   tied_embeddings,
+  linear_attention,
+  channel_decay,     // in it, as in KDA
+  sparse_attention,  // by an indexer
+  compressed_attention,
+  chunked_attention,
+  gated_attention,
+  shared_kv,
+  unequal_head_dims,  // of keys and values, other than in MLA
+  latent_experts,
+  wide_residual,
+  per_layer_inputs,
+  multi_token_prediction,
   // The workload and the GPU.
   packed_documents,
   no_causal_mask,
   beyond_fp32_positions,  // more tokens than fp32 can count
   blackwell,              // or later
   one_gpu,
+  amd,
+  images,
+  fp8,  // the workload's precision
+  mxfp8,
+  fp4,
   // The layout.
   context_parallel,  // a ring or Ulysses
   two_stages,
@@ -113,6 +130,8 @@ enum class Trait {
   offload_checkpoints,
   offload_optimizer,
   offload_parameters,
+  fp8_attention,
+  muon,
 };
 template <>
 inline constexpr auto enum_names<Trait> = std::array{"experts",
@@ -122,11 +141,28 @@ inline constexpr auto enum_names<Trait> = std::array{"experts",
                                                      "latent_attention",
                                                      "mamba",
                                                      "tied_embeddings",
+                                                     "linear_attention",
+                                                     "channel_decay",
+                                                     "sparse_attention",
+                                                     "compressed_attention",
+                                                     "chunked_attention",
+                                                     "gated_attention",
+                                                     "shared_kv",
+                                                     "unequal_head_dims",
+                                                     "latent_experts",
+                                                     "wide_residual",
+                                                     "per_layer_inputs",
+                                                     "multi_token_prediction",
                                                      "packed_documents",
                                                      "no_causal_mask",
                                                      "beyond_fp32_positions",
                                                      "blackwell",
                                                      "one_gpu",
+                                                     "amd",
+                                                     "images",
+                                                     "fp8",
+                                                     "mxfp8",
+                                                     "fp4",
                                                      "context_parallel",
                                                      "two_stages",
                                                      "uneven_middle_stages",
@@ -154,7 +190,9 @@ inline constexpr auto enum_names<Trait> = std::array{"experts",
                                                      "fp32_gradients",
                                                      "offload_checkpoints",
                                                      "offload_optimizer",
-                                                     "offload_parameters"};
+                                                     "offload_parameters",
+                                                     "fp8_attention",
+                                                     "muon"};
 
 /// A set of features and other traits, with the features first.
 using Traits = std::bitset<enum_names<Feature>.size() + enum_names<Trait>.size()>;

@@ -45,6 +45,8 @@ rules:
         then: '    "seq_parallel_communication_data_type": "fp16",'
         else: '    "seq_parallel_communication_data_type": "bf16",'
   - {unless: {expert: 1}, then: '    "expert_parallel": {{"enabled": True, "autoep_size": {expert}}},'}
+  # By default it iterates on the Gram matrix alone, which takes fewer FLOPs than are predicted.
+  - {when: {optimizer: muon}, then: '    "optimizer": {{"type": "Muon", "params": {{"lr": "auto", "ns_method": "standard"}}}},'}
   - '    "zero_optimization": {{'
   - '        "stage": {zero},'
   - unless: {zero: 0}
@@ -55,6 +57,7 @@ rules:
       - {unless: {shard_groups: 1}, unmatched: "software.shard_group, since ZeRO shards over all the ranks"}
   - when: {zero: 3}
     then:
+      - {when: {optimizer: muon}, then: '        "reduce_scatter": False,'}
       - '        "stage3_prefetch_bucket_size": "auto",'
       - when: {reshard_after_forward: true}
         then: '        "stage3_max_reuse_distance": 0,'

@@ -73,6 +73,7 @@ rules:
       - )
 
   - include: parts/trainer
+  - {when: {optimizer: muon}, unmatched: "Muon, which the trainer lacks"}
 
   # accelerate reduces in the compute type, and no argument changes that.
   - when: {shard_group: 1, ring: 1}

@@ -30,7 +30,25 @@ rules:
         then:
           when: {offload: optimizer}
           then: {unmatched: "weights gathered in fp8, which an offloaded optimizer allows only with delayed scaling"}
-          else: --fp8-param-gather
+          else: {when: {optimizer: muon}, then: {unmatched: weights gathered in fp8 under Muon}, else: --fp8-param-gather}
+  - when: {precision: mxfp8}
+    then:
+      - --fp8-format e4m3
+      - --fp8-recipe mxfp8
+      - {when: {only_mxfp8_weights: true}, then: [--fp8-param-gather, --reuse-grad-buf-for-mxfp8-param-ag]}
+      - {when: {traits: amd}, export: NVTE_ROCM_ENABLE_MXFP8=1}
+  - when: {precision: fp4}
+    then:
+      when: {traits: amd}
+      then: {unmatched: "fp4, since its recipe is NVFP4 and AMD's units take MXFP4"}
+      else: [--fp4-format e2m1, --fp4-recipe nvfp4]
+  # Under delayed scaling it runs on Hopper too, and all of its tensors travel in fp8.
+  - when: {traits: fp8_attention}
+    then:
+      - {export: NVTE_DPA_FP8_RECIPE=DelayedScaling}
+      - when: {precision: fp8}
+        then: {unmatched: "fp8_dot_product_attention, a field of TransformerConfig that has no flag"}
+        else: {unmatched: "fp8 attention beside {precision}, which needs later releases and has no flag"}
   - {when: {attention_kernel: cudnn}, then: --attention-backend fused, else: --attention-backend flash}
   - when: {attention_kernel: [fa4, torch]}
     then: {unmatched: "the kernel {attention_kernel}, since the flash back end of Transformer Engine 2.12 is FlashAttention-2 or 3"}
@@ -45,6 +63,40 @@ rules:
     else: [--no-bias-swiglu-fusion, --no-bias-gelu-fusion]
   - {when: {compile: true}, then: {unmatched: torch.compile}}
 
+  # What the layers are. Their sizes are among the model's own flags.
+  - when: {traits: linear_attention}
+    then:
+      when: {traits: channel_decay}
+      then: {unmatched: KDA}
+      else:
+        - --experimental-attention-variant gated_delta_net
+        - {unless: {context_ranks: 1}, unmatched: "Gated DeltaNet under context parallelism, which needs release 0.18"}
+        - {when: {scan_exchange: pass_state}, unless: {context_ranks: 1}, unmatched: states passed between ranks}
+  - when: {traits: sparse_attention}
+    unless: {traits: compressed_attention}
+    then:
+      when: {traits: latent_attention}
+      then:
+        - --experimental-attention-variant dsa
+        - {when: {fused_elementwise: true}, then: --no-rope-fusion}
+        - {unmatched: "sparse attention's kernels and gathers, which need release 0.19 and a --dsa-kernel-backend"}
+      else: {unmatched: block-sparse attention}
+  - when: {traits: gated_attention}
+    then: {when: {traits: latent_attention}, then: {unmatched: MLA's output gate}, else: --attention-output-gate}
+  - {when: {traits: compressed_attention}, unmatched: compressed attention}
+  - {when: {traits: chunked_attention}, unmatched: chunked attention}
+  - {when: {traits: shared_kv}, unmatched: shared keys and values}
+  - {when: {traits: unequal_head_dims}, unmatched: values of another size than keys}
+  - {when: {traits: wide_residual}, unmatched: hyper-connections}
+  - {when: {traits: per_layer_inputs}, unmatched: per-layer inputs}
+  - {when: {traits: images}, unmatched: the vision tower}
+  - {unless: {expert_latent: 0}, then: "--moe-latent-size {expert_latent}"}
+  - unless: {mtp_layers: 0}
+    then:
+      when: {pattern: M}
+      then: {unmatched: "multi-token prediction, which its Mamba model lacks"}
+      else: --mtp-num-layers {mtp_layers}
+
   - --tensor-model-parallel-size {tensor}
   - when: {sequence_parallel: true}
     unless: {tensor: 1}
@@ -52,7 +104,11 @@ rules:
       - --sequence-parallel
       - when: {overlap_tensor: true}
         # Transformer Engine refuses to start without multicast, unless it is told to do without.
-        then: [--tp-comm-overlap, {when: {nvlink_multicast: false}, export: UB_SKIPMC=1}]
+        then:
+          - --tp-comm-overlap
+          - when: {traits: amd}
+            then: {unmatched: "a ROCm build of Transformer Engine with the buffers that --tp-comm-overlap needs"}
+            else: {when: {nvlink_multicast: false}, export: UB_SKIPMC=1}
 
   # A model's pattern has M for Mamba, F for a dense FFN and E for experts.
   - --pipeline-model-parallel-size {pipeline}
@@ -66,7 +122,10 @@ rules:
         else:
           when: {equal_chunks: true}
           then: {unless: {virtual_stages: 1}, then: "--num-virtual-stages-per-pipeline-rank {virtual_stages}"}
-          else: --pipeline-model-parallel-layout 'E{chunk_pattern}L'
+          else:
+            when: {mtp_layers: 0}
+            then: --pipeline-model-parallel-layout 'E{chunk_pattern}L'
+            else: --pipeline-model-parallel-layout 'E{chunk_pattern}m*{mtp_layers}L'
       - {when: {overlap_pipeline: false}, unless: {virtual_stages: 1}, then: --no-overlap-p2p-communication}
 
   - --context-parallel-size {context_ranks}
@@ -91,7 +150,12 @@ rules:
         then: ["--moe-expert-capacity-factor {capacity_factor}", --moe-pad-expert-input-to-capacity]
 
   # Sharding and gradients. With --bf16, both its DDP and its FSDP keep and reduce them in fp32.
-  - {unless: {zero: 0}, then: --use-distributed-optimizer}
+  - when: {optimizer: muon}
+    then:
+      - {when: {zero: 0}, then: --optimizer muon, else: --optimizer dist_muon}
+      - --muon-tp-mode duplicated  # by default each tensor rank orthogonalizes only its own part
+      - {when: {precision: fp16}, unmatched: Muon in fp16}
+    else: {unless: {zero: 0}, then: --use-distributed-optimizer}
   - when: {zero: [2, 3]}
     then:
       - --use-megatron-fsdp
@@ -100,11 +164,14 @@ rules:
         # Otherwise each rank first builds its whole model.
         else: [--data-parallel-sharding-strategy optim_grads_params, --init-model-with-meta-device]
       - --ckpt-format fsdp_dtensor
-    # Required before Blackwell, and refused with FSDP.
+    # Its script requires this before Blackwell, also on AMD's GPUs, and it is refused with FSDP.
     else: {when: {tensor: 1, context_ranks: 1}, else: {export: CUDA_DEVICE_MAX_CONNECTIONS=1}}
   - {unless: {zero: 0, shard_groups: 1}, then: "--num-distributed-optimizer-instances {shard_groups}"}
   - when: {overlap_data: true}
-    then: [--overlap-grad-reduce, {unless: {zero: 0}, then: --overlap-param-gather}]
+    then:
+      when: {optimizer: muon}
+      then: {unmatched: "overlap_data under Muon, which needs release 0.17 and ZeRO 1"}
+      else: [--overlap-grad-reduce, {unless: {zero: 0}, then: --overlap-param-gather}]
   - {when: {gradient_bits: 16}, unless: {precision: fp16}, then: --grad-reduce-in-bf16}
   - {when: {gradient_bits: 32, precision: fp16}, then: --accumulate-allreduce-grads-in-fp32}
   # Under FSDP, the fused accumulation fails in the output layer's backward pass.

@@ -15,7 +15,25 @@ rules:
         else: compiled = dict(model_compile_enabled=False)
       - converters += [Float8LinearConverter.Config(filter_fqns=["lm_head", "router.gate"], **compiled)]
       - {when: {pattern: E}, then: "converters += [Float8GroupedExpertsConverter.Config(**compiled)]"}
+  # These two name what they convert: every matrix of the layers but the routers.
+  - when: {precision: [mxfp8, fp4]}
+    then:
+      - when: {compile: true}
+        then: compiled = dict(model_compile_enabled=True)
+        else: compiled = dict(model_compile_enabled=False)
+      - narrowed = ["attention", "attn", "feed_forward", "shared_experts"]
+  - when: {precision: mxfp8}
+    then:
+      - from torchtitan.components.quantization import MXFP8GroupedExpertsConverter, MXFP8LinearConverter
+      - converters += [MXFP8LinearConverter.Config(fqns=narrowed, **compiled)]
+      - {when: {pattern: E}, then: "converters += [MXFP8GroupedExpertsConverter.Config(pad_multiple=128, **compiled)]"}
+  - when: {precision: fp4}
+    then:
+      - from torchtitan.components.quantization import NVFP4LinearConverter
+      - converters += [NVFP4LinearConverter.Config(fqns=narrowed, **compiled)]
+      - {when: {pattern: E}, unmatched: routed experts in fp4}
   - {when: {precision: fp16}, then: {unmatched: fp16}}
+  - {when: {traits: fp8_attention}, unmatched: fp8 attention}
   - unless: {lora_rank: 0}
     then:
       - from torchtitan.components.lora import LoRAConverter
@@ -25,12 +43,29 @@ rules:
       - config.training.dtype = "bfloat16"  # of the frozen weights
       - {when: {pattern: E}, then: {unmatched: adapters on the routed experts}}
       - {when: {weight_bits: [4, 8]}, then: {unmatched: "{weight_bits}-bit weights"}}
-  - config.model_spec = model_registry(config.model_spec.flavor, attn_backend="flex", converters=converters)
+  - when: {mtp_layers: 0}
+    then: config.model_spec = model_registry(config.model_spec.flavor, attn_backend="flex", converters=converters)
+    else:
+      when: {traits: latent_attention}  # only its DeepSeek-V3 has them
+      then:
+        - config.model_spec = model_registry(
+        - '    config.model_spec.flavor, attn_backend="flex", converters=converters, num_mtp_layers={mtp_layers}'
+        - )
+      else:
+        - config.model_spec = model_registry(config.model_spec.flavor, attn_backend="flex", converters=converters)
+        - {unmatched: multi-token prediction}
+  - when:
+      traits: [channel_decay, sparse_attention, compressed_attention, chunked_attention, shared_kv, latent_experts,
+               wide_residual, per_layer_inputs]
+    unmatched: this model's layers, which none of torchtitan's models has
+  - {when: {traits: images}, unmatched: a data loader with the workload's images}
 
   # It refuses a sequence longer than the rotary table. Its loaders always mask packed documents.
   - config.training.seq_len = {context_split_by_cp}
   - "for layer in config.model_spec.model.layers:"
-  - "    layer.attention.rope.max_seq_len = config.training.seq_len"
+  - when: {traits: linear_attention}
+    then: ["    if layer.attention is not None:", "        layer.attention.rope.max_seq_len = config.training.seq_len"]
+    else: "    layer.attention.rope.max_seq_len = config.training.seq_len"
   - {when: {documents: padded}, then: {unmatched: padded batches}}
   - config.training.global_batch_size = {batch}
   - when: {pipeline: 1}
@@ -41,6 +76,13 @@ rules:
 
   - from torchtitan.components.loss import ChunkedLossWrapper, CrossEntropyLoss
   - config.loss = CrossEntropyLoss.Config(global_vocab_size=config.model_spec.model.vocab_size)
+  - when: {traits: latent_attention}
+    unless: {mtp_layers: 0}
+    then:
+      - from torchtitan.models.deepseek_v3.mtp import MTPLoss
+      - config.loss = MTPLoss.Config(global_vocab_size=config.model_spec.model.vocab_size)
+      - "for layer in config.model_spec.model.mtp_layers:"
+      - "    layer.attention.rope.max_seq_len = config.training.seq_len"
   - {when: {chunked_loss: true}, then: config.loss = ChunkedLossWrapper.Config(loss_fn=config.loss)}
 
   - {when: {recompute: none}, then: config.activation_checkpoint = None}
@@ -105,6 +147,7 @@ rules:
     else:
       - config.compile = CompileConfig(enable=False)
       - {when: {overlap_tensor: true}, unless: {tensor: 1}, then: {unmatched: "overlap_tensor, which needs compile"}}
+  - {when: {optimizer: muon}, unmatched: "Muon, whose DistMuon needs a layout for each matrix, as in the recipes of kimi_k2_7"}
   - {when: {optimizer_state_bits: 16}, then: config.optimizer.implementation = "fused_opt_states_bf16"}
   - {when: {optimizer_state_bits: 8}, then: {unmatched: an 8-bit optimizer state}}
   - {when: {gradient_bits: 16}, then: {unmatched: 16-bit gradients}}

@@ -25,6 +25,26 @@ void note_software(std::vector<std::string>& notes, const Job& job) {
     notes.emplace_back("software.weight_bits applies to frozen weights only; trained ones are kept in 16 bits.");
   }
   if (const auto note = weight_storage_note(job)) notes.push_back(*note);
+  if (job.workload.kind == WorkloadKind::train && software.optimizer == Optimizer::muon && !software.ideal) {
+    notes.emplace_back(
+        "Muon's update is timed from its products and transfers, and has not been compared with a measured run.");
+  }
+}
+
+void note_precision(std::vector<std::string>& notes, const Prediction& prediction, const Partition& partition) {
+  const Job& job = prediction.job;
+  const bool follows_cache =
+      !job.software.attention_type && has_units_for(job.cluster.gpu, DataType::fp8) &&
+      std::ranges::any_of(partition.kinds, [&](const Layer* layer) {
+        const auto* attention = find_part<Attention>(*layer);
+        return attention != nullptr && !attention->is_sparse() && attention_type(job, *attention) == DataType::fp8;
+      });
+  if (follows_cache) {
+    notes.emplace_back(
+        "Attention runs in fp8, as engines run it over an fp8 cache; software.attention_precision=bf16 keeps 16 bits.");
+  }
+  if (prediction.fits && prediction.mfu() > 1)
+    notes.emplace_back("MFU is a share of the 16-bit peak, which products in fewer bits can exceed.");
 }
 
 void note_layout(std::vector<std::string>& notes, const Job& job, const Partition& partition) {
@@ -92,6 +112,8 @@ void note_idle_settings(std::vector<std::string>& notes, const Job& job, const P
         {"workload.capacity_factor", workload.capacity_factor > 0 && !has_experts(job.model)},
         {"workload.cached", workload.cached > 0 && decodes},
         {"workload.chunk", workload.chunk > 0 && decodes},
+        {"software.attention_precision",
+         software.attention_type == DataType::fp8 && (decodes || !traits_of(job)[bit_of(Trait::fp8_attention)])},
         {"software.pass_latent", software.pass_latent && !has_latents},
         {"software.shard_kv_cache", software.shard_kv_cache && !serves},
         {"software.recompute", software.recompute != Recompute::none && workload.kind != WorkloadKind::train},
@@ -133,6 +155,7 @@ std::vector<std::string> notes_on(const Prediction& prediction, const Partition&
   note_workload(notes, prediction, partition);
   note_idle_settings(notes, job, partition);
   note_software(notes, job);
+  note_precision(notes, prediction, partition);
   notes.insert(notes.end(), topology.notes().begin(), topology.notes().end());
   for (std::string& note : notes) note = one_line(note);  // hosts and columns have users' names
   return notes;

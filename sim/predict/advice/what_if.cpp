@@ -62,6 +62,7 @@ Gains gains_of(const Job& job, const BlockTimes& times, double recurrence_s, con
   gains.compute = gain_of(&times, [](Cluster& cluster) {
     cluster.gpu.peak_flops_per_s *= 2;
     cluster.gpu.peak_fp8_flops_per_s *= 2;
+    cluster.gpu.peak_fp4_flops_per_s *= 2;
   });
   if (!job.software.ideal)
     gains.memory_bandwidth = gain_of(&times, [](Cluster& cluster) { cluster.gpu.memory_bytes_per_s *= 2; });

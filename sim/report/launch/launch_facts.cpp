@@ -12,6 +12,8 @@
 #include "sim/workload/layers/layer_program.hpp"
 #include "sim/workload/layers/part_kind.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
+#include "sim/workload/layout/job_traits.hpp"
+#include "sim/workload/layout/sharding.hpp"
 
 namespace ringsim {
 namespace {
@@ -29,9 +31,22 @@ void add_section(LaunchFacts& facts, const Node& section) {
   }
 }
 
+/// `traits` lists those that the job has, by the names that refusals use.
+void add_trait_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
+  const Traits traits = traits_of(job);
+  std::vector<std::string>& names = facts["traits"];
+  for (const Trait trait : enum_values<Trait>) {
+    if (traits[bit_of(trait)]) names.push_back(name_of(trait));
+  }
+  // Where all attention is sparse, it gathers whatever the layout says.
+  const bool only_gathers = traits[bit_of(Feature::all_gather)] && !traits[bit_of(Feature::pass_kv)];
+  set_fact(facts, "exchange", name_of(only_gathers ? Exchange::all_gather : partition.exchange));
+}
+
 void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
   bool windows = false;
   bool sinks = false;
+  int expert_latent = 0;
   for (const Layer* layer : partition.kinds) {
     for_each_part(
         *layer, [&](const auto& /*kind*/, const auto& part) { facts["pattern"].emplace_back(1, part.letter.symbol); });
@@ -39,11 +54,14 @@ void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partit
       windows = windows || attention->window > 0;
       sinks = sinks || attention->sinks;
     }
+    if (const auto* moe = find_part<Moe>(*layer)) expert_latent = std::max(expert_latent, moe->latent);
   }
   // The format of a checkpoint whose weights the job holds in 16 bits.
   const Quantization& stored = job.model.quantization;
   set_fact(facts, "dequantized", stored.weights.empty() || keeps_quantized_checkpoint(job) ? "none" : stored.method);
   set_fact(facts, "layers_but_one", job.model.layers.size() - 1);
+  set_fact(facts, "expert_latent", expert_latent);
+  set_fact(facts, "mtp_layers", job.model.mtp_layers);
   set_fact(facts, "windows", windows);
   set_fact(facts, "sinks", sinks);
   set_fact(facts, "tied_embeddings", job.model.tied_embeddings);
@@ -110,6 +128,7 @@ void add_sharding_facts(LaunchFacts& facts, const Job& job, const Partition& par
   const int group = job.software.zero == 0 ? 1 : partition.shard_group;
   const bool spans_context_ranks = group % context_ranks == 0;
   const int data_shards = spans_context_ranks ? group / context_ranks : 1;
+  set_fact(facts, "only_mxfp8_weights", holds_only_mxfp8_weights(job));
   set_fact(facts, "data", partition.data);
   set_fact(facts, "shard_group", group);
   set_fact(facts, "shard_groups", partition.data * context_ranks / group);
@@ -129,10 +148,10 @@ LaunchFacts launch_facts(const Job& job, const Partition& partition, double step
   facts.erase("name");
   add_section(facts, write_fields(job.layout, layout_fields()));
   set_fact(facts, "order", fmt::to_string(fmt::join(facts["order"], " ")));
-  set_fact(facts, "exchange", name_of(partition.exchange));
   set_fact(facts, "precision", name_of(job.workload.precision));
   set_fact(facts, "capacity_factor", job.workload.capacity_factor);
   set_fact(facts, "nvlink_multicast", job.cluster.nccl.nvls_channels > 0);
+  add_trait_facts(facts, job, partition);
   add_model_facts(facts, job, partition);
   add_sequence_facts(facts, job, partition);
   add_batch_facts(facts, partition);

@@ -12,7 +12,7 @@ namespace {
 void add_common_gaps(std::vector<std::string>& unmatched, const Job& job) {
   const Software& software = job.software;
   for (const Feature feature : Refusals(job).lacked_features(job)) unmatched.push_back(name_of(feature));
-  if (software.optimizer != Optimizer::adamw) unmatched.push_back("the optimizer " + name_of(software.optimizer));
+  if (software.optimizer == Optimizer::adan) unmatched.push_back("the optimizer " + name_of(software.optimizer));
 }
 
 }  // namespace

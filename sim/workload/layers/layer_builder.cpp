@@ -10,7 +10,7 @@
 namespace ringsim {
 namespace {
 
-/// Whether it takes the workload's fp8 and LoRA's adapter.
+/// Whether it takes the workload's precision and LoRA's adapter.
 bool is_low_precision(const Weight& matrix) { return matrix.stored_as && is_in_layers(*matrix.stored_as); }
 
 }  // namespace

@@ -80,7 +80,7 @@ class LayerBuilder {
   bool adapters_cast() const;
 
   /// Bytes of an element that only a low-precision product reads again.
-  double product_input_bytes() const { return context.workload.precision == DataType::fp8 ? 1 : element_bytes; }
+  double product_input_bytes() const { return saved_input_bytes(context); }
 
   /// Throws InternalError unless the ops have read each matrix that can be quantized, once.
   LayerProgram finish(UnitKind kind, std::string name);

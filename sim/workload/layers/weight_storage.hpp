@@ -3,7 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "sim/workload/job.hpp"
+#include "sim/workload/layers/layer_context.hpp"
+#include "sim/workload/precision.hpp"
 
 namespace ringsim {
 
@@ -14,6 +15,8 @@ struct Storage {
 
   /// Fewer than a 16-bit weight takes.
   double bytes_saved() const { return 2 - bits / 8; }
+  /// Whole bits of a weight that has to be widened for its product; otherwise 0.
+  int widened_bits() const { return bits < bits_of(product) ? static_cast<int>(bits) : 0; }
 };
 
 /// Of one product made of two matrices; `share` of its weights are the second's.
@@ -33,9 +36,9 @@ class WeightStorage {
  private:
   MatrixFormats formats_;             // the checkpoint's, if the job keeps them
   std::optional<double> layer_bits_;  // or else those that the software gives the layers' frozen matrices
+  const Job* job_;
   DataType precision_;
   bool is_trained_;
-  bool runs_8_bit_inputs_;
   bool pads_experts_ = false;
   bool has_wide_experts_ = false;
 };
@@ -46,10 +49,18 @@ bool keeps_quantized_checkpoint(const Job& job);
 /// Whole bits of the narrowest weights that the job holds.
 int stored_weight_bits(const Job& job);
 
-/// Whether some products run on the GPU's 8-bit units.
-bool has_8_bit_products(const Job& job);
+/// The type of the products that run in the fewest bits, attention's apart.
+DataType narrowest_product(const Job& job);
+inline bool has_8_bit_products(const Job& job) { return is_narrow(narrowest_product(job)); }
 
-/// Throws KeyError if the job depends on a quantization that was not understood.
+/// The type of a dense attention kernel's products, and of its tensors as they travel.
+DataType attention_type(const LayerContext& context, const Attention& attention);
+
+/// Bytes of an element that a product of the layers saves for its weights' gradient.
+double saved_input_bytes(const LayerContext& context);
+
+/// Throws KeyError if the GPU has no units for a type that the job asks for, or if the job depends on a quantization
+/// that was not understood.
 void check_weight_storage(const Job& job);
 
 /// Where the job departs from what its checkpoint declares, a sentence that says how.

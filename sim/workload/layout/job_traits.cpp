@@ -27,15 +27,26 @@ void add_distinct(std::vector<int>& values, int value) {
 }
 
 void add_attention_traits(ModelTraits& model, const Attention& attention) {
-  mark(model.traits, Trait::sliding_window, attention.window > 0);
-  mark(model.traits, Trait::sinks, attention.sinks);
   mark(model.traits, Trait::latent_attention, attention.latent.has_value());
+  mark(model.traits, Trait::gated_attention, attention.output_gate != OutputGate::none);
+  mark(model.traits, Trait::shared_kv, attention.shared_kv || attention.values_from_keys);
+  if (attention.is_sparse()) {
+    model.gathers_keys = true;
+    mark(model.traits, Trait::sparse_attention, attention.indexer.has_value());
+    mark(model.traits, Trait::compressed_attention, attention.compression.has_value());
+  } else {
+    model.has_dense_attention = true;
+    mark(model.traits, Trait::sliding_window, attention.window > 0);
+    mark(model.traits, Trait::chunked_attention, attention.window > 0 && attention.chunked);
+    mark(model.traits, Trait::sinks, attention.sinks);
+    mark(model.traits, Trait::unequal_head_dims, !attention.latent && attention.dim_qk != attention.dim_v);
+  }
   add_distinct(model.kv_heads, attention.kv_heads);
   model.widths = std::gcd(model.widths, std::int64_t{attention.heads} * attention.dim_qk +
                                             std::int64_t{attention.kv_heads} * (attention.dim_qk + attention.dim_v));
 }
 
-void add_workload_traits(Traits& traits, const Job& job) {
+void add_workload_traits(Traits& traits, const Job& job, const ModelTraits& model) {
   const Workload& workload = job.workload;
   const GpuProduct* gpu = job.cluster.gpu.product.get();
   mark(traits, Trait::packed_documents,
@@ -43,7 +54,14 @@ void add_workload_traits(Traits& traits, const Job& job) {
   mark(traits, Trait::one_gpu, job.gpus == 1);
   mark(traits, Trait::no_causal_mask, workload.mask.value_or(job.model.mask) != Mask::causal);
   mark(traits, Trait::beyond_fp32_positions, workload.context > std::int64_t{1} << std::numeric_limits<float>::digits);
-  mark(traits, Trait::blackwell, gpu != nullptr && gpu->id.compute_capability >= blackwell_capability);
+  const bool amd = is_amd(job.cluster.gpu);
+  mark(traits, Trait::amd, amd);
+  mark(traits, Trait::blackwell, !amd && gpu != nullptr && gpu->id.compute_capability >= blackwell_capability);
+  mark(traits, Trait::fp8_attention, job.software.attention_type == DataType::fp8 && model.has_dense_attention);
+  mark(traits, Trait::fp8, workload.precision == DataType::fp8);
+  mark(traits, Trait::mxfp8, workload.precision == DataType::mxfp8);
+  mark(traits, Trait::fp4, workload.precision == DataType::fp4);
+  mark(traits, Trait::images, workload.images.count > 0);
 }
 
 void add_sequence_traits(Traits& traits, const Job& job, const ModelTraits& model) {
@@ -63,6 +81,8 @@ void add_sequence_traits(Traits& traits, const Job& job, const ModelTraits& mode
   mark(traits, Feature::ring, true);
   mark(traits, Feature::double_ring, layout.inner_ring > 1 && layout.inner_ring < layout.ring);
   for (const auto& [tokens, feature] : token_layout_features) mark(traits, feature, layout.tokens == tokens);
+  mark(traits, Feature::all_gather, model.gathers_keys && job.workload.kind == WorkloadKind::train);
+  if (model.gathers_keys && !model.has_dense_attention) return;
   for (const auto& [exchange, feature] : exchange_features) mark(traits, feature, exchange_of(job) == exchange);
 }
 
@@ -172,6 +192,7 @@ void add_training_traits(Traits& traits, const Software& software) {
   mark(traits, Trait::lora, software.lora_rank > 0);
   mark(traits, Trait::fp32_gradients, software.gradient_bits == 32);
   mark(traits, Trait::narrow_optimizer, software.optimizer_state_bits < 32);
+  mark(traits, Trait::muon, software.optimizer == Optimizer::muon);
   if (software.offload.empty()) return;
   mark(traits, Feature::offload, true);
   mark(traits, Trait::offload_checkpoints, offloads(software, Offload::checkpoints));
@@ -188,6 +209,9 @@ ModelTraits::ModelTraits(const Model& model, WorkloadKind workload) {
     return;
   }
   mark(traits, Trait::tied_embeddings, model.tied_embeddings && model.vocab > 0);
+  mark(traits, Trait::wide_residual, model.residual_streams > 1);
+  mark(traits, Trait::per_layer_inputs, model.per_layer_inputs.width > 0);
+  mark(traits, Trait::multi_token_prediction, model.mtp_layers > 0);
   for (const Layer& layer : model.layers) {
     if (const auto* attention = find_part<Attention>(layer)) add_attention_traits(*this, *attention);
     if (const auto* ffn = find_part<DenseFfn>(layer)) widths = std::gcd(widths, ffn->width);
@@ -195,7 +219,12 @@ ModelTraits::ModelTraits(const Model& model, WorkloadKind workload) {
       mark(traits, Trait::mamba, true);
       add_distinct(scan_groups, mamba->groups);
     }
+    if (const auto* net = find_part<DeltaNet>(layer)) {
+      mark(traits, Trait::linear_attention, true);
+      mark(traits, Trait::channel_decay, net->channel_decay);
+    }
     if (const auto* moe = find_part<Moe>(layer)) {
+      mark(traits, Trait::latent_experts, moe->latent > 0);
       mark(traits, Trait::experts, true);
       mark(traits, Trait::expert_bias, moe->bias);
       widths = std::gcd(widths, moe->shared_width);
@@ -206,7 +235,7 @@ ModelTraits::ModelTraits(const Model& model, WorkloadKind workload) {
 Traits traits_of(const Job& job, const ModelTraits& model) {
   const int data = replicas_of(job.gpus, job.layout);
   Traits traits = model.traits;
-  add_workload_traits(traits, job);
+  add_workload_traits(traits, job, model);
   add_sequence_traits(traits, job, model);
   add_tensor_traits(traits, job, model);
   add_placement_traits(traits, job, data);
@@ -221,6 +250,9 @@ Traits traits_of(const Job& job, const ModelTraits& model) {
 }
 
 Traits traits_of(const Job& job) { return traits_of(job, {job.model, job.workload.kind}); }
+
+// Every Instinct is an MI, and a GPU that builds on a preset keeps its name there.
+bool is_amd(const Gpu& gpu) { return gpu.preset.starts_with("mi"); }
 
 bool has_blocking_sends(const Job& job) {
   const PipelineOverlap overlap = job.software.overlap_pipeline;

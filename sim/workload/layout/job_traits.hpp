@@ -15,11 +15,16 @@ struct ModelTraits {
   std::vector<int> kv_heads;     // the distinct counts
   std::vector<int> scan_groups;  // likewise
   std::int64_t widths = 0;       // the greatest common divisor of those that tensor ranks cut
+  bool gathers_keys = false;     // some attention is sparse, and does so whatever the layout's exchange
+  bool has_dense_attention = false;
 };
 
 /// The features that the job uses, and its other traits. Its degrees must divide its GPUs.
 Traits traits_of(const Job& job, const ModelTraits& model);
 Traits traits_of(const Job& job);
+
+/// Whether the GPU's software is ROCm's, not CUDA's.
+bool is_amd(const Gpu& gpu);
 
 /// Whether a stage waits for its sends.
 bool has_blocking_sends(const Job& job);

@@ -54,6 +54,7 @@ std::array<WeightShard, 2> weight_shards(const LayerContext& context, const Part
   const auto shard = [&](const Weights::Share& share, const Group& all, int shard_group, double padding = 1) {
     const int shards = software.zero == 0 ? 1 : shard_group;
     const double weight_bytes = padding * (element_bytes * share.all - share.saved_bytes);
+    // Weights with block scales travel in 16 bits, and each rank quantizes them both ways.
     const bool casts = software.fp8_gathers && context.workload.precision == DataType::fp8 && share.saved_bytes == 0;
     return WeightShard{{all.pool, all.stride, shards},
                        {all.pool, all.stride * shards, all.size / shards},
@@ -107,6 +108,13 @@ WeightTraffic weight_traffic(const Job& job, const std::array<WeightShard, 2>& s
 bool stays_unsharded(const LayerContext& context) {
   return context.software.pipeline_keeps_weights && context.layout.pipeline > 1 &&
          context.workload.kind == WorkloadKind::train;
+}
+
+bool holds_only_mxfp8_weights(const LayerContext& context) {
+  const Software& software = context.software;
+  return context.workload.precision == DataType::mxfp8 && software.fp8_gathers && software.zero == 1 &&
+         software.sharding == Sharding::megatron && software.optimizer != Optimizer::muon &&
+         !offloads(software, Offload::optimizer);
 }
 
 bool offloads(const Software& software, Offload what) { return std::ranges::count(software.offload, what) > 0; }

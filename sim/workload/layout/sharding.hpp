@@ -38,9 +38,12 @@ WeightTraffic weight_traffic(const Job& job, const std::array<WeightShard, 2>& s
 /// Whether whole weights and gradients stay on the GPU from a step's first micro-batch to its last.
 bool stays_unsharded(const LayerContext& context);
 
+/// Whether the MXFP8 copies replace the 16-bit weights. Megatron's ZeRO 1 then gathers through the gradients' buffer.
+bool holds_only_mxfp8_weights(const LayerContext& context);
+
 bool offloads(const Software& software, Offload what);
 
-/// The fp32 master copy and the moments.
+/// The fp32 master copy and the moments. Under Muon, of what AdamW updates.
 double optimizer_bytes_per_parameter(const Software& software);
 
 /// What one update reads and writes.

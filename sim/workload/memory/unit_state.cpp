@@ -5,6 +5,7 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/workload/layers/module_facts.hpp"
+#include "sim/workload/layout/muon.hpp"
 #include "sim/workload/layout/sharding.hpp"
 
 namespace ringsim {
@@ -121,6 +122,31 @@ void add_flat_windows(UnitState& state, const Job& job, const LayerProgram& prog
   }
 }
 
+/// What training in a narrow type adds for each weight of the layers' matrices.
+double quantized_copy_bytes(const Job& job) {
+  const Software& software = job.software;
+  const DataType precision = job.workload.precision;
+  // Transformer Engine keeps block scales for both orientations. torchao makes each as a product needs it.
+  const bool keeps_both = has_block_scales(precision) && software.modules == Modules::transformer_engine;
+  const double copy_bytes = scaled_bytes_of(precision);
+  if (stored_weight_bits(job) < 16) return keeps_both ? copy_bytes : 0;  // frozen weights are one of the copies
+  if (!keeps_both) return copy_bytes;
+  return 2 * copy_bytes - (holds_only_mxfp8_weights(job) ? element_bytes : 0);
+}
+
+/// A matrix has one moment in place of AdamW's two.
+void adjust_for_muon(UnitState& state, const Job& job, const LayerProgram& program,
+                     const std::array<WeightShard, 2>& shards) {
+  for (const MuonMatrices& matrices : muon_matrices(job, program)) {
+    const int ranks = shards[matrices.routed ? 1 : 0].shards.size;
+    if (!offloads(job.software, Offload::optimizer))
+      state.optimizer -= matrices.rank_parameters() / ranks * job.software.optimizer_state_bits / 8;
+    if (job.software.ideal) continue;
+    state.update_workspace =
+        std::max(state.update_workspace, muon_workspace_bytes(matrices, muon_batch(job.software, matrices, ranks)));
+  }
+}
+
 void adjust_for_loss(UnitState& head, const Job& job, const ModuleFacts& facts) {
   const bool is_trls = job.software.chunked_loss && facts.is_transformers;
   head.gathers_next_late = !is_trls;
@@ -137,19 +163,20 @@ UnitState unit_state(const Job& job, const Partition& partition, const LayerProg
   const ModuleFacts facts(job, partition);
   const bool autocasts = facts.autocasts;
   UnitState state{.reshard = reshard_of(job, program.kind, autocasts)};
-  for (const WeightShard& shard :
-       weight_shards(job, partition, Placement(job.layout, partition.data), program.weights)) {
+  const std::array<WeightShard, 2> shards =
+      weight_shards(job, partition, Placement(job.layout, partition.data), program.weights);
+  for (const WeightShard& shard : shards) {
     state.trained_shard += shard.trained_parameters / shard.shards.size;
     is_fsdp2 ? add_fsdp2_shard(state, job, shard, autocasts) : add_flat_shard(state, job, shard);
   }
   if (!offloads(software, Offload::parameters)) state.weights = state.weight_shard;
   if (!offloads(software, Offload::optimizer))
     state.optimizer = state.trained_shard * optimizer_bytes_per_parameter(software);
+  if (software.optimizer == Optimizer::muon) adjust_for_muon(state, job, program, shards);
   if (job.workload.kind != WorkloadKind::train) state.bucket = 0;
-  if (job.workload.kind == WorkloadKind::train && stored_weight_bits(job) == 16 &&
-      job.workload.precision == DataType::fp8) {
-    const double cast_bytes = program.weights.dense.low_precision + program.weights.expert.low_precision;
-    (state.gathered > 0 ? state.gathered : state.weights) += cast_bytes;
+  if (job.workload.kind == WorkloadKind::train && is_narrow(job.workload.precision)) {
+    (state.gathered > 0 ? state.gathered : state.weights) +=
+        quantized_copy_bytes(job) * (program.weights.dense.low_precision + program.weights.expert.low_precision);
   }
   if (program.kind == UnitKind::head) adjust_for_loss(state, job, facts);
   if (is_fsdp2 && facts.is_transformers && facts.is_frozen && software.weight_bits == 4 && !autocasts)

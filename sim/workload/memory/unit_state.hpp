@@ -31,6 +31,8 @@ struct UnitState {
   double gradient_shard = 0;
   double whole_gradients = 0;  // where they are reduced only once a step
 
+  double update_workspace = 0;  // in the update, for one of its matrices at a time
+
   double weight_shard = 0;   // whether or not it is offloaded
   double trained_shard = 0;  // parameters that this GPU's optimizer updates
 };

@@ -11,8 +11,8 @@ namespace ringsim {
 namespace {
 
 constexpr int scan_launches = 6;  // the convolution, and Mamba-2's five kernels
-constexpr int delta_rule_launches =
-    6;  // FLA's: the decays' sums, the keys' scores, their inverse, W and U, the states, the output
+// FLA's: the decays' sums, the keys' scores, their inverse, W and U, the states and the output.
+constexpr int delta_rule_launches = 6;
 constexpr int experts_launches = 3;  // two grouped products and the activation
 
 Collective adjoint_of(Collective collective) {
@@ -107,8 +107,12 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
 void LayerLowering::linear_forward(BlockBuilder& builder, OpRole role, const Linear& linear) {
   const double rows = linear.rows * linear.used_share;
   KernelWork product = rows > 0 ? product_of(linear, rows, linear.outputs, linear.inputs, true) : KernelWork{};
-  if (linear.low_precision && rows > 0) product += adapters(rows, linear.inputs, linear.outputs);
   const bool by_sequence = context_.software.sequence_parallel;
+  if (linear.low_precision && rows > 0) {
+    product += adapters(rows, linear.inputs, linear.outputs);
+    const int sharers = linear.split == Split::column && by_sequence ? context_.layout.tensor : 1;
+    product += block_quantizing(linear.storage.product, rows * linear.inputs / sharers, Pass::forward);
+  }
   if (linear.split == Split::column && by_sequence) {
     product_with_collective(builder, role, product, Collective::all_gather,
                             gathered_bytes(linear) * linear.rows * linear.inputs);
@@ -123,7 +127,11 @@ void LayerLowering::linear_forward(BlockBuilder& builder, OpRole role, const Lin
 void LayerLowering::linear_backward(BlockBuilder& builder, OpRole role, const Linear& linear) {
   const Software& software = context_.software;
   const double rows = linear.rows * linear.used_share;
-  const KernelWork input_gradient = product_of(linear, rows, linear.inputs, linear.outputs, true);
+  const bool gathers_gradient = linear.split == Split::row && software.sequence_parallel;
+  const KernelWork input_gradient =
+      product_of(linear, rows, linear.inputs, linear.outputs, true) +
+      block_quantizing(linear.storage.product, rows * linear.outputs / (gathers_gradient ? context_.layout.tensor : 1),
+                       Pass::backward);
   KernelWork weight_gradient = linear.low_precision ? 2 * adapters(rows, linear.inputs, linear.outputs) : KernelWork{};
   if (software.lora_rank == 0 || !linear.has_weights) {
     const KernelWork product = product_of(linear, linear.outputs, linear.inputs, rows, false);
@@ -133,9 +141,11 @@ void LayerLowering::linear_backward(BlockBuilder& builder, OpRole role, const Li
                                                     : product + accumulation;
   }
 
-  if (linear.split == Split::row && software.sequence_parallel) {
+  if (gathers_gradient) {
+    // Under block scales, each of the two products gathers the gradient as it was quantized for it.
+    const bool is_twice = software.fp8_gathers && software.lora_rank == 0 && has_block_scales(linear.storage.product);
     product_with_collective(builder, role, input_gradient, Collective::all_gather,
-                            gathered_bytes(linear) * linear.rows * linear.outputs);
+                            (is_twice ? 2 : 1) * gathered_bytes(linear) * linear.rows * linear.outputs);
     builder.kernel(role, weight_gradient);
     return;
   }
@@ -158,17 +168,21 @@ void LayerLowering::linear_backward(BlockBuilder& builder, OpRole role, const Li
 }
 
 void LayerLowering::experts(BlockBuilder& builder, OpRole role, const RoutedExperts& work, Pass pass) {
-  const auto kernels_for = [&](const ExpertsShape& shape) {
-    const double flops = 2.0 * shape.rows * shape.hidden * shape.width * (shape.gated ? 3 : 2);
-    if (pass == Pass::backward && context_.software.lora_rank == 0) return builder.timer().time(shape, pass);
+  const Storage storage{work.stored_bits, work.mean.type};
+  const bool is_forward = pass == Pass::forward;
+  const auto kernels_for = [&](ExpertsShape shape) {
+    const int up = shape.gated ? 2 * shape.width : shape.width;
+    shape.weight_bits = kernels_weight_bits(storage);
     // Frozen experts need only their inputs' gradients, which cost what forward does.
-    const KernelWork both_adapters = adapters(shape.rows, shape.hidden, shape.width * (shape.gated ? 2 : 1)) +
-                                     adapters(shape.rows, shape.width, shape.hidden);
-    return with_narrow_weights(builder.timer().time(shape), flops, {work.stored_bits, shape.type}) +
-           (pass == Pass::forward ? 1 : 2) * both_adapters;
+    KernelWork kernels = builder.timer().time(shape, context_.software.lora_rank > 0 ? Pass::forward : pass);
+    kernels += (is_forward ? 1 : 2) *
+               (adapters(shape.rows, shape.hidden, up) + adapters(shape.rows, shape.width, shape.hidden));
+    kernels += weight_conversion(storage, 1.0 * shape.experts * shape.hidden * (up + shape.width));
+    kernels += block_quantizing(shape.type, 1.0 * shape.rows * (shape.hidden + (is_forward ? shape.width : up)), pass);
+    return kernels;
   };
   const KernelWork mean = kernels_for(work.mean);
-  builder.kernel(role, mean, Cause::compute, experts_launches * (pass == Pass::forward ? 1 : 2));
+  builder.kernel(role, mean, Cause::compute, experts_launches * (is_forward ? 1 : 2));
   builder.overhead(OpGroup::busiest_experts, kernels_for(work.busiest).seconds - mean.seconds, Cause::imbalance);
 }
 
@@ -189,7 +203,8 @@ void LayerLowering::product_with_collective(BlockBuilder& builder, OpRole role, 
 }
 
 double LayerLowering::gathered_bytes(const Linear& linear) const {
-  return context_.software.fp8_gathers && linear.low_precision ? bytes_of(context_.workload.precision) : element_bytes;
+  return context_.software.fp8_gathers && linear.low_precision ? scaled_bytes_of(context_.workload.precision)
+                                                               : element_bytes;
 }
 
 int LayerLowering::tensor_transfer(BlockBuilder& builder, Collective collective, double bytes) {
@@ -200,18 +215,34 @@ int LayerLowering::tensor_transfer(BlockBuilder& builder, Collective collective,
 
 KernelWork LayerLowering::product_of(const Linear& linear, double rows, double columns, double depth,
                                      bool reads_weights) {
-  const GemmShape shape{whole_count(rows), whole_count(columns), whole_count(depth), 1, linear.storage.product};
+  GemmShape shape{whole_count(rows), whole_count(columns), whole_count(depth), 1, linear.storage.product};
   if (!reads_weights) return step_->kernels->time(shape);
-  return with_narrow_weights(step_->kernels->time(shape), executed_flops(shape), linear.storage);
+  shape.weight_bits = kernels_weight_bits(linear.storage);
+  return step_->kernels->time(shape) + weight_conversion(linear.storage, columns * depth);
 }
 
-KernelWork LayerLowering::with_narrow_weights(KernelWork work, double flops, const Storage& storage) {
-  // Weights stored narrower than they are used shorten the reading, but not the arithmetic.
-  const double stored_share = storage.bits / (8.0 * bytes_of(storage.product));
-  if (stored_share >= 1) return work;
-  const double arithmetic_s = std::min(work.seconds, flops / step_->kernels->large_gemm_flops_per_s(storage.product));
-  const double seconds = std::max(work.seconds * stored_share, arithmetic_s);
-  return lasting(seconds, std::move(work));
+int LayerLowering::kernels_weight_bits(const Storage& storage) const {
+  return context_.workload.kind == WorkloadKind::train ? 0 : storage.widened_bits();
+}
+
+KernelWork LayerLowering::weight_conversion(const Storage& storage, double weights) {
+  if (context_.workload.kind != WorkloadKind::train) return {};
+  // Transformer Engine quantizes its weights once a step, and torchao for each product.
+  const bool is_quantized = has_block_scales(storage.product) && storage.bits >= 16 &&
+                            context_.software.modules != Modules::transformer_engine;
+  if (!is_quantized && storage.widened_bits() == 0) return {};
+  return step_->kernels->time(MemoryShape{weights * (storage.bits / 8 + scaled_bytes_of(storage.product))});
+}
+
+KernelWork LayerLowering::block_quantizing(DataType type, double elements, Pass pass) {
+  if (!has_block_scales(type) || context_.workload.kind != WorkloadKind::train || context_.software.lora_rank > 0)
+    return {};
+  // NVFP4 first reads a tensor for its largest value.
+  double bytes = type == DataType::fp4 ? element_bytes : 0;
+  // Forward also writes its input in the other orientation: MXFP8's in the same kernel, and NVFP4's in one that
+  // applies the Hadamard transform.
+  if (pass == Pass::forward) bytes = 2 * bytes + scaled_bytes_of(type);
+  return step_->kernels->time(MemoryShape{bytes * elements});
 }
 
 KernelWork LayerLowering::adapters(double rows, double inputs, double outputs) {

@@ -33,7 +33,13 @@ class LayerLowering {
   double gathered_bytes(const Linear& linear) const;
   int tensor_transfer(BlockBuilder& builder, Collective collective, double bytes);
   KernelWork product_of(const Linear& linear, double rows, double columns, double depth, bool reads_weights);
-  KernelWork with_narrow_weights(KernelWork work, double flops, const Storage& storage);
+  /// An engine's kernels widen narrow weights as they read them.
+  int kernels_weight_bits(const Storage& storage) const;
+  /// Training turns them into the product's type in a pass of its own, as QLoRA does.
+  KernelWork weight_conversion(const Storage& storage, double weights);
+  /// What training with block scales does to a product's input, or to its output's gradient, beyond the one
+  /// quantizing that each product includes.
+  KernelWork block_quantizing(DataType type, double elements, Pass pass);
   KernelWork adapters(double rows, double inputs, double outputs);
 
   LayerContext context_;

@@ -20,7 +20,15 @@ rules:
   - "    per_device_train_batch_size={micro_batch},"
   - "    gradient_accumulation_steps={micro_batches},"
   - {when: {precision: fp16}, then: "    fp16=True,", else: "    bf16=True,"}
-  - {when: {precision: fp8}, unmatched: fp8}
+  - {when: {precision: [fp8, mxfp8, fp4]}, unmatched: "{precision}"}
+  - {when: {traits: fp8_attention}, unmatched: fp8 attention}
+  - {when: {traits: [sparse_attention, compressed_attention]}, unmatched: kernels for sparse attention}
+  - {when: {traits: chunked_attention}, unmatched: a kernel that skips what chunks hide}
+  - {when: {traits: linear_attention}, unmatched: "flash-linear-attention and causal-conv1d, installed"}
+  - {when: {traits: multi_token_prediction}, unmatched: multi-token prediction}
+  - {when: {traits: images}, unmatched: "the vision tower, which AutoModelForCausalLM leaves out"}
+  - {when: {traits: amd, attention_kernel: [fa3, fa4]}, unmatched: "the kernel {attention_kernel}, which is CUDA's"}
+  - {when: {traits: amd, sinks: true}, unmatched: "a kernel with sinks for ROCm, in place of CUDA's"}
   - when: {optimizer_state_bits: 8}
     then: '    optim="adamw_torch_8bit",'
     else: {when: {fused_optimizer: true}, then: '    optim="adamw_torch_fused",', else: '    optim="adamw_torch",'}
@@ -46,6 +54,10 @@ rules:
   - {unless: {capacity_factor: 0}, unmatched: workload.capacity_factor}
   - {unless: {order: tensor ulysses ring data pipeline}, unmatched: layout.order}
 
+  # These models refuse FlashAttention, and DeepSeek-V4 also SDPA.
+  - when: {traits: compressed_attention}
+    then: attention = "eager"
+    else: {when: {traits: [sparse_attention, chunked_attention]}, then: attention = "sdpa"}
   - from transformers import AutoModelForCausalLM
   - when: {weight_bits: 4}
     unless: {lora_rank: 0}
