@@ -74,16 +74,23 @@ class FrameworkChecks {
     require(attention.kv_heads % tp_ == 0 || tp_ % attention.kv_heads == 0);
     require((attention.heads * attention.dim_qk + attention.kv_heads * (attention.dim_qk + attention.dim_v)) % tp_ ==
             0);
-    require(!attention.sinks || !is_packed_);
     require(!attention.latent || !overlaps_);
-    if (cp_ == 1) return;
     const std::string ring = partition_.exchange == Exchange::all_gather ? "all_gather" : "p2p";
+    if (attention.is_sparse()) {
+      require(cp_ == 1 || ring == "all_gather");
+      return;
+    }
+    require(!attention.sinks || !is_packed_);
+    require(!attends_in_fp8_ || (bits_of(precision_) < 16 && attention.window == 0 && !attention.sinks));
+    if (cp_ == 1) return;
+    require(!attends_in_fp8_ || (attention.dim_qk == attention.dim_v && (layout_.ring == 1 || ring == "p2p")));
     const std::string type = layout_.ring == 1 ? "a2a" : (layout_.ulysses > 1 ? "a2a+" : "") + ring;
     require(type != "a2a+all_gather");
     require(std::max(attention.kv_heads / tp_, 1) % layout_.ulysses == 0);
     require(attention.window == 0 || type == "a2a" || type == "all_gather");
-    require(!attention.latent || type == "p2p" || type == "a2a+p2p");
     require(!attention.sinks || type == "a2a");
+    if (has_sparse_attention_) return;  // the releases that have it gather for MLA and packed documents too
+    require(!attention.latent || type == "p2p" || type == "a2a+p2p");
     require(!is_packed_ || type == "p2p" || type == "a2a");
   }
 
@@ -114,9 +121,12 @@ class FrameworkChecks {
             (is_placed({Axis::tensor, Axis::ulysses, Axis::ring, Axis::pipeline, Axis::data}) &&
              expert_dp == partition_.data));
     if (overlaps_) {
-      require(software_.sequence_parallel && has_tensor_groups_in_nodes());
-      require(2 * partition_.tokens * job_.model.hidden / tp_ * (tp_ - 1) < std::int64_t{1} << 31);
+      require(software_.sequence_parallel && has_tensor_groups_in_nodes() && precision_ != DataType::fp4);
+      require(partition_.tokens * job_.model.hidden < std::int64_t{1} << 31);
+      require(bytes_of(precision_) * partition_.tokens * job_.model.hidden / tp_ * (tp_ - 1) < std::int64_t{1} << 31);
     }
+    if (software_.optimizer == Optimizer::muon)
+      require(software_.zero < 2 && instances == 1 && !offloads(software_, Offload::optimizer));
     require(!offloads(software_, Offload::parameters));
     require(!offloads(software_, Offload::optimizer) || software_.zero > 0);
     require(!offloads(software_, Offload::checkpoints) || (pp_ == 1 && software_.recompute == Recompute::none));
@@ -126,7 +136,8 @@ class FrameworkChecks {
     require(is_placed(Layout{}.order) && layout_.ulysses == 1);
     require(software_.zero != 1 && shards_ % cp_ == 0);
     require(offloads(software_, Offload::optimizer) == offloads(software_, Offload::parameters));
-    require(cp_ == 1 || parts<Mamba>().empty());
+    require(cp_ == 1 || !is_recurrent_);
+    require(!attends_in_fp8_);
   }
 
   void torchtitan() {
@@ -139,6 +150,9 @@ class FrameworkChecks {
     require(parts<Moe>().empty() || layout_.expert_tensor == (layout_.expert > 1 ? 1 : tp_));
     require(!overlaps_ || (software_.compile && has_tensor_groups_in_nodes()));
     require(!offloads(software_, Offload::checkpoints));
+    require(job_.model.mtp_layers == 0 || (pp_ == 1 && cp_ == 1 && !software_.chunked_loss));
+    require(software_.optimizer != Optimizer::muon || (tp_ == 1 && pp_ == 1));
+    require(precision_ != DataType::fp4 || parts<Moe>().empty());
   }
 
   /// What Transformers' models and their trainers have, whoever shards them.
@@ -146,7 +160,8 @@ class FrameworkChecks {
     require(tp_ == 1 && pp_ == 1 && layout_.expert_tensor == 1);
     require(software_.recompute == Recompute::none || software_.recompute == Recompute::full);
     require(!offloads(software_, Offload::checkpoints) || software_.recompute == Recompute::full);
-    require(cp_ == 1 || parts<Mamba>().empty());
+    require(cp_ == 1 || (!is_recurrent_ && !has_sparse_attention_));
+    require(!attends_in_fp8_);
     for (const Attention& attention : parts<Attention>()) {
       require(layout_.ring == 1 || attention.window == 0);
       require(cp_ == 1 || !attention.sinks);
@@ -170,7 +185,7 @@ class FrameworkChecks {
     require(layout_.ring == 1 && is_placed(Layout{}.order));
     for (const Attention& attention : parts<Attention>()) {
       require(attention.kv_heads % cp_ == 0 || cp_ % attention.kv_heads == 0);
-      require(cp_ == 1 || !attention.latent);
+      require(cp_ == 1 || (!attention.latent && attention.dim_qk == attention.dim_v));
     }
     require(layout_.expert == 1 || cp_ == 1);
     for (const Moe& moe : parts<Moe>()) require(!software_.blockwise_ffn && (layout_.expert == 1 || !moe.bias));
@@ -198,6 +213,11 @@ class FrameworkChecks {
   int shards_ = software_.zero == 0 ? 1 : partition_.shard_group;
   bool is_packed_ = job_.workload.documents.size() > 1;
   bool overlaps_ = software_.overlap_tensor && tp_ > 1;
+  DataType precision_ = job_.workload.precision;
+  bool is_recurrent_ = !parts<Mamba>().empty() || !parts<DeltaNet>().empty();
+  bool has_sparse_attention_ = std::ranges::any_of(parts<Attention>(), &Attention::is_sparse);
+  bool attends_in_fp8_ =
+      software_.attention_type == DataType::fp8 && !std::ranges::all_of(parts<Attention>(), &Attention::is_sparse);
   std::vector<unsigned> failed_;
 };
 
