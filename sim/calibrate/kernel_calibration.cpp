@@ -35,10 +35,18 @@ bool can_reveal(const SampleList& samples, const KernelFit& fit, const Coefficie
     });
   }
   if (spec.member == &KernelCoefficients::burst_gain) return fit.coefficients.burst_gain > 0;
+  constexpr std::size_t fp8_cache = 4;
+  if (spec.member == &KernelCoefficients::fp8_products) return fit.most[fp8_cache] > 0;
   // Experts with few rows only wait for their weights.
   constexpr std::size_t rows_per_expert = 1;
   constexpr int compute_bound_rows = 128;
-  return spec.member != &KernelCoefficients::grouping_slowdown || fit.most[rows_per_expert] >= compute_bound_rows;
+  const bool has_many_rows = fit.most[rows_per_expert] >= compute_bound_rows;
+  if (spec.member == &KernelCoefficients::fusion) {
+    return has_many_rows && std::ranges::any_of(samples, [](const KernelSample& sample) {
+             return std::holds_alternative<ExpertsShape>(sample.row->shape);
+           });
+  }
+  return spec.member != &KernelCoefficients::grouping_slowdown || has_many_rows;
 }
 
 /// A GPU's fits, as they are fitted and compared with samples.
@@ -53,8 +61,10 @@ class FitsInProgress {
     for (const KernelFamily family : families_in(samples)) {
       KernelFit& fit = fits_[family] = blank_fit(family, samples, kind);
       for (const CoefficientSpec& spec : coefficient_specs(family)) {
-        if (can_reveal(samples, fit, spec))
-          unknowns.push_back({&(fit.coefficients.*spec.member), spec.most, spec.spread});
+        if (!can_reveal(samples, fit, spec)) continue;
+        double& value = fit.coefficients.*spec.member;
+        if (spec.typical == 0) value = spec.most / 2;  // a fit cannot leave a bound
+        unknowns.push_back({&value, spec.most, spec.spread});
       }
     }
     // Published grids are mostly of short kernels, which say little about a step's time.
@@ -72,10 +82,9 @@ class FitsInProgress {
   /// What the fits say of a sample, under the load that it was timed in.
   double predicted(const KernelSample& sample) const {
     double seconds = 0;
-    for (SamplePart part : sample.parts) {
-      part.family = fits_.stand_in(part.family);
-      const KernelFit& fit = fits_[part.family];
-      seconds += fit.corrected(modelled(sample, part), part.key, key_columns(part.family)).seconds;
+    for (const SamplePart& part : sample.parts) {
+      const KernelFamily serving = fits_.stand_in(part.family);
+      seconds += fits_[serving].corrected(modelled(sample, part), part.key, key_columns(serving)).seconds;
     }
     return seconds;
   }
@@ -96,8 +105,9 @@ class FitsInProgress {
 
   /// Experts are modelled against the dense GEMM, so their corrections do not outlive its fit.
   void forget_experts_corrections(KernelFamily refitted) {
-    if (refitted == KernelFamily::gemm) fits_[KernelFamily::experts].set_measured({}, {});
-    if (refitted == KernelFamily::gemm_fp8) fits_[KernelFamily::experts_fp8].set_measured({}, {});
+    for (const KernelFamily family : kernel_families()) {
+      if (family != refitted && dense_family(family) == refitted) fits_[family].set_measured({}, {});
+    }
   }
 
  private:
@@ -137,8 +147,8 @@ class FitsInProgress {
   }
 
   double modelled(const KernelSample& sample, const SamplePart& part) const {
-    const bool is_as_in_a_job = sample.row->sustained || fits_[part.family].as_timed;
-    const KernelLoad load = is_as_in_a_job ? job_load(*gpu_, fits_, part.family) : KernelLoad{.burst = true};
+    const bool is_as_in_a_job = sample.row->sustained || fits_[fits_.stand_in(part.family)].as_timed;
+    const KernelLoad load = (is_as_in_a_job ? job_load : burst_load)(*gpu_, fits_, part.family);
     return model_seconds(*gpu_, fits_, load, sample.row->shape, part);
   }
 
