@@ -20,14 +20,39 @@ MARK = "  # Written by scripts/fit-clusters.py from here on.\n"
 OPS = ["sendrecv", "all_reduce", "all_gather", "reduce_scatter", "all_to_all"]
 LARGE_BYTES = 0.95 * 2**20  # nccl-tests rounds a size down to 16 bytes a rank
 
+
+@dataclass(frozen=True)
+class Evidence:
+    source: str  # as results give it; they quote one that does not start with "fitted"
+    tables: list[str]
+    sites: list[str]
+
+
+def well_fitted(hardware: str, table: str, sites: list[str]) -> Evidence:
+    return Evidence(f"fitted to public nccl-tests runs on {hardware} clusters", [table], sites)
+
+
 # Each preset takes every healthy log of its own NVLink generation and NICs. Few logs have small sizes
-# with a process for each GPU, so it also takes a table of those.
+# with a process for each GPU, so it also takes a table of those. A preset comes after its base, whose fit it starts from.
 PRESETS = {
-    "dgx-a100": ("A100", "a100_sxm_2.27.3", ["a100-8gpu-oldformat", "a100-dgx-ib", "a100-sophia"]),
-    "dgx-h100": ("H100", "h100_sxm_2.29.2", ["h100-10node", "h100-4gpu", "h100-dgx-2node", "h100-lambda-2node"]),
-    "dgx-b200": ("B200", "b200_sxm_2.29.2", ["b200-aicr", "b200-ndr", "cloud/gcp_a4"]),
-    "gb200-nvl72": ("GB200 and GB300", "gb200_2.29.2", ["gb200-nvl72", "gb300-nvl72"]),
+    "dgx-a100": well_fitted("A100", "a100_sxm_2.27.3", ["a100-8gpu-oldformat", "a100-dgx-ib", "a100-sophia"]),
+    "dgx-h100": well_fitted(
+        "H100", "h100_sxm_2.29.2", ["h100-10node", "h100-4gpu", "h100-dgx-2node", "h100-lambda-2node"]
+    ),
+    "dgx-b200": well_fitted("B200", "b200_sxm_2.29.2", ["b200-aicr", "b200-ndr", "cloud/gcp_a4"]),
+    "gb200-nvl72": well_fitted("GB200 and GB300", "gb200_2.29.2", ["gb200-nvl72", "gb300-nvl72"]),
+    "gb300-nvl72": well_fitted("GB300", "gb300_2.29.2", ["gb300-nvl72"]),
+    "aws-p5": Evidence(
+        "all-reduces between two p5 nodes; no log has sends on EFA, so calibrate yours",
+        ["h100_sxm_2.29.2"],
+        ["cloud/p5_h100"],
+    ),
+    "pcie-rtx-pro-6000": Evidence(
+        "the logs of one site's servers; PCIe servers differ severalfold, so calibrate yours", [], ["rtxpro6000-pcie"]
+    ),
 }
+
+ONE_SITE = ["gb300-nvl72", "aws-p5", "pcie-rtx-pro-6000"]  # so that only single logs can be left out
 
 # Machines that no preset describes show what a user's own calibration reaches.
 SLINGSHOT = "node: nvlink_mesh\ngpus_per_node: 4\npcie_bandwidth: 63GB/s\nsockets: 1\nnic_bandwidth: 200Gb/s\n"
@@ -102,12 +127,12 @@ def unfitted_text(preset: str) -> str:
 
 def refit(ringsim: Path, data: Path, scratch: Path) -> None:
     start = scratch / "start.yaml"
-    for preset, (hardware, table, sites) in PRESETS.items():
-        logs = [*healthy_logs(data, sites), table_as_log(data, table, scratch)]
+    for preset, evidence in PRESETS.items():
+        logs = [*healthy_logs(data, evidence.sites), *(table_as_log(data, table, scratch) for table in evidence.tables)]
         start.write_text(unfitted_text(preset))
         before = calibrate(ringsim, start, logs, "--no-fit")
         after = calibrate(ringsim, start, logs, f"--output={scratch / 'fitted.yaml'}")
-        lines = [f"  source: fitted to public nccl-tests runs on {hardware} clusters\n"]
+        lines = [f"  source: {evidence.source}\n"]
         lines += [f"  fitted_gpus: {max(run['gpus'] for run in after['runs'])}\n"]
         lines += [f"  {key}: {value}\n" for key, value in after["figures"].items() if value != before["figures"][key]]
         (ROOT / "topologies" / f"{preset}.yaml").write_text(start.read_text() + MARK + "".join(lines))
@@ -138,15 +163,24 @@ def hold_out(ringsim: Path, data: Path, scratch: Path) -> None:
     start = scratch / "start.yaml"
     for kind in ("log", "site"):
         pooled: Errors = []
-        for preset, (_, table, sites) in PRESETS.items():
+        for preset, evidence in PRESETS.items():
+            if preset in ONE_SITE:
+                continue
             start.write_text(unfitted_text(preset))
-            groups = [healthy_logs(data, [site]) for site in sites]
+            groups = [healthy_logs(data, [site]) for site in evidence.sites]
             if kind == "log":
                 groups = [[log] for group in groups for log in group]
-            errors = held_out_errors(ringsim, start, groups, [table_as_log(data, table, scratch)])
+            errors = held_out_errors(
+                ringsim, start, groups, [table_as_log(data, table, scratch) for table in evidence.tables]
+            )
             print_errors(f"each {kind}: `{preset}`", errors)
             pooled += errors
         print_errors(f"**each {kind}: all presets**", pooled)
+    for preset in ONE_SITE:
+        start.write_text(unfitted_text(preset))
+        groups = [[log] for log in healthy_logs(data, PRESETS[preset].sites)]
+        tables = [table_as_log(data, table, scratch) for table in PRESETS[preset].tables]
+        print_errors(f"each log: `{preset}`", held_out_errors(ringsim, start, groups, tables))
     for site, text in OTHERS.items():
         start.write_text(text)
         groups = [[log] for log in healthy_logs(data, [site])]

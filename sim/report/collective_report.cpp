@@ -39,7 +39,7 @@ std::string collective_text(const CollectiveResult& result) {
                                             choice.channels, choice.channels > 1 ? "s" : "")},
                     {"limited by", collective_limit(result)},
                     {"narrowest link", result.placed.narrowest_link},
-                    {"NCCL figures", result.cluster.nccl.source}},
+                    {fmt::format("{} figures", title_of(result.cluster.nccl.library)), result.cluster.nccl.source}},
                    "", 2);
   const bool by_sends = shape.collective == Collective::sendrecv || shape.collective == Collective::all_to_all;
   if (by_sends && shape.domains > 1 && collective_limit(result) == "channels") {
@@ -68,6 +68,7 @@ std::string collective_json(const Presets& presets, const CollectiveResult& resu
                                   {"sms", Node::number(choice.cost.sms)},
                                   {"limit", Node::string(collective_limit(result))},
                                   {"narrowest_link", Node::string(result.placed.narrowest_link)},
+                                  {"library", Node::string(name_of(result.cluster.nccl.library))},
                                   {"source", Node::string(result.cluster.nccl.source)},
                                   {"notes", notes},
                                   {"cluster", write_cluster(presets, result.cluster)}}));

@@ -1,4 +1,4 @@
-// File and function names in the comments are those of NCCL 2.29.2.
+// File and function names in the comments are those of NCCL 2.29.2, or of RCCL for the MI300X.
 
 #include "sim/cost/collectives/nccl_model.hpp"
 
@@ -32,6 +32,13 @@ struct Protocol {
 constexpr Protocol protocol_ll{"LL", 0.5, 0, 1, 1, 1, 5.0 / 2.7};
 constexpr Protocol protocol_ll128{"LL128", 120.0 / 128, 14e-6 - 6.6e-6, 1.9 / 0.6, 4.0 / 2.7, 1.25 / 0.6, 8.5 / 2.7};
 constexpr Protocol protocol_simple{"Simple", 1, 8.4e-6 - 6.6e-6, 3.4 / 0.6, 14 / 2.7, 4.0 / 0.6, 14 / 2.7};
+// RCCL's table gives a Simple ring 320 us between nodes, which is no hop's time, so the tree's stands for it.
+constexpr Protocol rccl_ll{"LL", 0.5, 0, 1, 1, 0.9 / 0.8, 10.5 / 9.5};
+constexpr Protocol rccl_simple{"Simple", 1, 17e-6 - 12e-6, 2.1 / 0.8, 25 / 9.5, 2.3 / 0.8, 25 / 9.5};
+
+bool is_ll(const Protocol& protocol) { return &protocol == &protocol_ll || &protocol == &rccl_ll; }
+
+bool is_rccl(const NcclModel& nccl) { return nccl.library == CollectiveLibrary::rccl; }
 
 int power_of_two_above(int value) { return static_cast<int>(std::bit_ceil(static_cast<unsigned>(value))); }
 
@@ -104,7 +111,7 @@ NcclChoice point_to_point(const NcclModel& nccl, const TransferShape& shape, dou
 /// What all the channels of one rank can copy.
 double copy_bytes_per_s(const NcclModel& nccl, const TransferShape& shape, const Protocol& protocol) {
   const double all_channels = shape.channels * nccl.scale_up_channel_bytes_per_s * protocol.payload;
-  if (&protocol != &protocol_ll) return all_channels;
+  if (!is_ll(protocol)) return all_channels;
   return std::min(all_channels, shape.domains > 1 ? nccl.network_ll_bytes_per_s : nccl.scale_up_ll_bytes_per_s);
 }
 
@@ -152,7 +159,7 @@ NcclChoice tree_choice(const NcclModel& nccl, const TransferShape& shape, double
                        nccl.scale_up_efficiency * nccl.tree_efficiency * protocol.payload, tree_chunk_s(nccl, shape)};
   return pipelined({"tree", protocol.name, shape.channels}, shape, latency_s, scale_up,
                    tree_network_stage(nccl, shape, size_bytes, protocol.payload),
-                   &protocol == &protocol_ll ? 2 * size_bytes / copy_bytes_per_s(nccl, shape, protocol) : 0);
+                   is_ll(protocol) ? 2 * size_bytes / copy_bytes_per_s(nccl, shape, protocol) : 0);
 }
 
 /// The switch adds: a GPU sends its whole buffer, and then the part that it owns. A tree joins the domains.
@@ -170,25 +177,47 @@ NcclChoice nvls_choice(const NcclModel& nccl, const TransferShape& shape, double
 
 NcclChoice fastest_collective(const NcclModel& nccl, const TransferShape& shape, double size_bytes) {
   const bool is_all_reduce = shape.collective == Collective::all_reduce;
-  NcclChoice best = ring_choice(nccl, shape, size_bytes, protocol_simple);
+  const Protocol& simple = is_rccl(nccl) ? rccl_simple : protocol_simple;
+  const Protocol& ll = is_rccl(nccl) ? rccl_ll : protocol_ll;
+  NcclChoice best = ring_choice(nccl, shape, size_bytes, simple);
   const auto consider = [&](const NcclChoice& choice) {
     if (choice.cost.unshared_seconds() < best.cost.unshared_seconds()) best = choice;
   };
-  consider(ring_choice(nccl, shape, size_bytes, protocol_ll));
+  consider(ring_choice(nccl, shape, size_bytes, ll));
   if (nccl.ll128) consider(ring_choice(nccl, shape, size_bytes, protocol_ll128));
   if (is_all_reduce && shape.domains > 1) {
-    consider(tree_choice(nccl, shape, size_bytes, protocol_simple));
-    consider(tree_choice(nccl, shape, size_bytes, protocol_ll));
+    consider(tree_choice(nccl, shape, size_bytes, simple));
+    consider(tree_choice(nccl, shape, size_bytes, ll));
     if (nccl.ll128) consider(tree_choice(nccl, shape, size_bytes, protocol_ll128));
   }
   if (may_use_nvls(nccl, shape)) consider(nvls_choice(nccl, shape, size_bytes));
   return best;
 }
 
+constexpr int rccl_node_gpus = 8;  // RCCL has rings ready for a whole node (rome_models.cc), and searches for any less
+
+/// Two rings on each of a GPU's links to the others, doubled. init.cc gives groups of two and four more.
+int rccl_part_of_node_channels(int ranks) {
+  if (ranks == 2) return 32;
+  return ranks == 4 ? 24 : 4 * (ranks - 1);
+}
+
+/// paths.cc: four on an xGMI link and two on PCIe, doubled within one node.
+int rccl_local_peer_channels(const CommunicatorShape& shape) {
+  return (shape.narrowest_nvlink_bytes_per_s > 0 ? 4 : 2) * (shape.domains == 1 ? 2 : 1);
+}
+
 }  // namespace
 
 // search.cc lays a ring for each NIC, and it and connect.cc double them until each is about one channel's worth.
 int nccl_channels(const NcclModel& nccl, const CommunicatorShape& shape) {
+  if (is_rccl(nccl)) {
+    const bool has_whole_nodes = shape.ranks >= rccl_node_gpus * shape.domains;
+    if (has_whole_nodes && shape.domains > 1) return nccl.network_channels;
+    if (!has_whole_nodes && shape.domains == 1) {
+      return std::min(nccl.scale_up_channels, rccl_part_of_node_channels(shape.ranks));
+    }
+  }
   if (shape.domains == 1) return nccl.scale_up_channels;
   const int per_nic = std::max(2, power_of_two_above(channels_to_fill(shape.nic_bytes_per_s)));
   const double to_fill_nics = std::ceil(shape.nics_per_domain * shape.nic_bytes_per_s / most_ring_channel_bytes_per_s);
@@ -201,6 +230,7 @@ int nccl_channels_per_peer(const NcclModel& nccl, const CommunicatorShape& shape
   const int available = power_of_two_above(nccl_channels(nccl, shape));
   const double nvlinks = std::round(shape.narrowest_nvlink_bytes_per_s / nominal_nvlink_bytes_per_s);
   int per_peer = std::clamp(2 * nvlinks, 2.0, double{max_channels});
+  if (is_rccl(nccl) && std::isfinite(nvlinks)) per_peer = rccl_local_peer_channels(shape);
   const bool is_set = nccl.channels_per_net_peer > 0;
   if (shape.domains > 1) {
     per_peer = std::min(per_peer, is_set ? nccl.channels_per_net_peer : channels_to_fill(shape.nic_bytes_per_s));

@@ -3,15 +3,26 @@
 #include <span>
 #include <string>
 
+#include "sim/core/names.hpp"
 #include "sim/cost/collectives/transfer_shape.hpp"
 
 namespace ringsim {
+
+/// RCCL is AMD's port of NCCL. It has other channel counts and other ratios between its protocols.
+enum class CollectiveLibrary { nccl, rccl };
+template <>
+inline constexpr auto enum_names<CollectiveLibrary> = std::array{"nccl", "rccl"};
+
+constexpr const char* title_of(CollectiveLibrary library) {
+  return library == CollectiveLibrary::rccl ? "RCCL" : "NCCL";
+}
 
 /// How NCCL behaves on a cluster; docs/nccl.md explains each figure. "Scale-up" is inside a node or an NVLink domain.
 /// The defaults are those of NCCL 2.29's own tuning tables for Hopper, or round figures from H100 logs; a fit starts
 /// there.
 struct NcclModel {
   // What NCCL and the hardware decide.
+  CollectiveLibrary library = CollectiveLibrary::nccl;
   int scale_up_channels = 24;     // of a communicator within one domain
   int network_channels = 16;      // the most that one across domains has, unless its NICs need more
   int channels_per_net_peer = 0;  // NCCL_NCHANNELS_PER_NET_PEER; 0: unset

@@ -31,6 +31,7 @@ class LinkDoubts {
     const std::vector<int>& racks = fabric_.nvlink_domain_nodes;
     const int first_domain = racks.empty() ? domain : fabric_.gpus_per_node * racks.front();
     if (job.gpus > (fabric_.placement.empty() ? first_domain : fabric_.gpus_per_node)) add_network();
+    add(job.gpus > 1 && job.cluster.nccl.library == CollectiveLibrary::rccl, "RCCL");
     if (job.gpus > 1) add_nccl(job.cluster);
   }
 
@@ -79,7 +80,7 @@ class LinkDoubts {
       if (std::abs(cluster.nccl.*figure.member - preset.*figure.member) <= 0.005 * preset.*figure.member) continue;
       keys.append(keys.empty() ? "" : " and ").append(figure.key);
     }
-    add(!keys.empty(), "NCCL with overridden " + keys);
+    add(!keys.empty(), fmt::format("{} with overridden {}", title_of(cluster.nccl.library), keys));
   }
 
   void add_network() {

@@ -16,6 +16,8 @@ void read_nccl_source(const Node& node, NcclModel& nccl) {
 const Fields<NcclModel>& nccl_fields() {
   static const Fields<NcclModel> fields = [] {
     Fields<NcclModel> all{
+        {"library", "whose rules set the channels and the protocols' hops", &NcclModel::library,
+         as::choice<CollectiveLibrary>()},
         {"channels_per_net_peer", "NCCL_NCHANNELS_PER_NET_PEER; 0: unset", &NcclModel::channels_per_net_peer,
          as::integer(0, 64)},
         {"pxn", "sends may change rails over NVLink; false is NCCL_PXN_DISABLE=1", &NcclModel::pxn, as::flag()},

@@ -87,6 +87,8 @@ double Communicator::add_ring_parts(int domain, std::span<const Crossing> crossi
 
   const std::vector<std::vector<int>>& local_rings = nodes.rings(gpus);
   const int ring_weight = weight / static_cast<int>(local_rings.size());
+  // Where each GPU of a mesh has a NIC, a ring leaves by its last GPU's, and so crosses one link fewer.
+  const bool has_own_ports = wiring_->fabric.node == NodeKind::nvlink_mesh && crossings.size() == gpus.size();
   for (const std::vector<int>& ring : local_rings) {
     for (std::size_t i = 0; i < ring.size(); ++i) {
       const int from = gpus[ring[i]];
@@ -97,7 +99,8 @@ double Communicator::add_ring_parts(int domain, std::span<const Crossing> crossi
           ++staying;
           continue;
         }
-        nodes.add_route_to_port(from, crossing.out_port, path);
+        const Crossing& exit = has_own_ports ? *std::ranges::find(crossings, from, &Crossing::gpu) : crossing;
+        nodes.add_route_to_port(from, exit.out_port, path);
         nodes.add_route_from_port(crossing.in_port, to, path);
         add_path(ring_weight);
       }
