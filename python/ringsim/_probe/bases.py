@@ -41,7 +41,11 @@ def keys_of(cluster: Any) -> dict[str, Any]:
 
 def stand_in_for(device: Device) -> tuple[str, str]:
     """The presets whose kernels are most like those of a GPU that has none."""
-    if device.maker == "amd" or device.capability // 10 == 9:
+    if device.maker == "amd":
+        return "mi300x", "mi300x"
+    if device.capability // 10 == 12:
+        return "rtx-pro-6000", "pcie-rtx-pro-6000"
+    if device.capability // 10 == 9:
         return "h100", "pcie-l40s" if "pcie" in device.name.lower() else "dgx-h100"
     if device.capability // 10 == 10:
         return "b200", "dgx-b200"

@@ -13,6 +13,14 @@
 namespace ringsim {
 namespace {
 
+// The bases for what a dump shows beside its GPU's model.
+constexpr const char* amd_cluster = "mi300x";
+constexpr const char* efa_cluster = "aws-p5";
+
+bool has_amd_gpus(const ClusterDumps& dumps) {
+  return (dumps.matrix && dumps.matrix->is_amd) || (dumps.xml && dumps.xml->is_amd);
+}
+
 /// The dump that shows the NVLinks, if one does. The matrix is the driver's own word, where XML may be hints.
 const NodeDump* dump_with_nvlinks(const ClusterDumps& dumps) {
   if (dumps.matrix) return &*dumps.matrix;
@@ -50,6 +58,7 @@ class ClusterImporter {
       import_nics(layout);
       import_places(layout);
       if (fabric_.node != base_.fabric.node) adapt_nccl();
+      if (layout.has_efa && base_.fabric.rail_optimized) note_efa();
       for (const std::string& sentence : layout.notes) note(sentence);
     } else {
       for (const char* key : {"gpus_per_node", "node", "nvlink_bandwidth", "nics_per_node", "nic_bandwidth"})
@@ -93,7 +102,14 @@ class ClusterImporter {
 
   const std::string& pcie_cluster() const { return known_.with_nvlinks(0).cluster; }
 
-  bool is_amd() const { return dumps_.matrix && dumps_.matrix->is_amd; }
+  bool is_amd() const { return has_amd_gpus(dumps_); }
+
+  bool base_is_amd() const { return base_.nccl.library == CollectiveLibrary::rccl; }
+
+  void note_efa() {
+    note(fmt::format("The NICs are AWS's EFA, which has no rails and more latency than the base's. See {}.",
+                     efa_cluster));
+  }
 
   void import_gpu() {
     const GpuProduct* like = dumps_.xml ? known_.like(*dumps_.xml) : nullptr;
@@ -111,10 +127,11 @@ class ClusterImporter {
           {"gpu", base_will_do ? write_gpu(presets_, base_.gpu) : Node::string(name), source, !is_named});
     }
     if (!base_will_do) note(fmt::format("The files point to {}, in place of the base's {}.", name, base_.gpu.name));
-    const bool has_no_preset = is_amd() || (!is_named && dumps_.xml && dumps_.xml->gpu_pci_device != 0);
+    const bool has_no_preset = !is_named && dumps_.xml && dumps_.xml->gpu_pci_device != 0;
+    const bool is_other_maker = is_amd() && !base_is_amd();
     const bool base_is_preset_gpu = write_gpu(presets_, base_.gpu).is_scalar();
-    const bool user_named_it =
-        user_chose_base_ && base_will_do && !base_.gpu_is_assumed && !(has_no_preset && base_is_preset_gpu);
+    const bool user_named_it = user_chose_base_ && base_will_do && !base_.gpu_is_assumed &&
+                               !((has_no_preset || is_other_maker) && base_is_preset_gpu);
     if (!is_named && !user_named_it) {
       result_.values.push_back(
           {"assumed_gpu", Node::string(name), "results say so until you change gpu or delete this line", true});
@@ -122,13 +139,11 @@ class ClusterImporter {
       result_.values.push_back({"assumed_gpu", Node(), source});
     }
     if (is_named || user_named_it) return;
-    if (is_amd()) {
-      return note(
-          fmt::format("The GPUs are AMD's, which have no preset, so {} stands in for them. Give their own "
-                      "figures under gpu.",
-                      name));
+    if (is_other_maker) {
+      return note(fmt::format("The GPUs are AMD's, but the base has {}. Import again with a --cluster such as {}.",
+                              name, amd_cluster));
     }
-    std::string known = "The files do not name the GPU";
+    std::string known = is_amd() ? "The files do not name AMD's GPU" : "The files do not name the GPU";
     if (has_no_preset) known = fmt::format("The GPU, PCI device {:#x}, has no preset", dumps_.xml->gpu_pci_device);
     note(fmt::format("{}, so {} stands in for it. For another GPU and its links, import again with --cluster.", known,
                      name));
@@ -141,12 +156,19 @@ class ClusterImporter {
       clusters.append(clusters.empty() ? "" : ", ").append(cluster);
     }
     if (nvlinks == 0 || clusters.find(',') == std::string::npos) return;
-    note(fmt::format("Check the GPU with 'nvidia-smi -L': {} all show NV{}, and differ widely in speed and memory.",
-                     clusters, nvlinks));
+    const std::string links = is_amd() ? "this mesh" : fmt::format("NV{}", nvlinks);
+    note(fmt::format("Check the GPU with '{}': {} all show {}, and differ widely in speed and memory.",
+                     is_amd() ? "rocm-smi --showproductname" : "nvidia-smi -L", clusters, links));
+  }
+
+  /// The node's GPU if it is known to be AMD's, or else the first that is.
+  const GpuProduct& amd_gpu() const {
+    const GpuProduct& first = known_.with_nvlinks(xgmi_links_per_gpu);
+    return gpu_ != nullptr && gpu_->nvlinks == first.nvlinks ? *gpu_ : first;
   }
 
   double bytes_per_s_per_nvlink() const {
-    if (is_amd()) return 64e9;  // 128 GB/s in both directions (AMD Instinct MI300X datasheet)
+    if (is_amd()) return amd_gpu().bytes_per_s_per_nvlink;
     // Generations with no preset: NVLink 1 (Tesla P100 datasheet), and the bridges of the RTX 3090, A40 and RTX A6000
     // (their datasheets).
     const int sm = dumps_.xml ? known_.compute_capability(*dumps_.xml) : 0;
@@ -191,8 +213,8 @@ class ClusterImporter {
     const std::string links = fmt::format("{} links a GPU", dump.nvlinks_per_gpu);
     const std::string rate = exact_bandwidth(bytes_per_s_per_nvlink());
     if (is_amd()) {
-      assume("nvlink_bandwidth", fmt::format("one Infinity Fabric link of {} to each of {} peers, as on an MI300X",
-                                             rate, dump.nvlinks_per_gpu));
+      assume("nvlink_bandwidth", fmt::format("one Infinity Fabric link of {} to each of {} peers, as on the {}", rate,
+                                             dump.nvlinks_per_gpu, amd_gpu().preset));
     } else if (dumps_.xml && known_.compute_capability(*dumps_.xml) != 0) {
       read("nvlink_bandwidth", dump.file, fmt::format(": {}, each rated {}", links, rate));
     } else {
@@ -295,20 +317,23 @@ class ClusterImporter {
   void adapt_nccl() {
     const int links = dump_with_nvlinks(dumps_)->nvlinks_per_gpu;
     const bool gpu_fits = links > 0 && gpu_ != nullptr && gpu_->nvlinks > 0;
-    const std::string preset(gpu_fits ? gpu_->cluster : known_.with_nvlinks(links).cluster);
+    std::string preset(gpu_fits ? gpu_->cluster : known_.with_nvlinks(links).cluster);
+    if (is_amd() && links > 0) preset = amd_gpu().cluster;
     NcclModel nccl = read_cluster(presets_, Node::string(preset)).nccl;
-    if (fabric_.node == NodeKind::nvlink_mesh) {
+    if (fabric_.node == NodeKind::nvlink_mesh && !is_amd()) {
       // search.cc lays a ring on each link, or two on PCIe, and doubles them.
       nccl.scale_up_channels = std::clamp(2 * links, 4, nccl.scale_up_channels);
       nccl.nvls_channels = 0;
     }
     if (fabric_.node != NodeKind::pcie) nccl.source = "estimates from another kind of node";
+    const CollectiveLibrary library = is_amd() ? CollectiveLibrary::rccl : CollectiveLibrary::nccl;
     result_.values.push_back({"nccl",
-                              Node::mapping({{"scale_up_channels", Node::number(nccl.scale_up_channels)},
+                              Node::mapping({{"library", Node::string(name_of(library))},
+                                             {"scale_up_channels", Node::number(nccl.scale_up_channels)},
                                              {"nvls_channels", Node::number(nccl.nvls_channels)},
                                              {"ll128", Node::flag(nccl.ll128)},
                                              {"source", Node::string(nccl.source)}}),
-                              "what NCCL uses on this kind of node", true});
+                              fmt::format("what {} uses on this kind of node", title_of(library)), true});
   }
 
   void import_network() {
@@ -379,9 +404,13 @@ class ClusterImporter {
 std::string nearest_cluster_preset(const Presets& presets, const ClusterDumps& dumps) {
   const NodeDump* links = dump_with_nvlinks(dumps);
   const KnownGpus known(presets);
-  if (links != nullptr && links->kind == NodeKind::pcie) return known.with_nvlinks(0).cluster;
-  if (const GpuProduct* gpu = dumps.xml ? known.like(*dumps.xml) : nullptr) return gpu->cluster;
-  if (links != nullptr && links->is_amd) return default_cluster;  // of the MI300X's generation
+  const GpuProduct* gpu = dumps.xml ? known.like(*dumps.xml) : nullptr;
+  if (has_amd_gpus(dumps)) return gpu != nullptr ? gpu->cluster : amd_cluster;
+  if (links != nullptr && links->kind == NodeKind::pcie) {
+    return (gpu != nullptr && gpu->nvlinks == 0 ? *gpu : known.with_nvlinks(0)).cluster;
+  }
+  if (gpu != nullptr && dumps.xml->has_efa && gpu->id.compute_capability == 90) return efa_cluster;
+  if (gpu != nullptr) return gpu->cluster;
   if (links != nullptr) return known.with_nvlinks(links->nvlinks_per_gpu).cluster;
   constexpr double pcie_4_bytes_per_s = 32e9;
   const double pcie_bytes_per_s = dumps.xml ? dumps.xml->pcie_bytes_per_s : 0;

@@ -117,6 +117,8 @@ class NcclXmlReader {
     const std::string pci_class = xml_text(pci, "class");
     const std::string vendor = xml_text(pci, "vendor");
     const bool is_nvidia = vendor.empty() || vendor == "0x10de";
+    // EFA's devices have no name of their own, so Linux calls them by their place on the bus.
+    dump_.has_efa |= xml_text(pci.child("nic").child("net"), "name").starts_with("rdmap");
     if (pci.child("gpu") || (pci_class.starts_with("0x03") && is_nvidia)) {
       count_device(pci);
       const std::string bus = xml_text(pci, "busid");
@@ -159,7 +161,9 @@ class NcclXmlReader {
     for (const auto& [bus, gpu] : gpus_) {
       const std::string device = xml_text(gpu.pci, "device");
       const int pci_device = device.starts_with("0x") ? whole_number(device.substr(2), 16).value_or(0) : 0;
-      const int sm = whole_number(xml_text(gpu.pci.child("gpu"), "sm")).value_or(0);
+      dump_.is_amd = !gpu.pci.child("gpu").attribute("gcn").empty();
+      // RCCL writes the count of compute units there.
+      const int sm = dump_.is_amd ? 0 : whole_number(xml_text(gpu.pci.child("gpu"), "sm")).value_or(0);
       for (const auto& [known, value] : {std::pair{&dump_.gpu_pci_device, pci_device}, {&dump_.gpu_sm, sm}}) {
         if (*known != 0 && value != 0 && *known != value) {
           throw error(gpu.pci, "this GPU is of another model than the first; a cluster has one kind of GPU");
@@ -184,13 +188,14 @@ class NcclXmlReader {
     bool has_self_links = false;
     bool is_complete = true;
     int from = 0;
+    const char* const link_tag = dump_.is_amd ? "xgmi" : "nvlink";
     for (const auto& [bus, gpu] : gpus_) {
       // NCCL fills in the vendor and the NVLinks together, so a GPU with neither is only a hint.
-      is_complete &= gpu.pci.child("gpu") && (gpu.pci.attribute("vendor") || gpu.pci.child("gpu").child("nvlink"));
+      is_complete &= gpu.pci.child("gpu") && (gpu.pci.attribute("vendor") || gpu.pci.child("gpu").child(link_tag));
       int to_switches = 0;
-      for (const pugi::xml_node nvlink : gpu.pci.child("gpu").children("nvlink")) {
+      for (const pugi::xml_node nvlink : gpu.pci.child("gpu").children(link_tag)) {
         const int count = whole_number(xml_text(nvlink, "count")).value_or(0);
-        if (count < 1 || count > 64) throw error(nvlink, "<nvlink> needs a count from 1 to 64");
+        if (count < 1 || count > 64) throw error(nvlink, fmt::format("<{}> needs a count from 1 to 64", link_tag));
         const auto peer = gpus_.find(xml_text(nvlink, "target"));
         if (xml_text(nvlink, "tclass") == "0x068000") {
           // A sandbox names each peer as the switch, and repeats the same links for every one.

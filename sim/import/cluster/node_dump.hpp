@@ -10,6 +10,7 @@ namespace ringsim {
 
 inline constexpr int max_dumped_devices = 256;
 inline constexpr int max_nvlinks_per_gpu = 18;  // Hopper and Blackwell
+inline constexpr int xgmi_links_per_gpu = 7;    // on AMD's boards of eight
 
 struct DumpedNic {
   std::string name;
@@ -35,6 +36,7 @@ struct NodeDump {
   double pcie_bytes_per_s = 0;
   double socket_bytes_per_s = 0;
   std::vector<DumpedNic> nics;
+  bool has_efa = false;  // AWS's NICs
   std::vector<std::string> notes;
 };
 

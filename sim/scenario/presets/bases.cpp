@@ -32,10 +32,11 @@ Tier cluster_tier_of(const Presets& presets, const GpuProduct& gpu) {
     throw InputError(
         fmt::format("the GPU preset {} names the cluster {}, which is no preset", gpu.preset, gpu.cluster));
   Tier tier = preset_tier(presets, *cluster);
-  if (tier.keys.at("gpu").text == gpu.preset) return tier;
-  return {.keys = Node::mapping({{"base", Node::string(gpu.cluster)},
-                                 {"name", Node::string(fmt::format("dgx-{}", gpu.preset))},
-                                 {"gpu", Node::string(gpu.preset)}})};
+  const std::string& own_gpu = tier.keys.at("gpu").text;
+  if (own_gpu == gpu.preset) return tier;
+  const std::string name = gpu.cluster.substr(0, gpu.cluster.rfind(own_gpu)) + gpu.preset;
+  return {.keys = Node::mapping(
+              {{"base", Node::string(gpu.cluster)}, {"name", Node::string(name)}, {"gpu", Node::string(gpu.preset)}})};
 }
 
 /// A quantized preset's "BF16" release has the same shape, in 16 bits.
@@ -45,6 +46,15 @@ Tier model_tier_of(const Presets& presets, const Preset& preset, const std::stri
   return {.keys = Node::mapping({{"base", Node::string(preset.name)},
                                  {"name", Node::string(preset.name + "-bf16")},
                                  {"quantization", Node()}})};
+}
+
+/// By a datasheet's name, or else by the driver's, which starts with the maker and may end in anything.
+std::optional<GpuProduct> product_named(const Presets& presets, const std::string& name) {
+  if (auto product = product_of_gpu_name(name, gpu_products(presets))) return product;
+  const std::string device = lower_case(name);
+  const bool is_drivers = (device.starts_with("nvidia ") || device.starts_with("amd ")) && !device.ends_with("gb");
+  const auto preset = is_drivers ? presets.find(PresetKind::gpu, gpu_preset_for_device(presets, name)) : std::nullopt;
+  return preset ? gpu_product_of(presets, *preset) : std::nullopt;
 }
 
 /// A preset by its own name, or by one that it has elsewhere.
@@ -57,7 +67,7 @@ std::optional<Tier> named_tier(const Presets& presets, PresetKind kind, const st
     if (known) return model_tier_of(presets, presets.find(kind, *known).value(), name);
   }
   if (!known && is_hardware(kind)) {
-    const std::optional<GpuProduct> gpu = product_of_gpu_name(name, gpu_products(presets));
+    const std::optional<GpuProduct> gpu = product_named(presets, name);
     if (gpu && kind == PresetKind::cluster) return cluster_tier_of(presets, *gpu);
     if (gpu) known = gpu->preset;
   }

@@ -117,11 +117,13 @@ std::optional<GpuProduct> product_of_gpu_name(std::string_view name, const std::
   NameWords words = name_words(name);
   const std::optional<int> memory_gb = take_memory_gb(words);
   for (const GpuProduct& gpu : products) {
-    NameWords idle{"nvidia", "tesla", "dgx",  "hgx",  "tensor", "core", "gpu",  "sxm",
-                   "sxm4",   "sxm5",  "sxm6", "hbm2", "hbm2e",  "hbm3", "hbm3e"};
+    NameWords idle{"nvidia", "tesla", "dgx",   "hgx",  "tensor", "core", "gpu",      "sxm", "sxm4",     "sxm5",
+                   "sxm6",   "hbm2",  "hbm2e", "hbm3", "hbm3e",  "amd",  "instinct", "oam", "blackwell"};
     if (gpu.nvlinks == 0) idle.emplace_back("pcie");
     if (memory_gb && std::abs(*memory_gb - gpu.memory_gb) > memory_tolerance * gpu.memory_gb) continue;
-    if (preset_with_words(words, idle, {name_words(gpu.preset).front()})) return gpu;
+    NameWords own = name_words(gpu.preset);
+    take_memory_gb(own);
+    if (preset_with_words(words, idle, {fmt::format("{}", fmt::join(own, "-"))})) return gpu;
   }
   return std::nullopt;
 }
