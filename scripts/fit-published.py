@@ -3,6 +3,7 @@
 
 Each constant is tried at a few values, one constant at a time, and the effects on each case's log time are taken to add
 up. Every error that is printed comes from a real run with the chosen values. It takes about ten minutes.
+Sources marked `held_out` take no part.
 """
 
 import argparse
@@ -68,7 +69,7 @@ def log_errors(tree: Path, choice: Choice, sources: list[str]) -> Errors:
     return {
         source["name"]: [math.log1p(case["time"]["error"]) for case in source["cases"] if "time" in case]
         for source in json.loads(done.stdout)["sources"]
-        if "time" in source["errors"]
+        if "time" in source["errors"] and not source["held_out"]
     }
 
 

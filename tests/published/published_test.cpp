@@ -49,7 +49,7 @@ TEST(PublishedRuns, NoSourceIsWorseThanRecordedAndTheStatedRangesHold) {
       EXPECT_TRUE(source.source.recorded.contains(name_of(quantity))) << source.source.name;
     }
     for (const CaseResult& one : source.cases) {
-      if (!one.figures.contains(Reading::time)) continue;
+      if (source.source.is_held_out || !one.figures.contains(Reading::time)) continue;
       EXPECT_THAT(beyond_validation(one.prediction.job), IsEmpty()) << one.published.origin;
     }
   }
@@ -166,7 +166,7 @@ TEST(PublishedSuite, SumsUpErrorsAsWorkedOutByHand) {
   EXPECT_NEAR(time.median, 0.125, 1e-9);
   EXPECT_NEAR(time.percentile_90, 0.425, 1e-9);
   EXPECT_NEAR(time.bias, 0, 1e-9);
-  EXPECT_NEAR(results.mean_rule_median, 1 / 0.45 - 1, 1e-9);
+  EXPECT_NEAR(results.fitted_means.of_rule, 1 / 0.45 - 1, 1e-9);
   EXPECT_NEAR(results.pooled.at(Quantity::speedup).bias, 0.5, 1e-9);
   EXPECT_EQ(results.rankings.all, 1);
   EXPECT_EQ(results.rankings.right, 0);

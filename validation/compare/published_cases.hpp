@@ -37,6 +37,7 @@ struct PublishedSource {
   std::vector<std::string> assumed;
   std::vector<std::string> left_out;
   std::map<std::string, double> recorded;  // median errors, and wrong verdicts; a release may not worsen them
+  bool is_held_out = false;                // no constant was fitted to it
   std::vector<PublishedCase> cases;
 };
 

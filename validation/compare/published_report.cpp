@@ -35,13 +35,17 @@ std::vector<TableRow> quantity_rows(const PublishedResults& results, Quantity qu
       {"source", "cases", "median error", "90th percentile", "bias", has_rule ? "45% rule" : ""}};
   for (const SourceResult& source : results.sources) {
     if (!source.errors.contains(quantity)) continue;
-    rows.push_back(summary_cells(source.source.name, source.errors.at(quantity)));
+    rows.push_back(summary_cells(source.source.name + (source.source.is_held_out ? " (held out)" : ""),
+                                 source.errors.at(quantity)));
     rows.back().push_back(has_rule ? error_text(*source.rule_median) : "");
   }
   rows.push_back(summary_cells("all cases", results.pooled.at(quantity)));
   rows.back().emplace_back();
-  rows.push_back({"mean over sources", "", error_text(results.mean_median.at(quantity)), "", "",
-                  has_rule ? error_text(results.mean_rule_median) : ""});
+  for (const auto& [name, means] : {std::pair{"mean over fitted sources", &results.fitted_means},
+                                    {"mean over held-out sources", &results.held_out_means}}) {
+    if (!means->of.contains(quantity)) continue;
+    rows.push_back({name, "", error_text(means->of.at(quantity)), "", "", has_rule ? error_text(means->of_rule) : ""});
+  }
   return rows;
 }
 
@@ -104,9 +108,18 @@ std::vector<std::pair<const char*, std::vector<TableRow>>> published_tables(cons
 }
 
 std::string published_answer(const PublishedResults& results) {
-  if (!results.mean_median.contains(Quantity::time)) return "These sources measure no times.";
-  return fmt::format("The median time error is {}, as a mean over the sources. Taking 45% of the peak errs by {}.",
-                     error_text(results.mean_median.at(Quantity::time)), error_text(results.mean_rule_median));
+  std::string errors;
+  std::string rule_errors;
+  for (const auto& [kind, means] :
+       {std::pair{"fitted", &results.fitted_means}, {"held-out", &results.held_out_means}}) {
+    if (means->timed_sources == 0) continue;
+    const char* const separator = errors.empty() ? "" : " and ";
+    errors += fmt::format("{}{} over {} {} source{}", separator, error_text(means->of.at(Quantity::time)),
+                          means->timed_sources, kind, means->timed_sources > 1 ? "s" : "");
+    rule_errors += separator + error_text(means->of_rule);
+  }
+  if (errors.empty()) return "These sources measure no times.";
+  return fmt::format("The median time error averages {}. Taking 45% of the peak errs by {}.", errors, rule_errors);
 }
 
 std::string verdict_lines(const PublishedResults& results) {
@@ -186,6 +199,7 @@ Json source_json(const Presets& presets, const SourceResult& result) {
             {"citation", source.citation},
             {"assumed", source.assumed},
             {"left_out", source.left_out},
+            {"held_out", source.is_held_out},
             {"errors", summaries_json(result.errors)},
             {"rule_median_error", or_null(result.rule_median)},
             {"recorded", source.recorded}};
@@ -205,7 +219,7 @@ std::string published_text(const PublishedResults& results) {
 std::string published_html(const PublishedResults& results) {
   Page page("validate", published_answer(results), !results.regressions.empty());
   page.add_lines(verdict_lines(results));
-  if (!results.classes.empty())
+  if (results.pooled.contains(Quantity::time))
     page.add_chart("Predicted against measured time", "Each dot is a published run.", time_scatter(results));
   for (const auto& [title, rows] : published_tables(results)) {
     page.start_section(title);
@@ -223,8 +237,12 @@ std::string published_html(const PublishedResults& results) {
 
 std::string published_json(const Presets& presets, const PublishedResults& results) {
   Json json{{"format_version", result_format_version}};
-  for (const auto& [quantity, mean] : results.mean_median) json["mean_median_error"][name_of(quantity)] = mean;
-  json["mean_rule_median_error"] = results.mean_rule_median;
+  const auto add_means = [](Json& into, const MeanMedians& means) {
+    for (const auto& [quantity, mean] : means.of) into["mean_median_error"][name_of(quantity)] = mean;
+    into["mean_rule_median_error"] = means.of_rule;
+  };
+  add_means(json, results.fitted_means.of.empty() ? results.held_out_means : results.fitted_means);
+  if (!results.held_out_means.of.empty()) add_means(json["held_out"], results.held_out_means);
   json["all_cases"] = summaries_json(results.pooled);
   for (const auto& [kind, result] : results.classes) {
     json["ranges"][name_of(kind)] = {{"observed", {result.observed.low, result.observed.high}},

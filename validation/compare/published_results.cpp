@@ -134,6 +134,7 @@ void add_ranges(PublishedResults& results) {
   for (const SourceResult& source : results.sources) {
     for (const CaseResult& result : source.cases) {
       if (!result.figures.contains(Reading::time)) continue;
+      if (source.source.is_held_out && !beyond_validation(result.prediction.job).empty()) continue;
       const JobClass kind = class_of(result.prediction.job);
       const double ratio = 1 / (1 + result.figures.at(Reading::time).error());
       ratios[kind][source.source.name].push_back(ratio);
@@ -184,6 +185,19 @@ double mean_of(const std::vector<double>& values) {
   return values.empty() ? 0 : std::accumulate(values.begin(), values.end(), 0.0) / values.size();
 }
 
+MeanMedians mean_medians(const std::vector<SourceResult>& sources, bool held_out) {
+  ErrorLists medians;
+  std::vector<double> rule_medians;
+  for (const SourceResult& result : sources) {
+    if (result.source.is_held_out != held_out) continue;
+    for (const auto& [quantity, summary] : result.errors) medians[quantity].push_back(summary.median);
+    if (result.rule_median) rule_medians.push_back(*result.rule_median);
+  }
+  MeanMedians means{{}, mean_of(rule_medians), static_cast<int>(rule_medians.size())};
+  for (const auto& [quantity, of_sources] : medians) means.of[quantity] = mean_of(of_sources);
+  return means;
+}
+
 }  // namespace
 
 Quantity quantity_of(Reading reading) {
@@ -208,21 +222,17 @@ PublishedResults run_published(const Presets& presets, std::vector<PublishedSour
                                const std::vector<Setting>& changes, const Runtime& runtime) {
   PublishedResults results;
   ErrorLists pooled;
-  ErrorLists medians;
-  std::vector<double> rule_medians;
   for (PublishedSource& source : sources) {
     runtime.report(results.sources.size(), sources.size());
     const SourceResult& result =
         results.sources.emplace_back(source_result(presets, std::move(source), changes, runtime));
     add_errors(pooled, result.cases);
-    for (const auto& [quantity, summary] : result.errors) medians[quantity].push_back(summary.median);
-    if (result.rule_median) rule_medians.push_back(*result.rule_median);
     count_rankings(results.rankings, result);
     add_regressions(results.regressions, result);
   }
   results.pooled = summaries_of(pooled);
-  for (const auto& [quantity, of_sources] : medians) results.mean_median[quantity] = mean_of(of_sources);
-  results.mean_rule_median = mean_of(rule_medians);
+  results.fitted_means = mean_medians(results.sources, false);
+  results.held_out_means = mean_medians(results.sources, true);
   add_ranges(results);
   add_memory_scores(results);
   return results;

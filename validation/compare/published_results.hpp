@@ -63,12 +63,19 @@ struct ClassResult {
   Score in_stated_range;
 };
 
+/// The means, over some sources, of their median errors.
+struct MeanMedians {
+  std::map<Quantity, double> of;
+  double of_rule = 0;
+  int timed_sources = 0;
+};
+
 struct PublishedResults {
   std::vector<SourceResult> sources;
-  std::map<Quantity, double> mean_median;  // over the sources
+  MeanMedians fitted_means;
+  MeanMedians held_out_means;
   std::map<Quantity, ErrorSummary> pooled;
-  double mean_rule_median = 0;
-  std::map<JobClass, ClassResult> classes;
+  std::map<JobClass, ClassResult> classes;  // of the cases to which a result would apply its range
   Score in_stated_range;
   Score rankings;
   std::map<Reading, ErrorSummary> peaks;  // by their kind
