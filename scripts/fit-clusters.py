@@ -33,7 +33,8 @@ def well_fitted(hardware: str, table: str, sites: list[str]) -> Evidence:
 
 
 # Each preset takes every healthy log of its own NVLink generation and NICs. Few logs have small sizes
-# with a process for each GPU, so it also takes a table of those. A preset comes after its base, whose fit it starts from.
+# with a process for each GPU, so it also takes a table of those.
+# A preset comes after its base, whose fit it starts from.
 PRESETS = {
     "dgx-a100": well_fitted("A100", "a100_sxm_2.27.3", ["a100-8gpu-oldformat", "a100-dgx-ib", "a100-sophia"]),
     "dgx-h100": well_fitted(
@@ -175,7 +176,7 @@ def hold_out(ringsim: Path, data: Path, scratch: Path) -> None:
             )
             print_errors(f"each {kind}: `{preset}`", errors)
             pooled += errors
-        print_errors(f"**each {kind}: all presets**", pooled)
+        print_errors(f"**each {kind}: these four**", pooled)
     for preset in ONE_SITE:
         start.write_text(unfitted_text(preset))
         groups = [[log] for log in healthy_logs(data, PRESETS[preset].sites)]

@@ -4,6 +4,7 @@ base: gb200-nvl72       # the same trays, NVLinks and Grace CPUs
 gpu: gb300
 nic_bandwidth: 800Gb/s  # 4 ConnectX-8 a tray (NVIDIA's GB300 system in MLPerf Training 5.1)
 
+# Sends between racks rest on one all-to-all, which moved 24 GB/s a GPU: about a quarter of a NIC.
 nccl:
   network_channels: 32  # as on gb200-nvl72
   # Written by scripts/fit-clusters.py from here on.

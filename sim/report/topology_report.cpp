@@ -20,7 +20,7 @@ std::string node_links_text(const Fabric& fabric) {
                                  count_of(fabric.sockets, "socket", "sockets"));
   if (fabric.sockets > 1) pcie += " joined at " + format_bandwidth(fabric.socket_bytes_per_s);
   if (fabric.node == NodeKind::pcie) return pcie;
-  if (fabric.node == NodeKind::nvlink_mesh) return fmt::format("direct NVLinks, {} a GPU; {}", nvlink, pcie);
+  if (fabric.node == NodeKind::nvlink_mesh) return fmt::format("direct links, {} a GPU; {}", nvlink, pcie);
   if (fabric.node != NodeKind::nvswitch) return "one shared link of " + nvlink;
   if (fabric.nodes_per_nvlink_domain == 1) return fmt::format("NVSwitch, {} a GPU", nvlink);
   return fmt::format("NVSwitch, {} a GPU, in domains of {} nodes", nvlink, domain_sizes_text(fabric));

@@ -32,6 +32,33 @@ TEST(LongLinks, DelayEveryHopOfARingAndEveryLevelOfATree) {
   EXPECT_THAT(seconds("all_reduce"), is_within(0.01, 2 * 3 * 10e-3));  // up and down
 }
 
+// RCCL counts on 48 GB/s of each xGMI link.
+TEST(Rccl, AGroupGetsOnlyTheLinksBetweenItsOwnGpus) {
+  const std::string large = "--cluster mi300x --bytes 8GiB --op ";
+  for (const int gpus : {2, 3, 4, 8}) {
+    const std::string group = " --gpus " + std::to_string(gpus);
+    EXPECT_THAT(busbw_gb_per_s(large + "all_reduce" + group), is_within(0.03, 48 * (gpus - 1))) << gpus;
+    EXPECT_THAT(busbw_gb_per_s(large + "all_to_all" + group), is_within(0.03, 48 * (gpus - 1))) << gpus;
+    EXPECT_THAT(busbw_gb_per_s(large + "sendrecv" + group), is_within(0.03, 48)) << gpus;
+  }
+}
+
+// The counts for two and four GPUs are in RCCL's manual.
+TEST(Rccl, HasItsOwnChannelsAndIsNamed) {
+  const std::string gather = "--cluster mi355x --bytes 1GiB --op all_gather --gpus ";
+  EXPECT_EQ(collective_result(gather + "2").at("channels").text, "32");
+  EXPECT_EQ(collective_result(gather + "4").at("channels").text, "24");
+  EXPECT_EQ(collective_result(gather + "16").at("channels").text, "64");
+  EXPECT_THAT(shell("ringsim collective " + gather + "8").out, HasSubstr("RCCL figures"));
+}
+
+// Both were measured on two p5 nodes. The second takes 30 us on InfiniBand.
+TEST(Efa, FillsItsNicsButStartsSlowly) {
+  const std::string all_reduce = "--cluster aws-p5 --op all_reduce --gpus 16 --bytes ";
+  EXPECT_THAT(busbw_gb_per_s(all_reduce + "1GiB"), is_within(0.1, 437));
+  EXPECT_THAT(std::stod(collective_result(all_reduce + "1KiB").at("time_s").text), is_within(0.2, 69e-6));
+}
+
 std::string bad_input_message(const std::string& command, const std::filesystem::path& folder = source_dir()) {
   const Outcome outcome = shell("ringsim " + command, folder);
   EXPECT_EQ(outcome.status, 2) << command;

@@ -35,7 +35,8 @@ TEST_F(Import, MarksWhatItTookFromTheBase) {
 
 TEST_F(Import, NamesTheGpusThatAMatrixCannotTellApart) {
   imported("switched.txt");
-  EXPECT_THAT(written(), HasSubstr("dgx-h100, dgx-h200, dgx-b200, gb200-nvl72 all show NV18"));
+  EXPECT_THAT(written(),
+              HasSubstr("dgx-h100, hgx-h20, dgx-h200, dgx-b200, gb200-nvl72, dgx-b300, gb300-nvl72 all show NV18"));
   imported("switched.txt four_nvswitches.xml");
   EXPECT_THAT(written(), Not(HasSubstr("all show")));
 }

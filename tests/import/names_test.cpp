@@ -69,22 +69,31 @@ TEST_F(Names, AFileWinsOverAnotherNameOfAPreset) {
 }
 
 TEST_F(Names, AGpuStandsForItsCluster) {
-  for (const auto& [name, gpu, preset] : {std::tuple{"h100", "h100", "dgx-h100"},
-                                          {"H100-80GB", "h100", "dgx-h100"},
-                                          {"NVIDIA H100 80GB HBM3", "h100", "dgx-h100"},
-                                          {"H200 SXM 141 GB", "h200", "dgx-h200"},
-                                          {"A100", "a100", "dgx-a100"},
-                                          {"NVIDIA A100-SXM4-40GB", "a100-40gb", "dgx-a100"},
-                                          {"B200-192GB", "b200", "dgx-b200"},
-                                          {"GB200", "gb200", "gb200-nvl72"},
-                                          {"NVIDIA L40S", "l40s", "pcie-l40s"}}) {
+  for (const auto& [name, gpu, preset] :
+       {std::tuple{"h100", "h100", "dgx-h100"},
+        {"H100-80GB", "h100", "dgx-h100"},
+        {"NVIDIA H100 80GB HBM3", "h100", "dgx-h100"},
+        {"H200 SXM 141 GB", "h200", "dgx-h200"},
+        {"A100", "a100", "dgx-a100"},
+        {"NVIDIA A100-SXM4-40GB", "a100-40gb", "dgx-a100"},
+        {"B200-192GB", "b200", "dgx-b200"},
+        {"GB200", "gb200", "gb200-nvl72"},
+        {"NVIDIA B300 SXM6 AC", "b300", "dgx-b300"},
+        {"NVIDIA GB300", "gb300", "gb300-nvl72"},
+        {"H20", "h20", "hgx-h20"},
+        {"NVIDIA H20-3e", "h20-141gb", "hgx-h20"},
+        {"RTX PRO 6000", "rtx-pro-6000", "pcie-rtx-pro-6000"},
+        {"NVIDIA RTX PRO 6000 Blackwell Server Edition", "rtx-pro-6000", "pcie-rtx-pro-6000"},
+        {"AMD Instinct MI325X", "mi325x", "mi300x"},
+        {"AMD Instinct MI355X VF", "mi355x", "mi355x"},
+        {"NVIDIA L40S", "l40s", "pcie-l40s"}}) {
     const Cluster cluster = read_cluster(test::shipped(), Node::string(name));
     EXPECT_EQ(cluster.gpu.name, gpu) << name;
     EXPECT_EQ(cluster.preset, preset) << name;
     EXPECT_EQ(read_gpu(test::shipped(), Node::string(name)).name, gpu) << name;
   }
-  for (const char* other :
-       {"NVIDIA H100 PCIe", "H100 NVL", "H100-94GB", "GH200", "A10", "H20", "V100", "L40", "tpu-v5p"}) {
+  for (const char* other : {"NVIDIA H100 PCIe", "H100 NVL", "H100-94GB", "GH200", "A10", "RTX 6000 Ada",
+                            "NVIDIA H100 94GB", "AMD Instinct MI210", "V100", "L40", "tpu-v5p"}) {
     const std::string error = input_error_of([&] { read_cluster(test::shipped(), Node::string(other)); });
     EXPECT_THAT(error, HasSubstr("is not a cluster preset")) << other;
     EXPECT_THAT(error, Not(HasSubstr("did you mean"))) << other;
@@ -92,7 +101,7 @@ TEST_F(Names, AGpuStandsForItsCluster) {
         << other;
   }
   EXPECT_THAT(input_error_of([] { read_cluster(test::shipped(), Node::string("nvl72")); }),
-              HasSubstr("did you mean 'gb200-nvl72'?"));
+              HasSubstr("did you mean 'gb200-nvl72' or 'gb300-nvl72'?"));
   EXPECT_THAT(input_error_of([] { read_cluster(test::shipped(), Node::string("dxg-h200")); }),
               HasSubstr("did you mean 'dgx-h200'?"));
 }

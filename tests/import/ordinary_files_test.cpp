@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include <functional>
+
 #include "sim/import/cluster/rocm_topology.hpp"
 #include "sim/import/cluster/smi_matrix.hpp"
 #include "tests/import/import_fixture.hpp"
@@ -121,6 +123,55 @@ TEST_F(Import, XgmiIsAMesh) {
     EXPECT_EQ(cluster.fabric.node, NodeKind::nvlink_mesh);
     EXPECT_TRUE(cluster.gpu_is_assumed);
     EXPECT_DOUBLE_EQ(scale_up_bisection_gb_per_s("out.yaml"), 4 * 4 * 64);
+  }
+}
+
+TEST_F(Import, AmdsMatrixTakesAnAmdBase) {
+  scratch.write("amd.txt", xgmi_node(false));
+  const Cluster guessed = imported("amd.txt");
+  EXPECT_EQ(guessed.gpu.name, "mi300x");
+  EXPECT_TRUE(guessed.gpu_is_assumed);
+  EXPECT_EQ(guessed.nccl.library, CollectiveLibrary::rccl);
+  const Cluster named = imported("amd.txt --cluster mi355x");
+  EXPECT_FALSE(named.gpu_is_assumed);
+  EXPECT_DOUBLE_EQ(named.fabric.nvlink_bytes_per_s, 7 * 76.5e9);
+}
+
+/// Eight GPUs, each with a NIC. `links` gives what is inside one's <gpu>.
+std::string xml_node(const std::string& pci, const std::string& gpu, const std::function<std::string(int)>& links,
+                     const std::string& nic = "mlx5_") {
+  std::string text = "<system><cpu>";
+  for (int i = 0; i < 8; ++i) {
+    text += fmt::format(R"(<pci class="0x060400"><pci busid="{0}" {1}><gpu {2}>{3}</gpu></pci>)"
+                        R"(<pci class="0x020000"><nic><net name="{4}{0}" speed="400000"/></nic></pci></pci>)",
+                        i, pci, gpu, links(i), nic);
+  }
+  return text + "</cpu></system>";
+}
+
+TEST_F(Import, XmlFindsThePresetOfItsGpuAndItsNics) {
+  const auto on_switch = [](int) { return R"(<nvlink target="s" count="18" tclass="0x068000"/>)"; };
+  const auto on_pcie = [](int) { return ""; };
+  const auto on_mesh = [](int gpu) {
+    std::string links;
+    for (int step = 1; step < 8; ++step) links += fmt::format(R"(<xgmi target="{}" count="1"/>)", (gpu + step) % 8);
+    return links;
+  };
+  const auto nvidia = [](const char* device) { return fmt::format(R"(vendor="0x10de" device="{}")", device); };
+  for (const auto& [xml, preset, gpu, node] :
+       {std::tuple{xml_node(nvidia("0x3182"), "", on_switch), "dgx-b300", "b300", NodeKind::nvswitch},
+        {xml_node(nvidia("0x31c2"), "", on_switch), "gb300-nvl72", "gb300", NodeKind::nvswitch},
+        {xml_node(nvidia("0x232c"), "", on_switch), "hgx-h20", "h20-141gb", NodeKind::nvswitch},
+        {xml_node(nvidia("0x2bb5"), "", on_pcie), "pcie-rtx-pro-6000", "rtx-pro-6000", NodeKind::pcie},
+        {xml_node(nvidia("0x2335"), "", on_switch, "rdmap"), "aws-p5", "h200", NodeKind::nvswitch},
+        {xml_node(R"(vendor="0x1002" device="0x75a3")", R"(sm="256" gcn="gfx950")", on_mesh), "mi355x", "mi355x",
+         NodeKind::nvlink_mesh}}) {
+    scratch.write("node.xml", xml);
+    const Cluster cluster = imported("node.xml");
+    EXPECT_EQ(cluster.preset, preset);
+    EXPECT_EQ(cluster.gpu.name, gpu);
+    EXPECT_EQ(cluster.fabric.node, node) << preset;
+    EXPECT_FALSE(cluster.gpu_is_assumed) << preset;
   }
 }
 

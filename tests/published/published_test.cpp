@@ -173,6 +173,18 @@ TEST(PublishedSuite, SumsUpErrorsAsWorkedOutByHand) {
   EXPECT_THAT(results.regressions, testing::ElementsAre(HasSubstr("12.5%, against a recorded 10.0%")));
 }
 
+TEST(PublishedSuite, AveragesHeldOutSourcesApart) {
+  const Scratch scratch;
+  const PublishedSource fitted = read_published_source(scratch.write("own.yaml", handmade_source));
+  PublishedSource held_out =
+      read_published_source(scratch.write("new.yaml", handmade_source + std::string("held_out: true\n")));
+  held_out.cases.resize(1);
+  const PublishedResults results = run_published(test::shipped(), {fitted, held_out}, {});
+  EXPECT_NEAR(results.fitted_means.of.at(Quantity::time), 0.125, 1e-9);
+  EXPECT_NEAR(results.held_out_means.of.at(Quantity::time), 0.5, 1e-9);
+  EXPECT_EQ(results.in_stated_range.all, 4);  // its GPU is outside validation, so no range is claimed for it
+}
+
 // Llama 8B whole on each GPU holds 18 bytes a parameter, or 134.6 GiB, and 16 tokens add next to nothing.
 constexpr const char* handmade_memory = R"(format_version: 1
 citation: made by hand

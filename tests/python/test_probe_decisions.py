@@ -9,6 +9,7 @@ import pytest
 from synthetic_cluster import H100, HOST_S, SyntheticCluster
 
 import ringsim
+from ringsim._probe.bases import preset_of
 from ringsim._probe.budget import Budget
 from ringsim._probe.ladder import ring_sizes
 from ringsim._probe.machine import Nodes
@@ -107,7 +108,7 @@ def test_one_node_leaves_the_network_marked_as_not_measured():
 PCIE_5 = {"base": "pcie-l40s", "pcie_bandwidth": "63GB/s", "socket_bandwidth": "44GB/s"}
 H100_PCIE = H100._replace(name="NVIDIA H100 PCIe", sms=114)
 SMALL = H100._replace(name="NVIDIA RTX A4000", sms=48, capability=86, memory_bytes=16 * 2**30, free_bytes=6 * 2**30)
-MI300X = H100._replace(name="AMD Instinct MI300X", maker="amd", sms=304, capability=94)
+MI210 = H100._replace(name="AMD Instinct MI210", maker="amd", sms=104, capability=90)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +116,7 @@ MI300X = H100._replace(name="AMD Instinct MI300X", maker="amd", sms=304, capabil
     [
         (1, 3, PCIE_5, {"device": H100_PCIE, "speed": 0.7}),
         (1, 1, "pcie-l40s", {"device": SMALL, "speed": 0.1}),
-        (1, 4, "pcie-l40s", {"device": MI300X, "speed": 1.6, "dump": (DUMPS / "topo-rocm-smi.txt").read_text()}),
+        (1, 4, "pcie-l40s", {"device": MI210, "speed": 0.2, "dump": (DUMPS / "topo-rocm-smi.txt").read_text()}),
         (3, 1, {"base": "dgx-h100", "nic_bandwidth": "10Gb/s"}, {"device": H100_PCIE, "dump": "no matrix"}),
     ],
     ids=["pcie", "one small", "amd", "ethernet"],
@@ -130,6 +131,18 @@ def test_a_gpu_without_a_preset_gets_its_own_figures(nodes, per_node, links, key
     assert step.scenario["cluster"]["gpu"]["sms"] == keywords["device"].sms
     for file in Path("out/rungs").glob("*.yaml"):
         assert ringsim.run(file).peak_memory_bytes < keywords["device"].free_bytes / 2
+
+
+@pytest.mark.parametrize(
+    ("name", "presets"),
+    [
+        ("AMD Instinct MI325X", ("mi325x", "mi300x")),
+        ("NVIDIA H20-3e", ("h20-141gb", "hgx-h20")),
+        ("NVIDIA RTX PRO 6000 Blackwell Server Edition", ("rtx-pro-6000", "pcie-rtx-pro-6000")),
+    ],
+)
+def test_the_drivers_name_selects_the_presets(name, presets):
+    assert preset_of(H100._replace(name=name)) == presets
 
 
 @pytest.mark.parametrize(("nodes", "per_node", "limit_s"), [(1, 1, 540), (1, 2, 60), (2, 2, 180)])

@@ -193,6 +193,13 @@ TEST(Mesh, FourGpusJoinedAllAlikeUseEveryLink) {
   EXPECT_THAT(algbw(mesh_fabric(4, {}, 300e9), all_gather, first_gpus(4)), is_rate(300e9 * 4 / 3));
 }
 
+TEST(Mesh, ARingBetweenNodesLeavesByItsLastGpusNic) {
+  Fabric fabric = mesh_fabric(4, {}, 3e9);
+  fabric.nics_per_node = 4;
+  // A ring takes three of the mesh's links in a node, and not four.
+  EXPECT_THAT(algbw(fabric, all_gather, first_gpus(8)), is_rate(3e9 * 4 / 3 * 8 / 7));
+}
+
 TEST(Mesh, ACubeMeshHoldsSixRings) {
   const Fabric dgx1 = mesh_fabric(8,
                                   {{0, 1, 1},

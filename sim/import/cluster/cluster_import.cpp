@@ -155,8 +155,9 @@ class ClusterImporter {
     for (const std::string& cluster : known_.clusters_with_nvlinks(nvlinks)) {
       clusters.append(clusters.empty() ? "" : ", ").append(cluster);
     }
-    if (nvlinks == 0 || clusters.find(',') == std::string::npos) return;
-    const std::string links = is_amd() ? "this mesh" : fmt::format("NV{}", nvlinks);
+    if ((is_amd() && nvlinks == 0) || clusters.find(',') == std::string::npos) return;
+    std::string links = nvlinks == 0 ? "only PCIe" : fmt::format("NV{}", nvlinks);
+    if (is_amd()) links = "a mesh";
     note(fmt::format("Check the GPU with '{}': {} all show {}, and differ widely in speed and memory.",
                      is_amd() ? "rocm-smi --showproductname" : "nvidia-smi -L", clusters, links));
   }
