@@ -95,7 +95,7 @@ std::string describe_choices(const Job& job) {
   return text;
 }
 
-const char* scale_up_name(const Gpu& gpu) { return is_amd(gpu) ? "Infinity Fabric" : "NVLink"; }
+const char* scale_up_name(const Cluster& cluster) { return is_amd(cluster) ? "Infinity Fabric" : "NVLink"; }
 
 std::string step_name(WorkloadKind kind) {
   if (kind == WorkloadKind::prefill) return "time to first token";

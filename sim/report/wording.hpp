@@ -16,7 +16,7 @@ std::string describe_layout(const Job& job);
 std::string describe_choices(const Job& job);
 
 /// "NVLink", or AMD's "Infinity Fabric"
-const char* scale_up_name(const Gpu& gpu);
+const char* scale_up_name(const Cluster& cluster);
 
 /// "step time", "time to first token" or "time per token"
 std::string step_name(WorkloadKind kind);

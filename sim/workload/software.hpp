@@ -68,7 +68,7 @@ struct Software {
 
   // The user's choices.
   AttentionKernel attention_kernel = AttentionKernel::cudnn;
-  std::optional<DataType> attention_type;  // of dense attention's products; default: see attention_type()
+  std::optional<DataType> attention_type;  // of dense attention's products; default: see attention_precision()
   int zero = 1;
   int shard_group = 0;  // ranks that ZeRO shards over (HSDP); 0: all that hold the same weights
   Recompute recompute = Recompute::none;

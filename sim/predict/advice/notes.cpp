@@ -37,7 +37,7 @@ void note_precision(std::vector<std::string>& notes, const Prediction& predictio
       !job.software.attention_type && has_units_for(job.cluster.gpu, DataType::fp8) &&
       std::ranges::any_of(partition.kinds, [&](const Layer* layer) {
         const auto* attention = find_part<Attention>(*layer);
-        return attention != nullptr && !attention->is_sparse() && attention_type(job, *attention) == DataType::fp8;
+        return attention != nullptr && !attention->is_sparse() && attention_precision(job, *attention) == DataType::fp8;
       });
   if (follows_cache) {
     notes.emplace_back(

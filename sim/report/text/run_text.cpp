@@ -102,7 +102,7 @@ std::string findings_text(const Prediction& prediction) {
     text += fmt::format(
         "Speed-up from doubling: compute {:.2f}x, memory bandwidth {:.2f}x, {} {:.2f}x, NICs {:.2f}x, memory "
         "{:.2f}x.\n",
-        gains->compute, gains->memory_bandwidth, scale_up_name(prediction.job.cluster.gpu), gains->nvlink, gains->nics,
+        gains->compute, gains->memory_bandwidth, scale_up_name(prediction.job.cluster), gains->nvlink, gains->nics,
         gains->memory);
     if (gains->longest_context_with_twice_the_memory.value_or(0) > 0) {
       text += fmt::format("This layout holds up to {} tokens, or {} with twice the memory.\n",

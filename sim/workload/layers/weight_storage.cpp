@@ -115,14 +115,14 @@ double highest_flops_per_s(const Job& job) {
   const auto attends_in_fp8 = [&](const Layer& layer) {
     const auto* attention = find_part<Attention>(layer);
     // Engines run an indexer in fp8.
-    return attention != nullptr && (attention->indexer || attention_type(job, *attention) == DataType::fp8);
+    return attention != nullptr && (attention->indexer || attention_precision(job, *attention) == DataType::fp8);
   };
   const bool may_attend_in_fp8 = is_inference(job.workload.kind) ? std::ranges::any_of(job.model.layers, attends_in_fp8)
                                                                  : job.software.attention_type == DataType::fp8;
   return std::max(gpu.peak_flops_per_s, is_narrow(product) || may_attend_in_fp8 ? gpu.peak_fp8_flops_per_s : 0);
 }
 
-DataType attention_type(const LayerContext& context, const Attention& attention) {
+DataType attention_precision(const LayerContext& context, const Attention& attention) {
   const Software& software = context.software;
   const DataType wide = wide_type(context.workload.precision);
   if (software.attention_type) return is_narrow(*software.attention_type) ? *software.attention_type : wide;

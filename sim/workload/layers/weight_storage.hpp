@@ -57,7 +57,7 @@ double highest_flops_per_s(const Job& job);
 inline bool has_8_bit_products(const Job& job) { return is_narrow(narrowest_product(job)); }
 
 /// The type of a dense attention kernel's products, and of its tensors as they travel.
-DataType attention_type(const LayerContext& context, const Attention& attention);
+DataType attention_precision(const LayerContext& context, const Attention& attention);
 
 /// Bytes of an element that a product of the layers saves for its weights' gradient.
 double saved_input_bytes(const LayerContext& context);

@@ -54,7 +54,7 @@ void add_workload_traits(Traits& traits, const Job& job, const ModelTraits& mode
   mark(traits, Trait::one_gpu, job.gpus == 1);
   mark(traits, Trait::no_causal_mask, workload.mask.value_or(job.model.mask) != Mask::causal);
   mark(traits, Trait::beyond_fp32_positions, workload.context > std::int64_t{1} << std::numeric_limits<float>::digits);
-  const bool amd = is_amd(job.cluster.gpu);
+  const bool amd = is_amd(job.cluster);
   mark(traits, Trait::amd, amd);
   mark(traits, Trait::blackwell, !amd && gpu != nullptr && gpu->id.compute_capability >= blackwell_capability);
   mark(traits, Trait::fp8_attention, job.software.attention_type == DataType::fp8 && model.has_dense_attention);
@@ -251,8 +251,10 @@ Traits traits_of(const Job& job, const ModelTraits& model) {
 
 Traits traits_of(const Job& job) { return traits_of(job, {job.model, job.workload.kind}); }
 
-// Every Instinct is an MI, and a GPU that builds on a preset keeps its name there.
-bool is_amd(const Gpu& gpu) { return gpu.preset.starts_with("mi"); }
+bool is_amd(const Cluster& cluster) {
+  // An Instinct may also be put into another cluster.
+  return cluster.nccl.library == CollectiveLibrary::rccl || cluster.gpu.preset.starts_with("mi");
+}
 
 bool has_blocking_sends(const Job& job) {
   const PipelineOverlap overlap = job.software.overlap_pipeline;

@@ -23,8 +23,8 @@ struct ModelTraits {
 Traits traits_of(const Job& job, const ModelTraits& model);
 Traits traits_of(const Job& job);
 
-/// Whether the GPU's software is ROCm's, not CUDA's.
-bool is_amd(const Gpu& gpu);
+/// Whether its software is ROCm's, not CUDA's.
+bool is_amd(const Cluster& cluster);
 
 /// Whether a stage waits for its sends.
 bool has_blocking_sends(const Job& job);
