@@ -205,7 +205,8 @@ void LayerBuilder::norm(OpRole role, double elements, const NormUse& use, std::o
   start(repeated_from, sliced_);
   const int norms = role == OpRole::qk_norm ? 2 : 1;
   const double casts = is_wide || adapters_cast() ? use.readers : 1;
-  const LayerTensor output = saved_output("output", use.saves_output ? casts * product_input_bytes() * elements : 0);
+  const double saved_bytes = role == OpRole::final_norm ? element_bytes : product_input_bytes();  // the head is wide
+  const LayerTensor output = saved_output("output", use.saves_output ? casts * saved_bytes * elements : 0);
   if (!facts.has_plain_norms) {
     add(role, Elementwise{4 * elements, 6 * elements, norms},
         {output, temporary("output gradient", bytes), temporary("input gradient", bytes)});
