@@ -49,7 +49,7 @@ TEST(PublishedRuns, NoSourceIsWorseThanRecordedAndTheStatedRangesHold) {
       EXPECT_TRUE(source.source.recorded.contains(name_of(quantity))) << source.source.name;
     }
     for (const CaseResult& one : source.cases) {
-      if (!one.figures.contains(Reading::time)) continue;
+      if (source.source.is_held_out || !one.figures.contains(Reading::time)) continue;
       EXPECT_THAT(beyond_validation(one.prediction.job), IsEmpty()) << one.published.origin;
     }
   }
@@ -166,11 +166,23 @@ TEST(PublishedSuite, SumsUpErrorsAsWorkedOutByHand) {
   EXPECT_NEAR(time.median, 0.125, 1e-9);
   EXPECT_NEAR(time.percentile_90, 0.425, 1e-9);
   EXPECT_NEAR(time.bias, 0, 1e-9);
-  EXPECT_NEAR(results.mean_rule_median, 1 / 0.45 - 1, 1e-9);
+  EXPECT_NEAR(results.fitted_means.of_rule, 1 / 0.45 - 1, 1e-9);
   EXPECT_NEAR(results.pooled.at(Quantity::speedup).bias, 0.5, 1e-9);
   EXPECT_EQ(results.rankings.all, 1);
   EXPECT_EQ(results.rankings.right, 0);
   EXPECT_THAT(results.regressions, testing::ElementsAre(HasSubstr("12.5%, against a recorded 10.0%")));
+}
+
+TEST(PublishedSuite, AveragesHeldOutSourcesApart) {
+  const Scratch scratch;
+  const PublishedSource fitted = read_published_source(scratch.write("own.yaml", handmade_source));
+  PublishedSource held_out =
+      read_published_source(scratch.write("new.yaml", handmade_source + std::string("held_out: true\n")));
+  held_out.cases.resize(1);
+  const PublishedResults results = run_published(test::shipped(), {fitted, held_out}, {});
+  EXPECT_NEAR(results.fitted_means.of.at(Quantity::time), 0.125, 1e-9);
+  EXPECT_NEAR(results.held_out_means.of.at(Quantity::time), 0.5, 1e-9);
+  EXPECT_EQ(results.in_stated_range.all, 4);  // its GPU is outside validation, so no range is claimed for it
 }
 
 // Llama 8B whole on each GPU holds 18 bytes a parameter, or 134.6 GiB, and 16 tokens add next to nothing.
