@@ -100,7 +100,12 @@ Allocation StepTensors::update_temporaries(int stage) const {
     const bool widens = unit.program->kind == UnitKind::embedding && job.software.sharding == Sharding::fsdp2;
     return widens ? 1.5 * unit.state.whole_gradients : 0;
   });
-  return {"update", std::max(update_temporary_bytes(job, parameters), widened_bytes), MemoryItem::optimizer};
+  double workspace_bytes = 0;
+  for_each_run(stage, [&](const LayerRun& run) {
+    workspace_bytes = std::max(workspace_bytes, units[run.kind].state.update_workspace);
+  });
+  return {"update", std::max(update_temporary_bytes(job, parameters) + workspace_bytes, widened_bytes),
+          MemoryItem::optimizer};
 }
 
 PipelineSchedule StepTensors::short_schedule() const {

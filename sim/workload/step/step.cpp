@@ -7,6 +7,7 @@
 #include "sim/workload/layout/job_traits.hpp"
 #include "sim/workload/layout/sharding.hpp"
 #include "sim/workload/step/layer_lowering.hpp"
+#include "sim/workload/step/muon_lowering.hpp"
 
 namespace ringsim {
 namespace {
@@ -72,7 +73,7 @@ class StepBuilder {
       }
     }
     const auto [entry, is_new] = updates_.try_emplace({parameters, buffer_bytes});
-    if (is_new) entry->second = update_block(parameters, buffer_bytes);
+    if (is_new) entry->second = update_block(stage, parameters, buffer_bytes);
     step_.stages[stage].update = {{entry->second}};
   }
 
@@ -211,10 +212,11 @@ class StepBuilder {
     return bytes;
   }
 
-  int update_block(double parameters, double buffer_bytes) {
+  int update_block(int stage, double parameters, double buffer_bytes) {
     const Software& software = job_.software;
     const double bytes = parameters * update_bytes_per_parameter(software);
     BlockBuilder builder(job_.software, machine_, step_);
+    lower_muon(builder, job_, partition_, programs_, stage);
     if (offloads(software, Offload::optimizer)) {
       if (software.zero < 2) builder.copy("gradients", parameters * software.gradient_bits / 8);
       // The ranks of a node share its cores and its memory.
