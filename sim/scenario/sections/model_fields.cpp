@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "sim/scenario/sections/model_layer_sizes.hpp"
 #include "sim/scenario/sections/model_part_keys.hpp"
 
 namespace ringsim {
@@ -140,7 +141,7 @@ Field<ModelSpec> deferred_field(std::string key, std::string help, Node schema) 
 
 ModelFields make_model_fields() {
   ModelFields made{model_frame_fields(),
-                   {deferred_field("layers", "numbered from 0", layer_indices_format().schema), post_norms_field(),
+                   {deferred_field("layers", "numbered from 0", layer_selection_schema()), post_norms_field(),
                     modulation_field(), layer_parameters_field()}};
   for (const PartKeys& part : part_keys()) {
     for (const Field<ModelSpec>& field : part.fields) {
@@ -161,7 +162,5 @@ const ModelFields& model_fields() {
   static const ModelFields fields = make_model_fields();
   return fields;
 }
-
-Format<std::vector<int>> layer_indices_format() { return as::list(as::integer(0, max_layers - 1)); }
 
 }  // namespace ringsim

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "sim/model/model_spec.hpp"
 #include "sim/scenario/document/fields.hpp"
 
@@ -14,7 +12,5 @@ struct ModelFields {
 };
 
 const ModelFields& model_fields();
-
-Format<std::vector<int>> layer_indices_format();
 
 }  // namespace ringsim
