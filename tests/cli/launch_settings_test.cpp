@@ -159,6 +159,42 @@ TEST(LaunchSettings, AFileThatDescribesAnotherFrameworkIsNotTakenForMegatron) {
   EXPECT_THAT(outcome.out, testing::Not(testing::HasSubstr("would refuse")));
 }
 
+TEST(Launch, MegatronGetsEachFormatsRecipeAndMuon) {
+  const std::string job = "--model llama-3.1-8b --cluster dgx-b200 --gpus 8 --context 4K --set layout.data=8 --set ";
+  EXPECT_THAT(launch_list(job + "workload.precision=mxfp8"),
+              IsSupersetOf({"--fp8-recipe mxfp8", "--fp8-param-gather", "--reuse-grad-buf-for-mxfp8-param-ag"}));
+  EXPECT_THAT(launch_list(job + "workload.precision=fp4"),
+              AllOf(Contains("--fp4-format e2m1"), Not(Contains(HasSubstr("fp8")))));
+  EXPECT_THAT(launch_list(job + "software.optimizer=muon"),
+              AllOf(Contains("--optimizer dist_muon"), Not(Contains("--use-distributed-optimizer")),
+                    Not(Contains("--overlap-grad-reduce"))));
+}
+
+TEST(Launch, EveryKindOfLayerIsSetOrListed) {
+  const auto job = [](const char* model, const std::string& more = "") {
+    return "--gpus 64 --context 4K --set 'layout={ring: 2}' --model " + (model + more);
+  };
+  EXPECT_THAT(launch_list(job("qwen3-next-80b-a3b", " --set model.mtp_layers=1")),
+              IsSupersetOf({"--experimental-attention-variant gated_delta_net", "--attention-output-gate",
+                            "--mtp-num-layers 1"}));
+  EXPECT_THAT(launch_list(job("deepseek-v3.2")),
+              IsSupersetOf({"--experimental-attention-variant dsa", "--no-rope-fusion", "--cp-comm-type all_gather"}));
+  EXPECT_THAT(launch_list(job("deepseek-v4-flash"), "unmatched"),
+              IsSupersetOf({"compressed attention", "hyper-connections"}));
+  EXPECT_THAT(launch_list(job("kimi-k3"), "unmatched"), Contains("KDA"));
+  EXPECT_THAT(launch_list(job("deepseek-v3.2", " --set software=deepspeed"), "unmatched"),
+              Contains("kernels for sparse attention"));
+}
+
+TEST(Launch, AmdGetsNothingOfCudasWithoutAWord) {
+  const std::string job = "--model llama-3.1-8b --cluster mi355x --gpus 8 --context 4K --set ";
+  EXPECT_THAT(launch_list(job + "layout.tensor=8", "environment"), Not(Contains("UB_SKIPMC=1")));
+  EXPECT_THAT(launch_list(job + "layout.data=8 --set workload.precision=fp4"), Not(Contains(HasSubstr("nvfp4"))));
+  EXPECT_THAT(
+      launch_list(job + "layout.data=8 --set 'software={base: huggingface, attention_kernel: fa3}'", "unmatched"),
+      Contains(HasSubstr("CUDA's")));
+}
+
 TEST(LaunchSettings, TrainingWidensAQuantizedCheckpointAndQloraLeavesExpertsWide) {
   const std::string run = "ringsim run --gpus 8 --context 4K --set layout.data=8 --set cluster=dgx-b200 --model ";
   EXPECT_THAT(shell(run + "gpt-oss-20b --set software=huggingface").out,

@@ -21,7 +21,8 @@ using ::testing::Not;
 std::string job_for_a_framework(RandomJobs& random) {
   const std::string model =
       random.pick({"llama-3.1-8b", "qwen2.5-7b", "gemma-2-9b", "mistral-7b-v0.1", "gpt-oss-20b", "mixtral-8x7b",
-                   "qwen3-235b-a22b", "deepseek-v2-lite", "nemotron-3-nano-30b-a3b", "vit-l-16"});
+                   "qwen3-235b-a22b", "deepseek-v2-lite", "nemotron-3-nano-30b-a3b", "vit-l-16", "qwen3-next-80b-a3b",
+                   "deepseek-v3.2", "deepseek-v4-flash", "minimax-m3"});
   const int context = random.pick({4096, 32768, 262144});
   const bool packs = random.pick({false, false, true}) && model != "gpt-oss-20b";
   return fmt::format(
@@ -63,6 +64,9 @@ void draw_choices(Job& job, std::mt19937& random) {
   if (departs()) software.recompute = enum_values<Recompute>.at(random() % 4);
   if (departs()) software.overlap_tensor = !software.overlap_tensor;
   if (departs()) software.sequence_parallel = software.compile = false;
+  if (departs()) software.optimizer = Optimizer::muon;
+  if (departs()) job.workload.precision = departs() ? DataType::fp4 : DataType::fp8;
+  if (departs() && departs()) software.attention_type = DataType::fp8;
   if (!departs()) return;
   std::ranges::copy_if(enum_values<Offload>, std::back_inserter(software.offload),
                        [&](Offload) { return random() % 2; });
@@ -97,7 +101,7 @@ TEST(Refusals, AgreeWithTheFrameworksChecksOnAnyLayout) {
   std::array<int, 2> verdicts{};
   for (int draw = 0; draw < 200; ++draw) {
     const std::string settings = job_for_a_framework(jobs);
-    const Job plain = job_with(settings);
+    const Job plain = job_with(settings + "cluster.gpu.peak_fp4_flops=4PFLOP/s");
     const Refusals refusals(plain);
     for (int choice = 0; choice < 150; ++choice) {
       Job job = plain;
@@ -255,6 +259,22 @@ TEST(PipelineSends, OverlapInMegatronOnlyWithVirtualStages) {
     EXPECT_LT(overlapped_s, blocking_s);
     EXPECT_EQ(seconds_with(job), virtual_stages == 1 ? blocking_s : overlapped_s);
   }
+}
+
+TEST(Caveats, SayWhichLayersAReleaseLacks) {
+  const auto caveats_with = [](const std::string& settings) {
+    const Job job = job_with("gpus=8; workload.context=32K; layout.data=8;" + settings);
+    EXPECT_THAT(Refusals(job).reasons(job), IsEmpty()) << settings;
+    return caveats_of(job);
+  };
+  const std::string ring = "layout={ring: 8};";
+  EXPECT_THAT(caveats_with("model=qwen3-next-80b-a3b"), IsEmpty());
+  EXPECT_THAT(caveats_with(ring + "model=qwen3-next-80b-a3b"), ElementsAre(HasSubstr("release 0.18")));
+  EXPECT_THAT(caveats_with(ring + "model=deepseek-v3.2"), ElementsAre(HasSubstr("release 0.19")));
+  EXPECT_THAT(caveats_with(ring + "model=deepseek-v4-flash"),
+              ElementsAre(HasSubstr("no compressed"), HasSubstr("hyper-connections")));
+  EXPECT_THAT(caveats_with("model=glm-5; software=huggingface"), ElementsAre(HasSubstr("masks over every score")));
+  EXPECT_THAT(caveats_with(ring + "model=llama-3.1-8b; cluster=mi300x"), ElementsAre(HasSubstr("ROCm")));
 }
 
 TEST(Caveats, AreNotedAndExcludeNothing) {

@@ -14,7 +14,14 @@ Facts = dict[str, Any]
 # Settings round a sequence up to what the framework can split. A plan's longest context is itself good to 1%.
 MOST_PADDING = 0.01
 # The keys that a resolved scenario and its preset may both leave out.
-SOFTWARE_DEFAULTS = {"shard_group": 0, "lora_rank": 0, "offload": [], "overlap_tensor": False, "weight_bits": "auto"}
+SOFTWARE_DEFAULTS = {
+    "shard_group": 0,
+    "lora_rank": 0,
+    "offload": [],
+    "overlap_tensor": False,
+    "weight_bits": "auto",
+    "optimizer": "adamw",
+}
 
 
 def preset(kind: str, name: str) -> Facts:

@@ -28,6 +28,8 @@ PACKED = "workload.documents={sample: [1K, 4K]}"
 LORA = "software.lora_rank=16"
 BOTH_OFFLOADED = "software.offload=[optimizer, parameters]"
 FP8 = "workload.precision=fp8"
+BLOCK_SCALED = ["workload.precision=mxfp8", "workload.precision=fp4"]
+MUON = "software.optimizer=muon"
 CHOICES = {
     "megatron": [
         FP8,
@@ -36,8 +38,18 @@ CHOICES = {
         "software.zero=3",
         "software.offload=[optimizer]",
         "software.gradient_bits=16",
+        *BLOCK_SCALED,
+        MUON,
     ],
-    "torchtitan": [FP8, LORA, PACKED, BOTH_OFFLOADED, "software.compile=false", "software.chunked_loss=false"],
+    "torchtitan": [
+        FP8,
+        LORA,
+        PACKED,
+        BOTH_OFFLOADED,
+        "software.compile=false",
+        "software.chunked_loss=false",
+        *BLOCK_SCALED,
+    ],
     "huggingface": [
         LORA,
         "software.weight_bits=4",
@@ -70,11 +82,14 @@ def questions(framework: str, seed: int) -> Iterator[list[str]]:
                 keys.append(LORA)
             if "software.zero=2" in keys and BOTH_OFFLOADED in keys:  # only ZeRO 3 offloads parameters
                 keys[keys.index(BOTH_OFFLOADED)] = "software.offload=[optimizer]"
+            if MUON in keys:  # which has neither FSDP nor offloading
+                keys = [key for key in keys if key not in ("software.zero=3", "software.offload=[optimizer]")]
+            clusters = ["dgx-b200"] if set(BLOCK_SCALED) & set(keys) else ["dgx-h100", "dgx-h100", "dgx-b200"]
             if context and draw.random() < 0.5:
                 keys.append(f"workload.batch={gpus * draw.choice([1, 4])}")
             yield [
                 *(["run", "--context", context] if context else ["plan"]),
                 *("--model", model, "--gpus", str(gpus)),
-                *("--cluster", draw.choice(["dgx-h100", "dgx-h100", "dgx-b200"])),
+                *("--cluster", draw.choice(clusters)),
                 *(word for key in keys for word in ("--set", key)),
             ]

@@ -28,6 +28,7 @@ with mock.patch.object(torch.jit, "script", lambda function: function, create=Tr
 TRANSFORMER_ENGINE = "2.12.0"
 FIELD_OF_FLAG = {
     "fp8_format": "fp8",
+    "fp4_format": "fp4",
     "rope_fusion": "apply_rope_fusion",
     "bias_swiglu_fusion": "bias_activation_fusion",
     "bias_gelu_fusion": "bias_activation_fusion",
@@ -136,8 +137,17 @@ def check_script(config: Any, ddp: Any, args: Facts) -> None:
     if not ddp.use_megatron_fsdp and config.tensor_model_parallel_size * config.context_parallel_size > 1:
         if os.environ.get("CUDA_DEVICE_MAX_CONNECTIONS") != "1":
             raise ValueError("the training script requires CUDA_DEVICE_MAX_CONNECTIONS=1")
+    if "muon" in args.get("optimizer", ""):
+        if ddp.use_distributed_optimizer or ddp.overlap_grad_reduce or ddp.overlap_param_gather:
+            raise ValueError("the training script gives Muon no distributed optimizer and no overlap")
     if ddp.use_megatron_fsdp and config.gradient_accumulation_fusion:
         raise ValueError("FSDP's backward pass fails with fused accumulation")
+
+
+def precision(config: Any) -> str:
+    if config.fp8:
+        return "mxfp8" if config.fp8_recipe == "mxfp8" else "fp8"
+    return "fp4" if config.fp4 else "bf16" if config.bf16 else "fp16"
 
 
 def context_degrees(config: Any) -> Facts:
@@ -165,7 +175,7 @@ def understood(job: Job, config: Any, ddp: Any, optimizer: Any, args: Facts) -> 
     zero = (
         fsdp_stages[ddp.data_parallel_sharding_strategy]
         if ddp.use_megatron_fsdp
-        else int(ddp.use_distributed_optimizer)
+        else int(ddp.use_distributed_optimizer or optimizer.optimizer == "dist_muon")
     )
     shards = parallel_state.get_data_parallel_world_size(with_context_parallel=True, partial_data_parallel=True)
     return {
@@ -182,7 +192,8 @@ def understood(job: Job, config: Any, ddp: Any, optimizer: Any, args: Facts) -> 
         "batch": batches.get() * args["micro_batch_size"] * data,
         "micro_batch": args["micro_batch_size"],
         "context": args["seq_length"],
-        "precision": "fp8" if config.fp8 else "bf16" if config.bf16 else "fp16",
+        "precision": precision(config),
+        "optimizer": "muon" if "muon" in optimizer.optimizer else "adamw",
         "gradient_bits": 32 if ddp.grad_reduce_in_fp32 else 16,
         "recompute": config.recompute_granularity or "none",
         **({"fused_elementwise": config.moe_permute_fusion} if config.num_moe_experts else {}),

@@ -7,8 +7,7 @@ from unittest import mock
 
 import torch
 from torchtitan.components.loss import ChunkedLossWrapper
-from torchtitan.components.quantization import float8
-from torchtitan.components.quantization.utils import has_quantization
+from torchtitan.components.quantization import float8, mx, nvfp4
 from torchtitan.distributed import ParallelDims, utils
 from torchtitan.distributed.activation_checkpoint import FullAC, SelectiveAC
 from torchtitan.models.common.linear import Linear
@@ -36,11 +35,24 @@ def configure(job: Job) -> Any:
     registry = REGISTRIES[package]
     config = getattr(registry, recipe)()
     config.model_spec = registry.model_registry(flavor)
-    with mock.patch.object(float8, "has_cuda_capability", return_value=True):
-        exec("\n".join(job.settings), vars(registry) | {"config": config})
+    for converters in (float8, mx, nvfp4):
+        mock.patch.object(converters, "has_cuda_capability", return_value=True).start()
+    exec("\n".join(job.settings), vars(registry) | {"config": config})
     # Its command line makes each section anew, which is when their checks run.
     sections = {name: dataclasses.replace(getattr(config, name)) for name in ("training", "parallelism", "compile")}
     return dataclasses.replace(config, **sections)
+
+
+def precision(model: Any) -> str:
+    """Of the layers' matrices. The head and the routers must keep 16 bits."""
+    formats = {"Float8": "fp8", "MXFP8": "mxfp8", "NVFP4": "fp4"}
+    found = {
+        name: next((kind for word, kind in formats.items() if word in str(type(linear).__mro__)), "bf16")
+        for name, linear, _, _ in model.traverse(Linear.Config)
+    }
+    if any(kind != "bf16" for name, kind in found.items() if "lm_head" in name or "router" in name):
+        raise ValueError("the head or a router is quantized")
+    return next((kind for kind in found.values() if kind != "bf16"), "bf16")
 
 
 def parallelize(config: Any, dims: Any) -> None:
@@ -102,7 +114,7 @@ def launch(job: Job) -> Facts:
         "batch": training.global_batch_size,
         "micro_batch": parallelism.pipeline_parallel_microbatch_size if dims.pp_enabled else training.local_batch_size,
         "context": training.seq_len,
-        "precision": "fp8" if has_quantization(model) else "bf16",
+        "precision": precision(model),
         "recompute": RECOMPUTE[type(config.activation_checkpoint)],
         "chunked_loss": isinstance(config.loss, ChunkedLossWrapper.Config),
         "compile": config.compile.enable and "model" in config.compile.components,
