@@ -15,7 +15,6 @@ exchange: pass_kv
 ring_gradients: reversed       # the fewest bytes: 2 (P - 1) blocks in backward
 fp32_ring_gradients: false
 keeps_ring_blocks: false
-window_stops_ring: true
 
 overlap_ring: true
 overlap_tensor: false

@@ -215,7 +215,6 @@ splits_documents: true         # the packed format cuts each document into 2P pi
 gathered_kv_heads: 0           # one all-gather of every head
 pass_latent: false             # multi_latent_attention.py expands K and V first
 scan_exchange: all_to_all      # mamba_context_parallel.py, and gated_delta_net.py from 0.18
-window_stops_ring: false       # Transformer Engine's ring has no windows
 
 overlap_ring: true             # the next hop is posted before each step's kernel
 overlap_tensor: true           # --tp-comm-overlap, which NeMo's recipes and the README's own runs turn on

@@ -146,6 +146,9 @@ std::vector<std::string> notes_on(const Prediction& prediction, const Partition&
         fmt::format("Some kernel times on {} are scaled from another GPU's by datasheet figures, not measured.",
                     job.cluster.gpu.name));
   }
+  if (std::ranges::count(prediction.kernel_bases, Basis::derived) > 0)
+    notes.emplace_back(
+        "Some kernels have no published timings, so their times are derived from the work that they do.");
   if (topology.gpu_count() > 1 && !job.software.ideal && !job.cluster.nccl.source.starts_with("fitted")) {
     notes.push_back(fmt::format("Transfer times on {} rest on {}.", job.cluster.name, job.cluster.nccl.source));
   }

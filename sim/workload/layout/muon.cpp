@@ -7,7 +7,8 @@ namespace ringsim {
 
 std::vector<MuonMatrices> muon_matrices(const LayerContext& context, const LayerProgram& program) {
   std::vector<MuonMatrices> all;
-  if (context.software.optimizer != Optimizer::muon || context.workload.kind != WorkloadKind::train) return all;
+  const bool is_frozen = program.weights.dense.trained + program.weights.expert.trained == 0;
+  if (context.software.optimizer != Optimizer::muon || is_frozen) return all;
   const std::int64_t rank = context.software.lora_rank;
   // `inputs` and `outputs` are one rank's.
   const auto add = [&](std::int64_t inputs, std::int64_t outputs, Split split, MuonMatrices like) {
