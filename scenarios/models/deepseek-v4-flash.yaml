@@ -23,5 +23,7 @@ layer_sizes:
 quantization:
   method: fp8
   weights:
-    - {bits: 8.001953125, input_bits: 8}
     - {bits: 4.25, input_bits: 8, matrices: [experts_up, experts_down]}
+    - bits: 8.001953125
+      input_bits: 8
+      matrices: [query_latent, kv_latent, query, output, output_groups, indexer_query, shared_up, shared_down]

@@ -23,5 +23,4 @@ mtp_pattern: WF
 quantization:
   method: fp8
   weights:
-    - {bits: 8.001953125, input_bits: 8}
-    - {bits: 16, matrices: [output]}
+    - {bits: 8.001953125, input_bits: 8, matrices: [query, key, value, ffn_up, ffn_down, experts_up, experts_down]}

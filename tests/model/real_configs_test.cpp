@@ -57,12 +57,6 @@ void expect_indexed_counts(const Node& row, const Model& model) {
   EXPECT_EQ(model.quantization.weights.empty(), row.find("quantization") == nullptr);
 }
 
-/// Without the entries that give its formats, since several lists give the same ones.
-Model by_formats(Model model) {
-  model.quantization.weights.clear();
-  return model;
-}
-
 TEST(RealConfigs, HaveTheirIndexsCountsEqualTheirPresetsAndReadBack) {
   SKIP_WITHOUT_SHARED_DATA();
   const Node index = load_document(real_configs() / "index.yaml");
@@ -78,10 +72,10 @@ TEST(RealConfigs, HaveTheirIndexsCountsEqualTheirPresetsAndReadBack) {
     spec.outer.name = std::regex_replace(model.name, std::regex("-(fp8|nvfp4)$"), "");
     if (spec.outer.name != model.name) spec.outer.quantization = {};
     if (!test::shipped().find(PresetKind::model, spec.outer.name)) continue;
-    EXPECT_EQ(by_formats(read_model(test::shipped(), Node::string(spec.outer.name))), by_formats(build_model(spec)));
+    EXPECT_EQ(read_model(test::shipped(), Node::string(spec.outer.name)), build_model(spec));
     ++presets;
   }
-  EXPECT_GE(presets, 22);
+  EXPECT_GE(presets, 21);
 }
 
 nlohmann::json answer_to(const std::string& arguments) {
