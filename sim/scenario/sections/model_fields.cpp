@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "sim/scenario/sections/model_layer_sizes.hpp"
 #include "sim/scenario/sections/model_part_keys.hpp"
 
 namespace ringsim {
@@ -76,7 +77,7 @@ Field<ModelSpec> layer_parameters_field() {
 Format<PerLayerInputs> per_layer_inputs_format() {
   return as::record(Fields<PerLayerInputs>{
       {"width", "of each layer's embedding; 0 for none", &PerLayerInputs::width, as::integer(0, max_hidden)},
-      {"vocab", "rows of its table", &PerLayerInputs::vocab, as::integer(0, max_vocab)}});
+      {"vocab", "rows of its table; 0 for the model's vocab", &PerLayerInputs::vocab, as::integer(0, max_vocab)}});
 }
 
 Format<std::optional<VisionTower>> vision_format() {
@@ -122,6 +123,8 @@ Fields<ModelSpec> model_frame_fields() {
       layer_parameters_field(),
       outer_field("residual_streams", "copies of the hidden width that hyper-connections mix", &Model::residual_streams,
                   as::integer(1, 64)),
+      outer_field("residual_block", "layers in each block of attention residuals; 0 for none", &Model::residual_block,
+                  as::integer(0, max_layers)),
       outer_field("per_layer_inputs", "a small embedding of the token for each layer", &Model::per_layer_inputs,
                   per_layer_inputs_format()),
       outer_field("mtp_layers", "depths of multi-token prediction", &Model::mtp_layers, as::integer(0, 16)),
@@ -138,7 +141,7 @@ Field<ModelSpec> deferred_field(std::string key, std::string help, Node schema) 
 
 ModelFields make_model_fields() {
   ModelFields made{model_frame_fields(),
-                   {deferred_field("layers", "numbered from 0", layer_indices_format().schema), post_norms_field(),
+                   {deferred_field("layers", "numbered from 0", layer_selection_schema()), post_norms_field(),
                     modulation_field(), layer_parameters_field()}};
   for (const PartKeys& part : part_keys()) {
     for (const Field<ModelSpec>& field : part.fields) {
@@ -159,7 +162,5 @@ const ModelFields& model_fields() {
   static const ModelFields fields = make_model_fields();
   return fields;
 }
-
-Format<std::vector<int>> layer_indices_format() { return as::list(as::integer(0, max_layers - 1)); }
 
 }  // namespace ringsim
