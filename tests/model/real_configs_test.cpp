@@ -107,6 +107,20 @@ TEST(RealConfigs, AUsersLoraJobOnAVisionLanguageModelFits) {
       true);
 }
 
+TEST(RealConfigs, GetATrainingAndADecodePlan) {
+  SKIP_WITHOUT_SHARED_DATA();
+  const Node index = load_document(real_configs() / "index.yaml");
+  for (const Node& row : index.items()) {
+    const std::string& file = row.at("file").text;
+    // Eight layers have every kind of part, and keep the search for training short.
+    for (const char* job : {"--gpus 32 --set model.layers=8", "--gpus 16 --set workload.kind=decode"}) {
+      const nlohmann::json plan =
+          answer_to(fmt::format("plan --model {} --cluster dgx-b200 --context 64K {}", file, job));
+      EXPECT_GT(plan.value("/rows/0/step_time_s"_json_pointer, 0.0), 0) << file << " " << job;
+    }
+  }
+}
+
 TEST(RealConfigs, StoreEachMatrixInItsDeclaredFormat) {
   SKIP_WITHOUT_SHARED_DATA();
   const auto bits_saved = [](const char* file) {

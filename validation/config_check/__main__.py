@@ -16,6 +16,8 @@ from .families import FAMILIES
 from .multimodal import WRAPPERS
 
 DRAWERS = FAMILIES | WRAPPERS
+# One picks no number of experts, and the other's heads do not divide its width.
+UNSOUND_DEFAULTS = {"deepseek_v2", "glm4_moe"}
 
 
 def ask_ringsim(program: Path, config: str) -> subprocess.CompletedProcess[str]:
@@ -56,8 +58,12 @@ def check_default(program: Path, model_type: str) -> list[str]:
         return []
     answer = ask_ringsim(program, config.to_json_string())
     if answer.returncode == 2:
-        return [f"{model_type}: {answer.stderr.strip()}"] if model_type in DRAWERS else []
-    expected = counts_of(config if model_type in DRAWERS else config.get_text_config())
+        return [f"{model_type}: {answer.stderr.strip()}"] if model_type in DRAWERS.keys() - UNSOUND_DEFAULTS else []
+    try:
+        expected = counts_of(config if model_type in DRAWERS else config.get_text_config())
+    except Exception as error:
+        print(f"{model_type}: skipped, since Transformers cannot build its own default: {error!r:.100}")
+        return []
     return [f"{model_type}, by default: {problem}" for problem in differences(answer, expected)]
 
 

@@ -78,10 +78,11 @@ bool has_numbers_of(std::string_view name, const std::string& preset) {
   });
 }
 
-/// The maker, how the weights were tuned or packaged, and the releases that changed no size.
+/// The maker, how the weights were tuned or packaged, the releases that changed no size, and active
+/// sizes that a preset's name leaves out.
 const NameWords& idle_model_words() {
-  static const NameWords idle{"meta",     "nvidia", "base", "pt", "instruct", "it",   "chat",
-                              "thinking", "hf",     "bf16", "8k", "v0.1",     "0324", "2507"};
+  static const NameWords idle{"meta", "nvidia", "base", "pt",   "instruct", "it",  "chat", "thinking", "hf",  "bf16",
+                              "8k",   "v0.1",   "0324", "2507", "exp",      "a3b", "a12b", "a35b",     "17b", "16e"};
   return idle;
 }
 
@@ -97,9 +98,10 @@ std::optional<std::string> respelt_preset(std::string_view name, const std::vect
 
 std::optional<std::string> preset_of_hub_id(std::string_view id, const std::vector<std::string>& presets) {
   // The presets' publishers, and two mirrors that keep a model's name only for the same weights.
-  static const NameWords owners{"deepseek-ai",  "google", "meta-llama", "microsoft",        "mistralai",
-                                "nousresearch", "nvidia", "openai",     "openai-community", "qwen",
-                                "state-spaces", "thudm",  "unsloth",    "zai-org"};
+  static const NameWords owners{"deepseek-ai",  "google",    "meta-llama", "microsoft",        "mistralai",
+                                "nousresearch", "nvidia",    "openai",     "openai-community", "qwen",
+                                "state-spaces", "thudm",     "unsloth",    "zai-org",          "moonshotai",
+                                "minimaxai",    "xiaomimimo"};
   std::string name = lower_case(id);
   for (const std::string_view site : {"https://", "huggingface.co/", "hf.co/"}) {
     if (name.starts_with(site)) name.erase(0, site.size());
