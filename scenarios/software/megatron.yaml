@@ -180,7 +180,7 @@ caveats:
   wide_residual:
     when: [wide_residual]
     because: hyper-connections come after release 0.19, and then without a pipeline, full recomputation or multi-token
-      prediction; NeMo Automodel has them
+      prediction; NeMo Automodel has them, and attention residuals too
   missing_layers:
     any: [chunked_attention, shared_kv, per_layer_inputs, unequal_head_dims]
     because: there are no layers for chunked attention, shared KV, per-layer inputs, or values of another size than keys

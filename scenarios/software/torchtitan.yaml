@@ -48,6 +48,9 @@ refusals:
   fp4_experts:
     when: [fp4, experts]
     because: its NVFP4 converter leaves the routed experts in 16 bits
+  adapted_fp4:
+    when: [fp4, lora]
+    because: an NVFP4 layer with an adapter fails as it is parallelized
   block_scales_on_amd:
     when: [amd]
     any: [mxfp8, fp4]
@@ -90,7 +93,7 @@ caveats:
   missing_layers:
     any: [channel_decay, sparse_attention, compressed_attention, chunked_attention, shared_kv, latent_experts,
           wide_residual, per_layer_inputs]
-    because: no model has KDA, sparse, compressed or chunked attention, shared KV, latent experts, hyper-connections or
+    because: no model has KDA, sparse, compressed or chunked attention, shared KV, latent experts, mixed residuals or
       per-layer inputs; they are predicted as if it had the layers of NeMo Automodel
 
 attention_kernel: cudnn        # stands in for FlexAttention

@@ -172,7 +172,7 @@ TEST(Launch, MegatronGetsEachFormatsRecipeAndMuon) {
 
 TEST(Launch, EveryKindOfLayerIsSetOrListed) {
   const auto job = [](const char* model, const std::string& more = "") {
-    return "--gpus 64 --context 4K --set 'layout={ring: 2}' --model " + (model + more);
+    return "--gpus 8 --context 4K --set cluster.gpu.memory=100000GiB --set layout.ring=2 --model " + (model + more);
   };
   EXPECT_THAT(launch_list(job("qwen3-next-80b-a3b", " --set model.mtp_layers=1")),
               IsSupersetOf({"--experimental-attention-variant gated_delta_net", "--attention-output-gate",
@@ -180,7 +180,7 @@ TEST(Launch, EveryKindOfLayerIsSetOrListed) {
   EXPECT_THAT(launch_list(job("deepseek-v3.2")),
               IsSupersetOf({"--experimental-attention-variant dsa", "--no-rope-fusion", "--cp-comm-type all_gather"}));
   EXPECT_THAT(launch_list(job("deepseek-v4-flash"), "unmatched"),
-              IsSupersetOf({"compressed attention", "hyper-connections"}));
+              IsSupersetOf({"compressed attention", "mixed residual streams"}));
   EXPECT_THAT(launch_list(job("kimi-k3"), "unmatched"), Contains("KDA"));
   EXPECT_THAT(launch_list(job("deepseek-v3.2", " --set software=deepspeed"), "unmatched"),
               Contains("kernels for sparse attention"));

@@ -84,6 +84,8 @@ def questions(framework: str, seed: int) -> Iterator[list[str]]:
                 keys[keys.index(BOTH_OFFLOADED)] = "software.offload=[optimizer]"
             if MUON in keys:  # which has neither FSDP nor offloading
                 keys = [key for key in keys if key not in ("software.zero=3", "software.offload=[optimizer]")]
+            if LORA in keys:  # torchtitan refuses to adapt NVFP4 layers
+                keys = [key for key in keys if key != "workload.precision=fp4"]
             clusters = ["dgx-b200"] if set(BLOCK_SCALED) & set(keys) else ["dgx-h100", "dgx-h100", "dgx-b200"]
             if context and draw.random() < 0.5:
                 keys.append(f"workload.batch={gpus * draw.choice([1, 4])}")

@@ -87,7 +87,7 @@ rules:
   - {when: {traits: chunked_attention}, unmatched: chunked attention}
   - {when: {traits: shared_kv}, unmatched: shared keys and values}
   - {when: {traits: unequal_head_dims}, unmatched: values of another size than keys}
-  - {when: {traits: wide_residual}, unmatched: hyper-connections}
+  - {when: {traits: wide_residual}, unmatched: mixed residual streams}
   - {when: {traits: per_layer_inputs}, unmatched: per-layer inputs}
   - {when: {traits: images}, unmatched: the vision tower}
   - {unless: {expert_latent: 0}, then: "--moe-latent-size {expert_latent}"}

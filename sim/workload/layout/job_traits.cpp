@@ -209,7 +209,7 @@ ModelTraits::ModelTraits(const Model& model, WorkloadKind workload) {
     return;
   }
   mark(traits, Trait::tied_embeddings, model.tied_embeddings && model.vocab > 0);
-  mark(traits, Trait::wide_residual, model.residual_streams > 1);
+  mark(traits, Trait::wide_residual, model.residual_streams > 1 || model.residual_block > 0);
   mark(traits, Trait::per_layer_inputs, model.per_layer_inputs.width > 0);
   mark(traits, Trait::multi_token_prediction, model.mtp_layers > 0);
   for (const Layer& layer : model.layers) {

@@ -4,6 +4,7 @@ from unittest import mock
 
 import torch
 from deepspeed.ops.op_builder.builder import OpBuilder
+from transformers.integrations.deepspeed import deepspeed_init
 
 from ..job import Facts, Job
 from .trainer import make_trainer, understood
@@ -14,9 +15,8 @@ def launch(job: Job) -> Facts:
     mock.patch.object(OpBuilder, "load").start()
     mock.patch("deepspeed.comm.torch.build_shm_op", return_value=None).start()
     trainer = make_trainer(job)
-    engine, _, _ = trainer.accelerator.prepare(
-        trainer.model, trainer.create_optimizer(), trainer.get_train_dataloader()
-    )
+    optimizer, _ = deepspeed_init(trainer, num_training_steps=1)
+    engine, _, _ = trainer.accelerator.prepare(trainer.model, optimizer, trainer.get_train_dataloader())
     offloads = {"optimizer": engine.zero_offload_optimizer(), "parameters": engine.zero_offload_param()}
     gradient_types = (engine.communication_data_type, engine.get_data_types()[1])
     experts = engine._config.expert_parallel_config
@@ -29,6 +29,7 @@ def launch(job: Job) -> Facts:
         "shard_group": job.gpus if engine.zero_optimization() else 1,
         "batch": engine.train_batch_size(),
         "gradient_bits": min(torch.finfo(dtype).bits for dtype in gradient_types),
+        "optimizer": engine.optimizer_name() or "adamw",
         "blockwise_ffn": bool(tiled),
         "offload": [name for name, config in offloads.items() if config is not None],
     }
