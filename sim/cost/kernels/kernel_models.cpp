@@ -23,14 +23,15 @@ double under_load(double compute_s, const KernelCoefficients& fit, const KernelL
 }
 
 /// The speed of what keeps a kernel under its peak (softmax, shared memory, the power limit), over the fitted GPU's.
-/// A lower peak is the same die with fewer tensor cores, which loses the rest only with whole SMs. A higher peak is a
-/// new die, and from the A100 to the H100 to the B200 the rest grew as the peak's power of 2/3.
+/// A higher peak is a new die, and from the A100 to the H100 to the B200 the rest grew as the peak's power of 0.8.
+/// A lower one is the same die. Fewer SMs and a lower clock slow all of it, and beyond those it has fewer tensor cores.
 double speed_beside_tensor_cores(const KernelLoad& load) {
-  if (load.peak_ratio > 1) return std::cbrt(load.peak_ratio * load.peak_ratio);
-  return std::clamp(load.sm_ratio, load.peak_ratio, 1.0);
+  constexpr double least_clock = 0.8;  // the H100's slower versions are clocked down by up to a fifth
+  if (load.peak_ratio > 1) return std::pow(load.peak_ratio, 0.8);
+  return std::max(load.peak_ratio, least_clock * std::min(1.0, load.sm_ratio));
 }
 
-/// In fp8 the tensor cores take less time, and nothing else does. `time` is in 16 bits.
+/// fp8 saves a part of the tensor cores' time, and nothing else. `time` is in 16 bits.
 ComputeTime with_products_in(const Gpu& gpu, DataType type, double share, ComputeTime time) {
   const double saved_s = share * time.tensor_s * (1 - gpu.peak_flops_per_s / peak_flops_per_s(gpu, type));
   return {time.modelled_s - saved_s, time.tensor_s - saved_s};
@@ -102,8 +103,9 @@ MatrixProduct product_of(const GemmShape& shape) {
 /// Four bits come with a byte of scale for every 32 values, or more.
 double stored_bytes(int bits) { return (bits < 8 ? bits + 0.25 : bits) / 8; }
 
-/// With the best of the tile sizes that cuBLAS chooses among.
-ComputeTime product_compute_time(const Gpu& gpu, const KernelCoefficients& fit, const MatrixProduct& product) {
+/// With the best of the tile sizes that cuBLAS chooses among. `overhead_share` is of each tile's prologue and loads.
+ComputeTime product_compute_time(const Gpu& gpu, const KernelCoefficients& fit, const MatrixProduct& product,
+                                 double overhead_share = 1) {
   constexpr std::array<std::array<double, 2>, 5> tiles_in_rows{{{1, 2}, {1, 1}, {0.5, 1}, {0.5, 0.5}, {0.125, 0.5}}};
   constexpr double least_split_depth = 2048;  // below this, adding up the pieces of a split k costs what it saves
   const auto [narrow, wide] = std::minmax(product.m, product.n);
@@ -116,8 +118,8 @@ ComputeTime product_compute_time(const Gpu& gpu, const KernelCoefficients& fit, 
     const double splits = std::max(1.0, std::min(1 / waves, product.k / least_split_depth));
     const double split_waves = waves < 1 ? std::min(1.0, waves * splits) : waves;
     const double further_loads = (1 / height + 1 / width) / 1.5 - 1;
-    const double tile_flops =
-        2 * rows * columns * (product.k / splits + fit.tile_depth) * (1 + fit.small_tiles * further_loads);
+    const double tile_flops = 2 * rows * columns * (product.k / splits + overhead_share * fit.tile_depth) *
+                              (1 + overhead_share * fit.small_tiles * further_loads);
     const double flops_per_sm = tile_flops * (split_waves + fit.last_wave * idle_part_of_wave(split_waves));
     if (flops_per_sm >= least_flops_per_sm) continue;
     least_flops_per_sm = flops_per_sm;
@@ -144,9 +146,9 @@ double operand_seconds(const Gpu& gpu, const KernelCoefficients& fit, const Matr
   return std::max(streaming_seconds(gpu, bytes, fit.bandwidth_efficiency), widening_seconds(gpu, fit, product));
 }
 
-/// Each tile of rows widens the weights anew.
+/// Each tile of rows widens the weights anew. On a B200 that costs as if a tile had 32 rows.
 double rewidening_seconds(const Gpu& gpu, const KernelCoefficients& fit, const MatrixProduct& product) {
-  return widening_seconds(gpu, fit, product) * product.m / gpu.tile_rows;
+  return widening_seconds(gpu, fit, product) * product.m / (gpu.tile_rows / 4.0);
 }
 
 double output_bytes_of(DataType type) { return std::max(2, bytes_of(type)); }
@@ -162,9 +164,9 @@ double grouped_seconds(const Gpu& gpu, const KernelCoefficients& fit, const Kern
     std::swap(product.m, product.k);
     product.weight_bits = 0;  // neither operand is the weights
   }
-  const double compute_s =
-      compute_seconds(product_compute_time(gpu, dense, product), dense, load) * (1 + fit.grouping_slowdown) +
-      product.batch * fit.piece_s + rewidening_seconds(gpu, fit, product);
+  const double compute_s = compute_seconds(product_compute_time(gpu, dense, product, unfused_share), dense, load) *
+                               (1 + fit.grouping_slowdown) +
+                           product.batch * fit.piece_s + rewidening_seconds(gpu, fit, product);
   const double output_bytes = which == ExpertProduct::wgrad ? fit.gradient_bytes : output_bytes_of(product.type);
   return fit.launch_s + unfused_share * helper_seconds(gpu, dense, product) +
          overlapped(compute_s, operand_seconds(gpu, fit, product, output_bytes), fit.serial_share);
@@ -186,9 +188,11 @@ double scan_flops_per_token(const ScanShape& shape) {
 
 double compute_seconds(ComputeTime time, const KernelCoefficients& fit, const KernelLoad& load) {
   const double seconds = under_load(time.modelled_s, fit, load);
-  if (load.peak_ratio == 1) return seconds;
-  const double beside_s = std::max(0.0, seconds - time.tensor_s / load.tensor_clock);
-  return seconds + beside_s * (load.peak_ratio / speed_beside_tensor_cores(load) - 1);
+  const double tensor_s = time.tensor_s / load.tensor_clock;
+  if (load.peak_ratio == 1 || seconds <= tensor_s) return seconds;
+  // The two work side by side, and the shorter hides the better the shorter it is: their times add in squares.
+  const double beside_s = std::sqrt(seconds * seconds - tensor_s * tensor_s);
+  return std::hypot(tensor_s, beside_s * load.peak_ratio / speed_beside_tensor_cores(load));
 }
 
 DataType running_type(const Gpu& gpu, DataType type) {
