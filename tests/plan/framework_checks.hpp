@@ -75,7 +75,7 @@ class FrameworkChecks {
     require((attention.heads * attention.dim_qk + attention.kv_heads * (attention.dim_qk + attention.dim_v)) % tp_ ==
             0);
     require(!attention.latent || !overlaps_);
-    const std::string ring = exchange_ == Exchange::all_gather ? "all_gather" : "p2p";
+    const std::string ring = partition_.exchange == Exchange::all_gather ? "all_gather" : "p2p";
     if (attention.is_sparse()) {
       require(cp_ == 1 || ring == "all_gather");
       return;
@@ -142,7 +142,7 @@ class FrameworkChecks {
 
   void torchtitan() {
     fsdp2();
-    require(cp_ == 1 || (exchange_ == Exchange::all_gather && layout_.tokens != TokenLayout::striped));
+    require(cp_ == 1 || (partition_.exchange == Exchange::all_gather && layout_.tokens != TokenLayout::striped));
     require(!software_.blockwise_ffn && software_.recompute != Recompute::keep_attention);
     for (const Attention& attention : parts<Attention>()) require(attention.kv_heads % tp_ == 0);
     require(pp_ == 1 || (!job_.model.tied_embeddings && partition_.micro_batches >= pp_));
@@ -174,7 +174,7 @@ class FrameworkChecks {
     require(layout_.expert == 1 && !software_.blockwise_ffn);
     require(software_.zero > 0 || !offloads(software_, Offload::parameters));
     if (cp_ == 1) return;
-    require(layout_.tokens == TokenLayout::zigzag && exchange_ != Exchange::pass_q);
+    require(layout_.tokens == TokenLayout::zigzag && partition_.exchange != Exchange::pass_q);
     require(!is_packed_ && partition_.mask == Mask::causal);
     const int dp_shard = shards_ / cp_;
     require(dp_shard > 1 || partition_.data == 1);
@@ -199,7 +199,7 @@ class FrameworkChecks {
     require(layout_.ulysses == 1 && layout_.expert == 1);
     require(software_.offload.empty() && !software_.chunked_loss && !software_.blockwise_ffn);
     if (cp_ == 1 || layout_.tokens == TokenLayout::contiguous) return;
-    require(partition_.mask == Mask::causal && exchange_ == Exchange::pass_kv);
+    require(partition_.mask == Mask::causal && partition_.exchange == Exchange::pass_kv);
     require(layout_.tokens == TokenLayout::zigzag || !is_packed_);
   }
 
@@ -218,7 +218,6 @@ class FrameworkChecks {
   bool has_sparse_attention_ = std::ranges::any_of(parts<Attention>(), &Attention::is_sparse);
   bool has_dense_attention_ = !std::ranges::all_of(parts<Attention>(), &Attention::is_sparse);
   bool attends_in_fp8_ = software_.attention_type == DataType::fp8 && has_dense_attention_;
-  Exchange exchange_ = has_sparse_attention_ && !has_dense_attention_ ? Exchange::all_gather : partition_.exchange;
   std::vector<unsigned> failed_;
 };
 

@@ -32,15 +32,12 @@ void add_section(LaunchFacts& facts, const Node& section) {
 }
 
 /// `traits` lists those that the job has, by the names that refusals use.
-void add_trait_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
+void add_trait_facts(LaunchFacts& facts, const Job& job) {
   const Traits traits = traits_of(job);
   std::vector<std::string>& names = facts["traits"];
   for (const Trait trait : enum_values<Trait>) {
     if (traits[bit_of(trait)]) names.push_back(name_of(trait));
   }
-  // Where all attention is sparse, it gathers whatever the layout says.
-  const bool only_gathers = traits[bit_of(Feature::all_gather)] && !traits[bit_of(Feature::pass_kv)];
-  set_fact(facts, "exchange", name_of(only_gathers ? Exchange::all_gather : partition.exchange));
 }
 
 void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
@@ -148,10 +145,11 @@ LaunchFacts launch_facts(const Job& job, const Partition& partition, double step
   facts.erase("name");
   add_section(facts, write_fields(job.layout, layout_fields()));
   set_fact(facts, "order", fmt::to_string(fmt::join(facts["order"], " ")));
+  set_fact(facts, "exchange", name_of(partition.exchange));
   set_fact(facts, "precision", name_of(job.workload.precision));
   set_fact(facts, "capacity_factor", job.workload.capacity_factor);
   set_fact(facts, "nvlink_multicast", job.cluster.nccl.nvls_channels > 0);
-  add_trait_facts(facts, job, partition);
+  add_trait_facts(facts, job);
   add_model_facts(facts, job, partition);
   add_sequence_facts(facts, job, partition);
   add_batch_facts(facts, partition);
