@@ -82,7 +82,10 @@ rules:
         - {unmatched: "sparse attention's kernels and gathers, which need release 0.19 and a --dsa-kernel-backend"}
       else: {unmatched: block-sparse attention}
   - when: {traits: gated_attention}
-    then: {when: {traits: latent_attention}, then: {unmatched: MLA's output gate}, else: --attention-output-gate}
+    then:
+      when: {traits: latent_attention}
+      then: {unmatched: MLA's output gate}
+      else: {when: {head_gates: true}, then: {unmatched: one output gate for each head}, else: --attention-output-gate}
   - {when: {traits: compressed_attention}, unmatched: compressed attention}
   - {when: {traits: chunked_attention}, unmatched: chunked attention}
   - {when: {traits: shared_kv}, unmatched: shared keys and values}

@@ -43,6 +43,7 @@ void add_trait_facts(LaunchFacts& facts, const Job& job) {
 void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
   bool windows = false;
   bool sinks = false;
+  bool head_gates = false;
   int expert_latent = 0;
   for (const Layer* layer : partition.kinds) {
     for_each_part(
@@ -50,6 +51,7 @@ void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partit
     if (const auto* attention = find_part<Attention>(*layer)) {
       windows = windows || attention->window > 0;
       sinks = sinks || attention->sinks;
+      head_gates = head_gates || attention->output_gate == OutputGate::per_head;
     }
     if (const auto* moe = find_part<Moe>(*layer)) expert_latent = std::max(expert_latent, moe->latent);
   }
@@ -57,6 +59,7 @@ void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partit
   const Quantization& stored = job.model.quantization;
   set_fact(facts, "dequantized", stored.weights.empty() || keeps_quantized_checkpoint(job) ? "none" : stored.method);
   set_fact(facts, "layers_but_one", job.model.layers.size() - 1);
+  set_fact(facts, "head_gates", head_gates);
   set_fact(facts, "expert_latent", expert_latent);
   set_fact(facts, "mtp_layers", job.model.mtp_layers);
   set_fact(facts, "windows", windows);

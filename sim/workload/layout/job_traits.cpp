@@ -8,7 +8,6 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/cost/gpu_product.hpp"
-#include "sim/workload/layers/vision.hpp"
 #include "sim/workload/layout/partition.hpp"
 #include "sim/workload/layout/sharding.hpp"
 
@@ -62,7 +61,7 @@ void add_workload_traits(Traits& traits, const Job& job, const ModelTraits& mode
   mark(traits, Trait::fp8, workload.precision == DataType::fp8);
   mark(traits, Trait::mxfp8, workload.precision == DataType::mxfp8);
   mark(traits, Trait::fp4, workload.precision == DataType::fp4);
-  mark(traits, Trait::images, has_vision_tower(job));
+  mark(traits, Trait::images, job.model.vision && workload.images.tokens > 0 && workload.images.count != 0);
 }
 
 void add_sequence_traits(Traits& traits, const Job& job, const ModelTraits& model) {
