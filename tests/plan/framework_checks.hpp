@@ -152,7 +152,7 @@ class FrameworkChecks {
     require(!offloads(software_, Offload::checkpoints));
     require(job_.model.mtp_layers == 0 || (pp_ == 1 && cp_ == 1 && !software_.chunked_loss));
     require(software_.optimizer != Optimizer::muon || (tp_ == 1 && pp_ == 1));
-    require(precision_ != DataType::fp4 || parts<Moe>().empty());
+    require(precision_ != DataType::fp4 || (parts<Moe>().empty() && software_.lora_rank == 0));
   }
 
   /// What Transformers' models and their trainers have, whoever shards them.
@@ -216,8 +216,8 @@ class FrameworkChecks {
   DataType precision_ = job_.workload.precision;
   bool is_recurrent_ = !parts<Mamba>().empty() || !parts<DeltaNet>().empty();
   bool has_sparse_attention_ = std::ranges::any_of(parts<Attention>(), &Attention::is_sparse);
-  bool attends_in_fp8_ =
-      software_.attention_type == DataType::fp8 && !std::ranges::all_of(parts<Attention>(), &Attention::is_sparse);
+  bool has_dense_attention_ = !std::ranges::all_of(parts<Attention>(), &Attention::is_sparse);
+  bool attends_in_fp8_ = software_.attention_type == DataType::fp8 && has_dense_attention_;
   std::vector<unsigned> failed_;
 };
 

@@ -82,12 +82,15 @@ rules:
         - {unmatched: "sparse attention's kernels and gathers, which need release 0.19 and a --dsa-kernel-backend"}
       else: {unmatched: block-sparse attention}
   - when: {traits: gated_attention}
-    then: {when: {traits: latent_attention}, then: {unmatched: MLA's output gate}, else: --attention-output-gate}
+    then:
+      when: {traits: latent_attention}
+      then: {unmatched: MLA's output gate}
+      else: {when: {head_gates: true}, then: {unmatched: one output gate for each head}, else: --attention-output-gate}
   - {when: {traits: compressed_attention}, unmatched: compressed attention}
   - {when: {traits: chunked_attention}, unmatched: chunked attention}
   - {when: {traits: shared_kv}, unmatched: shared keys and values}
   - {when: {traits: unequal_head_dims}, unmatched: values of another size than keys}
-  - {when: {traits: wide_residual}, unmatched: hyper-connections}
+  - {when: {traits: wide_residual}, unmatched: mixed residual streams}
   - {when: {traits: per_layer_inputs}, unmatched: per-layer inputs}
   - {when: {traits: images}, unmatched: the vision tower}
   - {unless: {expert_latent: 0}, then: "--moe-latent-size {expert_latent}"}

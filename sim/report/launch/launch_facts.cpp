@@ -32,20 +32,18 @@ void add_section(LaunchFacts& facts, const Node& section) {
 }
 
 /// `traits` lists those that the job has, by the names that refusals use.
-void add_trait_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
+void add_trait_facts(LaunchFacts& facts, const Job& job) {
   const Traits traits = traits_of(job);
   std::vector<std::string>& names = facts["traits"];
   for (const Trait trait : enum_values<Trait>) {
     if (traits[bit_of(trait)]) names.push_back(name_of(trait));
   }
-  // Where all attention is sparse, it gathers whatever the layout says.
-  const bool only_gathers = traits[bit_of(Feature::all_gather)] && !traits[bit_of(Feature::pass_kv)];
-  set_fact(facts, "exchange", name_of(only_gathers ? Exchange::all_gather : partition.exchange));
 }
 
 void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
   bool windows = false;
   bool sinks = false;
+  bool head_gates = false;
   int expert_latent = 0;
   for (const Layer* layer : partition.kinds) {
     for_each_part(
@@ -53,6 +51,7 @@ void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partit
     if (const auto* attention = find_part<Attention>(*layer)) {
       windows = windows || attention->window > 0;
       sinks = sinks || attention->sinks;
+      head_gates = head_gates || attention->output_gate == OutputGate::per_head;
     }
     if (const auto* moe = find_part<Moe>(*layer)) expert_latent = std::max(expert_latent, moe->latent);
   }
@@ -60,6 +59,7 @@ void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partit
   const Quantization& stored = job.model.quantization;
   set_fact(facts, "dequantized", stored.weights.empty() || keeps_quantized_checkpoint(job) ? "none" : stored.method);
   set_fact(facts, "layers_but_one", job.model.layers.size() - 1);
+  set_fact(facts, "head_gates", head_gates);
   set_fact(facts, "expert_latent", expert_latent);
   set_fact(facts, "mtp_layers", job.model.mtp_layers);
   set_fact(facts, "windows", windows);
@@ -148,10 +148,11 @@ LaunchFacts launch_facts(const Job& job, const Partition& partition, double step
   facts.erase("name");
   add_section(facts, write_fields(job.layout, layout_fields()));
   set_fact(facts, "order", fmt::to_string(fmt::join(facts["order"], " ")));
+  set_fact(facts, "exchange", name_of(partition.exchange));
   set_fact(facts, "precision", name_of(job.workload.precision));
   set_fact(facts, "capacity_factor", job.workload.capacity_factor);
   set_fact(facts, "nvlink_multicast", job.cluster.nccl.nvls_channels > 0);
-  add_trait_facts(facts, job, partition);
+  add_trait_facts(facts, job);
   add_model_facts(facts, job, partition);
   add_sequence_facts(facts, job, partition);
   add_batch_facts(facts, partition);
