@@ -1,0 +1,62 @@
+format_version: 1
+citation: mlcommons/training_results_v5.1 at 441d65f, Llama 3.1 on B300, GB300, MI350X and MI355X
+assumed:
+  - The time is the median step of a submission's first log. AMD's logs give samples a second, and 32 are a step.
+  - Precisions and layouts are from the logs of Dell's B300, Lambda, Nebius and Supermicro's B300, which print them. The
+    others are from each submission's config script and training script.
+  - Cisco gives no script. Its log shows the environment, batch and learning rate of AMD's, and is taken to have run that.
+  - GigaComputing's script has micro-batches of 4, but its log has two passes of a batch of 32, so they are of 2.
+  - 405B has the benchmark's vocabulary of 32,000. A job of 512 GPUs takes 64 of each rack, as its script asks.
+  - The NVIDIA runs but Supermicro's replay CUDA graphs, and the fp8 runs gather their weights in fp8. A scenario can say
+    neither.
+  - The megatron preset stands for NeMo, also on AMD's GPUs, where its attention is Composable Kernel's.
+held_out: true
+recorded: {time: 0.1}
+set:
+  model: llama-3.1-8b
+  workload.context: 8K
+  software: {base: megatron, recompute: none, gradient_bits: 16}
+tables:
+  - title: 8B on 8 of AMD's GPUs
+    set:
+      gpus: 8
+      workload.batch: 32
+      workload.micro_batch: 2
+      workload.precision: fp8
+      layout.tensor: 1
+    columns: [cluster, time]
+    rows:
+      - [mi350x, 1.28s]  # AMD
+      - [mi350x, 1.328s]  # Cisco
+      - [mi355x, 1.044s]  # AMD
+      - [mi355x, 1.091s]  # Dell
+      - [mi355x, 1.1s]  # GigaComputing
+      - [mi355x, 1.077s]  # Supermicro
+  - title: 8B on B300s and GB300s
+    set:
+      software.logit_bytes: 2  # Transformer Engine's fused loss works in place
+    columns: [cluster, gpus, workload.batch, workload.micro_batch, workload.precision, software.attention_precision,
+              layout.tensor, layout.ring, time]
+    rows:
+      - [dgx-b300, 8, 16, 2, fp8, bf16, 1, 1, 0.548s]  # Dell
+      - [dgx-b300, 8, 16, 2, fp8, bf16, 1, 1, 0.5509s]  # Supermicro
+      - [dgx-b300, 8, 16, 2, fp4, fp8, 1, 1, 0.4053s]  # Lenovo
+      - [dgx-b300, 8, 16, 2, fp4, fp8, 1, 1, 0.3944s]  # Nebius
+      - [gb300-nvl72, 8, 16, 2, fp4, fp8, 1, 1, 0.3456s]  # NVIDIA
+      - [gb300-nvl72, 72, 36, 1, fp8, bf16, 1, 2, 0.1612s]  # Lambda
+      - [gb300-nvl72, 72, 36, 1, fp8, bf16, 1, 2, 0.1472s]  # NVIDIA
+      - [{base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 512, 64, 1, fp8, bf16, 2, 4, 0.0855s]  # NVIDIA
+  - title: 405B on 512 GB300s
+    set:
+      model: {base: llama-3.1-405b, vocab: 32000}
+      cluster: {base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}
+      gpus: 512
+      workload.batch: 1152
+      workload.precision: fp4
+      layout: {tensor: 2, ring: 2, pipeline: 8, virtual_stages: 8, order: [tensor, ulysses, ring, pipeline, data]}
+      layout.stage_layers: [1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
+                            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 1]
+      software.overlap_tensor: false
+    columns: [time]
+    rows:
+      - [13.14s]  # NVIDIA
