@@ -77,6 +77,15 @@ TEST(PublishedRuns, PrefillPicksTheExchangeThatMetaMeasuredFaster) {
   EXPECT_LE(quantile(errors, 0.5), 0.1);
 }
 
+TEST(PublishedRuns, PrefillOnH20sIsWithinFifteenPercentAndCountsAsValidated) {
+  const std::vector<CaseResult> cases = cases_of("sglang_pp_h20", "");
+  EXPECT_EQ(cases.size(), 7);
+  for (const CaseResult& one : cases) {
+    EXPECT_NEAR(one.figures.at(Reading::time).error(), 0, 0.15) << one.published.origin;
+    EXPECT_THAT(beyond_validation(one.prediction.job), IsEmpty()) << one.published.origin;
+  }
+}
+
 TEST(PublishedRuns, StripingGainsMoreOnLongerSequencesAndLargerRings) {
   const std::vector<CaseResult> cases = cases_of("striped_attention", "1B on A100");
   const auto gain = [](const CaseResult& one) { return one.figures.at(Reading::speedup).predicted; };
@@ -270,6 +279,8 @@ TEST(Trust, RunGivesARangeAndSaysWhatWasNeverValidated) {
   EXPECT_THAT(usual, HasSubstr("Expect "));
   EXPECT_THAT(usual, Not(HasSubstr("Outside what was validated")));
   EXPECT_THAT(shell(run + "mamba2-370m --cluster pcie-l40s").out, HasSubstr("validated: the GPU l40s, Mamba layers."));
+  EXPECT_THAT(shell(run + "llama-3.1-8b --cluster mi355x --set workload.precision=fp4").out,
+              HasSubstr("validated: a node without NVSwitches, RCCL, fp4 products."));
   EXPECT_THAT(shell(run + "llama-3.1-8b --set software=ideal").out, Not(HasSubstr("Expect ")));
 }
 

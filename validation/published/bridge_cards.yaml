@@ -15,9 +15,10 @@ assumed:
     pipeline layouts. Its synthetic packs are single sequences; only the GB200 card says so.
   - Qwen3.6-35B-A3B has the sizes of Qwen3.5's, and Qwen3.8-27B those of Qwen3.6's, whose recipes they use. Their samples are
     padded to the context. Each has one image, of the mock data's 256 x 256 pixels or the command's limit of 448 x 448;
-    the 27B's tower is frozen, and left out.
+    the 27B's tower is frozen.
   - Packed samples of OpenMathInstruct-2 are taken to have 512 tokens. Under 2,000, their attention hardly counts.
   - A job of over 72 GPUs takes 64 of each rack, as the one card that gives its segments does.
+  - The cards ran a later Megatron than the preset's, which would refuse a few of them. They are predicted all the same.
 left_out:
   - "Nemotron 3 Super's two fine-tunings: the H100 card's mean includes the first step's start-up, and the GB200 card
     gives only ten steps and no throughput, so no steady step is known."
@@ -117,7 +118,7 @@ tables:
   - title: Qwen3.8-27B
     set:
       model: {base: qwen3.6-27b, mtp_layers: 1}
-      workload: {context: 4K, batch: 32, micro_batch: 2}
+      workload: {context: 4K, batch: 32, micro_batch: 2, images: {count: 1, tokens: 64, frozen_tower: true}}
       layout.tensor: 2
       software: {base: megatron, recompute: none, gradient_bits: 16, sequence_parallel: false, overlap_tensor: false,
                  overlap_data: false}

@@ -8,8 +8,7 @@ assumed:
   - "Added after the first comparison: a job takes 64 GPUs of each NVL72 rack, so that no expert group
     straddles two; and gradients have 16 bits, as in NVIDIA's other benchmark of these recipes (nvidia_dgxc)."
 left_out:
-  - "GB300 and B300 rows: no GPU profile."
-  - "NVFP4 rows: 4-bit training is not modelled."
+  - The rows on B300 and GB300 or in NVFP4, which are held out in megatron_bridge_ultra.
 recorded: {time: 0.183}
 set:
   workload: {precision: fp8, routing: balanced}

@@ -34,7 +34,8 @@ struct GpuVariant {
 constexpr GpuVariant h100_with_hbm2e{"h100", 800e12, 2.4e12, 132};
 constexpr GpuVariant l20{"l40s", 119.5e12, 864e9, 92};
 
-/// What the published runs of one class cover. tests/published holds this table to the cases.
+/// What the published runs of one class cover. tests/published holds this table to the cases. What only held-out runs
+/// have is listed where those runs lie in the range.
 struct Coverage {
   ErrorRange range;
   std::vector<CoveredGpus> gpus;
@@ -47,11 +48,17 @@ struct Coverage {
 const Coverage& coverage_of(JobClass kind) {
   static const std::vector<std::string_view> ampere{"a100", "a800"};
   static const std::vector<std::string_view> hopper{"h100", "h800", "h200"};
+  static const std::vector<std::string_view> h20{"h20", "h20-141gb"};
+  static const std::vector<std::string_view> cdna4{"mi350x", "mi355x"};
   static const std::array<Coverage, enum_names<JobClass>.size()> all{{
-      {{0.92, 1.35}, {{ampere, 64}, {hopper, 16'384}, {{"gb200"}, 256}}, h100_with_hbm2e, 64, 15'500'000},
+      {{0.92, 1.35},
+       {{ampere, 64}, {hopper, 16'384}, {{"gb200"}, 256}, {{"b300"}, 8}, {cdna4, 8}},
+       h100_with_hbm2e,
+       64,
+       15'500'000},
       {{0.8, 1.3}, {{hopper, 2048}, {{"b200", "gb200"}, 256}}, {}, 16, 131'072, {"experts", "MLA"}},
       {{0.92, 1.22}, {{ampere, 64}, {hopper, 8}, {{"l40s"}, 8}}, l20, 64, 1'048'576},
-      {{0.95, 1.4}, {{hopper, 128}}, h100_with_hbm2e, 16, 1'000'000},
+      {{0.9, 1.4}, {{hopper, 128}, {h20, 32}}, h100_with_hbm2e, 16, 1'048'576, {"experts", "MLA"}},
       {{0.95, 1.45}, {{hopper, 16}}, h100_with_hbm2e, 2, 128'000},
   }};
   return all[static_cast<int>(kind)];
@@ -156,6 +163,10 @@ std::vector<std::string> beyond_validation(const Job& job) {
   for (const std::string_view mechanism : remarks.mechanisms)
     add(std::ranges::count(covered.mechanisms, mechanism) == 0, std::string(mechanism));
   add(job.workload.mask.value_or(model.mask) == Mask::none, "attention without a mask");
+  const DataType precision = job.workload.precision;
+  add(precision == DataType::mxfp8 || precision == DataType::fp4, name_of(precision) + " products");
+  add(job.software.attention_type == DataType::fp8, "fp8 attention");
+  add(job.workload.kind == WorkloadKind::train && job.software.optimizer == Optimizer::muon, "Muon");
   add(job.workload.kind == WorkloadKind::train && job.software.lora_rank > 0, "LoRA");
   if (is_inference(job.workload.kind)) {
     const int weight_bits = stored_weight_bits(job);
