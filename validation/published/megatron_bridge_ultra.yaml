@@ -3,6 +3,7 @@ citation: NVIDIA-NeMo/Megatron-Bridge at 067f987, docs/performance-summary.md an
   NVFP4, of releases 26.06 and 26.08
 assumed:
   - All that megatron_bridge assumes, but that MXFP8 and NVFP4 are taken as they are.
+  - "Added after the first comparison: the NVFP4 runs do not overlap their tensor collectives, as their recipes say."
 held_out: true
 recorded: {time: 0.1}
 set:
@@ -40,5 +41,10 @@ tables:
     rows:
       - [{base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 256, fp8, 1536, 1, 4, 1, 8, 4, 1, 46.9s]
       - [{base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 256, mxfp8, 1536, 1, 2, 2, 8, 4, 1, 51.63s]
+  - title: llama-3.1-405b in NVFP4
+    set: {model: llama-3.1-405b, workload.context: 8K, software.overlap_tensor: false}
+    columns: [cluster, gpus, workload.precision, workload.batch, workload.micro_batch, layout.tensor, layout.ring,
+              layout.pipeline, layout.virtual_stages, layout.expert, time]
+    rows:
       - [{base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 256, fp4, 1536, 1, 4, 1, 8, 4, 1, 34.79s]
       - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 256, fp4, 1536, 1, 4, 1, 16, 8, 1, 42.15s]
