@@ -20,8 +20,7 @@ expert_ffn: 3072
 expert_latent: 3584
 expert_latent_norm: true
 shared_ffn: 6144
-layer_parameters: 28672   # the norms and queries of its attention over earlier blocks
-other_parameters: 14336
+residual_block: 12
 vision:
   layers: 27
   hidden: 1024

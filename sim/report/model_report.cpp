@@ -10,6 +10,7 @@
 #include "sim/core/units.hpp"
 #include "sim/report/text/table.hpp"
 #include "sim/workload/layers/counts.hpp"
+#include "sim/workload/layers/vision.hpp"
 
 namespace ringsim {
 namespace {
@@ -43,7 +44,9 @@ struct LayerGroup {
 
 std::vector<LayerGroup> layer_groups(const Model& model) {
   std::vector<LayerGroup> groups;
-  for (Layer layer : model.layers) {
+  std::vector<Layer> layers = model.layers;
+  layers.insert(layers.end(), model.mtp_stack.begin(), model.mtp_stack.end());
+  for (Layer& layer : layers) {
     layer.formats = 0;  // no figure of a group depends on them
     const auto found = std::ranges::find(groups, layer, &LayerGroup::layer);
     ++(found == groups.end() ? groups.emplace_back(LayerGroup{layer}) : *found).count;
@@ -74,6 +77,17 @@ std::string describe_storage(const Model& model) {
   return text;
 }
 
+std::int64_t tower_parameters(const Model& model) {
+  return model.vision ? std::max(model.vision->parameters, vision_layer_parameters(*model.vision)) : 0;
+}
+
+std::string describe_residual(const Model& model) {
+  if (model.residual_streams > 1) return fmt::format(" in {} streams", model.residual_streams);
+  return model.residual_block > 0
+             ? fmt::format(" with attention residuals over blocks of {} layers", model.residual_block)
+             : "";
+}
+
 std::string model_totals_text(const Model& model) {
   const KvElements kv = kv_elements_per_token(model);
   std::vector<TableRow> rows{
@@ -87,7 +101,7 @@ std::string model_totals_text(const Model& model) {
   }
   if (kv.indexer > 0) rows.push_back({"", format_count(bytes_as_bf16(kv.indexer)), "in indexers"});
   std::map<std::string, PartCache> states;
-  for (const PartCache& cache : caches_of(model.layers, model.hidden)) {
+  for (const PartCache& cache : caches_of(model)) {
     if (cache.state_bytes == 0) continue;
     states[cache.state_name].state_elements += cache.state_elements;
     states[cache.state_name].state_bytes += cache.state_bytes;
@@ -97,6 +111,9 @@ std::string model_totals_text(const Model& model) {
     rows.push_back({name + " a sequence", format_bytes(sum.state_bytes),
                     is_fp32 ? "at any context, as fp32" : "at any context, as bf16"});
   }
+  if (model.vision)
+    rows.push_back({"Vision tower", format_count(tower_parameters(model)),
+                    "more parameters, held only for a workload with images"});
   return format_table(rows, "lrl");
 }
 
@@ -112,7 +129,8 @@ std::string model_layers_text(const Model& model) {
     if (!mixer.empty() && !feed_forward.empty()) rows.push_back({"", feed_forward});
   }
   const std::string outside = format_count(outer_parameters(model));
-  rows.push_back({"", "outside the layers", outside, outside, spell_flops(head_flops_per_token(model))});
+  rows.push_back({"", "outside the layers", outside, outside,
+                  spell_flops(input_flops_per_token(model) + head_flops_per_token(model))});
   return format_table(rows, "rlrrrr");
 }
 
@@ -138,9 +156,9 @@ std::string model_report_text(const Model& model, std::optional<std::int64_t> co
                                                   : fmt::format("vocabulary {}{}", format_count(model.vocab),
                                                                 model.tied_embeddings ? " (tied)" : "");
   return fmt::format("{}: {} layer{}, hidden {}, {}{}\n\n{}\n{}{}", model.name, model.layers.size(),
-                     model.layers.size() == 1 ? "" : "s", format_count(model.hidden), vocabulary,
-                     model.mask == Mask::none ? ", no mask" : "", model_totals_text(model), model_layers_text(model),
-                     context ? "\n" + model_sequence_text(model, *context) : "");
+                     model.layers.size() == 1 ? "" : "s", format_count(model.hidden) + describe_residual(model),
+                     vocabulary, model.mask == Mask::none ? ", no mask" : "", model_totals_text(model),
+                     model_layers_text(model), context ? "\n" + model_sequence_text(model, *context) : "");
 }
 
 nlohmann::ordered_json model_report_json(const Model& model, std::optional<std::int64_t> context) {
@@ -149,6 +167,7 @@ nlohmann::ordered_json model_report_json(const Model& model, std::optional<std::
                               {"name", model.name},
                               {"parameters", parameters(model)},
                               {"active_parameters", active_parameters(model)},
+                              {"vision_parameters", tower_parameters(model)},
                               {"stored_weight_bytes", stored_weight_bytes(model)},
                               {"kv_bytes_per_token", bytes_as_bf16(kv.full)},
                               {"windowed_kv_bytes_per_token", bytes_as_bf16(kv.windowed)},

@@ -76,7 +76,8 @@ double transfer_bytes(const AttentionScheme& scheme, const Instruction& instruct
                                      : queries + (among_heads ? 0 : copies * scheme.sequence.cached / ranks);
   const double element_bytes = bytes_of(heads.type);
   const double query_heads = queries * (among_heads ? heads.heads / scheme.cache_shards : heads.heads);
-  const double partial_bytes = query_heads * (heads.dim_v * element_bytes + bytes_of(DataType::fp32));
+  // Outputs that are yet to be merged have 16 bits, also from an fp8 kernel.
+  const double partial_bytes = query_heads * (heads.dim_v * std::max(element_bytes, 2.0) + bytes_of(DataType::fp32));
   const double kv_elements = keys * heads.kv_heads * (heads.dim_qk + heads.dim_v);
   switch (instruction.reads.front().tensor) {
     case Tensor::local_q:

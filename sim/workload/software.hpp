@@ -90,7 +90,7 @@ struct Software {
   bool splits_documents = true;    // each packed document is laid out over the ring on its own
   int gathered_kv_heads = 0;       // KV heads in each all-gather, the next being prefetched; 0: all at once
   bool pass_latent = false;        // MLA sends its latent, and each receiver expands it
-  bool window_stops_ring = false;  // a windowed layer's ring ends after the hops that its window reaches
+  bool window_stops_ring = true;   // a windowed layer's ring ends after the hops that its window reaches
   ScanExchange scan_exchange = ScanExchange::all_to_all;
 
   // What runs beside compute.

@@ -29,6 +29,9 @@ TEST_F(Names, AHubIdIsItsPreset) {
                                    {"Qwen/Qwen3-32B", "qwen3-32b"},
                                    {"Qwen/Qwen3-235B-A22B-Instruct-2507", "qwen3-235b-a22b"},
                                    {"deepseek-ai/DeepSeek-V3", "deepseek-v3"},
+                                   {"meta-llama/Llama-4-Scout-17B-16E-Instruct", "llama-4-scout"},
+                                   {"Qwen/Qwen3-Coder-480B-A35B-Instruct", "qwen3-coder-480b"},
+                                   {"moonshotai/Kimi-K2.5", "kimi-k2.5"},
                                    {"google/gemma-3-27b-it", "gemma-3-27b"},
                                    {"mistralai/Mixtral-8x7B-Instruct-v0.1", "mixtral-8x7b"},
                                    {"mistralai/Mistral-7B-Instruct-v0.1", "mistral-7b-v0.1"},
@@ -51,7 +54,7 @@ TEST_F(Names, ABf16ReleaseOfAQuantizedPresetHasTwoBytesAWeight) {
 TEST_F(Names, AnotherShapeOrFormatIsNoPreset) {
   for (const char* id : {"meta-llama/Llama-3.1-405B-FP8", "Qwen/Qwen3-32B-AWQ", "unsloth/Llama-3.1-8B-bnb-4bit",
                          "meta-llama/Llama-2-70b-hf", "mistralai/Mistral-7B-v0.3", "mistralai/Mistral-7B-Instruct",
-                         "zai-org/GLM-4.5-Air", "deepseek-ai/DeepSeek-V3.2", "openai-community/gpt2-large",
+                         "zai-org/GLM-4.5-Air", "deepseek-ai/DeepSeek-V2.5", "openai-community/gpt2-large",
                          "microsoft/Phi-3-mini-4k-instruct", "checkpoints/llama-3.1-8b"}) {
     EXPECT_THAT(model_name_error(id), HasSubstr("is not a model preset")) << id;
   }
@@ -111,7 +114,7 @@ TEST_F(Names, ASuggestionKeepsTheNumbers) {
   EXPECT_THAT(model_name_error("lama-3.1-8b"), HasSubstr("did you mean 'llama-3.1-8b'?"));
   EXPECT_THAT(model_name_error("qwen3-235b"), HasSubstr("did you mean 'qwen3-235b-a22b'?"));
   EXPECT_THAT(model_name_error("meta-llama/Meta-Llama-3-8B-Instruct"), HasSubstr("did you mean 'llama-3.1-8b'?"));
-  for (const char* other : {"llama-2-13b", "llama-3.1-7b", "qwen3-8b", "gemma-3-12b", "phi-3-mini-8k"}) {
+  for (const char* other : {"llama-2-13b", "llama-3.1-7b", "qwen3-14b", "gemma-3-12b", "phi-3-mini-8k"}) {
     EXPECT_THAT(model_name_error(other), Not(HasSubstr("did you mean"))) << other;
   }
 }

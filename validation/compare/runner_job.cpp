@@ -6,6 +6,7 @@
 #include "sim/core/arithmetic.hpp"
 #include "sim/predict/prediction.hpp"
 #include "sim/workload/layers/attention.hpp"
+#include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
@@ -55,6 +56,8 @@ std::vector<std::string> differences_from(const Job& job, const Partition& parti
           "larger than most GPU kernels take.");
   note_if(!decodes && attention.latent && job.software.pass_latent,
           "The runner sends MLA's K and V expanded, not as latents.");
+  note_if(!decodes && attention_precision(job, attention) == DataType::fp8,
+          "The runner attends in 16 bits, not in fp8.");
   note_if(attention.mixture && attention.mixture->sparse, "The runner computes every head of MoH.");
   return notes;
 }
@@ -68,12 +71,13 @@ AttentionScheme narrow_to_attention(Job& alone, const AttentionScheme& of_job, c
   alone.workload = {.kind = WorkloadKind::attention,
                     .context = sequence.cached + query_count(sequence),
                     .micro_batch = static_cast<int>(of_job.heads.batch),
-                    .precision = of_job.heads.type,
+                    .precision = wide_type(of_job.heads.type),
                     .mask = sequence.mask,
                     .backward = runs_backward(alone.workload),
                     .cached = sequence.cached};
   if (sequence.documents.size() > 1) alone.workload.documents = sequence.documents;
   alone.software.ring_gradients = of_job.gradients;
+  alone.software.attention_type = std::nullopt;
   alone.software.window_stops_ring = of_job.window_stops_ring;
   return attention_scheme(alone, partition_of(alone), widest_attention(alone.model));
 }

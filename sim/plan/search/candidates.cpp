@@ -115,13 +115,11 @@ double Candidates::seconds(const Partition& partition, Depth depth) {
 }
 
 double Candidates::seconds_at_peak(const Partition& partition) {
-  const Gpu& gpu = job_.cluster.gpu;
-  const double peak = has_8_bit_products(job_) ? gpu.peak_fp8_flops_per_s : gpu.peak_flops_per_s;
   // Layouts differ in a sequence's FLOPs only by how many documents they draw.
   const auto [flops, is_new] =
       sequence_flops_.try_emplace({job_.workload.context, partition.variants * partition.draws});
   if (is_new) flops->second = useful_flops_per_sequence(job_, partition);
-  return partition.batch * flops->second / job_.gpus / peak;
+  return partition.batch * flops->second / job_.gpus / highest_flops_per_s(job_);
 }
 
 }  // namespace ringsim

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "sim/predict/context_grid.hpp"
+#include "sim/workload/layers/vision.hpp"
 
 namespace ringsim {
 
@@ -66,7 +67,7 @@ bool Search::is_out_of_reach(std::int64_t context, double to_beat_s) {
   return !anything_fits(context);
 }
 
-int Search::first_index() const { return grid_index_above(candidates_.job().workload.cached); }
+int Search::first_index() const { return grid_index_above(shortest_context(candidates_.job()) - 1); }
 
 std::optional<int> Search::longest(int first) {
   // Layouts that split a sequence most ways come first: they tend to win, and then the rest fail at once.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "sim/core/printable.hpp"
 #include "sim/core/units.hpp"
@@ -90,7 +91,7 @@ void note_workload(std::vector<std::string>& notes, const Prediction& prediction
   if (!workload.document_samples.empty()) notes.push_back(sample_note(workload));
   const DegreeLimits limits = degree_limits(job, partition.kinds);
   const int sequence_ranks = job.layout.tensor * job.layout.ulysses * job.layout.ring;
-  if (job.gpus > sequence_ranks && sequence_ranks == limits.sequence_ranks) {
+  if (job.gpus > sequence_ranks && sequence_ranks == std::gcd(limits.sequence_ranks, job.gpus)) {
     notes.push_back(fmt::format("{} keep a sequence to {} GPUs of a stage; {} lifts that.", limits.sequence_text->cause,
                                 sequence_ranks, limits.sequence_text->remedy));
   }

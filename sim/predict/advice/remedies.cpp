@@ -8,6 +8,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/predict/context_grid.hpp"
+#include "sim/workload/layers/vision.hpp"
 #include "sim/workload/layout/refusals.hpp"
 
 namespace ringsim {
@@ -85,9 +86,9 @@ std::optional<std::int64_t> longest_context_in_layout(Job job) {
   if (has_fixed_length(job.workload)) return std::nullopt;
   const int index = last_passing(0, last_grid_index, [&](int tried) {
     job.workload.context = grid_context(tried);
-    return job.workload.context <= job.workload.cached || is_legal_and_fits(job);
+    return job.workload.context < shortest_context(job) || is_legal_and_fits(job);
   });
-  return index < 0 || grid_context(index) <= job.workload.cached ? 0 : grid_context(index);
+  return index < 0 || grid_context(index) < shortest_context(job) ? 0 : grid_context(index);
 }
 
 std::vector<std::string> memory_remedies(const Job& job, const Memory& memory, const std::vector<Saving>& offloadings) {

@@ -62,7 +62,7 @@ std::optional<std::int64_t> ring_hidden_from_tokens(const Job& job, const Step& 
   std::optional<std::int64_t> most;
   for (const Layer* layer : layer_runs(job.model).kinds) {
     const auto* attention = find_part<Attention>(*layer);
-    if (attention == nullptr) continue;
+    if (attention == nullptr || attention->is_sparse()) continue;
     const Attention& widest = widest_attention(job.model);
     if (attention->window != widest.window) continue;
     // An attention workload runs one layer.

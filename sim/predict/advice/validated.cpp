@@ -85,11 +85,13 @@ std::string overridden_rates(const Coverage& covered, const Gpu& gpu) {
     known.memory_bytes_per_s = variant.memory_bytes_per_s;
     known.sms = variant.sms;
   }
-  // The fp8 rate follows the 16-bit one unless it is given.
+  // The narrower rates follow the 16-bit one unless they are given.
   const double implied_fp8 = known.peak_fp8_flops_per_s * gpu.peak_flops_per_s / known.peak_flops_per_s;
+  const double implied_fp4 = known.peak_fp4_flops_per_s * gpu.peak_flops_per_s / gpu.preset_figures.peak_flops_per_s;
   std::string keys;
   for (const auto& [key, is_changed] : {std::pair{"peak_flops", differs(gpu.peak_flops_per_s, known.peak_flops_per_s)},
                                         {"peak_fp8_flops", differs(gpu.peak_fp8_flops_per_s, implied_fp8)},
+                                        {"peak_fp4_flops", differs(gpu.peak_fp4_flops_per_s, implied_fp4)},
                                         {"memory_bandwidth", differs(gpu.memory_bytes_per_s, known.memory_bytes_per_s)},
                                         {"sms", gpu.sms != known.sms},
                                         {"tile_rows", gpu.tile_rows != known.tile_rows},

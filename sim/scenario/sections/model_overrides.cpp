@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sim/scenario/sections/model_fields.hpp"
+#include "sim/scenario/sections/model_frame.hpp"
 #include "sim/scenario/sections/model_layer_sizes.hpp"
 #include "sim/scenario/sections/model_part_keys.hpp"
 #include "sim/workload/layers/counts.hpp"
@@ -71,12 +72,17 @@ void complete_frame(const GivenKeys& keys, bool has_base, ModelSpec& spec) {
   keys.require_size(spec.outer.hidden, "hidden");
 }
 
-void check_shared_parts_have_sources(const Node& keys, const Model& model) {
+void check_layers_have_keys(const Node& keys, const Model& model) {
   bool has_keys = false;
   bool has_picks = false;
   for (int index = 0; index < std::ssize(model.layers); ++index) {
     const auto* attention = find_part<Attention>(model.layers[index]);
     if (attention == nullptr) continue;
+    if (attention->compression && attention->compression->ratio == 0 && attention->window == 0) {
+      throw keys.error(fmt::format(
+          "layer {} has neither a window nor pooled keys; make it a W layer of `pattern`, or set compression.ratio",
+          index));
+    }
     has_keys |= !attention->shared_kv;
     has_picks |= attention->indexer && !attention->indexer->shared;
     if (has_keys && (has_picks || !attention->indexer)) continue;
@@ -96,7 +102,8 @@ Model apply_model_keys(const std::optional<Model>& base, const Node& keys) {
   complete_parts({keys}, before, spec);
   read_layer_sizes(keys, before, spec);
   Model model = build_model(spec);
-  check_shared_parts_have_sources(keys, model);
+  check_layers_have_keys(keys, model);
+  settle_model_frame(keys, model);
   try {
     check_parameter_count(model);
   } catch (const InputError& problem) {

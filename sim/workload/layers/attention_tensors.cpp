@@ -61,14 +61,21 @@ class RingBuffers {
   void pass_blocks() {
     // Transformer Engine packs K and V, receives each hop into a new tensor, and merges all outputs at the end.
     const bool keeps = software_.keeps_ring_blocks;
-    hold(in_forward("visiting K and V", block_bytes_), keeps ? ranks_ : slots(Tensor::kv));
-    hold(in_forward("partial outputs", own_.out), keeps ? ranks_ : 3);  // else one, and their fp32 sum
-    hold(in_forward("partial log-sum-exps", own_.log_sum_exp * (keeps ? ranks_ : 1)));
-    hold(in_backward("visiting K and V", block_bytes_), std::max(slots(Tensor::kv), 2));
+    const int steps = ring_steps(scheme_).count();
+    hold(in_forward("visiting K and V", block_bytes_), keeps ? steps : slots(Tensor::kv));
+    hold(in_forward("partial outputs", own_.out), keeps ? steps : 3);  // else one, and their fp32 sum
+    hold(in_forward("partial log-sum-exps", own_.log_sum_exp * (keeps ? steps : 1)));
+    hold(in_backward("visiting K and V", block_bytes_), steps > 1 ? std::max(slots(Tensor::kv), 2) : 0);
     trail_gradients();
   }
 
   void trail_gradients() {
+    if (scheme_.heads.type == DataType::fp8 && software_.keeps_ring_blocks) {
+      // fp8 values cannot be summed as they travel, so Transformer Engine keeps every step's until the last.
+      hold(in_backward("each step's dQ", ranks_ * own_.q / element_bytes));
+      hold(in_backward("each step's dK and dV", ranks_ * block_bytes_), 2);
+      return;
+    }
     const double widening = scheme_.fp32_gradients ? 2 : 1;
     hold(in_backward("sum of dQ", widening * own_.q));
     hold(in_backward("visiting dK and dV", widening * block_bytes_), 2);
@@ -118,18 +125,27 @@ void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
   const AttentionScheme scheme = attention_scheme(context, builder.partition, attention);
   const double ranks = scheme.sequence.ranks;
   // A prefill's last piece has the most keys.
-  const CoreTensors own =
-      core_tensors(scheme, runs_backward(context.workload)
-                               ? 0
-                               : std::max<std::int64_t>(context.workload.context - query_count(scheme.sequence), 0));
+  const std::int64_t most_cached = attention.window > 0 ? attention.window : context.workload.context;
+  const std::int64_t cached =
+      std::clamp<std::int64_t>(context.workload.context - query_count(scheme.sequence), 0, most_cached);
+  const CoreTensors own = core_tensors(scheme, runs_backward(context.workload) ? 0 : cached);
   const double travelling_share = travelling_kv_share(context.software, attention, scheme);
 
   // Uncompiled, FlexAttention is one operator to selective checkpointing, which then keeps what it saves.
   if (facts.uses_flex_attention && !facts.is_compiled && context.software.recompute == Recompute::selective)
     builder.start(Recompute::full);
   const bool saves_gathered = facts.uses_flex_attention && scheme.exchange == Exchange::all_gather;
-  const double saved_kv = saves_gathered ? ranks * own.kv : own.kv;
-  builder.add(OpRole::attention, {}, {saved("Q", own.q), saved("K", saved_kv / 2), saved("V", saved_kv / 2)});
+  // Shared K and V are the earlier layer's tensors, unless they are expanded or exchanged again.
+  const bool borrows_kv = attention.shared_kv && !attention.latent && scheme.ulysses == 1;
+  const double saved_kv = saves_gathered ? ranks * own.kv : (borrows_kv ? 0 : own.kv);
+  // An fp8 kernel's tensors are cast on their way in and out, and the casts are what is saved and sent.
+  const double cast_share = scheme.heads.type == DataType::fp8 ? 1 / element_bytes : 1;
+  if (cast_share < 1)
+    builder.elementwise(OpRole::transposition,
+                        (own.q + (runs_backward(context.workload) ? own.kv : 0) + own.out) / element_bytes, 3, 3, 2);
+  builder.add(
+      OpRole::attention, {},
+      {saved("Q", cast_share * own.q), saved("K", cast_share * saved_kv / 2), saved("V", cast_share * saved_kv / 2)});
   builder.start(Recompute::full);
   builder.add(OpRole::attention, &attention, {saved("output", own.out), saved("log-sum-exp", own.log_sum_exp)});
   if (runs_backward(context.workload)) {
@@ -155,7 +171,7 @@ void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
   }
 
   if (ranks > 1) {
-    RingBuffers(builder, scheme, own, own.kv * travelling_share).add();
+    RingBuffers(builder, scheme, own, cast_share * own.kv * travelling_share).add();
     if (travelling_share != 1)
       builder.hold(temporary("expanded visiting K and V", own.kv).as(MemoryItem::ring_buffers));
   }

@@ -11,6 +11,7 @@
 #include "sim/core/units.hpp"
 #include "sim/model/model_spec.hpp"
 #include "sim/workload/layers/model_units.hpp"
+#include "sim/workload/layers/mtp.hpp"
 
 namespace ringsim {
 namespace {
@@ -27,10 +28,12 @@ template <typename Measure>
 double sum_of_layers(const Model& model, const Measure& measure) {
   std::vector<std::pair<const Layer*, double>> known;
   double sum = 0;
-  for (const Layer& layer : model.layers) {
-    const auto found =
-        std::find_if(known.rbegin(), known.rend(), [&](const auto& entry) { return *entry.first == layer; });
-    sum += (found != known.rend() ? *found : known.emplace_back(&layer, measure(layer))).second;
+  for (const std::vector<Layer>* layers : {&model.layers, &model.mtp_stack}) {
+    for (const Layer& layer : *layers) {
+      const auto found =
+          std::find_if(known.rbegin(), known.rend(), [&](const auto& entry) { return *entry.first == layer; });
+      sum += (found != known.rend() ? *found : known.emplace_back(&layer, measure(layer))).second;
+    }
   }
   return sum;
 }
@@ -56,9 +59,9 @@ double bytes_saved(const WeightList& weights, const MatrixFormats& formats) {
 
 WeightList weights_of(const Model& model, const Layer& layer) { return layer_weights(layer, WeightContext(model)); }
 
-std::array<WeightList, 2> outer_weights(const Model& model) {
+std::array<WeightList, 3> outer_weights(const Model& model) {
   const WeightContext whole(model);
-  return {embedding_weights(whole), head_weights(whole)};
+  return {embedding_weights(whole), head_weights(whole), mtp_input_weights(whole, model.mtp_layers)};
 }
 
 bool has_experts(const Model& model) { return sum_of_layer_weights(model, &Weight::routed) > 0; }
@@ -106,18 +109,20 @@ std::int64_t stored_weight_bytes(const Model& model) {
 }
 
 double linear_flops_per_token(const Model& model, const Layer& layer) {
-  const WeightContext whole(model);
-  double flops = 0;
-  for_each_part(layer, [&](const auto& kind, const auto& part) {
-    WeightList weights;
-    kind.list_weights(part, whole, weights);
-    flops += sum_of_weights(weights, &Weight::flops_per_token) + kind.flops(part).per_token;
-  });
+  double flops = sum_of_weights(weights_of(model, layer), &Weight::flops_per_token);
+  for_each_part(layer, [&](const auto& kind, const auto& part) { flops += kind.flops(part).per_token; });
   return flops;
 }
 
 double head_flops_per_token(const Model& model) {
-  return sum_of_weights(head_weights(WeightContext(model)), &Weight::flops_per_token);
+  return (1 + model.mtp_layers) * sum_of_weights(head_weights(WeightContext(model)), &Weight::flops_per_token);
+}
+
+double input_flops_per_token(const Model& model) {
+  if (model.per_layer_inputs.width == 0 && model.mtp_layers == 0) return 0;
+  const WeightContext whole(model);
+  return sum_of_weights(embedding_weights(whole), &Weight::flops_per_token) +
+         sum_of_weights(mtp_input_weights(whole, model.mtp_layers), &Weight::flops_per_token);
 }
 
 double attention_pairs(const Sequence& sequence, const KeyReach& reach) {
@@ -157,9 +162,13 @@ ModelFlops pair_flops(std::span<const Layer> layers, const Sequence& sequence) {
 ModelFlops model_flops(const Model& model, const Sequence& sequence) {
   const double new_tokens = sequence.tokens - sequence.cached;
   ModelFlops flops = pair_flops(model.layers, sequence);
+  const ModelFlops predicting = pair_flops(model.mtp_stack, sequence);
+  flops.attention += predicting.attention;
+  flops.indexer += predicting.indexer;
   flops.head = new_tokens * head_flops_per_token(model);
-  flops.linear =
-      sum_of_layers(model, [&](const Layer& layer) { return new_tokens * linear_flops_per_token(model, layer); });
+  flops.linear = new_tokens * input_flops_per_token(model) + sum_of_layers(model, [&](const Layer& layer) {
+                   return new_tokens * linear_flops_per_token(model, layer);
+                 });
   return flops;
 }
 
@@ -171,9 +180,15 @@ std::vector<PartCache> caches_of(std::span<const Layer> layers, int hidden) {
   return caches;
 }
 
+std::vector<PartCache> caches_of(const Model& model) {
+  std::vector<PartCache> caches = caches_of(model.layers, model.hidden);
+  for (const PartCache& cache : caches_of(model.mtp_stack, model.hidden)) caches.push_back(cache);
+  return caches;
+}
+
 KvElements kv_elements_per_token(const Model& model) {
   KvElements elements;
-  for (const PartCache& cache : caches_of(model.layers, model.hidden)) {
+  for (const PartCache& cache : caches_of(model)) {
     elements.full += cache.elements_per_token;
     elements.windowed += cache.windowed_elements_per_token;
     elements.indexer += cache.indexer_elements_per_token;
@@ -183,7 +198,7 @@ KvElements kv_elements_per_token(const Model& model) {
 
 double kv_cache_elements(const Model& model, std::int64_t tokens) {
   double elements = 0;
-  for (const PartCache& cache : caches_of(model.layers, model.hidden)) {
+  for (const PartCache& cache : caches_of(model)) {
     elements += tokens * (cache.elements_per_token + cache.indexer_elements_per_token) +
                 1.0 * std::min(tokens, cache.window) * cache.windowed_elements_per_token;
   }
@@ -192,13 +207,13 @@ double kv_cache_elements(const Model& model, std::int64_t tokens) {
 
 std::int64_t state_elements(const Model& model) {
   std::int64_t elements = 0;
-  for (const PartCache& cache : caches_of(model.layers, model.hidden)) elements += cache.state_elements;
+  for (const PartCache& cache : caches_of(model)) elements += cache.state_elements;
   return elements;
 }
 
 std::int64_t state_bytes(const Model& model) {
   std::int64_t bytes = 0;
-  for (const PartCache& cache : caches_of(model.layers, model.hidden)) bytes += cache.state_bytes;
+  for (const PartCache& cache : caches_of(model)) bytes += cache.state_bytes;
   return bytes;
 }
 

@@ -16,8 +16,8 @@ namespace ringsim {
 
 WeightList weights_of(const Model& model, const Layer& layer);
 
-/// The embedding's and the head's.
-std::array<WeightList, 2> outer_weights(const Model& model);
+/// The embedding's, the head's, and those before the layers of multi-token prediction.
+std::array<WeightList, 3> outer_weights(const Model& model);
 
 bool has_experts(const Model& model);
 
@@ -45,8 +45,11 @@ std::int64_t stored_weight_bytes(const Model& model);
 /// FLOPs of one token's forward pass through the layer, other than attention's pairs.
 double linear_flops_per_token(const Model& model, const Layer& layer);
 
-/// FLOPs of one token's logits. An embedding is a lookup and has none.
+/// FLOPs of one token's logits, and of those of each depth of multi-token prediction.
 double head_flops_per_token(const Model& model);
+
+/// Of the projections for per-layer inputs and for those depths. An embedding is a lookup and has none.
+double input_flops_per_token(const Model& model);
 
 struct Sequence {
   std::int64_t tokens = 0;
@@ -82,6 +85,8 @@ ModelFlops pair_flops(std::span<const Layer> layers, const Sequence& sequence);
 
 /// One for each part of these layers.
 std::vector<PartCache> caches_of(std::span<const Layer> layers, int hidden);
+/// With the layers of multi-token prediction.
+std::vector<PartCache> caches_of(const Model& model);
 
 /// Elements that one token adds to the caches of all layers.
 struct KvElements {

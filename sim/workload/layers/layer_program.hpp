@@ -40,11 +40,18 @@ struct Elementwise {
   int launches = 1;
 };
 
-/// A blocking collective. Backward makes its adjoint.
+/// A blocking collective.
 struct BlockingCollective {
   Pattern pattern;
   double bytes = 0;
   Cause cause = Cause::expert;
+  std::optional<Collective> backward;  // default: its adjoint
+};
+
+/// What a slice of tokens does to any state that enters it. Either pass walks the slice's chunks with the state and a
+/// transition matrix, which takes about the FLOPs of the rule's forward pass.
+struct StateSummary {
+  DeltaRuleShape slice;
 };
 
 /// The GPU idles in forward while the host reads a result and launches what depends on it.
@@ -59,7 +66,7 @@ struct RoutedExperts {
 };
 
 using LayerWork = std::variant<std::monostate, Linear, Elementwise, BlockingCollective, Stall, const Attention*,
-                               ScanShape, DeltaRuleShape, RoutedExperts>;
+                               ScanShape, DeltaRuleShape, StateSummary, AttentionShape, RoutedExperts>;
 
 /// One thing that a layer does to its tokens.
 struct LayerOp {

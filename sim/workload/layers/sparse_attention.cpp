@@ -136,10 +136,12 @@ void add_sparse_kernels(LayerBuilder& builder, const Attention& attention) {
   const double out_bytes = element_bytes * builder.tokens * heads.heads * heads.dim_v;
   const double gathered_bytes = element_bytes * all_tokens * (each.keys + each.indexer_keys);
   const bool gathers = context.layout.ring > 1 && !decodes;
+  // Without a gather, a layer that shares its keys reads the earlier layer's tensor.
+  const double saved_key_bytes = attention.shared_kv && !gathers ? 0 : gathered_bytes;
   const MemoryItem keys_item = gathers ? MemoryItem::ring_buffers : MemoryItem::working_layer;
 
   if (has_backward) {
-    builder.add(OpRole::attention, {}, {saved("Q", q_bytes), saved("keys of the whole sequence", gathered_bytes)});
+    builder.add(OpRole::attention, {}, {saved("Q", q_bytes), saved("keys of the whole sequence", saved_key_bytes)});
   }
   builder.start(Recompute::full);
   builder.add(OpRole::attention, &attention);

@@ -97,7 +97,7 @@ class TowerBuilder {
   }
 
   /// `window`: 0 for the whole image.
-  LayerProgram layer([[maybe_unused]] std::int64_t window) const {
+  LayerProgram layer(std::int64_t window) const {
     // Checkpoints leave a tower in 16 bits, and fp8 training does too.
     WeightList weights;
     for (Weight weight : layer_weights(layer_, sizes_)) {
@@ -109,7 +109,7 @@ class TowerBuilder {
     add_layer(builder, layer_);
     LayerProgram unit = finish(builder, "vision layer");
     for (LayerOp& op : unit.ops) {
-      if (std::holds_alternative<const Attention*>(op.work)) op.work = {};
+      if (std::holds_alternative<const Attention*>(op.work)) op.work = attention_shape(window);
     }
     return unit;
   }

@@ -54,7 +54,6 @@ DataType narrowest_product(const Job& job);
 
 /// A rate that none of the job's kernels exceeds.
 double highest_flops_per_s(const Job& job);
-inline bool has_8_bit_products(const Job& job) { return is_narrow(narrowest_product(job)); }
 
 /// The type of a dense attention kernel's products, and of its tensors as they travel.
 DataType attention_precision(const LayerContext& context, const Attention& attention);

@@ -10,6 +10,7 @@
 #include "sim/cost/gpu_product.hpp"
 #include "sim/workload/layout/partition.hpp"
 #include "sim/workload/layout/sharding.hpp"
+#include "sim/workload/layout/stage_layers.hpp"
 
 namespace ringsim {
 namespace {
@@ -61,7 +62,7 @@ void add_workload_traits(Traits& traits, const Job& job, const ModelTraits& mode
   mark(traits, Trait::fp8, workload.precision == DataType::fp8);
   mark(traits, Trait::mxfp8, workload.precision == DataType::mxfp8);
   mark(traits, Trait::fp4, workload.precision == DataType::fp4);
-  mark(traits, Trait::images, job.model.vision && workload.images.tokens > 0 && workload.images.count != 0);
+  mark(traits, Trait::images, job.model.vision && has_images(workload));
 }
 
 void add_sequence_traits(Traits& traits, const Job& job, const ModelTraits& model) {
@@ -143,6 +144,10 @@ void add_placement_traits(Traits& traits, const Job& job, int data) {
 bool has_uneven_middle_stages(const Job& job) {
   const std::vector<int>& given = job.layout.stage_layers;
   if (given.size() > 2) return !std::equal(given.begin() + 1, given.end() - 2, given.begin() + 2);
+  if (job.model.mtp_layers > 0) {
+    const std::vector<int> sizes = stage_layers_of(job);
+    return sizes.size() > 2 && !std::equal(sizes.begin() + 1, sizes.end() - 2, sizes.begin() + 2);
+  }
   // By default the last chunk goes short, then the first, and then the others.
   const int chunks = job.layout.pipeline * job.layout.virtual_stages;
   return wrap(-static_cast<int>(job.model.layers.size()), chunks) > 2;

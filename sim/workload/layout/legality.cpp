@@ -8,6 +8,7 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/workload/layers/counts.hpp"
+#include "sim/workload/layers/vision.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/partition.hpp"
 
@@ -143,10 +144,8 @@ void check_workload(const Job& job) {
   const Workload& workload = job.workload;
   if (job.gpus < 1) throw KeyError("gpus", "missing; give the number of GPUs, as in --gpus 64");
   if (workload.context < 1) throw KeyError("workload.context", "missing; give the tokens, as in --context 128K");
-  if (workload.precision == DataType::fp8 && job.cluster.gpu.peak_fp8_flops_per_s == 0) {
-    throw KeyError("workload.precision", fmt::format("{} has no fp8 units; use bf16 or fp16", job.cluster.gpu.name));
-  }
   check_weight_storage(job);
+  check_images(job);
   if (!job.software.offload.empty() && job.cluster.fabric.host_bytes_per_s <= 0) {
     throw KeyError("software.offload",
                    "the cluster has no link to host memory; set cluster.host_bandwidth and cluster.host_memory");

@@ -9,7 +9,9 @@
 #include "sim/workload/documents/cut_documents.hpp"
 #include "sim/workload/documents/documents.hpp"
 #include "sim/workload/documents/padded_batches.hpp"
+#include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/legality.hpp"
+#include "sim/workload/layout/stage_layers.hpp"
 
 namespace ringsim {
 namespace {
@@ -111,10 +113,7 @@ void split_batch(const Job& job, Partition& partition) {
 }
 
 void split_layers(const Job& job, std::vector<LayerRun> runs, Partition& partition) {
-  const Layout& layout = job.layout;
-  const std::vector<int> sizes =
-      layout.stage_layers.empty() ? even_stage_layers(job.model.layers.size(), layout.pipeline * layout.virtual_stages)
-                                  : layout.stage_layers;
+  const std::vector<int> sizes = stage_layers_of(job);
   partition.chunks.reserve(sizes.size(), sizes.size() + runs.size());
   auto run = runs.begin();
   for (int left : sizes) {
@@ -142,6 +141,10 @@ LayerRuns layer_runs(const Model& model) {
     }
     if (layers.runs.empty() || layers.runs.back().kind != kind) layers.runs.push_back({kind, 0});
     ++layers.runs.back().count;
+  }
+  for (const Layer& layer : model.mtp_stack) {
+    if (std::ranges::none_of(layers.kinds, [&](const Layer* kind) { return *kind == layer; }))
+      layers.kinds.push_back(&layer);
   }
   return layers;
 }
@@ -231,7 +234,7 @@ AttentionScheme attention_scheme(const LayerContext& context, const Partition& p
                                 : kv_heads_per_part(attention.heads, attention.kv_heads, context.layout.tensor),
                 .dim_qk = attention.dim_qk,
                 .dim_v = attention.dim_v,
-                .type = context.workload.precision == DataType::fp8 ? DataType::bf16 : context.workload.precision},
+                .type = attention_precision(context, attention)},
       .ulysses = context.layout.ulysses,
       .inner_ring = is_flat || attention.is_sparse() ? 0 : context.layout.inner_ring,
       .exchange = attention.is_sparse() ? Exchange::all_gather : partition.exchange,

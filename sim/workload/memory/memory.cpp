@@ -64,7 +64,7 @@ double overlap_buffer_bytes(const Job& job, const Partition& partition) {
   if (!software.overlap_tensor || software.modules != Modules::transformer_engine || software.ideal ||
       !software.sequence_parallel || job.layout.tensor == 1 || job.workload.kind != WorkloadKind::train)
     return 0;
-  const double gathered_bytes = job.workload.precision == DataType::fp8 ? 1 : element_bytes;
+  const double gathered_bytes = bytes_of(job.workload.precision);
   return (8 * gathered_bytes + 4 * element_bytes) * partition.tokens * job.model.hidden;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sim/workload/layers/attention.hpp"
+#include "sim/workload/precision.hpp"
 
 namespace ringsim {
 namespace {
@@ -62,7 +63,7 @@ KernelWork latent_expansion(KernelTimer& timer, const Latent& latent, const Atte
   if (keys == 0) return {};
   const std::int64_t width = std::int64_t{heads.heads} * (heads.dim_qk - latent.rope_dim + heads.dim_v);
   const int products = instruction.action == Action::attend ? 1 : 3;
-  return products * timer.time(GemmShape{keys, width, latent.kv_rank, 1, heads.type});
+  return products * timer.time(GemmShape{keys, width, latent.kv_rank, 1, wide_type(heads.type)});
 }
 
 }  // namespace

@@ -79,8 +79,8 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
                    builder.kernel(op.role, work.launches * timer.time(each), Cause::compute, work.launches);
                  },
                  [&](const BlockingCollective& work) {
-                   const Pattern pattern{is_forward ? work.pattern.collective : adjoint_of(work.pattern.collective),
-                                         work.pattern.group};
+                   Pattern pattern = work.pattern;
+                   if (!is_forward) pattern.collective = work.backward.value_or(adjoint_of(pattern.collective));
                    builder.wait(builder.transfer(label_of(group_of(op.role)), pattern, work.bytes, work.cause));
                  },
                  [&](const Stall& stall) { builder.stall(is_forward ? stall.seconds : 0); },
@@ -91,6 +91,8 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
                    builder.kernel(op.role, timer.time(rule, pass), Cause::compute,
                                   rule.length > 1 && !rule.fused ? delta_rule_launches * (is_forward ? 1 : 2) : 1);
                  },
+                 [&](const StateSummary& summary) { builder.kernel(op.role, timer.time(summary.slice)); },
+                 [&](const AttentionShape& shape) { builder.kernel(op.role, timer.time(shape, pass)); },
                  [&](const RoutedExperts& work) { experts(builder, op.role, work, pass); },
                  [&](const Attention* attention) {
                    if (context_.workload.kind == WorkloadKind::decode) {

@@ -312,10 +312,7 @@ ModelSpec read_kimi_linear(const ConfigKeys& keys) {
   moe.latent = keys.size_or("routed_expert_hidden_size", 0, max_hidden);
   moe.latent_norm = keys.flag("latent_moe_use_norm", false) && moe.latent > 0;
   // Each part, and the head, weighs the outputs of earlier blocks of layers, with a norm and a query of its own.
-  if (keys.size_or("attn_res_block_size", 0, max_layers) > 0) {
-    spec.outer.other_parameters = std::int64_t{2} * spec.outer.hidden;
-    spec.layer_parameters = 2 * spec.outer.other_parameters;
-  }
+  spec.outer.residual_block = keys.size_or("attn_res_block_size", 0, max_layers);
   return spec;
 }
 
