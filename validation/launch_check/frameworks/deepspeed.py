@@ -29,7 +29,7 @@ def launch(job: Job) -> Facts:
         "shard_group": job.gpus if engine.zero_optimization() else 1,
         "batch": engine.train_batch_size(),
         "gradient_bits": min(torch.finfo(dtype).bits for dtype in gradient_types),
-        "optimizer": engine.optimizer_name() or "adamw",
+        "optimizer": "muon" if engine.optimizer_name() == "muon" else "adamw",
         "blockwise_ffn": bool(tiled),
         "offload": [name for name, config in offloads.items() if config is not None],
     }
