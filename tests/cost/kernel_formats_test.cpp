@@ -59,7 +59,8 @@ TEST(KernelFormats, NarrowWeightsSaveReadingButCostWidening) {
       return time_on(name, wide_layer(rows, DataType::bf16, bits)).seconds /
              time_on(name, wide_layer(rows, DataType::bf16)).seconds;
     };
-    EXPECT_THAT(against_wide(1, 4), ::testing::AllOf(::testing::Gt(4.25 / 16), ::testing::Lt(0.5))) << name;
+    EXPECT_THAT(against_wide(1, 4), ::testing::AllOf(::testing::Gt(4.25 / 16), ::testing::Lt(0.4))) << name;
+    EXPECT_LT(against_wide(16, 4), 0.5) << name;  // Marlin keeps most of its gain up to 16 rows
     EXPECT_NEAR(against_wide(1, 8), 0.53, 0.04) << name;
     EXPECT_GT(against_wide(8192, 4), 1) << name;
     EXPECT_EQ(against_wide(8192, 16), 1) << name;

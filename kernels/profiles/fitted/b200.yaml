@@ -277,13 +277,13 @@ kernels:
     basis: interpolated
     coefficients:
       bandwidth_efficiency: 0.9737
-      grouping_slowdown: 0.00905
-      launch_s: 7.125e-06
-      serial_share: 0.859
-      piece_s: 5.724e-08
-      fusion: 0.9374
+      grouping_slowdown: 0.009144
+      launch_s: 7.124e-06
+      serial_share: 0.8568
+      piece_s: 5.716e-08
+      fusion: 0.943
       gradient_bytes: 8
-      widening_s: 1.502e-11
+      widening_s: 1.504e-11
     range:
       experts: [1, 128]
       rows_per_expert: [1, 512]
@@ -293,12 +293,12 @@ kernels:
     source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.9509
-      grouping_slowdown: 0.8122
-      launch_s: 6.732e-06
-      serial_share: 0.9788
-      piece_s: 9.736e-08
-      fusion: 0.9624
+      bandwidth_efficiency: 0.9505
+      grouping_slowdown: 0.8171
+      launch_s: 6.728e-06
+      serial_share: 0.9769
+      piece_s: 9.804e-08
+      fusion: 0.9695
       gradient_bytes: 8
       widening_s: 1.5e-11
     range:

@@ -180,14 +180,14 @@ kernels:
     source: flashinfer_trtllm on B300 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.9622
-      grouping_slowdown: 0.01541
-      launch_s: 6.816e-06
-      serial_share: 0.8069
-      piece_s: 6.212e-08
-      fusion: 0.9034
+      bandwidth_efficiency: 0.9635
+      grouping_slowdown: 0.01615
+      launch_s: 6.817e-06
+      serial_share: 0.7931
+      piece_s: 6.398e-08
+      fusion: 0.9324
       gradient_bytes: 8
-      widening_s: 1.477e-11
+      widening_s: 1.484e-11
     range:
       experts: [1, 128]
       rows_per_expert: [1, 512]
@@ -197,12 +197,12 @@ kernels:
     source: flashinfer_trtllm on B300 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.9478
-      grouping_slowdown: 0.3398
-      launch_s: 6.457e-06
-      serial_share: 0.7392
-      piece_s: 6.868e-08
-      fusion: 0.03601
+      bandwidth_efficiency: 0.8998
+      grouping_slowdown: 0.3381
+      launch_s: 6.349e-06
+      serial_share: 0.6865
+      piece_s: 9.925e-08
+      fusion: 0.04946
       gradient_bytes: 8
       widening_s: 1.5e-11
     range:

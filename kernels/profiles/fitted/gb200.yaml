@@ -276,14 +276,14 @@ kernels:
     source: flashinfer_trtllm on GB200 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.9529
-      grouping_slowdown: 0.01605
-      launch_s: 7.018e-06
-      serial_share: 0.7514
+      bandwidth_efficiency: 0.953
+      grouping_slowdown: 0.01636
+      launch_s: 7.017e-06
+      serial_share: 0.7507
       piece_s: 6.504e-08
-      fusion: 0.9155
+      fusion: 0.9206
       gradient_bytes: 8
-      widening_s: 1.513e-11
+      widening_s: 1.514e-11
     range:
       experts: [1, 128]
       rows_per_expert: [1, 512]
@@ -293,12 +293,12 @@ kernels:
     source: flashinfer_trtllm on GB200 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.9917
-      grouping_slowdown: 0.5559
-      launch_s: 6.753e-06
-      serial_share: 0.9433
-      piece_s: 5.575e-08
-      fusion: 0.03282
+      bandwidth_efficiency: 0.9619
+      grouping_slowdown: 0.6641
+      launch_s: 6.746e-06
+      serial_share: 0.9284
+      piece_s: 8.525e-08
+      fusion: 0.5607
       gradient_bytes: 8
       widening_s: 1.5e-11
     range:

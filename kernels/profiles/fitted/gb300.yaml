@@ -276,14 +276,14 @@ kernels:
     source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.9535
-      grouping_slowdown: 0.01704
-      launch_s: 6.803e-06
-      serial_share: 0.7352
-      piece_s: 6.908e-08
-      fusion: 0.9235
+      bandwidth_efficiency: 0.9533
+      grouping_slowdown: 0.01709
+      launch_s: 6.8e-06
+      serial_share: 0.733
+      piece_s: 6.989e-08
+      fusion: 0.9323
       gradient_bytes: 8
-      widening_s: 1.513e-11
+      widening_s: 1.514e-11
     range:
       experts: [1, 128]
       rows_per_expert: [1, 512]
@@ -293,12 +293,12 @@ kernels:
     source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.8465
-      grouping_slowdown: 0.1131
-      launch_s: 6.232e-06
-      serial_share: 0.526
-      piece_s: 7.469e-08
-      fusion: 0.01724
+      bandwidth_efficiency: 0.8365
+      grouping_slowdown: 0.0968
+      launch_s: 6.216e-06
+      serial_share: 0.5428
+      piece_s: 7.627e-08
+      fusion: 0.0245
       gradient_bytes: 8
       widening_s: 1.5e-11
     range:

@@ -239,14 +239,14 @@ kernels:
     source: aiter on MI355X-class (aiter-tuned)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.781
-      grouping_slowdown: 0.04169
-      launch_s: 8.081e-06
-      serial_share: 0.0936
-      piece_s: 8.65e-08
-      fusion: 0.9605
+      bandwidth_efficiency: 0.7818
+      grouping_slowdown: 0.04219
+      launch_s: 8.091e-06
+      serial_share: 0.0939
+      piece_s: 8.54e-08
+      fusion: 0.8769
       gradient_bytes: 8
-      widening_s: 7.988e-12
+      widening_s: 7.643e-12
     range:
       experts: [4, 896]
       rows_per_expert: [1, 293]
@@ -256,12 +256,12 @@ kernels:
     source: aiter on MI355X-class (aiter-tuned)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.8323
-      grouping_slowdown: 0.2204
-      launch_s: 4.882e-06
-      serial_share: 0.06171
-      piece_s: 7.078e-09
-      fusion: 0.5723
+      bandwidth_efficiency: 0.8332
+      grouping_slowdown: 0.2039
+      launch_s: 5.023e-06
+      serial_share: 0.0947
+      piece_s: 1.42e-08
+      fusion: 0.5325
       gradient_bytes: 8
       widening_s: 1.5e-11
     range:

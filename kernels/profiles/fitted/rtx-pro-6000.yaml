@@ -180,14 +180,14 @@ kernels:
     source: marlin on RTX-PRO-6000 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.807
-      grouping_slowdown: 0.05052
-      launch_s: 3.079e-06
-      serial_share: 0.1151
-      piece_s: 3.694e-07
-      fusion: 0.7886
+      bandwidth_efficiency: 0.8065
+      grouping_slowdown: 0.05123
+      launch_s: 3.395e-06
+      serial_share: 0.1247
+      piece_s: 3.404e-07
+      fusion: 0.5819
       gradient_bytes: 8
-      widening_s: 3.514e-11
+      widening_s: 3.465e-11
     range:
       experts: [4, 128]
       rows_per_expert: [1, 512]

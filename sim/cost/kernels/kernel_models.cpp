@@ -109,6 +109,8 @@ ComputeTime product_compute_time(const Gpu& gpu, const KernelCoefficients& fit, 
   constexpr std::array<std::array<double, 2>, 5> tiles_in_rows{{{1, 2}, {1, 1}, {0.5, 1}, {0.5, 0.5}, {0.125, 0.5}}};
   constexpr double least_split_depth = 2048;  // below this, adding up the pieces of a split k costs what it saves
   const auto [narrow, wide] = std::minmax(product.m, product.n);
+  // A tile of few rows spends its time loading weights, so narrow ones shorten it.
+  const double load_share = product.weight_bits > 0 ? 1.0 * product.weight_bits / bits_of(product.type) : 1;
   double least_flops_per_sm = std::numeric_limits<double>::infinity();
   double tensor_share = 1;
   for (const auto& [height, width] : tiles_in_rows) {
@@ -119,7 +121,7 @@ ComputeTime product_compute_time(const Gpu& gpu, const KernelCoefficients& fit, 
     const double split_waves = waves < 1 ? std::min(1.0, waves * splits) : waves;
     const double further_loads = (1 / height + 1 / width) / 1.5 - 1;
     const double tile_flops = 2 * rows * columns * (product.k / splits + overhead_share * fit.tile_depth) *
-                              (1 + overhead_share * fit.small_tiles * further_loads);
+                              (1 + overhead_share * fit.small_tiles * further_loads * load_share);
     const double flops_per_sm = tile_flops * (split_waves + fit.last_wave * idle_part_of_wave(split_waves));
     if (flops_per_sm >= least_flops_per_sm) continue;
     least_flops_per_sm = flops_per_sm;
