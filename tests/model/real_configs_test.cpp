@@ -113,9 +113,9 @@ TEST(RealConfigs, GetATrainingAndADecodePlan) {
   for (const Node& row : index.items()) {
     const std::string& file = row.at("file").text;
     // Eight layers have every kind of part, and keep the search for training short.
-    for (const char* job : {"--gpus 32 --set model.layers=8", "--gpus 16 --set workload.kind=decode"}) {
-      const nlohmann::json plan =
-          answer_to(fmt::format("plan --model {} --cluster dgx-b200 --context 64K {}", file, job));
+    for (const char* job : {"--gpus 32 --context 256K --set workload.batch=1 --set model.layers=8",
+                            "--gpus 16 --context 32K --set workload.kind=decode"}) {
+      const nlohmann::json plan = answer_to(fmt::format("plan --model {} --cluster dgx-b200 {}", file, job));
       EXPECT_GT(plan.value("/rows/0/step_time_s"_json_pointer, 0.0), 0) << file << " " << job;
     }
   }

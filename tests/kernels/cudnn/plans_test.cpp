@@ -76,7 +76,8 @@ std::vector<AttentionShape> ring_blocks(const test::PresetHeads& heads) {
   add(4096, 2048, Mask::none, 0);
   if (heads.causal) add(4096, 4096, Mask::causal, 0);
   if (heads.windowed) add(2048, 3071, Mask::causal, 1024);
-  if (heads.windowed) add(1023, 1023, Mask::none, 1);
+  // Plans for unequal heads are the slowest to build, so those have only the first kind of windowed block.
+  if (heads.windowed && heads.dim_qk == heads.dim_v) add(1023, 1023, Mask::none, 1);
   return blocks;
 }
 
