@@ -21,6 +21,9 @@ class Draw:
     def pick(self, *choices: Choice) -> Choice:
         return self.random.choice(choices)
 
+    def one_of(self, *choices: Keys) -> Keys:
+        return self.random.choice(choices)
+
     def flag(self) -> bool:
         return self.pick(False, True)
 

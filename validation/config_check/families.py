@@ -109,14 +109,14 @@ def shared_indexers(d: Draw) -> Keys:
     letters = "F" + "".join(d.each_layer("F", "S")[1:])
     words = ["full" if letter == "F" else "shared" for letter in letters]
     periodic = d.some(index_topk_freq=d.size(1, 4), index_skip_topk_offset=d.size(1, 3))
-    return d.pick(periodic, {"indexer_types": words}, {"index_topk_pattern": d.pick(letters, words)})
+    return d.one_of(periodic, {"indexer_types": words}, {"index_topk_pattern": d.pick(letters, words)})
 
 
 def mistral_large4(d: Draw) -> Keys:
     period = d.size(2, 4)
     rotary = [int((index + 1) % period != 0) for index in range(d.layers)]
     sources = [rotary.index(kind) if d.flag() else index for index, kind in enumerate(rotary)]
-    positions = d.pick({"no_rope_layers": rotary}, {"no_rope_layer_interval": period})
+    positions = d.one_of({"no_rope_layers": rotary}, {"no_rope_layer_interval": period})
     sizes = latent(d) | deepseek_experts(d) | mlp_layers(d) | indexer(d) | shared_indexers(d)
     return sizes | positions | d.some(kv_source_layers=sources)
 
@@ -124,7 +124,7 @@ def mistral_large4(d: Draw) -> Keys:
 def deepseek_v4(d: Draw) -> Keys:
     sparse, heavy = "compressed_sparse_attention", "heavily_compressed_attention"
     rates = {sparse: d.pick(2, 4), heavy: d.pick(8, 16)}
-    layers = d.pick(
+    layers = d.one_of(
         {},
         {"compress_ratios": [*d.each_layer(0, 4, 128), 0]},
         {"layer_types": d.each_layer(SLIDING, sparse, heavy), "compress_rates": rates},
@@ -148,14 +148,14 @@ def kimi_linear(d: Draw) -> Keys:
     full = [index + 1 for index in d.some_layers()]
     lists = {"full_attn_layers": full, "kda_layers": [n for n in range(1, d.layers + 1) if n not in full]}
     count, size, taps = d.size(1, 9), d.size(1, 8, 8), d.size(2, 5)
-    nested = d.some(num_heads=count, head_dim=size, short_conv_kernel_size=taps) | d.pick({}, lists)
+    nested = d.some(num_heads=count, head_dim=size, short_conv_kernel_size=taps) | d.one_of({}, lists)
     flat = d.some(linear_num_heads=count, linear_head_dim=size, linear_conv_kernel_dim=taps)
     flat |= d.some(layer_types=d.each_layer(FULL, LINEAR))
     routed = d.spelt(d.size(8, 40), "num_experts", "num_local_experts")
     routed |= d.spelt(d.size(1, 4), "num_experts_per_tok", "num_experts_per_token")
     routed |= d.spelt(d.size(1, 3), "n_shared_experts", "num_shared_experts")
     optional = d.some(q_lora_rank=d.width(), moe_intermediate_size=d.width(), first_k_dense_replace=d.size(0, 3))
-    return latent(d) | d.pick({"linear_attn_config": nested}, flat) | routed | mlp_layers(d) | optional | UNTIED
+    return latent(d) | d.one_of({"linear_attn_config": nested}, flat) | routed | mlp_layers(d) | optional | UNTIED
 
 
 def gemma4_unified(d: Draw) -> Keys:
@@ -169,13 +169,13 @@ def gemma4_unified(d: Draw) -> Keys:
         use_double_wide_mlp=d.flag(),
         use_bidirectional_attention="vision",
     )
-    return biased(d) | d.pick({}, sharing, sharing) | optional
+    return biased(d) | d.one_of({}, sharing, sharing) | optional
 
 
 def gemma4(d: Draw) -> Keys:
     routed = {"num_experts": d.size(4, 20), "top_k_experts": d.size(1, 4), "moe_intermediate_size": d.width()}
     inputs = d.some(hidden_size_per_layer_input=d.pick(0, 8, 24), vocab_size_per_layer_input=d.size(100, 999))
-    return gemma4_unified(d) | inputs | d.pick({}, routed | {"enable_moe_block": True})
+    return gemma4_unified(d) | inputs | d.one_of({}, routed | {"enable_moe_block": True})
 
 
 def llama4(d: Draw) -> Keys:
@@ -204,7 +204,7 @@ def minimax_m3(d: Draw) -> Keys:
     newer = d.some(index_n_heads=count, index_head_dim=size, index_block_size=block) | mlp_layers(d)
     newer |= d.some(layer_types=d.each_layer(FULL, "indexed_attention"))
     widths = d.some(dense_intermediate_size=d.width(), shared_intermediate_size=d.width())
-    return decoder(d) | experts(d, "num_local_experts", "num_experts") | d.pick(older, newer) | widths
+    return decoder(d) | experts(d, "num_local_experts", "num_experts") | d.one_of(older, newer) | widths
 
 
 def step(d: Draw) -> Keys:
@@ -216,9 +216,9 @@ def step(d: Draw) -> Keys:
     sizes |= d.some(intermediate_size=d.width(), moe_intermediate_size=d.width())
     drafts = d.size(0, 2)
     layers = {"layer_types": d.each_layer(FULL, SLIDING) + [SLIDING] * drafts, "num_nextn_predict_layers": drafts}
-    wider = d.pick({}, {"num_sliding_attention_heads": 24}, {"attention_other_setting": {"num_attention_heads": 12}})
-    sparse = d.pick(mlp_layers(d), {"moe_layers_enum": ",".join(map(str, d.some_layers()))})
-    return sizes | d.pick({}, layers, layers) | wider | sparse | {"sliding_window": d.size(8, 99)}
+    wider = d.one_of({}, {"num_sliding_attention_heads": 24}, {"attention_other_setting": {"num_attention_heads": 12}})
+    sparse = d.one_of(mlp_layers(d), {"moe_layers_enum": ",".join(map(str, d.some_layers()))})
+    return sizes | d.one_of({}, layers, layers) | wider | sparse | {"sliding_window": d.size(8, 99)}
 
 
 def gpt2(d: Draw) -> Keys:
@@ -253,7 +253,7 @@ def jamba(d: Draw) -> Keys:
 
 
 def nemotron_h(d: Draw) -> Keys:
-    layers = d.pick(
+    layers = d.one_of(
         {"hybrid_override_pattern": "".join(d.each_layer(*"M*-E"))},
         {"layers_block_type": d.each_layer("mamba", "attention", "mlp", "moe")},
     )

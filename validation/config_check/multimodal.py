@@ -62,7 +62,7 @@ def minimax(d: Draw) -> Keys:
 
 def step(d: Draw) -> Keys:
     older = {"layers": d.size(1, 4), "width": d.size(1, 4, 64), "heads": 4}
-    sizes = d.pick(older, tower(d)) | d.some(mlp_ratio=d.pick(2.0, 2.7), image_size=d.size(32, 99))
+    sizes = d.one_of(older, tower(d)) | d.some(mlp_ratio=d.pick(2.0, 2.7), image_size=d.size(32, 99))
     return {"vision_config": sizes} | d.some(projector_bias=d.flag())
 
 
