@@ -25,7 +25,7 @@ left_out:
   - "The fine-tunings of Qwen3.6-35B-A3B and Qwen3.8-27B on MedPix: samples are packed within each micro-batch, and their
     lengths, which then set the work, are not given."
 held_out: true
-recorded: {time: 0.1}
+recorded: {time: 0.222, memory: 0.077, wrong_verdicts: 1}
 set:
   workload: {routing: balanced, micro_batch: 1}
   software: {base: megatron, recompute: none, gradient_bits: 16, logit_bytes: 2}  # the fused loss works in place

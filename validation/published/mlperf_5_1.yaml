@@ -11,7 +11,7 @@ assumed:
     neither.
   - The megatron preset stands for NeMo, also on AMD's GPUs, where its attention is Composable Kernel's.
 held_out: true
-recorded: {time: 0.1}
+recorded: {time: 0.044}
 set:
   model: llama-3.1-8b
   workload.context: 8K

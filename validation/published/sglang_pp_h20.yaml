@@ -6,7 +6,7 @@ assumed:
     fixed sizes, 6,144 tokens for Qwen3 and 4,096 for DeepSeek.
   - The cache is bf16, experts are split by tensor, and the network is the preset's. DeepSeek-V3.1 has V3's shape.
 held_out: true
-recorded: {time: 0.1}
+recorded: {time: 0.022}
 set:
   cluster: hgx-h20
   workload: {kind: prefill, batch: 1, precision: fp8}
