@@ -43,7 +43,7 @@ TEST(RoundTrip, AWorkloadReadsBackExactly) {
       return std::tie(w.kind, w.context, w.seed, w.cached, w.capacity_factor, w.batch, w.mask, w.routing_skew,
                       w.documents, w.document_samples);
     };
-    const Workload again = read_workload(through_json(write_fields(workload, workload_fields())));
+    const Workload again = read_workload(through_json(write_fields(workload, workload_fields())), Model{});
     return members(again) == members(workload);
   }));
 }
