@@ -145,7 +145,9 @@ rows_of_h20() {
 
 # blackwell_rows DEVICE TWIN: what the four have alike. TWIN's rows time an fp8 latent cache.
 blackwell_rows() {
-  take attention "$1" fa3:trtllm-gen aic-vllm 'row["dim_qk"] <= 256'
+  take attention "$1" fa3:trtllm-gen aic-vllm
+  # SGLang's rows of the same kernel start 7 us later, which its timings of whole layers do not show.
+  take gemm "$1" deepgemm+quant aic-trtllm
   take gemm "$1" cutedsl+quant aic
   take decode_attention "$1" trtllm-gen aic
   take mla "$1" trtllm aic "$decoding && $sixteen_bit"
@@ -159,7 +161,6 @@ blackwell_rows() {
 rows_of_gb200() {
   take attention GB200 cudnn cudnn-fe "$plain_cudnn"
   take gemm GB200 torch aic
-  take gemm GB200 deepgemm+quant aic-sglang
   blackwell_rows GB200 GB300
 }
 
@@ -169,7 +170,6 @@ rows_of_b200() {
   take attention B200 cudnn cudnn-fe "$long_attention"
   take attention B200 fa2 cudnn-fe "$long_attention"
   take gemm B200 torch aic
-  take gemm B200 deepgemm+quant aic-sglang
   blackwell_rows B200 B300
   take ssm B200 trtllm aic 'row["op"] == "mamba2_scan"'
 }
@@ -177,15 +177,11 @@ rows_of_b200() {
 rows_of_gb300() {
   take attention GB300 cudnn cudnn-fe "$plain_cudnn"
   take gemm GB300 torch aic
-  take gemm GB300 deepgemm+quant aic-sglang
   blackwell_rows GB300 GB300
 }
 
 rows_of_b300() {
   take gemm B300 trtllm aic "$sixteen_bit"
-  # It has no rows of SGLang's, whose fp8 products start 7 us later than TensorRT-LLM's. The GB300's keep it comparable.
-  take gemm B300 deepgemm+quant aic "$large_gemm"
-  take gemm GB300 deepgemm+quant aic-sglang 'row["m"] <= 128'
   blackwell_rows B300 B300
 }
 

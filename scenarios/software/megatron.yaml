@@ -53,6 +53,17 @@ refusals:
     when: [fp8_attention]
     any: [sliding_window, sinks, all_gather]
     because: fp8 attention has no windows, sinks or all_gather
+  fp8_hopper_heads:  # fused_attn.cpp
+    when: [fp8_attention, heads_not_128]
+    unless: [blackwell]
+    because: before Blackwell, fp8 attention trains only heads of 128
+  fp8_wide_heads:
+    when: [fp8_attention, heads_over_128]
+    because: fp8 attention has no heads wider than 128, other than MLA's
+  narrow_on_rtx:
+    when: [rtx_blackwell]
+    any: [mxfp8, fp8_attention]
+    because: RTX GPUs have neither its mxfp8 products nor its fp8 attention
   fp8_latent_context:
     when: [fp8_attention, context_parallel]
     any: [latent_attention, unequal_head_dims]
@@ -185,6 +196,9 @@ caveats:
     any: [chunked_attention, shared_kv, per_layer_inputs, unequal_head_dims]
     because: there are no layers for chunked attention, shared KV, per-layer inputs, or values of another size than keys
       outside MLA; they are predicted as if it had those of Transformers or NeMo Automodel
+  widest_heads:
+    when: [heads_over_256]
+    because: no fused attention trains heads wider than 256; they are predicted as if one did
   gated_latent_attention:
     when: [gated_attention, latent_attention]
     because: MLA has no output gate; NeMo Automodel's has

@@ -122,6 +122,7 @@ struct DeltaRuleShape {
   int value_dim = 0;
   bool channel_decay = false;
   bool fused = false;  // an engine's prefill kernel, which keeps the state on the SM. Training takes FLA's, in stages
+  DataType state_type = DataType::fp32;  // as a decode step reads and writes it
 
   auto operator<=>(const DeltaRuleShape&) const = default;
 };

@@ -84,6 +84,9 @@ enum class Trait {
   gated_attention,
   shared_kv,
   unequal_head_dims,  // of keys and values, other than in MLA
+  heads_not_128,      // in a dense layer, of keys or of values
+  heads_over_128,     // of values, or keys over MLA's 192
+  heads_over_256,
   latent_experts,
   wide_residual,
   per_layer_inputs,
@@ -93,6 +96,7 @@ enum class Trait {
   no_causal_mask,
   beyond_fp32_positions,  // more tokens than fp32 can count
   blackwell,              // or later
+  rtx_blackwell,          // compute capability 12
   one_gpu,
   amd,
   images,
@@ -149,6 +153,9 @@ inline constexpr auto enum_names<Trait> = std::array{"experts",
                                                      "gated_attention",
                                                      "shared_kv",
                                                      "unequal_head_dims",
+                                                     "heads_not_128",
+                                                     "heads_over_128",
+                                                     "heads_over_256",
                                                      "latent_experts",
                                                      "wide_residual",
                                                      "per_layer_inputs",
@@ -157,6 +164,7 @@ inline constexpr auto enum_names<Trait> = std::array{"experts",
                                                      "no_causal_mask",
                                                      "beyond_fp32_positions",
                                                      "blackwell",
+                                                     "rtx_blackwell",
                                                      "one_gpu",
                                                      "amd",
                                                      "images",

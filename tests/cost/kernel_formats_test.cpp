@@ -103,6 +103,12 @@ TEST(KernelFormats, Fp8AttentionFollowsFromTheSameKernelIn16Bits) {
   }
 }
 
+// aiconfigurator's timing of vLLM on a B300.
+TEST(KernelFormats, HeadsOf512TakeMoreThanTheirFlops) {
+  const AttentionShape shape{4, 16384, 16384, 16, 2, 512, 512, Mask::causal};
+  EXPECT_NEAR(time_on("b300", shape, Pass::forward, AttentionKernel::fa3).seconds / 20.5e-3, 1, 0.2);
+}
+
 TEST(KernelFormats, AnUntimedBackwardPassIsDerived) {
   EXPECT_EQ(time_on("h100", ExpertsShape{1024, 8, 4096, 1024}, Pass::backward).basis, Basis::derived);
   EXPECT_EQ(time_on("b200", ScanShape{2, 1, 8192, 4096, 128}, Pass::backward).basis, Basis::derived);

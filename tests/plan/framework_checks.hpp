@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/cost/gpu_product.hpp"
 #include "sim/workload/layout/placement.hpp"
 #include "sim/workload/layout/sharding.hpp"
 
@@ -82,6 +83,10 @@ class FrameworkChecks {
     }
     require(!attention.sinks || !is_packed_);
     require(!attends_in_fp8_ || (bits_of(precision_) < 16 && attention.window == 0 && !attention.sinks));
+    const int capability = job_.cluster.gpu.product->id.compute_capability;
+    const bool has_fp8_heads = capability < 100 ? attention.dim_qk == 128 && attention.dim_v == 128
+                                                : attention.dim_qk <= 192 && attention.dim_v <= 128;
+    require(!attends_in_fp8_ || attention.is_sparse() || (has_fp8_heads && capability < 120));
     if (cp_ == 1) return;
     require(!attends_in_fp8_ || (attention.dim_qk == attention.dim_v && (layout_.ring == 1 || ring == "p2p")));
     const std::string type = layout_.ring == 1 ? "a2a" : (layout_.ulysses > 1 ? "a2a+" : "") + ring;

@@ -190,6 +190,13 @@ TEST(LinearAttention, SavesWhatFlasKernelsDo) {
   EXPECT_EQ(kept_token_bytes("model.delta_net.channel_decay=true"), 2 * (shared + 4096 + 2 * 128 + 32 * 64));
 }
 
+TEST(LinearAttention, DecodeReadsAndWritesTheStateAsItIsStored) {
+  const std::string job = delta_net_layer + "gpus=1; workload={kind: decode, batch: 1024, context: 1K};";
+  const double more_bytes = 2 * 2.0 * 1024 * 32 * 128 * 128;
+  const double more_s = seconds_with(job + "model.delta_net.fp32_state=true") - seconds_with(job);
+  EXPECT_NEAR(more_bytes / more_s / 3.35e12, 0.85, 0.1);
+}
+
 TEST(LinearAttention, DecodeDoesNotDependOnTheContext) {
   const std::string job = delta_net_layer + "gpus=2; layout.tensor=2; workload={kind: decode, batch: 64};";
   EXPECT_EQ(seconds_with(job + "workload.context=1K"), seconds_with(job + "workload.context=1M"));

@@ -230,6 +230,14 @@ TEST(SharedKv, CrossesEachBoundaryUpToItsLastReader) {
   EXPECT_THAT(predict(small_llama(four_stages + shared_kv)).notes, Contains(HasSubstr("an earlier stage made")));
 }
 
+// As in Mistral Large 4, whose layers without a rotary part share only with each other.
+TEST(SharedKv, ComesFromALayerWithTheSameLatent) {
+  const std::string job =
+      "model={base: deepseek-v3, layers: 4}; gpus=2; layout={pipeline: 2, stage_layers: [2, 2]};"
+      "model.layer_sizes=[{layers: [1, 3], latent: {rope_dim: 0}}, {layers: 3, shared_kv: true}];";
+  EXPECT_EQ(stage_sends(job, 0), pass_tokens * 2 * (7168 + 512));
+}
+
 TEST(SharedKv, ALaterStageCachesACopy) {
   EXPECT_EQ(item_bytes(shared_kv + "workload.kind=decode; gpus=2; layout={pipeline: 2, stage_layers: [1, 7]};"
                                    "model.layer_sizes=[{layers: [1, 2, 3, 4, 5, 6, 7], shared_kv: true}]",

@@ -151,6 +151,12 @@ TEST(Muon, KeepsOneMomentForTheLayersMatrices) {
   EXPECT_NEAR(spared_bytes("model=mixtral-8x7b; layout.expert=4;"), 4 * 32 * layer / 8, 1);
 }
 
+TEST(Muon, AlsoSparesTheHostAMoment) {
+  const std::string job = llama_on_b200 + "software=deepspeed; gpus=8; software.offload=[optimizer];";
+  EXPECT_NEAR(memory_with(job).host_bytes - memory_with(job + "software.optimizer=muon").host_bytes, 4 * all_matrices,
+              1);
+}
+
 TEST(Muon, SharesWholeMatricesOverTheShardsButNotOverTensorRanks) {
   const auto added_s = [](const std::string& settings) {
     const std::string job = "model=llama-3.1-8b; software=ideal; workload.context=4K; layout.ring=1;" + settings;

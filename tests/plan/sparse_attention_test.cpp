@@ -90,6 +90,40 @@ TEST(SparseAttention, GathersItsKeysAndScattersTheirGradients) {
   }
 }
 
+/// Of the first layer's forward pass.
+double sent_bytes(const std::string& settings, Cause cause) {
+  const Job job = job_with(settings);
+  const Partition partition = partition_of(job);
+  Machine machine(job);
+  const Step step = build_step(job, partition, machine);
+  double bytes = 0;
+  for (const Operation& operation : std::ranges::find(step.blocks, "layer forward", &Block::name)->operations)
+    bytes += operation.cause == cause ? operation.bytes : 0;
+  return bytes;
+}
+
+TEST(SparseAttention, APrefillGathersOnlyTheKeysThatTheCacheHolds) {
+  constexpr double fresh = 16 << 10;
+  constexpr double all = 1 << 20;
+  EXPECT_EQ(sent_bytes(pooled_layers + "gpus=8; layout={ring: 8, tokens: contiguous}; workload={kind: prefill, "
+                                       "context: 1M, cached: 1008K, chunk: 0}",
+                       Cause::ring),
+            2 * (512 * (fresh + 128 + all / 4) + 128 * fresh / 4));
+}
+
+TEST(SparseAttention, TensorRanksGatherTheInputOfAnIndexerOrAGateBesideALatent) {
+  const std::string job = picked_layers + "gpus=8; layout.tensor=8; workload.context=8K;";
+  const double dense = sent_bytes(job + "model.indexer=null", Cause::tensor);
+  EXPECT_EQ(sent_bytes(job, Cause::tensor) - dense, 2.0 * 8192 * 7168);
+  EXPECT_EQ(sent_bytes(job + "model.indexer=null; model.output_gate=per_value", Cause::tensor) - dense,
+            2.0 * 8192 * 7168);
+}
+
+TEST(SparseAttention, IsRefusedBesideAWindow) {
+  EXPECT_THAT(input_error_of([] { job_with("model={base: gemma-3-27b, indexer: {heads: 4, dim: 128, top_k: 2048}}"); }),
+              testing::HasSubstr("layer 0 has both a window and an indexer"));
+}
+
 double cached_bytes_per_token(const std::string& settings) {
   const auto bytes = [&](const char* context) {
     return memory_with(settings +

@@ -37,15 +37,16 @@ const std::map<std::string, TimedModel> timed_models{
 Job layer_job(const std::string& cluster, const TimedModel& model, std::string_view op, bool is_fp8) {
   std::string keys = fmt::format("layers: 1, vocab: 0, heads: {}, {}, pattern: {}", model.heads, model.sizes,
                                  model.compression != nullptr ? "W" : "A");
-  if (op != "hca_layer")
-    keys += fmt::format(", indexer: {{dim: 128, {}, shared: {}}}", model.indexer, op == "dsa_reuse_layer");
+  if (op != "hca_layer") keys += fmt::format(", indexer: {{dim: 128, {}}}", model.indexer);
   if (model.compression != nullptr)
     keys += fmt::format(", compression: {{output_rank: 1024, {}, ratio: {}}}", model.compression,
                         op == "hca_layer" ? 128 : 4);
-  return job_with(
+  Job job = job_with(
       fmt::format("model={{{}}}; cluster={}; workload={{kind: prefill, precision: {}}}; software={{kv_cache: fp8, "
                   "weight_bits: {}}}",
                   keys, cluster, is_fp8 ? "fp8" : "bf16", is_fp8 ? 8 : 16));
+  if (op == "dsa_reuse_layer") std::get<Attention>(job.model.layers[0].mixer).indexer.value().shared = true;
+  return job;
 }
 
 /// Of the kernels between the layer's norm and its residual sum.

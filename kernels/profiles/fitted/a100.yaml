@@ -10,6 +10,7 @@ kernels:
       launch_s: 1.604e-05
       softmax_dims: 34.93
       wide_heads: 0.05
+      widest_heads: 0.65
       tile_depth: 23.29
       edge_depth: 63.66
       last_wave: 0.9692
@@ -34,6 +35,7 @@ kernels:
       launch_s: 2.229e-05
       softmax_dims: 62.05
       wide_heads: 0.2
+      widest_heads: 0.65
       tile_depth: 9.644
       edge_depth: 64.84
       last_wave: 0.9693

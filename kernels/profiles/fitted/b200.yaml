@@ -10,6 +10,7 @@ kernels:
       launch_s: 7.578e-06
       softmax_dims: 98.75
       wide_heads: 0.0132
+      widest_heads: 0.65
       tile_depth: 144.2
       edge_depth: 491
       last_wave: 0.8515
@@ -34,6 +35,7 @@ kernels:
       launch_s: 3.458e-05
       softmax_dims: 124.5
       wide_heads: 0.2213
+      widest_heads: 0.65
       tile_depth: 493.3
       edge_depth: 58.85
       last_wave: 0.73
@@ -58,6 +60,7 @@ kernels:
       launch_s: 7.578e-06
       softmax_dims: 98.71
       wide_heads: 0.0132
+      widest_heads: 0.65
       tile_depth: 127.2
       edge_depth: 318.7
       last_wave: 0.8509
@@ -82,6 +85,7 @@ kernels:
       launch_s: 3.458e-05
       softmax_dims: 125.2
       wide_heads: 0.2213
+      widest_heads: 0.65
       tile_depth: 364.3
       edge_depth: 56.09
       last_wave: 0.7288
@@ -103,23 +107,24 @@ kernels:
     basis: interpolated
     coefficients:
       efficiency: 1
-      launch_s: 9.072e-06
-      softmax_dims: 224.3
-      wide_heads: 0.02009
-      tile_depth: 362.3
-      edge_depth: 54.89
-      last_wave: 0.9505
-      straggler: 1.43
-      key_splitting: 0.08351
-      extra_passes: 1.581
-      burst_gain: 0.2948
+      launch_s: 9.252e-06
+      softmax_dims: 225.6
+      wide_heads: 0.02423
+      widest_heads: 0.6365
+      tile_depth: 358.3
+      edge_depth: 56.26
+      last_wave: 0.8749
+      straggler: 1.399
+      key_splitting: 0.21
+      extra_passes: 1.578
+      burst_gain: 0.2947
       burst_s: 0.009785
     range:
       all_heads: [1, 16384]
       q_len: [16, 16384]
       kv_len: [16, 16384]
-      dim_qk: [64, 256]
-      dim_v: [64, 256]
+      dim_qk: [64, 512]
+      dim_v: [64, 512]
       causal: [1, 1]
       window: [0, 128]
   gemm:
@@ -142,19 +147,19 @@ kernels:
       k: [128, 51200]
       batch: [1, 1]
   gemm_fp8:
-    source: deepgemm+quant on B200 (aic-sglang0.5.14)
+    source: deepgemm+quant on B200 (aic-trtllm1.3.0rc20)
     basis: interpolated
     coefficients:
-      efficiency: 0.617
-      launch_s: 1.618e-05
-      bandwidth_efficiency: 0.6867
-      serial_share: 0.6829
-      tile_depth: 545.4
-      small_tiles: 0.008175
-      last_wave: 0.1656
-      extra_passes: 3.299
-      burst_gain: 0.2964
-      burst_s: 0.001207
+      efficiency: 0.5983
+      launch_s: 6.158e-06
+      bandwidth_efficiency: 0.8557
+      serial_share: 0.7978
+      tile_depth: 389.9
+      small_tiles: 0.03621
+      last_wave: 0.1927
+      extra_passes: 3.271
+      burst_gain: 0.2805
+      burst_s: 0.001077
     range:
       m: [1, 32768]
       n: [512, 51200]
@@ -244,11 +249,11 @@ kernels:
     source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.8971
+      bandwidth_efficiency: 0.8972
       grouping_slowdown: 0.05
       launch_s: 1.105e-05
-      serial_share: 0.06418
-      piece_s: 9.266e-08
+      serial_share: 0.06192
+      piece_s: 9.354e-08
       fusion: 0
       gradient_bytes: 8
     range:
@@ -293,12 +298,12 @@ kernels:
     source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.9505
-      grouping_slowdown: 0.8171
-      launch_s: 6.728e-06
-      serial_share: 0.9769
-      piece_s: 9.804e-08
-      fusion: 0.9695
+      bandwidth_efficiency: 0.9484
+      grouping_slowdown: 0.7035
+      launch_s: 6.729e-06
+      serial_share: 0.9669
+      piece_s: 9.781e-08
+      fusion: 0.9234
       gradient_bytes: 8
       widening_s: 1.5e-11
     range:

@@ -7,23 +7,24 @@ kernels:
     basis: interpolated
     coefficients:
       efficiency: 0.9999
-      launch_s: 9.849e-06
-      softmax_dims: 180.5
-      wide_heads: 0.04754
-      tile_depth: 7.235
-      edge_depth: 208
-      last_wave: 0.4571
-      straggler: 1.129
-      key_splitting: 0.04684
-      extra_passes: 1.856
-      burst_gain: 0.2869
-      burst_s: 0.009355
+      launch_s: 1.053e-05
+      softmax_dims: 188.8
+      wide_heads: 0.0777
+      widest_heads: 0.7962
+      tile_depth: 5.175
+      edge_depth: 123.1
+      last_wave: 0.4489
+      straggler: 0.9262
+      key_splitting: 0.3241
+      extra_passes: 2.089
+      burst_gain: 0.2863
+      burst_s: 0.009279
     range:
       all_heads: [1, 1024]
       q_len: [64, 16384]
       kv_len: [64, 16384]
-      dim_qk: [64, 256]
-      dim_v: [64, 256]
+      dim_qk: [64, 512]
+      dim_v: [64, 512]
       causal: [1, 1]
       window: [0, 1024]
   gemm:
@@ -46,19 +47,19 @@ kernels:
       k: [128, 51200]
       batch: [1, 1]
   gemm_fp8:
-    source: deepgemm+quant on B300 (aic-trtllm1.3.0rc20); deepgemm+quant on GB300 (aic-sglang0.5.14)
+    source: deepgemm+quant on B300 (aic-trtllm1.3.0rc20)
     basis: interpolated
     coefficients:
-      efficiency: 0.6284
-      launch_s: 1.424e-05
-      bandwidth_efficiency: 0.6864
-      serial_share: 0.1277
-      tile_depth: 23
-      small_tiles: 0.1741
-      last_wave: 0.1354
-      extra_passes: 2.899
-      burst_gain: 0.2703
-      burst_s: 0.001211
+      efficiency: 0.6616
+      launch_s: 5.688e-06
+      bandwidth_efficiency: 0.8285
+      serial_share: 0.7145
+      tile_depth: 456.3
+      small_tiles: 0.05514
+      last_wave: 0.2416
+      extra_passes: 3.126
+      burst_gain: 0.2862
+      burst_s: 0.00116
     range:
       m: [1, 32768]
       n: [512, 51200]
@@ -148,11 +149,11 @@ kernels:
     source: flashinfer_trtllm on B300 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.8685
+      bandwidth_efficiency: 0.8672
       grouping_slowdown: 0.05
-      launch_s: 9.187e-06
-      serial_share: 0.1289
-      piece_s: 1.064e-07
+      launch_s: 9.191e-06
+      serial_share: 0.1191
+      piece_s: 1.054e-07
       fusion: 0
       gradient_bytes: 8
     range:
@@ -197,12 +198,12 @@ kernels:
     source: flashinfer_trtllm on B300 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.8998
-      grouping_slowdown: 0.3381
-      launch_s: 6.349e-06
-      serial_share: 0.6865
-      piece_s: 9.925e-08
-      fusion: 0.04946
+      bandwidth_efficiency: 0.8298
+      grouping_slowdown: 0.03919
+      launch_s: 6.217e-06
+      serial_share: 0.5233
+      piece_s: 7.932e-08
+      fusion: 0.02184
       gradient_bytes: 8
       widening_s: 1.5e-11
     range:

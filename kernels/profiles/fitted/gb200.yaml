@@ -10,6 +10,7 @@ kernels:
       launch_s: 7.578e-06
       softmax_dims: 97.62
       wide_heads: 0.0132
+      widest_heads: 0.65
       tile_depth: 122.1
       edge_depth: 288.5
       last_wave: 0.8508
@@ -34,6 +35,7 @@ kernels:
       launch_s: 3.458e-05
       softmax_dims: 124.2
       wide_heads: 0.2213
+      widest_heads: 0.65
       tile_depth: 466.3
       edge_depth: 58.42
       last_wave: 0.7287
@@ -54,24 +56,25 @@ kernels:
     source: fa3 as trtllm-gen on GB200 (aic-vllm0.24.0)
     basis: interpolated
     coefficients:
-      efficiency: 0.9999
-      launch_s: 9.885e-06
-      softmax_dims: 281.2
-      wide_heads: 0.01123
-      tile_depth: 206.9
-      edge_depth: 206.9
-      last_wave: 0.7391
-      straggler: 1.375
-      key_splitting: 0.2888
-      extra_passes: 1.123
+      efficiency: 1
+      launch_s: 1.03e-05
+      softmax_dims: 284.3
+      wide_heads: 0.01644
+      widest_heads: 0.7756
+      tile_depth: 204.8
+      edge_depth: 204.8
+      last_wave: 0.376
+      straggler: 1.309
+      key_splitting: 0.5377
+      extra_passes: 1.128
       burst_gain: 0.2956
-      burst_s: 0.009685
+      burst_s: 0.00968
     range:
       all_heads: [8, 16384]
       q_len: [16, 16384]
       kv_len: [16, 16384]
-      dim_qk: [64, 256]
-      dim_v: [64, 256]
+      dim_qk: [64, 512]
+      dim_v: [64, 512]
       causal: [1, 1]
       window: [0, 0]
   cudnn_fp8_forward:
@@ -82,6 +85,7 @@ kernels:
       launch_s: 9.123e-06
       softmax_dims: 158.4
       wide_heads: 0.005296
+      widest_heads: 0.65
       tile_depth: 185.2
       edge_depth: 347.7
       last_wave: 0.7861
@@ -106,6 +110,7 @@ kernels:
       launch_s: 0.0001539
       softmax_dims: 238.1
       wide_heads: 0.01016
+      widest_heads: 0.65
       tile_depth: 43.78
       edge_depth: 248.9
       last_wave: 0.684
@@ -142,23 +147,23 @@ kernels:
       k: [1536, 16384]
       batch: [1, 1]
   gemm_fp8:
-    source: deepgemm+quant on GB200 (aic-sglang0.5.14)
+    source: deepgemm+quant on GB200 (aic-trtllm1.3.0rc20)
     basis: interpolated
     coefficients:
-      efficiency: 0.6049
-      launch_s: 1.392e-05
-      bandwidth_efficiency: 0.4912
-      serial_share: 0.5327
-      tile_depth: 75.12
-      small_tiles: 0.07954
-      last_wave: 0.1853
-      extra_passes: 3.004
-      burst_gain: 0.2326
-      burst_s: 0.001147
+      efficiency: 0.5748
+      launch_s: 5.875e-06
+      bandwidth_efficiency: 0.8624
+      serial_share: 0.7995
+      tile_depth: 394.3
+      small_tiles: 0.0409
+      last_wave: 0.2514
+      extra_passes: 3.487
+      burst_gain: 0.2664
+      burst_s: 0.001785
     range:
       m: [1, 32768]
-      n: [1536, 16384]
-      k: [1536, 16384]
+      n: [512, 51200]
+      k: [128, 51200]
       batch: [1, 1]
   gemm_fp4:
     source: cutedsl+quant on GB200 (aic-sglang0.5.14); cutedsl+quant on GB200 (aic-vllm0.24.0)
@@ -247,8 +252,8 @@ kernels:
       bandwidth_efficiency: 0.8944
       grouping_slowdown: 0.05
       launch_s: 1.081e-05
-      serial_share: 0.3709
-      piece_s: 6.752e-08
+      serial_share: 0.3556
+      piece_s: 6.323e-08
       fusion: 0
       gradient_bytes: 8
     range:
@@ -293,12 +298,12 @@ kernels:
     source: flashinfer_trtllm on GB200 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.9619
-      grouping_slowdown: 0.6641
-      launch_s: 6.746e-06
-      serial_share: 0.9284
-      piece_s: 8.525e-08
-      fusion: 0.5607
+      bandwidth_efficiency: 0.9635
+      grouping_slowdown: 0.724
+      launch_s: 6.687e-06
+      serial_share: 0.8845
+      piece_s: 1.225e-07
+      fusion: 0.8681
       gradient_bytes: 8
       widening_s: 1.5e-11
     range:

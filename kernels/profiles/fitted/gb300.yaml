@@ -10,6 +10,7 @@ kernels:
       launch_s: 3.521e-06
       softmax_dims: 74.81
       wide_heads: 0.008146
+      widest_heads: 0.65
       tile_depth: 80.59
       edge_depth: 439.3
       last_wave: 0.8513
@@ -34,6 +35,7 @@ kernels:
       launch_s: 2.775e-05
       softmax_dims: 124.5
       wide_heads: 0.1973
+      widest_heads: 0.65
       tile_depth: 520.9
       edge_depth: 31.95
       last_wave: 0.7495
@@ -55,23 +57,24 @@ kernels:
     basis: interpolated
     coefficients:
       efficiency: 0.9999
-      launch_s: 1.067e-05
-      softmax_dims: 188.5
-      wide_heads: 0.0347
-      tile_depth: 8.352
-      edge_depth: 222.9
-      last_wave: 0.5393
-      straggler: 1.17
-      key_splitting: 0.03795
-      extra_passes: 1.808
-      burst_gain: 0.2862
-      burst_s: 0.009393
+      launch_s: 1.134e-05
+      softmax_dims: 196.5
+      wide_heads: 0.04996
+      widest_heads: 0.8357
+      tile_depth: 5.372
+      edge_depth: 83.38
+      last_wave: 0.5701
+      straggler: 0.977
+      key_splitting: 0.1637
+      extra_passes: 2.276
+      burst_gain: 0.2851
+      burst_s: 0.009307
     range:
       all_heads: [1, 1024]
       q_len: [64, 16384]
       kv_len: [64, 16384]
-      dim_qk: [64, 256]
-      dim_v: [64, 256]
+      dim_qk: [64, 512]
+      dim_v: [64, 512]
       causal: [1, 1]
       window: [0, 1024]
   cudnn_fp8_forward:
@@ -82,6 +85,7 @@ kernels:
       launch_s: 7.377e-06
       softmax_dims: 72.52
       wide_heads: 0.004837
+      widest_heads: 0.65
       tile_depth: 107.4
       edge_depth: 574
       last_wave: 0.7453
@@ -106,6 +110,7 @@ kernels:
       launch_s: 0.0001418
       softmax_dims: 160.7
       wide_heads: 0.006017
+      widest_heads: 0.65
       tile_depth: 41.06
       edge_depth: 224.4
       last_wave: 0.6898
@@ -142,19 +147,19 @@ kernels:
       k: [128, 51200]
       batch: [1, 1]
   gemm_fp8:
-    source: deepgemm+quant on GB300 (aic-sglang0.5.14)
+    source: deepgemm+quant on GB300 (aic-trtllm1.3.0rc20)
     basis: interpolated
     coefficients:
-      efficiency: 0.6743
-      launch_s: 1.397e-05
-      bandwidth_efficiency: 0.6736
-      serial_share: 0.6917
-      tile_depth: 531.1
-      small_tiles: 0.07521
-      last_wave: 0.2776
-      extra_passes: 2.81
-      burst_gain: 0.2827
-      burst_s: 0.001885
+      efficiency: 0.6646
+      launch_s: 5.707e-06
+      bandwidth_efficiency: 0.8345
+      serial_share: 0.7151
+      tile_depth: 493.6
+      small_tiles: 0.1104
+      last_wave: 0.2387
+      extra_passes: 3.274
+      burst_gain: 0.2706
+      burst_s: 0.00125
     range:
       m: [1, 32768]
       n: [512, 51200]
@@ -244,11 +249,11 @@ kernels:
     source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.8623
+      bandwidth_efficiency: 0.8629
       grouping_slowdown: 0.05
-      launch_s: 9.078e-06
-      serial_share: 0.1162
-      piece_s: 1.017e-07
+      launch_s: 9.081e-06
+      serial_share: 0.1084
+      piece_s: 1.005e-07
       fusion: 0
       gradient_bytes: 8
     range:
@@ -293,12 +298,12 @@ kernels:
     source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.8365
-      grouping_slowdown: 0.0968
-      launch_s: 6.216e-06
-      serial_share: 0.5428
-      piece_s: 7.627e-08
-      fusion: 0.0245
+      bandwidth_efficiency: 0.8381
+      grouping_slowdown: 0.05749
+      launch_s: 6.229e-06
+      serial_share: 0.5151
+      piece_s: 7.506e-08
+      fusion: 0.02109
       gradient_bytes: 8
       widening_s: 1.5e-11
     range:

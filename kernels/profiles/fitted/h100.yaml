@@ -10,6 +10,7 @@ kernels:
       launch_s: 1.302e-05
       softmax_dims: 62.88
       wide_heads: 0.2346
+      widest_heads: 0.65
       tile_depth: 29.52
       edge_depth: 82.63
       last_wave: 0.6167
@@ -34,6 +35,7 @@ kernels:
       launch_s: 1.802e-05
       softmax_dims: 49.81
       wide_heads: 0.2
+      widest_heads: 0.65
       tile_depth: 13.87
       edge_depth: 75.71
       last_wave: 0.8266
@@ -58,6 +60,7 @@ kernels:
       launch_s: 1.212e-05
       softmax_dims: 134.8
       wide_heads: 0.001226
+      widest_heads: 0.65
       tile_depth: 10.76
       edge_depth: 36.88
       last_wave: 0.2357

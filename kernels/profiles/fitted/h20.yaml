@@ -10,6 +10,7 @@ kernels:
       launch_s: 2.151e-05
       softmax_dims: 16.11
       wide_heads: 0.001265
+      widest_heads: 0.65
       tile_depth: 10.85
       edge_depth: 37.99
       last_wave: 0.2383

@@ -10,6 +10,7 @@ kernels:
       launch_s: 7.692e-06
       softmax_dims: 101
       wide_heads: 0.04344
+      widest_heads: 0.65
       tile_depth: 105.7
       edge_depth: 202.2
       last_wave: 0.6782
@@ -34,6 +35,7 @@ kernels:
       launch_s: 2.998e-05
       softmax_dims: 81.49
       wide_heads: 0.2582
+      widest_heads: 0.65
       tile_depth: 281.4
       edge_depth: 145.1
       last_wave: 0.6004
@@ -58,6 +60,7 @@ kernels:
       launch_s: 1.199e-05
       softmax_dims: 139.6
       wide_heads: 0.001491
+      widest_heads: 0.65
       tile_depth: 1.283
       edge_depth: 48.35
       last_wave: 0.5327
@@ -82,6 +85,7 @@ kernels:
       launch_s: 8.374e-06
       softmax_dims: 29.92
       wide_heads: 0.05
+      widest_heads: 0.65
       tile_depth: 169.3
       edge_depth: 87.66
       last_wave: 0.6934
@@ -106,6 +110,7 @@ kernels:
       launch_s: 5.743e-06
       softmax_dims: 30.01
       wide_heads: 0.2
+      widest_heads: 0.65
       tile_depth: 256.3
       edge_depth: 283.7
       last_wave: 0.5706

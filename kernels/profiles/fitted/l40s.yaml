@@ -10,6 +10,7 @@ kernels:
       launch_s: 5.427e-06
       softmax_dims: 58.39
       wide_heads: 0.03763
+      widest_heads: 0.65
       tile_depth: 30.18
       edge_depth: 30.18
       last_wave: 0.3097

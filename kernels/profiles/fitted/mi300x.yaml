@@ -10,6 +10,7 @@ kernels:
       launch_s: 1.569e-05
       softmax_dims: 30.04
       wide_heads: 0.05
+      widest_heads: 0.65
       tile_depth: 78.54
       edge_depth: 142.7
       last_wave: 0.308
@@ -34,6 +35,7 @@ kernels:
       launch_s: 1.862e-06
       softmax_dims: 30.03
       wide_heads: 0.2
+      widest_heads: 0.65
       tile_depth: 341.4
       edge_depth: 43.44
       last_wave: 0.626
@@ -58,6 +60,7 @@ kernels:
       launch_s: 1.569e-05
       softmax_dims: 30.04
       wide_heads: 0.05
+      widest_heads: 0.65
       tile_depth: 78.54
       edge_depth: 142.7
       last_wave: 0.308
@@ -82,6 +85,7 @@ kernels:
       launch_s: 1.862e-06
       softmax_dims: 30.03
       wide_heads: 0.2
+      widest_heads: 0.65
       tile_depth: 341.4
       edge_depth: 43.44
       last_wave: 0.626
@@ -106,6 +110,7 @@ kernels:
       launch_s: 1.569e-05
       softmax_dims: 30.04
       wide_heads: 0.05
+      widest_heads: 0.65
       tile_depth: 78.54
       edge_depth: 142.7
       last_wave: 0.308

@@ -10,6 +10,7 @@ kernels:
       launch_s: 1.621e-05
       softmax_dims: 30.02
       wide_heads: 0.05
+      widest_heads: 0.65
       tile_depth: 92.45
       edge_depth: 50.85
       last_wave: 0.7
@@ -34,6 +35,7 @@ kernels:
       launch_s: 3.886e-05
       softmax_dims: 30.01
       wide_heads: 0.2
+      widest_heads: 0.65
       tile_depth: 298.9
       edge_depth: 148.3
       last_wave: 0.7
@@ -58,6 +60,7 @@ kernels:
       launch_s: 1.621e-05
       softmax_dims: 30.02
       wide_heads: 0.05
+      widest_heads: 0.65
       tile_depth: 92.45
       edge_depth: 50.85
       last_wave: 0.7
@@ -82,6 +85,7 @@ kernels:
       launch_s: 2.521e-05
       softmax_dims: 30.04
       wide_heads: 0.2
+      widest_heads: 0.65
       tile_depth: 154.3
       edge_depth: 131.6
       last_wave: 0.7
@@ -106,6 +110,7 @@ kernels:
       launch_s: 1.621e-05
       softmax_dims: 30.02
       wide_heads: 0.05
+      widest_heads: 0.65
       tile_depth: 92.45
       edge_depth: 50.85
       last_wave: 0.7

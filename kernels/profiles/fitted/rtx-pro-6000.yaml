@@ -10,6 +10,7 @@ kernels:
       launch_s: 6.434e-06
       softmax_dims: 57.74
       wide_heads: 0.05256
+      widest_heads: 0.65
       tile_depth: 15.95
       edge_depth: 72.84
       last_wave: 0.1436

@@ -32,6 +32,7 @@ constexpr auto attention_specs(double efficiency, double wide_heads, double key_
                     CoefficientSpec{"launch_s", &Coefficient::launch_s, 1e-5, 0.1, 2},
                     CoefficientSpec{"softmax_dims", &Coefficient::softmax_dims, 30, 1000},
                     CoefficientSpec{"wide_heads", &Coefficient::wide_heads, wide_heads, 2},
+                    CoefficientSpec{"widest_heads", &Coefficient::widest_heads, 0.65, 4},
                     CoefficientSpec{"tile_depth", &Coefficient::tile_depth, 100, 1e4},
                     CoefficientSpec{"edge_depth", &Coefficient::edge_depth, 100, 1e4},
                     last_wave_spec,

@@ -70,7 +70,8 @@ struct AttentionTiles {
     const double dim_v = round_up(shape.dim_v, step);
     const double product_dims = forward ? dim_qk + dim_v : 3 * dim_qk + 2 * dim_v;
     const double dims = product_dims + (forward ? 1 : 2.5) * fit.softmax_dims;
-    const double flops_per_key = 2 * dims * gpu.tile_rows * (dim_qk > 128 ? 1 + fit.wide_heads : 1);
+    const double slowdown = (dim_qk > 128 ? 1 + fit.wide_heads : 1) * (dim_v > 256 ? 1 + fit.widest_heads : 1);
+    const double flops_per_key = 2 * dims * gpu.tile_rows * slowdown;
 
     const double tiles = std::ceil(rows / gpu.tile_rows) * shape.batch * shape.heads;
     count += tiles;

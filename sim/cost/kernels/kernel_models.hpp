@@ -25,6 +25,7 @@ struct KernelCoefficients {
   double key_splitting = 0;         // share of the idle SMs that help with the keys of a busy one
   double softmax_dims = 0;          // softmax's cost for each score, in head dimensions
   double wide_heads = 0;            // extra time for heads wider than 128, which force smaller tiles
+  double widest_heads = 0;          // and beyond 256, where a tile's outputs no longer fit the registers
   double small_tiles = 0;           // extra time for each further load of an operand that a smaller tile needs
   double extra_passes = 0;          // over the inputs, by helper kernels: quantising, casting, filling a cache
   double saturating_heads = 0;      // KV heads, over all sequences, or splits of them, that use all the bandwidth

@@ -29,8 +29,9 @@ double products_seconds(double at_peak_s, double keys, const KernelCoefficients&
 /// For a token and a head: three products with the state, and inside a chunk the keys' and queries' scores, the
 /// solved keys and values, and the outputs.
 double delta_flops(const DeltaRuleShape& shape) {
-  const double inside_chunk = shape.length > 1 ? 2.0 * delta_chunk * (3 * shape.key_dim + 2 * shape.value_dim) : 0;
-  return 6.0 * shape.key_dim * shape.value_dim + inside_chunk;
+  const double state = 1.0 * shape.key_dim * shape.value_dim;
+  if (shape.length == 1) return 8 * state;  // it also decays the state at every token
+  return 6 * state + 2.0 * delta_chunk * (3 * shape.key_dim + 2 * shape.value_dim);
 }
 
 /// For a token and a head. A fused kernel reads Q, K and V and writes the output. Before that, FlashKDA turns Q, K and
@@ -87,7 +88,7 @@ double peak_seconds(const Gpu& gpu, const SparseAttentionShape& shape) {
 double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load, const DeltaRuleShape& shape) {
   const double heads = 1.0 * shape.batch * shape.heads;
   const double state = 1.0 * shape.key_dim * shape.value_dim;
-  if (shape.length == 1) return fit.launch_s + moving_seconds(gpu, fit, 8 * heads * state);  // fp32, read and written
+  if (shape.length == 1) return fit.launch_s + moving_seconds(gpu, fit, 2 * heads * state * bytes_of(shape.state_type));
 
   // A head's chunks follow one another on one SM. piece_s is for the usual state of 128 x 128.
   const double chunks = ceil_div(shape.length, delta_chunk);

@@ -86,7 +86,10 @@ std::string findings_text(const Prediction& prediction) {
     text += fmt::format("The cache holds {} tokens: {} such sequences at once.\n",
                         format_count(prediction.memory.cache_tokens), format_count(prediction.memory.most_sequences));
   }
-  if (prediction.ring_hidden_from_tokens) {
+  constexpr std::int64_t fewest_tokens = 2;  // of a zigzag
+  if (prediction.ring_hidden_from_tokens == fewest_tokens) {
+    text += "The ring's transfer is hidden at any length.\n";
+  } else if (prediction.ring_hidden_from_tokens) {
     const std::int64_t own = (job.workload.context - job.workload.cached) / job.layout.ring / job.layout.ulysses;
     text += fmt::format(
         "The ring's transfer is hidden from {} tokens a GPU; this job has {}.\n",

@@ -83,6 +83,10 @@ void check_layers_have_keys(const Node& keys, const Model& model) {
           "layer {} has neither a window nor pooled keys; make it a W layer of `pattern`, or set compression.ratio",
           index));
     }
+    if (attention->indexer && attention->window > 0 && !attention->compression) {
+      throw keys.error(fmt::format(
+          "layer {} has both a window and an indexer; set indexer for the A layers only, in layer_sizes", index));
+    }
     has_keys |= !attention->shared_kv;
     has_picks |= attention->indexer && !attention->indexer->shared;
     if (has_keys && (has_picks || !attention->indexer)) continue;

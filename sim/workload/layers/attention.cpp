@@ -84,10 +84,11 @@ Linear qkv_product(LayerBuilder& builder, const Attention& attention) {
   return attention.values_from_keys ? builder.product({"key", "query"}) : builder.product({"key", "value", "query"});
 }
 
-void add_output_gate(LayerBuilder& builder, double elements) {
-  // Its input is the one that Q, K and V have gathered.
+void add_output_gate(LayerBuilder& builder, const Attention& attention, double elements) {
   Linear gate = builder.product({"output gate"});
-  gate.split = Split::none;
+  // The query's product has gathered the same input, unless it reads a latent.
+  const bool has_query_latent = attention.compression || (attention.latent && attention.latent->q_rank > 0);
+  if (!has_query_latent) gate.split = Split::none;
   builder.linear(OpRole::head_gate, gate);
   builder.add(OpRole::head_gate,
               Elementwise{4 * elements + 2 * gate.rows * gate.outputs, 6 * elements + 4 * gate.rows * gate.outputs, 2},
@@ -138,7 +139,7 @@ void add_output_projections(LayerBuilder& builder, const Attention& attention) {
     builder.add(OpRole::head_gate, Elementwise{6 * elements, 8 * elements, gate_launches},
                 {saved("gated heads", element_bytes * elements)});
   }
-  if (attention.output_gate != OutputGate::none) add_output_gate(builder, elements);
+  if (attention.output_gate != OutputGate::none) add_output_gate(builder, attention, elements);
   if (attention.compression) add_grouped_output(builder);
   builder.project(OpRole::output_projection, {"output"});
   builder.keep_reduction();

@@ -38,7 +38,8 @@ std::vector<CargoSpan> attention_spans(const Model& model) {
     int source = -1;
     for (int layer = 0; layer < reader; ++layer) {
       const Attention* earlier = attention_at(layer);
-      if (earlier == nullptr || earlier->window != attention_at(reader)->window) continue;
+      const Attention& own = *attention_at(reader);
+      if (earlier == nullptr || earlier->window != own.window || earlier->latent != own.latent) continue;
       if (earlier->shared_kv) break;
       source = layer;
     }

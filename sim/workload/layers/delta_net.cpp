@@ -164,7 +164,8 @@ class DeltaNetOps {
             .key_dim = own_.key_dim,
             .value_dim = own_.value_dim,
             .channel_decay = own_.channel_decay,
-            .fused = !builder_.facts.trains};
+            .fused = !builder_.facts.trains,
+            .state_type = own_.fp32_state ? DataType::fp32 : DataType::bf16};
   }
 
   /// Each rank sums up its slice as a state and a transition matrix, and chains those of the ranks before it. Backward

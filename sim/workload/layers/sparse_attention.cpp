@@ -25,6 +25,12 @@ double indexer_key_bytes(const LayerContext& context, const Indexer& indexer) {
   return 1.0 * indexer.dim * bytes_of(context.cache_type);
 }
 
+/// Of one token.
+double indexer_elements(const Attention& attention) {
+  const Indexer* indexer = own_indexer(attention);
+  return indexer != nullptr ? 1.0 * indexer->dim / pooled_tokens(attention) : 0;
+}
+
 /// The fp32 values and gates of the tokens whose entry is not yet complete.
 double pooling_state_bytes(const Attention& attention) {
   if (!attention.compression) return 0;
@@ -85,12 +91,11 @@ std::int64_t attended_keys(const Attention& attention, std::int64_t tokens) {
          (attention.indexer ? std::min<std::int64_t>(far, attention.indexer->top_k) : far);
 }
 
-GatheredElements gathered_elements(const Attention& attention, int tensor) {
+GatheredElements gathered_elements(const Attention& attention, int tensor, std::int64_t queries, std::int64_t cached) {
   const int pooled = pooled_tokens(attention);
-  const double entries = pooled == 0 ? 0 : 1.0 / pooled;
-  const Indexer* indexer = own_indexer(attention);
-  return {((attention.window > 0 ? 1 : 0) + entries) * sparse_heads(attention, tensor).key_elements,
-          indexer != nullptr ? entries * indexer->dim : 0};
+  const double far_keys = pooled == 0 ? 0 : 1.0 * (queries + cached) / pooled;
+  const double near_keys = attention.window > 0 ? queries + std::min(cached, attention.window) : 0;
+  return {(near_keys + far_keys) * sparse_heads(attention, tensor).key_elements, queries * indexer_elements(attention)};
 }
 
 PartFlops sparse_flops(const Attention& attention) {
@@ -110,7 +115,7 @@ PartCache sparse_cache(const Attention& attention) {
   return {.elements_per_token = pooled == 0 ? 0 : 1.0 * elements / pooled,
           .windowed_elements_per_token = attention.window > 0 ? elements : 0,
           .window = attention.window,
-          .indexer_elements_per_token = gathered_elements(attention, 1).indexer_keys};
+          .indexer_elements_per_token = indexer_elements(attention)};
 }
 
 double sparse_cache_bytes(const LayerContext& context, const Attention& attention, std::int64_t tokens, int shards) {
@@ -127,14 +132,16 @@ double sparse_cache_bytes(const LayerContext& context, const Attention& attentio
 void add_sparse_kernels(LayerBuilder& builder, const Attention& attention) {
   const LayerContext& context = builder.context;
   const SparseHeads heads = sparse_heads(attention, builder.tensor);
-  const GatheredElements each = gathered_elements(attention, builder.tensor);
   const bool has_backward = runs_backward(context.workload);
   const bool decodes = context.workload.kind == WorkloadKind::decode;
   const double context_tokens = has_backward ? builder.partition.queries : context.workload.context;
-  const double all_tokens = builder.partition.micro_batch * context_tokens;
+  // A prefill's last piece has the most keys.
+  const std::int64_t queries = builder.partition.queries;
+  const std::int64_t cached = has_backward ? 0 : std::max<std::int64_t>(context.workload.context - queries, 0);
+  const GatheredElements each = gathered_elements(attention, builder.tensor, queries, cached);
   const double q_bytes = element_bytes * builder.tokens * heads.heads * heads.dim_qk;
   const double out_bytes = element_bytes * builder.tokens * heads.heads * heads.dim_v;
-  const double gathered_bytes = element_bytes * all_tokens * (each.keys + each.indexer_keys);
+  const double gathered_bytes = element_bytes * builder.partition.micro_batch * (each.keys + each.indexer_keys);
   const bool gathers = context.layout.ring > 1 && !decodes;
   // Without a gather, a layer that shares its keys reads the earlier layer's tensor.
   const double saved_key_bytes = attention.shared_kv && !gathers ? 0 : gathered_bytes;

@@ -34,12 +34,12 @@ KeyReach far_reach(const Attention& attention);
 /// The keys that the kernel walks for a query that has `tokens` behind it.
 std::int64_t attended_keys(const Attention& attention, std::int64_t tokens);
 
-/// What the ranks of a ring gather of one token, on one tensor rank.
+/// What the ranks of a ring gather of one sequence, on one tensor rank. Each has the indexer's cached keys already.
 struct GatheredElements {
   double keys = 0;
   double indexer_keys = 0;
 };
-GatheredElements gathered_elements(const Attention& attention, int tensor);
+GatheredElements gathered_elements(const Attention& attention, int tensor, std::int64_t queries, std::int64_t cached);
 
 PartFlops sparse_flops(const Attention& attention);
 PartCache sparse_cache(const Attention& attention);

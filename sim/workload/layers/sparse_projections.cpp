@@ -26,6 +26,13 @@ void project_on_every_rank(LayerBuilder& builder, OpRole role, LayerBuilder::Wei
   builder.linear(role, linear);
 }
 
+/// Under sequence parallelism, for products that every tensor rank runs on all tokens.
+void gather_tokens(LayerBuilder& builder, OpRole role, std::int64_t width) {
+  if (builder.own_tokens == builder.tokens) return;
+  builder.collective(role, Collective::all_gather, builder.placement.along(Axis::tensor),
+                     element_bytes * builder.tokens * width, Cause::tensor);
+}
+
 void add_compressor(LayerBuilder& builder, OpRole role, std::string_view name) {
   project_on_every_rank(builder, role, {name});
   const double elements = builder.tokens * builder.weights[name].outputs;
@@ -53,6 +60,8 @@ void list_indexer_weights(const Attention& attention, const WeightContext& sizes
 }
 
 void add_indexer_projections(LayerBuilder& builder, const Attention& attention) {
+  // With a query latent, no product has gathered the layer's input. A compressor has.
+  if (query_rank(attention) > 0 && !attention.compression) gather_tokens(builder, OpRole::indexer, builder.hidden);
   project_on_every_rank(builder, OpRole::indexer, {"indexer query"});
   if (attention.indexer->block == 1) project_on_every_rank(builder, OpRole::indexer, {"indexer head weights"});
   if (attention.compression) {
@@ -85,7 +94,10 @@ void add_compressed_inputs(LayerBuilder& builder, const Attention& attention) {
   builder.project(OpRole::qkv_projection, {"query"});
   builder.norm(OpRole::qk_norm, builder.tokens * builder.weights["query"].outputs, {.saves_output = false},
                Recompute::keep_attention);
-  if (attention.compression->ratio > 0) add_compressor(builder, OpRole::compressor, "compressor");
+  gather_tokens(builder, OpRole::qkv_projection, attention.dim_qk);
+  if (attention.compression->ratio == 0) return;
+  gather_tokens(builder, OpRole::compressor, builder.hidden);
+  add_compressor(builder, OpRole::compressor, "compressor");
 }
 
 void add_grouped_output(LayerBuilder& builder) {

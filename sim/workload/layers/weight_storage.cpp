@@ -125,6 +125,8 @@ double highest_flops_per_s(const Job& job) {
 DataType attention_precision(const LayerContext& context, const Attention& attention) {
   const Software& software = context.software;
   const DataType wide = wide_type(context.workload.precision);
+  constexpr int widest_fp8_head = 256;  // of any kernel
+  if (attention.dim_v > widest_fp8_head) return wide;
   if (software.attention_type) return is_narrow(*software.attention_type) ? *software.attention_type : wide;
   // Engines round the queries to an fp8 cache's type, where their kernel reads the cache itself. MLA's reads what is
   // expanded from it, and FlashAttention-2 has no fp8.

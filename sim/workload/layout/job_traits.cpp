@@ -16,6 +16,7 @@ namespace ringsim {
 namespace {
 
 constexpr int blackwell_capability = 100;
+constexpr int rtx_blackwell_capability = 120;
 
 void mark(Traits& traits, auto trait, bool holds) {
   if (holds) traits[bit_of(trait)] = true;
@@ -39,6 +40,9 @@ void add_attention_traits(ModelTraits& model, const Attention& attention) {
     model.has_dense_attention = true;
     mark(model.traits, Trait::sliding_window, attention.window > 0);
     mark(model.traits, Trait::chunked_attention, attention.window > 0 && attention.chunked);
+    mark(model.traits, Trait::heads_not_128, attention.dim_qk != 128 || attention.dim_v != 128);
+    mark(model.traits, Trait::heads_over_128, attention.dim_qk > 192 || attention.dim_v > 128);
+    mark(model.traits, Trait::heads_over_256, attention.dim_v > 256);
     mark(model.traits, Trait::sinks, attention.sinks);
     mark(model.traits, Trait::unequal_head_dims, !attention.latent && attention.dim_qk != attention.dim_v);
   }
@@ -58,6 +62,7 @@ void add_workload_traits(Traits& traits, const Job& job, const ModelTraits& mode
   const bool amd = is_amd(job.cluster);
   mark(traits, Trait::amd, amd);
   mark(traits, Trait::blackwell, !amd && gpu != nullptr && gpu->id.compute_capability >= blackwell_capability);
+  mark(traits, Trait::rtx_blackwell, !amd && gpu != nullptr && gpu->id.compute_capability >= rtx_blackwell_capability);
   mark(traits, Trait::fp8_attention, job.software.attention_type == DataType::fp8 && model.has_dense_attention);
   mark(traits, Trait::fp8, workload.precision == DataType::fp8);
   mark(traits, Trait::mxfp8, workload.precision == DataType::mxfp8);

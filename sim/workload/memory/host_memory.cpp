@@ -79,6 +79,7 @@ double host_bytes(const Software& software, const Offloadable& offloadable) {
   if (offloads(software, Offload::optimizer)) {
     const double moment_bytes = optimizer_bytes_per_parameter(software) - master_element_bytes;  // pageable
     bytes += moment_bytes * offloadable.trained_parameters + host_master_bytes(software, offloadable);
+    bytes -= software.optimizer_state_bits / 8.0 * offloadable.muon_parameters;
   }
   if (offloads(software, Offload::parameters)) bytes += host_weight_bytes(software, offloadable);
   if (offloads(software, Offload::checkpoints)) bytes += host_checkpoint_bytes(software, offloadable);

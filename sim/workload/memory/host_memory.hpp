@@ -14,6 +14,8 @@ struct Offloadable {
   // Pinned memory is rounded piece by piece.
   double matrix_parameters = 0;  // its shard of a matrix of the commonest size
   double one_checkpoint_bytes = 0;
+
+  double muon_parameters = 0;  // those of trained_parameters that have one moment
 };
 
 /// Of the matrix that holds most of a model's parameters: a feed-forward one.

@@ -92,7 +92,8 @@ double stage_host_bytes(const StepTensors& step, int stage) {
        .trained_parameters = step.sum(stage, [](const StepTensors::Unit& unit) { return unit.state.trained_shard; }),
        .checkpoint_bytes = offloaded_checkpoint_bytes(step, stage),
        .matrix_parameters = commonest_matrix_parameters(job.model) / job.layout.tensor / shards,
-       .one_checkpoint_bytes = step.stream_bytes()});
+       .one_checkpoint_bytes = step.stream_bytes(),
+       .muon_parameters = step.sum(stage, [](const StepTensors::Unit& unit) { return unit.state.muon_shard; })});
 }
 
 double fragmentation_bytes(const StepTensors& step, int stage, const ItemBytes& passing) {

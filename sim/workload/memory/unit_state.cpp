@@ -139,8 +139,10 @@ void adjust_for_muon(UnitState& state, const Job& job, const LayerProgram& progr
                      const std::array<WeightShard, 2>& shards) {
   for (const MuonMatrices& matrices : muon_matrices(job, program)) {
     const int ranks = shards[matrices.routed ? 1 : 0].shards.size;
+    const double parameters = matrices.rank_parameters() / ranks;
+    state.muon_shard += parameters;
     if (!offloads(job.software, Offload::optimizer))
-      state.optimizer -= matrices.rank_parameters() / ranks * job.software.optimizer_state_bits / 8;
+      state.optimizer -= parameters * job.software.optimizer_state_bits / 8;
     if (job.software.ideal) continue;
     state.update_workspace =
         std::max(state.update_workspace, muon_workspace_bytes(matrices, muon_batch(job.software, matrices, ranks)));

@@ -35,6 +35,7 @@ struct UnitState {
 
   double weight_shard = 0;   // whether or not it is offloaded
   double trained_shard = 0;  // parameters that this GPU's optimizer updates
+  double muon_shard = 0;     // those of them that Muon does
 };
 
 /// `layers_bytes`: the whole weights of a stage's layers, which bound how many can be gathered ahead.

@@ -68,11 +68,6 @@ KernelWork KernelTimer::merge(const MergeShape& shape, bool fused) {
   return time(MemoryShape{bytes_per_element * shape.batch * shape.tokens * shape.heads * shape.dim});
 }
 
-double KernelTimer::large_gemm_flops_per_s(DataType type) const {
-  const GemmShape large{8192, 8192, 8192, 1, type};
-  return executed_flops(large) / costs_->time(large).seconds;
-}
-
 std::optional<Basis> KernelTimer::basis(KernelCategory category) const {
   const auto& seconds = seconds_by_basis_[static_cast<int>(category)];
   const auto* most = std::ranges::max_element(seconds);

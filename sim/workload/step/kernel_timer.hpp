@@ -25,8 +25,6 @@ class KernelTimer {
   /// All the shapes in one launch, whose time they share by their FLOPs.
   KernelWork packed_attention(std::span<const AttentionShape> shapes, Pass pass);
   KernelWork merge(const MergeShape& shape, bool fused);
-  /// The rate of a product so large that reading its operands costs nothing.
-  double large_gemm_flops_per_s(DataType type) const;
 
   /// What most of the category's time rests on; nothing if the step has no such kernel.
   std::optional<Basis> basis(KernelCategory category) const;

@@ -65,8 +65,7 @@ class SparseLowering::Work final : public UnevenWork {
         pass_(pass),
         timer_(&timer) {}
 
-  /// Queries and cached keys of the sequences of one pass.
-  double tokens() const { return 1.0 * batch_ * (query_count(draws_.front()) + draws_.front().cached); }
+  const RingSequence& sequence() const { return draws_.front(); }
 
   /// A zigzag or stripes give each rank the same mix of depths in a document that they split.
   bool depends_on_rank() const {
@@ -172,12 +171,11 @@ const SparseLowering::Work& SparseLowering::work_of(const Attention& attention, 
 void SparseLowering::exchange_keys(BlockBuilder& builder, const Attention& attention, const Work& work,
                                    Collective collective) {
   if (context_.layout.ring == 1) return;
-  const GatheredElements each = gathered_elements(attention, context_.layout.tensor);
+  const GatheredElements each =
+      gathered_elements(attention, context_.layout.tensor, query_count(work.sequence()), work.sequence().cached);
   const bool gathers = collective == Collective::all_gather;
-  // A prefill's ranks each have the indexer's cached keys already.
-  const double new_tokens = 1.0 * partition_->micro_batch * partition_->queries;
-  for (const double elements : {each.keys * work.tokens(), each.indexer_keys * std::min(new_tokens, work.tokens())}) {
-    const double bytes = element_bytes * elements;
+  for (const double elements : {each.keys, each.indexer_keys}) {
+    const double bytes = element_bytes * partition_->micro_batch * elements;
     builder.wait(builder.transfer(gathers ? "keys" : "keys' gradients",
                                   {collective, step_->placement.along(Axis::ring)}, bytes, Cause::ring));
     // Picks count by position, so the keys are put in that order.
