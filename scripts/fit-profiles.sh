@@ -146,8 +146,8 @@ rows_of_h20() {
 # blackwell_rows DEVICE TWIN: what the four have alike. TWIN's rows time an fp8 latent cache.
 blackwell_rows() {
   take attention "$1" fa3:trtllm-gen aic-vllm
-  # SGLang's rows of the same kernel start 7 us later, which its timings of whole layers do not show.
-  take gemm "$1" deepgemm+quant aic-trtllm
+  # SGLang's rows start 7 us later than TensorRT-LLM's, which its timings of whole layers do not show. So only its long ones count.
+  take gemm "$1" deepgemm+quant aic '$NF ~ /trtllm/ || row["m"] * row["n"] * row["k"] > 2e11'
   take gemm "$1" cutedsl+quant aic
   take decode_attention "$1" trtllm-gen aic
   take mla "$1" trtllm aic "$decoding && $sixteen_bit"

@@ -1,4 +1,4 @@
-// Whole layers of sparse attention, as an engine ran them. No fit has seen these rows.
+// Whole layers of sparse attention, as an engine ran them. No coefficient is fitted to these rows.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -89,9 +89,9 @@ TEST(SparseLayers, TakeAsLongAsAnEnginesOwn) {
     errors[text("device") + (decodes ? " decode" : " prefill")].push_back(
         std::abs(1e6 * seconds / std::stod(text("time_us")) - 1));
   });
-  // docs/architectures.md has the medians, and says why Blackwell's and decode's are larger.
+  // docs/architectures.md has the medians, and says where they come from.
   const std::map<std::string, double> most{{"H100-SXM prefill", 0.15}, {"H200 prefill", 0.15}, {"B200 prefill", 0.25},
-                                           {"H100-SXM decode", 0.25},  {"H200 decode", 0.25},  {"B200 decode", 0.35}};
+                                           {"H100-SXM decode", 0.25},  {"H200 decode", 0.25},  {"B200 decode", 0.25}};
   for (const auto& [group, limit] : most) {
     const double median = quantile(errors.at(group), 0.5);
     fmt::print("{}: {} rows, median error {:.1f}%\n", group, errors.at(group).size(), 100 * median);

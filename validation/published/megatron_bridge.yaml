@@ -9,7 +9,7 @@ assumed:
     straddles two; and gradients have 16 bits, as in NVIDIA's other benchmark of these recipes (nvidia_dgxc)."
 left_out:
   - The rows on B300 and GB300 or in NVFP4, which are held out in megatron_bridge_ultra.
-recorded: {time: 0.183}
+recorded: {time: 0.189}
 set:
   workload: {precision: fp8, routing: balanced}
   software: {base: megatron, recompute: none, gradient_bits: 16}

@@ -5,7 +5,7 @@ assumed:
   - All that megatron_bridge assumes, but that MXFP8 and NVFP4 are taken as they are.
   - "Added after the first comparison: the NVFP4 runs do not overlap their tensor collectives, as their recipes say."
 held_out: true
-recorded: {time: 0.381}
+recorded: {time: 0.403}
 set:
   workload.routing: balanced
   software: {base: megatron, recompute: none, gradient_bits: 16}

@@ -147,19 +147,19 @@ kernels:
       k: [128, 51200]
       batch: [1, 1]
   gemm_fp8:
-    source: deepgemm+quant on B200 (aic-trtllm1.3.0rc20)
+    source: deepgemm+quant on B200 (aic-sglang0.5.14); deepgemm+quant on B200 (aic-trtllm1.3.0rc20)
     basis: interpolated
     coefficients:
-      efficiency: 0.5983
-      launch_s: 6.158e-06
-      bandwidth_efficiency: 0.8557
-      serial_share: 0.7978
-      tile_depth: 389.9
-      small_tiles: 0.03621
-      last_wave: 0.1927
-      extra_passes: 3.271
-      burst_gain: 0.2805
-      burst_s: 0.001077
+      efficiency: 0.583
+      launch_s: 6.19e-06
+      bandwidth_efficiency: 0.8563
+      serial_share: 0.6801
+      tile_depth: 368.9
+      small_tiles: 0.0145
+      last_wave: 0.7491
+      extra_passes: 3.281
+      burst_gain: 0.2934
+      burst_s: 0.001797
     range:
       m: [1, 32768]
       n: [512, 51200]
@@ -251,9 +251,9 @@ kernels:
     coefficients:
       bandwidth_efficiency: 0.8972
       grouping_slowdown: 0.05
-      launch_s: 1.105e-05
-      serial_share: 0.06192
-      piece_s: 9.354e-08
+      launch_s: 1.104e-05
+      serial_share: 0.0642
+      piece_s: 9.448e-08
       fusion: 0
       gradient_bytes: 8
     range:
@@ -298,12 +298,12 @@ kernels:
     source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.9484
-      grouping_slowdown: 0.7035
-      launch_s: 6.729e-06
-      serial_share: 0.9669
-      piece_s: 9.781e-08
-      fusion: 0.9234
+      bandwidth_efficiency: 0.9533
+      grouping_slowdown: 0.7403
+      launch_s: 6.697e-06
+      serial_share: 0.9771
+      piece_s: 9.707e-08
+      fusion: 0.9711
       gradient_bytes: 8
       widening_s: 1.5e-11
     range:

@@ -147,19 +147,19 @@ kernels:
       k: [1536, 16384]
       batch: [1, 1]
   gemm_fp8:
-    source: deepgemm+quant on GB200 (aic-trtllm1.3.0rc20)
+    source: deepgemm+quant on GB200 (aic-sglang0.5.14); deepgemm+quant on GB200 (aic-trtllm1.3.0rc20)
     basis: interpolated
     coefficients:
-      efficiency: 0.5748
-      launch_s: 5.875e-06
-      bandwidth_efficiency: 0.8624
-      serial_share: 0.7995
-      tile_depth: 394.3
-      small_tiles: 0.0409
-      last_wave: 0.2514
-      extra_passes: 3.487
-      burst_gain: 0.2664
-      burst_s: 0.001785
+      efficiency: 0.5691
+      launch_s: 5.862e-06
+      bandwidth_efficiency: 0.8628
+      serial_share: 0.7771
+      tile_depth: 392.6
+      small_tiles: 0.05999
+      last_wave: 0.2714
+      extra_passes: 3.513
+      burst_gain: 0.28
+      burst_s: 0.002121
     range:
       m: [1, 32768]
       n: [512, 51200]
@@ -249,11 +249,11 @@ kernels:
     source: flashinfer_trtllm on GB200 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.8944
+      bandwidth_efficiency: 0.895
       grouping_slowdown: 0.05
       launch_s: 1.081e-05
-      serial_share: 0.3556
-      piece_s: 6.323e-08
+      serial_share: 0.3458
+      piece_s: 6.278e-08
       fusion: 0
       gradient_bytes: 8
     range:
@@ -298,12 +298,12 @@ kernels:
     source: flashinfer_trtllm on GB200 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.9635
-      grouping_slowdown: 0.724
-      launch_s: 6.687e-06
-      serial_share: 0.8845
-      piece_s: 1.225e-07
-      fusion: 0.8681
+      bandwidth_efficiency: 0.9603
+      grouping_slowdown: 0.7164
+      launch_s: 6.728e-06
+      serial_share: 0.9337
+      piece_s: 8.821e-08
+      fusion: 0.8297
       gradient_bytes: 8
       widening_s: 1.5e-11
     range:

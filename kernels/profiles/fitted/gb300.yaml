@@ -147,19 +147,19 @@ kernels:
       k: [128, 51200]
       batch: [1, 1]
   gemm_fp8:
-    source: deepgemm+quant on GB300 (aic-trtllm1.3.0rc20)
+    source: deepgemm+quant on GB300 (aic-sglang0.5.14); deepgemm+quant on GB300 (aic-trtllm1.3.0rc20)
     basis: interpolated
     coefficients:
-      efficiency: 0.6646
-      launch_s: 5.707e-06
-      bandwidth_efficiency: 0.8345
-      serial_share: 0.7151
-      tile_depth: 493.6
-      small_tiles: 0.1104
-      last_wave: 0.2387
-      extra_passes: 3.274
-      burst_gain: 0.2706
-      burst_s: 0.00125
+      efficiency: 0.6474
+      launch_s: 5.745e-06
+      bandwidth_efficiency: 0.8415
+      serial_share: 0.7688
+      tile_depth: 465.6
+      small_tiles: 0.05039
+      last_wave: 0.3017
+      extra_passes: 3.173
+      burst_gain: 0.2829
+      burst_s: 0.002359
     range:
       m: [1, 32768]
       n: [512, 51200]
@@ -249,11 +249,11 @@ kernels:
     source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.8629
+      bandwidth_efficiency: 0.8626
       grouping_slowdown: 0.05
-      launch_s: 9.081e-06
-      serial_share: 0.1084
-      piece_s: 1.005e-07
+      launch_s: 9.083e-06
+      serial_share: 0.1194
+      piece_s: 1.023e-07
       fusion: 0
       gradient_bytes: 8
     range:
@@ -298,12 +298,12 @@ kernels:
     source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.8381
-      grouping_slowdown: 0.05749
-      launch_s: 6.229e-06
-      serial_share: 0.5151
-      piece_s: 7.506e-08
-      fusion: 0.02109
+      bandwidth_efficiency: 0.8331
+      grouping_slowdown: 0.0786
+      launch_s: 6.204e-06
+      serial_share: 0.5204
+      piece_s: 7.967e-08
+      fusion: 0.02327
       gradient_bytes: 8
       widening_s: 1.5e-11
     range:
