@@ -63,7 +63,8 @@ class FormatFinder {
       const auto parts = names_->of(matrix, layer, index, expert);
       for (std::size_t part = 0; part < parts.size(); ++part) {
         const int rank = std::max(general_ranks[part], experts > 0 ? of_experts_.highest_match(parts[part]) : -1);
-        const WeightScheme unnamed = names_->is_quantized_by_default(*matrix.stored_as) ? declared_->linear : WeightScheme{};
+        const WeightScheme unnamed =
+            names_->is_quantized_by_default(*matrix.stored_as) ? declared_->linear : WeightScheme{};
         const WeightScheme scheme = rank < 0 ? unnamed : declared_->modules[rank].scheme;
         ++counts[{std::min(scheme.format.bits + scheme.row_bits / matrix.inputs, WeightFormat{}.bits),
                   scheme.format.input_bits}];
