@@ -34,12 +34,11 @@ TEST(LongLinks, DelayEveryHopOfARingAndEveryLevelOfATree) {
 
 // RCCL counts on 48 GB/s of each xGMI link.
 TEST(Rccl, AGroupGetsOnlyTheLinksBetweenItsOwnGpus) {
-  const std::string large = "--cluster mi300x --bytes 8GiB --op ";
   for (const int gpus : {2, 3, 4, 8}) {
-    const std::string group = " --gpus " + std::to_string(gpus);
-    EXPECT_THAT(busbw_gb_per_s(large + "all_reduce" + group), is_within(0.03, 48 * (gpus - 1))) << gpus;
-    EXPECT_THAT(busbw_gb_per_s(large + "all_to_all" + group), is_within(0.03, 48 * (gpus - 1))) << gpus;
-    EXPECT_THAT(busbw_gb_per_s(large + "sendrecv" + group), is_within(0.03, 48)) << gpus;
+    const std::string large = "--cluster mi300x --bytes 8GiB --gpus " + std::to_string(gpus) + " --op ";
+    EXPECT_THAT(busbw_gb_per_s(large + "all_reduce"), is_within(0.03, 48 * (gpus - 1))) << gpus;
+    EXPECT_THAT(busbw_gb_per_s(large + "all_to_all"), is_within(0.03, 48 * (gpus - 1))) << gpus;
+    EXPECT_THAT(busbw_gb_per_s(large + "sendrecv"), is_within(0.03, 48)) << gpus;
   }
 }
 

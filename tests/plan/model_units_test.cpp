@@ -122,7 +122,7 @@ TEST(MultiTokenPrediction, ShiftsFourTokensOverEachBoundary) {
     return sent_bytes_of(small_llama("gpus=2; layout.ring=2;" + model));
   };
   // Nine layers send what eight and a depth do, but for the depth's tokens, and its weights and their gradients.
-  const double weight_bytes = (2 * width * width + 3 * width) * (2 + small_llama("").software.gradient_bits / 8) / 2;
+  const double weight_bytes = (2 * width * width + 3 * width) * (2 + small_llama("").software.gradient_bits / 8.0) / 2;
   EXPECT_EQ(sent("model.mtp_layers=1") - sent("model.layers=9"), 4 * 8 + weight_bytes);
 }
 

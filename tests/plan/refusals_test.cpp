@@ -66,7 +66,8 @@ void draw_choices(Job& job, std::mt19937& random) {
   if (departs()) software.sequence_parallel = software.compile = false;
   if (departs()) software.optimizer = Optimizer::muon;
   if (departs()) job.workload.precision = departs() ? DataType::fp4 : DataType::fp8;
-  if (departs() && departs()) software.attention_type = DataType::fp8;
+  const bool may_attend_in_fp8 = departs();
+  if (may_attend_in_fp8 && departs()) software.attention_type = DataType::fp8;
   if (!departs()) return;
   std::ranges::copy_if(enum_values<Offload>, std::back_inserter(software.offload),
                        [&](Offload) { return random() % 2; });

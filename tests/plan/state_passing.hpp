@@ -95,8 +95,8 @@ class StatePassing {
       d.taps[tap][c] += source(in_.qkv, tails_, rank, token - tap)[c] * d_convolved[token][c];
     });
     const Rows<double> returned = all_gather(2, [&](int rank) {
-      return rank == 0 ? zero_rows(halo(), channels())
-                       : Rows<double>(d_tails.begin() + (rank - 1) * halo(), d_tails.begin() + rank * halo());
+      const auto end = d_tails.begin() + std::ptrdiff_t{rank} * halo();
+      return rank == 0 ? zero_rows(halo(), channels()) : Rows<double>(end - halo(), end);
     });
     for (int row = halo(); row < std::ssize(returned); ++row) {
       for (int c = 0; c < channels(); ++c) d.qkv[begin(row / halo()) - halo() + row % halo()][c] += returned[row][c];

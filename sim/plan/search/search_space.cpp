@@ -77,7 +77,7 @@ class LayoutLister {
     if (job_.layout.exchange) return exchange == job_.layout.exchange;
     // PyTorch's own all-gather still runs a ring's kernels, so it only holds more.
     const bool is_pytorchs = software.modules == Modules::transformers && software.sharding == Sharding::fsdp2;
-    return offers(software, feature) && !(exchange == Exchange::all_gather && is_pytorchs);
+    return offers(software, feature) && (exchange != Exchange::all_gather || !is_pytorchs);
   }
 
   std::vector<Layout> ring_variants(Layout layout) const {

@@ -1,5 +1,7 @@
 #include "sim/scenario/hf_config/module_names.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace ringsim {
@@ -15,7 +17,7 @@ ModuleList joined(const ModuleList& parents, const ModuleList& children) {
   ModuleList names;
   names.reserve(parents.size() * children.size());
   for (const std::string& parent : parents) {
-    for (const std::string& child : children) names.push_back(parent + '.' + child);
+    for (const std::string& child : children) names.push_back(fmt::format("{}.{}", parent, child));
   }
   return names;
 }

@@ -195,7 +195,8 @@ ModelSpec read_mistral_large4(const ConfigKeys& keys) {
     attention.shared_kv = sources[index] != index;
     // Each softmax has a scale and a bias for each head, and an indexer has a LayerNorm on its input.
     layer.other_parameters =
-        2 * (attention.heads + (attention.indexer->shared ? 0 : attention.indexer->heads + spec.outer.hidden));
+        std::int64_t{2} *
+        (attention.heads + (attention.indexer->shared ? 0 : attention.indexer->heads + spec.outer.hidden));
   });
   return spec;
 }
