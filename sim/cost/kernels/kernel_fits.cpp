@@ -6,6 +6,7 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/cost/kernels/linear_sparse_specs.hpp"
+#include "sim/cost/kernels/model_arithmetic.hpp"
 
 namespace ringsim {
 namespace {
@@ -208,11 +209,6 @@ constexpr std::array<AttentionKernel, 4> nearest_kernels(AttentionKernel kernel)
       break;
   }
   return {fa2, cudnn, fa3, fa4};
-}
-
-/// A product of counts, which only has to tell shapes apart and so may saturate.
-std::int64_t key_product(double first, double second) {
-  return static_cast<std::int64_t>(std::min(first * second, 0x1p53));
 }
 
 /// `family` is one with a compute time of its own, whose fit `fit` is.

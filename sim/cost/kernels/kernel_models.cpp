@@ -6,16 +6,10 @@
 #include <limits>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/cost/kernels/model_arithmetic.hpp"
 
 namespace ringsim {
 namespace {
-
-/// For the models that do not fit their own: what one-row GEMMs and decode kernels reach on A100 to B200.
-constexpr double streaming_efficiency = 0.85;
-
-double streaming_seconds(const Gpu& gpu, double bytes, double efficiency = streaming_efficiency) {
-  return bytes / (gpu.memory_bytes_per_s * efficiency);
-}
 
 double under_load(double compute_s, const KernelCoefficients& fit, const KernelLoad& load) {
   if (!load.burst || fit.burst_s == 0) return compute_s / load.clock;

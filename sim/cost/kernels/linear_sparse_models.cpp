@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/cost/kernels/model_arithmetic.hpp"
 
 namespace ringsim {
 namespace {
@@ -14,10 +15,6 @@ constexpr std::int64_t delta_chunk = 64;  // tokens, in FLA's kernels and those 
 double rounds_of(double pieces, const Gpu& gpu, const KernelCoefficients& fit) {
   const double rounds = std::max(1.0, pieces / gpu.sms);
   return rounds + fit.last_wave * (std::ceil(rounds) - rounds);
-}
-
-double moving_seconds(const Gpu& gpu, const KernelCoefficients& fit, double bytes) {
-  return bytes / (gpu.memory_bytes_per_s * fit.bandwidth_efficiency);
 }
 
 /// Of a kernel that is bound by its products, and has a prologue for each query's `keys`.
@@ -46,8 +43,6 @@ double delta_bytes(const DeltaRuleShape& shape) {
   return staged + (shape.channel_decay ? 14 * keys : 0);
 }
 
-std::int64_t saturated(double count) { return static_cast<std::int64_t>(std::min(count, 0x1p53)); }
-
 }  // namespace
 
 KernelFamily family_of(const DeltaRuleShape& shape) {
@@ -62,11 +57,11 @@ KernelFamily family_of(const TopKShape& /*shape*/) { return KernelFamily::index_
 KernelFamily family_of(const SparseAttentionShape& /*shape*/) { return KernelFamily::sparse_attention; }
 
 ShapeKey key_of(const DeltaRuleShape& shape) {
-  return {saturated(1.0 * shape.batch * shape.heads), shape.length, std::int64_t{shape.key_dim} * shape.value_dim,
+  return {key_product(shape.batch, shape.heads), shape.length, std::int64_t{shape.key_dim} * shape.value_dim,
           shape.channel_decay, shape.batch};
 }
 ShapeKey key_of(const IndexShape& shape) {
-  return {saturated(1.0 * shape.batch * shape.q_len), shape.keys, std::int64_t{shape.heads} * shape.dim,
+  return {key_product(shape.batch, shape.q_len), shape.keys, std::int64_t{shape.heads} * shape.dim,
           bits_of(shape.type)};
 }
 ShapeKey key_of(const TopKShape& shape) { return {shape.rows, shape.keys}; }
@@ -88,7 +83,9 @@ double peak_seconds(const Gpu& gpu, const SparseAttentionShape& shape) {
 double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load, const DeltaRuleShape& shape) {
   const double heads = 1.0 * shape.batch * shape.heads;
   const double state = 1.0 * shape.key_dim * shape.value_dim;
-  if (shape.length == 1) return fit.launch_s + moving_seconds(gpu, fit, 2 * heads * state * bytes_of(shape.state_type));
+  if (shape.length == 1)
+    return fit.launch_s +
+           streaming_seconds(gpu, 2 * heads * state * bytes_of(shape.state_type), fit.bandwidth_efficiency);
 
   // A head's chunks follow one another on one SM. piece_s is for the usual state of 128 x 128.
   const double chunks = ceil_div(shape.length, delta_chunk);
@@ -97,17 +94,19 @@ double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad
   if (shape.fused) {
     const double walk_s = (chunks + fit.tile_depth / delta_chunk) * chunk_s * rounds_of(heads, gpu, fit);
     // FlashKDA prepares every chunk in a kernel of its own before the walk.
-    if (shape.channel_decay) return fit.launch_s + walk_s + moving_seconds(gpu, fit, bytes);
+    if (shape.channel_decay) return fit.launch_s + walk_s + streaming_seconds(gpu, bytes, fit.bandwidth_efficiency);
     return fit.launch_s + std::max(walk_s, bytes / gpu.memory_bytes_per_s);
   }
   // Only the stage that passes the state on is serial. The others spread their chunks over all the SMs.
-  return fit.launch_s + chunks * chunk_s * std::max(1.0, heads / gpu.sms) + moving_seconds(gpu, fit, bytes);
+  return fit.launch_s + chunks * chunk_s * std::max(1.0, heads / gpu.sms) +
+         streaming_seconds(gpu, bytes, fit.bandwidth_efficiency);
 }
 
 double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load, const IndexShape& shape) {
   if (shape.q_len == 1) {
     const double key_bytes = 1.0 * shape.batch * shape.keys * shape.dim * bytes_of(shape.type);
-    return fit.launch_s + std::max(moving_seconds(gpu, fit, key_bytes), peak_seconds(gpu, shape) / load.clock);
+    return fit.launch_s +
+           std::max(streaming_seconds(gpu, key_bytes, fit.bandwidth_efficiency), peak_seconds(gpu, shape) / load.clock);
   }
   return products_seconds(peak_seconds(gpu, shape), shape.keys, fit, load);
 }
@@ -115,7 +114,8 @@ double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad
 double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad /*load*/, const TopKShape& shape) {
   // One SM walks each row, so a few long rows do not use the bandwidth.
   const double row_s = fit.piece_s * shape.keys / 1024;
-  return fit.launch_s + std::max(row_s, moving_seconds(gpu, fit, 4.0 * shape.rows * (shape.keys + fit.tile_depth)));
+  return fit.launch_s + std::max(row_s, streaming_seconds(gpu, 4.0 * shape.rows * (shape.keys + fit.tile_depth),
+                                                          fit.bandwidth_efficiency));
 }
 
 double forward_seconds(const Gpu& gpu, const KernelCoefficients& fit, KernelLoad load,

@@ -17,4 +17,9 @@ std::vector<std::int64_t> packed_documents(const Workload& workload, int sample,
 /// Which of the `samples` bands of work a step's sample is of.
 int band_of(const Workload& workload, int sample, int samples);
 
+/// Whether a sequence may hold several documents.
+inline bool packs_documents(const Workload& workload) {
+  return !is_padded(workload) && (workload.documents.size() > 1 || !workload.document_samples.empty());
+}
+
 }  // namespace ringsim

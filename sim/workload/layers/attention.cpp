@@ -87,8 +87,7 @@ Linear qkv_product(LayerBuilder& builder, const Attention& attention) {
 void add_output_gate(LayerBuilder& builder, const Attention& attention, double elements) {
   Linear gate = builder.product({"output gate"});
   // The query's product has gathered the same input, unless it reads a latent.
-  const bool has_query_latent = attention.compression || (attention.latent && attention.latent->q_rank > 0);
-  if (!has_query_latent) gate.split = Split::none;
+  if (query_rank(attention) == 0) gate.split = Split::none;
   builder.linear(OpRole::head_gate, gate);
   builder.add(OpRole::head_gate,
               Elementwise{4 * elements + 2 * gate.rows * gate.outputs, 6 * elements + 4 * gate.rows * gate.outputs, 2},

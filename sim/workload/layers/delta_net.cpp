@@ -29,10 +29,6 @@ std::int64_t projected_channels(const DeltaNet& net) {
   return convolved_channels(net) + value_channels(net) + decay_channels(net) + net.value_heads;
 }
 
-bool packs_documents(const Workload& workload) {
-  return !is_padded(workload) && (workload.documents.size() > 1 || !workload.document_samples.empty());
-}
-
 /// The ring's order is not the one slice for each rank that passing a state needs.
 bool reorders_tokens(const LayerContext& context) {
   return context.layout.ring > 1 && (context.layout.tokens != TokenLayout::contiguous ||

@@ -6,11 +6,6 @@
 namespace ringsim {
 namespace {
 
-int query_rank(const Attention& attention) {
-  if (attention.compression) return attention.compression->q_rank;
-  return attention.latent ? attention.latent->q_rank : 0;
-}
-
 /// A compressor makes a value and a gate for each channel. Under an indexer, a token counts towards two entries.
 void list_compressor(std::string_view name, const Attention& attention, std::int64_t width, const WeightContext& sizes,
                      WeightList& weights) {
@@ -42,6 +37,11 @@ void add_compressor(LayerBuilder& builder, OpRole role, std::string_view name) {
 }
 
 }  // namespace
+
+int query_rank(const Attention& attention) {
+  if (attention.compression) return attention.compression->q_rank;
+  return attention.latent ? attention.latent->q_rank : 0;
+}
 
 void list_indexer_weights(const Attention& attention, const WeightContext& sizes, WeightList& weights) {
   const Indexer& indexer = *attention.indexer;

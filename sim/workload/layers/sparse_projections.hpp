@@ -8,6 +8,9 @@ namespace ringsim {
 
 class LayerBuilder;
 
+/// Of the latent that queries are made from; 0 where they come from the layer's input.
+int query_rank(const Attention& attention);
+
 void list_indexer_weights(const Attention& attention, const WeightContext& sizes, WeightList& weights);
 void add_indexer_projections(LayerBuilder& builder, const Attention& attention);
 

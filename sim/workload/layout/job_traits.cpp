@@ -8,6 +8,7 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/cost/gpu_product.hpp"
+#include "sim/workload/documents/documents.hpp"
 #include "sim/workload/layout/partition.hpp"
 #include "sim/workload/layout/sharding.hpp"
 #include "sim/workload/layout/stage_layers.hpp"
@@ -54,8 +55,7 @@ void add_attention_traits(ModelTraits& model, const Attention& attention) {
 void add_workload_traits(Traits& traits, const Job& job, const ModelTraits& model) {
   const Workload& workload = job.workload;
   const GpuProduct* gpu = job.cluster.gpu.product.get();
-  mark(traits, Trait::packed_documents,
-       !is_padded(workload) && (workload.documents.size() > 1 || !workload.document_samples.empty()));
+  mark(traits, Trait::packed_documents, packs_documents(workload));
   mark(traits, Trait::one_gpu, job.gpus == 1);
   mark(traits, Trait::no_causal_mask, workload.mask.value_or(job.model.mask) != Mask::causal);
   mark(traits, Trait::beyond_fp32_positions, workload.context > std::int64_t{1} << std::numeric_limits<float>::digits);
