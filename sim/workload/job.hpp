@@ -10,6 +10,7 @@
 #include "sim/cost/cluster.hpp"
 #include "sim/model/model.hpp"
 #include "sim/workload/layers/op_role.hpp"
+#include "sim/workload/pipeline/pipeline_schedule.hpp"
 #include "sim/workload/software.hpp"
 
 namespace ringsim {
@@ -85,6 +86,7 @@ struct Layout {
   std::optional<int> data;  // default: the GPUs that are left
   int pipeline = 1;
   int virtual_stages = 1;
+  ScheduleKind schedule = ScheduleKind::one_forward_one_backward;
   std::vector<int> stage_layers;  // layers in each of pipeline x virtual_stages chunks; default: as even as possible
   int expert = 1;
   int expert_tensor = 1;  // tensor parallelism inside each routed expert

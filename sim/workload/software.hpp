@@ -17,6 +17,17 @@ enum class Recompute { none, selective, keep_attention, full };
 template <>
 inline constexpr auto enum_names<Recompute> = std::array{"none", "selective", "keep_attention", "full"};
 
+/// Parts of a layer that can be recomputed on their own, by Megatron's names.
+enum class RecomputedModule { layernorm, mla_up_proj, mlp, moe, moe_act, shared_experts };
+template <>
+inline constexpr auto enum_names<RecomputedModule> =
+    std::array{"layernorm", "mla_up_proj", "mlp", "moe", "moe_act", "shared_experts"};
+
+/// Whose code carries tokens to their experts and back.
+enum class Dispatcher { all_to_all, deepep, hybridep };
+template <>
+inline constexpr auto enum_names<Dispatcher> = std::array{"all_to_all", "deepep", "hybridep"};
+
 enum class Optimizer { adamw, adan, muon };
 template <>
 inline constexpr auto enum_names<Optimizer> = std::array{"adamw", "adan", "muon"};
@@ -72,11 +83,14 @@ struct Software {
   int zero = 1;
   int shard_group = 0;  // ranks that ZeRO shards over (HSDP); 0: all that hold the same weights
   Recompute recompute = Recompute::none;
+  int recompute_layers = 0;  // of each chunk, from its first, that `recompute` applies to; 0: all
+  std::vector<RecomputedModule> recompute_modules;  // in every layer, beside those of `recompute`
   Optimizer optimizer = Optimizer::adamw;
   int optimizer_state_bits = 32;     // of each moment: 32, 16 or 8
   int lora_rank = 0;                 // above 0, the weights are frozen and every linear layer gets an adapter
   bool compile = false;              // torch.compile on each layer and on the loss
   bool expandable_segments = false;  // of PyTorch's allocator, whose blocks then do not fragment
+  bool cuda_graphs = false;          // kernels of fixed shapes are replayed, and not launched one by one
   bool chunked_loss = false;
   bool blockwise_ffn = false;
   std::vector<Offload> offload;
@@ -91,12 +105,18 @@ struct Software {
   int gathered_kv_heads = 0;       // KV heads in each all-gather, the next being prefetched; 0: all at once
   bool pass_latent = false;        // MLA sends its latent, and each receiver expands it
   bool window_stops_ring = true;   // a windowed layer's ring ends after the hops that its window reaches
+  bool context_by_sample = false;  // each packed document takes only as many context ranks as its length needs
   ScanExchange scan_exchange = ScanExchange::all_to_all;
+
+  // Experts.
+  Dispatcher dispatcher = Dispatcher::all_to_all;
+  std::optional<int> dispatch_sms;  // that DeepEP or HybridEP holds; default: the dispatcher's own
 
   // What runs beside compute.
   bool overlap_ring = true;
   bool overlap_tensor = false;
   bool overlap_data = true;
+  bool overlap_dispatch = false;  // one micro-batch's tokens travel beside another's kernels
   PipelineOverlap overlap_pipeline = PipelineOverlap::always;
   bool overlap_offload = false;
   double tensor_overlap_cost = 0;  // share of a hidden tensor transfer's time that its product, cut in pieces, loses

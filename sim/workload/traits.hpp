@@ -37,6 +37,15 @@ enum class Feature {
   chunked_loss,
   blockwise_ffn,
   offload,
+  zero_bubble,
+  dualpipe_v,
+  deepep,
+  hybridep,
+  overlap_dispatch,
+  cuda_graphs,
+  recompute_layers,
+  recompute_modules,
+  context_by_sample,
 };
 template <>
 inline constexpr auto enum_names<Feature> = std::array{"tensor",
@@ -64,7 +73,16 @@ inline constexpr auto enum_names<Feature> = std::array{"tensor",
                                                        "full_recompute",
                                                        "chunked_loss",
                                                        "blockwise_ffn",
-                                                       "offload"};
+                                                       "offload",
+                                                       "zero_bubble",
+                                                       "dualpipe_v",
+                                                       "deepep",
+                                                       "hybridep",
+                                                       "overlap_dispatch",
+                                                       "cuda_graphs",
+                                                       "recompute_layers",
+                                                       "recompute_modules",
+                                                       "context_by_sample"};
 
 /// What else about a job can decide whether a framework runs it.
 enum class Trait {

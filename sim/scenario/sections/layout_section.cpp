@@ -35,6 +35,7 @@ const Fields<Layout>& layout_fields() {
       {"data", "replicas; default: the GPUs that are left", &L::data, as::optional(degree)},
       {"pipeline", "pipeline stages", &L::pipeline, degree},
       {"virtual_stages", "chunks of layers on each stage", &L::virtual_stages, as::integer(1, 1024)},
+      {"schedule", "the order of a training pipeline's tasks", &L::schedule, as::choice<ScheduleKind>()},
       {"stage_layers", "layers in each of pipeline x virtual_stages chunks; default: as even as possible",
        &L::stage_layers, as::list(as::integer(0, 100'000))},
       {"expert", "ranks that the routed experts are spread over", &L::expert, degree},

@@ -10,6 +10,10 @@
 
 namespace ringsim {
 
+enum class ScheduleKind { one_forward_one_backward, zero_bubble, dualpipe_v };
+template <>
+inline constexpr auto enum_names<ScheduleKind> = std::array{"1f1b", "zero_bubble", "dualpipe_v"};
+
 enum class TaskKind { forward, backward };
 template <>
 inline constexpr auto enum_names<TaskKind> = std::array{"forward", "backward"};
