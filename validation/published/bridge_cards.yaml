@@ -25,7 +25,7 @@ left_out:
   - "The fine-tunings of Qwen3.6-35B-A3B and Qwen3.8-27B on MedPix: samples are packed within each micro-batch, and their
     lengths, which then set the work, are not given."
 held_out: true
-recorded: {time: 0.222, memory: 0.077, wrong_verdicts: 1}
+recorded: {time: 0.266, memory: 0.077, wrong_verdicts: 1}
 set:
   workload: {routing: balanced, micro_batch: 1}
   software: {base: megatron, recompute: none, gradient_bits: 16, logit_bytes: 2}  # the fused loss works in place
@@ -40,6 +40,14 @@ tables:
     columns: [gpus, workload.context, workload.batch, workload.precision, time]
     rows:
       - [256, 4K, 4096, mxfp8, 10.6673s]
+  - title: in bf16 on H100s and GB200s
+    set: {workload.context: 4K}
+    columns: [model, cluster, gpus, workload.batch, workload.micro_batch, layout.tensor, layout.pipeline,
+              layout.virtual_stages, layout.expert, time]
+    rows:
+      - [deepseek-v3, dgx-h100, 1024, 16384, 1, 2, 8, 4, 64, 61.756s]
+      - [qwen3-30b-a3b, dgx-h100, 16, 1024, 1, 1, 1, 1, 16, 20.147s]
+      - [gpt-oss-120b, gb200-nvl72, 64, 1280, 4, 1, 1, 1, 64, 4.9956s]
   - title: DeepSeek-V4-Flash
     set:
       model: {base: deepseek-v4-flash, mtp_layers: 1}

@@ -1,5 +1,5 @@
 format_version: 1
-citation: mlcommons/training_results_v5.1 at 441d65f, Llama 3.1 on B300, GB300, MI350X and MI355X
+citation: mlcommons/training_results_v5.1 at 441d65f, Llama 3.1 8B and 405B
 assumed:
   - The time is the median step of a submission's first log. AMD's logs give samples a second, and 32 are a step.
   - Precisions and layouts are from the logs of Dell's B300, Lambda, Nebius and Supermicro's B300, which print them. The
@@ -11,7 +11,7 @@ assumed:
     neither.
   - The megatron preset stands for NeMo, also on AMD's GPUs, where its attention is Composable Kernel's.
 held_out: true
-recorded: {time: 0.044}
+recorded: {time: 0.129}
 set:
   model: llama-3.1-8b
   workload.context: 8K
@@ -60,3 +60,33 @@ tables:
     columns: [time]
     rows:
       - [13.14s]  # NVIDIA
+  - title: 8B in fp8 on B200s, GB200s and H100s
+    set:
+      workload.precision: fp8
+      software.logit_bytes: 2
+    columns: [cluster, gpus, workload.batch, workload.micro_batch, layout.tensor, layout.ring, time]
+    rows:
+      - [dgx-b200, 8, 16, 2, 1, 1, 0.5436s]  # Florida
+      - [dgx-b200, 16, 32, 2, 1, 1, 0.5712s]  # Florida
+      - [dgx-b200, 32, 16, 1, 1, 2, 0.1877s]  # Florida
+      - [dgx-b200, 64, 32, 1, 1, 2, 0.1894s]  # Florida
+      - [dgx-b200, 128, 64, 1, 1, 2, 0.1928s]  # Florida
+      - [dgx-b200, 256, 128, 1, 1, 2, 0.2213s]  # Florida
+      - [gb200-nvl72, 72, 36, 1, 1, 2, 0.1686s]  # NVIDIA
+      - [gb200-nvl72, 512, 64, 1, 2, 4, 0.089s]  # NVIDIA
+      - [dgx-h100, 64, 64, 1, 1, 1, 0.7198s]  # Cisco
+      - [dgx-h100, 128, 64, 1, 2, 1, 0.4831s]  # Cisco
+  - title: 405B in fp8 on B200s and H200s
+    set:
+      model: {base: llama-3.1-405b, vocab: 32000}
+      workload.precision: fp8
+      layout: {tensor: 4, ring: 2, pipeline: 8, virtual_stages: 8}
+      layout.stage_layers: [1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
+                            2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
+                            2, 1]
+    columns: [cluster, gpus, workload.batch, time]
+    rows:
+      - [dgx-b200, 256, 576, 27.641s]  # Florida
+      - [dgx-b200, 448, 1008, 27.916s]  # Florida
+      - [dgx-h200, 512, 1152, 50.015s]  # Nebius
+      - [dgx-h200, 1024, 1152, 25.355s]  # Nebius

@@ -8,10 +8,12 @@ assumed:
   - Its RL trainer cuts the logits by vocabulary, for which the chunked loss stands. Its SFT trainer does not, leaves
     its loss uncompiled and holds on to the fp32 logits, which makes 16 bytes a logit.
   - A LoRA run has room for four adapters, and the case has one.
+  - A time is the mean step of the baseline's metrics. Its throughput field disagrees with that by up to a factor of two.
+  - Its tokens are random, so the experts' loads are unknown, and are taken as natural.
 left_out:
-  - Step times.
   - Runs whose step times spread by over 10%, and those on A6000s or of INTELLECT-3.
-recorded: {memory: 0.062}
+held_out: true
+recorded: {time: 0.245, memory: 0.062}
 set:
   software: {base: torchtitan, modules: torchtitan_0_2, zero: 3, recompute: full, compile: true,
              expandable_segments: true}
@@ -20,61 +22,61 @@ tables:
     set:
       model: {base: qwen3-32b, name: qwen3-0.6b, layers: 28, hidden: 1024, heads: 16, ffn: 3072, tied_embeddings: true}
     columns: [cluster, gpus, workload.batch, workload.context, software.attention_kernel, software.chunked_loss,
-              software.logit_bytes, software.lora_rank, software.offload, reserved]
+              software.logit_bytes, software.lora_rank, software.offload, time, reserved]
     rows:
-      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 16, [checkpoints], 7.92GiB]
-      - [dgx-h100, 1, 2, 16K, fa3, true, auto, 16, [], 5.15GiB]
-      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 16, [], 11.45GiB]
-      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 0, [checkpoints], 16.08GiB]
-      - [dgx-h100, 1, 2, 16K, fa3, true, auto, 0, [], 12.53GiB]
-      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 0, [], 19.56GiB]
-      - [dgx-h100, 1, 2, 16K, fa3, false, 16, 0, [], 52.84GiB]
-      - [dgx-h100, 1, 2, 8K, fa3, false, 16, 0, [], 31.74GiB]
+      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 16, [checkpoints], 13.401s, 7.92GiB]
+      - [dgx-h100, 1, 2, 16K, fa3, true, auto, 16, [], 2.4533s, 5.15GiB]
+      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 16, [], 13.156s, 11.45GiB]
+      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 0, [checkpoints], 12.463s, 16.08GiB]
+      - [dgx-h100, 1, 2, 16K, fa3, true, auto, 0, [], 1.9923s, 12.53GiB]
+      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 0, [], 12.176s, 19.56GiB]
+      - [dgx-h100, 1, 2, 16K, fa3, false, 16, 0, [], 1.2819s, 52.84GiB]
+      - [dgx-h100, 1, 2, 8K, fa3, false, 16, 0, [], 0.62251s, 31.74GiB]
   - title: Qwen3-4B
     set:
       model: {base: qwen3-32b, name: qwen3-4b, layers: 36, hidden: 2560, heads: 32, ffn: 9728, tied_embeddings: true}
     columns: [cluster, gpus, workload.batch, workload.context, software.attention_kernel, software.chunked_loss,
-              software.logit_bytes, software.lora_rank, software.offload, reserved]
+              software.logit_bytes, software.lora_rank, software.offload, time, reserved]
     rows:
-      - [dgx-h100, 1, 2, 16K, fa3, true, auto, 16, [checkpoints], 20.57GiB]
-      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 16, [checkpoints], 31.06GiB]
-      - [dgx-h100, 1, 2, 16K, fa3, true, auto, 16, [], 23.3GiB]
-      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 16, [], 41.99GiB]
-      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 16, [], 10.22GiB]
-      - [dgx-b200, 8, 16, 64K, fa2, true, auto, 16, [], 28.81GiB]
-      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 0, [], 17.04GiB]
-      - [dgx-b200, 8, 16, 16K, fa2, false, 16, 0, [], 54.59GiB]
-      - [dgx-b200, 8, 16, 64K, fa2, false, 16, 0, [], 171.53GiB]
-      - [dgx-h100, 8, 16, 16K, fa3, true, auto, 16, [], 10.26GiB]
-      - [dgx-h100, 8, 16, 64K, fa3, true, auto, 16, [], 28.85GiB]
-      - [dgx-h100, 8, 16, 16K, fa3, true, auto, 0, [], 17.1GiB]
-      - [dgx-h100, 8, 16, 64K, fa3, true, auto, 0, [], 36.1GiB]
-      - [dgx-h100, 8, 16, 16K, fa2, false, 16, 0, [], 54.63GiB]
-      - [dgx-h200, 8, 16, 16K, fa3, true, auto, 16, [], 10.26GiB]
-      - [dgx-h200, 8, 16, 64K, fa3, true, auto, 16, [], 28.85GiB]
-      - [dgx-h200, 8, 16, 16K, fa3, true, auto, 0, [], 17.1GiB]
-      - [dgx-h200, 8, 16, 64K, fa3, true, auto, 0, [], 36.1GiB]
-      - [dgx-h200, 8, 16, 16K, fa2, false, 16, 0, [], 54.63GiB]
+      - [dgx-h100, 1, 2, 16K, fa3, true, auto, 16, [checkpoints], 5.5036s, 20.57GiB]
+      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 16, [checkpoints], 32.442s, 31.06GiB]
+      - [dgx-h100, 1, 2, 16K, fa3, true, auto, 16, [], 5.2603s, 23.3GiB]
+      - [dgx-h100, 1, 2, 64K, fa3, true, auto, 16, [], 31.492s, 41.99GiB]
+      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 16, [], 5.6869s, 10.22GiB]
+      - [dgx-b200, 8, 16, 64K, fa2, true, auto, 16, [], 41.856s, 28.81GiB]
+      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 0, [], 4.6348s, 17.04GiB]
+      - [dgx-b200, 8, 16, 16K, fa2, false, 16, 0, [], 3.7431s, 54.59GiB]
+      - [dgx-b200, 8, 16, 64K, fa2, false, 16, 0, [], 39.613s, 171.53GiB]
+      - [dgx-h100, 8, 16, 16K, fa3, true, auto, 16, [], 5.3801s, 10.26GiB]
+      - [dgx-h100, 8, 16, 64K, fa3, true, auto, 16, [], 32.001s, 28.85GiB]
+      - [dgx-h100, 8, 16, 16K, fa3, true, auto, 0, [], 4.6877s, 17.1GiB]
+      - [dgx-h100, 8, 16, 64K, fa3, true, auto, 0, [], 30.286s, 36.1GiB]
+      - [dgx-h100, 8, 16, 16K, fa2, false, 16, 0, [], 5.0146s, 54.63GiB]
+      - [dgx-h200, 8, 16, 16K, fa3, true, auto, 16, [], 5.0051s, 10.26GiB]
+      - [dgx-h200, 8, 16, 64K, fa3, true, auto, 16, [], 31.425s, 28.85GiB]
+      - [dgx-h200, 8, 16, 16K, fa3, true, auto, 0, [], 4.4154s, 17.1GiB]
+      - [dgx-h200, 8, 16, 64K, fa3, true, auto, 0, [], 29.889s, 36.1GiB]
+      - [dgx-h200, 8, 16, 16K, fa2, false, 16, 0, [], 4.7068s, 54.63GiB]
   - title: Qwen3-30B-A3B
     set:
       model: {base: qwen3-235b-a22b, name: qwen3-30b-a3b, layers: 48, hidden: 2048, heads: 32, expert_ffn: 768}
     columns: [cluster, gpus, workload.batch, workload.context, software.attention_kernel, software.chunked_loss,
-              software.logit_bytes, software.lora_rank, software.offload, reserved]
+              software.logit_bytes, software.lora_rank, software.offload, time, reserved]
     rows:
-      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 16, [], 32.04GiB]
-      - [dgx-b200, 8, 16, 64K, fa2, true, auto, 16, [], 64.82GiB]
-      - [dgx-h100, 8, 16, 16K, fa3, true, auto, 16, [], 31.65GiB]
-      - [dgx-h100, 8, 16, 64K, fa3, true, auto, 16, [], 63.68GiB]
-      - [dgx-h100, 8, 16, 16K, fa3, true, auto, 0, [], 74.59GiB]
-      - [dgx-h200, 8, 16, 16K, fa3, true, auto, 16, [], 31.65GiB]
-      - [dgx-h200, 8, 16, 64K, fa3, true, auto, 16, [], 63.68GiB]
-      - [dgx-h200, 8, 16, 16K, fa3, true, auto, 0, [], 74.59GiB]
-      - [dgx-h200, 8, 16, 64K, fa3, true, auto, 0, [], 105.35GiB]
+      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 16, [], 28.329s, 32.04GiB]
+      - [dgx-b200, 8, 16, 64K, fa2, true, auto, 16, [], 79.471s, 64.82GiB]
+      - [dgx-h100, 8, 16, 16K, fa3, true, auto, 16, [], 7.9185s, 31.65GiB]
+      - [dgx-h100, 8, 16, 64K, fa3, true, auto, 16, [], 44.858s, 63.68GiB]
+      - [dgx-h100, 8, 16, 16K, fa3, true, auto, 0, [], 8.1739s, 74.59GiB]
+      - [dgx-h200, 8, 16, 16K, fa3, true, auto, 16, [], 7.1289s, 31.65GiB]
+      - [dgx-h200, 8, 16, 64K, fa3, true, auto, 16, [], 42.981s, 63.68GiB]
+      - [dgx-h200, 8, 16, 16K, fa3, true, auto, 0, [], 7.4012s, 74.59GiB]
+      - [dgx-h200, 8, 16, 64K, fa3, true, auto, 0, [], 42.891s, 105.35GiB]
   - title: Qwen3-235B-A22B
     set:
       model: qwen3-235b-a22b
     columns: [cluster, gpus, workload.batch, workload.context, software.attention_kernel, software.chunked_loss,
-              software.logit_bytes, software.lora_rank, software.offload, reserved]
+              software.logit_bytes, software.lora_rank, software.offload, time, reserved]
     rows:
-      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 16, [checkpoints], 150.34GiB]
-      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 16, [], 161.52GiB]
+      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 16, [checkpoints], 63.237s, 150.34GiB]
+      - [dgx-b200, 8, 16, 16K, fa2, true, auto, 16, [], 62.717s, 161.52GiB]
