@@ -2,12 +2,10 @@ format_version: 1
 citation: NVIDIA-NeMo/Megatron-Bridge at 067f987, examples/model_verification_cards, with the recipes that their commands name
 assumed:
   - Times are the cards' means of the last ten steps. Settings are the recipe's, and then the command's.
-  - Every MoE run but DeepSeek-V4's fine-tuning dispatches with HybridEP or DeepEP, and most pretraining runs replay CUDA
-    graphs. The DeepSeek-V3, gpt-oss and Qwen3 runs also overlap the experts' traffic with another micro-batch.
-    DeepSeek-V4's fine-tuning multiplies its experts one at a time. A scenario can say none of these.
-  - Recomputing only norms, activations or up-projections is taken as none. Nemotron 3 Super on H100s also recomputes its
-    expert layers, Lightning on H100s offloads its experts' inputs, and Lightning's fine-tuning on GB200s recomputes its
-    expert layers. None of that is in the cases, whose memory is therefore too high.
+  - The dispatcher, its overlap, CUDA graphs and recomputed modules were added from the recipes after the first comparison.
+    A graph of only the router, or only of Mamba layers, is taken as none.
+  - DeepSeek-V4's fine-tuning multiplies its experts one at a time, and Lightning on H100s offloads its experts' inputs. A
+    scenario can say neither.
   - Multi-token prediction is as deep as the recipe says, or else as the model's config does. Nemotron's two depths share
     their weights, but here have their own.
   - Nemotron 3 Super's fp4 run keeps its last 14 layers in bf16, but here has none.
@@ -37,22 +35,40 @@ tables:
       layout: {pipeline: 2, virtual_stages: 8, expert: 32, stage_layers: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 1]}
       software.attention_precision: fp8
       software.optimizer_state_bits: 16
+      software.dispatcher: hybridep
+      software.overlap_dispatch: true
+      software.cuda_graphs: true
     columns: [gpus, workload.context, workload.batch, workload.precision, time]
     rows:
       - [256, 4K, 4096, mxfp8, 10.6673s]
-  - title: in bf16 on H100s and GB200s
-    set: {workload.context: 4K}
-    columns: [model, cluster, gpus, workload.batch, workload.micro_batch, layout.tensor, layout.pipeline,
-              layout.virtual_stages, layout.expert, time]
+  - title: DeepSeek-V3 on H100s
+    set:
+      model: {base: deepseek-v3, mtp_layers: 1}
+      layout: {tensor: 2, pipeline: 8, virtual_stages: 4, expert: 64}
+      layout.stage_layers: [1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 0]
+      software.dispatcher: hybridep
+      software.recompute_modules: [mla_up_proj, mlp]
+      software.optimizer_state_bits: 16
+      software.overlap_tensor: false
+      software.overlap_data: false
+    columns: [cluster, gpus, workload.context, workload.batch, time]
     rows:
-      - [deepseek-v3, dgx-h100, 1024, 16384, 1, 2, 8, 4, 64, 61.756s]
-      - [qwen3-30b-a3b, dgx-h100, 16, 1024, 1, 1, 1, 1, 16, 20.147s]
-      - [gpt-oss-120b, gb200-nvl72, 64, 1280, 4, 1, 1, 1, 64, 4.9956s]
+      - [dgx-h100, 1024, 4K, 16384, 61.756s]
+  - title: Qwen3 and gpt-oss-120b in bf16
+    set: {workload.context: 4K, software.overlap_dispatch: true}
+    columns: [model, cluster, gpus, workload.batch, workload.micro_batch, layout.expert, software.dispatcher,
+              software.recompute_modules, time]
+    rows:
+      - [qwen3-30b-a3b, dgx-h100, 16, 1024, 1, 16, hybridep, [], 20.147s]
+      - [gpt-oss-120b, gb200-nvl72, 64, 1280, 4, 64, all_to_all, [layernorm, moe_act], 4.9956s]
   - title: DeepSeek-V4-Flash
     set:
       model: {base: deepseek-v4-flash, mtp_layers: 1}
       layout.expert: 64
       software.optimizer_state_bits: 16
+      software.dispatcher: hybridep
+      software.cuda_graphs: true
+      software.recompute_modules: [mla_up_proj]
     columns: [cluster, gpus, workload.context, workload.batch, workload.precision, time]
     rows:
       - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 128, 4K, 2048, mxfp8, 8.1346s]
@@ -63,15 +79,21 @@ tables:
       workload.context: 4K
       workload.precision: mxfp8
       software.attention_precision: fp8
-    columns: [model, gpus, workload.batch, workload.micro_batch, layout.pipeline, layout.virtual_stages, layout.expert, time]
+      software.dispatcher: hybridep
+      software.overlap_dispatch: true
+      software.cuda_graphs: true
+    columns: [model, gpus, workload.batch, workload.micro_batch, layout.pipeline, layout.virtual_stages, layout.expert,
+              software.recompute_modules, time]
     rows:
-      - [gpt-oss-120b, 64, 1280, 4, 1, 1, 16, 2.48114s]
-      - [qwen3-235b-a22b, 256, 8192, 2, 4, 12, 32, 14.92084s]
-      - [qwen3-30b-a3b, 8, 512, 8, 1, 1, 8, 5.85491s]
+      - [gpt-oss-120b, 64, 1280, 4, 1, 1, 16, [layernorm, moe_act], 2.48114s]
+      - [qwen3-235b-a22b, 256, 8192, 2, 4, 12, 32, [], 14.92084s]
+      - [qwen3-30b-a3b, 8, 512, 8, 1, 1, 8, [], 5.85491s]
   - title: Nemotron 3 Nano
     set:
       model: nemotron-3-nano-30b-a3b
       software.attention_precision: fp8
+      software.dispatcher: hybridep
+      software.cuda_graphs: true
     columns: [cluster, gpus, workload.context, workload.batch, workload.micro_batch, workload.precision, layout.expert, time]
     rows:
       - [gb300-nvl72, 8, 8K, 512, 4, mxfp8, 8, 12.45514s]
@@ -83,12 +105,16 @@ tables:
       software.recompute: selective
       software.optimizer_state_bits: 16
       software.overlap_data: false
+      software.dispatcher: hybridep
+      software.recompute_modules: [layernorm, moe, moe_act]
     columns: [cluster, gpus, workload.context, workload.batch, time]
     rows:
       - [dgx-h100, 64, 4K, 1280, 27.58858s]
   - title: Nemotron 3 Super on Blackwell
     set:
       model: {base: nemotron-3-super-120b, mtp_layers: 2}
+      software.dispatcher: hybridep
+      software.cuda_graphs: true
     columns: [cluster, gpus, workload.context, workload.batch, workload.precision, layout.tensor, layout.expert, time]
     rows:
       - [gb200-nvl72, 64, 8K, 512, bf16, 2, 64, 9.92635s]
@@ -99,10 +125,12 @@ tables:
       workload.context: 8K
       workload.batch: 512
       layout.expert: 8
-    columns: [cluster, gpus, workload.micro_batch, software.optimizer_state_bits, time, allocated]
+      software.dispatcher: hybridep
+    columns: [cluster, gpus, workload.micro_batch, software.optimizer_state_bits, software.cuda_graphs,
+              software.recompute_modules, time, allocated]
     rows:
-      - [dgx-h100, 16, 1, 16, 18.46728s, 72.066GiB]
-      - [gb200-nvl72, 8, 2, 32, 18.23606s, 156.85GiB]
+      - [dgx-h100, 16, 1, 16, false, [layernorm, moe_act], 18.46728s, 72.066GiB]
+      - [gb200-nvl72, 8, 2, 32, true, [], 18.23606s, 156.85GiB]
   - title: Qwen3.6-35B-A3B on H100s
     set:
       model: {base: qwen3.5-35b-a3b, mtp_layers: 1}
@@ -111,6 +139,10 @@ tables:
       software.recompute: selective
       software.optimizer_state_bits: 16
       software.overlap_data: false
+      software.dispatcher: hybridep
+      software.cuda_graphs: true
+      software.dispatch_sms: 16
+      software.recompute_modules: [moe_act]
     columns: [cluster, gpus, time]
     rows:
       - [dgx-h100, 16, 22.27122s]
@@ -120,6 +152,7 @@ tables:
       workload: {context: 4K, batch: 480, micro_batch: 3, precision: mxfp8, routing: balanced, images: {count: 1, tokens: 64}}
       layout.expert: 8
       software.overlap_data: false
+      software.dispatcher: hybridep
     columns: [cluster, gpus, time]
     rows:
       - [gb200-nvl72, 8, 26.88042s]
@@ -152,17 +185,19 @@ tables:
       workload: {routing: natural}
       layout: {ring: 32, expert: 32}
       software: {base: megatron, recompute: full, overlap_data: false}
-    columns: [cluster, gpus, workload.context, workload.batch, layout.pipeline, layout.stage_layers, time]
+    columns: [cluster, gpus, workload.context, workload.batch, layout.pipeline, layout.stage_layers,
+              software.dispatcher, time]
     rows:
-      - [dgx-h100, 608, 200000, 13, 19, [6, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4], 36.60337s]
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 192, 128K, 56, 6, [14, 16, 12, 12, 12, 12], 143.24882s]
+      - [dgx-h100, 608, 200000, 13, 19, [6, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4], deepep, 36.60337s]
+      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 192, 128K, 56, 6, [14, 16, 12, 12, 12, 12], hybridep, 143.24882s]
   - title: Nemotron 3.5 Lightning, fine-tuning
     set:
       model: {base: nemotron-3.5-lightning-30b, mtp_layers: 2}
       workload: {context: 32K, batch: 128, documents: {sample: [512]}}
       layout.expert: 8
       software: {base: megatron, overlap_tensor: false}
-    columns: [cluster, gpus, layout.tensor, layout.ring, layout.ulysses, software.recompute, time]
+    columns: [cluster, gpus, layout.tensor, layout.ring, layout.ulysses, software.recompute, software.recompute_modules,
+              software.dispatcher, time]
     rows:
-      - [dgx-h100, 16, 2, 2, 1, full, 40.86301s]
-      - [gb200-nvl72, 8, 1, 1, 2, selective, 129.69253s]
+      - [dgx-h100, 16, 2, 2, 1, full, [], deepep, 40.86301s]
+      - [gb200-nvl72, 8, 1, 1, 2, selective, [layernorm, mlp, moe], hybridep, 129.69253s]
