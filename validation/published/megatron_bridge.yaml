@@ -19,7 +19,7 @@ tables:
     set:
       model: {base: deepseek-v3, mtp_layers: 1}
       gpus: 256
-      workload: {context: 4K, batch: 4096, precision: mxfp8}
+      workload: {context: 4K, routing: balanced, batch: 4096, precision: mxfp8}
       layout.stage_layers: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 1]
     columns: [cluster, layout.pipeline, layout.virtual_stages, layout.expert, software.dispatcher,
               software.overlap_dispatch, software.cuda_graphs, software.recompute_modules, time]
@@ -53,7 +53,7 @@ tables:
     set:
       model: qwen3-235b-a22b
       gpus: 256
-      workload: {context: 4K, batch: 8192}
+      workload: {context: 4K, routing: balanced, batch: 8192}
       layout.pipeline: 8
     columns: [cluster, workload.precision, software.attention_precision, layout.tensor, layout.virtual_stages,
               layout.expert, software.dispatcher, software.overlap_dispatch, software.cuda_graphs, time]

@@ -15,7 +15,7 @@ tables:
       model: {base: deepseek-v3, mtp_layers: 1}
       cluster: {base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}
       gpus: 256
-      workload: {context: 4K, precision: mxfp8}
+      workload: {context: 4K, routing: balanced, precision: mxfp8}
       layout: {pipeline: 2, virtual_stages: 8, expert: 32, stage_layers: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 1]}
       software.dispatcher: hybridep
       software.overlap_dispatch: true
@@ -31,7 +31,7 @@ tables:
       model: {base: deepseek-v3, mtp_layers: 1}
       cluster: dgx-b300
       gpus: 256
-      workload: {context: 4K, batch: 4096, micro_batch: 2, precision: mxfp8}
+      workload: {context: 4K, routing: balanced, batch: 4096, micro_batch: 2, precision: mxfp8}
       layout: {pipeline: 8, expert: 8, stage_layers: [8, 8, 8, 8, 8, 8, 8, 5]}
       software.dispatcher: hybridep
       software.cuda_graphs: true
@@ -41,7 +41,7 @@ tables:
       - [18.51s]
   - title: qwen3
     set:
-      workload: {context: 4K, precision: mxfp8}
+      workload: {context: 4K, routing: balanced, precision: mxfp8}
       software.dispatcher: hybridep
       software.overlap_dispatch: true
       software.cuda_graphs: true

@@ -10,6 +10,8 @@ assumed:
   - A LoRA run has room for four adapters, and the case has one.
   - A time is the mean step of the baseline's metrics. Its throughput field disagrees with that by up to a factor of two.
   - Its tokens are random, so the experts' loads are unknown, and are taken as natural.
+  - Between the passes, its RL trainer reads each token's position back from the GPU in a Python loop. A scenario cannot
+    say that, nor that its head is uncompiled fp32 code, and the cases charge neither.
 left_out:
   - Runs whose step times spread by over 10%, and those on A6000s or of INTELLECT-3.
 held_out: true
