@@ -2,8 +2,8 @@
 """Fits the presets' host times and sustained clocks to the published runs, and cross-validates the fit by source.
 
 Each constant is tried at a few values, one constant at a time, and the effects on each case's log time are taken to add
-up. Every error that is printed comes from a real run with the chosen values. It takes about ten minutes.
-Sources marked `held_out` take no part.
+up. With --write, the presets get the fit to all sources, and each source gets, as `refit`, what differs in the fit
+without it. `ringsim validate --published` then shows the errors of both. It takes about five minutes.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 TRAINERS = tuple(f"software/{name}" for name in ("megatron", "torchtitan", "deepspeed", "ring-flash-attn"))
@@ -60,16 +61,30 @@ def write_constants(share: Path, choice: Choice) -> None:
             file.write_text(line.sub(f"{new} ".ljust(len(old[0])) if old[1] else new, file.read_text()))
 
 
-def log_errors(tree: Path, choice: Choice, sources: list[str]) -> Errors:
+def write_refit(file: Path, fitted: Choice, fold: Choice) -> None:
+    changes: dict[str, list[str]] = {}
+    for constant, index, fold_index in zip(CONSTANTS, fitted, fold, strict=True):
+        for preset in map(Path, constant.files if fold_index != index else ()):
+            section = "software" if preset.parts[0] == "software" else "cluster.gpu"
+            changes.setdefault(preset.name, []).append(f"{section}.{constant.key}: {constant.values[fold_index]}")
+    lines = "".join(f"  {preset}: {{{', '.join(settings)}}}\n" for preset, settings in changes.items())
+    text = re.sub(r"^refit:\n(  .*\n)*", "", file.read_text(), flags=re.MULTILINE)
+    file.write_text(text.replace("\nrecorded:", f"\nrefit:\n{lines}recorded:") if lines else text)
+
+
+def timed_sources(tree: Path, choice: Choice, sources: list[str]) -> list[dict[str, Any]]:
     write_constants(tree / "share/ringsim", choice)
     command = [str(tree / "bin/ringsim"), "validate", "--published", "--json", *(f"--source={s}" for s in sources)]
     done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if done.returncode not in (0, 1):
         raise SystemExit(done.returncode)
+    return [source for source in json.loads(done.stdout)["sources"] if "time" in source["errors"]]
+
+
+def log_errors(sources: list[dict[str, Any]]) -> Errors:
     return {
         source["name"]: [math.log1p(case["time"]["error"]) for case in source["cases"] if "time" in case]
-        for source in json.loads(done.stdout)["sources"]
-        if "time" in source["errors"] and not source["held_out"]
+        for source in sources
     }
 
 
@@ -79,7 +94,7 @@ def trials_of(tree: Path, start: Errors, position: int) -> list[Errors]:
     moved = list(start)
     for index in range(len(CONSTANTS[position].values) - 1, 0, -1):
         choice = [index if other == position else 0 for other in range(len(CONSTANTS))]
-        trials.insert(0, start | log_errors(tree, choice, moved))
+        trials.insert(0, start | log_errors(timed_sources(tree, choice, moved)))
         moved = [source for source in moved if trials[0][source] != start[source]]
     return [start, *trials]
 
@@ -111,14 +126,10 @@ def fit(trials: list[list[Errors]], sources: list[str]) -> Choice:
         best = better
 
 
-def median_error(errors: list[float]) -> float:
-    return statistics.median(abs(math.expm1(error)) for error in errors)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
-    parser.add_argument("--write", action="store_true", help="put the fitted values in the presets")
+    parser.add_argument("--write", action="store_true", help="put the fitted values in the presets and sources")
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
@@ -127,25 +138,29 @@ def main() -> None:
         shutil.copy(arguments.build / "bin/ringsim", tree / "bin")
         shutil.copytree(arguments.build / "lib/ringsim", tree / "lib/ringsim")
         shutil.copytree(arguments.build / "share", tree / "share")
-        start = log_errors(tree, [0] * len(CONSTANTS), [])
+        first = [0] * len(CONSTANTS)
+        for file in (tree / "share/ringsim/published").glob("*.yaml"):
+            write_refit(file, first, first)
+        sources = timed_sources(tree, first, [])
+        start = log_errors(sources)
         trials = [trials_of(tree, start, position) for position in range(len(CONSTANTS))]
-        best = fit(trials, list(start))
-        fitted = log_errors(tree, best, [])
-        folds = {source: fit(trials, [other for other in start if other != source]) for source in start}
-        left_out = {source: log_errors(tree, choice, [source])[source] for source, choice in folds.items()}
 
-    print("| Constant | Of | Estimate | Fitted | With a source left out |\n|---|---|---|---|---|")
+    publishers = {source["name"]: source["publisher"] for source in sources}
+    best = fit(trials, list(start))
+    folds = {name: fit(trials, [other for other in start if publishers[other] != publishers[name]]) for name in start}
+    print("| Constant | Of | Estimate | Tried | Fitted | With a source left out |\n|---|---|---|---|---|---|")
     for position, constant in enumerate(CONSTANTS):
         owners = ", ".join(Path(name).name for name in constant.files)
         seen = ", ".join(constant.values[index] for index in sorted({choice[position] for choice in folds.values()}))
-        print(f"| `{constant.key}` | {owners} | {constant.values[0]} | {constant.values[best[position]]} | {seen} |")
-    print("\n| Source | Estimates | Fitted | Left out of the fit |\n|---|---|---|---|")
-    rows = {source: [median_error(errors[source]) for errors in (start, fitted, left_out)] for source in start}
-    rows["mean"] = [statistics.fmean(column) for column in zip(*rows.values(), strict=True)]
-    for name, medians in rows.items():
-        print(f"| {name} | {' | '.join(f'{median:.1%}' for median in medians)} |")
+        tried = ", ".join(constant.values[1:])
+        cells = (f"`{constant.key}`", owners, constant.values[0], tried, constant.values[best[position]], seen)
+        print(f"| {' | '.join(cells)} |")
+    unfitted = statistics.fmean(source["errors"]["time"]["median_error"] for source in sources)
+    print(f"\nWith the estimates, the median errors average {unfitted:.1%}.")
     if arguments.write:
         write_constants(arguments.build / "share/ringsim", best)  # its folders are links to the sources
+        for name, fold in folds.items():
+            write_refit(arguments.build / f"share/ringsim/published/{name}.yaml", best, fold)
 
 
 if __name__ == "__main__":

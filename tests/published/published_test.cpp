@@ -49,13 +49,13 @@ TEST(PublishedRuns, NoSourceIsWorseThanRecordedAndTheStatedRangesHold) {
       EXPECT_TRUE(source.source.recorded.contains(name_of(quantity))) << source.source.name;
     }
     for (const CaseResult& one : source.cases) {
-      if (source.source.is_held_out || !one.figures.contains(Reading::time)) continue;
+      if (source.source.first_error || !one.figures.contains(Reading::time)) continue;
       EXPECT_THAT(beyond_validation(one.prediction.job), IsEmpty()) << one.published.origin;
     }
   }
   for (const auto& [kind, result] : results.classes) {
-    EXPECT_LE(error_range(kind).low, result.observed.low + recorded_slack) << name_of(kind);
-    EXPECT_GE(error_range(kind).high, result.observed.high - recorded_slack) << name_of(kind);
+    EXPECT_LE(error_range(kind).low, result.drawn.low + recorded_slack) << name_of(kind);
+    EXPECT_GE(error_range(kind).high, result.drawn.high - recorded_slack) << name_of(kind);
   }
   EXPECT_GE(share_of(results.in_stated_range), 0.8);
   EXPECT_GE(results.rankings.right, 109);  // of 122, one short of the target of 90%
@@ -175,23 +175,42 @@ TEST(PublishedSuite, SumsUpErrorsAsWorkedOutByHand) {
   EXPECT_NEAR(time.median, 0.125, 1e-9);
   EXPECT_NEAR(time.percentile_90, 0.425, 1e-9);
   EXPECT_NEAR(time.bias, 0, 1e-9);
-  EXPECT_NEAR(results.fitted_means.of_rule, 1 / 0.45 - 1, 1e-9);
+  EXPECT_NEAR(results.means.of_rule, 1 / 0.45 - 1, 1e-9);
   EXPECT_NEAR(results.pooled.at(Quantity::speedup).bias, 0.5, 1e-9);
   EXPECT_EQ(results.rankings.all, 1);
   EXPECT_EQ(results.rankings.right, 0);
   EXPECT_THAT(results.regressions, testing::ElementsAre(HasSubstr("12.5%, against a recorded 10.0%")));
 }
 
-TEST(PublishedSuite, AveragesHeldOutSourcesApart) {
+TEST(PublishedSuite, PredictsASourceAgainWithTheConstantsThatTheOthersGive) {
   const Scratch scratch;
-  const PublishedSource fitted = read_published_source(scratch.write("own.yaml", handmade_source));
-  PublishedSource held_out =
-      read_published_source(scratch.write("new.yaml", handmade_source + std::string("held_out: true\n")));
-  held_out.cases.resize(1);
-  const PublishedResults results = run_published(test::shipped(), {fitted, held_out}, {});
-  EXPECT_NEAR(results.fitted_means.of.at(Quantity::time), 0.125, 1e-9);
-  EXPECT_NEAR(results.held_out_means.of.at(Quantity::time), 0.5, 1e-9);
-  EXPECT_EQ(results.in_stated_range.all, 4);  // its GPU is outside validation, so no range is claimed for it
+  // Twice the peak halves each time, so the errors become -75%, -37.5%, -50% and -50%.
+  const std::string refit = "refit: {h100: {cluster.gpu.peak_flops: 549.755813888TFLOP/s}, megatron: {gpus: many}}\n";
+  const PublishedResults results =
+      run_published(test::shipped(), {read_published_source(scratch.write("own.yaml", handmade_source + refit))}, {});
+  EXPECT_NEAR(results.means.of.at(Quantity::time), 0.125, 1e-9);
+  EXPECT_NEAR(results.means.of_left_out_time, 0.5, 1e-9);
+  EXPECT_NEAR(results.means.left_out_bias, -0.5, 1e-9);
+  EXPECT_EQ(results.in_others_range.all, 0);
+}
+
+TEST(PublishedSuite, JudgesARunByTheRangeOfTheOtherPublishers) {
+  std::vector<UnseenRun> runs;
+  const auto add = [&](const char* source, const char* publisher, JobClass kind, double ratio) {
+    runs.push_back({source, publisher, kind, {1, ratio}});
+  };
+  add("a", "a", JobClass::ring_training, 1);
+  add("b", "b", JobClass::ring_training, 1.1);
+  add("c", "c", JobClass::ring_training, 1.2);
+  add("d", "d", JobClass::ring_training, 2);
+  add("d2", "d", JobClass::ring_training, 2);
+  add("e", "e", JobClass::decode, 1.15);
+  const std::map<JobClass, ClassResult> classes = class_results(runs);
+  const ClassResult& rings = classes.at(JobClass::ring_training);
+  EXPECT_THAT(rings.drawn, testing::FieldsAre(1, 2));
+  EXPECT_THAT(rings.in_others_range, testing::FieldsAre(2, 5));  // b and c; d's sources cannot vouch for each other
+  EXPECT_NEAR(rings.mean_median, (0 + 0.1 / 1.1 + 0.2 / 1.2 + 0.5 + 0.5) / 5, 1e-12);
+  EXPECT_THAT(classes.at(JobClass::decode).drawn, testing::FieldsAre(1, 2));  // one source is too few for its own
 }
 
 // Llama 8B whole on each GPU holds 18 bytes a parameter, or 134.6 GiB, and 16 tokens add next to nothing.

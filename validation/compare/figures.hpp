@@ -15,6 +15,20 @@ struct Figure {
   double error() const { return predicted / measured - 1; }
 };
 
+struct Score {
+  int right = 0;
+  int all = 0;
+
+  void count(bool is_right) {
+    right += is_right ? 1 : 0;
+    ++all;
+  }
+  void add(const Score& more) {
+    right += more.right;
+    all += more.all;
+  }
+};
+
 struct ErrorSummary {
   int cases = 0;
   double median = 0;  // of the errors' sizes

@@ -76,10 +76,16 @@ PublishedCase case_of(const Node& table, const Node& row, std::vector<Setting> s
 PublishedSource read_published_source(const std::filesystem::path& file) {
   const Node root = load_document(file);
   check_format_version(root);
-  check_keys(root, {"format_version", "citation", "assumed", "left_out", "held_out", "recorded", "set", "tables"});
+  check_keys(root, {"format_version", "citation", "assumed", "left_out", "publisher", "first_error", "refit",
+                    "recorded", "set", "tables"});
   PublishedSource source{file.stem().string(), root.at("citation").scalar(), texts_of(root.find("assumed")),
                          texts_of(root.find("left_out"))};
-  if (const Node* held_out = root.find("held_out")) source.is_held_out = as::flag().read(*held_out);
+  const Node* publisher = root.find("publisher");
+  source.publisher = publisher == nullptr ? source.name : publisher->scalar();
+  if (const Node* first = root.find("first_error")) source.first_error = first->parse(parse_number);
+  if (const Node* refit = root.find("refit")) {
+    for (const Node& preset : refit->entries()) source.refit[preset.name] = with_settings({}, &preset);
+  }
   if (const Node* recorded = root.find("recorded")) {
     for (const Node& entry : recorded->entries()) source.recorded[entry.name] = entry.parse(parse_number);
   }

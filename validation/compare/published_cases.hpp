@@ -37,7 +37,9 @@ struct PublishedSource {
   std::vector<std::string> assumed;
   std::vector<std::string> left_out;
   std::map<std::string, double> recorded;  // median errors, and wrong verdicts; a release may not worsen them
-  bool is_held_out = false;                // no constant was fitted to it
+  std::optional<double> first_error;       // its median time error before the model was changed or fitted for it
+  std::string publisher;                   // sources that share one are left out of the fit together
+  std::map<std::string, std::vector<Setting>> refit;  // the constants that then differ, by software or GPU preset
   std::vector<PublishedCase> cases;
 };
 

@@ -14,11 +14,15 @@
 namespace ringsim {
 namespace {
 
-constexpr std::array quantity_titles{"Time", "Speed-up of one layout over another", "Peak memory", "Longest context"};
+constexpr std::array quantity_titles{"Time, with each source left out of the fit",
+                                     "Speed-up of one layout over another", "Peak memory", "Longest context"};
 
 std::string error_text(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
+std::string bias_text(double share) { return fmt::format("{:+.1f}%", 100 * share); }
+
 std::string score_text(const Score& score) {
+  if (score.all == 0) return "";
   return fmt::format("{} of {} ({:.1f}%)", score.right, score.all, 100.0 * score.right / score.all);
 }
 
@@ -26,36 +30,44 @@ std::string range_text(const ErrorRange& range) { return fmt::format("{:.2f} to 
 
 TableRow summary_cells(const std::string& name, const ErrorSummary& summary) {
   return {name, std::to_string(summary.cases), error_text(summary.median), error_text(summary.percentile_90),
-          fmt::format("{:+.1f}%", 100 * summary.bias)};
+          bias_text(summary.bias)};
 }
 
 std::vector<TableRow> quantity_rows(const PublishedResults& results, Quantity quantity) {
-  const bool has_rule = quantity == Quantity::time;
-  std::vector<TableRow> rows{
-      {"source", "cases", "median error", "90th percentile", "bias", has_rule ? "45% rule" : ""}};
+  std::vector<TableRow> rows{{"source", "cases", "median error", "90th percentile", "bias"}};
   for (const SourceResult& source : results.sources) {
-    if (!source.errors.contains(quantity)) continue;
-    rows.push_back(summary_cells(source.source.name + (source.source.is_held_out ? " (held out)" : ""),
-                                 source.errors.at(quantity)));
-    rows.back().push_back(has_rule ? error_text(*source.rule_median) : "");
+    if (source.errors.contains(quantity)) rows.push_back(summary_cells(source.source.name, source.errors.at(quantity)));
   }
   rows.push_back(summary_cells("all cases", results.pooled.at(quantity)));
-  rows.back().emplace_back();
-  for (const auto& [name, means] : {std::pair{"mean over fitted sources", &results.fitted_means},
-                                    {"mean over held-out sources", &results.held_out_means}}) {
-    if (!means->of.contains(quantity)) continue;
-    rows.push_back({name, "", error_text(means->of.at(quantity)), "", "", has_rule ? error_text(means->of_rule) : ""});
+  rows.push_back({"mean over sources", "", error_text(results.means.of.at(quantity)), "", ""});
+  return rows;
+}
+
+std::vector<TableRow> time_rows(const PublishedResults& results) {
+  std::vector<TableRow> rows{
+      {"source", "cases", "median error", "90th percentile", "bias", "in the fit", "when added", "45% rule"}};
+  for (const SourceResult& result : results.sources) {
+    if (!result.left_out_time || !result.rule_median) continue;
+    const std::optional<double> first = result.source.first_error;
+    TableRow& row = rows.emplace_back(summary_cells(result.source.name, *result.left_out_time));
+    row.insert(row.end(), {error_text(result.errors.at(Quantity::time).median), first ? error_text(*first) : "",
+                           error_text(*result.rule_median)});
   }
+  const MeanMedians& means = results.means;
+  rows.push_back({"mean over sources", "", error_text(means.of_left_out_time), "", bias_text(means.left_out_bias),
+                  error_text(means.of.at(Quantity::time)), "", error_text(means.of_rule)});
   return rows;
 }
 
 std::vector<TableRow> range_rows(const PublishedResults& results) {
-  std::vector<TableRow> rows{{"workload", "10th to 90th percentile", "stated range", "cases in it"}};
+  std::vector<TableRow> rows{
+      {"kind of job", "sources", "median error", "stated range", "runs in it", "in the other sources' range"}};
   for (const auto& [kind, result] : results.classes) {
-    rows.push_back({name_of(kind), range_text(result.observed), range_text(error_range(kind)),
-                    score_text(result.in_stated_range)});
+    rows.push_back({name_of(kind), std::to_string(result.sources), error_text(result.mean_median),
+                    range_text(error_range(kind)), score_text(result.in_stated_range),
+                    score_text(result.in_others_range)});
   }
-  rows.push_back({"all cases", "", "", score_text(results.in_stated_range)});
+  rows.push_back({"all cases", "", "", "", score_text(results.in_stated_range), score_text(results.in_others_range)});
   return rows;
 }
 
@@ -98,7 +110,8 @@ std::vector<std::pair<const char*, std::vector<TableRow>>> published_tables(cons
     if (rows.size() > 1) tables.emplace_back(title, std::move(rows));
   };
   for (const auto& [quantity, summary] : results.pooled) {
-    add(quantity_titles[static_cast<int>(quantity)], quantity_rows(results, quantity));
+    add(quantity_titles[static_cast<int>(quantity)],
+        quantity == Quantity::time ? time_rows(results) : quantity_rows(results, quantity));
     if (quantity == Quantity::memory) add("Peak memory by kind", peak_rows(results));
   }
   if (!results.classes.empty()) add("Measured over predicted time", range_rows(results));
@@ -108,18 +121,13 @@ std::vector<std::pair<const char*, std::vector<TableRow>>> published_tables(cons
 }
 
 std::string published_answer(const PublishedResults& results) {
-  std::string errors;
-  std::string rule_errors;
-  for (const auto& [kind, means] :
-       {std::pair{"fitted", &results.fitted_means}, {"held-out", &results.held_out_means}}) {
-    if (means->timed_sources == 0) continue;
-    const char* const separator = errors.empty() ? "" : " and ";
-    errors += fmt::format("{}{} over {} {} source{}", separator, error_text(means->of.at(Quantity::time)),
-                          means->timed_sources, kind, means->timed_sources > 1 ? "s" : "");
-    rule_errors += separator + error_text(means->of_rule);
-  }
-  if (errors.empty()) return "These sources measure no times.";
-  return fmt::format("The median time error averages {}. Taking 45% of the peak errs by {}.", errors, rule_errors);
+  const MeanMedians& means = results.means;
+  if (means.timed_sources == 0) return "These sources measure no times.";
+  return fmt::format(
+      "The median time error averages {} over {} source{}, each left out of the fit. Taking 45% of the peak errs by "
+      "{}.",
+      error_text(means.of_left_out_time), means.timed_sources, means.timed_sources > 1 ? "s" : "",
+      error_text(means.of_rule));
 }
 
 std::string verdict_lines(const PublishedResults& results) {
@@ -127,7 +135,7 @@ std::string verdict_lines(const PublishedResults& results) {
   const auto add = [&](const char* what, const Score& score) {
     if (score.all > 0) text += fmt::format("{}: {}.\n", what, score_text(score));
   };
-  add("Jobs whose first-ranked layout was measured within 5% of the best", results.rankings);
+  add("Jobs whose first-ranked layout was measured within 3% of the best", results.rankings);
   add("Jobs that ran and are not called 'does not fit'", results.fitted);
   add("Jobs that ran out of memory and are not called 'fits'", results.out_of_memory);
   for (const std::string& regression : results.regressions) text += "Worse: " + regression + ".\n";
@@ -189,6 +197,7 @@ Json case_json(const Presets& presets, const CaseResult& result) {
     json[name_of(reading)] = both;
     json.emplace(name_of(quantity), Json(both));  // `memory` repeats the first kind of peak
   }
+  if (result.left_out_time) json["time"]["left_out_error"] = result.left_out_time->error();
   json["run"] = run_json(presets, result.prediction);
   return json;
 }
@@ -199,10 +208,12 @@ Json source_json(const Presets& presets, const SourceResult& result) {
             {"citation", source.citation},
             {"assumed", source.assumed},
             {"left_out", source.left_out},
-            {"held_out", source.is_held_out},
+            {"publisher", source.publisher},
+            {"first_error", or_null(source.first_error)},
             {"errors", summaries_json(result.errors)},
             {"rule_median_error", or_null(result.rule_median)},
             {"recorded", source.recorded}};
+  if (result.left_out_time) json["left_out_time"] = summary_json(*result.left_out_time);
   for (const CaseResult& one : result.cases) json["cases"].push_back(case_json(presets, one));
   return json;
 }
@@ -212,7 +223,7 @@ Json source_json(const Presets& presets, const SourceResult& result) {
 std::string published_text(const PublishedResults& results) {
   std::string text = published_answer(results) + "\n\n";
   for (const auto& [title, rows] : published_tables(results))
-    text += fmt::format("{}\n{}\n", title, format_table(rows, "lrrrrr", 2));
+    text += fmt::format("{}\n{}\n", title, format_table(rows, "lrrrrrrr", 2));
   return text + verdict_lines(results);
 }
 
@@ -223,7 +234,7 @@ std::string published_html(const PublishedResults& results) {
     page.add_chart("Predicted against measured time", "Each dot is a published run.", time_scatter(results));
   for (const auto& [title, rows] : published_tables(results)) {
     page.start_section(title);
-    page.add_table(rows, "lrrrrr");
+    page.add_table(rows, "lrrrrrrr");
   }
   for (const SourceResult& result : results.sources) {
     std::vector<TableRow> facts{{"source", result.source.citation}};
@@ -237,19 +248,21 @@ std::string published_html(const PublishedResults& results) {
 
 std::string published_json(const Presets& presets, const PublishedResults& results) {
   Json json{{"format_version", result_format_version}};
-  const auto add_means = [](Json& into, const MeanMedians& means) {
-    for (const auto& [quantity, mean] : means.of) into["mean_median_error"][name_of(quantity)] = mean;
-    into["mean_rule_median_error"] = means.of_rule;
-  };
-  add_means(json, results.fitted_means.of.empty() ? results.held_out_means : results.fitted_means);
-  if (!results.held_out_means.of.empty()) add_means(json["held_out"], results.held_out_means);
+  const MeanMedians& means = results.means;
+  for (const auto& [quantity, mean] : means.of) json["mean_median_error"][name_of(quantity)] = mean;
+  json["mean_rule_median_error"] = means.of_rule;
+  json["left_out"] = {{"mean_median_error", means.of_left_out_time}, {"bias", means.left_out_bias}};
   json["all_cases"] = summaries_json(results.pooled);
   for (const auto& [kind, result] : results.classes) {
-    json["ranges"][name_of(kind)] = {{"observed", {result.observed.low, result.observed.high}},
+    json["ranges"][name_of(kind)] = {{"sources", result.sources},
+                                     {"mean_median_error", result.mean_median},
+                                     {"observed", {result.drawn.low, result.drawn.high}},
                                      {"stated", {error_range(kind).low, error_range(kind).high}},
-                                     {"in_stated_range", score_json(result.in_stated_range)}};
+                                     {"in_stated_range", score_json(result.in_stated_range)},
+                                     {"in_other_sources_range", score_json(result.in_others_range)}};
   }
   json["in_stated_range"] = score_json(results.in_stated_range);
+  json["in_other_sources_range"] = score_json(results.in_others_range);
   json["rankings"] = score_json(results.rankings);
   json["fitted"] = score_json(results.fitted);
   json["out_of_memory"] = score_json(results.out_of_memory);

@@ -65,6 +65,22 @@ CaseResult case_result(const Presets& presets, const PublishedCase& published, c
   return result;
 }
 
+Figure left_out_time(const Presets& presets, const PublishedSource& source, const CaseResult& result,
+                     const std::vector<Setting>& changes) {
+  const Job& job = result.prediction.job;
+  std::vector<Setting> refit;
+  for (const auto& [preset, settings] : source.refit) {
+    if (preset == job.software.preset || preset == job.cluster.gpu.preset)
+      refit.insert(refit.end(), settings.begin(), settings.end());
+  }
+  Figure time = result.figures.at(Reading::time);
+  if (refit.empty()) return time;
+  time.predicted = 0;
+  for (const std::vector<Setting>& run : result.published.runs)
+    time.predicted += predict_settings(presets, run, refit, changes).step_s / result.published.runs.size();
+  return time;
+}
+
 using ErrorLists = std::map<Quantity, std::vector<double>>;
 
 void add_errors(ErrorLists& lists, const std::vector<CaseResult>& cases) {
@@ -83,17 +99,22 @@ SourceResult source_result(const Presets& presets, PublishedSource source, const
                            const Runtime& runtime) {
   SourceResult result;
   std::vector<double> rule_errors;
+  std::vector<double> left_out_errors;
   for (const PublishedCase& published : std::exchange(source.cases, {})) {
     runtime.throw_if_cancelled();
-    const CaseResult& one = result.cases.emplace_back(case_result(presets, published, changes));
+    CaseResult& one = result.cases.emplace_back(case_result(presets, published, changes));
     if (one.figures.contains(Reading::time)) {
       rule_errors.push_back(Figure{one.rule_s, one.figures.at(Reading::time).measured}.error());
+      left_out_errors.push_back(one.left_out_time.emplace(left_out_time(presets, source, one, changes)).error());
     }
   }
   ErrorLists lists;
   add_errors(lists, result.cases);
   result.errors = summaries_of(lists);
-  if (!rule_errors.empty()) result.rule_median = summary_of(rule_errors).median;
+  if (!rule_errors.empty()) {
+    result.rule_median = summary_of(rule_errors).median;
+    result.left_out_time = summary_of(left_out_errors);
+  }
   result.source = std::move(source);
   return result;
 }
@@ -101,9 +122,8 @@ SourceResult source_result(const Presets& presets, PublishedSource source, const
 void count_rankings(Score& rankings, const SourceResult& source) {
   std::map<std::string, std::vector<Figure>> jobs;
   for (const CaseResult& result : source.cases) {
-    if (!result.published.job.empty() && result.figures.contains(Reading::time)) {
-      jobs[result.published.job].push_back(result.figures.at(Reading::time));
-    }
+    if (!result.published.job.empty() && result.left_out_time)
+      jobs[result.published.job].push_back(*result.left_out_time);
   }
   for (const auto& [job, layouts] : jobs) {
     if (layouts.size() < 2) continue;
@@ -112,37 +132,20 @@ void count_rankings(Score& rankings, const SourceResult& source) {
   }
 }
 
-/// `ratios`: measured over predicted, of each source.
-ErrorRange observed_range(const std::map<std::string, std::vector<double>>& ratios) {
-  std::vector<std::pair<double, double>> weighted;
-  for (const auto& [source, own] : ratios) {
-    for (const double ratio : own) weighted.emplace_back(ratio, 1.0 / own.size() / ratios.size());
-  }
-  std::ranges::sort(weighted);
-  ErrorRange range;
-  double below = 0;
-  for (const auto& [ratio, weight] : weighted) {
-    if (below <= 0.1) range.low = ratio;
-    if (below <= 0.9) range.high = ratio;
-    below += weight;
-  }
-  return range;
-}
-
 void add_ranges(PublishedResults& results) {
-  std::map<JobClass, std::map<std::string, std::vector<double>>> ratios;
+  std::vector<UnseenRun> runs;
   for (const SourceResult& source : results.sources) {
     for (const CaseResult& result : source.cases) {
-      if (!result.figures.contains(Reading::time)) continue;
-      if (source.source.is_held_out && !beyond_validation(result.prediction.job).empty()) continue;
-      const JobClass kind = class_of(result.prediction.job);
-      const double ratio = 1 / (1 + result.figures.at(Reading::time).error());
-      ratios[kind][source.source.name].push_back(ratio);
-      results.classes[kind].in_stated_range.count(error_range(kind).holds(ratio));
-      results.in_stated_range.count(error_range(kind).holds(ratio));
+      if (!result.left_out_time) continue;
+      runs.push_back(
+          {source.source.name, source.source.publisher, class_of(result.prediction.job), *result.left_out_time});
     }
   }
-  for (const auto& [kind, of_sources] : ratios) results.classes[kind].observed = observed_range(of_sources);
+  results.classes = class_results(runs);
+  for (const auto& [kind, result] : results.classes) {
+    results.in_stated_range.add(result.in_stated_range);
+    results.in_others_range.add(result.in_others_range);
+  }
 }
 
 void add_memory_scores(PublishedResults& results) {
@@ -185,15 +188,18 @@ double mean_of(const std::vector<double>& values) {
   return values.empty() ? 0 : std::accumulate(values.begin(), values.end(), 0.0) / values.size();
 }
 
-MeanMedians mean_medians(const std::vector<SourceResult>& sources, bool held_out) {
+MeanMedians mean_medians(const std::vector<SourceResult>& sources) {
   ErrorLists medians;
-  std::vector<double> rule_medians;
+  MeanMedians means;
+  means.timed_sources =
+      std::ranges::count_if(sources, [](const SourceResult& one) { return one.rule_median.has_value(); });
   for (const SourceResult& result : sources) {
-    if (result.source.is_held_out != held_out) continue;
     for (const auto& [quantity, summary] : result.errors) medians[quantity].push_back(summary.median);
-    if (result.rule_median) rule_medians.push_back(*result.rule_median);
+    if (!result.rule_median || !result.left_out_time) continue;
+    means.of_left_out_time += result.left_out_time->median / means.timed_sources;
+    means.left_out_bias += result.left_out_time->bias / means.timed_sources;
+    means.of_rule += *result.rule_median / means.timed_sources;
   }
-  MeanMedians means{{}, mean_of(rule_medians), static_cast<int>(rule_medians.size())};
   for (const auto& [quantity, of_sources] : medians) means.of[quantity] = mean_of(of_sources);
   return means;
 }
@@ -231,8 +237,7 @@ PublishedResults run_published(const Presets& presets, std::vector<PublishedSour
     add_regressions(results.regressions, result);
   }
   results.pooled = summaries_of(pooled);
-  results.fitted_means = mean_medians(results.sources, false);
-  results.held_out_means = mean_medians(results.sources, true);
+  results.means = mean_medians(results.sources);
   add_ranges(results);
   add_memory_scores(results);
   return results;

@@ -5,16 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "sim/predict/advice/validated.hpp"
 #include "validation/compare/comparison.hpp"
 #include "validation/compare/published_cases.hpp"
+#include "validation/compare/published_ranges.hpp"
 
 namespace ringsim {
 
 /// A source's median error may exceed its recorded one by this much.
 inline constexpr double recorded_slack = 0.005;
 /// The layout that is ranked first counts as right if it was measured within this of the best.
-inline constexpr double ranking_tolerance = 0.05;
+inline constexpr double ranking_tolerance = 0.03;
 
 /// The measures whose errors are summed up together.
 enum class Quantity { time, speedup, memory, longest_context };
@@ -33,7 +33,8 @@ struct CaseResult {
   PublishedCase published;
   Prediction prediction;  // of its first run
   std::map<Reading, Figure> figures;
-  double rule_s = 0;  // its useful FLOPs at 45% of the peak of its precision
+  std::optional<Figure> left_out_time;  // with the constants that the fit gives without its source
+  double rule_s = 0;                    // its useful FLOPs at 45% of the peak of its precision
 
   /// Nothing for a lone attention layer, which does not show what fits.
   std::optional<Fate> fate() const;
@@ -41,42 +42,30 @@ struct CaseResult {
   bool has_wrong_verdict() const;
 };
 
-struct Score {
-  int right = 0;
-  int all = 0;
-
-  void count(bool is_right) {
-    right += is_right ? 1 : 0;
-    ++all;
-  }
-};
-
 struct SourceResult {
   PublishedSource source;  // without its cases
   std::vector<CaseResult> cases;
   std::map<Quantity, ErrorSummary> errors;
+  std::optional<ErrorSummary> left_out_time;
   std::optional<double> rule_median;
 };
 
-struct ClassResult {
-  ErrorRange observed;  // the 10th and 90th percentiles, with every source weighing the same
-  Score in_stated_range;
-};
-
-/// The means, over some sources, of their median errors.
+/// The means, over the sources, of their median errors.
 struct MeanMedians {
   std::map<Quantity, double> of;
+  double of_left_out_time = 0;
+  double left_out_bias = 0;  // the mean of their signed medians
   double of_rule = 0;
   int timed_sources = 0;
 };
 
 struct PublishedResults {
   std::vector<SourceResult> sources;
-  MeanMedians fitted_means;
-  MeanMedians held_out_means;
+  MeanMedians means;
   std::map<Quantity, ErrorSummary> pooled;
-  std::map<JobClass, ClassResult> classes;  // of the cases to which a result would apply its range
+  std::map<JobClass, ClassResult> classes;  // like the next three, of the times with each source left out
   Score in_stated_range;
+  Score in_others_range;
   Score rankings;
   std::map<Reading, ErrorSummary> peaks;  // by their kind
   std::optional<ErrorSummary> megatron_allocated;

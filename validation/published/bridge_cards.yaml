@@ -22,7 +22,8 @@ left_out:
     gives only ten steps and no throughput, so no steady step is known."
   - "The fine-tunings of Qwen3.6-35B-A3B and Qwen3.8-27B on MedPix: samples are packed within each micro-batch, and their
     lengths, which then set the work, are not given."
-held_out: true
+publisher: megatron_bridge
+first_error: 0.266
 recorded: {time: 0.266, memory: 0.077, wrong_verdicts: 1}
 set:
   workload: {routing: balanced, micro_batch: 1}

@@ -4,7 +4,8 @@ citation: NVIDIA-NeMo/Megatron-Bridge at 067f987, docs/performance-summary.md an
 assumed:
   - All that megatron_bridge assumes.
   - "Added after the first comparison: the NVFP4 runs do not overlap their tensor collectives, as their recipes say."
-held_out: true
+publisher: megatron_bridge
+first_error: 0.403
 recorded: {time: 0.403}
 set:
   workload.routing: balanced

@@ -10,7 +10,7 @@ assumed:
   - The NVIDIA runs but Supermicro's replay CUDA graphs, and the fp8 runs gather their weights in fp8. A scenario can say
     neither.
   - The megatron preset stands for NeMo, also on AMD's GPUs, where its attention is Composable Kernel's.
-held_out: true
+first_error: 0.129
 recorded: {time: 0.129}
 set:
   model: llama-3.1-8b

@@ -6,7 +6,7 @@ assumed:
   - torchtitan stands for its trainer, which compiles its layers, shards with FSDP2 and calls ring-flash-attention.
 left_out:
   - The two runs with masked documents, whose lengths are not given.
-held_out: true
+first_error: 0.22
 recorded: {time: 0.22}
 set:
   model: {base: llama-2-7b, name: olmo-2-7b, vocab: 100352}

@@ -14,7 +14,7 @@ assumed:
     say that, nor that its head is uncompiled fp32 code, and the cases charge neither.
 left_out:
   - Runs whose step times spread by over 10%, and those on A6000s or of INTELLECT-3.
-held_out: true
+first_error: 0.245
 recorded: {time: 0.245, memory: 0.062}
 set:
   software: {base: torchtitan, modules: torchtitan_0_2, zero: 3, recompute: full, compile: true,

@@ -5,7 +5,7 @@ assumed:
   - The pipelines ran with chunks that shrink as the context grows, which a scenario cannot say. They are given the post's
     fixed sizes, 6,144 tokens for Qwen3 and 4,096 for DeepSeek.
   - The cache is bf16, experts are split by tensor, and the network is the preset's. DeepSeek-V3.1 has V3's shape.
-held_out: true
+first_error: 0.73
 recorded: {time: 0.022}
 set:
   cluster: hgx-h20

@@ -6,7 +6,7 @@ assumed:
   - Tensor transfers overlap only in the row that says so.
 left_out:
   - The rows with a capacity factor.
-held_out: true
+first_error: 0.155
 recorded: {time: 0.155}
 set:
   model: qwen3-235b-a22b

@@ -34,10 +34,8 @@ struct GpuVariant {
 constexpr GpuVariant h100_with_hbm2e{"h100", 800e12, 2.4e12, 132};
 constexpr GpuVariant l20{"l40s", 119.5e12, 864e9, 92};
 
-/// What the published runs of one class cover. tests/published holds this table to the cases. What only held-out runs
-/// have is listed where those runs lie in the range.
+/// What the published runs of one kind of workload cover. tests/published holds this table to the cases.
 struct Coverage {
-  ErrorRange range;
   std::vector<CoveredGpus> gpus;
   GpuVariant variant;
   int most_ring_ranks = 0;
@@ -45,23 +43,32 @@ struct Coverage {
   std::vector<std::string_view> mechanisms;  // as the kinds of layer name them
 };
 
-const Coverage& coverage_of(JobClass kind) {
+const Coverage& coverage_of(const Job& job) {
   static const std::vector<std::string_view> ampere{"a100", "a800"};
   static const std::vector<std::string_view> hopper{"h100", "h800", "h200"};
   static const std::vector<std::string_view> h20{"h20", "h20-141gb"};
   static const std::vector<std::string_view> cdna4{"mi350x", "mi355x"};
-  static const std::array<Coverage, enum_names<JobClass>.size()> all{{
-      {{0.92, 1.35},
-       {{ampere, 64}, {hopper, 16'384}, {{"gb200"}, 256}, {{"b300"}, 8}, {cdna4, 8}},
-       h100_with_hbm2e,
-       64,
-       15'500'000},
-      {{0.8, 1.3}, {{hopper, 2048}, {{"b200", "gb200"}, 256}}, {}, 16, 131'072, {"experts", "MLA"}},
-      {{0.92, 1.22}, {{ampere, 64}, {hopper, 8}, {{"l40s"}, 8}}, l20, 64, 1'048'576},
-      {{0.9, 1.4}, {{hopper, 128}, {h20, 32}}, h100_with_hbm2e, 16, 1'048'576, {"experts", "MLA"}},
-      {{0.95, 1.45}, {{hopper, 16}}, h100_with_hbm2e, 2, 128'000},
-  }};
-  return all[static_cast<int>(kind)];
+  static const Coverage dense_training{
+      {{ampere, 64}, {hopper, 16'384}, {{"b200", "gb200"}, 512}, {{"b300", "gb300"}, 512}, {cdna4, 8}},
+      h100_with_hbm2e,
+      64,
+      15'500'000};
+  static const Coverage moe_training{
+      {{hopper, 2048}, {{"b200", "gb200"}, 256}, {{"b300", "gb300"}, 256}}, {}, 16, 131'072, {"experts", "MLA"}};
+  static const Coverage attention{{{ampere, 64}, {hopper, 8}, {{"l40s"}, 8}}, l20, 64, 1'048'576};
+  static const Coverage prefill{{{hopper, 128}, {h20, 32}}, h100_with_hbm2e, 16, 1'048'576, {"experts", "MLA"}};
+  static const Coverage decode{{{hopper, 16}}, h100_with_hbm2e, 2, 128'000};
+  switch (job.workload.kind) {
+    case WorkloadKind::attention:
+      return attention;
+    case WorkloadKind::prefill:
+      return prefill;
+    case WorkloadKind::decode:
+      return decode;
+    case WorkloadKind::train:
+      break;
+  }
+  return has_experts(job.model) ? moe_training : dense_training;
 }
 
 /// 0 where no run of the class had this GPU.
@@ -128,10 +135,17 @@ JobClass class_of(const Job& job) {
     case WorkloadKind::train:
       break;
   }
+  constexpr int shortest_plain_ring = 4;
+  if (job.layout.ring >= shortest_plain_ring && job.layout.ulysses == 1) return JobClass::ring_training;
   return has_experts(job.model) ? JobClass::moe_training : JobClass::dense_training;
 }
 
-ErrorRange error_range(JobClass kind) { return coverage_of(kind).range; }
+ErrorRange error_range(JobClass kind) {
+  // As `validate --published` draws them, rounded outwards.
+  constexpr std::array<ErrorRange, enum_names<JobClass>.size()> ranges{
+      {{0.92, 1.35}, {0.8, 1.3}, {0.92, 1.35}, {0.92, 1.22}, {0.9, 1.4}, {0.95, 1.45}}};
+  return ranges[static_cast<int>(kind)];
+}
 
 std::optional<std::array<double, 2>> likely_seconds(const Job& job, double predicted_s) {
   if (job.software.ideal) return std::nullopt;
@@ -140,7 +154,7 @@ std::optional<std::array<double, 2>> likely_seconds(const Job& job, double predi
 }
 
 std::vector<std::string> beyond_validation(const Job& job) {
-  const Coverage& covered = coverage_of(class_of(job));
+  const Coverage& covered = coverage_of(job);
   const Model& model = job.model;
   const Gpu& gpu = job.cluster.gpu;
   std::vector<std::string> beyond;

@@ -11,11 +11,12 @@
 
 namespace ringsim {
 
-/// The kinds of workload whose errors are kept apart.
-enum class JobClass { dense_training, moe_training, attention, prefill, decode };
+/// The kinds of workload whose errors are kept apart. A plain ring, of four or more ranks without Ulysses, is one
+/// of its own with or without experts.
+enum class JobClass { dense_training, moe_training, ring_training, attention, prefill, decode };
 template <>
 inline constexpr auto enum_names<JobClass> =
-    std::array{"dense_training", "moe_training", "attention", "prefill", "decode"};
+    std::array{"dense_training", "moe_training", "ring_training", "attention", "prefill", "decode"};
 
 JobClass class_of(const Job& job);
 
@@ -27,7 +28,7 @@ struct ErrorRange {
   bool holds(double ratio) const { return low <= ratio && ratio <= high; }
 };
 
-/// The range that holds at least four in five published runs of the class.
+/// The range that holds about four in five runs of a source that it was not drawn from.
 ErrorRange error_range(JobClass kind);
 
 /// Where a real run's time is likely to lie. Nothing under ideal software, which is a bound and has no real runs.

@@ -108,7 +108,8 @@ void add_fastest_points(Page& page, const Sweep& sweep, const std::vector<const 
 std::vector<TableRow> error_ranges() {
   std::vector<TableRow> rows;
   for (int kind = 0; kind < std::ssize(enum_names<JobClass>); ++kind) {
-    constexpr std::array labels{"dense training", "MoE training", "one attention layer", "prefill", "decode"};
+    constexpr std::array labels{"dense training",      "MoE training", "training over a plain ring",
+                                "one attention layer", "prefill",      "decode"};
     static_assert(labels.size() == enum_names<JobClass>.size());
     const ErrorRange range = error_range(static_cast<JobClass>(kind));
     rows.push_back({labels[kind], fmt::format("a validated job likely takes {:.2f} to {:.2f} times the predicted time",
