@@ -13,6 +13,8 @@ gated: true
 dense_layers: 3
 experts: 256
 top_k: 8
+expert_groups: 8
+top_groups: 4
 expert_ffn: 2048
 shared_ffn: 2048
 quantization:

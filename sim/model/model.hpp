@@ -69,9 +69,14 @@ struct Moe {
   bool shared_gate = false;  // one learned score scales the shared experts' output
   int latent = 0;            // above 0, routed experts work at this width, between two shared projections
   bool latent_norm = false;  // on their summed output
+  int groups = 0;            // above 0, a token picks from `top_groups` of this many runs of experts
+  int top_groups = 0;
 
   /// The width of a routed expert's input and output.
   std::int64_t routed_width(std::int64_t hidden) const { return latent > 0 ? latent : hidden; }
+  bool has_sound_groups() const {
+    return groups > 0 && experts % groups == 0 && top_groups <= groups && top_groups * (experts / groups) >= top_k;
+  }
   bool operator==(const Moe&) const = default;
 };
 

@@ -36,11 +36,11 @@ tables:
       layout.stage_layers: [2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3,
                             2]
     columns: [workload.batch, workload.micro_batch, layout.tensor, layout.expert, software.recompute,
-              software.overlap_tensor, software.overlap_data, time]
+              software.overlap_tensor, software.dispatcher, time]
     rows:
-      - [2048, 1, 4, 8, none, false, true, 35.481s]
-      - [2048, 1, 2, 32, none, false, true, 35.392s]
-      - [2048, 1, 2, 32, none, false, true, 25.73s]
+      - [2048, 1, 4, 8, none, false, all_to_all, 35.481s]
+      - [2048, 1, 2, 32, none, false, all_to_all, 35.392s]
+      - [2048, 1, 2, 32, none, false, deepep, 25.73s]
   - title: 8 stages of 1 chunk
     set:
       layout: {pipeline: 8, virtual_stages: 1}

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "sim/cost/collectives/dispatch_model.hpp"
 #include "sim/topology/traffic/communicator.hpp"
 
 namespace ringsim {
@@ -86,6 +87,17 @@ LinkLoads TransferCosts::collective(Collective collective, std::span<const int> 
   return link_loads_of(*topology_, {gpus.begin(), gpus.end()}, std::move(traffic), common);
 }
 
+LinkLoads TransferCosts::dispatch(const Dispatch& dispatch, std::span<const int> gpus) const {
+  const Communicator communicator(*topology_, gpus, false);  // each GPU drives its own NIC
+  const TransferShape shape{.collective = Collective::all_to_all,
+                            .ranks = communicator.rank_count(),
+                            .domains = communicator.domain_count(),
+                            .dispatch = dispatch,
+                            .dispatch_copies = dispatch_copies(communicator, dispatch)};
+  return link_loads_of(*topology_, {gpus.begin(), gpus.end()}, dispatch_traffic(communicator, dispatch),
+                       {.shape = shape});
+}
+
 std::vector<LinkLoads> TransferCosts::sends(std::span<const int> gpus, std::span<const int> receivers) const {
   const Communicator communicator(*topology_, gpus, nccl_->pxn);
   const LinkLoads common = common_link_loads(communicator, topology_->fabric(), ideal_ ? nullptr : nccl_);
@@ -101,6 +113,7 @@ std::vector<LinkLoads> TransferCosts::sends(std::span<const int> gpus, std::span
 }
 
 TransferCost TransferCosts::cost(const TransferShape& shape, double size_bytes) const {
+  if (!ideal_ && shape.dispatch.is_used()) return dispatch_cost(shape, size_bytes);
   if (!ideal_) return nccl_choice(*nccl_, shape, size_bytes).cost;
   const double bytes = size_bytes * sent_per_byte(shape.collective, shape.ranks) * shape.share;
   return {shape.route_latency_s, bytes, shape.unshared_bytes_per_s};
@@ -113,6 +126,9 @@ double TransferCosts::unshared_seconds(const TransferShape& shape, double size_b
 HeldSms TransferCosts::held_sms(const LinkLoads& flow, double size_bytes) const {
   if (ideal_ || !nccl_->holds_sms) return {};
   const TransferShape& shape = flow.shape;
+  if (shape.dispatch.is_used()) {
+    return {shape.dispatch.sms, shape.dispatch.sms > 0 ? unshared_seconds(shape, size_bytes) : 0};
+  }
   const int fewest = channels_used(*nccl_, shape, flow.on_slowest_links, size_bytes);
   const int usual = channels_used(*nccl_, shape, flow.on_usual_links, size_bytes);
   const double seconds = unshared_seconds(shape, size_bytes);

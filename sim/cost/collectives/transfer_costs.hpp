@@ -39,6 +39,9 @@ class TransferCosts {
   /// One operation of the communicator `gpus`, which has at least two.
   LinkLoads collective(Collective collective, std::span<const int> gpus) const;
 
+  /// The same for an all-to-all that DeepEP or HybridEP makes.
+  LinkLoads dispatch(const Dispatch& dispatch, std::span<const int> gpus) const;
+
   /// Sends within the communicator `gpus`: gpus[i] sends to gpus[receivers[i]], or to nobody where that is -1.
   std::vector<LinkLoads> sends(std::span<const int> gpus, std::span<const int> receivers) const;
 

@@ -3,6 +3,7 @@
 #include <compare>
 
 #include "sim/core/collectives.hpp"
+#include "sim/core/dispatch.hpp"
 
 namespace ringsim {
 
@@ -21,6 +22,8 @@ struct TransferShape {
   int domains = 1;                  // nodes, or NVLink domains, that the communicator spans
   int channels = 0;                 // of the communicator
   int channels_per_peer = 0;        // the most that one send may use
+  Dispatch dispatch;
+  double dispatch_copies = 0;  // of a token that a rank's SMs make, for each that it receives
 
   auto operator<=>(const TransferShape&) const = default;
 };

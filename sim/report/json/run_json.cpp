@@ -22,6 +22,7 @@ void add_memory(Json& json, const Prediction& prediction) {
   json["fragmentation_bytes"] = memory.fragmentation_bytes;
   json["runtime_reserve_bytes"] = memory.reserve_bytes;
   json["overlap_buffer_bytes"] = memory.overlap_buffer_bytes;
+  json["dispatch_buffer_bytes"] = memory.dispatch_buffer_bytes;
   json["needed_memory_bytes"] = memory.needed_bytes();
   json["available_memory_bytes"] = memory.limit_bytes;
   json["host_memory_bytes"] = memory.host_bytes;

@@ -52,6 +52,7 @@ std::string memory_text(const Prediction& prediction) {
   add("allocated to tensors", memory.tensor_bytes());
   add("fragmentation", memory.fragmentation_bytes);
   add("buffers for tensor overlap", memory.overlap_buffer_bytes);
+  add("dispatcher's buffers", memory.dispatch_buffer_bytes);
   add("runtime's reserve", memory.reserve_bytes);
   add("needed", memory.needed_bytes());
   add("available", memory.limit_bytes);

@@ -284,6 +284,9 @@ Fields<ModelSpec> model_expert_fields() {
       part_field("experts", "routed FFN experts in a layer; 0 for a dense model", &Moe::experts,
                  as::integer(0, max_experts)),
       part_field("top_k", "experts that each token picks", &Moe::top_k, as::integer(1, max_experts)),
+      part_field("expert_groups", "equal runs of experts, of which a token may use only some; 0 for no limit",
+                 &Moe::groups, as::integer(0, max_experts)),
+      part_field("top_groups", "those that it may use", &Moe::top_groups, as::integer(0, max_experts)),
       part_field("expert_ffn", "width of a routed expert", &Moe::width, as::integer(1, max_width)),
       part_field("shared_ffn", "width of all shared experts together", &Moe::shared_width, as::integer(0, max_width)),
       {"dense_layers", "leading layers with a dense FFN", &ModelSpec::dense_layers, as::integer(0, max_layers)},
@@ -293,6 +296,19 @@ Fields<ModelSpec> model_expert_fields() {
       part_field("expert_latent", "width that routed experts work at; 0 for hidden", &Moe::latent,
                  as::integer(0, max_hidden)),
       part_field("expert_latent_norm", "a norm on their summed output", &Moe::latent_norm, as::flag())};
+}
+
+/// A limit that came with the base is dropped where other experts no longer fit it.
+void complete_expert_groups(const GivenKeys& keys, Moe& moe) {
+  if (moe.has_sound_groups()) return;
+  if (moe.groups > 0 ? keys.has("expert_groups") || keys.has("top_groups")
+                     : keys.has("top_groups") && moe.top_groups > 0) {
+    throw keys.blame({"top_groups", "expert_groups"})
+        .error(fmt::format(
+            "expert_groups must divide the {} experts, and top_groups be some of them that hold at least top_k",
+            moe.experts));
+  }
+  moe.groups = moe.top_groups = 0;
 }
 
 void complete_experts(const GivenKeys& keys, const ModelSpec& /*before*/, ModelSpec& spec) {
@@ -310,6 +326,7 @@ void complete_experts(const GivenKeys& keys, const ModelSpec& /*before*/, ModelS
     throw keys.blame({"top_k", "experts"})
         .error(fmt::format("top_k is {}, but there are only {} experts", moe.top_k, moe.experts));
   }
+  complete_expert_groups(keys, moe);
   if (const auto& cheap = moe.zero_computation; cheap && cheap->zero + cheap->copy + cheap->constant == 0) {
     throw keys.blame({"zero_computation_experts"}).error("needs a count for zero, copy or constant");
   }

@@ -1,5 +1,8 @@
 // The links that an all-to-all loads. On switches they follow from counting the ranks on either side of each link.
 
+#include <cmath>
+#include <numeric>
+
 #include "sim/topology/traffic/communicator.hpp"
 #include "sim/topology/wiring.hpp"
 
@@ -88,6 +91,53 @@ void Communicator::add_pairs_to_rail(int rail, std::span<const int> rails) const
       loads.add(path, sender_count - senders_in_domain[domain]);
     }
   }
+}
+
+// The pairs inside a domain, where each rank sends `weights` of its own to every other.
+void Communicator::add_relayed_pairs(int domain, std::span<const std::int64_t> weights, bool is_reversed) const {
+  const std::span<const int> gpus = members(domain);
+  const std::int64_t peers = std::ssize(gpus) - 1;
+  if (peers == 0) return;
+  const std::int64_t total = std::reduce(weights.begin(), weights.end());
+  Path path;
+  for (int relay = 0; relay <= peers; ++relay) {
+    const int gpu = gpus[relay];
+    if (wiring_->fabric.node == NodeKind::nvswitch) {
+      wiring_->loads.add(is_reversed ? link_against(gpu) : link_along(gpu), weights[relay] * peers);
+      wiring_->loads.add(is_reversed ? link_along(gpu) : link_against(gpu), total - weights[relay]);
+      continue;
+    }
+    path.clear();
+    for (const int peer : gpus) wiring_->nodes.add_route(is_reversed ? peer : gpu, is_reversed ? gpu : peer, path);
+    wiring_->loads.add(path, weights[relay]);
+  }
+}
+
+Traffic Communicator::relayed_all_to_all(const std::function<double(int)>& messages_to, bool is_reversed) const {
+  constexpr std::int64_t message_weight = 4096;
+  double latency_s = 0;
+  Path path;
+  std::vector<std::int64_t> relayed;
+  for (int domain = 0; domain < domain_count(); ++domain) {
+    const std::span<const int> gpus = members(domain);
+    const int size = static_cast<int>(gpus.size());
+    const std::int64_t weight = std::llround(message_weight * messages_to(size));
+    relayed.assign(size, message_weight);
+    for (int rank = 0; rank < rank_count(); ++rank) {
+      if (rank >= domain_starts_[domain] && rank < domain_starts_[domain + 1]) continue;
+      // Where the domains are alike, the relay has the sender's place in its own, and so its rail.
+      const int relay = gpus[rank % size];
+      relayed[rank % size] += message_weight;
+      path.clear();
+      add_route(is_reversed ? relay : gpus_[rank], is_reversed ? gpus_[rank] : relay, path);
+      wiring_->loads.add(path, weight);
+      latency_s = std::max(latency_s, wiring_->table.latency_s(path));
+    }
+    add_relayed_pairs(domain, relayed, is_reversed);
+  }
+  path.clear();
+  add_route(members(0).front(), members(0).back(), path);
+  return take_traffic(1.0 / message_weight / (rank_count() - 1), latency_s + wiring_->table.latency_s(path));
 }
 
 Traffic Communicator::all_to_all() const {

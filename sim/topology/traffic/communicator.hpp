@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -35,6 +36,9 @@ class Communicator {
   /// Rings through all the ranks, one for each NIC or each way round a mesh, which share the bytes evenly.
   Traffic rings() const;
   Traffic all_to_all() const;
+  /// What a rank has for a domain of n ranks goes to one of them, as `messages_to(n)` messages, and that one hands each
+  /// its own. `is_reversed`: the same ways back.
+  Traffic relayed_all_to_all(const std::function<double(int)>& messages_to, bool is_reversed) const;
 
  private:
   /// Where a ring enters and leaves a domain.
@@ -52,6 +56,7 @@ class Communicator {
   std::vector<std::vector<Crossing>> crossings() const;
   double add_ring_parts(int domain, std::span<const Crossing> crossings, int weight) const;
   void add_local_pairs(int domain) const;
+  void add_relayed_pairs(int domain, std::span<const std::int64_t> weights, bool is_reversed) const;
   void add_pairs_to_rail(int rail, std::span<const int> rails) const;
   Traffic take_traffic(double share, double latency_s) const;
 

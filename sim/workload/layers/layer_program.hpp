@@ -46,6 +46,7 @@ struct BlockingCollective {
   double bytes = 0;
   Cause cause = Cause::expert;
   std::optional<Collective> backward;  // default: its adjoint
+  bool has_gradient = true;            // false: backward has nothing in its place
 };
 
 /// What a slice of tokens does to any state that enters it. Either pass walks the slice's chunks with the state and a

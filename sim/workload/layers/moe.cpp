@@ -5,8 +5,8 @@
 #include "sim/core/units.hpp"
 #include "sim/workload/layers/dense_ffn.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
+#include "sim/workload/layers/moe_dispatch.hpp"
 #include "sim/workload/layers/part_kind.hpp"
-#include "sim/workload/layers/routing.hpp"
 
 namespace ringsim {
 namespace {
@@ -85,22 +85,9 @@ void add_router(LayerBuilder& builder, const Moe& moe, double tokens) {
     builder.hold(saved("fp32 input, beyond the 16-bit one", element_bytes * tokens * builder.hidden));
 }
 
-/// Before release 0.3, torchtitan compiles the modules of a MoE layer but not the code between them.
-bool compiles_experts(const LayerBuilder& builder) {
-  return builder.facts.is_compiled && builder.context.software.modules != Modules::torchtitan_0_2;
-}
-
-/// The compiler keeps what both all-to-alls received: through the experts' backward pass, and under torchtitan's
-/// selective policy from forward.
-bool keeps_exchanged_tokens(const LayerBuilder& builder) {
-  const LayerContext& context = builder.context;
-  return compiles_experts(builder) && context.software.recompute != Recompute::none && context.layout.expert > 1;
-}
-
-void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) {
+void add_experts(LayerBuilder& builder, const Moe& moe, const Storage& storage, const Routing& routing) {
   const int width = builder.weights["experts down"].inputs;
   const int outer = moe.routed_width(builder.hidden);
-  const Storage storage = builder.stored.of_experts(outer, width, moe.gated);
   builder.read_weights({"experts up", "experts down"}, storage);
   const auto shape_of = [&](const ExpertLoad& load) {
     return ExpertsShape{.rows = static_cast<std::int64_t>(std::ceil(load.rows)),
@@ -143,77 +130,23 @@ void add_experts(LayerBuilder& builder, const Moe& moe, const Routing& routing) 
   builder.hold_weight_gradient(builder.weights["experts down"].elements(), up.copies);
 }
 
-/// The weighted sum of the experts' outputs. It saves them for the router's gradient, unless the activation's kernel
-/// has applied the weights, as Megatron's does.
-void add_weighted_sum(LayerBuilder& builder, double output_bytes, double sum_bytes) {
-  const ModuleFacts& facts = builder.facts;
-  builder.add(OpRole::combine, Elementwise{output_bytes + sum_bytes, 3 * output_bytes},
-              {temporary("outputs", output_bytes)});
-  if (!facts.trains) {
-    builder.hold(temporary("weighted outputs", output_bytes));
-  } else if (facts.is_torchtitan && !compiles_experts(builder)) {
-    builder.hold(saved("fp32 outputs", 2 * output_bytes));
-    builder.hold(in_forward("fp32 weighted outputs", 2 * output_bytes));
-    builder.hold(in_backward("fp32 gradient, beyond the 16-bit one", output_bytes));
-    builder.hold(in_backward("fp32 outputs' gradient", 2 * output_bytes));
-    builder.hold(in_backward("fp32 weights' gradient", 2 * output_bytes));
-  } else if (facts.has_apart_matrices || !facts.is_fused) {
-    if (!keeps_exchanged_tokens(builder)) builder.hold(saved("outputs", output_bytes));
-    if (facts.is_transformers) builder.hold(saved("unsorted outputs", output_bytes));
-  }
-}
-
 void add_moe(LayerBuilder& builder, const Moe& moe) {
-  const Layout& layout = builder.context.layout;
   const Group tensor_group = builder.placement.along(Axis::tensor);
-  const Group expert_group = builder.placement.expert_group();
-  const Group split_group = builder.placement.expert_tensor_group();
-  const double token_bytes = element_bytes * moe.routed_width(builder.hidden);
+  const int outer = moe.routed_width(builder.hidden);
+  const double token_bytes = element_bytes * outer;
   const double output_bytes = element_bytes * builder.hidden;
   const bool replicated = builder.tensor > 1 && !builder.context.software.sequence_parallel;
-  // Where the experts lie on ranks that all have every token, nothing is dispatched and the outputs are summed.
-  const bool in_place =
-      replicated && tensor_group.stride == 1 && layout.expert * layout.expert_tensor == builder.tensor;
-  const double tokens = in_place ? builder.tokens : builder.tokens / builder.tensor;
-  const double slots = tokens * moe.top_k * ffn_slot_share(moe);
-  const Routing routing = routing_of(builder.context.workload, moe, layout.expert,
-                                     in_place ? slots / layout.expert : slots * layout.expert_tensor);
-  const double own_rows = in_place ? routing.busiest.rows : routing.mean.rows / layout.expert_tensor;
-  const double received_bytes = token_bytes * routing.busiest.rows;
-  const bool sorts_again = !in_place && layout.expert > 1 && moe.experts > layout.expert;
+  const Storage storage = builder.stored.of_experts(outer, builder.weights["experts down"].inputs, moe.gated);
+  MoeDispatch dispatch(builder, moe, ffn_slot_share(moe), storage.product);
+  const bool in_place = dispatch.is_in_place();
+  const double tokens = dispatch.tokens();
 
   add_router(builder, moe, std::ceil(tokens));
-  if (builder.context.workload.capacity_factor == 0)
-    builder.add(OpRole::router, Stall{builder.context.software.routing_stall_s});
+  dispatch.add_counts();
   if (moe.latent > 0) project_routed(builder, OpRole::expert_latent, "latent in", tokens);
-  builder.elementwise(OpRole::dispatch, own_rows * token_bytes, 2, 2);  // permutation
-  if (!in_place) {
-    builder.collective(OpRole::dispatch, Collective::all_to_all, expert_group, received_bytes / layout.expert_tensor,
-                       Cause::expert);
-    builder.collective(OpRole::dispatch, Collective::all_gather, split_group, received_bytes, Cause::expert);
-  }
-  const ModuleFacts& facts = builder.facts;
-  if (keeps_exchanged_tokens(builder)) {
-    builder
-        .add(OpRole::dispatch, {},
-             {saved("received tokens", received_bytes), saved("returned outputs", own_rows * token_bytes)})
-        .repeated_from = Recompute::keep_attention;
-  }
-  if (sorts_again)
-    builder.elementwise(OpRole::expert_sort, received_bytes, 2, 2);  // from the order of senders to that of experts
-  add_experts(builder, moe, routing);
-  if (sorts_again) builder.elementwise(OpRole::expert_sort, received_bytes, 2, 2);
-  if (!in_place) {
-    builder.collective(OpRole::combine, Collective::reduce_scatter, split_group, received_bytes, Cause::expert);
-    builder.collective(OpRole::combine, Collective::all_to_all, expert_group, received_bytes / layout.expert_tensor,
-                       Cause::expert);
-  }
-  if (facts.trains && !facts.has_apart_matrices && layout.expert > 1) {
-    // Megatron's layer still holds them.
-    builder.hold(in_forward("permuted tokens", own_rows * token_bytes));
-    builder.hold(in_forward("unsorted outputs", sorts_again ? received_bytes : 0));
-  }
-  add_weighted_sum(builder, own_rows * token_bytes, tokens * token_bytes);
+  dispatch.add_dispatch();
+  add_experts(builder, moe, storage, dispatch.routing());
+  dispatch.add_combine();
   if (moe.zero_computation)
     builder.elementwise(OpRole::combine, tokens * token_bytes, 3, 4, 2);  // copy and constant experts
   if (moe.latent > 0) add_latent_output(builder, moe, tokens, in_place);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/core/collectives.hpp"
+#include "sim/core/dispatch.hpp"
 #include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
@@ -29,6 +30,7 @@ struct Pattern {
   Group group;
   RingOffset offset;  // sendrecv: how far ahead each rank's receiver is
   int inner_ring = 0;
+  Dispatch dispatch;  // all_to_all: where it is not NCCL's
 
   auto operator<=>(const Pattern&) const = default;
 };

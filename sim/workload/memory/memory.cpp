@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/memory/dispatch_buffers.hpp"
 #include "sim/workload/memory/engine_limits.hpp"
 #include "sim/workload/memory/host_memory.hpp"
 #include "sim/workload/memory/pass_walk.hpp"
@@ -124,6 +125,7 @@ Memory stage_memory(const StepTensors& step, int stage, const ItemBytes& passing
   memory.sequence_bytes = step.sequence_bytes(stage);
   memory.fragmentation_bytes = fragmentation_bytes(step, stage, passing);
   memory.overlap_buffer_bytes = overlap_buffer_bytes(job, step.partition);
+  memory.dispatch_buffer_bytes = dispatch_buffer_bytes(job, step.partition);
   memory.limit_bytes = job.cluster.gpu.memory_bytes * software.memory_fraction;
   // An engine's fraction bounds its tensors. The CUDA context and the graphs lie in the rest of the memory.
   const double outside_bytes = job.cluster.gpu.memory_bytes - memory.limit_bytes;

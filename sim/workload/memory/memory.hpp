@@ -14,8 +14,9 @@ struct Memory {
   double fragmentation_bytes = 0;  // the least that the allocator needs beyond the tensors
   double cached_bytes = 0;         // what it reserves beyond them, given the room; only a prediction works this out
   double reserve_bytes = 0;  // outside the allocator: the part of the runtime's that finds no room beyond the limit
-  double overlap_buffer_bytes = 0;  // outside it too: Transformer Engine's, for tensor transfers beside their products
-  double limit_bytes = 0;           // what the driver offers, times the engine's memory fraction
+  double overlap_buffer_bytes = 0;   // outside it too: Transformer Engine's, for tensor transfers beside their products
+  double dispatch_buffer_bytes = 0;  // and DeepEP's or HybridEP's
+  double limit_bytes = 0;            // what the driver offers, times the engine's memory fraction
   int stage = 0;
 
   double host_bytes = 0;  // offloaded by the GPUs of the fullest node
@@ -31,7 +32,7 @@ struct Memory {
   double tensor_bytes() const { return std::accumulate(item_bytes.begin(), item_bytes.end(), 0.0); }
   /// What torch.cuda.max_memory_reserved() reports.
   double reserved_bytes() const { return tensor_bytes() + cached_bytes; }
-  double outside_bytes() const { return reserve_bytes + overlap_buffer_bytes; }
+  double outside_bytes() const { return reserve_bytes + overlap_buffer_bytes + dispatch_buffer_bytes; }
   /// The allocator empties its cache before it fails, so this can be less than it reserves.
   double needed_bytes() const { return tensor_bytes() + fragmentation_bytes + outside_bytes(); }
   bool fits_host() const { return host_bytes <= host_limit_bytes; }

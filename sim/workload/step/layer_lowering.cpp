@@ -80,6 +80,8 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
                  },
                  [&](const BlockingCollective& work) {
                    Pattern pattern = work.pattern;
+                   if (!is_forward && !work.has_gradient) return;
+                   if (!is_forward) pattern.dispatch = pattern.dispatch.reversed();
                    if (!is_forward) pattern.collective = work.backward.value_or(adjoint_of(pattern.collective));
                    builder.wait(builder.transfer(label_of(group_of(op.role)), pattern, work.bytes, work.cause));
                  },

@@ -23,6 +23,7 @@ Machine::Machine(const Job& job)
 std::vector<LinkLoads> Machine::flows(const Placement& placement, const Pattern& pattern, int stage,
                                       const std::vector<int>& members) const {
   const std::vector<int> gpus = gpus_of(placement, stage, members);
+  if (pattern.dispatch.is_used()) return {transfers_.dispatch(pattern.dispatch, gpus)};
   if (pattern.collective != Collective::sendrecv) return {transfers_.collective(pattern.collective, gpus)};
   // As in LoongTrain, each inner and each outer ring is a communicator of its own, with its own channels.
   const int inner_size = pattern.inner_ring > 0 ? pattern.inner_ring : pattern.group.size;
@@ -46,8 +47,8 @@ std::vector<LinkLoads> Machine::flows(const Placement& placement, const Pattern&
 const std::vector<LinkLoads>& Machine::typical_flows(const Placement& placement, const Pattern& pattern, int stage) {
   const std::vector<int> members = placement.members(pattern.group, placement.typical_rank());
   const int gpu = placement.gpu(stage, placement.typical_rank());
-  const auto [entry, is_new] = typical_flows_.try_emplace(
-      {pattern.collective, pattern.offset, pattern.inner_ring, gpu, gpus_of(placement, stage, members)});
+  const auto [entry, is_new] = typical_flows_.try_emplace({pattern.collective, pattern.offset, pattern.inner_ring, gpu,
+                                                           gpus_of(placement, stage, members), pattern.dispatch});
   if (!is_new) return entry->second;
   for (const LinkLoads& flow : flows(placement, pattern, stage, members)) {
     if (std::ranges::find(flow.gpus, gpu) != flow.gpus.end())

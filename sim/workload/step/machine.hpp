@@ -39,7 +39,8 @@ class Machine {
   Topology topology_;
   KernelCosts kernels_;
   TransferCosts transfers_;
-  std::map<std::tuple<Collective, RingOffset, int, int, std::vector<int>>, std::vector<LinkLoads>> typical_flows_;
+  std::map<std::tuple<Collective, RingOffset, int, int, std::vector<int>, Dispatch>, std::vector<LinkLoads>>
+      typical_flows_;
 };
 
 }  // namespace ringsim

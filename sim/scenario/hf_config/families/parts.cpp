@@ -55,7 +55,12 @@ Moe read_config_experts(const ConfigKeys& keys, std::string_view experts_key, st
   const int experts = keys.size(experts_key, max_experts);
   const std::string_view top_k_key = keys.spelling(
       {"num_experts_per_tok", "experts_per_token", "num_experts_per_token", "top_k_experts", "moe_top_k"});
-  return {.experts = experts, .top_k = keys.size(top_k_key, experts), .width = keys.size(width_key, max_width)};
+  Moe moe{.experts = experts, .top_k = keys.size(top_k_key, experts), .width = keys.size(width_key, max_width)};
+  moe.groups = keys.size_or("n_group", 0, max_experts, 0);
+  moe.top_groups = keys.size_or("topk_group", 0, max_experts, 0);
+  const bool is_greedy = keys.is_text("topk_method") && keys.text("topk_method") == "greedy";
+  if (is_greedy || !moe.has_sound_groups() || moe.top_groups == moe.groups) moe.groups = moe.top_groups = 0;
+  return moe;
 }
 
 ModelSpec read_decoder(const ConfigKeys& keys, LayerKind kind) {
