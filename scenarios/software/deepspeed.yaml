@@ -76,6 +76,8 @@ recompute: none
 
 # It has no ring of its own, so one that the user asks for is ring-flash-attention's.
 ring_gradients: trailing
+ring_sends: apart
+ring_priority: false
 fp32_ring_gradients: true
 fused_merge: false
 

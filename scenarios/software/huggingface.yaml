@@ -71,6 +71,8 @@ recompute: none
 exchange: pass_kv              # accelerate's alltoall strategy
 splits_documents: false        # the head-tail balancer cuts the whole sequence
 ring_gradients: trailing       # PyTorch's _templated_ring_attention_backward
+ring_sends: concatenated       # there too: one all-to-all of K and V joined
+ring_priority: false           # NCCL's streams have the usual priority
 fp32_ring_gradients: true      # there too, by convert_to_f32
 fused_merge: false             # there too: _SDPAMerger is a chain of plain operators
 

@@ -223,6 +223,8 @@ recompute: none                # no --recompute-granularity
 
 exchange: pass_kv              # --cp-comm-type p2p, the default
 ring_gradients: reversed       # backward starts from the block that came last
+ring_sends: pairs              # plain isend and irecv, unless NVTE_BATCH_MHA_P2P_COMM is set
+ring_priority: true            # CUDA_DEVICE_MAX_CONNECTIONS=1 starts kernels in the order of their launch
 fp32_ring_gradients: false     # dK and dV travel in the type of K and V
 keeps_ring_blocks: true        # forward makes a receive buffer for each hop and merges at the end
 splits_documents: true         # the packed format cuts each document into 2P pieces

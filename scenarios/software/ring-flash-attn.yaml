@@ -46,6 +46,8 @@ recompute: none
 
 exchange: pass_kv
 ring_gradients: trailing       # dK and dV follow their block, and a last hop takes them home
+ring_sends: apart              # RingComm batches a send and a receive for K, and again for V
+ring_priority: false           # it sets neither a stream's priority nor CUDA_DEVICE_MAX_CONNECTIONS
 fp32_ring_gradients: true      # zigzag_ring_flash_attn.py casts them before the first hop
 keeps_ring_blocks: false       # each step's output is merged at once
 splits_documents: true         # the varlen rings cut each document

@@ -106,6 +106,8 @@ exchange: all_gather           # decoder_sharding.py gathers K and V on entering
 gathered_kv_heads: 0           # every head at once
 splits_documents: false        # the headtail balancer cuts the whole packed sequence
 ring_gradients: trailing       # under pass_kv: PyTorch's _templated_ring_attention_backward
+ring_sends: concatenated       # there too: one all-to-all of K and V joined
+ring_priority: false           # NCCL's streams have the usual priority
 fp32_ring_gradients: true      # there too, by convert_to_f32
 fused_merge: false             # there too: _SDPAMerger is a chain of plain operators
 

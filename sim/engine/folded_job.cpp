@@ -21,7 +21,7 @@ std::vector<double> add_boundaries(FoldedJob& job, const Step& step, const Machi
     if (stages == 1 || (pass == Pass::backward && !step.schedule.has_backward())) continue;
     std::vector<std::vector<LinkLoads>> sends;  // by rank and stage
     for (int rank = first_rank; rank <= last_rank; ++rank) {
-      sends.push_back(machine.pipeline_flows(step.placement, step.schedule, rank, pass));
+      sends.push_back(machine.pipeline_flows(step.placement, step.schedule, rank, pass, step.blocking_sends));
     }
     std::vector<int> weights(demands.size());
     const auto add_weights = [&](int stage, int sign) {

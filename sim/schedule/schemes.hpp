@@ -24,4 +24,14 @@ enum class RingGradients {
 template <>
 inline constexpr auto enum_names<RingGradients> = std::array{"trailing", "reversed"};
 
+/// How a ring's hops are handed to NCCL.
+enum class RingSends {
+  batched,       // a rank's send and receive are one kernel of the ring's communicator
+  apart,         // the same, with K and V as two messages
+  concatenated,  // the same, with K and V copied into one message at each step
+  pairs,         // each is a kernel of its own, and each pair of neighbours has a communicator of two ranks
+};
+template <>
+inline constexpr auto enum_names<RingSends> = std::array{"batched", "apart", "concatenated", "pairs"};
+
 }  // namespace ringsim

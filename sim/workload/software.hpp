@@ -98,6 +98,8 @@ struct Software {
   // Context parallelism.
   Exchange exchange = Exchange::pass_kv;  // where the layout names none
   RingGradients ring_gradients = RingGradients::reversed;
+  RingSends ring_sends = RingSends::batched;
+  bool ring_priority = true;  // a hop gets its SMs before the attention kernel that is launched just after it
   bool fp32_ring_gradients = false;
   bool keeps_ring_blocks = false;  // forward holds every received block and partial output until it ends
   bool expands_kv_heads = false;   // K and V are repeated for each query head before they are exchanged

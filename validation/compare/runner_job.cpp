@@ -25,6 +25,8 @@ Software without_framework(Software software) {
   software.modules = Modules::transformer_engine;
   software.sharding = Sharding::megatron;
   software.keeps_ring_blocks = false;
+  software.ring_sends = RingSends::batched;
+  software.ring_priority = true;
   software.ring_step_stall_s = 0;
   software.shard_group = 0;
   software.offload.clear();

@@ -10,6 +10,8 @@ assumed:
   - Megatron's sharding is not given, and is left at the preset's.
   - "Added after the first comparison: Megatron runs without sequence parallelism, and so without overlapped tensor
     collectives. Both are off by default, and the runs are described only as context and tensor parallel."
+  - "Added after the first comparison: Megatron's model has 32 KV heads, as the paper names no others and Megatron
+    groups them only if asked. Its ring of 64 then moves about as many bytes a second as the other ring does."
 left_out:
   - The 64-GPU zigzag ring (grade C).
 recorded: {time: 0.091, wrong_verdicts: 7}
@@ -112,6 +114,7 @@ tables:
   - title: Table 8, Megatron
     set:
       gpus: 64
+      model.kv_heads: 32
       software: {base: megatron, recompute: none, sequence_parallel: false, overlap_tensor: false}
     same_job: [workload.context]
     columns: [layout.tensor, layout.ring, workload.context, time, fits]

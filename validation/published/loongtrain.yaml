@@ -7,7 +7,8 @@ assumed:
     4.8e10 + 786,432 x context FLOPs a token.
   - Table 3's sharding is taken to be Table 2's, and Table 4 to time both passes, as its caption says.
   - "The megatron preset stands for LoongTrain's fused layers, with the ring of its source (InternLM/InternEvo
-    at c712926): 16-bit gradients trail their block, and outputs are merged at each step."
+    at c712926): 16-bit gradients trail their block, K and V are two messages of one batch, and
+    outputs are merged at each step."
   - "Added after the first comparison: NCCL is of the paper's time, 2.19 or older, and so gives a send between
     nodes two channels in a communicator of any size."
 left_out:
@@ -49,6 +50,7 @@ tables:
     set:
       gpus: 32
       software.ring_gradients: trailing
+      software.ring_sends: apart
       software.keeps_ring_blocks: false
     same_job: [model.kv_heads, workload.context]
     columns: [model.kv_heads, workload.context, layout.ulysses, layout.ring, time]
@@ -105,6 +107,7 @@ tables:
     set:
       gpus: 64
       software.ring_gradients: trailing
+      software.ring_sends: apart
       software.keeps_ring_blocks: false
     same_job: [model.kv_heads, workload.context, software.recompute]
     columns: [model.kv_heads, workload.context, software.recompute, layout.ulysses, layout.ring, layout.order, time]
@@ -290,6 +293,7 @@ tables:
       gpus: 64
       workload.kind: attention
       software.ring_gradients: trailing
+      software.ring_sends: apart
       software.keeps_ring_blocks: false
     same_job: [model.kv_heads, workload.context]
     columns: [model.kv_heads, workload.context, layout.ulysses, layout.ring, layout.order, time]
@@ -387,6 +391,7 @@ tables:
       gpus: 64
       workload.kind: attention
       software.ring_gradients: trailing
+      software.ring_sends: apart
       software.keeps_ring_blocks: false
       layout.order: [ring]
     same_job: [model.kv_heads, workload.context]
@@ -461,6 +466,7 @@ tables:
       gpus: 64
       workload.kind: attention
       software.ring_gradients: trailing
+      software.ring_sends: apart
       software.keeps_ring_blocks: false
       layout.order: [ring]
     baseline: {layout.order: [ulysses]}
@@ -511,6 +517,7 @@ tables:
       gpus: 64
       workload.kind: attention
       software.ring_gradients: trailing
+      software.ring_sends: apart
       software.keeps_ring_blocks: false
       layout.order: [ring]
     baseline: {layout.inner_ring: 1}

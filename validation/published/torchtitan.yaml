@@ -8,6 +8,8 @@ assumed:
   - The runs of 2024 compile their layers but not their loss, which holds 12 bytes a logit, or 16 split by vocabulary.
   - A pipeline has as many micro-batches as stages, the default of the time, and two chunks a stage when
     interleaved.
+  - "Added after the first comparison: the tables with a ring repeat K and V for each query head before they are
+    gathered, as models/llama/model.py did at ba24697."
 recorded: {time: 0.053, memory: 0.022}
 set:
   cluster: {base: dgx-h100, gpu: {base: h100, peak_flops: 800TFLOP/s, memory: 96GB, memory_bandwidth: 2.4TB/s}}
@@ -37,6 +39,7 @@ tables:
       gpus: 8
       workload.precision: fp8
       software.recompute: full
+      software.expands_kv_heads: true
     columns: [workload.context, workload.batch, layout.ring, time, reserved]
     rows:
       - [32K, 8, 1, 8.424s, 83.9GiB]
@@ -67,6 +70,7 @@ tables:
       layout.pipeline: 8
       software.overlap_tensor: true
       software.recompute: full
+      software.expands_kv_heads: true
     same_job: [workload.context]
     columns: [workload.context, workload.batch, workload.micro_batch, layout.ring, layout.virtual_stages, time,
               reserved]

@@ -72,6 +72,7 @@ class Outputs:
         """A CPU rank's core makes its copies too, so its transfers cannot hide behind its kernels."""
         keys = {"base": "megatron", "attention_kernel": self.survey.kernel, "overlap_ring": not self.nodes.is_cpu}
         keys |= {"fused_merge": False, "keeps_ring_blocks": False}  # so the steps run on one stream, as they are timed
+        keys |= {"ring_sends": "batched"}
         return keys | ({"runner_step_time": f"{host_s * 1e6:.0f}us"} if host_s else {})
 
     def scenario(self, rung: Rung, cluster: str, host_s: float) -> dict[str, Any]:

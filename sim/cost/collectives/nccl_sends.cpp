@@ -27,7 +27,7 @@ NcclChoice point_to_point(const NcclModel& nccl, const TransferShape& shape, dou
   const bool is_remote = shape.network_bytes_per_s > 0;
   const double message_bytes = is_send ? size_bytes : size_bytes / shape.ranks;
   const int peers = is_send ? 1 : shape.ranks - 1;
-  const int per_peer = send_channels(shape, message_bytes);
+  const int per_peer = send_channels(shape, message_bytes / shape.messages);
   const int channels = std::min<std::int64_t>(std::int64_t{per_peer} * peers, power_of_two_above(shape.channels));
 
   // A channel serves a batch of peers at once.

@@ -1,6 +1,7 @@
 #include "sim/cost/collectives/transfer_costs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -112,6 +113,18 @@ std::vector<LinkLoads> TransferCosts::sends(std::span<const int> gpus, std::span
   return link_loads;
 }
 
+std::vector<LinkLoads> TransferCosts::unbatched_sends(std::span<const int> gpus, std::span<const int> receivers) const {
+  std::vector<LinkLoads> link_loads;
+  link_loads.reserve(gpus.size());
+  for (std::size_t rank = 0; rank < gpus.size(); ++rank) {
+    if (receivers[rank] < 0) continue;
+    const std::array pair{gpus[rank], gpus[receivers[rank]]};
+    link_loads.push_back(std::move(sends(pair, std::array{1, -1}).front()));
+    link_loads.back().shape.is_unbatched = true;
+  }
+  return link_loads;
+}
+
 TransferCost TransferCosts::cost(const TransferShape& shape, double size_bytes) const {
   if (!ideal_ && shape.dispatch.is_used()) return dispatch_cost(shape, size_bytes);
   if (!ideal_) return nccl_choice(*nccl_, shape, size_bytes).cost;
@@ -136,6 +149,19 @@ HeldSms TransferCosts::held_sms(const LinkLoads& flow, double size_bytes) const 
   const double sm_seconds =
       size_bytes * sent_per_byte(shape.collective, shape.ranks) / nccl_->network_channel_bytes_per_s;
   return {usual, std::min(seconds, std::max(sm_seconds, fewest * seconds) / usual)};
+}
+
+HeldSms TransferCosts::held_sms(std::span<const LinkLoads> flows, double size_bytes) const {
+  HeldSms all;
+  for (const LinkLoads& flow : flows) {
+    const HeldSms held = held_sms(flow, size_bytes);
+    if (flow.shape.is_unbatched && held.sms > 0) {  // a kernel of its own
+      all = {all.sms + held.sms, (all.sms * all.seconds + held.sms * held.seconds) / (all.sms + held.sms)};
+    } else {
+      all = {std::max(all.sms, held.sms), std::max(all.seconds, held.seconds)};
+    }
+  }
+  return all;
 }
 
 }  // namespace ringsim

@@ -45,6 +45,9 @@ class TransferCosts {
   /// Sends within the communicator `gpus`: gpus[i] sends to gpus[receivers[i]], or to nobody where that is -1.
   std::vector<LinkLoads> sends(std::span<const int> gpus, std::span<const int> receivers) const;
 
+  /// The same as plain isend and irecv, for which PyTorch gives each pair of GPUs a communicator and a stream.
+  std::vector<LinkLoads> unbatched_sends(std::span<const int> gpus, std::span<const int> receivers) const;
+
   TransferCost cost(const TransferShape& shape, double size_bytes) const;
 
   /// The time of a transfer that has its links to itself.
@@ -53,6 +56,8 @@ class TransferCosts {
   /// NCCL rounds its channels up, so that a faster link may hold more SMs for just as long. A job that lost by that
   /// would cap them. So neither figure grows as a link gets faster.
   HeldSms held_sms(const LinkLoads& flow, double size_bytes) const;
+  /// Of all the flows that one GPU has in an operation.
+  HeldSms held_sms(std::span<const LinkLoads> flows, double size_bytes) const;
 
  private:
   const Topology* topology_;

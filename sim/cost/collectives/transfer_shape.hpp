@@ -24,6 +24,8 @@ struct TransferShape {
   int channels_per_peer = 0;        // the most that one send may use
   Dispatch dispatch;
   double dispatch_copies = 0;  // of a token that a rank's SMs make, for each that it receives
+  int messages = 1;            // that a send is cut into; each gets its channels by its own size
+  bool is_unbatched = false;   // a send that shares its kernel with no receive
 
   auto operator<=>(const TransferShape&) const = default;
 };

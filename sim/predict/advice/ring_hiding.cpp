@@ -34,11 +34,13 @@ std::optional<std::int64_t> layer_hides_from_tokens(const Job& job, const Attent
 
   const auto is_exposed = [&](int half_tokens) {
     scheme.sequence.documents = {std::int64_t{2} * half_tokens * ranks * scheme.ulysses};
-    const AttentionWork work({scheme}, Pass::forward, computed_head_share(attention), job.software, timer);
+    const AttentionWork work({scheme}, Pass::forward, computed_head_share(attention), job.software,
+                             machine.cluster().gpu, timer);
     // The busiest rank sets the pace: the last, or under pass-Q the first.
     const std::array<RankPosition, 2> positions{RankPosition{0}, RankPosition{ranks - 1}};
     std::array<double, 2> kernel_s{};
-    work.add_seconds({.offset = {0, 1}, .parts = AttentionWork::attend | AttentionWork::combine}, positions, kernel_s);
+    const int beside = hops_start_late(job.software) ? AttentionWork::last_wave : AttentionWork::attend;
+    work.add_seconds({.offset = {0, 1}, .parts = beside | AttentionWork::combine}, positions, kernel_s);
     const double bytes = transfer_bytes(scheme, hop) * travelling_kv_share(job.software, attention, scheme);
     double hop_s = slowest_hop_seconds(folded, machine, shift - step.patterns.begin(), bytes);
     if (outer != step.patterns.end()) {

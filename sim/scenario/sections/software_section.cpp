@@ -150,6 +150,8 @@ Fields<Software> behaviour_fields() {
       {"exchange", "what the ring sends, where the layout does not say", &S::exchange, as::choice<Exchange>()},
       {"ring_gradients", "how the gradients of K and V reach their owner", &S::ring_gradients,
        as::choice<RingGradients>()},
+      {"ring_sends", "how the ring's hops are handed to NCCL", &S::ring_sends, as::choice<RingSends>()},
+      {"ring_priority", "a hop gets its SMs before the attention kernel beside it", &S::ring_priority, flag},
       {"fp32_ring_gradients", "the gradients of K and V travel in fp32", &S::fp32_ring_gradients, flag},
       {"keeps_ring_blocks", "forward holds every received block until it ends", &S::keeps_ring_blocks, flag},
       {"expands_kv_heads", "K and V are repeated for each query head before the exchange", &S::expands_kv_heads, flag},

@@ -31,6 +31,7 @@ struct Pattern {
   RingOffset offset;  // sendrecv: how far ahead each rank's receiver is
   int inner_ring = 0;
   Dispatch dispatch;  // all_to_all: where it is not NCCL's
+  RingSends sends = RingSends::batched;
 
   auto operator<=>(const Pattern&) const = default;
 };

@@ -4,6 +4,7 @@
 
 #include "sim/workload/layers/attention.hpp"
 #include "sim/workload/precision.hpp"
+#include "sim/workload/step/ring_copies.hpp"
 
 namespace ringsim {
 namespace {
@@ -17,12 +18,6 @@ constexpr int accumulate_launches = 3;
 bool has_gathered_keys(const Software& software, Pass pass) {
   return pass == Pass::backward && software.modules == Modules::torchtitan &&
          (software.recompute == Recompute::none || software.recompute == Recompute::full);
-}
-
-/// PyTorch's own ring, which torchtitan has left, gathers K and V, but still passes their gradients from rank to rank.
-bool passes_gathered_gradients(const Software& software, const AttentionScheme& scheme) {
-  return scheme.exchange == Exchange::all_gather && scheme.sequence.ranks > 1 &&
-         software.modules != Modules::torchtitan && software.sharding == Sharding::fsdp2;
 }
 
 /// With Ulysses around a ring, Transformer Engine saves the output as it returned it, and sends it back with its
@@ -48,6 +43,10 @@ const char* transfer_name(const Instruction& instruction) {
   }
 }
 
+bool attends(const Instruction& instruction) {
+  return instruction.action == Action::attend || instruction.action == Action::attend_backward;
+}
+
 Instruction gradient_hop() { return {Action::shift, {{Tensor::dkv}}, {}, {0, 1}}; }
 
 /// Turns cached and visiting latents into K and V, and in backward also their gradients into those of the latent and
@@ -68,7 +67,8 @@ KernelWork latent_expansion(KernelTimer& timer, const Latent& latent, const Atte
 
 }  // namespace
 
-Pattern pattern_of(const Placement& placement, const AttentionScheme& scheme, const Instruction& instruction) {
+Pattern pattern_of(const Placement& placement, const AttentionScheme& scheme, const Instruction& instruction,
+                   RingSends sends) {
   constexpr std::array axes{Axis::ring, Axis::ulysses, Axis::tensor};
   const Peers peers = peers_of(instruction.action);
   Pattern pattern{*collective_of(instruction.action), placement.along(axes[static_cast<int>(peers)])};
@@ -76,58 +76,81 @@ Pattern pattern_of(const Placement& placement, const AttentionScheme& scheme, co
   if (instruction.action == Action::shift) {
     pattern.offset = instruction.offset;
     pattern.inner_ring = scheme.inner_ring;
+    if (sends != RingSends::apart || scheme.exchange != Exchange::pass_q) pattern.sends = sends;
   }
   return pattern;
 }
 
 int add_transfer(BlockBuilder& builder, const Placement& placement, const AttentionScheme& scheme,
-                 const Instruction& instruction, double bytes, std::span<const int> after) {
+                 const Instruction& instruction, double bytes, std::span<const int> after, RingSends sends) {
   constexpr std::array causes{Cause::ring, Cause::ulysses, Cause::tensor};
-  return builder.transfer(transfer_name(instruction), pattern_of(placement, scheme, instruction), bytes,
+  return builder.transfer(transfer_name(instruction), pattern_of(placement, scheme, instruction, sends), bytes,
                           causes[static_cast<int>(peers_of(instruction.action))],
                           instruction.stream == RingStream::outer_transfer ? Stream::outer_transfer : Stream::transfer,
                           after);
 }
 
 void AttentionLowering::lower(BlockBuilder& builder, const Attention& attention, Pass pass, int variant) {
-  const Prepared& schedule = prepared(attention, pass, variant);
+  const Prepared& schedule = prepared(builder.gpu(), attention, pass, variant);
   // A step's stall holds up its transfer as much as its kernel, so they can all come first.
   if (schedule.scheme.sequence.ranks > 1 && schedule.scheme.exchange != Exchange::all_gather) {
     builder.stall(ring_steps(schedule.scheme).count() * context_.software.ring_step_stall_s);
   }
   if (step_->is_sketch && schedule.scheme.sequence.ranks > 1) {
     lower_sketch(builder, attention, schedule, pass);
-    return;
+  } else {
+    lower_instructions(builder, attention, schedule, pass);
   }
-  std::vector<int> operations;  // of each instruction
-  operations.reserve(schedule.instructions.size());
-  std::array<int, 3> last{-1, -1, -1};  // on each of the schedule's streams
+}
+
+void AttentionLowering::lower_instructions(BlockBuilder& builder, const Attention& attention, const Prepared& schedule,
+                                           Pass pass) {
+  const std::vector<Instruction>& instructions = schedule.instructions;
+  std::vector<int> operations(instructions.size(), -1);  // of each instruction
+  std::array<int, 3> last{-1, -1, -1};                   // on each of the schedule's streams
   std::vector<int> after;
-  const bool passes_gradients = passes_gathered_gradients(context_.software, schedule.scheme);
-  for (const Instruction& instruction : schedule.instructions) {
+  const auto issue = [&](std::size_t index, int attend_parts = AttentionWork::attend) {
+    const Instruction& instruction = instructions[index];
     after.clear();
     for (const int earlier : instruction.after) after.push_back(operations[earlier]);
-    const Action action = instruction.action;
-    if (action == Action::attend_backward && passes_gradients) {
-      // These hops run beside the ring's kernels, which may be timed as one. The last hop stands for the reduction.
-      const int hops = instruction.whole ? schedule.scheme.sequence.ranks - 1 : (instruction.fresh ? 0 : 1);
-      for (int hop = 0; hop < hops; ++hop) lower_transfer(builder, attention, schedule.scheme, gradient_hop(), {});
+    operations[index] = last[static_cast<int>(instruction.stream)] =
+        lower_instruction(builder, attention, schedule, pass, instruction, after, attend_parts);
+  };
+  const bool starts_late = hops_start_late(context_.software);
+  std::vector<std::size_t> late;  // hops that wait for the next kernel's last wave
+  for (std::size_t index = 0; index < instructions.size(); ++index) {
+    const Instruction& instruction = instructions[index];
+    if (starts_late && instruction.action == Action::shift && instruction.reads.front().tensor != Tensor::dkv) {
+      late.push_back(index);
+      continue;
     }
-    if (action == Action::scatter_heads && pass == Pass::backward &&
-        sends_output_again(context_.software, schedule.scheme))
-      lower_transfer(builder, attention, schedule.scheme, instruction, after);
-    if (!collective_of(action)) {
-      operations.push_back(lower_kernel(builder, attention, schedule, instruction, after));
-    } else if (action == Action::gather_kv && has_gathered_keys(context_.software, pass)) {
-      operations.push_back(-1);
-    } else if (action == Action::reduce_dkv && passes_gradients) {
-      operations.push_back(lower_transfer(builder, attention, schedule.scheme, gradient_hop(), after));
-    } else {
-      operations.push_back(lower_transfer(builder, attention, schedule.scheme, instruction, after));
-    }
-    last[static_cast<int>(instruction.stream)] = operations.back();
+    const bool is_split = !late.empty() && attends(instruction);
+    if (is_split) issue(index, AttentionWork::first_waves);
+    for (const std::size_t hop : late) issue(hop);
+    late.clear();
+    issue(index, is_split ? AttentionWork::last_wave : AttentionWork::attend);
   }
   for (const int operation : last) builder.wait(operation);
+}
+
+int AttentionLowering::lower_instruction(BlockBuilder& builder, const Attention& attention, const Prepared& schedule,
+                                         Pass pass, const Instruction& instruction, std::span<const int> after,
+                                         int attend_parts) {
+  const AttentionScheme& scheme = schedule.scheme;
+  const Action action = instruction.action;
+  const bool passes_gradients = steps_through_gathered_keys(context_.software, scheme);
+  if (action == Action::attend_backward && passes_gradients) {
+    // These hops run beside the ring's kernels, which may be timed as one. The last hop stands for the reduction.
+    const int hops = instruction.whole ? scheme.sequence.ranks - 1 : (instruction.fresh ? 0 : 1);
+    for (int hop = 0; hop < hops; ++hop) lower_transfer(builder, attention, scheme, gradient_hop(), {});
+  }
+  if (action == Action::scatter_heads && pass == Pass::backward && sends_output_again(context_.software, scheme))
+    lower_transfer(builder, attention, scheme, instruction, after);
+  if (!collective_of(action)) return lower_kernel(builder, attention, schedule, instruction, after, attend_parts);
+  if (action == Action::gather_kv && has_gathered_keys(context_.software, pass)) return -1;
+  if (action == Action::reduce_dkv && passes_gradients)
+    return lower_transfer(builder, attention, scheme, gradient_hop(), after);
+  return lower_transfer(builder, attention, scheme, instruction, after);
 }
 
 void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& attention, const Prepared& schedule,
@@ -148,7 +171,8 @@ void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& att
     const RingSteps steps = ring_steps(scheme);
     // The hop that skips ranks has other links, which may be quicker.
     const int hops = (steps.behind + std::max(steps.ahead - 1, 0)) * (pass == Pass::backward ? 2 : 1);
-    const double hops_s = hops * builder.transfer_seconds(pattern_of(step_->placement, scheme, hop), bytes);
+    const double hops_s =
+        hops * builder.transfer_seconds(pattern_of(step_->placement, scheme, hop, context_.software.ring_sends), bytes);
     kernel_s = std::max(kernel_s, hops_s / builder.typical_slowdown());  // a slow GPU does not slow its links
     builder.add_host_seconds(steps.count() * context_.software.ring_step_host_time_s);
   }
@@ -156,14 +180,15 @@ void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& att
 }
 
 void AttentionLowering::lower_head_exchanges(BlockBuilder& builder, const Attention& attention, int variant) {
-  const Prepared& schedule = prepared(attention, Pass::forward, variant);
+  const Prepared& schedule = prepared(builder.gpu(), attention, Pass::forward, variant);
   for (const Instruction& instruction : schedule.instructions) {
     if (peers_of(instruction.action) != Peers::ulysses) continue;
     builder.wait(lower_transfer(builder, attention, schedule.scheme, instruction, {}));
   }
 }
 
-const AttentionLowering::Prepared& AttentionLowering::prepared(const Attention& attention, Pass pass, int variant) {
+const AttentionLowering::Prepared& AttentionLowering::prepared(const Gpu& gpu, const Attention& attention, Pass pass,
+                                                               int variant) {
   const auto [entry, is_new] = prepared_.try_emplace({&attention, pass, variant});
   if (!is_new) return entry->second;
   std::vector<AttentionScheme> schemes;
@@ -171,7 +196,7 @@ const AttentionLowering::Prepared& AttentionLowering::prepared(const Attention& 
   for (int draw = 0; draw < partition_->draws; ++draw) {
     schemes.push_back(attention_scheme(context_, *partition_, attention, variant * partition_->draws + draw));
   }
-  auto work = std::make_unique<AttentionWork>(schemes, pass, computed_head_share(attention), context_.software,
+  auto work = std::make_unique<AttentionWork>(schemes, pass, computed_head_share(attention), context_.software, gpu,
                                               *step_->kernels);
   if (work->depends_on_rank()) step_->positions_matter.ring = 1;
   if (partition_->draws > 1) step_->positions_matter.sample = 1;
@@ -193,11 +218,12 @@ int AttentionLowering::lower_transfer(BlockBuilder& builder, const Attention& at
     return exchange;
   }
   return add_transfer(builder, step_->placement, scheme, instruction,
-                      bytes * travelling_kv_share(context_.software, attention, scheme), after);
+                      bytes * travelling_kv_share(context_.software, attention, scheme), after,
+                      context_.software.ring_sends);
 }
 
 int AttentionLowering::lower_kernel(BlockBuilder& builder, const Attention& attention, const Prepared& schedule,
-                                    const Instruction& instruction, std::span<const int> after) {
+                                    const Instruction& instruction, std::span<const int> after, int attend_parts) {
   const AttentionScheme& scheme = schedule.scheme;
   const Software& software = context_.software;
   const bool is_ring = scheme.sequence.ranks > 1 && !instruction.whole;
@@ -209,13 +235,16 @@ int AttentionLowering::lower_kernel(BlockBuilder& builder, const Attention& atte
                       .parts = AttentionWork::combine};
   KernelWork work;  // that every rank does alike
   int launches = 0;
-  if (instruction.action == Action::attend || instruction.action == Action::attend_backward) {
-    operation.parts = AttentionWork::attend;
+  if (attend_parts == AttentionWork::last_wave) {
+    operation.parts = attend_parts;  // all else came with the first waves
+  } else if (attends(instruction)) {
+    operation.parts = attend_parts;
+    work = ring_copies(builder.timer(), software, scheme, instruction);
     launches = is_forward ? 1 : backward_attention_launches;
     if (is_ring) builder.add_host_seconds(software.ring_step_host_time_s);
     if (attention.latent) {
-      work = latent_expansion(builder.timer(), *attention.latent, scheme, instruction,
-                              passes_latent(software, attention, scheme));
+      work += latent_expansion(builder.timer(), *attention.latent, scheme, instruction,
+                               passes_latent(software, attention, scheme));
     }
   } else if (instruction.reads.front().tensor == Tensor::returned_out) {
     const AttentionShape heads = kernel_heads(scheme);

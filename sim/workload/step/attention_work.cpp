@@ -51,21 +51,35 @@ bool sees_all_keys(const AttentionScheme& scheme) {
          scheme.sequence.layout != TokenLayout::striped;
 }
 
+/// A tile is a block of queries of one head in forward, and of keys in backward. Each takes an SM.
+double last_wave_share(const Gpu& gpu, const std::vector<AttentionShape>& shapes, Pass pass) {
+  double tiles = 0;
+  for (const AttentionShape& shape : shapes) {
+    const double rows = pass == Pass::forward ? shape.q_len : shape.kv_len;
+    tiles += std::ceil(rows / gpu.tile_rows) * shape.heads * shape.batch;
+  }
+  return 1 / std::max(1.0, std::ceil(tiles / std::max(gpu.sms, 1)));
+}
+
 }  // namespace
 
 AttentionWork::AttentionWork(const std::vector<AttentionScheme>& schemes, Pass pass, double computed_share,
-                             const Software& software, KernelTimer& timer)
+                             const Software& software, const Gpu& gpu, KernelTimer& timer)
     : pass_(pass),
       whole_(sees_all_keys(schemes.front())),
       computed_share_(computed_share),
       fused_merge_(software.fused_merge),
       copies_results_(software.copies_attention_results),
+      splits_waves_(!software.ring_priority),
+      gpu_(&gpu),
       timer_(&timer) {
   for (const AttentionScheme& scheme : schemes) {
     Draw& draw = draws_.emplace_back(Draw{scheme});
     if (whole_ || !depends_on_order_alone(scheme.sequence)) continue;
     const int last = scheme.sequence.ranks - 1;
-    const auto between = [&](int q, int kv) { return seconds_of(scheme, attention_blocks(scheme.sequence, q, kv)); };
+    const auto between = [&](int q, int kv) {
+      return parts_of(scheme, attention_blocks(scheme.sequence, q, kv)).seconds();
+    };
     draw.by_order = {between(last, 0), between(0, 0), between(0, last)};
   }
 }
@@ -125,7 +139,7 @@ AttentionWork::Seconds AttentionWork::seconds_at(Draw& draw, Owners owners) cons
   if (out_of_sight(sequence, queries, keys)) return {};
   const std::int64_t pair = std::int64_t{owners.kv} * sequence.ranks + owners.q;
   if (const auto known = draw.by_owners.find(pair); known != draw.by_owners.end()) return known->second;
-  const Seconds seconds = seconds_of(draw.scheme, attention_blocks(sequence, queries, keys));
+  const Seconds seconds = parts_of(draw.scheme, attention_blocks(sequence, queries, keys)).seconds();
   if (draw.by_owners.size() * draws_.size() < most_remembered_pairs) draw.by_owners.emplace(pair, seconds);
   return seconds;
 }
@@ -135,16 +149,10 @@ std::vector<Kernel> AttentionWork::kernels(const Operation& operation, RankPosit
   const Owners owners = owners_at(scheme, operation.offset, whole_, position.ring);
   const Parts parts = parts_of(scheme, attention_blocks(scheme.sequence, owners.q, owners.kv));
   KernelWork work;
-  if ((operation.parts & attend) != 0) work += parts.attend;
+  if (const double share = parts.seconds().attend_share(operation.parts); share > 0) work += share * parts.attend;
   if ((operation.parts & combine) != 0) work += parts.combine;
   for (Kernel& kernel : work.kernels) kernel.role = OpRole::attention;
   return work.kernels;
-}
-
-AttentionWork::Seconds AttentionWork::seconds_of(const AttentionScheme& scheme,
-                                                 const std::vector<AttentionBlock>& blocks) const {
-  const Parts parts = parts_of(scheme, blocks);
-  return {parts.attend.seconds, parts.combine.seconds};
 }
 
 AttentionWork::Parts AttentionWork::parts_of(const AttentionScheme& scheme,
@@ -166,6 +174,7 @@ AttentionWork::Parts AttentionWork::parts_of(const AttentionScheme& scheme,
     if (split.seconds < quickest.seconds) quickest = std::move(split);
   }
   Parts parts{computed_share_ * std::move(quickest)};
+  if (splits_waves_) parts.last_wave_share = last_wave_share(*gpu_, shapes, pass_);
   const double gradient_elements =
       1.0 * queries * heads.heads * heads.dim_qk + 1.0 * keys * heads.kv_heads * (heads.dim_qk + heads.dim_v);
   if (copies_results_) {

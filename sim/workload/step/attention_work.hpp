@@ -13,12 +13,14 @@ namespace ringsim {
 class AttentionWork final : public UnevenWork {
  public:
   /// Operation::parts.
-  static constexpr int attend = 1;
-  static constexpr int combine = 2;  // merging the output, or adding up the gradients
+  static constexpr int first_waves = 1;  // of the attention kernel, while it has tiles that wait for an SM
+  static constexpr int last_wave = 2;
+  static constexpr int attend = first_waves | last_wave;
+  static constexpr int combine = 4;  // merging the output, or adding up the gradients
 
   /// One scheme for each draw of documents. `computed_share`: of the heads.
   AttentionWork(const std::vector<AttentionScheme>& schemes, Pass pass, double computed_share, const Software& software,
-                KernelTimer& timer);
+                const Gpu& gpu, KernelTimer& timer);
 
   void add_seconds(const Operation& operation, std::span<const RankPosition> positions,
                    std::span<double> seconds) const override;
@@ -35,15 +37,22 @@ class AttentionWork final : public UnevenWork {
   struct Seconds {
     double attend = 0;
     double combine = 0;
+    double last_wave_share = 1;
 
+    double attend_share(int parts) const {
+      if ((parts & last_wave) == 0) return (parts & first_waves) != 0 ? 1 - last_wave_share : 0;
+      return (parts & first_waves) != 0 ? 1 : last_wave_share;
+    }
     double of(int parts) const {
-      return ((parts & AttentionWork::attend) != 0 ? attend : 0) +
-             ((parts & AttentionWork::combine) != 0 ? combine : 0);
+      return attend_share(parts) * attend + ((parts & AttentionWork::combine) != 0 ? combine : 0);
     }
     bool operator==(const Seconds&) const = default;
   };
   struct Parts {
     KernelWork attend, combine;
+    double last_wave_share = 1;
+
+    Seconds seconds() const { return {attend.seconds, combine.seconds, last_wave_share}; }
   };
   struct Draw {
     AttentionScheme scheme;
@@ -53,8 +62,6 @@ class AttentionWork final : public UnevenWork {
   };
 
   Seconds seconds_at(Draw& draw, Owners owners) const;
-  Seconds seconds_of(const AttentionScheme& scheme, const std::vector<AttentionBlock>& blocks) const;
-
   Parts parts_of(const AttentionScheme& scheme, const std::vector<AttentionBlock>& blocks) const;
 
   mutable std::vector<Draw> draws_;
@@ -63,6 +70,8 @@ class AttentionWork final : public UnevenWork {
   double computed_share_;
   bool fused_merge_;
   bool copies_results_;
+  bool splits_waves_;  // some hop may wait for the last wave
+  const Gpu* gpu_;
   KernelTimer* timer_;
 };
 

@@ -158,10 +158,10 @@ const BlockBuilder::Estimate& BlockBuilder::estimate(const Pattern& pattern, dou
     if (known.pattern == index && known.bytes == bytes) return known;
   }
   Estimate& fresh = estimates_.emplace_back(Estimate{index, bytes});
-  for (const LinkLoads& flow : machine_->typical_flows(step_->placement, pattern, 0)) {
+  const std::vector<LinkLoads>& flows = machine_->typical_flows(step_->placement, pattern, 0);
+  fresh.held = machine_->transfers().held_sms(flows, bytes);
+  for (const LinkLoads& flow : flows) {
     fresh.seconds = std::max(fresh.seconds, machine_->transfers().unshared_seconds(flow.shape, bytes));
-    const HeldSms held = machine_->transfers().held_sms(flow, bytes);
-    fresh.held = {std::max(fresh.held.sms, held.sms), std::max(fresh.held.seconds, held.seconds)};
   }
   return fresh;
 }

@@ -15,6 +15,7 @@ class BlockBuilder {
       : software_(&software), machine_(&machine), step_(&step) {}
 
   KernelTimer& timer() { return *step_->kernels; }
+  const Gpu& gpu() const { return machine_->cluster().gpu; }
 
   int kernel(OpRole role, KernelWork work, Cause cause = Cause::compute, int launches = 1);
   /// `after`: operations that only this one waits for.

@@ -38,17 +38,22 @@ std::vector<LinkLoads> Machine::flows(const Placement& placement, const Pattern&
   for (int ring = 0; ring < pattern.group.size / size; ++ring) {
     const auto member = [&](int place) { return is_outer ? place * inner_size + ring : ring * inner_size + place; };
     for (int place = 0; place < size; ++place) ring_gpus[place] = gpus[member(place)];
-    std::vector<LinkLoads> sends = transfers_.sends(ring_gpus, receivers);
+    // A ring of two is a pair either way, and has one kernel.
+    std::vector<LinkLoads> sends = pattern.sends == RingSends::pairs && size > 2
+                                       ? transfers_.unbatched_sends(ring_gpus, receivers)
+                                       : transfers_.sends(ring_gpus, receivers);
     for (int place = 0; place < size; ++place) all[member(place)] = std::move(sends[place]);
   }
+  for (LinkLoads& send : all) send.shape.messages = pattern.sends == RingSends::apart ? 2 : 1;
   return all;
 }
 
 const std::vector<LinkLoads>& Machine::typical_flows(const Placement& placement, const Pattern& pattern, int stage) {
   const std::vector<int> members = placement.members(pattern.group, placement.typical_rank());
   const int gpu = placement.gpu(stage, placement.typical_rank());
-  const auto [entry, is_new] = typical_flows_.try_emplace({pattern.collective, pattern.offset, pattern.inner_ring, gpu,
-                                                           gpus_of(placement, stage, members), pattern.dispatch});
+  Pattern among_any = pattern;  // the GPUs say all that its group does
+  among_any.group = {};
+  const auto [entry, is_new] = typical_flows_.try_emplace({among_any, gpu, gpus_of(placement, stage, members)});
   if (!is_new) return entry->second;
   for (const LinkLoads& flow : flows(placement, pattern, stage, members)) {
     if (std::ranges::find(flow.gpus, gpu) != flow.gpus.end())
@@ -58,7 +63,7 @@ const std::vector<LinkLoads>& Machine::typical_flows(const Placement& placement,
 }
 
 std::vector<LinkLoads> Machine::pipeline_flows(const Placement& placement, const PipelineSchedule& schedule, int rank,
-                                               Pass pass) const {
+                                               Pass pass, bool blocking) const {
   const int stages = schedule.stages();
   std::vector<int> gpus(stages);
   std::vector<int> receivers(stages);
@@ -66,7 +71,8 @@ std::vector<LinkLoads> Machine::pipeline_flows(const Placement& placement, const
     gpus[stage] = placement.gpu(stage, rank);
     receivers[stage] = schedule.receiver_of(stage, pass).value_or(-1);
   }
-  std::vector<LinkLoads> flows = transfers_.sends(gpus, receivers);
+  std::vector<LinkLoads> flows =
+      blocking ? transfers_.sends(gpus, receivers) : transfers_.unbatched_sends(gpus, receivers);
   for (int stage = 0; stage < stages; ++stage) {
     if (receivers[stage] < 0) flows.emplace(flows.begin() + stage);
   }

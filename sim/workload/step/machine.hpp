@@ -31,16 +31,16 @@ class Machine {
   const std::vector<LinkLoads>& typical_flows(const Placement& placement, const Pattern& pattern, int stage);
 
   /// The flow from each stage's rank `rank` to its receiver's in that pass; empty where a stage sends nothing.
+  /// Sends that block are batched with their receives; the others are plain isend and irecv.
   std::vector<LinkLoads> pipeline_flows(const Placement& placement, const PipelineSchedule& schedule, int rank,
-                                        Pass pass) const;
+                                        Pass pass, bool blocking) const;
 
  private:
   Cluster cluster_;
   Topology topology_;
   KernelCosts kernels_;
   TransferCosts transfers_;
-  std::map<std::tuple<Collective, RingOffset, int, int, std::vector<int>, Dispatch>, std::vector<LinkLoads>>
-      typical_flows_;
+  std::map<std::tuple<Pattern, int, std::vector<int>>, std::vector<LinkLoads>> typical_flows_;
 };
 
 }  // namespace ringsim
