@@ -71,8 +71,11 @@ class RINGSIM_API PredictionResult : public detail::Shared<detail::PredictionSta
     int virtual_stages = 1;
     int expert = 1;
     int expert_tensor = 1;
-    std::string description;  // "tensor 8 x ring 4 (zigzag, pass_kv) x data 2"
-    std::string choices;      // "ZeRO 1, full recompute, chunked loss"
+    std::string description;        // "tensor 8 x ring 4 (zigzag, pass_kv) x data 2"
+    std::string choices;            // "ZeRO 1, full recompute, chunked loss"
+    std::string schedule;           // "1f1b", "zero_bubble" or "dualpipe_v"
+    std::vector<int> stage_layers;  // in each of pipeline x virtual_stages chunks
+    std::string dispatcher;         // "all_to_all", "deepep" or "hybridep"
   };
 
   /// Of the fullest GPU, at its peak.

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import pandas
 
 DEGREES = ["tensor", "ulysses", "ring", "data", "pipeline", "virtual_stages", "expert", "expert_tensor"]
+CHOICES = "zero recompute recompute_layers dispatcher overlap_dispatch cuda_graphs context_by_sample".split()
 # Every row of a prediction has these, whether or not anything fits.
 FIRST = ["gpus", "context", "batch", "verdict", "step_time_s", "tokens_per_s", "tokens_per_s_per_gpu", "mfu", *DEGREES]
 NAMES = ["plan", "name"]
@@ -27,7 +28,9 @@ def job_columns(scenario: Mapping[str, Any]) -> dict[str, Any]:
         "context": workload["context"],
         "micro_batch": workload["micro_batch"],
         **{key: layout[key] for key in [*DEGREES, "exchange"]},
-        **{key: choices.get(key) for key in ["zero", "recompute"]},
+        "schedule": layout.get("schedule"),
+        **{key: choices.get(key) for key in CHOICES},
+        "recompute_modules": " ".join(choices.get("recompute_modules", [])),
     }
 
 

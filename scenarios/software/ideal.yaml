@@ -6,7 +6,8 @@ ideal: true
 features: [tensor, pipeline, virtual_stages, expert, expert_tensor, ring, ulysses, double_ring, contiguous, striped,
            zigzag, pass_kv, all_gather, pass_q, replicated_kv_heads, zero_0, zero_1, zero_2, zero_3,
            pipeline_with_zero_2_or_3, selective_recompute, keep_attention_recompute, full_recompute, chunked_loss,
-           blockwise_ffn, offload]
+           blockwise_ffn, offload, zero_bubble, dualpipe_v, deepep, hybridep, overlap_dispatch, cuda_graphs,
+           recompute_layers, recompute_modules, context_by_sample]
 
 zero: 1
 recompute: none

@@ -6,9 +6,10 @@ description: Megatron-LM with Transformer Engine; the default for training
 
 # ZeRO 2 and 3 are its FSDP modes, whose meshes span all the GPUs and so exclude a pipeline (mcore_fsdp_adapter.py).
 # Left out: a blockwise FFN, since mlp_chunks_for_training recomputes nothing; a chunked loss, since its fused loss
-# starts from whole logits.
+# starts from whole logits; zero-bubble schedules, which it lacks.
 features: [tensor, pipeline, virtual_stages, expert, expert_tensor, ring, ulysses, zigzag, pass_kv, all_gather,
-           replicated_kv_heads, zero_0, zero_1, zero_2, zero_3, selective_recompute, full_recompute, offload]
+           replicated_kv_heads, zero_0, zero_1, zero_2, zero_3, selective_recompute, full_recompute, offload,
+           deepep, hybridep, overlap_dispatch, cuda_graphs, recompute_layers, recompute_modules, context_by_sample]
 
 refusals:
   # Transformer Engine's context_parallel.py. All layers share one --cp-comm-type, since transformer_layer.py reads
@@ -121,6 +122,84 @@ refusals:
     any: [sharded_gradients, shard_groups, offload_optimizer, narrow_optimizer]
     because: Muon needs ZeRO 0 or 1 with no shard_group, and an fp32 state on the GPU
 
+  # DeepEP 1's buffer and README, HybridEP's README, and transformer_config.py.
+  dispatcher_without_nvswitch:
+    any: [deepep, hybridep]
+    unless: [nvswitch]
+    because: DeepEP and HybridEP need NVIDIA's GPUs on an NVSwitch
+  dispatcher_on_striped_nics:
+    when: [experts_across_domains, several_nics_per_gpu]
+    any: [deepep, hybridep]
+    because: between nodes, DeepEP and HybridEP drive one InfiniBand or RoCE NIC from each GPU, and not EFA's several
+  hybridep_before_hopper:
+    when: [hybridep]
+    unless: [hopper]
+    because: HybridEP needs Hopper or later
+  deepep_between_older_nodes:
+    when: [deepep, experts_across_domains]
+    unless: [hopper]
+    because: before Hopper, DeepEP works only inside a node
+  deepep_groups:
+    when: [deepep, no_deepep_kernel]
+    because: DeepEP needs expert x expert_tensor to be 2, 4 or 8 in one node, or 2, 3, 4, 6, 8, 12, 16, 18 or 20 nodes
+      of 8 GPUs
+  deepep_with_capacity:
+    when: [deepep, expert_capacity]
+    because: DeepEP does not pad experts to a capacity
+
+  # --overlap-moe-expert-parallel-comm: transformer_config.py, combined_1f1b.py and fine_grained_callables.py.
+  overlapped_dispatch_in_plain_pipeline:
+    when: [overlap_dispatch, pipeline]
+    unless: [virtual_stages]
+    because: in a pipeline, overlap_dispatch needs virtual stages
+  overlapped_dispatch_recomputed:  # 0.16.1 would skip the recomputation of the module moe, and 0.18 refuses it
+    when: [overlap_dispatch, recomputed_experts]
+    because: overlap_dispatch does not go with full or selective recomputation, or that of the module moe
+  overlapped_dispatch_of_other_models:
+    when: [overlap_dispatch]
+    any: [mamba, images, several_predicted_tokens]
+    because: overlap_dispatch takes no Mamba layers, no vision tower and at most one layer of multi-token prediction
+  overlapped_dispatch_with_prediction:
+    when: [overlap_dispatch, multi_token_prediction]
+    unless: [pipeline]
+    because: with multi-token prediction, overlap_dispatch needs a pipeline
+  overlapped_dispatch_with_packed_prediction:
+    when: [overlap_dispatch, multi_token_prediction, packed_documents]
+    because: with multi-token prediction, overlap_dispatch takes no packed documents
+  overlapped_dispatch_with_fsdp:
+    when: [overlap_dispatch, sharded_gradients]
+    because: overlap_dispatch calls a layer's parts one by one, past the hooks that gather weights under ZeRO 2 and 3
+
+  # CUDA graphs: transformer_config.py and transformer_layer.py. A model with experts has only parts of its layers
+  # captured, and any other the whole iteration.
+  graphs_of_varying_shapes:
+    when: [cuda_graphs]
+    any: [packed_documents, padded_batches]
+    because: CUDA graphs take neither packed documents nor batches of varying lengths
+  graphs_with_offloading:
+    when: [cuda_graphs, offload_checkpoints]
+    because: CUDA graphs do not go with offloaded activations
+  graphs_around_recomputed_experts:
+    when: [cuda_graphs, recomputed_experts]
+    because: with experts, CUDA graphs do not go with full or selective recomputation, or that of the module moe
+
+  # Recomputation has one granularity: transformer_config.py.
+  some_layers_selectively:
+    when: [recompute_layers, selective_recompute]
+    because: recompute_layers needs full recomputation
+  modules_beside_layers:
+    when: [recompute_modules, full_recompute]
+    because: recompute_modules does not go with full recomputation
+
+  # --hybrid-context-parallel: arguments.py, schedules.py, hybrid_cp_schedule.py and multi_latent_attention.py.
+  context_by_sample:
+    when: [context_by_sample]
+    any: [pipeline, sharded_gradients, latent_attention, mamba]
+    because: context_by_sample takes no pipeline, ZeRO 2 or 3, MLA or Mamba layers
+  context_by_sample_with_experts:
+    when: [context_by_sample, expert]
+    because: under context_by_sample ranks run unequal numbers of passes, which expert ranks must run together
+
   # mamba_mixer.py, mamba_context_parallel.py and mamba_block.py.
   uneven_scan_groups:
     when: [uneven_scan_groups]
@@ -163,6 +242,16 @@ caveats:
     unless: [blackwell]
     because: ZeRO 2 and 3 want the opposite CUDA_DEVICE_MAX_CONNECTIONS to tensor and context parallelism before
       Blackwell, so less may overlap than is predicted
+  overlapped_dispatch_connections:  # arguments.py only warns
+    when: [overlap_dispatch]
+    any: [tensor, context_parallel]
+    unless: [blackwell]
+    because: overlap_dispatch wants the opposite CUDA_DEVICE_MAX_CONNECTIONS to tensor and context parallelism before
+      Blackwell, so less may overlap than is predicted
+  dispatcher:
+    any: [deepep, hybridep]
+    because: this dispatcher needs the package deep_ep, from its branch hybrid-ep for HybridEP; without it, set
+      software.dispatcher=all_to_all
   packed_beyond_one_rank:  # pretrain_gpt.py
     when: [packed_documents]
     any: [tensor, pipeline]

@@ -5,9 +5,11 @@ description: torchtitan with FSDP2 and torch.compile; gathers K and V for contex
 
 # zero_0 is data_parallel_replicate_degree, and zero_2 stands for fsdp_reshard_after_forward=never. Its selective
 # checkpointing is per_operator_recompute. Left out: Ulysses; pass_kv,
-# which only earlier releases offer; replicated KV heads, since decoder.py needs the tensor degree to divide them.
+# which only earlier releases offer; replicated KV heads, since decoder.py needs the tensor degree to divide them;
+# overlapped dispatch, which only an experiment has; recomputing some layers or modules.
 features: [tensor, pipeline, virtual_stages, expert, expert_tensor, ring, contiguous, zigzag, all_gather, zero_0,
-           zero_2, zero_3, pipeline_with_zero_2_or_3, selective_recompute, full_recompute, chunked_loss, offload]
+           zero_2, zero_3, pipeline_with_zero_2_or_3, selective_recompute, full_recompute, chunked_loss, offload,
+           zero_bubble, dualpipe_v, deepep, hybridep, cuda_graphs]
 
 refusals:
   # parallel_dims.py and moe_sharding.py.
@@ -43,6 +45,43 @@ refusals:
     when: [multi_token_prediction]
     any: [pipeline, context_parallel, chunked_loss]
     because: multi-token prediction takes no pipeline, context parallelism or chunked loss
+
+  # PyTorch's schedules.py, and the tests of experiments/graph_trainer.
+  compiled_split_backward:
+    when: [compile]
+    any: [zero_bubble, dualpipe_v]
+    because: a compiled layer's backward pass cannot be split, so zero_bubble and dualpipe_v need compile off
+  zero_bubble_with_one_chunk:
+    when: [zero_bubble]
+    unless: [virtual_stages]
+    because: zero_bubble needs virtual stages
+  short_dualpipe:
+    when: [dualpipe_v, fewer_micro_batches_than_chunks]
+    because: dualpipe_v needs at least twice as many micro-batches as stages
+
+  # The READMEs of DeepEP 2 and HybridEP, and components/quantization/utils.py.
+  dispatcher_without_nvswitch:
+    any: [deepep, hybridep]
+    unless: [nvswitch]
+    because: DeepEP and HybridEP need NVIDIA's GPUs on an NVSwitch
+  dispatcher_on_striped_nics:
+    when: [experts_across_domains, several_nics_per_gpu]
+    any: [deepep, hybridep]
+    because: between nodes, DeepEP and HybridEP drive one InfiniBand or RoCE NIC from each GPU, and not EFA's several
+  dispatcher_before_hopper:
+    any: [deepep, hybridep]
+    unless: [hopper]
+    because: its DeepEP and HybridEP need Hopper or later
+  narrow_deepep:
+    when: [deepep]
+    any: [fp8, mxfp8]
+    because: experts in 8 bits need padded groups of tokens, which its DeepEP does not make
+
+  # trainer.py.
+  graphs:
+    when: [cuda_graphs]
+    any: [pipeline, expert, padded_batches]
+    because: CUDA graphs take no pipeline, no batches of varying lengths, and no expert ranks unless tokens are dropped
 
   # components/quantization, and kimi_k2_7/config_registry.py.
   fp4_experts:
@@ -90,6 +129,14 @@ caveats:
   flex_attention:  # config_utils.py refuses SDPA, and context_parallel/api.py refuses varlen
     because: attention is FlexAttention by default, and always in a ring. No timings of it are at hand, so it is timed
       as software.attention_kernel, and the real step may be much slower
+  split_backward:  # tests/integration_tests/features.py
+    any: [zero_bubble, dualpipe_v]
+    because: the tests of the schedules that split the backward pass are turned off, since older PyTorch fails there on
+      FlexAttention's mask
+  dispatcher:
+    any: [deepep, hybridep]
+    because: this dispatcher needs the package deep_ep, from its branch hybrid-ep for HybridEP; without it, set
+      software.dispatcher=all_to_all
   missing_layers:
     any: [channel_decay, sparse_attention, compressed_attention, chunked_attention, shared_kv, latent_experts,
           wide_residual, per_layer_inputs]

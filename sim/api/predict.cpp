@@ -6,6 +6,7 @@
 #include "sim/report/run_report.hpp"
 #include "sim/report/trace/trace.hpp"
 #include "sim/report/wording.hpp"
+#include "sim/workload/layout/stage_layers.hpp"
 
 namespace ringsim {
 namespace {
@@ -95,7 +96,10 @@ PredictionResult::Layout PredictionResult::layout() const {
           .expert = job.layout.expert,
           .expert_tensor = job.layout.expert_tensor,
           .description = describe_layout(job),
-          .choices = describe_choices(job)};
+          .choices = describe_choices(job),
+          .schedule = name_of(job.layout.schedule),
+          .stage_layers = stage_layers_of(job),
+          .dispatcher = name_of(job.software.dispatcher)};
 }
 
 std::optional<Totals> PredictionResult::totals() const {

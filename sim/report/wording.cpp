@@ -41,6 +41,47 @@ std::string describe_weights(const Job& job) {
   return keeps_quantized_checkpoint(job) && !method.empty() ? fmt::format("{} ({})", text, method) : text;
 }
 
+/// "2 virtual, zero_bubble, 4+2x5+2 layers"
+std::string describe_stages(const Layout& layout) {
+  std::string text = layout.virtual_stages > 1 ? fmt::format("{} virtual", layout.virtual_stages) : "";
+  if (layout.schedule != ScheduleKind::one_forward_one_backward) append(text, ", ", name_of(layout.schedule));
+  std::string sizes;
+  const std::vector<int>& layers = layout.stage_layers;
+  for (auto run = layers.begin(); run != layers.end();) {
+    const auto end = std::find_if(run, layers.end(), [&](int count) { return count != *run; });
+    append(sizes, "+", end - run > 1 ? fmt::format("{}x{}", end - run, *run) : fmt::to_string(*run));
+    run = end;
+  }
+  if (!sizes.empty()) append(text, ", ", sizes + " layers");
+  return text;
+}
+
+std::string describe_recomputation(const Job& job) {
+  const Software& software = job.software;
+  std::string modules;
+  for (const RecomputedModule module : software.recompute_modules) append(modules, " + ", name_of(module));
+  if (software.recompute == Recompute::none) return (modules.empty() ? "no" : modules) + " recompute";
+  std::string text = name_of(software.recompute) + " recompute";
+  if (const int layers = software.recompute_layers; layers > 0)
+    text += fmt::format(" of {} layer{}{}", layers, layers > 1 ? "s" : "", job.layout.pipeline > 1 ? " a chunk" : "");
+  return modules.empty() ? text : text + " with " + modules;
+}
+
+/// Those that are of use to the job, each after a comma.
+std::string describe_speedups(const Job& job) {
+  constexpr std::array<std::pair<Feature, const char*>, 5> labels{{{Feature::deepep, "DeepEP"},
+                                                                   {Feature::hybridep, "HybridEP"},
+                                                                   {Feature::overlap_dispatch, "overlapped dispatch"},
+                                                                   {Feature::cuda_graphs, "CUDA graphs"},
+                                                                   {Feature::context_by_sample, "context by sample"}}};
+  const Traits traits = traits_of(job);
+  std::string text;
+  for (const auto& [feature, label] : labels) {
+    if (traits[bit_of(feature)]) text += std::string(", ") + label;
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string describe_job(const Job& job) {
@@ -63,7 +104,7 @@ std::string describe_layout(const Job& job) {
   add("ulysses", layout.ulysses);
   add("ring", layout.ring, ring);
   add("data", layout.data.value_or(1));
-  add("pipeline", layout.pipeline, layout.virtual_stages > 1 ? fmt::format("{} virtual", layout.virtual_stages) : "");
+  add("pipeline", layout.pipeline, describe_stages(layout));
   if (layout.expert > 1) append(text, ", ", fmt::format("expert {}", layout.expert));
   if (layout.expert_tensor > 1) append(text, ", ", fmt::format("expert tensor {}", layout.expert_tensor));
   const Workload& workload = job.workload;
@@ -79,12 +120,11 @@ std::string describe_choices(const Job& job) {
   if (job.workload.kind == WorkloadKind::attention) return "";
   if (is_inference(job.workload.kind)) {
     const std::string ways = software.kv_cache_shards > 0 ? fmt::format("{} ways ", software.kv_cache_shards) : "";
-    return fmt::format("{}, {} cache{}", describe_weights(job), name_of(kv_cache_type(job)),
-                       software.shard_kv_cache ? " sharded " + ways + "by position" : "");
+    return fmt::format("{}, {} cache{}{}", describe_weights(job), name_of(kv_cache_type(job)),
+                       software.shard_kv_cache ? " sharded " + ways + "by position" : "", describe_speedups(job));
   }
   const std::string group = software.shard_group > 0 ? fmt::format(" in groups of {}", software.shard_group) : "";
-  std::string text = fmt::format("ZeRO {}{}, {} recompute", software.zero, group,
-                                 software.recompute == Recompute::none ? "no" : name_of(software.recompute));
+  std::string text = fmt::format("ZeRO {}{}, {}", software.zero, group, describe_recomputation(job));
   if (software.chunked_loss) text += ", chunked loss";
   if (software.blockwise_ffn) text += ", blockwise FFN";
   if (software.lora_rank > 0) text += fmt::format(", LoRA rank {}", software.lora_rank);
@@ -92,7 +132,7 @@ std::string describe_choices(const Job& job) {
   if (software.attention_type == DataType::fp8) text += ", fp8 attention";
   if (software.optimizer != Optimizer::adamw) text += ", " + name_of(software.optimizer);
   for (const Offload what : software.offload) text += ", " + name_of(what) + " offloaded";
-  return text;
+  return text + describe_speedups(job);
 }
 
 const char* scale_up_name(const Cluster& cluster) { return is_amd(cluster) ? "Infinity Fabric" : "NVLink"; }

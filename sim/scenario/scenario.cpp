@@ -124,7 +124,12 @@ Scenario scenario_from_document(const Presets& presets, Node root, const std::ve
                      .shard_group = is_set("software.shard_group"),
                      .micro_batch = is_set("workload.micro_batch"),
                      .chunk = is_set("workload.chunk"),
-                     .overlap_tensor = is_set("software.overlap_tensor")};
+                     .overlap_tensor = is_set("software.overlap_tensor"),
+                     .recomputed_parts = is_set("software.recompute_layers") || is_set("software.recompute_modules"),
+                     .dispatcher = is_set("software.dispatcher"),
+                     .overlap_dispatch = is_set("software.overlap_dispatch"),
+                     .cuda_graphs = is_set("software.cuda_graphs"),
+                     .context_by_sample = is_set("software.context_by_sample")};
   Layout& layout = scenario.job.layout;
   if (!is_set("layout.expert_tensor")) layout.expert_tensor = default_expert_tensor(scenario.job, layout);
   return scenario;

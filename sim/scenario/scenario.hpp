@@ -26,6 +26,11 @@ struct Pinned {
   bool micro_batch = false;
   bool chunk = false;
   bool overlap_tensor = false;
+  bool recomputed_parts = false;  // its layers or its modules
+  bool dispatcher = false;
+  bool overlap_dispatch = false;
+  bool cuda_graphs = false;
+  bool context_by_sample = false;
 };
 
 /// A job as the user described it. job.gpus and job.workload.context are 0 where they were left out.

@@ -109,14 +109,20 @@ enum class Trait {
   wide_residual,
   per_layer_inputs,
   multi_token_prediction,
+  several_predicted_tokens,  // beyond the next
   // The workload and the GPU.
   packed_documents,
+  padded_batches,
+  expert_capacity,
   no_causal_mask,
   beyond_fp32_positions,  // more tokens than fp32 can count
+  hopper,                 // or later
   blackwell,              // or later
   rtx_blackwell,          // compute capability 12
   one_gpu,
   amd,
+  nvswitch,
+  several_nics_per_gpu,
   images,
   fp8,  // the workload's precision
   mxfp8,
@@ -124,8 +130,9 @@ enum class Trait {
   // The layout.
   context_parallel,  // a ring or Ulysses
   two_stages,
-  uneven_middle_stages,     // the chunks between the first and the last differ in their layers
-  few_micro_batches,        // fewer than stages
+  uneven_middle_stages,  // the chunks between the first and the last differ in their layers
+  few_micro_batches,     // fewer than stages
+  fewer_micro_batches_than_chunks,
   reordered,                // the axes above 1 are not in the default order
   pipeline_inside_data,     // and that is the only difference
   tensor_across_domains,    // some tensor group leaves its NVLink domain
@@ -135,6 +142,8 @@ enum class Trait {
   uneven_scan_groups,       // Mamba's groups do not divide over the tensor ranks, or then over the context ranks
   experts_split_as_tensor,  // expert_tensor equals tensor
   experts_span_sequence,    // expert x expert_tensor equals tensor x ulysses x ring
+  experts_across_domains,   // the ranks that hold one copy of them leave their NVLink domain
+  no_deepep_kernel,         // DeepEP 1 has none for those ranks: up to 8 in a node, or 2 to 20 nodes of 8
   // Sharding.
   sharded_gradients,            // ZeRO 2 or 3
   shard_groups,                 // ZeRO has several
@@ -144,6 +153,7 @@ enum class Trait {
   // The software.
   lora,
   compile,
+  recomputed_experts,  // with their dispatch
   sequence_parallel,
   overlap_tensor,    // with tensor ranks
   blocking_sends,    // between stages
@@ -178,13 +188,19 @@ inline constexpr auto enum_names<Trait> = std::array{"experts",
                                                      "wide_residual",
                                                      "per_layer_inputs",
                                                      "multi_token_prediction",
+                                                     "several_predicted_tokens",
                                                      "packed_documents",
+                                                     "padded_batches",
+                                                     "expert_capacity",
                                                      "no_causal_mask",
                                                      "beyond_fp32_positions",
+                                                     "hopper",
                                                      "blackwell",
                                                      "rtx_blackwell",
                                                      "one_gpu",
                                                      "amd",
+                                                     "nvswitch",
+                                                     "several_nics_per_gpu",
                                                      "images",
                                                      "fp8",
                                                      "mxfp8",
@@ -193,6 +209,7 @@ inline constexpr auto enum_names<Trait> = std::array{"experts",
                                                      "two_stages",
                                                      "uneven_middle_stages",
                                                      "few_micro_batches",
+                                                     "fewer_micro_batches_than_chunks",
                                                      "reordered",
                                                      "pipeline_inside_data",
                                                      "tensor_across_domains",
@@ -202,6 +219,8 @@ inline constexpr auto enum_names<Trait> = std::array{"experts",
                                                      "uneven_scan_groups",
                                                      "experts_split_as_tensor",
                                                      "experts_span_sequence",
+                                                     "experts_across_domains",
+                                                     "no_deepep_kernel",
                                                      "sharded_gradients",
                                                      "shard_groups",
                                                      "unsharded_context_ranks",
@@ -209,6 +228,7 @@ inline constexpr auto enum_names<Trait> = std::array{"experts",
                                                      "experts_across_shard_groups",
                                                      "lora",
                                                      "compile",
+                                                     "recomputed_experts",
                                                      "sequence_parallel",
                                                      "overlap_tensor",
                                                      "blocking_sends",

@@ -129,6 +129,7 @@ rules:
             when: {mtp_layers: 0}
             then: --pipeline-model-parallel-layout 'E{chunk_pattern}L'
             else: --pipeline-model-parallel-layout 'E{chunk_pattern}m*{mtp_layers}L'
+      - {when: {traits: [zero_bubble, dualpipe_v]}, unmatched: "the schedule {schedule}"}
       - {when: {overlap_pipeline: false}, unless: {virtual_stages: 1}, then: --no-overlap-p2p-communication}
 
   - --context-parallel-size {context_ranks}
@@ -142,11 +143,27 @@ rules:
       - --hierarchical-context-parallel-sizes {ulysses} {ring}
       - {when: {exchange: all_gather}, then: {unmatched: "all_gather under Ulysses, where Megatron-LM has only p2p"}}
 
+  - when: {traits: context_by_sample}
+    then:
+      - --hybrid-context-parallel
+      - --max-seqlen-per-dp-cp-rank {context_rank_tokens}
+      - --calculate-per-token-loss
+      - --dataloader-type single
+
   - when: {pattern: E}
     then:
       - --expert-model-parallel-size {expert}
       - --expert-tensor-parallel-size {expert_tensor}  # its default is the tensor degree
-      - --moe-token-dispatcher-type alltoall
+      - when: {traits: [deepep, hybridep]}
+        then:
+          - --moe-token-dispatcher-type flex
+          - --moe-flex-dispatcher-backend {dispatcher}
+          - --moe-router-dtype fp32  # the only type of weights that either carries
+          - {unless: {dispatch_sms: auto}, then: "--moe-{dispatcher}-num-sms {dispatch_sms}"}
+          - {when: {traits: hybridep}, export: "NUM_OF_HYBRID_EP_RANKS_PER_NVLINK_DOMAIN={expert_ranks_in_domain}"}
+          - {when: {traits: hybridep, domain_spans_nodes: true}, export: USE_MNNVL=1}
+        else: --moe-token-dispatcher-type alltoall
+      - {when: {traits: overlap_dispatch}, then: --overlap-moe-expert-parallel-comm}
       - --moe-grouped-gemm
       - {when: {fused_elementwise: true}, then: --moe-permute-fusion}
       - unless: {capacity_factor: 0}
@@ -168,7 +185,10 @@ rules:
         else: [--data-parallel-sharding-strategy optim_grads_params, --init-model-with-meta-device]
       - --ckpt-format fsdp_dtensor
     # Its script requires this before Blackwell, also on AMD's GPUs, and it is refused with FSDP.
-    else: {when: {tensor: 1, context_ranks: 1}, else: {export: CUDA_DEVICE_MAX_CONNECTIONS=1}}
+    else:
+      when: {traits: overlap_dispatch}
+      then: {export: CUDA_DEVICE_MAX_CONNECTIONS=32}  # or the two micro-batches' streams share a queue
+      else: {when: {tensor: 1, context_ranks: 1}, else: {export: CUDA_DEVICE_MAX_CONNECTIONS=1}}
   - {unless: {zero: 0, shard_groups: 1}, then: "--num-distributed-optimizer-instances {shard_groups}"}
   - when: {overlap_data: true}
     then:
@@ -182,14 +202,26 @@ rules:
 
   - {when: {pattern: M, recompute: full}, then: {unmatched: "full recomputation, which its Mamba stack lacks"}}
   - when: {recompute: full}
-    then: [--recompute-granularity full, --recompute-method uniform, --recompute-num-layers 1]
-  - when: {recompute: selective}
     then:
-      - --recompute-granularity selective
-      - {when: {pattern: F}, unless: {pattern: E}, then: --recompute-modules layernorm mlp}
-      - {when: {pattern: E}, unless: {pattern: F}, then: --recompute-modules layernorm moe}
-      - {when: {pattern: F}, then: {when: {pattern: E}, then: --recompute-modules layernorm mlp moe}}
-      - {unless: {pattern: [F, E]}, then: --recompute-modules layernorm}
+      - --recompute-granularity full
+      - when: {traits: recompute_layers}
+        then: [--recompute-method block, "--recompute-num-layers {recomputed_layers}"]
+        else: [--recompute-method uniform, --recompute-num-layers 1]
+      - {when: {traits: recompute_modules}, unmatched: recomputed modules beside whole layers}
+    else:
+      - {when: {recomputes_modules: true}, then: [--recompute-granularity selective, "--recompute-modules {recomputed_modules}"]}
+      - {when: {traits: recompute_layers}, unmatched: selective recomputation of only some layers}
+
+  # Routed experts have no fixed shapes, so their layers are captured only up to the dispatch.
+  - when: {cuda_graphs: true}
+    then:
+      - when: {pattern: E}
+        then:
+          - --cuda-graph-impl transformer_engine
+          - --cuda-graph-scope {graphed_modules}
+          - {when: {expandable_segments: true}, export: NCCL_GRAPH_REGISTER=0}
+        else: [--cuda-graph-impl local, --cuda-graph-scope full_iteration, --no-check-for-nan-in-loss-and-grad]
+      - --te-rng-tracker
 
   # The optimizer.
   - {when: {offload: checkpoints}, then: "--cpu-offloading-num-layers {layers_but_one}"}  # the last is needed at once

@@ -43,17 +43,17 @@ rules:
       - config.training.dtype = "bfloat16"  # of the frozen weights
       - {when: {pattern: E}, then: {unmatched: adapters on the routed experts}}
       - {when: {weight_bits: [4, 8]}, then: {unmatched: "{weight_bits}-bit weights"}}
-  - when: {mtp_layers: 0}
-    then: config.model_spec = model_registry(config.model_spec.flavor, attn_backend="flex", converters=converters)
-    else:
+  - options = dict(attn_backend="flex", converters=converters)
+  - when: {traits: [deepep, hybridep]}
+    then:
+      - options["moe_comm_backend"] = "{dispatcher}"
+      - {unless: {dispatch_sms: auto}, unmatched: software.dispatch_sms}
+  - unless: {mtp_layers: 0}
+    then:
       when: {traits: latent_attention}  # only its DeepSeek-V3 has them
-      then:
-        - config.model_spec = model_registry(
-        - '    config.model_spec.flavor, attn_backend="flex", converters=converters, num_mtp_layers={mtp_layers}'
-        - )
-      else:
-        - config.model_spec = model_registry(config.model_spec.flavor, attn_backend="flex", converters=converters)
-        - {unmatched: multi-token prediction}
+      then: options["num_mtp_layers"] = {mtp_layers}
+      else: {unmatched: multi-token prediction}
+  - config.model_spec = model_registry(config.model_spec.flavor, **options)
   - when:
       traits: [channel_decay, sparse_attention, compressed_attention, chunked_attention, shared_kv, latent_experts,
                wide_residual, per_layer_inputs]
@@ -71,7 +71,9 @@ rules:
   - when: {pipeline: 1}
     then: config.training.local_batch_size = {micro_batch}
     else: config.training.local_batch_size = {replica_batch}
-  - config.training.disable_cuda_graphs = True  # their pool is not in the predicted memory
+  - when: {cuda_graphs: true}
+    then: config.training.disable_cuda_graphs = False
+    else: config.training.disable_cuda_graphs = True
   - config.comm.init_timeout_seconds = config.comm.train_timeout_seconds = {timeout_s}
 
   - from torchtitan.components.loss import ChunkedLossWrapper, CrossEntropyLoss
@@ -129,9 +131,13 @@ rules:
   - unless: {pipeline: 1}
     then:
       - {when: {tied_embeddings: true}, then: {unmatched: "tied embeddings in a pipeline, which it refuses"}}
-      - when: {virtual_stages: 1}
-        then: config.parallelism.pipeline_parallel_schedule = "1F1B"
-        else: config.parallelism.pipeline_parallel_schedule = "Interleaved1F1B"
+      - when: {schedule: 1f1b}
+        then:
+          when: {virtual_stages: 1}
+          then: config.parallelism.pipeline_parallel_schedule = "1F1B"
+          else: config.parallelism.pipeline_parallel_schedule = "Interleaved1F1B"
+      - {when: {schedule: zero_bubble}, then: config.parallelism.pipeline_parallel_schedule = "InterleavedZeroBubble"}
+      - {when: {schedule: dualpipe_v}, then: config.parallelism.pipeline_parallel_schedule = "DualPipeV"}
       - config.parallelism.pipeline_parallel_microbatch_size = {micro_batch}
       - cuts = [0, {chunk_ends}]
       - parts = [[f"layers.{{i}}" for i in range(a, b)] for a, b in zip(cuts, cuts[1:])]
@@ -152,3 +158,6 @@ rules:
   - {when: {optimizer_state_bits: 8}, then: {unmatched: an 8-bit optimizer state}}
   - {when: {gradient_bits: 16}, then: {unmatched: 16-bit gradients}}
   - {unless: {capacity_factor: 0}, then: {unmatched: workload.capacity_factor}}
+  - {when: {traits: overlap_dispatch}, unmatched: overlap_dispatch}
+  - {when: {traits: [recompute_layers, recompute_modules]}, unmatched: recomputing only some layers or modules}
+  - {when: {traits: context_by_sample}, unmatched: context_by_sample}

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <span>
-#include <tuple>
+#include <utility>
 
+#include "sim/plan/search/refinements.hpp"
 #include "sim/plan/search/variants.hpp"
 
 namespace ringsim {
@@ -14,9 +16,6 @@ namespace {
 
 /// Large jobs are slow to simulate and have many near ties, so a candidate must promise this gain to be tried.
 double least_gain(int gpus) { return gpus > 256 ? 2e-3 : 1e-9; }
-
-/// A choice leaves its default only for this gain, so that a near tie goes to the plainer job.
-constexpr double departure_gain = 3e-3;
 
 // What the variants may cost: of how many candidates they are tried, and how many of them are simulated in full.
 constexpr int leaders_by_each_time = 6;
@@ -28,10 +27,15 @@ constexpr double variant_hope = 1.5;
 class BranchAndBound {
  public:
   BranchAndBound(Candidates& candidates, std::int64_t context, const Goal& goal)
-      : candidates_(candidates), job_(candidates.job()), context_(context), goal_(goal), best_s_(goal.to_beat_s) {}
+      : candidates_(candidates),
+        job_(candidates.job()),
+        context_(context),
+        goal_(goal),
+        best_s_(goal.to_beat_s),
+        refinements_(candidates, context) {}
 
   Explored run(const std::optional<Candidate>& known) {
-    if (known) add_if_it_fits(*known);
+    if (known && candidates_.fits(*known, context_)) add(*known);
     for (const Candidate& plain : candidates_.plain()) add_layout(plain);
     work_off(SIZE_MAX);
     std::size_t first_new = 0;
@@ -39,6 +43,7 @@ class BranchAndBound {
       const std::vector<Timed> parents = leaders(first_new, round == 0 ? leaders_by_each_time : 1);
       first_new = explored_.all.size();
       for (const Timed& parent : parents) add_variants(parent);
+      if (explored_.best) add_missed_speedups(*explored_.best);
       work_off(variants_in_full(job_.gpus));
     }
     return std::move(explored_);
@@ -47,11 +52,27 @@ class BranchAndBound {
  private:
   double goal_seconds(const Candidate& candidate, const Partition& partition, double step_s) const {
     const Candidate& plain = candidates_.plain().front();
-    const std::array departs{candidate.micro_batch != plain.micro_batch, candidate.chunk != plain.chunk,
-                             candidate.shard_group != plain.shard_group, candidate.layout.order != plain.layout.order,
-                             candidate.layout.expert_tensor != default_expert_tensor(job_, candidate.layout)};
+    const std::array departs{candidate.micro_batch != plain.micro_batch,
+                             candidate.chunk != plain.chunk,
+                             candidate.shard_group != plain.shard_group,
+                             candidate.layout.order != plain.layout.order,
+                             candidate.layout.expert_tensor != default_expert_tensor(job_, candidate.layout),
+                             candidate.layout.schedule != plain.layout.schedule,
+                             candidate.layout.stage_layers != plain.layout.stage_layers,
+                             candidate.choices.dispatcher != plain.choices.dispatcher,
+                             candidate.choices.overlap_dispatch != plain.choices.overlap_dispatch,
+                             candidate.choices.cuda_graphs != plain.choices.cuda_graphs,
+                             candidate.choices.context_by_sample != plain.choices.context_by_sample};
     const double handicap = 1 + departure_gain * std::ranges::count(departs, true);
     return handicap * (goal_.per == Goal::Per::step ? step_s : step_s / partition.batch);
+  }
+
+  /// The known candidate and its variants may be refined already.
+  bool is_plain(const Candidate& candidate) const {
+    const Candidate& plain = candidates_.plain().front();
+    return candidate.layout.stage_layers == plain.layout.stage_layers &&
+           candidate.choices.recompute_layers == plain.choices.recompute_layers &&
+           candidate.choices.recompute_modules == plain.choices.recompute_modules;
   }
 
   bool can_win(double goal_s) const { return goal_s * (1 + least_gain(job_.gpus)) < best_s_; }
@@ -62,12 +83,14 @@ class BranchAndBound {
     queue_.clear();
   }
 
-  /// The candidate's goal_s.
-  double add(const Candidate& candidate, const Partition& partition, double sketch_s) {
-    const double goal_s = goal_seconds(candidate, partition, sketch_s);
-    explored_.all.push_back({candidate, Depth::sketch, sketch_s, goal_s, sketch_s, goal_s});
-    enqueue(explored_.all.size() - 1);
-    return goal_s;
+  /// Its index.
+  std::size_t add(const Candidate& candidate, std::optional<std::size_t> plain = std::nullopt) {
+    const std::size_t index = explored_.all.size();
+    const double sketch_s = *candidates_.sketch_seconds(candidate, context_);
+    const double goal_s = goal_seconds(candidate, *candidates_.select(candidate, context_), sketch_s);
+    explored_.all.push_back({candidate, Depth::sketch, sketch_s, goal_s, sketch_s, goal_s, plain.value_or(index)});
+    enqueue(index);
+    return index;
   }
 
   void enqueue(std::size_t index) {
@@ -92,18 +115,67 @@ class BranchAndBound {
     explored_.best = timed;
   }
 
-  /// Adds `base` under each of its fitting choices, and returns the least of their goal_s.
+  /// Adds `base` under each of its fitting choices, and returns the least goal_s that they may be refined to.
   std::optional<double> add_choices(const Candidate& base) {
     std::optional<double> least_s;
-    std::map<std::tuple<Recompute, bool, bool>, double> sketches_s;  // a sketch does not depend on ZeRO
-    for (const Candidate& candidate : candidates_.fitting(base, context_)) {
-      const Partition partition = *candidates_.select(candidate, context_);
-      const auto [sketch, is_new] = sketches_s.try_emplace(
-          {candidate.choices.recompute, candidate.choices.blockwise_ffn, candidate.choices.overlap_tensor});
-      if (is_new) sketch->second = candidates_.seconds(partition, Depth::sketch);
-      least_s = std::min(add(candidate, partition, sketch->second), least_s.value_or(HUGE_VAL));
-    }
+    for (const Candidate& candidate : candidates_.fitting(base, context_))
+      least_s = std::min(add_refinements(add(candidate)), least_s.value_or(HUGE_VAL));
     return least_s;
+  }
+
+  /// Leaves the work until something that takes this share of a candidate's sketch could win.
+  void defer(std::size_t plain, double share, std::function<void()> work) {
+    const Timed& timed = explored_.all[plain];
+    if (timed.sketch_step_s * share <= goal_.max_step_s && can_win(timed.sketch_goal_s * share))
+      queue_.emplace(timed.sketch_goal_s * share, std::move(work));
+  }
+
+  /// The least goal_s that they are hoped to reach.
+  double add_refinements(std::size_t plain) {
+    const Candidate candidate = explored_.all[plain].candidate;
+    const bool recomputes = candidate.choices.recompute != Recompute::none;
+    const std::optional<double> unrecomputed = refinements_.share_without_recomputing(candidate);
+    const auto defer_recomputing = [=, this](const Hope& hope) {
+      if (!unrecomputed) return;
+      const double share = hope.share * *unrecomputed;
+      defer(plain, share, [=, this] { add_least_recomputing({hope.candidate, share}, plain); });
+    };
+    if (recomputes) defer_recomputing({candidate});
+    double least_share = 1;
+    for (const Hope& hope : refinements_.quicker_than(candidate)) {
+      if (recomputes) defer_recomputing(hope);
+      defer(plain, hope.share, [=, this] {
+        // Recomputing a little may make room for it.
+        if (!add_if_it_fits(hope.candidate, plain) && !recomputes) defer_recomputing(hope);
+      });
+      least_share = std::min(least_share, hope.share);
+    }
+    return explored_.all[plain].sketch_goal_s * least_share * unrecomputed.value_or(1);
+  }
+
+  /// The hope's share is that without recomputation.
+  void add_least_recomputing(const Hope& hope, std::size_t plain) {
+    for (std::vector<Hope>& steps : refinements_.recomputing_steps(hope.candidate, explored_.all[plain].candidate)) {
+      for (Hope& step : steps) step.share *= hope.share;
+      const int count = steps.size();
+      add_first_that_fits(std::make_shared<const std::vector<Hope>>(std::move(steps)), 0, count, plain);
+    }
+  }
+
+  /// None of the steps before `first` fits, and the one at `last` does if there is one. Each halving raises the bound.
+  void add_first_that_fits(const std::shared_ptr<const std::vector<Hope>>& steps, int first, int last,
+                           std::size_t plain) {
+    if (first == std::ssize(*steps)) return;
+    defer(plain, (*steps)[first].share, [=, this] {
+      const int middle = (first + last) / 2;
+      if (first == last) {
+        add_if_it_fits((*steps)[first].candidate, plain);
+      } else if (candidates_.fits((*steps)[middle].candidate, context_)) {
+        add_first_that_fits(steps, first, middle, plain);
+      } else {
+        add_first_that_fits(steps, middle + 1, last, plain);
+      }
+    });
   }
 
   void add_layout(const Candidate& plain) {
@@ -176,31 +248,49 @@ class BranchAndBound {
     return found;
   }
 
+  /// They start from the parent's plain candidate, since what pays and what fits may differ for them.
   void add_variants(const Timed& parent) {
-    if (!varied_.insert(parent.candidate).second) return;
-    Candidate variant = parent.candidate;
-    for (const Layout& layout : neighbouring_layouts(job_, candidates_.pinned(), parent.candidate.layout)) {
+    const Candidate plain = explored_.all[parent.plain].candidate;
+    if (!varied_.insert(plain).second) return;
+    Candidate variant = plain;
+    for (const Layout& layout : neighbouring_layouts(job_, candidates_.pinned(), plain.layout)) {
       variant.layout = layout;
       add_if_it_fits(variant);
     }
     if (!can_win(parent.sketch_goal_s)) return;
-    variant = parent.candidate;
+    variant = plain;
     for (const int zero : candidates_.zero_stages()) {
       if (zero == 0) continue;
       variant.choices.zero = zero;
       for (const int group : searched_shard_groups(job_, candidates_.pinned(), variant.layout)) {
         variant.shard_group = group;
-        if (candidates_.runs(variant, context_) && !add_if_it_fits(variant, parent.sketch_step_s)) break;
+        if (candidates_.runs(variant, context_) && !add_if_it_fits(variant)) break;
       }
     }
   }
 
-  bool add_if_it_fits(const Candidate& candidate, std::optional<double> sketch_s = std::nullopt) {
+  /// A sketch leaves out some of what a speed-up saves, such as the launches of a ring's steps.
+  void add_missed_speedups(const Timed& best) {
+    const auto typical_seconds = [&](const Candidate& candidate) {
+      const std::optional<Partition> partition = candidates_.select(candidate, context_);
+      return partition ? candidates_.seconds(*partition, Depth::typical_ranks) : HUGE_VAL;
+    };
+    if (std::exchange(last_checked_, best.candidate) == best.candidate) return;
+    std::optional<double> own_s;
+    for (const Candidate& changed : refinements_.with_one_more(best.candidate)) {
+      if (added_.contains(changed)) continue;
+      if (!own_s) own_s = typical_seconds(best.candidate);
+      if (typical_seconds(changed) * (1 + departure_gain) < *own_s) add_if_it_fits(changed, best.plain);
+    }
+  }
+
+  /// A candidate that refines no other is refined in its turn.
+  bool add_if_it_fits(const Candidate& candidate, std::optional<std::size_t> plain = std::nullopt) {
     if (added_.contains(candidate)) return true;
     if (!candidates_.fits(candidate, context_)) return false;
     added_.insert(candidate);
-    const Partition partition = *candidates_.select(candidate, context_);
-    add(candidate, partition, sketch_s ? *sketch_s : candidates_.seconds(partition, Depth::sketch));
+    const std::size_t index = add(candidate, plain);
+    if (!plain && is_plain(candidate)) add_refinements(index);
     return true;
   }
 
@@ -209,11 +299,13 @@ class BranchAndBound {
   std::int64_t context_;
   Goal goal_;
   double best_s_;
+  Refinements refinements_;
   Explored explored_;
   std::multimap<double, std::function<void()>> queue_;  // work, by the least goal_s that it can lead to
   std::size_t full_simulations_left_ = 0;
-  std::set<Candidate> added_;   // as variants
-  std::set<Candidate> varied_;  // whose variants are in
+  std::set<Candidate> added_;              // as variants or refinements
+  std::set<Candidate> varied_;             // whose variants are in
+  std::optional<Candidate> last_checked_;  // for missed speed-ups
 };
 
 }  // namespace

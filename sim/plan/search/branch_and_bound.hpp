@@ -24,6 +24,7 @@ struct Timed {
   double goal_s = 0;
   double sketch_step_s = 0;
   double sketch_goal_s = 0;
+  std::size_t plain = 0;  // in Explored::all, the candidate that it refines; or itself
 };
 
 struct Explored {
@@ -31,8 +32,9 @@ struct Explored {
   std::vector<Timed> all;
 };
 
-/// Times candidates ever more closely, the most promising first, until none can beat the best. Then it tries the
-/// variants of the leading ones. `known` is a candidate to try in any case.
+/// Times candidates ever more closely, the most promising first, until none can beat the best. Their refinements wait
+/// in the same queue, by what they are hoped to take. Then it tries the variants of the leading ones. `known` is a
+/// candidate to try in any case.
 Explored branch_and_bound(Candidates& candidates, std::int64_t context, const Goal& goal,
                           const std::optional<Candidate>& known = std::nullopt);
 

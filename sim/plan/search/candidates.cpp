@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/plan/search/variants.hpp"
 #include "sim/predict/work_counts.hpp"
@@ -107,6 +108,20 @@ bool Candidates::fits(const Candidate& candidate, std::int64_t context) {
   if (!runs(candidate, context)) return false;
   const auto partition = select(candidate, context);
   return partition && fits_with_headroom(job_, *partition);
+}
+
+std::optional<double> Candidates::sketch_seconds(const Candidate& candidate, std::int64_t context) {
+  if (std::exchange(sketched_context_, context) != context) sketches_s_.clear();
+  // A sketch does not depend on these.
+  Candidate key = candidate;
+  key.choices.zero = key.shard_group = 0;
+  key.choices.chunked_loss = false;
+  const auto known = sketches_s_.lower_bound(key);
+  if (known != sketches_s_.end() && known->first == key) return known->second;
+  const std::optional<Partition> partition = select(candidate, context);
+  const auto sketch_s = partition ? std::optional(seconds(*partition, Depth::sketch)) : std::nullopt;
+  sketches_s_.emplace_hint(known, std::move(key), sketch_s);
+  return sketch_s;
 }
 
 double Candidates::seconds(const Partition& partition, Depth depth) {

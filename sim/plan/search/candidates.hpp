@@ -27,12 +27,18 @@ class Candidates {
   std::vector<Candidate> fitting(const Candidate& base, std::int64_t context);
   std::vector<int> zero_stages() const;
   bool runs(const Candidate& candidate, std::int64_t context) { return offer_.has(candidate, context); }
+  /// And the feature is of use to it.
+  bool runs_with(const Candidate& candidate, std::int64_t context, Feature feature) {
+    return offer_.has_with(candidate, context, feature);
+  }
 
   /// Sets job() to the candidate; nothing if that context breaks one of its limits. Every step of a search comes
   /// here, so this is where it throws Cancelled.
   std::optional<Partition> select(const Candidate& candidate, std::int64_t context);
   /// Whether it runs, and keeps the software's headroom.
   bool fits(const Candidate& candidate, std::int64_t context);
+  /// Whether or not it fits; nothing if it is not legal. Those of the last context are kept.
+  std::optional<double> sketch_seconds(const Candidate& candidate, std::int64_t context);
   /// Of the selected candidate.
   double seconds(const Partition& partition, Depth depth);
   /// Of the selected candidate, if every GPU ran at its peak.
@@ -52,7 +58,9 @@ class Candidates {
   Simulator simulator_;
   Offer offer_;
   std::map<std::pair<std::int64_t, int>, double> sequence_flops_;  // by context and draws
-  std::array<bool, zero_features.size()> quickest_fitted_{};       // under each ZeRO stage, for the last layout
+  std::int64_t sketched_context_ = 0;
+  std::map<Candidate, std::optional<double>> sketches_s_;
+  std::array<bool, zero_features.size()> quickest_fitted_{};  // under each ZeRO stage, for the last layout
 };
 
 /// The job is legal, but no layout that its software offers uses exactly its GPUs.

@@ -13,9 +13,9 @@ Traits traits_among(auto... traits) { return (Traits().set(bit_of(traits)) | ...
 
 // The traits that differ between the choices of one ladder, and between any choices. They let a refusal that no choice
 // escapes be found at the first try.
-const Traits ladder_traits =
-    traits_among(Feature::selective_recompute, Feature::keep_attention_recompute, Feature::full_recompute,
-                 Feature::chunked_loss, Feature::blockwise_ffn, Trait::overlap_tensor);
+const Traits ladder_traits = traits_among(Feature::selective_recompute, Feature::keep_attention_recompute,
+                                          Feature::full_recompute, Feature::chunked_loss, Feature::blockwise_ffn,
+                                          Trait::overlap_tensor, Feature::recompute_layers, Trait::recomputed_experts);
 const Traits choice_traits =
     ladder_traits | traits_among(Feature::zero_0, Feature::zero_1, Feature::zero_2, Feature::zero_3,
                                  Feature::pipeline_with_zero_2_or_3, Trait::sharded_gradients, Trait::shard_groups,
@@ -48,7 +48,8 @@ Offer::Offer(const Job& job, const Pinned& pinned)
       asks_for_overlap_(job.software.overlap_tensor),
       refusals_(job),
       ladders_(candidate_choices(job, pinned)) {
-  Candidate plain{job.layout, {}, job.software.shard_group, job.workload.micro_batch, job.workload.chunk};
+  Candidate plain{job.layout, choices_of(job.software), job.software.shard_group, job.workload.micro_batch,
+                  job.workload.chunk};
   waive_users_own(plain, pinned.layout);
   for (const Layout& layout : candidate_layouts(job, pinned)) {
     plain.layout = layout;
@@ -61,6 +62,12 @@ Offer::Offer(const Job& job, const Pinned& pinned)
 
 bool Offer::has(const Candidate& candidate, std::int64_t context) {
   return !repeats(candidate) && allows(candidate, context, {});
+}
+
+bool Offer::has_with(const Candidate& candidate, std::int64_t context, Feature feature) {
+  candidate.apply(job_);
+  job_.workload.context = context;
+  return refusals_.allows_with(job_, feature);
 }
 
 std::span<const Choices> Offer::up_to_leanest(std::span<const Choices> ladder, Candidate base, std::int64_t context) {

@@ -20,6 +20,8 @@ class Offer {
   const std::vector<std::vector<Choices>>& ladders() const { return ladders_; }
 
   bool has(const Candidate& candidate, std::int64_t context);
+  /// And the feature is of use to it, as DeepEP is not without expert ranks.
+  bool has_with(const Candidate& candidate, std::int64_t context, Feature feature);
   /// The ladder up to the last of its choices that runs with `base`.
   std::span<const Choices> up_to_leanest(std::span<const Choices> ladder, Candidate base, std::int64_t context);
 

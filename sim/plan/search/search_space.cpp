@@ -150,6 +150,20 @@ class LayoutLister {
 
 }  // namespace
 
+Choices choices_of(const Software& software) {
+  return {software.zero,
+          software.recompute,
+          software.blockwise_ffn,
+          software.chunked_loss,
+          software.overlap_tensor,
+          software.recompute_layers,
+          software.recompute_modules,
+          software.dispatcher,
+          software.overlap_dispatch,
+          software.cuda_graphs,
+          software.context_by_sample};
+}
+
 void Candidate::apply(Job& job) const {
   job.layout = layout;
   job.software.zero = choices.zero;
@@ -157,6 +171,12 @@ void Candidate::apply(Job& job) const {
   job.software.blockwise_ffn = choices.blockwise_ffn;
   job.software.chunked_loss = choices.chunked_loss;
   job.software.overlap_tensor = choices.overlap_tensor;
+  job.software.recompute_layers = choices.recompute_layers;
+  job.software.recompute_modules = choices.recompute_modules;
+  job.software.dispatcher = choices.dispatcher;
+  job.software.overlap_dispatch = choices.overlap_dispatch;
+  job.software.cuda_graphs = choices.cuda_graphs;
+  job.software.context_by_sample = choices.context_by_sample;
   job.software.shard_group = shard_group;
   job.workload.micro_batch = micro_batch;
   job.workload.chunk = chunk;
@@ -200,8 +220,14 @@ std::vector<std::vector<Choices>> candidate_choices(const Job& job, const Pinned
     for (const Recompute recompute : recomputes) {
       for (const bool blockwise : switches(pinned.blockwise_ffn, software.blockwise_ffn, Feature::blockwise_ffn)) {
         for (const bool overlap : overlaps) {
-          for (const bool chunked : switches(pinned.chunked_loss, software.chunked_loss, Feature::chunked_loss))
-            ladder.push_back({zero, recompute, blockwise, chunked, overlap});
+          for (const bool chunked : switches(pinned.chunked_loss, software.chunked_loss, Feature::chunked_loss)) {
+            Choices& choices = ladder.emplace_back(choices_of(software));
+            choices.zero = zero;
+            choices.recompute = recompute;
+            choices.blockwise_ffn = blockwise;
+            choices.chunked_loss = chunked;
+            choices.overlap_tensor = overlap;
+          }
         }
       }
     }

@@ -16,8 +16,18 @@ struct Choices {
   bool chunked_loss = false;
   bool overlap_tensor = false;
 
+  // Only refinements change these.
+  int recompute_layers = 0;
+  std::vector<RecomputedModule> recompute_modules;
+  Dispatcher dispatcher = Dispatcher::all_to_all;
+  bool overlap_dispatch = false;
+  bool cuda_graphs = false;
+  bool context_by_sample = false;
+
   auto operator<=>(const Choices&) const = default;
 };
+
+Choices choices_of(const Software& software);
 
 /// Everything that a search sets.
 struct Candidate {

@@ -10,6 +10,7 @@
 #include "sim/predict/context_grid.hpp"
 #include "sim/workload/layers/vision.hpp"
 #include "sim/workload/layout/refusals.hpp"
+#include "sim/workload/layout/stage_layers.hpp"
 
 namespace ringsim {
 namespace {
@@ -24,7 +25,8 @@ bool is_legal_and_fits(const Job& job) {
 }
 
 /// In rising order of what they cost in time or in quality.
-std::vector<Saving> savings_for(WorkloadKind kind) {
+std::vector<Saving> savings_for(const Job& given) {
+  const WorkloadKind kind = given.workload.kind;
   const auto narrowed = [](int bits) {
     return Saving{fmt::format("software.weight_bits={}", bits), [bits](Job& job) { job.software.weight_bits = bits; }};
   };
@@ -43,17 +45,35 @@ std::vector<Saving> savings_for(WorkloadKind kind) {
             narrowed(4)};
   }
   if (kind == WorkloadKind::attention) return {};
-  return {one_by_one,
-          {"software.overlap_tensor=false", [](Job& job) { job.software.overlap_tensor = false; }},
-          {"software.chunked_loss=true", [](Job& job) { job.software.chunked_loss = true; }},
-          {"software.zero=3", [](Job& job) { job.software.zero = 3; }},
-          {"software.recompute=full", [](Job& job) { job.software.recompute = Recompute::full; }},
-          {"software.blockwise_ffn=true", [](Job& job) { job.software.blockwise_ffn = true; }}};
+  std::vector<Saving> savings{one_by_one};
+  // Every combination is tried, so those that change nothing are left out.
+  const auto add = [&]<typename Value>(const char* setting, Value Software::* key, Value value) {
+    if (given.software.*key != value) savings.push_back({setting, [=](Job& job) { job.software.*key = value; }});
+  };
+  add("software.overlap_tensor=false", &Software::overlap_tensor, false);
+  add("software.chunked_loss=true", &Software::chunked_loss, true);
+  add("software.cuda_graphs=false", &Software::cuda_graphs, false);
+  add("software.overlap_dispatch=false", &Software::overlap_dispatch, false);
+  add("software.zero=3", &Software::zero, 3);
+  add("software.recompute=full", &Software::recompute, Recompute::full);
+  add("software.recompute_layers=0", &Software::recompute_layers, 0);
+  add("software.blockwise_ffn=true", &Software::blockwise_ffn, true);
+  return savings;
+}
+
+/// Where the job's settings make room by recomputing every layer: the fewest of each chunk that do.
+std::string fewest_recomputed_layers(Job job, const Refusals& refusals) {
+  const int layers = std::ranges::max(stage_layers_of(job));
+  const int fewest = 1 + last_passing(1, layers - 1, [&](int count) {
+                       job.software.recompute_layers = count;
+                       return !refusals.allows(job) || !is_legal_and_fits(job);
+                     });
+  return fewest < layers ? fmt::format(" --set software.recompute_layers={}", fewest) : "";
 }
 
 /// The fewest and cheapest savings that suffice, after `first`, and that the framework runs.
 std::optional<std::string> sufficient_savings(Job job, const std::optional<Saving>& first = std::nullopt) {
-  const std::vector<Saving> savings = savings_for(job.workload.kind);
+  const std::vector<Saving> savings = savings_for(job);
   const Refusals refusals = refusals_beyond(job);
   if (first) first->apply(job);
   for (unsigned chosen = first ? 0 : 1; chosen < 1U << savings.size(); ++chosen) {
@@ -64,7 +84,10 @@ std::optional<std::string> sufficient_savings(Job job, const std::optional<Savin
       savings[index].apply(changed);
       settings += fmt::format("{}--set {}", settings.empty() ? "" : " ", savings[index].setting);
     }
-    if (refusals.allows(changed) && is_legal_and_fits(changed)) return settings;
+    if (!refusals.allows(changed) || !is_legal_and_fits(changed)) continue;
+    const bool starts_recomputing =
+        changed.software.recompute != job.software.recompute && job.software.recompute_layers == 0;
+    return starts_recomputing ? settings + fewest_recomputed_layers(changed, refusals) : settings;
   }
   return std::nullopt;
 }

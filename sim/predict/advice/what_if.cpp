@@ -34,13 +34,14 @@ Job relaxed(Job job) {
   try_change(job.software.offload, {});
   for (const Recompute less : {Recompute::keep_attention, Recompute::selective, Recompute::none})
     try_change(job.software.recompute, std::min(job.software.recompute, less));
+  try_change(job.software.recompute_modules, {});
   try_change(job.software.blockwise_ffn, false);
   return job;
 }
 
 bool recomputes_alike(const Software& first, const Software& second) {
   return first.recompute == second.recompute && first.blockwise_ffn == second.blockwise_ffn &&
-         first.offload == second.offload;
+         first.offload == second.offload && first.recompute_modules == second.recompute_modules;
 }
 
 bool uses_links(const BlockTimes& times, const Topology& topology, bool scale_up) {

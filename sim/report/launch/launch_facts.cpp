@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/scenario/sections/layout_section.hpp"
@@ -13,6 +14,7 @@
 #include "sim/workload/layers/part_kind.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/job_traits.hpp"
+#include "sim/workload/layout/recomputed_modules.hpp"
 #include "sim/workload/layout/sharding.hpp"
 
 namespace ringsim {
@@ -31,10 +33,13 @@ void add_section(LaunchFacts& facts, const Node& section) {
   }
 }
 
-/// `traits` lists those that the job has, by the names that refusals use.
+/// `traits` lists the features and traits that the job has, by the names that refusals use.
 void add_trait_facts(LaunchFacts& facts, const Job& job) {
   const Traits traits = traits_of(job);
   std::vector<std::string>& names = facts["traits"];
+  for (const Feature feature : enum_values<Feature>) {
+    if (traits[bit_of(feature)]) names.push_back(name_of(feature));
+  }
   for (const Trait trait : enum_values<Trait>) {
     if (traits[bit_of(trait)]) names.push_back(name_of(trait));
   }
@@ -58,6 +63,9 @@ void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partit
   // The format of a checkpoint whose weights the job holds in 16 bits.
   const Quantization& stored = job.model.quantization;
   set_fact(facts, "dequantized", stored.weights.empty() || keeps_quantized_checkpoint(job) ? "none" : stored.method);
+  std::vector<std::string>& modules = facts["recomputed_modules"];
+  for (const RecomputedModule module : recomputed_modules(job)) modules.push_back(name_of(module));
+  set_fact(facts, "recomputes_modules", !modules.empty());
   set_fact(facts, "layers_but_one", job.model.layers.size() - 1);
   set_fact(facts, "head_gates", head_gates);
   set_fact(facts, "expert_latent", expert_latent);
@@ -65,6 +73,24 @@ void add_model_facts(LaunchFacts& facts, const Job& job, const Partition& partit
   set_fact(facts, "windows", windows);
   set_fact(facts, "sinks", sinks);
   set_fact(facts, "tied_embeddings", job.model.tied_embeddings);
+}
+
+/// After the model's and the traits.
+void add_expert_facts(LaunchFacts& facts, const Job& job) {
+  const Fabric& fabric = job.cluster.fabric;
+  set_fact(facts, "domain_spans_nodes", fabric.nodes_per_nvlink_domain > 1);
+  const int ranks = job.layout.expert * job.layout.expert_tensor;
+  const int domain = fabric.gpus_per_node * fabric.nodes_per_nvlink_domain;
+  set_fact(facts, "expert_ranks_in_domain", ranks <= domain ? ranks : std::gcd(ranks, domain));
+
+  // What Megatron can capture in a graph, of a model with experts.
+  const auto has = [&](const char* fact, const char* value) { return std::ranges::count(facts.at(fact), value) > 0; };
+  std::vector<std::string> scopes{"attn"};
+  if (has("pattern", "F") && !has("traits", "overlap_dispatch")) scopes.emplace_back("mlp");
+  if (has("pattern", "M")) scopes.emplace_back("mamba");
+  scopes.emplace_back("moe_router");
+  if (job.workload.capacity_factor == 0) scopes.emplace_back("moe_preprocess");
+  facts["graphed_modules"] = std::move(scopes);
 }
 
 void add_sequence_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
@@ -75,6 +101,7 @@ void add_sequence_facts(LaunchFacts& facts, const Job& job, const Partition& par
   set_fact(facts, "context_ranks", context_ranks);
   set_fact(facts, "context_pieces", pieces);
   set_fact(facts, "context_split_by_cp", round_up(padded, pieces));
+  set_fact(facts, "context_rank_tokens", round_up(padded, pieces) / context_ranks);
   set_fact(facts, "ffn_slices", std::ceil(static_cast<double>(partition.tokens) / slice_tokens));
   const bool has_documents = !workload.documents.empty() || !workload.document_samples.empty();
   const char* batching = is_padded(workload) ? "padded" : "packed";
@@ -109,13 +136,14 @@ std::string chunk_pattern(const std::vector<int>& layers) {
   return text + (layers.back() == 0 ? "" : fmt::format("t*{}", layers.back()));
 }
 
-void add_chunk_facts(LaunchFacts& facts, const Partition& partition) {
+void add_chunk_facts(LaunchFacts& facts, const Job& job, const Partition& partition) {
   std::vector<int> layers(partition.chunks.size());
   for (int chunk = 0; chunk < partition.chunks.size(); ++chunk) layers[chunk] = partition.chunks.layers_of(chunk);
   set_fact(facts, "equal_chunks", std::ranges::min(layers) == std::ranges::max(layers));
   const auto is_like_second = [&](int count) { return count == layers[1]; };
   set_fact(facts, "equal_middle_chunks",
            layers.size() <= 2 || std::all_of(layers.begin() + 1, layers.end() - 1, is_like_second));
+  set_fact(facts, "recomputed_layers", std::min(job.software.recompute_layers, std::ranges::max(layers)));
   set_fact(facts, "first_chunk", layers.front());
   set_fact(facts, "last_chunk", layers.back());
   set_fact(facts, "chunk_pattern", chunk_pattern(layers));
@@ -154,10 +182,11 @@ LaunchFacts launch_facts(const Job& job, const Partition& partition, double step
   set_fact(facts, "nvlink_multicast", job.cluster.nccl.nvls_channels > 0);
   add_trait_facts(facts, job);
   add_model_facts(facts, job, partition);
+  add_expert_facts(facts, job);
   add_sequence_facts(facts, job, partition);
   add_batch_facts(facts, partition);
   add_timeout_facts(facts, step_s);
-  add_chunk_facts(facts, partition);
+  add_chunk_facts(facts, job, partition);
   add_sharding_facts(facts, job, partition);
   return facts;
 }

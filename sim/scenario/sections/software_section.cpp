@@ -291,7 +291,10 @@ Node write_software(const Presets& presets, Software software) {
   Node keys = write_fields(software, software_fields());
   Node base_keys = write_fields(of_base, software_fields());
   for (const char* choice : {"zero", "recompute", "compile", "chunked_loss", "blockwise_ffn"}) base_keys.erase(choice);
-  base_keys.erase("overlap_tensor");  // which a search may turn off
+  // A search may change these too.
+  for (const char* choice : {"overlap_tensor", "recompute_layers", "recompute_modules", "dispatcher",
+                             "overlap_dispatch", "cuda_graphs", "context_by_sample"})
+    base_keys.erase(choice);
   for (const char* rules : {"refusals", "caveats"}) {
     keys.set(rules, changed_rules(base_keys.at(rules), keys.at(rules)));
     base_keys.set(rules, Node::mapping());

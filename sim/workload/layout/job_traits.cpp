@@ -16,6 +16,7 @@
 namespace ringsim {
 namespace {
 
+constexpr int hopper_capability = 90;
 constexpr int blackwell_capability = 100;
 constexpr int rtx_blackwell_capability = 120;
 
@@ -56,11 +57,17 @@ void add_workload_traits(Traits& traits, const Job& job, const ModelTraits& mode
   const Workload& workload = job.workload;
   const GpuProduct* gpu = job.cluster.gpu.product.get();
   mark(traits, Trait::packed_documents, packs_documents(workload));
+  mark(traits, Trait::padded_batches, is_padded(workload));
+  mark(traits, Trait::expert_capacity, workload.capacity_factor > 0 && model.traits[bit_of(Trait::experts)]);
   mark(traits, Trait::one_gpu, job.gpus == 1);
   mark(traits, Trait::no_causal_mask, workload.mask.value_or(job.model.mask) != Mask::causal);
   mark(traits, Trait::beyond_fp32_positions, workload.context > std::int64_t{1} << std::numeric_limits<float>::digits);
   const bool amd = is_amd(job.cluster);
   mark(traits, Trait::amd, amd);
+  const Fabric& fabric = job.cluster.fabric;
+  mark(traits, Trait::nvswitch, fabric.node == NodeKind::nvswitch && fabric.gpus_per_node > 1);
+  mark(traits, Trait::several_nics_per_gpu, fabric.nics_per_node > fabric.gpus_per_node);
+  mark(traits, Trait::hopper, !amd && gpu != nullptr && gpu->id.compute_capability >= hopper_capability);
   mark(traits, Trait::blackwell, !amd && gpu != nullptr && gpu->id.compute_capability >= blackwell_capability);
   mark(traits, Trait::rtx_blackwell, !amd && gpu != nullptr && gpu->id.compute_capability >= rtx_blackwell_capability);
   mark(traits, Trait::fp8_attention, job.software.attention_type == DataType::fp8 && model.has_dense_attention);
@@ -170,6 +177,10 @@ void add_pipeline_traits(Traits& traits, const Job& job, int data) {
   mark(traits, Feature::pipeline_with_zero_2_or_3, job.software.zero >= 2);
   const std::int64_t full_batch = std::int64_t{data} * job.workload.micro_batch * layout.pipeline;
   mark(traits, Trait::few_micro_batches, job.workload.batch.value_or(full_batch) < full_batch);
+  mark(traits, Trait::fewer_micro_batches_than_chunks,
+       job.workload.batch.value_or(full_batch) < full_batch * layout.virtual_stages);
+  mark(traits, Feature::zero_bubble, layout.schedule == ScheduleKind::zero_bubble);
+  mark(traits, Feature::dualpipe_v, layout.schedule == ScheduleKind::dualpipe_v);
 }
 
 void add_expert_traits(Traits& traits, const Layout& layout) {
@@ -178,6 +189,22 @@ void add_expert_traits(Traits& traits, const Layout& layout) {
   mark(traits, Trait::experts_split_as_tensor, layout.expert_tensor == layout.tensor);
   mark(traits, Trait::experts_span_sequence,
        layout.expert * layout.expert_tensor == layout.tensor * layout.ulysses * layout.ring);
+}
+
+/// By the groups that its buffer has a configuration for.
+bool has_deepep_kernel(int ranks, int gpus_per_node) {
+  constexpr std::array listed{2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 144, 160};
+  return std::ranges::count(listed, ranks) > 0 && (ranks <= 8 ? gpus_per_node % ranks == 0 : gpus_per_node == 8);
+}
+
+void add_dispatch_traits(Traits& traits, const Job& job) {
+  if (job.layout.expert == 1) return;
+  const int ranks = job.layout.expert * job.layout.expert_tensor;
+  mark(traits, Feature::deepep, job.software.dispatcher == Dispatcher::deepep);
+  mark(traits, Feature::hybridep, job.software.dispatcher == Dispatcher::hybridep);
+  mark(traits, Feature::overlap_dispatch, job.software.overlap_dispatch && job.workload.kind == WorkloadKind::train);
+  mark(traits, Trait::experts_across_domains, leaves_nvlink_domain(job, ranks));
+  mark(traits, Trait::no_deepep_kernel, !has_deepep_kernel(ranks, job.cluster.fabric.gpus_per_node));
 }
 
 void add_sharding_traits(Traits& traits, const Job& job, int data) {
@@ -195,8 +222,21 @@ void add_sharding_traits(Traits& traits, const Job& job, int data) {
   mark(traits, Trait::experts_across_shard_groups, group * layout.tensor % (layout.expert * layout.expert_tensor) != 0);
 }
 
-void add_training_traits(Traits& traits, const Software& software) {
+void add_recompute_traits(Traits& traits, const Software& software) {
   for (const auto& [recompute, feature] : recompute_features) mark(traits, feature, software.recompute == recompute);
+  const bool recomputes = software.recompute != Recompute::none;
+  mark(traits, Feature::recompute_layers, recomputes && software.recompute_layers > 0);
+  mark(traits, Feature::recompute_modules, !software.recompute_modules.empty());
+  mark(traits, Trait::recomputed_experts,
+       traits[bit_of(Trait::experts)] &&
+           (recomputes || std::ranges::count(software.recompute_modules, RecomputedModule::moe) > 0));
+}
+
+void add_training_traits(Traits& traits, const Software& software) {
+  mark(traits, Feature::cuda_graphs, software.cuda_graphs);
+  mark(
+      traits, Feature::context_by_sample,
+      software.context_by_sample && traits[bit_of(Trait::packed_documents)] && traits[bit_of(Trait::context_parallel)]);
   mark(traits, Feature::chunked_loss, software.chunked_loss);
   mark(traits, Feature::blockwise_ffn, software.blockwise_ffn);
   mark(traits, Trait::lora, software.lora_rank > 0);
@@ -222,6 +262,7 @@ ModelTraits::ModelTraits(const Model& model, WorkloadKind workload) {
   mark(traits, Trait::wide_residual, model.residual_streams > 1 || model.residual_block > 0);
   mark(traits, Trait::per_layer_inputs, model.per_layer_inputs.width > 0);
   mark(traits, Trait::multi_token_prediction, model.mtp_layers > 0);
+  mark(traits, Trait::several_predicted_tokens, model.mtp_layers > 1);
   for (const Layer& layer : model.layers) {
     if (const auto* attention = find_part<Attention>(layer)) add_attention_traits(*this, *attention);
     if (const auto* ffn = find_part<DenseFfn>(layer)) widths = std::gcd(widths, ffn->width);
@@ -251,10 +292,12 @@ Traits traits_of(const Job& job, const ModelTraits& model) {
   add_placement_traits(traits, job, data);
   add_pipeline_traits(traits, job, data);
   add_expert_traits(traits, job.layout);
+  add_dispatch_traits(traits, job);
   mark(traits, Trait::compile, job.software.compile);
   mark(traits, Trait::sequence_parallel, job.software.sequence_parallel);
   if (job.workload.kind != WorkloadKind::train) return traits;
   add_sharding_traits(traits, job, data);
+  add_recompute_traits(traits, job.software);
   add_training_traits(traits, job.software);
   return traits;
 }

@@ -16,8 +16,14 @@ Refusals::Refusals(const Job& job) : model_(job.model, job.workload.kind) {
   for (const auto& [name, rule] : job.software.refusals) rules_.push_back(rule);
 }
 
-bool Refusals::allows(const Job& job, const Traits& open) const {
+bool Refusals::allows(const Job& job, const Traits& open) const { return allows(traits_of(job, model_), open); }
+
+bool Refusals::allows_with(const Job& job, Feature feature) const {
   const Traits traits = traits_of(job, model_);
+  return traits[bit_of(feature)] && allows(traits, {});
+}
+
+bool Refusals::allows(const Traits& traits, const Traits& open) const {
   return (traits & lacking_ & ~open).none() && std::ranges::none_of(rules_, [&](const TraitRule& rule) {
            return rule.applies_to(traits) && ((rule.when | rule.any | rule.unless) & open).none();
          });

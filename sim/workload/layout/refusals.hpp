@@ -17,6 +17,8 @@ class Refusals {
 
   /// Rules that name a trait in `open` are left out, since it may yet change.
   bool allows(const Job& job, const Traits& open = {}) const;
+  /// And the job uses the feature.
+  bool allows_with(const Job& job, Feature feature) const;
   int count(const Job& job) const;
   std::vector<Feature> lacked_features(const Job& job) const;
   /// A sentence for each rule, and one for the features.
@@ -27,6 +29,8 @@ class Refusals {
   void waive(Feature feature) { lacking_.reset(bit_of(feature)); }
 
  private:
+  bool allows(const Traits& traits, const Traits& open) const;
+
   ModelTraits model_;
   Traits lacking_;
   std::vector<TraitRule> rules_;

@@ -90,3 +90,8 @@ rules:
   - when: {chunked_loss: true}
     then: trainer = SFTTrainer(model, args, train_dataset=dataset)
     else: trainer = Trainer(model, args, train_dataset=dataset)
+  - {when: {traits: [deepep, hybridep]}, unmatched: "the dispatcher {dispatcher}"}
+  - {when: {traits: overlap_dispatch}, unmatched: overlap_dispatch}
+  - {when: {traits: cuda_graphs}, unmatched: CUDA graphs}
+  - {when: {traits: [recompute_layers, recompute_modules]}, unmatched: recomputing only some layers or modules}
+  - {when: {traits: context_by_sample}, unmatched: context_by_sample}

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "sim/plan/search/candidates.hpp"
+#include "sim/plan/search/stage_balance.hpp"
+
+namespace ringsim {
+
+/// A choice leaves its default only for this gain, so that a near tie goes to the plainer job.
+inline constexpr double departure_gain = 3e-3;
+
+/// A candidate that is made from another, and the least share of that one's time that it is hoped to take.
+struct Hope {
+  Candidate candidate;
+  double share = 1;
+};
+
+/// The changes that may make a candidate quicker at one context: speed-ups such as another dispatcher or schedule,
+/// stages balanced by time, and less recomputation. Memory is left to the caller.
+///
+/// What they gain is sketched once for all candidates whose layers are split alike, so a hope costs next to nothing.
+class Refinements {
+ public:
+  Refinements(Candidates& candidates, std::int64_t context);
+
+  /// The candidate with the first speed-up that pays, with the first two, and so on; and each of them, and itself,
+  /// with balanced stages.
+  std::vector<Hope> quicker_than(const Candidate& plain);
+  /// With each one speed-up that it lacks and the framework runs.
+  std::vector<Candidate> with_one_more(const Candidate& candidate);
+
+  /// The share of its time that is left if it recomputes nothing; nothing if that is not for the search to say.
+  std::optional<double> share_without_recomputing(const Candidate& plain);
+  /// Ways for `refined` to recompute more and more: by modules, and by whole layers. Each step needs less memory than
+  /// the one before. Their shares are of the time without recomputation.
+  std::vector<std::vector<Hope>> recomputing_steps(const Candidate& refined, const Candidate& plain);
+
+ private:
+  struct Gain {
+    int speedup = 0;
+    double share = 1;  // with those before it
+  };
+  struct Situation {
+    Candidate split;         // only what decides a layer's time
+    unsigned open = 0;       // a bit for each speed-up that runs
+    int rounds = 0;          // about how often the pipeline is filled, where one of those depends on it
+    bool has_pairs = false;  // of chunks on each stage, likewise
+
+    auto operator<=>(const Situation&) const = default;
+  };
+
+  std::optional<Candidate> with_speedup(const Candidate& candidate, int speedup);
+  Situation situation_of(const Candidate& plain);
+  const std::vector<Gain>& gains_of(const Candidate& plain);
+  std::optional<Hope> balanced(const Hope& hope);
+  double share_under(Recompute recompute, const Candidate& plain);
+  std::vector<Hope> module_steps(const Candidate& refined);
+  std::vector<Hope> layer_steps(const Candidate& refined, const Candidate& plain);
+
+  Candidates& candidates_;
+  std::int64_t context_;
+  std::vector<int> speedups_;                           // those that the software offers and the user has left open
+  std::vector<std::vector<RecomputedModule>> modules_;  // ever more of the model's, the cheapest first
+  bool searches_recomputation_ = false;
+  bool has_latent_attention_ = false;
+
+  std::map<Situation, std::vector<Gain>> gains_;
+  std::map<std::pair<Candidate, Recompute>, double> recompute_shares_;
+  std::map<Candidate, ModelSeconds> model_seconds_;
+  std::map<Candidate, std::optional<BalancedStages>> balances_;
+};
+
+}  // namespace ringsim

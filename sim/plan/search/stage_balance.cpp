@@ -1,0 +1,136 @@
+#include "sim/plan/search/stage_balance.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "sim/engine/block_times.hpp"
+
+namespace ringsim {
+namespace {
+
+/// Times closer than this share are equal, so that rounding moves no layer.
+constexpr double same_time = 1e-9;
+
+/// The work of each chunk and stage under one split of the layers.
+struct StageLoads {
+  std::vector<int> stage_layers;
+  std::vector<double> chunks_s;
+  std::vector<double> stages_s;
+
+  double most_s() const { return std::ranges::max(stages_s); }
+  double squares() const { return std::inner_product(stages_s.begin(), stages_s.end(), stages_s.begin(), 0.0); }
+  /// Where several stages are the busiest, relieving one of them shows only in the squares.
+  bool is_more_even_than(const StageLoads& other) const {
+    if (most_s() > other.most_s() * (1 + same_time)) return false;
+    return most_s() < other.most_s() * (1 - same_time) || squares() < other.squares() * (1 - same_time);
+  }
+};
+
+class StageBalancer {
+ public:
+  StageBalancer(const ModelSeconds& model, const PipelineSchedule& schedule)
+      : model_(model), schedule_(schedule), ends_s_(model.layers.size() + 1) {
+    std::partial_sum(model.layers.begin(), model.layers.end(), ends_s_.begin() + 1);
+  }
+
+  StageLoads loads_of(std::vector<int> stage_layers) const {
+    StageLoads loads{std::move(stage_layers), std::vector<double>(schedule_.chunks()),
+                     std::vector<double>(schedule_.stages())};
+    loads.chunks_s.front() += model_.before;
+    loads.chunks_s.back() += model_.after;
+    for (int chunk = 0, first = 0; chunk < schedule_.chunks(); ++chunk) {
+      const int end = first + loads.stage_layers[chunk];
+      loads.chunks_s[chunk] += ends_s_[end] - ends_s_[first];
+      loads.stages_s[schedule_.stage_of(chunk)] += loads.chunks_s[chunk];
+      first = end;
+    }
+    return loads;
+  }
+
+  /// The best move of one layer from the busiest stage. A tie goes to the later stage, which holds fewer micro-batches.
+  std::optional<StageLoads> improved(const StageLoads& loads) const {
+    const int busiest = static_cast<int>(std::ranges::max_element(loads.stages_s) - loads.stages_s.begin());
+    const std::optional<int> giver = giver_of(loads, busiest);
+    std::optional<StageLoads> best;
+    for (int stage = schedule_.stages() - 1; giver && stage >= 0; --stage) {
+      if (stage == busiest) continue;
+      std::vector<int> moved = loads.stage_layers;
+      --moved[*giver];
+      ++moved[taker_of(loads, stage)];
+      if (StageLoads tried = loads_of(std::move(moved)); tried.is_more_even_than(best ? *best : loads))
+        best = std::move(tried);
+    }
+    return best;
+  }
+
+ private:
+  /// The longest chunk that can spare a layer. When interleaving, the head may fill the last one alone.
+  std::optional<int> giver_of(const StageLoads& loads, int stage) const {
+    std::optional<int> giver;
+    for (int turn = 0; turn < schedule_.virtual_stages(); ++turn) {
+      const int chunk = schedule_.chunk_at(stage, turn);
+      const int fewest = schedule_.virtual_stages() > 1 && chunk == schedule_.chunks() - 1 ? 0 : 1;
+      if (loads.stage_layers[chunk] > fewest && (!giver || loads.chunks_s[chunk] > loads.chunks_s[*giver]))
+        giver = chunk;
+    }
+    return giver;
+  }
+
+  int taker_of(const StageLoads& loads, int stage) const {
+    int taker = schedule_.chunk_at(stage, 0);
+    for (int turn = 1; turn < schedule_.virtual_stages(); ++turn) {
+      const int chunk = schedule_.chunk_at(stage, turn);
+      if (loads.chunks_s[chunk] <= loads.chunks_s[taker]) taker = chunk;
+    }
+    return taker;
+  }
+
+  const ModelSeconds& model_;
+  const PipelineSchedule& schedule_;
+  std::vector<double> ends_s_;  // of the layers before each index
+};
+
+}  // namespace
+
+ModelSeconds model_seconds(const Job& job, const Partition& partition, Machine& machine) {
+  const Step step = build_step(job, partition, machine, Detail::sketch);
+  const FoldedJob outline = outline_job(step, machine);
+  const BlockTimes times(step, outline, machine);
+  std::vector<double> units_s;  // in the model's order
+  std::size_t leading_units = 0;
+  for (int chunk = 0; chunk < step.schedule.chunks(); ++chunk) {
+    const auto each_unit = [&](const BlockList& blocks) {
+      std::vector<double> seconds;
+      for (const BlockRun& run : blocks) {
+        const BlockTime& time = times.at(step.schedule.stage_of(chunk), run.block);
+        seconds.insert(seconds.end(), run.repeats, std::ranges::max(time.ends_s));
+      }
+      return seconds;
+    };
+    const std::vector<double> forward_s = each_unit(step.work({.chunk = chunk, .kind = TaskKind::forward}));
+    const std::vector<double> backward_s = each_unit(step.work({.chunk = chunk, .kind = TaskKind::backward}));
+    for (std::size_t unit = 0; unit < forward_s.size(); ++unit)
+      units_s.push_back(forward_s[unit] + backward_s.at(forward_s.size() - 1 - unit));
+    if (chunk == 0) leading_units = units_s.size() - partition.chunks.layers_of(0);
+  }
+  const auto first = units_s.begin() + leading_units;
+  const auto end = first + job.model.layers.size();
+  return {std::accumulate(units_s.begin(), first, 0.0), {first, end}, std::accumulate(end, units_s.end(), 0.0)};
+}
+
+std::optional<BalancedStages> balance_stages(const ModelSeconds& model, const PipelineSchedule& schedule,
+                                             std::vector<int> stage_layers) {
+  const StageBalancer balancer(model, schedule);
+  StageLoads loads = balancer.loads_of(std::move(stage_layers));
+  const double start_s = loads.most_s();
+  // Moves that leave the busiest stage as it is count only once they lead to one that does not.
+  std::optional<BalancedStages> best;
+  while (std::optional<StageLoads> next = balancer.improved(loads)) {
+    loads = std::move(*next);
+    const double share = loads.most_s() / start_s;
+    if (share < (best ? best->share : 1) * (1 - same_time)) best = {loads.stage_layers, share};
+  }
+  return best;
+}
+
+}  // namespace ringsim
