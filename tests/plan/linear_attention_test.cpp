@@ -181,7 +181,7 @@ TEST(LinearAttention, ExchangedHeadsLimitASequencesRanksAndResultsSayWhatLiftsTh
 TEST(LinearAttention, SavesWhatFlasKernelsDo) {
   const auto kept_token_bytes = [](const std::string& settings) {
     const Job job = job_with(delta_net_layer + "software=ideal; gpus=1; workload.context=8K;" + settings);
-    return layer_programs(job, partition_of(job)).units.front().kept_bytes(Recompute::none) / 8192;
+    return layer_programs(job, partition_of(job)).units.front().kept_bytes() / 8192;
   };
   // Both sides of the norm; the projections; Q, K and V; the inverses; the output before and after its gate.
   constexpr double shared = 2 * 4096 + (8192 + 4096 + 32) + 8192 + 32 * 64 + 2 * 4096;

@@ -71,7 +71,7 @@ TEST(HyperConnections, HaveTransformersWeights) {
 
 TEST(HyperConnections, WidenCheckpointsAndSends) {
   const Job job = small_llama(checkpointed + "model.residual_streams=4");
-  EXPECT_EQ(layer_programs(job, partition_of(job)).units[0].kept_bytes(Recompute::full), 4 * stream);
+  EXPECT_EQ(layer_programs(job, partition_of(job)).units[0].kept_bytes(), 4 * stream);
   EXPECT_EQ(stage_sends(four_stages + "model.residual_streams=4", 1), 4 * stream);
 }
 

@@ -65,6 +65,8 @@ class Tracker(TorchDispatchMode):
         untracked_propagate = self.paused()(propagate)
         with (
             mock.patch.object(torch.UntypedStorage, "resize_", tracked_resize),
+            # There is nothing to copy, and the fake tensors' cache of operators would keep both storages for ever.
+            mock.patch.object(torch.UntypedStorage, "copy_", lambda storage, _source: storage),
             mock.patch.object(ShardingPropagator, "_propagate_tensor_meta_non_cached", untracked_propagate),
             self,
         ):

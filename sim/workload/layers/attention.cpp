@@ -58,7 +58,9 @@ void add_latent_projections(LayerBuilder& builder, const Attention& attention) {
   } else {
     builder.project(OpRole::qkv_projection, {"KV latent"});
   }
-  builder.norm(OpRole::latent_norm, builder.own_tokens * (latent.q_rank + (attention.shared_kv ? 0 : latent.kv_rank)));
+  // Megatron's up projections have the latents' norms inside them, and run up to attention's own inputs.
+  builder.norm(OpRole::latent_norm, builder.own_tokens * (latent.q_rank + (attention.shared_kv ? 0 : latent.kv_rank)),
+               {}, builder.dropping(RecomputedModule::mla_up_proj, Recompute::keep_attention));
   builder.project(OpRole::qkv_projection, {"query"});
   // In decode and in sparse attention the same matrix is applied to the query and the output instead, at the same cost.
   builder.project(OpRole::qkv_projection, {"KV expansion"});
@@ -237,6 +239,7 @@ class AttentionKind final : public PartKind<Attention> {
       add_compressed_inputs(builder, attention);
     } else if (attention.latent) {
       add_latent_projections(builder, attention);
+      builder.start(Recompute::keep_attention);
     } else {
       add_plain_projections(builder, attention);
     }

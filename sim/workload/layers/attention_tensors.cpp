@@ -117,6 +117,24 @@ class RingBuffers {
   double block_bytes_;
 };
 
+/// Recomputing MLA's up projections frees their own outputs, but no copy of them: a cast, exchanged heads, or the
+/// block of K and V that a ring received last. Returns the bytes that it frees.
+double save_inputs(LayerBuilder& builder, const Attention& attention, const AttentionScheme& scheme, double q_bytes,
+                   double kv_bytes) {
+  const bool frees_q = attention.latent && builder.repeats(RecomputedModule::mla_up_proj) && scheme.ulysses == 1 &&
+                       scheme.heads.type != DataType::fp8;
+  const bool frees_kv = frees_q && scheme.sequence.ranks == 1;
+  builder.keep(OpRole::attention, "Q", q_bytes);
+  if (frees_q) builder.last_op().repeated_from = Recompute::none;
+  if (frees_q && !frees_kv) {
+    builder.hold(saved("K and V as projected", kv_bytes));
+    builder.add(OpRole::attention, {});
+  }
+  builder.hold(saved("K", kv_bytes / 2));
+  builder.hold(saved("V", kv_bytes / 2));
+  return (frees_q ? q_bytes : 0) + (frees_kv ? kv_bytes : 0);
+}
+
 }  // namespace
 
 void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
@@ -132,7 +150,7 @@ void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
   const double travelling_share = travelling_kv_share(context.software, attention, scheme);
 
   // Uncompiled, FlexAttention is one operator to selective checkpointing, which then keeps what it saves.
-  if (facts.uses_flex_attention && !facts.is_compiled && context.software.recompute == Recompute::selective)
+  if (facts.uses_flex_attention && !facts.is_compiled && context.recompute == Recompute::selective)
     builder.start(Recompute::full);
   const bool saves_gathered = facts.uses_flex_attention && scheme.exchange == Exchange::all_gather;
   // Shared K and V are the earlier layer's tensors, unless they are expanded or exchanged again.
@@ -143,12 +161,12 @@ void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
   if (cast_share < 1)
     builder.elementwise(OpRole::transposition,
                         (own.q + (runs_backward(context.workload) ? own.kv : 0) + own.out) / element_bytes, 3, 3, 2);
-  builder.add(
-      OpRole::attention, {},
-      {saved("Q", cast_share * own.q), saved("K", cast_share * saved_kv / 2), saved("V", cast_share * saved_kv / 2)});
+  const double freed_bytes = save_inputs(builder, attention, scheme, cast_share * own.q, cast_share * saved_kv);
   builder.start(Recompute::full);
   builder.add(OpRole::attention, &attention, {saved("output", own.out), saved("log-sum-exp", own.log_sum_exp)});
   if (runs_backward(context.workload)) {
+    // Megatron copies what it has recomputed into the tensors that it freed, and keeps both.
+    builder.hold(in_backward("recomputed Q, K and V", freed_bytes));
     builder.hold(in_backward("dO", own.out));
     builder.hold(in_backward("dQ", own.q));
     builder.hold(in_backward("dK and dV", own.kv));

@@ -112,7 +112,7 @@ void add_cargo(Carried& carried, const CargoSpan& span, const Job& job, double t
     if (has_gradient) carried.returned_bytes += tokens * size.sent;
   }
   if (job.workload.kind == WorkloadKind::train) {
-    if (is_received || (size.dropped_by && *size.dropped_by <= job.software.recompute))
+    if (is_received || (size.dropped_by && *size.dropped_by <= recompute_at(job.software, span.first - begin)))
       carried.held_bytes += tokens * size.held;
     if (has_gradient) carried.gradient_bytes += tokens * size.held;
   } else if (span.cargo != Cargo::keys_and_values) {

@@ -5,6 +5,37 @@
 #include "sim/workload/layers/residual.hpp"
 
 namespace ringsim {
+namespace {
+
+/// The least recompute that drops a part's norm, and the rest of it.
+struct PartRecompute {
+  Recompute norm;
+  Recompute ops;
+};
+
+/// Transformer Engine runs a norm inside the product after it, except before MLA and experts, which have several.
+bool fuses_norms(const Software& software) {
+  return software.modules == Modules::transformer_engine && !software.ideal;
+}
+
+PartRecompute mixer_recompute(const LayerBuilder& builder, const Layer& layer) {
+  const auto* attention = find_part<Attention>(layer);
+  const bool is_fused = fuses_norms(builder.context.software) && (attention == nullptr || !attention->latent);
+  return {is_fused ? Recompute::keep_attention : builder.dropping(RecomputedModule::layernorm, Recompute::selective),
+          Recompute::keep_attention};
+}
+
+PartRecompute feed_forward_recompute(const LayerBuilder& builder, const Layer& layer) {
+  const Software& software = builder.context.software;
+  const bool is_dense = find_part<Moe>(layer) == nullptr;
+  const RecomputedModule module = is_dense ? RecomputedModule::mlp : RecomputedModule::moe;
+  // A blockwise FFN is computed again anyway, a slice at a time.
+  return {
+      builder.dropping(is_dense && fuses_norms(software) ? module : RecomputedModule::layernorm, Recompute::selective),
+      software.blockwise_ffn ? Recompute::selective : builder.dropping(module, Recompute::selective)};
+}
+
+}  // namespace
 
 WeightList layer_weights(const Layer& layer, const WeightContext& sizes) {
   WeightList weights;
@@ -29,16 +60,14 @@ void add_layer(LayerBuilder& builder, const Layer& layer) {
   // A checkpoint that recomputes to the end is the reentrant kind. It runs a backward pass of its own, while it holds
   // the layer's output and that one's gradient.
   const bool reenters = builder.facts.trains && software.recomputes_last_product && !software.ideal &&
-                        software.recompute >= Recompute::keep_attention;
-  // Transformer Engine runs the first norm inside the product after it, where Megatron does not recompute it.
-  const bool is_in_product = software.modules == Modules::transformer_engine && !software.ideal;
+                        builder.context.recompute >= Recompute::keep_attention;
   int norms_left = layer.norms;
   bool is_first = true;
   // Gemma's layers, which have four norms, also scale in fp32.
   const bool has_output_norms = layer.norms > 2;
   const bool mixes = mixes_streams(builder.sizes);
   const int streams = builder.sizes.residual_streams;
-  const auto add_part = [&](const auto& held, Recompute repeated_from, bool sliced, int readers) {
+  const auto add_part = [&](const auto& held, const PartRecompute& repeated_from, bool sliced, int readers) {
     with_part(held, [&](const auto& kind, const auto& part) {
       builder.start(Recompute::keep_attention);
       if (mixes) add_stream_read(builder, is_first ? StreamReader::first_part : StreamReader::later_part);
@@ -46,7 +75,7 @@ void add_layer(LayerBuilder& builder, const Layer& layer) {
       if (norms_left-- > 0) {
         builder.norm(OpRole::norm, elements,
                      {.is_checkpoint = is_checkpoint, .readers = readers, .scales_in_fp32 = has_output_norms},
-                     is_first && is_in_product ? Recompute::keep_attention : Recompute::selective);
+                     repeated_from.norm);
       } else {
         if (is_checkpoint) builder.start(std::nullopt);
         builder.keep(OpRole::norm, "input", element_bytes * elements);
@@ -59,14 +88,14 @@ void add_layer(LayerBuilder& builder, const Layer& layer) {
         builder.add(OpRole::modulation, Elementwise{8 * elements, 12 * elements, 2},
                     {saved("scaled and gated values", 4 * elements)});
       }
-      builder.start(repeated_from, sliced);
+      builder.start(repeated_from.ops, sliced);
       kind.add_ops(part, builder);
       builder.start(Recompute::keep_attention);
       add_stream_write(builder);
     });
   };
-  add_part(layer.mixer, Recompute::keep_attention, false, 3);
-  add_part(layer.feed_forward, Recompute::selective, software.blockwise_ffn, 2);
+  add_part(layer.mixer, mixer_recompute(builder, layer), false, 3);
+  add_part(layer.feed_forward, feed_forward_recompute(builder, layer), software.blockwise_ffn, 2);
   const double stream_bytes =
       (builder.facts.autocasts && !builder.facts.is_frozen ? 2 : 1) * element_bytes * elements * streams;
   builder.hold({"output gradient", builder.facts.trains ? stream_bytes : 0, Lifetime::whole_backward});

@@ -40,6 +40,11 @@ void LayerBuilder::start(std::optional<Recompute> repeated_from, bool sliced) {
   sliced_ = sliced;
 }
 
+bool LayerBuilder::repeats(RecomputedModule module) const {
+  const std::vector<RecomputedModule>& modules = context.software.recompute_modules;
+  return facts.trains && std::ranges::find(modules, module) != modules.end();
+}
+
 LayerOp& LayerBuilder::add(OpRole role, const LayerWork& work, std::initializer_list<LayerTensor> tensors) {
   program_.ops.push_back({role, work, static_cast<int>(program_.tensors.size()), 0, repeated_from_, sliced_});
   for (const LayerTensor& held : tensors) hold(held);
@@ -159,7 +164,7 @@ void LayerBuilder::linear(OpRole role, const Linear& linear) {
 
 bool LayerBuilder::recomputes_by_operator() const {
   const Software& software = context.software;
-  return (software.per_operator_recompute || facts.is_torchtitan) && software.recompute == Recompute::selective;
+  return (software.per_operator_recompute || facts.is_torchtitan) && context.recompute == Recompute::selective;
 }
 
 bool LayerBuilder::adapters_cast() const {
@@ -193,7 +198,7 @@ void LayerBuilder::keep_reduction() {
 void LayerBuilder::norm(OpRole role, double elements, const NormUse& use, std::optional<Recompute> repeated_from) {
   const double bytes = element_bytes * elements;
   const bool is_wide = facts.autocasts && !facts.is_frozen && role != OpRole::qk_norm;  // its input, and so its output
-  const bool is_recomputed = context.software.recompute != Recompute::none;
+  const bool is_recomputed = context.recompute != Recompute::none;
   const std::optional<Recompute> outer = repeated_from_;
   if (use.is_checkpoint) repeated_from_ = std::nullopt;
   if (!facts.has_plain_norms || is_wide || (use.is_checkpoint && is_recomputed))
@@ -223,7 +228,9 @@ void LayerBuilder::norm(OpRole role, double elements, const NormUse& use, std::o
 LayerProgram LayerBuilder::finish(UnitKind kind, std::string name) {
   program_.kind = kind;
   program_.name = std::move(name);
-  program_.recomputes_lazily = facts.is_compiled;
+  program_.recompute = context.recompute;
+  program_.recomputes_lazily =
+      facts.is_compiled || (!context.software.recompute_modules.empty() && context.recompute <= Recompute::selective);
   double listed_elements = 0;
   for (const Weight& weight : weights) {
     share_of(weight).all += weight.parameters();

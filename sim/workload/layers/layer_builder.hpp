@@ -36,6 +36,13 @@ class LayerBuilder {
 
   /// Later ops are dropped by this recompute.
   void start(std::optional<Recompute> repeated_from, bool sliced = false);
+  std::optional<Recompute> repeated_from() const { return repeated_from_; }
+  /// Whether backward computes this module again on its own.
+  bool repeats(RecomputedModule module) const;
+  /// What drops the ops of a module that `usual` would drop otherwise.
+  Recompute dropping(RecomputedModule module, Recompute usual) const {
+    return repeats(module) ? Recompute::none : usual;
+  }
 
   LayerOp& add(OpRole role, const LayerWork& work, std::initializer_list<LayerTensor> tensors = {});
   /// Gives the last op one more tensor.
@@ -59,6 +66,7 @@ class LayerBuilder {
   /// For matrices that an op reads in a kernel of its own.
   void read_weights(WeightNames names, const Storage& storage);
 
+  LayerOp& last_op() { return program_.ops.back(); }
   LayerOp* last_product();
   bool recomputes_by_operator() const;
   /// Under per-operator recomputation, keeps this share of the last product's output and repeats only the rest.

@@ -76,7 +76,8 @@ struct LayerOp {
   int first_tensor = 0;  // in LayerProgram::tensors
   int tensor_count = 0;
 
-  /// The least recompute that drops its saved bytes and runs it again; nothing: a checkpoint.
+  /// The least recompute that drops its saved bytes and runs it again; nothing: a checkpoint. `none`: its module is
+  /// recomputed on its own.
   std::optional<Recompute> repeated_from = Recompute::keep_attention;
   bool sliced = false;   // part of a blockwise FFN: its bytes are those of one slice
   Lifetime lifetimes{};  // of all its tensors
@@ -104,6 +105,7 @@ enum class UnitKind { layer, embedding, head };
 struct LayerProgram {
   UnitKind kind = UnitKind::layer;
   std::string name;
+  Recompute recompute = Recompute::none;
   std::vector<LayerOp> ops;
   std::vector<LayerTensor> tensors;  // of all ops in turn, so that an op allocates nothing
   Weights weights;
@@ -123,7 +125,7 @@ struct LayerProgram {
     return bytes;
   }
   /// What one micro-batch leaves for the backward pass.
-  double kept_bytes(Recompute recompute) const {
+  double kept_bytes() const {
     double bytes = 0;
     for (const LayerOp& op : ops) bytes += op.is_dropped(recompute) ? 0 : tensor_bytes(op, saved_lifetimes);
     return bytes;

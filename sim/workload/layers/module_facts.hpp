@@ -30,7 +30,7 @@ inline ModuleFacts::ModuleFacts(const LayerContext& context, const Partition& pa
                     context.software.modules == Modules::torchtitan_0_2),
       is_transformers(context.software.modules == Modules::transformers),
       // In Transformers, FSDP's hooks break the graph inside a checkpoint, and the layer then runs as it is.
-      is_compiled(context.software.compile && (!is_transformers || context.software.recompute == Recompute::none)),
+      is_compiled(context.software.compile && (!is_transformers || context.recompute == Recompute::none)),
       is_fused(is_compiled || context.software.fused_elementwise),
       has_plain_norms(!is_fused && !is_torchtitan),
       has_plain_gate(!is_fused || !context.software.fused_activation),

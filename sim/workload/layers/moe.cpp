@@ -128,6 +128,7 @@ void add_experts(LayerBuilder& builder, const Moe& moe, const Storage& storage, 
               {saved("activation", input_share * inner_bytes), in_forward("output", outer_bytes),
                in_backward("output gradient", outer_bytes), in_backward("activation gradient", inner_bytes)});
   builder.hold_weight_gradient(builder.weights["experts down"].elements(), up.copies);
+  repeat_experts_activation(builder, inner_bytes, moe.gated);
 }
 
 void add_moe(LayerBuilder& builder, const Moe& moe) {

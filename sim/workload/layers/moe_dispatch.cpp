@@ -52,7 +52,7 @@ Dispatch dispatch_of(const LayerContext& context, const Moe& moe) {
 
 bool keeps_exchanged_tokens(const LayerBuilder& builder) {
   const LayerContext& context = builder.context;
-  return compiles_experts(builder) && context.software.recompute != Recompute::none && context.layout.expert > 1;
+  return compiles_experts(builder) && context.recompute != Recompute::none && context.layout.expert > 1;
 }
 
 MoeDispatch::MoeDispatch(LayerBuilder& builder, const Moe& moe, double slot_share, DataType type)

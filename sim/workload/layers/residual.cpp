@@ -39,7 +39,7 @@ void read_block_sums(LayerBuilder& builder, StreamReader reader) {
   const WeightContext& sizes = builder.sizes;
   const double most = ceil_div(sizes.layers, sizes.residual_block) + 1;
   const double sources = reader == StreamReader::head ? most : (2 + most) / 2;
-  const bool is_recomputed = builder.context.software.recompute >= Recompute::keep_attention || !builder.facts.trains;
+  const bool is_recomputed = builder.context.recompute >= Recompute::keep_attention || !builder.facts.trains;
   constexpr int plain_launches = 14;
   add_weighted_streams(builder, sources, is_recomputed ? most : sources, plain_launches);
 }

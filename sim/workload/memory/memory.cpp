@@ -44,7 +44,7 @@ class EngineStep {
         rise.allocate({"logits", job.software.sampler_bytes * limits_.sequences * job.model.vocab, MemoryItem::logits});
         rise.mark();
       } else if (unit.program->kind == UnitKind::layer && !programs_.units.empty()) {
-        PassWalk(rise, programs_.units[run.kind], Recompute::none).infer();
+        PassWalk(rise, programs_.units[run.kind]).infer();
       }
       if (rise.peak.total > own.total) own = rise.peak;
     });

@@ -12,8 +12,7 @@ namespace ringsim {
 template <typename Ledger>
 class PassWalk {
  public:
-  PassWalk(Ledger& ledger, const LayerProgram& program, Recompute recompute)
-      : ledger_(ledger), program_(program), recompute_(recompute) {}
+  PassWalk(Ledger& ledger, const LayerProgram& program) : ledger_(ledger), program_(program) {}
 
   /// Of inference, which saves nothing.
   void infer() {
@@ -24,7 +23,7 @@ class PassWalk {
   void forward() {
     for (const LayerOp& op : program_.ops) {
       run_and_save(op);
-      if (op.is_dropped(recompute_)) free(op, saved_lifetimes);
+      if (op.is_dropped(program_.recompute)) free(op, saved_lifetimes);
     }
   }
 
@@ -32,7 +31,7 @@ class PassWalk {
   void backward() {
     for (const LayerOp& op : program_.ops) allocate(op, Lifetime::whole_backward);
     const auto waits = [&](const LayerOp& op) {
-      return std::holds_alternative<const Attention*>(op.work) && !op.is_dropped(recompute_);
+      return std::holds_alternative<const Attention*>(op.work) && !op.is_dropped(program_.recompute);
     };
     const auto& ops = program_.ops;
     const auto kept_attention = program_.recomputes_lazily ? std::ranges::find_if(ops, waits) : ops.end();
@@ -48,12 +47,12 @@ class PassWalk {
   // What is kept leaves for the host, and comes back.
   void free_kept() {
     for (const LayerOp& op : program_.ops) {
-      if (!op.is_dropped(recompute_)) free(op, saved_lifetimes);
+      if (!op.is_dropped(program_.recompute)) free(op, saved_lifetimes);
     }
   }
   void allocate_kept() {
     for (const LayerOp& op : program_.ops) {
-      if (!op.is_dropped(recompute_)) allocate(op, saved_lifetimes);
+      if (!op.is_dropped(program_.recompute)) allocate(op, saved_lifetimes);
     }
   }
 
@@ -66,7 +65,7 @@ class PassWalk {
 
   void recompute_and_differentiate(std::span<const LayerOp> ops) {
     for (const LayerOp& op : ops) {
-      if (op.is_dropped(recompute_)) run_and_save(op);
+      if (op.is_dropped(program_.recompute)) run_and_save(op);
     }
     for (const LayerOp& op : ops | std::views::reverse) {
       free(op, Lifetime::saved_output);
@@ -78,7 +77,7 @@ class PassWalk {
 
   Allocation allocation_of(const LayerOp& op, const LayerTensor& tensor) const {
     const bool is_kept = tensor.item == MemoryItem::working_layer && is_among(tensor.lifetime, saved_lifetimes) &&
-                         !op.is_dropped(recompute_);
+                         !op.is_dropped(program_.recompute);
     return {tensor.name, tensor.bytes, is_kept ? MemoryItem::activations : tensor.item, MemoryPool::compute,
             tensor.pieces};
   }
@@ -103,7 +102,6 @@ class PassWalk {
 
   Ledger& ledger_;
   const LayerProgram& program_;
-  Recompute recompute_;
 };
 
 }  // namespace ringsim

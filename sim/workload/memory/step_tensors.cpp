@@ -40,7 +40,7 @@ StepTensors::StepTensors(const Job& of_job, const Partition& of_partition)
     Unit unit{&program, unit_state(job, partition, program, layers_bytes)};
     if (is_inference(job.workload.kind) && units.size() < partition.kinds.size())
       unit.cache_bytes = sequence_cache_bytes(job, *partition.kinds[units.size()]);
-    unit.kept_bytes = program.kept_bytes(job.software.recompute);
+    unit.kept_bytes = program.kept_bytes();
     if (offloads_kept && program.kind == UnitKind::layer) unit.offloaded_bytes = unit.kept_bytes;
     units.push_back(unit);
   }

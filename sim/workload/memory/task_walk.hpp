@@ -13,7 +13,7 @@ enum class PassPart { forward, offload, reload, backward, free_gradients };
 template <typename Ledger>
 void walk_part(Ledger& ledger, const StepTensors& step, int unit, PassPart part) {
   const Workload& workload = step.job.workload;
-  PassWalk walk(ledger, *step.units[unit].program, step.job.software.recompute);
+  PassWalk walk(ledger, *step.units[unit].program);
   switch (part) {
     case PassPart::forward:
       if (is_inference(workload.kind)) return walk.infer();

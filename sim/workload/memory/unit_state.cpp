@@ -75,7 +75,8 @@ void add_flat_shard(UnitState& state, const Job& job, const WeightShard& shard) 
   (stays_unsharded(job) ? state.whole_gradients : state.bucket) += shard.gradient_bytes;
 }
 
-Reshard reshard_of(const Job& job, UnitKind kind, bool autocasts) {
+Reshard reshard_of(const Job& job, const LayerProgram& program, bool autocasts) {
+  const UnitKind kind = program.kind;
   const Software& software = job.software;
   if (job.workload.kind != WorkloadKind::train) return Reshard::after_each_pass;
   if (stays_unsharded(job)) return Reshard::after_the_step;
@@ -86,7 +87,7 @@ Reshard reshard_of(const Job& job, UnitKind kind, bool autocasts) {
   // Backward starts with the head, and a tied table is in the head's unit.
   const bool is_heads = kind == UnitKind::head || (kind == UnitKind::embedding && job.model.tied_embeddings);
   if (autocasts) {
-    const bool is_saved = kind == UnitKind::layer && software.recompute == Recompute::none;
+    const bool is_saved = kind == UnitKind::layer && program.recompute == Recompute::none;
     return is_heads || is_saved ? Reshard::after_backward : Reshard::after_each_pass;
   }
   const bool stays = is_heads || software.zero != 3 || !software.reshard_after_forward;
@@ -164,7 +165,7 @@ UnitState unit_state(const Job& job, const Partition& partition, const LayerProg
   const bool is_fsdp2 = runs_fsdp2(job);
   const ModuleFacts facts(job, partition);
   const bool autocasts = facts.autocasts;
-  UnitState state{.reshard = reshard_of(job, program.kind, autocasts)};
+  UnitState state{.reshard = reshard_of(job, program, autocasts)};
   const std::array<WeightShard, 2> shards =
       weight_shards(job, partition, Placement(job.layout, partition.data), program.weights);
   for (const WeightShard& shard : shards) {

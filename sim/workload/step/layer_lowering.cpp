@@ -30,7 +30,7 @@ void LayerLowering::forward(BlockBuilder& builder, const LayerProgram& program, 
 
 void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program, int variant) {
   const Software& software = context_.software;
-  const Recompute recompute = software.recompute;
+  const Recompute recompute = program.recompute;
   // torchtitan's policy names reduce-scatters and all-to-alls, but only the compiler shows them to it.
   const bool keeps_transfers =
       software.modules == Modules::torchtitan && software.compile && recompute == Recompute::selective;
@@ -76,6 +76,7 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
                  },
                  [&](const Elementwise& work) {
                    const MemoryShape each{(is_forward ? work.forward_bytes : work.backward_bytes) / work.launches};
+                   if (each.bytes == 0) return;
                    builder.kernel(op.role, work.launches * timer.time(each), Cause::compute, work.launches);
                  },
                  [&](const BlockingCollective& work) {

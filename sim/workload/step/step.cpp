@@ -200,7 +200,7 @@ class StepBuilder {
     double bytes = 0;
     if (offloads(software, Offload::checkpoints) && job_.workload.kind == WorkloadKind::train &&
         programs_.units[unit].kind == UnitKind::layer) {
-      bytes += programs_.units[unit].kept_bytes(software.recompute);
+      bytes += programs_.units[unit].kept_bytes();
     }
     for (const WeightShard& shard : weight_shards_[unit]) {
       if (offloads(software, Offload::parameters))

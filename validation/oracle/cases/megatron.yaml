@@ -243,6 +243,64 @@
     layout: {data: 2, tensor: 8, pipeline: 4, virtual_stages: 2, stage_layers: [1, 1, 1, 1, 1, 1, 1, 1]}
     software: {base: megatron, zero: 1, recompute: selective, overlap_tensor: false}
 
+# Recomputing some layers or modules. A small vocabulary leaves the peak to the layers.
+- id: megatron-8b-32k-first-layers
+  scenario:
+    model: {base: llama-3.1-8b, layers: 4, vocab: 1024}
+    gpus: 8
+    workload: {context: 32K, batch: 8, micro_batch: 1}
+    layout: {data: 8, tensor: 1}
+    software: {base: megatron, zero: 1, recompute: full, recompute_layers: 2, overlap_tensor: false}
+- id: megatron-8b-32k-pp2-interleaved-first-layers
+  scenario:
+    model: {base: llama-3.1-8b, layers: 8, vocab: 1024}
+    gpus: 16
+    workload: {context: 32K, batch: 32, micro_batch: 1}
+    layout: {data: 8, tensor: 1, pipeline: 2, virtual_stages: 2, stage_layers: [2, 2, 2, 2]}
+    software: {base: megatron, zero: 1, recompute: full, recompute_layers: 1, overlap_tensor: false}
+- id: megatron-8b-32k-mlp
+  scenario:
+    model: {base: llama-3.1-8b, layers: 4, vocab: 1024}
+    gpus: 8
+    workload: {context: 32K, batch: 8, micro_batch: 1}
+    layout: {data: 8, tensor: 1}
+    software: {base: megatron, zero: 1, recompute: none, recompute_modules: [mlp], overlap_tensor: false}
+- id: megatron-deepseek-16k
+  scenario:
+    model: {base: deepseek-v3, layers: 3, dense_layers: 1, vocab: 1024, experts: 32}
+    gpus: 16
+    workload: {context: 16K, batch: 16, micro_batch: 1, routing: balanced}
+    layout: {data: 16, tensor: 1, expert: 16, expert_tensor: 1}
+    software: {base: megatron, zero: 1, recompute: none, overlap_tensor: false}
+- id: megatron-deepseek-16k-up-projections
+  scenario:
+    model: {base: deepseek-v3, layers: 3, dense_layers: 1, vocab: 1024, experts: 32}
+    gpus: 16
+    workload: {context: 16K, batch: 16, micro_batch: 1, routing: balanced}
+    layout: {data: 16, tensor: 1, expert: 16, expert_tensor: 1}
+    software: {base: megatron, zero: 1, recompute: none, recompute_modules: [mla_up_proj], overlap_tensor: false}
+- id: megatron-deepseek-16k-activations-norms-shared
+  scenario:
+    model: {base: deepseek-v3, layers: 3, dense_layers: 1, vocab: 1024, experts: 32}
+    gpus: 16
+    workload: {context: 16K, batch: 16, micro_batch: 1, routing: balanced}
+    layout: {data: 16, tensor: 1, expert: 16, expert_tensor: 1}
+    software: {base: megatron, zero: 1, recompute: none, recompute_modules: [moe_act, layernorm, shared_experts], overlap_tensor: false}
+- id: megatron-deepseek-16k-ffns
+  scenario:
+    model: {base: deepseek-v3, layers: 3, dense_layers: 1, vocab: 1024, experts: 32}
+    gpus: 16
+    workload: {context: 16K, batch: 16, micro_batch: 1, routing: balanced}
+    layout: {data: 16, tensor: 1, expert: 16, expert_tensor: 1}
+    software: {base: megatron, zero: 1, recompute: none, recompute_modules: [mlp, moe], overlap_tensor: false}
+- id: megatron-deepseek-64k-ring4-up-projections
+  scenario:
+    model: {base: deepseek-v3, layers: 3, dense_layers: 1, vocab: 1024, experts: 32}
+    gpus: 16
+    workload: {context: 64K, batch: 4, micro_batch: 1, routing: balanced}
+    layout: {data: 4, tensor: 1, ring: 4, exchange: pass_kv, expert: 16, expert_tensor: 1}
+    software: {base: megatron, zero: 1, recompute: none, recompute_modules: [mla_up_proj], overlap_tensor: false}
+
 # Drawn at random after the memory model was written.
 - id: megatron-qwen32b-64k-full-9layers-drawn
   scenario:

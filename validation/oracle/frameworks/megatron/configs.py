@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from megatron.core.distributed import DistributedDataParallelConfig
 from megatron.core.optimizer import OptimizerConfig
-from megatron.core.transformer import TransformerConfig
+from megatron.core.transformer import MLATransformerConfig, TransformerConfig
 from megatron.core.transformer.enums import AttnBackend
 
 from ...job import Job
@@ -15,13 +15,16 @@ DEFAULTS = {
     "base": "megatron",
     "zero": 1,
     "recompute": "none",
+    "recompute_layers": 0,
+    "recompute_modules": [],
     "gradient_bits": 32,
     "sequence_parallel": True,
     "logit_bytes": 6,
 }
 MODEL_KEYS = {
     *("format_version", "description", "layers", "hidden", "vocab", "heads", "kv_heads", "head_dim", "qk_norm"),
-    *("ffn", "gated", "experts", "top_k", "expert_ffn"),
+    *("ffn", "gated", "experts", "top_k", "expert_ffn", "shared_ffn", "dense_layers", "latent", "value_dim"),
+    "quantization",  # of the checkpoint, which training widens
 }
 FUSES_LOSS = {6: False, 10: True}  # by logit_bytes: the default cross entropy, and the native fusion
 FSDP_STRATEGIES = {2: "optim_grads", 3: "optim_grads_params"}
@@ -74,6 +77,8 @@ def expert_options(job: Job) -> dict[str, Any]:
         "num_moe_experts": job.model["experts"],
         "moe_router_topk": job.model["top_k"],
         "moe_ffn_hidden_size": job.model["expert_ffn"],
+        "moe_shared_expert_intermediate_size": job.model.get("shared_ffn"),
+        "moe_layer_freq": [int(layer >= job.model.get("dense_layers", 0)) for layer in range(job.model["layers"])],
         "expert_model_parallel_size": job.expert,
         "expert_tensor_parallel_size": job.expert_tensor,
         "moe_token_dispatcher_type": "alltoall",
@@ -82,28 +87,49 @@ def expert_options(job: Job) -> dict[str, Any]:
     }
 
 
-def recompute_options(job: Job) -> dict[str, Any]:
-    modules = ["layernorm", "moe" if "experts" in job.model else "mlp"]
-    options: dict[str, dict[str, Any]] = {
-        "none": {},
-        "selective": {"recompute_granularity": "selective", "recompute_modules": modules},
-        "full": {"recompute_granularity": "full", "recompute_method": "uniform", "recompute_num_layers": 1},
+def attention_options(job: Job) -> dict[str, Any]:
+    model = job.model
+    if "latent" not in model:
+        return {
+            "num_query_groups": model["kv_heads"],
+            "kv_channels": model["head_dim"],
+            "qk_layernorm": "qk_norm" in model,
+            "apply_rope_fusion": True,
+        }
+    latent = model["latent"]
+    return {
+        "q_lora_rank": latent["q_rank"],
+        "kv_lora_rank": latent["kv_rank"],
+        "qk_head_dim": model["head_dim"] - latent["rope_dim"],
+        "qk_pos_emb_head_dim": latent["rope_dim"],
+        "v_head_dim": model["value_dim"],
+        "qk_layernorm": True,
+        "rope_type": "rope",
     }
-    return options[software_of(job)["recompute"]]
+
+
+def recompute_options(job: Job) -> dict[str, Any]:
+    software = software_of(job)
+    recompute, layers, modules = (software[key] for key in ("recompute", "recompute_layers", "recompute_modules"))
+    if recompute == "full" and not modules:
+        method = "block" if layers else "uniform"
+        return {"recompute_granularity": "full", "recompute_method": method, "recompute_num_layers": layers or 1}
+    if layers or recompute not in ("none", "selective"):
+        raise ValueError("Megatron recomputes either some whole layers, or some modules of every layer")
+    if recompute == "selective":
+        modules = [*modules, "layernorm", "mlp", "moe"]
+    return {"recompute_granularity": "selective", "recompute_modules": modules} if modules else {}
 
 
 def transformer_config(job: Job) -> TransformerConfig:
     model = job.model
     if unknown := model.keys() - MODEL_KEYS:
         raise ValueError(f"the Megatron driver does not take model.{min(unknown)}")
-    return TransformerConfig(
+    return (MLATransformerConfig if "latent" in model else TransformerConfig)(
         num_layers=model["layers"],
         hidden_size=model["hidden"],
         ffn_hidden_size=model.get("ffn"),
         num_attention_heads=model["heads"],
-        num_query_groups=model["kv_heads"],
-        kv_channels=model["head_dim"],
-        qk_layernorm="qk_norm" in model,
         normalization="RMSNorm",
         gated_linear_unit=model["gated"],
         activation_func=torch.nn.functional.silu,
@@ -114,7 +140,6 @@ def transformer_config(job: Job) -> TransformerConfig:
         params_dtype=torch.bfloat16,
         perform_initialization=False,
         attention_backend=AttnBackend.fused,
-        apply_rope_fusion=True,
         bias_activation_fusion=True,
         bias_dropout_fusion=True,
         cross_entropy_loss_fusion=FUSES_LOSS[software_of(job)["logit_bytes"]],
@@ -123,6 +148,7 @@ def transformer_config(job: Job) -> TransformerConfig:
         tensor_model_parallel_size=job.tensor,
         sequence_parallel=software_of(job)["sequence_parallel"] and job.tensor > 1,
         context_parallel_size=job.context_ranks,
+        **attention_options(job),
         **context_options(job),
         **pipeline_options(job),
         **expert_options(job),
