@@ -338,14 +338,15 @@ regathers_inputs: true         # tensor_parallel/layers.py saves only a rank's o
 fp8_gathers: true              # Transformer Engine casts before the tensor ranks gather
 
 # Fitted to published runs by scripts/fit-published.py.
-launch_time: 110us             # a kernel's share of the Python in Megatron's and Transformer Engine's modules
+call_time: 100us               # the Python of one of Megatron's or Transformer Engine's modules, or of its backward
 tensor_overlap_cost: 0         # products in pieces, beside kernels that copy and reduce
 step_stall: 30ms               # loading data, reading back the loss and the gradients' norm
 host_update_bandwidth: 25GB/s  # Adam on the CPUs, with its casts and copies
 
 # Estimates of the host and the runtime.
+launch_time: 25us              # allocating a kernel's output and launching it
 gather_host_time: 0.5ms        # FSDP's hooks on a layer
-ring_step_host_time: 0s        # its launches already cover a step's Python
+ring_step_host_time: 200us     # posting a step's sends and receives, and calling its attention
 routing_stall: 0.3ms           # reading back the experts' token counts before the dispatch
 runtime_reserve: 3GiB          # CUDA context, NCCL buffers, cuBLAS and cuDNN workspaces
 

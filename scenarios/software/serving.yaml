@@ -18,6 +18,8 @@ overlap_tensor: false          # each all-reduce follows its product
 sequence_parallel: false       # tensor ranks all-reduce whole activations
 fused_elementwise: true
 fused_merge: true
+cuda_graphs: true              # decode replays a graph of the whole model
+custom_all_reduce: true        # vLLM, SGLang and TensorRT-LLM each have one
 
 weight_bits: auto              # as the checkpoint stores them
 kv_cache: auto                 # the type that the checkpoint declares, or else bf16
@@ -29,8 +31,8 @@ shard_kv_cache: false          # vLLM's decode_context_parallel_size is 1 unless
 # Fitted to published runs by scripts/fit-published.py.
 ring_step_stall: 0.6ms         # a prefill's ring step is prepared on the host, outside any graph
 
-# Estimates of the host and the runtime. Decode replays CUDA graphs, and prefill's kernels outlast their launches.
-launch_time: 2us
+# Estimates of the host and the runtime.
+launch_time: 15us              # a PyTorch operator called from Python, in prefill
 ring_step_host_time: 10us
 runtime_reserve: 3GiB          # CUDA context, NCCL buffers, graphs and workspaces; outside memory_fraction where there is room
 fragmentation: 0.05

@@ -13,13 +13,14 @@ BlockTransfers::BlockTransfers(const Block& block, const StageGraph& graph, cons
     const Operation& operation = block.operations[index];
     if (operation.pattern < 0) continue;
     const auto known = std::ranges::find_if(kinds_, [&](const Kind& kind) {
-      return kind.stream == operation.stream && kind.pattern == operation.pattern && kind.bytes == operation.bytes;
+      return kind.stream == operation.stream && kind.pattern == operation.pattern && kind.bytes == operation.bytes &&
+             kind.share == operation.share;
     });
     kind_of_[index] = known - kinds_.begin();
     if (known == kinds_.end()) {
-      Kind& kind = kinds_.emplace_back(Kind{operation.stream, operation.pattern, operation.bytes});
+      Kind& kind = kinds_.emplace_back(Kind{operation.stream, operation.pattern, operation.bytes, operation.share});
       for (const TransferShape& shape : graph.traffic[kind.pattern].shapes)
-        kind.costs.push_back(costs.cost(shape, kind.bytes));
+        kind.costs.push_back(costs.cost(shape, kind.bytes / kind.share).part(kind.share));
     }
     ++kinds_[kind_of_[index]].operations;
   }

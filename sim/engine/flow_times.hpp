@@ -21,6 +21,7 @@ class BlockTransfers {
     Stream stream = Stream::transfer;
     int pattern = 0;
     double bytes = 0;
+    double share = 1;
     int operations = 0;
     std::vector<TransferCost> costs;  // of each of the pattern's shapes
   };

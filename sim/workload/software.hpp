@@ -132,26 +132,29 @@ struct Software {
   bool fused_merge = true;                // one kernel merges a ring step's output
   bool copies_attention_results = false;  // into buffers of its own, as ringsim.ring does. No scenario sets it
   bool fused_optimizer = true;
-  bool fused_accumulation = true;       // a weight's gradient is added to its buffer by the product that makes it
-  int gradient_bits = 32;               // as accumulated and reduced: 32 or 16
-  bool reshard_after_forward = true;    // ZeRO-3 frees gathered weights and gathers them again in backward
-  std::optional<double> logit_bytes;    // held at the loss's peak for each logit; default: as the modules' own loss
-  bool pipeline_keeps_weights = false;  // ZeRO 2 and 3 gather and reduce once a step in a pipeline
-  bool gathers_from_master = false;     // ZeRO-3 casts the fp32 shard as it gathers, and keeps no 16-bit one
-  bool regathers_inputs = true;         // backward gathers a column product's input again, and hides both transfers
-  bool fp8_gathers = false;             // what only narrow products read is gathered in their type
-  bool recomputes_last_product = true;  // although backward does not need a layer's output
-  bool per_operator_recompute = false;  // selective keeps the outputs of attention and of every second product
-  bool gradient_buckets = false;        // below ZeRO-2, replicas also hold 16-bit gradients, as PyTorch's DDP does
-  bool transposes_attention = false;    // K, V and the output are copied between layouts, and both copies are saved
+  bool fused_accumulation = true;        // a weight's gradient is added to its buffer by the product that makes it
+  int gradient_bits = 32;                // as accumulated and reduced: 32 or 16
+  std::optional<int> bucket_parameters;  // in each collective of once-a-step traffic; default: the framework's
+  bool reshard_after_forward = true;     // ZeRO-3 frees gathered weights and gathers them again in backward
+  std::optional<double> logit_bytes;     // held at the loss's peak for each logit; default: as the modules' own loss
+  bool pipeline_keeps_weights = false;   // ZeRO 2 and 3 gather and reduce once a step in a pipeline
+  bool gathers_from_master = false;      // ZeRO-3 casts the fp32 shard as it gathers, and keeps no 16-bit one
+  bool regathers_inputs = true;          // backward gathers a column product's input again, and hides both transfers
+  bool fp8_gathers = false;              // what only narrow products read is gathered in their type
+  bool recomputes_last_product = true;   // although backward does not need a layer's output
+  bool per_operator_recompute = false;   // selective keeps the outputs of attention and of every second product
+  bool gradient_buckets = false;         // below ZeRO-2, replicas also hold 16-bit gradients, as PyTorch's DDP does
+  bool transposes_attention = false;     // K, V and the output are copied between layouts, and both copies are saved
 
   // The host and the runtime.
   double launch_time_s = 0;          // host time for each kernel or transfer
+  double call_time_s = 0;            // and for the Python around each op, in each pass
   double ring_step_host_time_s = 0;  // further host time for each ring step
   double gather_host_time_s = 0;     // further host time for each layer's pass under ZeRO-3
   double ring_step_stall_s = 0;      // the GPU waits for the host at each ring step, other than in decode
   double routing_stall_s = 0;        // and in each MoE layer's forward pass, unless the experts have a fixed capacity
   double step_stall_s = 0;           // and once in a training step
+  double graph_step_stall_s = 3e-3;  // in its place, where one CUDA graph holds all the passes
   std::optional<double> runner_step_time_s;  // all that a runner's host spends on a ring step; default: an estimate
   double runtime_reserve_bytes = 0;          // CUDA context, NCCL buffers and library workspaces
   double fragmentation = 0;  // what the allocator needs beyond the tensors, as a share of the short-lived ones
@@ -163,6 +166,7 @@ struct Software {
   std::optional<int> weight_bits;         // of the layers' matrices: 16, 8 or 4; default: as the checkpoint has them
   std::optional<DataType> kv_cache_type;  // default: the checkpoint's, or else bf16
   double memory_fraction = 1;             // of the GPU's memory that the engine takes
+  bool custom_all_reduce = false;         // small ones inside a node read the peers' memory, and do not use NCCL
   bool shard_kv_cache = false;            // by position inside the tensor group, where it would otherwise be copied
   int kv_cache_shards = 0;                // of such a cache; 0: as many as there would be copies
   std::optional<int> token_budget;        // of the engine's largest step; default: by the GPU

@@ -7,8 +7,9 @@ assumed:
   - Cisco gives no script. Its log shows the environment, batch and learning rate of AMD's, and is taken to have run that.
   - GigaComputing's script has micro-batches of 4, but its log has two passes of a batch of 32, so they are of 2.
   - 405B has the benchmark's vocabulary of 32,000. A job of 512 GPUs takes 64 of each rack, as its script asks.
-  - The NVIDIA runs but Supermicro's replay CUDA graphs, and the fp8 runs gather their weights in fp8. A scenario can say
-    neither.
+  - "Added after the first comparison, from the config scripts: the runs on Blackwell replay CUDA graphs, but for
+    Supermicro's. Those of 8B in fp4 have a graph for each layer, and the others one for all the passes. Buckets of 8B hold
+    768M parameters, or 64 in Cisco's runs. No script of these rows turns on SHARP or splits the optimizer."
   - The megatron preset stands for NeMo, also on AMD's GPUs, where its attention is Composable Kernel's.
 first_error: 0.129
 recorded: {time: 0.129}
@@ -35,17 +36,18 @@ tables:
   - title: 8B on B300s and GB300s
     set:
       software.logit_bytes: 2  # Transformer Engine's fused loss works in place
+      software.bucket_parameters: 768000000
     columns: [cluster, gpus, workload.batch, workload.micro_batch, workload.precision, software.attention_precision,
-              layout.tensor, layout.ring, time]
+              layout.tensor, layout.ring, software.cuda_graphs, time]
     rows:
-      - [dgx-b300, 8, 16, 2, fp8, bf16, 1, 1, 0.548s]  # Dell
-      - [dgx-b300, 8, 16, 2, fp8, bf16, 1, 1, 0.5509s]  # Supermicro
-      - [dgx-b300, 8, 16, 2, fp4, fp8, 1, 1, 0.4053s]  # Lenovo
-      - [dgx-b300, 8, 16, 2, fp4, fp8, 1, 1, 0.3944s]  # Nebius
-      - [gb300-nvl72, 8, 16, 2, fp4, fp8, 1, 1, 0.3456s]  # NVIDIA
-      - [gb300-nvl72, 72, 36, 1, fp8, bf16, 1, 2, 0.1612s]  # Lambda
-      - [gb300-nvl72, 72, 36, 1, fp8, bf16, 1, 2, 0.1472s]  # NVIDIA
-      - [{base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 512, 64, 1, fp8, bf16, 2, 4, 0.0855s]  # NVIDIA
+      - [dgx-b300, 8, 16, 2, fp8, bf16, 1, 1, true, 0.548s]  # Dell
+      - [dgx-b300, 8, 16, 2, fp8, bf16, 1, 1, false, 0.5509s]  # Supermicro
+      - [dgx-b300, 8, 16, 2, fp4, fp8, 1, 1, true, 0.4053s]  # Lenovo
+      - [dgx-b300, 8, 16, 2, fp4, fp8, 1, 1, true, 0.3944s]  # Nebius
+      - [gb300-nvl72, 8, 16, 2, fp4, fp8, 1, 1, true, 0.3456s]  # NVIDIA
+      - [gb300-nvl72, 72, 36, 1, fp8, bf16, 1, 2, true, 0.1612s]  # Lambda
+      - [gb300-nvl72, 72, 36, 1, fp8, bf16, 1, 2, true, 0.1472s]  # NVIDIA
+      - [{base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 512, 64, 1, fp8, bf16, 2, 4, true, 0.0855s]  # NVIDIA
   - title: 405B on 512 GB300s
     set:
       model: {base: llama-3.1-405b, vocab: 32000}
@@ -57,6 +59,7 @@ tables:
       layout.stage_layers: [1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
                             2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 1]
       software.overlap_tensor: false
+      software.cuda_graphs: true
     columns: [time]
     rows:
       - [13.14s]  # NVIDIA
@@ -64,18 +67,19 @@ tables:
     set:
       workload.precision: fp8
       software.logit_bytes: 2
-    columns: [cluster, gpus, workload.batch, workload.micro_batch, layout.tensor, layout.ring, time]
+    columns: [cluster, gpus, workload.batch, workload.micro_batch, layout.tensor, layout.ring, software.cuda_graphs,
+              software.bucket_parameters, time]
     rows:
-      - [dgx-b200, 8, 16, 2, 1, 1, 0.5436s]  # Florida
-      - [dgx-b200, 16, 32, 2, 1, 1, 0.5712s]  # Florida
-      - [dgx-b200, 32, 16, 1, 1, 2, 0.1877s]  # Florida
-      - [dgx-b200, 64, 32, 1, 1, 2, 0.1894s]  # Florida
-      - [dgx-b200, 128, 64, 1, 1, 2, 0.1928s]  # Florida
-      - [dgx-b200, 256, 128, 1, 1, 2, 0.2213s]  # Florida
-      - [gb200-nvl72, 72, 36, 1, 1, 2, 0.1686s]  # NVIDIA
-      - [gb200-nvl72, 512, 64, 1, 2, 4, 0.089s]  # NVIDIA
-      - [dgx-h100, 64, 64, 1, 1, 1, 0.7198s]  # Cisco
-      - [dgx-h100, 128, 64, 1, 2, 1, 0.4831s]  # Cisco
+      - [dgx-b200, 8, 16, 2, 1, 1, true, 768000000, 0.5436s]  # Florida
+      - [dgx-b200, 16, 32, 2, 1, 1, true, 768000000, 0.5712s]  # Florida
+      - [dgx-b200, 32, 16, 1, 1, 2, true, 768000000, 0.1877s]  # Florida
+      - [dgx-b200, 64, 32, 1, 1, 2, true, 768000000, 0.1894s]  # Florida
+      - [dgx-b200, 128, 64, 1, 1, 2, true, 768000000, 0.1928s]  # Florida
+      - [dgx-b200, 256, 128, 1, 1, 2, true, 768000000, 0.2213s]  # Florida
+      - [gb200-nvl72, 72, 36, 1, 1, 2, true, 768000000, 0.1686s]  # NVIDIA
+      - [gb200-nvl72, 512, 64, 1, 2, 4, true, 768000000, 0.089s]  # NVIDIA
+      - [dgx-h100, 64, 64, 1, 1, 1, false, 64, 0.7198s]  # Cisco
+      - [dgx-h100, 128, 64, 1, 2, 1, false, 64, 0.4831s]  # Cisco
   - title: 405B in fp8 on B200s and H200s
     set:
       model: {base: llama-3.1-405b, vocab: 32000}
@@ -84,9 +88,9 @@ tables:
       layout.stage_layers: [1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
                             2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
                             2, 1]
-    columns: [cluster, gpus, workload.batch, time]
+    columns: [cluster, gpus, workload.batch, software.cuda_graphs, time]
     rows:
-      - [dgx-b200, 256, 576, 27.641s]  # Florida
-      - [dgx-b200, 448, 1008, 27.916s]  # Florida
-      - [dgx-h200, 512, 1152, 50.015s]  # Nebius
-      - [dgx-h200, 1024, 1152, 25.355s]  # Nebius
+      - [dgx-b200, 256, 576, true, 27.641s]  # Florida
+      - [dgx-b200, 448, 1008, true, 27.916s]  # Florida
+      - [dgx-h200, 512, 1152, false, 50.015s]  # Nebius
+      - [dgx-h200, 1024, 1152, false, 25.355s]  # Nebius

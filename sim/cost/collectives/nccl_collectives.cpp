@@ -96,6 +96,39 @@ NcclChoice nvls_choice(const NcclModel& nccl, const TransferShape& shape, double
                    tree_network_stage(nccl, shape, size_bytes, 1));
 }
 
+/// Parallel aggregated trees gather or scatter in a logarithmic number of steps, but only with one rank in each domain.
+NcclChoice pat_choice(const NcclModel& nccl, const TransferShape& shape, double size_bytes) {
+  constexpr double pat_network_steps = 14 / 3.5 / 2.7;
+  constexpr double pat_rank_s = 2.8e-6;  // to work out the steps
+  constexpr double pat_efficiency = 0.75;
+  const double latency_s = nccl.launch_latency_s + protocol_simple.extra_launch_s + shape.ranks * pat_rank_s +
+                           std::log2(shape.ranks) * nccl.network_step_s * pat_network_steps +
+                           long_links_seconds(shape, false);
+  const double sent_bytes = size_bytes * sent_per_byte(shape.collective, shape.ranks);
+  const double bytes = sent_bytes * shape.share;
+  return pipelined({"pat", "Simple", shape.channels}, shape, latency_s,
+                   {bytes, shape.scale_up_bytes_per_s, nccl.scale_up_efficiency * pat_efficiency, nccl.chunk_s},
+                   {bytes, shape.network_bytes_per_s, nccl.network_efficiency * pat_efficiency},
+                   sent_bytes / copy_bytes_per_s(nccl, shape, protocol_simple) / pat_efficiency);
+}
+
+/// An inference engine's own kernel. In one shot, each rank reads all its peers' buffers; in two, it sums its own part
+/// and then reads the others' sums. Each shot waits for the peers' flags.
+NcclChoice direct_choice(const TransferShape& shape, double size_bytes, int shots) {
+  constexpr double shot_s = 4.7e-6;  // both are fitted to engines' timings (docs/host.md)
+  constexpr double efficiency = 0.55;
+  const double read_share = shots == 1 ? shape.ranks - 1 : sent_per_byte(shape.collective, shape.ranks);
+  return pipelined({"direct", shots == 1 ? "one shot" : "two shots", shape.channels}, shape, shots * shot_s,
+                   {size_bytes * read_share * shape.share, shape.scale_up_bytes_per_s, efficiency}, {});
+}
+
+bool may_be_direct(const NcclModel& nccl, const TransferShape& shape, double size_bytes) {
+  constexpr int most_ranks = 8;  // vLLM's custom_all_reduce.py
+  constexpr double most_bytes = 8 << 20;
+  return nccl.has_direct_all_reduce && shape.collective == Collective::all_reduce && shape.domains == 1 &&
+         shape.ranks <= most_ranks && size_bytes <= most_bytes;
+}
+
 }  // namespace
 
 bool may_use_nvls(const NcclModel& nccl, const TransferShape& shape) {
@@ -118,6 +151,11 @@ NcclChoice fastest_collective(const NcclModel& nccl, const TransferShape& shape,
     if (nccl.ll128) consider(tree_choice(nccl, shape, size_bytes, protocol_ll128));
   }
   if (may_use_nvls(nccl, shape)) consider(nvls_choice(nccl, shape, size_bytes));
+  const bool has_lone_ranks = shape.domains == shape.ranks && shape.ranks > 2;
+  if (!is_all_reduce && has_lone_ranks && !is_rccl(nccl)) consider(pat_choice(nccl, shape, size_bytes));
+  if (may_be_direct(nccl, shape, size_bytes)) {
+    for (const int shots : {1, 2}) consider(direct_choice(shape, size_bytes, shots));
+  }
   return best;
 }
 

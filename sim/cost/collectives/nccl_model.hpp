@@ -29,7 +29,8 @@ struct NcclModel {
   int nvls_channels = 0;          // 0: the switches cannot reduce
   bool pxn = true;
   bool ll128 = true;
-  bool holds_sms = true;  // false where copy engines or the chip's own routers move the data
+  bool holds_sms = true;               // false where copy engines or the chip's own routers move the data
+  bool has_direct_all_reduce = false;  // no key of the cluster: an inference engine brings this kernel
 
   std::string source = "estimates, not fitted to this hardware";  // of the figures below
   int fitted_gpus = 0;  // of the largest run that they were fitted to; 0: not known

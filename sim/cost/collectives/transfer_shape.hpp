@@ -38,6 +38,7 @@ struct TransferCost {
   int sms = 0;                 // that NCCL holds on each GPU meanwhile
 
   double unshared_seconds() const { return latency_s + bytes / max_bytes_per_s; }
+  TransferCost part(double share) const { return {share * latency_s, share * bytes, max_bytes_per_s, sms}; }
 };
 
 }  // namespace ringsim

@@ -192,6 +192,8 @@ Fields<Software> behaviour_fields() {
       {"fused_accumulation", "a weight's gradient is added to its buffer by the product that makes it",
        &S::fused_accumulation, flag},
       {"gradient_bits", "as accumulated and reduced", &S::gradient_bits, as::one_of({32, 16})},
+      {"bucket_parameters", "in each collective of once-a-step traffic; auto: the framework's", &S::bucket_parameters,
+       or_auto(as::integer(1, 2'000'000'000))},
       {"reshard_after_forward", "ZeRO-3 gathers weights again in backward", &S::reshard_after_forward, flag},
       {"logit_bytes", "held at the loss's peak for each logit; auto: as the framework's own loss", &S::logit_bytes,
        or_auto(as::number(0, 64))},
@@ -217,6 +219,7 @@ Fields<Software> runtime_fields() {
   using S = Software;
   return {
       {"launch_time", "host time for each kernel or transfer", &S::launch_time_s, as::seconds(0, 1)},
+      {"call_time", "host time for the Python around each op, in each pass", &S::call_time_s, as::seconds(0, 1)},
       {"ring_step_host_time", "further host time for each ring step", &S::ring_step_host_time_s, as::seconds(0, 1)},
       {"gather_host_time", "further host time for each layer's pass under ZeRO-3", &S::gather_host_time_s,
        as::seconds(0, 1)},
@@ -227,6 +230,10 @@ Fields<Software> runtime_fields() {
       {"routing_stall", "its wait in each MoE layer, unless the experts have a fixed capacity", &S::routing_stall_s,
        as::seconds(0, 1)},
       {"step_stall", "its wait once in a training step", &S::step_stall_s, as::seconds(0, 3600)},
+      {"graph_step_stall", "in its place, where one CUDA graph holds all the passes", &S::graph_step_stall_s,
+       as::seconds(0, 3600)},
+      {"custom_all_reduce", "small all-reduces inside a node use an engine's own kernel", &S::custom_all_reduce,
+       as::flag()},
       {"runtime_reserve", "CUDA context, NCCL buffers and library workspaces", &S::runtime_reserve_bytes,
        as::bytes(0, 1024 * gib)},
       {"fragmentation", "what the allocator needs beyond the tensors, as a share of the short-lived ones",

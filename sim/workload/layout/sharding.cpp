@@ -46,6 +46,30 @@ int gathers_in_pass(const Job& job, UnitKind unit, Pass pass) {
   return software.zero == 3 && software.reshard_after_forward && !(is_fsdp2 && is_heads) ? 1 : 0;
 }
 
+/// The share of a collective that one unit's once-a-step traffic fills. FSDP2 has a collective for each unit; the
+/// others fill buckets, which do not reach beyond a chunk of the pipeline.
+double bucket_share(const Job& job, const WeightShard& shard, UnitKind unit) {
+  const Software& software = job.software;
+  if (unit != UnitKind::layer || software.sharding == Sharding::fsdp2 || shard.trained_parameters == 0) return 1;
+  const Layout& layout = job.layout;
+  const double least = std::min(1.0, 1.0 * layout.pipeline * layout.virtual_stages / std::ssize(job.model.layers));
+  const bool is_megatron = software.sharding == Sharding::megatron;
+  // Megatron cuts only what it overlaps, and only a pipeline's first chunk.
+  if (is_megatron && (layout.pipeline > 1 || !software.overlap_data)) return least;
+  constexpr double deepspeed_bucket = 5e8;
+  const double usual = is_megatron ? std::max(4e7, 1e6 * shard.shards.size * shard.replicas.size) : deepspeed_bucket;
+  return std::clamp(shard.trained_parameters / software.bucket_parameters.value_or(usual), least, 1.0);
+}
+
+/// What is gathered after an update. Megatron's ZeRO 1 and 2 cast their shards to fp8 first, if Adam runs on the GPU.
+double updated_bytes(const Software& software, const WeightShard& shard) {
+  const bool casts = software.sharding == Sharding::megatron && software.lora_rank == 0 &&
+                     software.optimizer != Optimizer::muon && !offloads(software, Offload::optimizer);
+  const double wide_bytes = element_bytes * shard.trained_parameters;
+  if (software.zero == 3) return shard.gathered_bytes;
+  return casts ? wide_bytes - (shard.weight_bytes - shard.gathered_bytes) : wide_bytes;
+}
+
 }  // namespace
 
 std::array<WeightShard, 2> weight_shards(const LayerContext& context, const Partition& partition,
@@ -76,9 +100,6 @@ std::array<WeightShard, 2> weight_shards(const LayerContext& context, const Part
 WeightTraffic weight_traffic(const Job& job, const std::array<WeightShard, 2>& shards, Pass pass, UnitKind unit) {
   const Software& software = job.software;
   WeightTraffic traffic;
-  const auto add = [](std::vector<WeightTransfer>& to, const char* name, const Pattern& pattern, double bytes) {
-    if (pattern.group.size > 1 && bytes > 0) to.push_back({name, pattern, bytes});
-  };
   const bool once = stays_unsharded(job);
   const int gathers = gathers_in_pass(job, unit, pass);
   const bool reduces_each_pass = software.zero >= 2 && (!once || is_resharded_by_loss(software, unit));
@@ -88,12 +109,15 @@ WeightTraffic weight_traffic(const Job& job, const std::array<WeightShard, 2>& s
       software.modules == Modules::transformers && software.sharding == Sharding::fsdp2 && software.zero == 0;
   const double widening = is_ddp ? 32.0 / software.gradient_bits : 1;
   for (const WeightShard& shard : shards) {
+    const auto add = [&](std::vector<WeightTransfer>& to, const char* name, const Pattern& pattern, double bytes) {
+      if (pattern.group.size > 1 && bytes > 0)
+        to.push_back({name, pattern, bytes, &to == &traffic.once_a_step ? bucket_share(job, shard, unit) : 1});
+    };
     const Pattern gather{Collective::all_gather, shard.shards};
     for (int count = 0; count < gathers; ++count)
       add(traffic.every_pass, "gather weights", gather, shard.gathered_bytes);
     if (pass == Pass::forward) {
-      const double changed_bytes = software.zero == 3 ? shard.gathered_bytes : element_bytes * shard.trained_parameters;
-      if (gathers == 0 || once) add(traffic.once_a_step, "gather weights", gather, changed_bytes);
+      if (gathers == 0 || once) add(traffic.once_a_step, "gather weights", gather, updated_bytes(software, shard));
       continue;
     }
     const double gradient_bytes = widening * shard.gradient_bytes;

@@ -25,6 +25,7 @@ struct WeightTransfer {
   const char* name = "";
   Pattern pattern;
   double bytes = 0;
+  double share = 1;  // of the bucket that it travels in
 };
 
 /// What a unit's weights and gradients send around one pass.

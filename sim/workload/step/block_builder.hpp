@@ -3,6 +3,8 @@
 #include <span>
 #include <string>
 
+#include "sim/workload/step/host_calls.hpp"
+#include "sim/workload/step/host_queue.hpp"
 #include "sim/workload/step/step.hpp"
 
 namespace ringsim {
@@ -12,7 +14,7 @@ namespace ringsim {
 class BlockBuilder {
  public:
   BlockBuilder(const Software& software, Machine& machine, Step& step)
-      : software_(&software), machine_(&machine), step_(&step) {}
+      : software_(&software), machine_(&machine), step_(&step), is_replaying_(software.cuda_graphs) {}
 
   KernelTimer& timer() { return *step_->kernels; }
   const Gpu& gpu() const { return machine_->cluster().gpu; }
@@ -25,6 +27,8 @@ class BlockBuilder {
   void overhead(OpGroup group, double seconds, Cause cause);
   int transfer(const char* name, const Pattern& pattern, double bytes, Cause cause, Stream stream = Stream::transfer,
                std::span<const int> after = {});
+  /// In the background. `share`: of the bucket that it travels in.
+  int weight_transfer(const char* name, const Pattern& pattern, double bytes, double share);
   /// Between the GPU and host memory.
   int copy(const char* name, double bytes);
   int host_work(const char* name, double seconds);
@@ -33,10 +37,18 @@ class BlockBuilder {
   void wait(int operation);
   /// The GPU idles while the host works.
   void stall(double seconds);
-  void add_host_seconds(double seconds) { host_s_ += seconds; }
+  /// The host waits for a result, which takes `seconds` to read; 0: it reads none.
+  void read_back(double seconds);
+  /// What is issued from now on belongs to this call.
+  void call(const HostCall& call);
+  void add_host_seconds(double seconds) { queue_.work(is_replaying_ ? 0 : seconds); }
+  /// The host has already done this much of the block's work when the GPU starts on it.
+  void start_ahead(double seconds) { ahead_s_ = seconds; }
+  /// By how much the host ends the block before the GPU does.
+  double lead_seconds() const;
 
   /// For a typical rank that shares no link.
-  double transfer_seconds(const Pattern& pattern, double bytes);
+  double transfer_seconds(const Pattern& pattern, double bytes, double share = 1);
   /// What a fault multiplies that rank's kernel times by, in the first stage.
   double typical_slowdown() const {
     return machine_->topology().gpu_slowdown(step_->placement.gpu(0, step_->placement.typical_rank()));
@@ -58,7 +70,12 @@ class BlockBuilder {
     double seconds_left = 0;
   };
 
-  int append(Operation operation, std::span<const int> after);
+  /// `typical_s`: what it takes on the typical rank, for which the host's queue is followed.
+  int append(Operation operation, std::span<const int> after, double typical_s, int launches = 0);
+  int append_transfer(Operation operation, const Pattern& pattern, std::span<const int> after);
+  /// When the typical rank could start another kernel.
+  double ready_seconds() const;
+  double host_seconds() const { return std::max(0.0, queue_.host_seconds() - ahead_s_); }
   void list_kernels(int operation, OpRole role, std::vector<Kernel> kernels);
   double lost_to_transfers(double kernel_s);
   void end_loan(int operation);
@@ -72,16 +89,22 @@ class BlockBuilder {
   std::array<Latest, stream_count> awaited_{none, none, none, none, none, none};
   std::array<SmLoan, stream_count> loans_{};
   double kernel_s_ = 0;
-  double host_s_ = 0;
+
+  std::vector<double> ends_s_;  // of each operation, on the typical rank
+  HostQueue queue_;
+  bool is_replaying_;
+  int unlisted_launches_ = 0;  // they go with the next kernel
+  double ahead_s_ = 0;
 
   // Rings repeat one transfer thousands of times.
   struct Estimate {
     int pattern = -1;
     double bytes = 0;
+    double share = 1;
     double seconds = 0;
     HeldSms held;
   };
-  const Estimate& estimate(const Pattern& pattern, double bytes);
+  const Estimate& estimate(const Pattern& pattern, double bytes, double share);
   std::vector<Estimate> estimates_;
 };
 

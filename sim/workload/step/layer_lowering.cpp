@@ -46,6 +46,7 @@ void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program,
       Linear rest = *linear;
       rest.used_share *= linear->repeated_share;
       if (keeps_transfers && rest.split == Split::row) rest.split = Split::none;
+      builder.call(host_call(context_, op, Pass::forward));
       linear_forward(builder, op.role, rest);
     } else if (keeps_transfers && collective != nullptr && collective->pattern.collective != Collective::all_gather) {
       continue;
@@ -69,6 +70,7 @@ void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program,
 void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, int variant) {
   const bool is_forward = pass == Pass::forward;
   KernelTimer& timer = builder.timer();
+  builder.call(host_call(context_, op, pass));
   std::visit(
       Overloaded{[](std::monostate) {},
                  [&](const Linear& linear) {
@@ -86,7 +88,7 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
                    if (!is_forward) pattern.collective = work.backward.value_or(adjoint_of(pattern.collective));
                    builder.wait(builder.transfer(label_of(group_of(op.role)), pattern, work.bytes, work.cause));
                  },
-                 [&](const Stall& stall) { builder.stall(is_forward ? stall.seconds : 0); },
+                 [&](const Stall& stall) { builder.read_back(is_forward ? stall.seconds : 0); },
                  [&](const ScanShape& scan) {
                    builder.kernel(op.role, timer.time(scan, pass), Cause::compute, scan.length > 1 ? scan_launches : 2);
                  },

@@ -18,7 +18,9 @@ Machine::Machine(const Job& job)
     : cluster_(job.cluster),
       topology_(cluster_.fabric, job.gpus),
       kernels_(cluster_.gpu, job.software.attention_kernel, job.software.ideal),
-      transfers_(topology_, cluster_.nccl, job.software.ideal) {}
+      transfers_(topology_, cluster_.nccl, job.software.ideal) {
+  cluster_.nccl.has_direct_all_reduce = job.software.custom_all_reduce && cluster_.fabric.nvlink_bytes_per_s > 0;
+}
 
 std::vector<LinkLoads> Machine::flows(const Placement& placement, const Pattern& pattern, int stage,
                                       const std::vector<int>& members) const {

@@ -81,6 +81,7 @@ class StepBuilder {
   struct Built {
     int block = -1;
     double busy_s = 0;
+    double lead_s = 0;  // that the host gains on the GPU
   };
   /// A pass with the once-a-step traffic that it can hide, and a block of the rest.
   struct Carrier {
@@ -146,7 +147,7 @@ class StepBuilder {
     const auto seconds_of = [&](const std::vector<WeightTransfer>& transfers) {
       double seconds = 0;
       for (const WeightTransfer& transfer : transfers)
-        seconds += rest.transfer_seconds(transfer.pattern, transfer.bytes);
+        seconds += rest.transfer_seconds(transfer.pattern, transfer.bytes, transfer.share);
       return seconds;
     };
     const double free_s = can_hide ? alone.busy_s - seconds_of(traffic.every_pass) : 0;
@@ -169,7 +170,7 @@ class StepBuilder {
   static int send(BlockBuilder& builder, const std::vector<WeightTransfer>& transfers, double share) {
     int last = -1;
     for (const WeightTransfer& transfer : transfers) {
-      last = builder.transfer(transfer.name, transfer.pattern, share * transfer.bytes, Cause::data, Stream::data);
+      last = builder.weight_transfer(transfer.name, transfer.pattern, share * transfer.bytes, share * transfer.share);
     }
     return last;
   }
@@ -180,6 +181,7 @@ class StepBuilder {
     const WeightTraffic traffic = traffic_of(unit, pass);
     BlockBuilder builder(job_.software, machine_, step_);
     if (!runs(unit, pass)) return {builder.finish(program.name + " backward")};
+    if (pass == Pass::forward) builder.start_ahead(host_lead_seconds(unit, variant));
     const int copied = builder.copy("offload", step_.is_sketch ? 0 : offloaded_bytes(unit, pass));
     if (!job_.software.overlap_offload) builder.wait(copied);
     const int sent = send(builder, traffic.every_pass, 1);
@@ -191,8 +193,17 @@ class StepBuilder {
     const bool has_both = job_.workload.kind == WorkloadKind::attention && job_.workload.backward;
     if (has_both) layers_.backward(builder, program, variant);
     const double busy_s = builder.busy_seconds();
+    const double lead_s = builder.lead_seconds();
     if (has_both) return {builder.finish(program.name), busy_s};
-    return {builder.finish(program.name + (pass == Pass::forward ? " forward" : " backward")), busy_s};
+    return {builder.finish(program.name + (pass == Pass::forward ? " forward" : " backward")), busy_s, lead_s};
+  }
+
+  /// What the host gains in one micro-batch's backward pass serves the next one's forward pass, unless a blocking send
+  /// drains its queue between them.
+  double host_lead_seconds(int unit, int variant) {
+    const int micro_batches = step_.schedule.micro_batches();
+    if (!step_.schedule.has_backward() || (step_.blocking_sends && step_.schedule.stages() > 1)) return 0;
+    return plain(unit, Pass::backward, variant).lead_s * (micro_batches - 1) / micro_batches;
   }
 
   double offloaded_bytes(int unit, Pass pass) const {
@@ -216,6 +227,7 @@ class StepBuilder {
     const Software& software = job_.software;
     const double bytes = parameters * update_bytes_per_parameter(software);
     BlockBuilder builder(job_.software, machine_, step_);
+    builder.call({});  // no graph holds the update
     lower_muon(builder, job_, partition_, programs_, stage);
     if (offloads(software, Offload::optimizer)) {
       if (software.zero < 2) builder.copy("gradients", parameters * software.gradient_bits / 8);
@@ -227,7 +239,7 @@ class StepBuilder {
       builder.kernel(OpRole::optimizer,
                      builder.timer().time(MemoryShape{bytes + buffer_bytes}));  // it also zeroes the gradients
     }
-    builder.stall(software.step_stall_s);
+    builder.stall(step_stall_seconds(job_));
     return builder.finish("update");
   }
 

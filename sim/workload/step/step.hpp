@@ -44,6 +44,7 @@ struct Operation {
 
   int pattern = -1;  // a transfer's, in Step::patterns
   double bytes = 0;
+  double share = 1;  // of the collective that carries those bytes with others, and so of its time
   int kernels = -1;  // those of every rank, in Step::kernel_lists
 };
 
