@@ -22,7 +22,7 @@ struct DispatchFigures {
 
 constexpr DispatchFigures deepep_figures{31e-6, 51e-6, 0, 32e-6, 0.15e-6, 25e9, 13.7e9, 0.66, 0.92};
 constexpr DispatchFigures low_latency_figures{14.4e-6, 14.4e-6, 7.6e-6, 0, 0, 0, 0, 0.55, 0.94};
-constexpr DispatchFigures hybridep_figures{30e-6, 30e-6, 0, 0, 0.1e-6, 55e9, 55e9, 0.72, 0.89};
+constexpr DispatchFigures hybridep_figures{20e-6, 20e-6, 0, 0, 0.1e-6, 72e9, 72e9, 0.70, 0.82};
 
 const DispatchFigures& figures_of(DispatchKernel kernel) {
   if (kernel == DispatchKernel::hybridep) return hybridep_figures;

@@ -129,7 +129,10 @@ void MoeDispatch::add_combine() {
 void MoeDispatch::dispatch_by_nccl() {
   LayerBuilder& builder = *builder_;
   const double received_bytes = received_tokens_ * token_bytes_;
-  builder.elementwise(OpRole::dispatch, own_rows() * token_bytes_, 2, 2);  // permutation
+  // Transformer Engine's permutation reads a token once for all its rows.
+  const bool reads_once = builder.facts.trains && builder.facts.is_fused && !builder.facts.has_apart_matrices;
+  const double moved_bytes = (own_rows() + (reads_once ? tokens_ : own_rows())) * token_bytes_;
+  builder.add(OpRole::dispatch, Elementwise{moved_bytes, moved_bytes});
   if (!is_in_place_) {
     const Group experts = builder.placement.expert_group();
     const Group splits = builder.placement.expert_tensor_group();
