@@ -34,9 +34,9 @@ struct RankState {
   const StagedBlock* running = nullptr;
   int operations_left = 0;
   std::array<Queue, stream_count> queues;
-  std::array<int, 2> unsent{};    // by pass, the one under way included
-  std::array<int, 2> received{};  // by pass, and not yet used
-  bool is_parked = false;         // at a blocking send or a barrier
+  std::array<std::vector<Pass>, 2> unsent;       // by direction, from the one under way
+  std::array<std::array<int, 2>, 2> received{};  // by direction and pass, and not yet used
+  bool is_parked = false;                        // at a blocking send or a barrier
 };
 
 struct StageState {
@@ -44,7 +44,7 @@ struct StageState {
   std::vector<RankState> ranks;
   std::map<int, StagedBlock> blocks;
   std::vector<std::vector<std::vector<LinkLoad>>> loads;                  // by pattern and flow
-  std::array<std::vector<std::vector<LinkLoad>>, 2> send_loads;           // by pass and rank
+  std::array<std::vector<std::vector<LinkLoad>>, 2> send_loads;           // by direction and rank
   std::vector<std::vector<std::array<int, stream_count>>> arrived_ranks;  // by pattern and flow
   RankEnds ends_s;
 };
@@ -163,21 +163,23 @@ class EventSimulation {
     const std::vector<Order>& orders = stages_[stage].program->orders;
     while (state.running == nullptr && !state.is_parked && state.order < orders.size()) {
       const Order& order = orders[state.order];
-      const int pass = static_cast<int>(order.pass);
+      const int direction = static_cast<int>(order.direction);
       if (order.kind == Order::Kind::run && state.repeats_done < order.blocks.repeats) {
         ++state.repeats_done;
         start_block(stage, rank, order.blocks.block);
         continue;
       }
       if (order.kind == Order::Kind::receive) {
-        if (state.received[pass] == 0) return;
-        --state.received[pass];
+        int& received = state.received[direction][static_cast<int>(order.pass)];
+        if (received == 0) return;
+        --received;
       }
       ++state.order;
       state.repeats_done = 0;
       if (order.kind == Order::Kind::send) {
         state.is_parked = step_.blocking_sends;
-        if (state.unsent[pass]++ == 0) start_send(stage, rank, pass);
+        state.unsent[direction].push_back(order.pass);
+        if (state.unsent[direction].size() == 1) start_send(stage, rank, direction);
       }
       if (order.kind == Order::Kind::barrier) reach_barrier(state);
     }
@@ -194,15 +196,18 @@ class EventSimulation {
     });
   }
 
-  void start_send(int stage, int rank, int pass) {
-    const TransferCost cost = machine_.transfers().cost(stages_[stage].program->sends[pass][rank].shape,
-                                                        step_.sent_bytes(stage, static_cast<Pass>(pass)));
-    network_->start_flow(stages_[stage].send_loads[pass][rank], cost, [=, this] {
+  void start_send(int stage, int rank, int direction) {
+    const TransferCost cost = machine_.transfers().cost(stages_[stage].program->sends[direction][rank].shape,
+                                                        step_.sent_bytes(stage, static_cast<Pass>(direction)));
+    network_->start_flow(stages_[stage].send_loads[direction][rank], cost, [=, this] {
       RankState& sender = stages_[stage].ranks[rank];
-      if (--sender.unsent[pass] > 0) start_send(stage, rank, pass);
+      std::vector<Pass>& unsent = sender.unsent[direction];
+      const Pass pass = unsent.front();
+      unsent.erase(unsent.begin());
+      if (!unsent.empty()) start_send(stage, rank, direction);
       if (step_.blocking_sends) sender.is_parked = false;
-      const int next = step_.schedule.receiver_of(stage, static_cast<Pass>(pass)).value();
-      ++stages_[next].ranks[rank].received[pass];
+      const int next = step_.schedule.receiver_of(stage, static_cast<Pass>(direction)).value();
+      ++stages_[next].ranks[rank].received[direction][static_cast<int>(pass)];
       advance(stage, rank);
       advance(next, rank);
     });

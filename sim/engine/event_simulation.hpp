@@ -12,14 +12,15 @@ namespace ringsim {
 struct Order {
   enum class Kind { run, send, receive, barrier };
   Kind kind = Kind::run;
-  BlockRun blocks;            // run
-  Pass pass = Pass::forward;  // send, receive: across the pipeline boundary of that pass
+  BlockRun blocks;                 // run
+  Pass direction = Pass::forward;  // send, receive: in which it travels
+  Pass pass = Pass::forward;       // send, receive: that it is a result of
 };
 
 struct StageProgram {
   const StageGraph* graph = nullptr;
   std::vector<Order> orders;
-  std::array<std::vector<LinkLoads>, 2> sends;  // by pass and rank
+  std::array<std::vector<LinkLoads>, 2> sends;  // by direction and rank
 };
 
 /// When each rank of a stage ends, in seconds.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "sim/engine/event_simulation.hpp"
 #include "sim/engine/pipeline.hpp"
@@ -10,23 +11,38 @@
 namespace ringsim {
 namespace {
 
-/// `groups` run the step's tasks one after another.
+void add_runs(std::vector<Order>& orders, std::span<const BlockRun> blocks) {
+  for (const BlockRun& block : blocks) orders.push_back({.blocks = block});
+}
+
+void add_turn(std::vector<Order>& orders, const Step& step, const Turn& turn) {
+  const PipelineSchedule& schedule = step.schedule;
+  for (const Task& task : turn) {
+    const std::optional<int> source = schedule.source_of(task);
+    if (const std::optional<Pass> direction = source ? schedule.direction(*source, task.chunk) : std::nullopt)
+      orders.push_back({.kind = Order::Kind::receive, .direction = *direction, .pass = pass_of(task.kind)});
+  }
+  const TurnWork& work = step.work(turn);
+  const std::span<const BlockRun> blocks = work.blocks;
+  add_runs(orders, blocks.first(blocks.size() - work.runs_after_sends));
+  for (const Task& task : turn) {
+    if (const std::optional<Pass> direction = schedule.direction_of(task))
+      orders.push_back({.kind = Order::Kind::send, .direction = *direction, .pass = pass_of(task.kind)});
+  }
+  add_runs(orders, blocks.last(work.runs_after_sends));
+}
+
+/// `groups` run the step's turns one after another.
 std::vector<Order> orders_of(const Step& step, int stage, int groups) {
   std::vector<Order> orders;
-  const auto run = [&](const BlockList& blocks) {
-    for (const BlockRun& block : blocks) orders.push_back({.blocks = block});
-  };
-  const PipelineSchedule& schedule = step.schedule;
-  run(step.stages[stage].opening);
-  for (int index = 0; index < groups * schedule.task_count(); ++index) {
-    const Task task = schedule.task(stage, index % schedule.task_count());
-    if (schedule.input_of(task)) orders.push_back({.kind = Order::Kind::receive, .pass = pass_of(task.kind)});
-    run(step.work(task));
-    if (schedule.consumer_of(task)) orders.push_back({.kind = Order::Kind::send, .pass = pass_of(task.kind)});
+  add_runs(orders, step.stages[stage].opening);
+  const std::vector<Turn> turns = step.schedule.turns(stage);
+  for (int group = 0; group < groups; ++group) {
+    for (const Turn& turn : turns) add_turn(orders, step, turn);
   }
-  run(step.stages[stage].closing);
+  add_runs(orders, step.stages[stage].closing);
   orders.push_back({Order::Kind::barrier});  // the gradients' norm is summed over all ranks
-  run(step.stages[stage].update);
+  add_runs(orders, step.stages[stage].update);
   return orders;
 }
 

@@ -19,7 +19,7 @@ struct FoldedJob {
   std::vector<StageGraph> graphs;  // stages that look alike share one
   std::vector<int> graph_of_stage;
   std::vector<Lane> lanes;
-  std::array<std::vector<Boundary>, 2> boundaries;  // by pass and sending stage
+  std::array<std::vector<Boundary>, 2> boundaries;  // by direction and sending stage
   std::vector<bool> meets_sends;                    // by pattern: its flows and those sends together could fill a link
   bool sends_fill_a_link = false;                   // by sharing it with each other
 

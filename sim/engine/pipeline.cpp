@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "sim/core/arithmetic.hpp"
@@ -13,100 +13,130 @@ namespace ringsim {
 namespace {
 
 struct StageClock {
-  int tasks_done = 0;
+  std::vector<Turn> turns;
+  std::size_t turns_done = 0;
   const double* awaited_s = nullptr;  // the arrival for which it last had to wait
   double now_s = 0;
   double busy_s = 0;  // in its tasks
   double sending_s = 0;
-  std::array<double, 2> sent_s{};  // when its last send in each pass ends
+  std::array<double, 2> sent_s{};  // when its last send in each direction ends
 };
 
-double list_seconds(const BlockList& blocks, int stage, const BlockSeconds& block_seconds) {
+double list_seconds(std::span<const BlockRun> blocks, int stage, const BlockSeconds& block_seconds) {
   double seconds = 0;
   for (const BlockRun& run : blocks) seconds += run.repeats * block_seconds(stage, run.block);
   return seconds;
 }
 
-/// Runs the tasks of a step, stage by stage as far as their inputs allow.
-class TaskRunner {
+/// Runs the turns of a step, stage by stage as far as their inputs allow.
+class TurnRunner {
  public:
-  TaskRunner(const Step& step, const BlockSeconds& block_seconds, const SendSeconds& send_seconds,
-             const WorkObserver& observer)
+  TurnRunner(const Step& step, const PipelineSchedule& schedule, const BlockSeconds& block_seconds,
+             const SendSeconds& send_seconds, const WorkObserver& observer)
       : step_(step),
+        schedule_(schedule),
         block_seconds_(block_seconds),
         send_seconds_(send_seconds),
         observer_(observer),
-        last_seconds_(step.chunks.size()) {
-    delivered_s_.fill(std::vector<double>(step.chunks.size() * step.schedule.micro_batches(), -1));
+        last_timed_(step.chunks.size()) {
+    delivered_s_.fill(std::vector<double>(step.chunks.size() * schedule.micro_batches(), -1));
   }
 
   /// Whether it got any further.
-  bool run_ready_tasks(int stage, StageClock& clock) {
+  bool run_ready_turns(int stage, StageClock& clock) {
     if (clock.awaited_s != nullptr && *clock.awaited_s < 0) return false;
-    const int before = clock.tasks_done;
-    const PipelineSchedule& schedule = step_.schedule;
-    for (const int count = schedule.task_count(); clock.tasks_done < count; ++clock.tasks_done) {
-      const Task task = schedule.task(stage, clock.tasks_done);
-      if (const std::optional<Task> input = schedule.input_of(task)) {
-        clock.awaited_s = &delivered_s(*input);
-        if (*clock.awaited_s < 0) break;
-        clock.now_s = std::max(clock.now_s, *clock.awaited_s);
-      }
-      const BlockList& blocks = step_.work(task);
-      if (observer_) observer_(stage, blocks, &task, clock.now_s);
-      auto& [known_blocks, seconds] = last_seconds_[task.chunk][static_cast<int>(task.kind)];
-      if (std::exchange(known_blocks, &blocks) != &blocks) seconds = list_seconds(blocks, stage, block_seconds_);
-      clock.now_s += seconds;
-      clock.busy_s += seconds;
-      if (!schedule.consumer_of(task)) continue;
-      const int pass = static_cast<int>(pass_of(task.kind));
-      clock.sent_s[pass] = std::max(clock.sent_s[pass], clock.now_s) + send_seconds_[pass][stage];
-      clock.sending_s += send_seconds_[pass][stage];
-      delivered_s(task) = clock.sent_s[pass];
-      if (step_.blocking_sends) clock.now_s = clock.sent_s[pass];
+    const std::size_t before = clock.turns_done;
+    for (; clock.turns_done < clock.turns.size(); ++clock.turns_done) {
+      const Turn& turn = clock.turns[clock.turns_done];
+      if (!await_inputs(turn, clock)) break;
+      const TimedWork& timed = timed_work(stage, turn);
+      if (observer_) observer_(stage, timed.work->blocks, &turn, clock.now_s);
+      clock.now_s += timed.until_sends_s;
+      for (const Task& task : turn) deliver(stage, task, clock);
+      clock.now_s += timed.after_sends_s;
+      clock.busy_s += timed.until_sends_s + timed.after_sends_s;
     }
-    return clock.tasks_done > before;
+    return clock.turns_done > before;
   }
 
  private:
-  template <typename Value>
-  using ByTaskKind = std::array<Value, enum_names<TaskKind>.size()>;
+  struct TimedWork {
+    const TurnWork* work = nullptr;
+    double until_sends_s = 0;
+    double after_sends_s = 0;
+  };
 
-  /// When the task's result reaches its consumer; below 0: not yet.
-  double& delivered_s(const Task& task) {
-    return delivered_s_[static_cast<int>(task.kind)][task.chunk * step_.schedule.micro_batches() + task.micro_batch];
+  bool await_inputs(const Turn& turn, StageClock& clock) {
+    for (const Task& task : turn) {
+      const std::optional<int> source = schedule_.source_of(task);
+      if (!source) continue;
+      clock.awaited_s = &delivered_s(*source, task);
+      if (*clock.awaited_s < 0) return false;
+      clock.now_s = std::max(clock.now_s, *clock.awaited_s);
+    }
+    return true;
+  }
+
+  const TimedWork& timed_work(int stage, const Turn& turn) {
+    const TurnWork& work = step_.work(turn);
+    TimedWork& timed = last_timed_[turn.front().chunk][static_cast<int>(turn.front().kind)];
+    if (timed.work == &work) return timed;
+    const std::span<const BlockRun> blocks = work.blocks;
+    timed = {&work, list_seconds(blocks.first(blocks.size() - work.runs_after_sends), stage, block_seconds_),
+             list_seconds(blocks.last(work.runs_after_sends), stage, block_seconds_)};
+    return timed;
+  }
+
+  void deliver(int stage, const Task& task, StageClock& clock) {
+    const std::optional<Pass> direction = schedule_.direction_of(task);
+    if (!direction) {
+      if (task.kind != TaskKind::weight_gradients) delivered_s(task.chunk, task) = clock.now_s;
+      return;
+    }
+    const double send_s = send_seconds_[static_cast<int>(*direction)][stage];
+    double& sent_s = clock.sent_s[static_cast<int>(*direction)];
+    delivered_s(task.chunk, task) = sent_s = std::max(sent_s, clock.now_s) + send_s;
+    clock.sending_s += send_s;
+    if (step_.blocking_sends) clock.now_s = sent_s;
+  }
+
+  /// When a chunk's result, of the task's pass and micro-batch, reaches its consumer; below 0: not yet.
+  double& delivered_s(int chunk, const Task& task) {
+    return delivered_s_[static_cast<int>(pass_of(task.kind))][chunk * schedule_.micro_batches() + task.micro_batch];
   }
 
   const Step& step_;
+  const PipelineSchedule& schedule_;
   const BlockSeconds& block_seconds_;
   const SendSeconds& send_seconds_;
   const WorkObserver& observer_;
-  ByTaskKind<std::vector<double>> delivered_s_;
-  std::vector<ByTaskKind<std::pair<const BlockList*, double>>> last_seconds_;  // of each chunk
+  std::array<std::vector<double>, 2> delivered_s_;
+  std::vector<std::array<TimedWork, enum_names<TaskKind>.size()>> last_timed_;  // by chunk and kind
 };
 
-double compose_every_task(const Step& step, const BlockSeconds& block_seconds, const SendSeconds& send_seconds,
-                          const WorkObserver& observer) {
+double compose_every_turn(const Step& step, const PipelineSchedule& schedule, const BlockSeconds& block_seconds,
+                          const SendSeconds& send_seconds, const WorkObserver& observer) {
   const int stages = step.stages.size();
   const auto run_list = [&](int stage, const BlockList& blocks, double start_s) {
     if (observer) observer(stage, blocks, nullptr, start_s);
     return start_s + list_seconds(blocks, stage, block_seconds);
   };
   std::vector<StageClock> clocks(stages);
-  for (int stage = 0; stage < stages; ++stage) clocks[stage].now_s = run_list(stage, step.stages[stage].opening, 0);
+  for (int stage = 0; stage < stages; ++stage)
+    clocks[stage] = {.turns = schedule.turns(stage), .now_s = run_list(stage, step.stages[stage].opening, 0)};
 
-  TaskRunner runner(step, block_seconds, send_seconds, observer);
+  TurnRunner runner(step, schedule, block_seconds, send_seconds, observer);
   for (bool moved = true; moved;) {
     moved = false;
-    for (int stage = 0; stage < stages; ++stage) moved |= runner.run_ready_tasks(stage, clocks[stage]);
-    for (int stage = stages - 1; stage >= 0; --stage) moved |= runner.run_ready_tasks(stage, clocks[stage]);
+    for (int stage = 0; stage < stages; ++stage) moved |= runner.run_ready_turns(stage, clocks[stage]);
+    for (int stage = stages - 1; stage >= 0; --stage) moved |= runner.run_ready_turns(stage, clocks[stage]);
   }
 
   double closed_s = 0;
   for (int stage = 0; stage < stages; ++stage) {
     const StageClock& clock = clocks[stage];
-    if (clock.tasks_done < step.schedule.task_count()) {
-      const Task task = step.schedule.task(stage, clock.tasks_done);
+    if (clock.turns_done < clock.turns.size()) {
+      const Task& task = clock.turns[clock.turns_done].front();
       throw InternalError(
           fmt::format("stage {} is stuck before micro-batch {} of chunk {}", stage, task.micro_batch, task.chunk));
     }
@@ -130,44 +160,17 @@ double compose_step(const Step& step, const BlockSeconds& block_seconds, const S
   constexpr int steady_micro_batches = 64;
   const PipelineSchedule& schedule = step.schedule;
   const int micro_batches = schedule.micro_batches();
-  const std::int64_t round = std::lcm(schedule.period(), std::ssize(step.chunks.front().forward));
+  const std::int64_t round = std::lcm(schedule.period(), step.variants());
   const std::int64_t span = round_up(std::max(steady_micro_batches, 4 * schedule.period()), round);
-  if (observer || micro_batches < 8 * span) return compose_every_task(step, block_seconds, send_seconds, observer);
-  Step shorter{
-      .placement = step.placement, .chunks = step.chunks, .stages = step.stages, .blocking_sends = step.blocking_sends};
+  if (observer || micro_batches < 8 * span)
+    return compose_every_turn(step, schedule, block_seconds, send_seconds, observer);
   const auto seconds_of = [&](int count) {
-    shorter.schedule = schedule.with_micro_batches(count);
-    return compose_every_task(shorter, block_seconds, send_seconds, {});
+    return compose_every_turn(step, schedule.with_micro_batches(count), block_seconds, send_seconds, {});
   };
   const int fewer = span + micro_batches % round;
   const double first_s = seconds_of(fewer);
   const double second_s = seconds_of(fewer + span);
   return second_s + (second_s - first_s) * (micro_batches - fewer - span) / span;
-}
-
-std::vector<std::pair<int, std::int64_t>> block_uses(const Step& step, int stage) {
-  std::map<int, std::int64_t> uses;
-  const auto add = [&](const BlockList& blocks, std::int64_t times) {
-    for (const BlockRun& run : blocks) {
-      if (times > 0) uses[run.block] += times * run.repeats;
-    }
-  };
-  const PipelineSchedule& schedule = step.schedule;
-  for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
-    const ChunkWork& chunk = step.chunks[schedule.chunk_at(stage, turn)];
-    const int variants = chunk.forward.size();
-    for (int variant = 0; variant < variants; ++variant) {
-      const int times = (schedule.micro_batches() - variant + variants - 1) / variants;
-      add(chunk.forward[variant], times - (variant == 0 ? 1 : 0));
-      if (schedule.has_backward())
-        add(chunk.backward[variant], times - (variant == (schedule.micro_batches() - 1) % variants ? 1 : 0));
-    }
-    add(chunk.first_forward, 1);
-    add(chunk.last_backward, 1);
-  }
-  for (const BlockList* blocks : {&step.stages[stage].opening, &step.stages[stage].closing, &step.stages[stage].update})
-    add(*blocks, 1);
-  return {uses.begin(), uses.end()};
 }
 
 }  // namespace ringsim

@@ -59,10 +59,10 @@ Timeline timeline_of(const BlockTimes& times, int most_ranks) {
     }
   }
   compose_step(step, block_seconds, times.send_seconds(),
-               [&](int stage, const BlockList& blocks, const Task* task, double start_s) {
+               [&](int stage, const BlockList& blocks, const Turn* turn, double start_s) {
                  if (blocks.empty()) return;
                  timeline.stages[stage].stretches.push_back(
-                     {start_s, blocks, task != nullptr ? std::optional(*task) : std::nullopt});
+                     {start_s, blocks, turn != nullptr ? std::optional(*turn) : std::nullopt});
                });
   return timeline;
 }

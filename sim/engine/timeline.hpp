@@ -35,7 +35,7 @@ struct Timeline {
   struct Stretch {
     double start_s = 0;
     BlockList blocks;
-    std::optional<Task> task;  // nothing: once-a-step traffic, or the update
+    std::optional<Turn> turn;  // nothing: once-a-step traffic, or the update
   };
   struct Stage {
     std::vector<Rank> ranks;

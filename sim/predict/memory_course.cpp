@@ -101,7 +101,7 @@ void add_block(SampleThinner& samples, std::span<const TaskLedger::Level> levels
   }
 }
 
-/// Returns when the task ends.
+/// Returns when the turn ends.
 double add_task(SampleThinner& samples, const Timeline::Stage& stage, const Timeline::Stretch& stretch,
                 const TaskLedger& task, double start_bytes, double interval_s) {
   double seconds = 0;
@@ -109,6 +109,13 @@ double add_task(SampleThinner& samples, const Timeline::Stage& stage, const Time
   const double end_s = stretch.start_s + seconds;
   if (seconds < interval_s) {
     samples.add({stretch.start_s, start_bytes + task.peak_bytes});
+    return end_s;
+  }
+  if (const TaskKind kind = stretch.turn->back().kind;
+      stretch.turn->is_pair() || (kind != TaskKind::forward && kind != TaskKind::backward)) {
+    // Its blocks are not one for each pass of a unit, so the levels share its time evenly.
+    for (std::size_t index = 0; index < task.levels.size(); ++index)
+      samples.add({stretch.start_s + seconds * index / task.levels.size(), start_bytes + task.levels[index].bytes});
     return end_s;
   }
   double now_s = stretch.start_s;
@@ -139,14 +146,15 @@ std::vector<MemorySample> memory_course(const Prediction& prediction, const Time
 
   SampleThinner samples(interval_s);
   samples.add({0, resident_bytes});
-  std::map<std::tuple<int, TaskKind, bool>, TaskLedger> tasks;
+  std::map<std::tuple<int, int, TaskKind, bool>, TaskLedger> tasks;
   double bytes = resident_bytes;
   for (const Timeline::Stretch& stretch : timeline.stages[stage].stretches) {
-    if (!stretch.task) continue;
-    const bool is_first = stretch.task->micro_batch == 0;
+    if (!stretch.turn) continue;
+    const Task& last = stretch.turn->back();
+    const int paired_chunk = stretch.turn->is_pair() ? stretch.turn->front().chunk : -1;
     const auto [entry, is_new] =
-        tasks.try_emplace({stretch.task->chunk, stretch.task->kind, is_first}, TaskLedger{step});
-    if (is_new) TaskWalk(entry->second, step).walk(stretch.task->chunk, stretch.task->kind, is_first);
+        tasks.try_emplace({paired_chunk, last.chunk, last.kind, last.micro_batch == 0}, TaskLedger{step});
+    if (is_new) TaskWalk(entry->second, step).walk(*stretch.turn);
     const double end_s = add_task(samples, timeline.stages[stage], stretch, entry->second, bytes, interval_s);
     bytes += entry->second.left_bytes;
     samples.add({end_s, bytes});

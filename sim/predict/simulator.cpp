@@ -19,7 +19,8 @@ double Simulator::step_seconds(const Job& job, const Partition& partition) {
 
 const FoldedJob& Simulator::folded(const Step& step) {
   constexpr std::size_t most_kept = 8;
-  const std::tuple key{step.placement, step.patterns, step.positions_matter, step.chunks.size(), step.blocking_sends};
+  const std::tuple key{step.placement, step.patterns, step.positions_matter, step.schedule.with_micro_batches(1),
+                       step.blocking_sends};
   if (const auto known = folds_.find(key); known != folds_.end()) return known->second;
   if (folds_.size() == most_kept) folds_.clear();
   return folds_.emplace(key, fold_job(step, machine_)).first->second;

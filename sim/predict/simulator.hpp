@@ -38,7 +38,7 @@ class Simulator {
  private:
   Machine machine_;
   Runtime runtime_;
-  std::map<std::tuple<Placement, std::vector<Pattern>, RankPosition, std::size_t, bool>, FoldedJob> folds_;
+  std::map<std::tuple<Placement, std::vector<Pattern>, RankPosition, PipelineSchedule, bool>, FoldedJob> folds_;
 };
 
 }  // namespace ringsim

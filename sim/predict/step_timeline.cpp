@@ -14,7 +14,8 @@ constexpr int most_ring_spans = 32'768;
 
 bool has_timeline(const Prediction& prediction) {
   const Layout& layout = prediction.job.layout;
-  return 2LL * prediction.micro_batches * layout.pipeline * layout.virtual_stages <= max_timeline_passes;
+  const std::int64_t passes = layout.schedule == ScheduleKind::zero_bubble ? 3 : 2;
+  return passes * prediction.micro_batches * layout.pipeline * layout.virtual_stages <= max_timeline_passes;
 }
 
 /// Of at most `most_ranks` distinct ranks in each stage, and fewer on a very long ring.

@@ -131,6 +131,8 @@ Scenario scenario_from_document(const Presets& presets, Node root, const std::ve
                      .cuda_graphs = is_set("software.cuda_graphs"),
                      .context_by_sample = is_set("software.context_by_sample")};
   Layout& layout = scenario.job.layout;
+  if (!is_set("layout.virtual_stages"))
+    layout.virtual_stages = PipelineSchedule::default_virtual_stages(layout.schedule);
   if (!is_set("layout.expert_tensor")) layout.expert_tensor = default_expert_tensor(scenario.job, layout);
   return scenario;
 }

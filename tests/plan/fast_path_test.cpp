@@ -44,6 +44,10 @@ TEST(FastPath, IsWithinItsStatedDoubtOfExactForWholeSteps) {
   EXPECT_LT(doubtful, 200);  // or a wide doubt would pass for a right answer
 }
 
+TEST(FastPath, FollowsPairsAndDeferredGradients) {
+  RandomJobs(5).for_legal(&RandomJobs::scheduled_step, 60, expect_within_doubt);
+}
+
 TEST(FastPath, SeesASlowGpuAnywhereOrDoubtsItself) {
   RandomJobs(4).for_legal(&RandomJobs::step_with_slow_gpu, 300, expect_within_doubt);
 }
@@ -74,7 +78,8 @@ TEST(Decode, ASlowGpuCostsNothingUntilItsStageIsTheSlowest) {
 }
 
 TEST(FastPath, TheSearchsBoundsNeverExceedTheStep) {
-  for (const auto draw : {&RandomJobs::ring, &RandomJobs::step, &RandomJobs::step_with_slow_gpu}) {
+  for (const auto draw :
+       {&RandomJobs::ring, &RandomJobs::step, &RandomJobs::step_with_slow_gpu, &RandomJobs::scheduled_step}) {
     RandomJobs(3).for_legal(draw, 200, [](const Job& job, const std::string& settings) {
       Simulator simulator(job);
       const Partition partition = partition_of(job);

@@ -82,6 +82,27 @@ class RandomJobs {
            cluster();
   }
 
+  /// With pairs of passes, or with deferred gradients of weights.
+  std::string scheduled_step() {
+    const int tensor = pick({1, 2});
+    const int ring = pick({1, 1, 2});
+    const int data = pick({1, 2});
+    const std::string schedule = pick({"1f1b", "zero_bubble", "dualpipe_v"});
+    const int pipeline = schedule == "1f1b" ? pick({1, 2, 3}) : pick({2, 3});
+    const int virtual_stages = schedule == "dualpipe_v" ? 2 : pick({1, 2, 3});
+    const bool overlaps = schedule == "1f1b" || (schedule == "dualpipe_v" && pick({true, false}));
+    std::string settings = fmt::format("gpus={}; layout={{tensor: {}, ring: {}, pipeline: {}, virtual_stages: {}}};",
+                                       tensor * ring * data * pipeline, tensor, ring, pipeline, virtual_stages);
+    settings += fmt::format("model={{base: {}, layers: 9}};", pick({"mixtral-8x7b", "deepseek-v2-lite"}));
+    settings += fmt::format("workload.context={};", pick({"2K", "32K"}));
+    settings += fmt::format("workload.batch={};", data * pick({1, 2, 6, 7, 12}));
+    settings += fmt::format("software.base={};", pick({"megatron", "torchtitan", "ideal"}));
+    settings += fmt::format("software.zero={};", pick({0, 1, 2, 3}));
+    settings += fmt::format("software.recompute={};", pick({"none", "none", "selective", "full"}));
+    settings += fmt::format("layout.schedule={}; layout.expert=2; software.overlap_dispatch={};", schedule, overlaps);
+    return settings + cluster();
+  }
+
   /// On any GPU, in any order of the axes, and often in decode. Later settings replace earlier ones.
   std::string step_with_slow_gpu() {
     std::string settings = step();

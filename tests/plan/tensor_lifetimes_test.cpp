@@ -44,10 +44,7 @@ double walked_peak_bytes(const StepTensors& step, int stage) {
   const PipelineSchedule& schedule = step.partition.schedule;
   EveryTensor ledger{step};
   TaskWalk walk(ledger, step);
-  for (int index = 0; index < schedule.task_count(); ++index) {
-    const Task task = schedule.task(stage, index);
-    walk.walk(task.chunk, task.kind, task.micro_batch == 0);
-  }
+  for (const Turn& turn : schedule.turns(stage)) walk.walk(turn);
   const double peak_bytes = std::max(ledger.peak_bytes, ledger.bytes + step.update_temporaries(stage).bytes);
   for (int turn = 0; turn < schedule.virtual_stages(); ++turn) walk.finish(schedule.chunk_at(stage, turn));
   EXPECT_TRUE(ledger.live.empty()) << ledger.live.begin()->first.first;
@@ -72,26 +69,30 @@ std::string any_training(RandomJobs& random) {
       random.pick({"", "", "checkpoints", "optimizer, parameters"}));
 }
 
+void expect_the_peak_of_every_tensor(Job job, const std::string& settings) {
+  SCOPED_TRACE(settings);
+  job.software.expandable_segments = true;  // so that the fullest stage is the one with the most tensors
+  const Partition partition = partition_of(job);
+  const StepTensors step(job, partition);
+  double most_bytes = 0;
+  for (int stage = 0; stage < job.layout.pipeline; ++stage)
+    most_bytes = std::max(most_bytes, walked_peak_bytes(step, stage));
+  const Memory memory = peak_memory(job, partition);
+  EXPECT_NEAR(memory.tensor_bytes(), most_bytes, 1e-9 * most_bytes);
+  EXPECT_GE(std::ranges::min(memory.item_bytes), 0);
+  for (const double room : {0.2, 0.999, 1.001, 5.0}) {
+    job.cluster.gpu.memory_bytes = room * memory.needed_bytes() / (1 - job.software.headroom);
+    EXPECT_EQ(fits_with_headroom(job, partition), room > 1 && memory.fits_host()) << room;
+  }
+}
+
 TEST(TensorLifetimes, TheQuickPeakIsThatOfEveryTensorOfEveryMicroBatch) {
   RandomJobs random(12);
   for (int draw = 0; draw < 200; ++draw) {
     const std::string settings = any_training(random);
-    SCOPED_TRACE(settings);
-    Job job = job_with(settings);
-    job.software.expandable_segments = true;  // so that the fullest stage is the one with the most tensors
-    const Partition partition = partition_of(job);
-    const StepTensors step(job, partition);
-    double most_bytes = 0;
-    for (int stage = 0; stage < job.layout.pipeline; ++stage)
-      most_bytes = std::max(most_bytes, walked_peak_bytes(step, stage));
-    const Memory memory = peak_memory(job, partition);
-    EXPECT_NEAR(memory.tensor_bytes(), most_bytes, 1e-9 * most_bytes);
-    EXPECT_GE(std::ranges::min(memory.item_bytes), 0);
-    for (const double room : {0.2, 0.999, 1.001, 5.0}) {
-      job.cluster.gpu.memory_bytes = room * memory.needed_bytes() / (1 - job.software.headroom);
-      EXPECT_EQ(fits_with_headroom(job, partition), room > 1 && memory.fits_host()) << room;
-    }
+    expect_the_peak_of_every_tensor(job_with(settings), settings);
   }
+  random.for_legal(&RandomJobs::scheduled_step, 100, expect_the_peak_of_every_tensor);
 }
 
 TEST(TensorLifetimes, AJobThatFitsReservesWhatItNeedsAndNoMoreThanItsGpuHas) {
@@ -115,6 +116,7 @@ struct EveryBlock {
   int micro_batch = 0;
   std::map<std::tuple<const char*, double, int>, std::vector<CachingAllocator::BlockId>> live{};
 
+  void start(const Task& task) { micro_batch = task.micro_batch; }
   std::vector<CachingAllocator::BlockId>& alike(const Allocation& tensor) {
     return live[{tensor.name, tensor.bytes, tensor.item == MemoryItem::activations ? micro_batch : 0}];
   }
@@ -155,11 +157,7 @@ TEST(TensorLifetimes, TheReplayReservesWhatAWalkOfEveryLayerDoes) {
     EveryBlock ledger{step, CachingAllocator(HUGE_VAL, job.software.expandable_segments)};
     TaskWalk walk(ledger, step);
     for (int steps = 0; steps < 2; ++steps) {
-      for (int index = 0; index < schedule.task_count(); ++index) {
-        const Task task = schedule.task(memory.stage, index);
-        ledger.micro_batch = task.micro_batch;
-        walk.walk(task.chunk, task.kind, task.micro_batch == 0);
-      }
+      for (const Turn& turn : schedule.turns(memory.stage)) walk.walk(turn);
       ledger.allocate(step.update_temporaries(memory.stage));
       ledger.free(step.update_temporaries(memory.stage));
       for (int turn = 0; turn < schedule.virtual_stages(); ++turn) walk.finish(schedule.chunk_at(memory.stage, turn));

@@ -92,11 +92,12 @@ SentBytes sent_bytes_of(const Step& step, int stage) {
       }
     }
   };
-  for (int index = 0; index < step.schedule.task_count(); ++index) {
-    const Task task = step.schedule.task(stage, index);
-    add(step.work(task));
-    if (step.schedule.consumer_of(task))
-      sent[static_cast<int>(Collective::sendrecv)] += step.sent_bytes(stage, pass_of(task.kind));
+  for (const Turn& turn : step.schedule.turns(stage)) {
+    add(step.work(turn).blocks);
+    for (const Task& task : turn) {
+      if (const std::optional<Pass> direction = step.schedule.direction_of(task))
+        sent[static_cast<int>(Collective::sendrecv)] += step.sent_bytes(stage, *direction);
+    }
   }
   add(step.stages[stage].opening);
   add(step.stages[stage].closing);

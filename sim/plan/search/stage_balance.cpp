@@ -107,8 +107,8 @@ ModelSeconds model_seconds(const Job& job, const Partition& partition, Machine& 
       }
       return seconds;
     };
-    const std::vector<double> forward_s = each_unit(step.work({.chunk = chunk, .kind = TaskKind::forward}));
-    const std::vector<double> backward_s = each_unit(step.work({.chunk = chunk, .kind = TaskKind::backward}));
+    const std::vector<double> forward_s = each_unit(step.chunks[chunk].first_forward.blocks);
+    const std::vector<double> backward_s = each_unit(step.chunks[chunk].last_gradients.blocks);
     for (std::size_t unit = 0; unit < forward_s.size(); ++unit)
       units_s.push_back(forward_s[unit] + backward_s.at(forward_s.size() - 1 - unit));
     if (chunk == 0) leading_units = units_s.size() - partition.chunks.layers_of(0);

@@ -19,13 +19,13 @@ constexpr std::array<const char*, cause_count> cause_labels{"attention",       "
                                                             "head exchanges",  "tensor collectives",
                                                             "expert dispatch", "weights and gradients",
                                                             "offloading",      "host"};
-constexpr std::array lane_labels{"", "transfers", "outer ring", "weights", "offload"};
+constexpr std::array lane_labels{"", "transfers", "outer ring or dispatch", "weights", "offload"};
 
 /// The block of this pass that takes most of the stage's time, from those with attention if any has it.
 const Timeline::BlockSpans* main_block(const Timeline::Stage& stage, Pass pass) {
   std::map<int, double> totals_s;
   for (const Timeline::Stretch& stretch : stage.stretches) {
-    if (!stretch.task || pass_of(stretch.task->kind) != pass) continue;
+    if (!stretch.turn || stretch.turn->is_pair() || pass_of(stretch.turn->front().kind) != pass) continue;
     for (const BlockRun& run : stretch.blocks) totals_s[run.block] += run.repeats * stage.blocks.at(run.block).seconds;
   }
   if (totals_s.empty()) return nullptr;

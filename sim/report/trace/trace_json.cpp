@@ -10,7 +10,8 @@ namespace ringsim {
 namespace {
 
 constexpr std::array<const char*, stream_count> track_names{
-    "compute", "communication", "communication: outer ring", "communication: weights", "offload", "host launches"};
+    "compute", "communication", "communication: outer ring or dispatch", "communication: weights",
+    "offload", "host launches"};
 
 class TraceWriter {
  public:

@@ -46,9 +46,13 @@ class RankTracer {
 
  private:
   std::string pass_name(const Timeline::Stretch& stretch) const {
-    if (!stretch.task) return stage_.blocks.at(stretch.blocks.front().block).name;
-    return fmt::format("{} of micro-batch {}, chunk {}", name_of(stretch.task->kind), stretch.task->micro_batch,
-                       stretch.task->chunk);
+    if (!stretch.turn) return stage_.blocks.at(stretch.blocks.front().block).name;
+    std::string name;
+    for (const Task& task : *stretch.turn) {
+      name += fmt::format("{}{} of micro-batch {}, chunk {}", name.empty() ? "" : " with ", name_of(task.kind),
+                          task.micro_batch, task.chunk);
+    }
+    return name;
   }
 
   /// At least 1; open() cuts a block short if even that is too many.

@@ -11,6 +11,7 @@
 #include "sim/workload/layers/vision.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/partition.hpp"
+#include "sim/workload/pipeline/schedule_rules.hpp"
 
 namespace ringsim {
 namespace {
@@ -101,6 +102,7 @@ void check_pipeline(const Job& job) {
   if (job.workload.kind == WorkloadKind::attention && chunks > 1) {
     throw KeyError("layout.pipeline", "an attention workload is one layer, so pipeline and virtual_stages must be 1");
   }
+  check_schedule_of_layout(job);
   if (layout.virtual_stages > 1 && (layout.pipeline == 1 || job.workload.kind != WorkloadKind::train)) {
     throw KeyError("layout.virtual_stages", "interleaving needs a training workload and a pipeline of 2 or more");
   }
@@ -146,6 +148,7 @@ void check_workload(const Job& job) {
   if (workload.context < 1) throw KeyError("workload.context", "missing; give the tokens, as in --context 128K");
   check_weight_storage(job);
   check_images(job);
+  check_schedule_of_workload(job);
   if (!job.software.offload.empty() && job.cluster.fabric.host_bytes_per_s <= 0) {
     throw KeyError("software.offload",
                    "the cluster has no link to host memory; set cluster.host_bandwidth and cluster.host_memory");

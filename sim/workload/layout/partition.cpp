@@ -12,6 +12,7 @@
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/legality.hpp"
 #include "sim/workload/layout/stage_layers.hpp"
+#include "sim/workload/pipeline/schedule_rules.hpp"
 
 namespace ringsim {
 namespace {
@@ -84,7 +85,7 @@ void split_batch(const Job& job, Partition& partition) {
   const Workload& workload = job.workload;
   const Layout& layout = job.layout;
   const std::int64_t round = std::int64_t{partition.data} * workload.micro_batch;
-  partition.batch = workload.batch.value_or(round * (is_inference(workload.kind) ? 1 : layout.pipeline));
+  partition.batch = workload.batch.value_or(round * (is_inference(workload.kind) ? 1 : default_micro_batches(layout)));
   if (workload.kind == WorkloadKind::decode) {
     // Every sequence is in flight at once, in as many groups as keep the stages busy.
     const std::int64_t sequences = ceil_div(partition.batch, partition.data);
@@ -92,13 +93,14 @@ void split_batch(const Job& job, Partition& partition) {
     partition.micro_batch = ceil_div(sequences, partition.micro_batches);
     return;
   }
-  const std::int64_t multiple = round * PipelineSchedule::micro_batch_multiple(layout.pipeline, layout.virtual_stages);
+  const std::int64_t multiple =
+      round * PipelineSchedule::micro_batch_multiple(layout.pipeline, layout.virtual_stages, layout.schedule);
   if (partition.batch % multiple != 0) {
     throw KeyError(
         "workload.batch",
         fmt::format("{} sequences do not divide by data {} x micro_batch {}{}; use a multiple of {}, such as {}",
                     partition.batch, partition.data, workload.micro_batch,
-                    layout.virtual_stages > 1 ? " x the interleaved stages" : "", multiple,
+                    multiple > round ? " x the interleaved stages" : "", multiple,
                     round_up(partition.batch, multiple)));
   }
   partition.pieces = ceil_div(workload.context - workload.cached, piece_tokens(workload));
@@ -174,10 +176,7 @@ Partition partition_of(const Job& job, const LayerRuns& layers) {
   partition.mask = job.workload.mask.value_or(job.model.mask);
   split_batch(job, partition);
   split_layers(job, layers.runs, partition);
-  // Decode's micro-batches are not parts of one step: each goes round the stages on its own.
-  partition.schedule = {layout.pipeline, layout.virtual_stages,
-                        job.workload.kind == WorkloadKind::decode ? 1 : partition.micro_batches,
-                        job.workload.kind == WorkloadKind::train};
+  partition.schedule = schedule_of(job, partition.micro_batches, partition.data * partition.micro_batch);
   if (is_padded(job.workload)) {
     split_padded_batch(job, partition);
     return partition;

@@ -74,11 +74,14 @@ double offloaded_checkpoint_bytes(const StepTensors& step, int stage) {
   const PipelineSchedule schedule = step.short_schedule();
   double bytes = 0;
   double most_bytes = 0;
-  for (int index = 0; index < schedule.task_count(); ++index) {
-    const Task task = schedule.task(stage, index);
-    for (const LayerRun& run : step.programs.chunks[task.chunk])
-      bytes += (task.kind == TaskKind::forward ? run.count : -run.count) * step.units[run.kind].offloaded_bytes;
-    most_bytes = std::max(most_bytes, bytes);
+  for (const Turn& turn : schedule.turns(stage)) {
+    for (const Task& task : turn) {
+      const std::optional<TaskKind> kind = PipelineSchedule::work_of(task.chunk, task.kind);
+      if (!kind || kind == TaskKind::weight_gradients) continue;
+      for (const LayerRun& run : step.programs.chunks[task.chunk])
+        bytes += (kind == TaskKind::forward ? run.count : -run.count) * step.units[run.kind].offloaded_bytes;
+      most_bytes = std::max(most_bytes, bytes);
+    }
   }
   return most_bytes;
 }

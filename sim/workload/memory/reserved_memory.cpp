@@ -103,11 +103,7 @@ double cached_bytes(const Job& job, const Partition& partition, const Memory& me
   const PipelineSchedule schedule = step.short_schedule();
   // The second step finds the first one's segments, and its small tensors split the large ones.
   for (int steps = 0; steps < 2; ++steps) {
-    for (int index = 0; index < schedule.task_count(); ++index) {
-      const Task task = schedule.task(memory.stage, index);
-      ledger.start(task);
-      walk.walk(task.chunk, task.kind, task.micro_batch == 0);
-    }
+    for (const Turn& turn : schedule.turns(memory.stage)) walk.walk(turn);
     ledger.allocate(step.update_temporaries(memory.stage));
     ledger.free(step.update_temporaries(memory.stage));
     for (int turn = 0; turn < schedule.virtual_stages(); ++turn) walk.finish(schedule.chunk_at(memory.stage, turn));

@@ -3,29 +3,31 @@
 #include <algorithm>
 
 namespace ringsim {
-namespace {
-
-/// Of one micro-batch. What the head keeps of its logits is not among the activations.
-double kept_bytes(const StepTensors& step, int stage) {
-  return step.sum(
-      stage, [](const StepTensors::Unit& unit) { return unit.program->kind == UnitKind::layer ? unit.kept_bytes : 0; });
-}
-
-}  // namespace
 
 double least_kept_bytes(const Job& job, const Partition& partition) {
   const PipelineSchedule& schedule = partition.schedule;
   double layers = 0;
-  for (int turn = 0; turn < schedule.virtual_stages(); ++turn)
-    layers += partition.chunks.layers_of(schedule.chunk_at(0, turn));
-  return std::min(schedule.micro_batches(), schedule.stages()) * layers * stream_bytes(job, partition);
+  for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
+    const int chunk = schedule.chunk_at(0, turn);
+    layers += 1.0 * schedule.least_in_flight(chunk) * partition.chunks.layers_of(chunk);
+  }
+  return layers * stream_bytes(job, partition);
 }
 
 ItemBytes least_rise(const StepTensors& step, int stage) {
   const PipelineSchedule& schedule = step.partition.schedule;
+  double kept_bytes = 0;
+  for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
+    const int chunk = schedule.chunk_at(stage, turn);
+    for (const LayerRun& run : step.programs.chunks[chunk]) {
+      // What the head keeps of its logits is not among the activations.
+      const StepTensors::Unit& unit = step.units[run.kind];
+      if (unit.program->kind == UnitKind::layer)
+        kept_bytes += unit.kept_bytes * run.count * schedule.least_in_flight(chunk);
+    }
+  }
   ItemBytes bytes;
-  bytes.add(MemoryItem::activations,
-            std::min(schedule.micro_batches(), schedule.stages() - stage) * kept_bytes(step, stage));
+  bytes.add(MemoryItem::activations, kept_bytes);
   return bytes;
 }
 
@@ -45,7 +47,8 @@ ItemBytes most_rise(const StepTensors& step, int stage) {
       const double stays_bytes = state.reshard == Reshard::after_each_pass ? 0 : state.gathered;
       // A unit that is resharded after backward is gathered again by each micro-batch in flight.
       const bool is_each_ones = state.reshard == Reshard::after_backward;
-      kept[static_cast<int>(unit.program->kind)] += run.count * (unit.kept_bytes + (is_each_ones ? stays_bytes : 0));
+      kept[static_cast<int>(unit.program->kind)] +=
+          run.count * (unit.kept_bytes + unit.deferred.bytes + (is_each_ones ? stays_bytes : 0));
       lasting_bytes += run.count * (stays_bytes + state.gradient_shard + state.whole_gradients + state.lent_gradient);
       running_bytes = std::max(running_bytes, unit.program->all_tensor_bytes);
       around_bytes = std::max(around_bytes, state.gathered + state.gather_buffer + state.prefetched + state.queue +

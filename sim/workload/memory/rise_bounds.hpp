@@ -10,7 +10,7 @@ namespace ringsim {
 /// Of the first stage, from the partition alone: however a job recomputes, it keeps each layer's input.
 double least_kept_bytes(const Job& job, const Partition& partition);
 
-/// Of a stage, which has a micro-batch in flight for itself and for each stage after it.
+/// Of a stage, from the micro-batches that it is sure to have in flight.
 ItemBytes least_rise(const StepTensors& step, int stage);
 
 /// As if every tensor of a unit, and every buffer around it, were there at once.

@@ -1,16 +1,10 @@
 #include "sim/workload/memory/stage_rise.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "sim/workload/memory/task_walk.hpp"
 
 namespace ringsim {
-namespace {
-
-int task_slot(TaskKind kind, bool is_first) { return 2 * static_cast<int>(kind) + (is_first ? 0 : 1); }
-
-}  // namespace
 
 class StageRises::Ledger : public MemoryRise {
  public:
@@ -42,7 +36,7 @@ StageRises::StageRises(const StepTensors& step)
     if (!schedule_.has_backward()) continue;
     walk(PassPart::backward);
     walk(PassPart::free_gradients);
-    if (step.units[unit].offloaded_bytes == 0) continue;
+    if (step.units[unit].offloaded_bytes == 0 && step.units[unit].deferred.products == 0) continue;
     walk(PassPart::offload);
     walk(PassPart::reload);
   }
@@ -53,11 +47,7 @@ ItemBytes StageRises::peak(int stage) {
   for (int turn = 0; turn < schedule_.virtual_stages(); ++turn)
     stage_chunks_.push_back(index_of(schedule_.chunk_at(stage, turn)));
   MemoryRise rise;
-  for (int index = 0; index < schedule_.task_count(); ++index) {
-    const Task task = schedule_.task(stage, index);
-    const ChunkRises& chunk = chunks_[stage_chunks_[schedule_.virtual_stage_of(task.chunk)]];
-    rise.append(chunk.tasks[task_slot(task.kind, task.micro_batch == 0)]);
-  }
+  for (const Turn& turn : schedule_.turns(stage)) rise.append(rise_of(turn));
   if (!schedule_.has_backward()) return rise.peak;
   rise.allocate(step_.update_temporaries(stage));
   rise.mark();
@@ -68,18 +58,21 @@ int StageRises::index_of(int chunk) {
   const auto same =
       std::ranges::find_if(chunks_, [&](const ChunkRises& other) { return step_.are_alike(other.chunk, chunk); });
   if (same != chunks_.end()) return same - chunks_.begin();
-  ChunkRises& rises = chunks_.emplace_back(ChunkRises{chunk});
-  Ledger ledger(units_);
-  TaskWalk walk(ledger, step_);
-  for (const TaskKind kind : {TaskKind::forward, TaskKind::backward}) {
-    for (const bool is_first : {true, false}) {
-      if ((kind == TaskKind::backward && !schedule_.has_backward()) || (!is_first && schedule_.micro_batches() == 1))
-        continue;
-      walk.walk(chunk, kind, is_first);
-      rises.tasks[task_slot(kind, is_first)] = std::exchange<MemoryRise>(ledger, {});
-    }
-  }
+  chunks_.push_back({chunk});
   return chunks_.size() - 1;
+}
+
+const MemoryRise& StageRises::rise_of(const Turn& turn) {
+  const auto index = [&](const Task& task) { return stage_chunks_[schedule_.virtual_stage_of(task.chunk)]; };
+  const Task& last = turn.back();
+  const int is_first = last.micro_batch == 0 ? 1 : 0;
+  std::optional<MemoryRise>& rise = turn.is_pair()
+                                        ? pairs_[{index(turn.front()), index(last), is_first}]
+                                        : chunks_[index(last)].tasks[2 * static_cast<int>(last.kind) + is_first];
+  if (rise) return *rise;
+  Ledger ledger(units_);
+  TaskWalk(ledger, step_).walk(turn);
+  return rise.emplace(static_cast<const MemoryRise&>(ledger));
 }
 
 }  // namespace ringsim

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <map>
+#include <optional>
 #include <vector>
 
 #include "sim/workload/memory/step_tensors.hpp"
@@ -21,16 +23,19 @@ class StageRises {
   using UnitRises = std::array<MemoryRise, 5>;  // by PassPart
   struct ChunkRises {
     int chunk = 0;
-    std::array<MemoryRise, 4> tasks;  // the first and the later ones of each kind
+    std::array<std::optional<MemoryRise>, 2 * enum_names<TaskKind>.size()> tasks;  // by kind; later ones, and the first
   };
 
   /// Into chunks_.
   int index_of(int chunk);
+  /// Of a turn of the stage whose chunks are in stage_chunks_.
+  const MemoryRise& rise_of(const Turn& turn);
 
   const StepTensors& step_;
   PipelineSchedule schedule_;
   std::vector<UnitRises> units_;
   std::vector<ChunkRises> chunks_;
+  std::map<std::array<int, 3>, std::optional<MemoryRise>> pairs_;  // by their two chunks, and whether it is the first
   std::vector<int> stage_chunks_;
 };
 

@@ -42,6 +42,7 @@ StepTensors::StepTensors(const Job& of_job, const Partition& of_partition)
       unit.cache_bytes = sequence_cache_bytes(job, *partition.kinds[units.size()]);
     unit.kept_bytes = program.kept_bytes();
     if (offloads_kept && program.kind == UnitKind::layer) unit.offloaded_bytes = unit.kept_bytes;
+    if (partition.schedule.splits_backward()) unit.deferred = deferred_tensors(job.software, program);
     units.push_back(unit);
   }
 }
@@ -53,6 +54,7 @@ double stream_bytes(const Job& job, const Partition& partition) {
 }
 
 bool StepTensors::are_alike(int chunk, int other) const {
+  if (partition.schedule.splits_backward() && (chunk == 0) != (other == 0)) return false;
   return std::ranges::equal(programs.chunks[chunk], programs.chunks[other]) &&
          (programs.carried.empty() || programs.carried[chunk] == programs.carried[other]);
 }
@@ -63,8 +65,9 @@ double StepTensors::sequence_bytes(int stage) const {
 }
 
 bool StepTensors::holds_no_more_than_the_one_before(int stage) const {
-  if (stage == 0) return false;
   const PipelineSchedule& schedule = partition.schedule;
+  // A later stage defers more of its weights' gradients.
+  if (stage == 0 || schedule.splits_backward()) return false;
   for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
     if (!are_alike(schedule.chunk_at(stage, turn), schedule.chunk_at(stage - 1, turn))) return false;
   }
@@ -111,7 +114,9 @@ Allocation StepTensors::update_temporaries(int stage) const {
 PipelineSchedule StepTensors::short_schedule() const {
   // A period fills the pipeline, the next makes every gradient, and in an interleaved one they overlap.
   const PipelineSchedule& schedule = partition.schedule;
-  const int enough = schedule.has_backward() ? (schedule.virtual_stages() > 1 ? 3 : 2) * schedule.period() : 1;
+  int periods = schedule.virtual_stages() > 1 ? 3 : 2;
+  if (!schedule.is_plain()) periods = 4;  // these take longer to fill it
+  const int enough = schedule.has_backward() ? periods * schedule.period() : 1;
   return schedule.with_micro_batches(std::min(schedule.micro_batches(), enough));
 }
 

@@ -4,6 +4,7 @@
 
 #include "sim/workload/memory/ledger.hpp"
 #include "sim/workload/memory/unit_state.hpp"
+#include "sim/workload/pipeline/weight_gradients.hpp"
 
 namespace ringsim {
 
@@ -20,6 +21,7 @@ struct StepTensors {
     double cache_bytes = 0;      // inference: of each sequence
     double kept_bytes = 0;       // training: for each micro-batch
     double offloaded_bytes = 0;  // the same, where the host keeps it instead
+    DeferredTensors deferred;    // beside what is kept, where the schedule splits backward passes
   };
 
   const Job& job;

@@ -4,6 +4,7 @@
 
 #include "sim/workload/memory/pass_walk.hpp"
 #include "sim/workload/memory/step_tensors.hpp"
+#include "sim/workload/pipeline/paired_units.hpp"
 
 namespace ringsim {
 
@@ -32,42 +33,20 @@ void walk_part(Ledger& ledger, const StepTensors& step, int unit, PassPart part)
   }
 }
 
-/// Tells a ledger of the tensors of one micro-batch's pass through one chunk of layers: each unit's own, and the
+/// Tells a ledger of the tensors of a stage's turn: each unit's own, and the
 /// gathered weights and gradients around them. The ledger also has:
 ///
 ///   run(unit, part)        does what walk_part() does
 ///   repeat(visit, times)   calls visit(), which each time makes and frees the same tensors, that many times
+///   start(task)            if it wants to know whose tensors follow
 template <typename Ledger>
 class TaskWalk {
  public:
   TaskWalk(Ledger& ledger, const StepTensors& step) : ledger_(ledger), step_(step) {}
 
-  /// `is_first`: the chunk has run no task of this kind in the step.
-  void walk(int chunk, TaskKind kind, bool is_first) {
-    const std::span<const LayerRun> runs = step_.programs.chunks[chunk];
-    const int count = runs.size();
-    const bool is_forward = kind == TaskKind::forward;
-    is_first_ = is_first;
-    const auto run_at = [&](int index) { return runs[is_forward ? index : count - 1 - index]; };
-    const auto visit = [&](int unit, int next) { is_forward ? forward(unit) : backward(unit, next); };
-    const bool carries = !step_.programs.carried.empty();
-    if (carries) start_carrying(step_.programs.carried[chunk], is_forward);
-    for (int index = 0; index < count; ++index) {
-      const LayerRun run = run_at(index);
-      if (run.count == 0) continue;
-      // The buffers of a run's first layers are still its neighbour's, and its last layer gathers the next unit.
-      int left = run.count - 1;
-      for (bool is_steady = false; left > 0 && !is_steady; --left) {
-        const std::pair before(queued_bytes_, gather_buffer_bytes_);
-        visit(run.kind, run.kind);
-        is_steady = before == std::pair(queued_bytes_, gather_buffer_bytes_);
-      }
-      ledger_.repeat([&] { visit(run.kind, run.kind); }, left);
-      visit(run.kind, index + 1 < count ? run_at(index + 1).kind : -1);
-    }
-    if (carries) stop_carrying(step_.programs.carried[chunk], is_forward);
-    hold_gather_buffer(0);
-    drain_queue(0);
+  void walk(const Turn& turn) {
+    if (turn.is_pair() && step_.partition.schedule.overlaps_dispatch()) return walk_pair(turn.front(), turn.back());
+    for (const Task& task : turn) walk_task(task);
   }
 
   /// Frees what the chunk's first tasks left for the rest of the step.
@@ -83,6 +62,90 @@ class TaskWalk {
   }
 
  private:
+  void start(const Task& task) {
+    is_first_ = task.micro_batch == 0;
+    if constexpr (requires { ledger_.start(task); }) ledger_.start(task);
+  }
+
+  void walk_task(const Task& task) {
+    const std::optional<TaskKind> kind = PipelineSchedule::work_of(task.chunk, task.kind);
+    if (!kind) return;
+    start(task);
+    const std::span<const LayerRun> runs = step_.programs.chunks[task.chunk];
+    if (kind == TaskKind::weight_gradients) {
+      for (const LayerRun& run : runs) ledger_.repeat([&] { release_deferred(run.kind); }, run.count);
+      return;
+    }
+    const int count = runs.size();
+    const bool is_forward = kind == TaskKind::forward;
+    const auto run_at = [&](int index) { return runs[is_forward ? index : count - 1 - index]; };
+    start_carrying(task);
+    for (int index = 0; index < count; ++index) {
+      const int unit = run_at(index).kind;
+      walk_run(run_at(index).count, [&](bool is_last) {
+        if (is_forward) return forward(unit);
+        const int after_run = index + 1 < count ? run_at(index + 1).kind : -1;
+        backward(unit, is_last ? after_run : unit);
+        if (kind == TaskKind::input_gradients) hold_deferred(unit);
+      });
+    }
+    stop_carrying(task);
+    hold_gather_buffer(0);
+    drain_queue(0);
+  }
+
+  /// Each forward layer makes all its tensors before the backward layer beside it frees any.
+  void walk_pair(const Task& forward_task, const Task& backward_task) {
+    PairedUnits units = paired_units(step_.programs, forward_task.chunk, backward_task.chunk);
+    std::vector<PairedRun>& runs = units.runs;
+    runs.insert(runs.end(), units.after_sends.begin(), units.after_sends.end());
+    for (const Task& task : {forward_task, backward_task}) start_carrying(task);
+    for (auto run = runs.begin(); run != runs.end(); ++run) {
+      const auto next = std::find_if(run + 1, runs.end(), [](const PairedRun& later) { return later.backward >= 0; });
+      const int after_run = next == runs.end() ? -1 : next->backward;
+      walk_run(run->count, [&](bool is_last) {
+        start(forward_task);
+        if (run->forward >= 0) forward(run->forward);
+        start(backward_task);
+        if (run->backward >= 0) backward(run->backward, is_last ? after_run : run->backward);
+      });
+    }
+    stop_carrying(backward_task);
+    hold_gather_buffer(0);
+    drain_queue(0);
+  }
+
+  /// The buffers of a run's first layers are still its neighbour's, and its last layer gathers the next unit.
+  void walk_run(int count, auto visit) {
+    if (count == 0) return;
+    int left = count - 1;
+    for (bool is_steady = false; left > 0 && !is_steady; --left) {
+      const std::pair before(queued_bytes_, gather_buffer_bytes_);
+      visit(false);
+      is_steady = before == std::pair(queued_bytes_, gather_buffer_bytes_);
+    }
+    ledger_.repeat([&] { visit(false); }, left);
+    visit(true);
+  }
+
+  Allocation deferred(int unit) const {
+    const DeferredTensors& tensors = step_.units[unit].deferred;
+    return {"deferred gradients", tensors.bytes, MemoryItem::activations, MemoryPool::compute, tensors.products};
+  }
+  /// PyTorch retains a pass's whole graph, with all that it saved, until the weights have their gradients.
+  void hold_deferred(int unit) {
+    if (step_.units[unit].deferred.products == 0) return;
+    ledger_.run(unit, PassPart::reload);
+    ledger_.allocate(deferred(unit));
+    ledger_.mark();
+  }
+  void release_deferred(int unit) {
+    if (step_.units[unit].deferred.products == 0) return;
+    ledger_.mark();
+    ledger_.free(deferred(unit));
+    ledger_.run(unit, PassPart::offload);
+  }
+
   static Allocation gathered(const UnitState& state) {
     return {"weights", state.gathered, MemoryItem::gathered_weights};
   }
@@ -106,10 +169,16 @@ class TaskWalk {
   }
   static Allocation gradients(const Carried& carried) { return {"carried gradients", carried.gradient_bytes}; }
 
-  void start_carrying(const Carried& carried, bool is_forward) {
-    ledger_.allocate(is_forward ? held(carried) : gradients(carried));
+  void start_carrying(const Task& task) {
+    if (step_.programs.carried.empty()) return;
+    const Carried& carried = step_.programs.carried[task.chunk];
+    start(task);
+    ledger_.allocate(task.kind == TaskKind::forward ? held(carried) : gradients(carried));
   }
-  void stop_carrying(const Carried& carried, bool is_forward) {
+  void stop_carrying(const Task& task) {
+    if (step_.programs.carried.empty()) return;
+    const Carried& carried = step_.programs.carried[task.chunk];
+    const bool is_forward = task.kind == TaskKind::forward;
     if (!is_forward) ledger_.free(gradients(carried));
     if (!is_forward || !step_.partition.schedule.has_backward()) ledger_.free(held(carried));
   }
@@ -198,7 +267,7 @@ class TaskWalk {
 
   Ledger& ledger_;
   const StepTensors& step_;
-  bool is_first_ = true;
+  bool is_first_ = true;  // the task is of the first micro-batch
   double gather_buffer_bytes_ = 0;
   std::vector<double> queue_;  // the buckets whose reductions are under way
   double queued_bytes_ = 0;

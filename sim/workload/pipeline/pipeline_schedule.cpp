@@ -1,41 +1,56 @@
 #include "sim/workload/pipeline/pipeline_schedule.hpp"
 
 #include <algorithm>
+#include <numeric>
+
+#include "sim/core/arithmetic.hpp"
 
 namespace ringsim {
 
 int PipelineSchedule::warm_up_tasks(int stage) const {
   const int forwards = micro_batches_ * virtual_stages_;
   if (!has_backward_) return forwards;
-  const int later_stages = stages_ - stage - 1;
-  return std::min(virtual_stages_ == 1 ? later_stages : 2 * later_stages + (virtual_stages_ - 1) * stages_, forwards);
+  // Megatron interleaves with twice the lead, so that its sends have a turn in which to arrive.
+  const int lead = (stages_ - stage - 1) * (virtual_stages_ > 1 && !splits_backward() ? 2 : 1);
+  // The two tasks of a pair cannot be of one micro-batch.
+  return std::min(lead + (virtual_stages_ - 1) * stages_ + (has_pairs() ? 1 : 0), forwards);
 }
 
-Task PipelineSchedule::task(int stage, int index) const {
-  const int forwards = micro_batches_ * virtual_stages_;
-  const int warm_up = warm_up_tasks(stage);
-  TaskKind kind = TaskKind::forward;
-  int ordinal = index;  // among the stage's tasks of that kind
-  if (index >= 2 * forwards - warm_up) {
-    kind = TaskKind::backward;
-    ordinal = index - forwards;
-  } else if (index >= warm_up) {
-    kind = (index - warm_up) % 2 == 0 ? TaskKind::forward : TaskKind::backward;
-    ordinal = (index - warm_up) / 2 + (kind == TaskKind::forward ? warm_up : 0);
+int PipelineSchedule::most_in_flight(int stage) const {
+  const int most = is_v_ ? chunks() + 1 : warm_up_tasks(stage) + 1 + (splits_backward() ? stage : 0);
+  return std::min(most, micro_batches_ * virtual_stages_);
+}
+
+int PipelineSchedule::least_in_flight(int chunk) const {
+  const int stages_on = stages_ - stage_of(chunk);
+  if (is_v_) return chunk < stages_ ? std::min(micro_batches_, 2 * stages_on - 1) : 0;
+  return std::min(micro_batches_, stages_on);
+}
+
+std::optional<int> PipelineSchedule::receiver_of(int stage, Pass direction) const {
+  if (direction == Pass::backward && !has_backward_) return std::nullopt;
+  const int next = stage + (direction == Pass::forward ? 1 : -1);
+  const int receiver = wrap(next, stages_);
+  const bool goes_round = virtual_stages_ > 1 && !is_v_;
+  return receiver == next || goes_round ? std::optional(receiver) : std::nullopt;
+}
+
+std::vector<std::pair<Turn, std::int64_t>> PipelineSchedule::counted_turns(int stage, int variants) const {
+  std::vector<std::pair<Turn, std::int64_t>> counted;
+  const auto add = [&](int count, std::int64_t times) {
+    for (const Turn& turn : with_micro_batches(count).turns(stage)) counted.emplace_back(turn, times);
+  };
+  // Once the pipeline is full, each further round of micro-batches adds the same turns.
+  const int round = std::lcm(period(), variants);
+  const int fewer = static_cast<int>(round_up(4 * period(), round)) + micro_batches_ % round;
+  if (micro_batches_ <= 2 * fewer + round) {
+    add(micro_batches_, 1);
+    return counted;
   }
-  // As many micro-batches as there are stages pass through one chunk before the stage turns to its next.
-  const int turn = ordinal % chunks() / stages_;
-  const int virtual_stage = kind == TaskKind::forward ? turn : virtual_stages_ - 1 - turn;
-  return {chunk_at(stage, virtual_stage), ordinal / chunks() * stages_ + ordinal % stages_, kind};
-}
-
-std::optional<int> PipelineSchedule::receiver_of(int stage, Pass pass) const {
-  // If any chunk of the stage sends, the one that a micro-batch passes first does.
-  const std::optional<Task> consumer =
-      consumer_of(pass == Pass::forward ? Task{chunk_at(stage, 0), 0, TaskKind::forward}
-                                        : Task{chunk_at(stage, virtual_stages_ - 1), 0, TaskKind::backward});
-  if (!consumer || (pass == Pass::backward && !has_backward_)) return std::nullopt;
-  return stage_of(consumer->chunk);
+  const int rounds = (micro_batches_ - fewer) / round;
+  add(fewer, 1 - rounds);
+  add(fewer + round, rounds);
+  return counted;
 }
 
 }  // namespace ringsim

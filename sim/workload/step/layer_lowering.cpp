@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "sim/core/overloaded.hpp"
+#include "sim/workload/pipeline/weight_gradients.hpp"
 #include "sim/workload/step/decode_lowering.hpp"
 
 namespace ringsim {
@@ -25,10 +26,16 @@ std::int64_t whole_count(double count) { return static_cast<std::int64_t>(std::c
 }  // namespace
 
 void LayerLowering::forward(BlockBuilder& builder, const LayerProgram& program, int variant) {
-  for (const LayerOp& op : program.ops) lower(builder, op, Pass::forward, variant);
+  for (const LayerOp& op : program.ops) lower(builder, op, TaskKind::forward, variant);
 }
 
-void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program, int variant) {
+void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program, int variant, TaskKind kind) {
+  if (kind != TaskKind::weight_gradients) recompute(builder, program, program.ops, variant);
+  differentiate(builder, program.ops, kind, variant);
+}
+
+void LayerLowering::recompute(BlockBuilder& builder, const LayerProgram& program, std::span<const LayerOp> ops,
+                              int variant) {
   const Software& software = context_.software;
   const Recompute recompute = program.recompute;
   // torchtitan's policy names reduce-scatters and all-to-alls, but only the compiler shows them to it.
@@ -37,7 +44,7 @@ void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program,
   // Its checkpoints do not stop early, so only the compiler drops a layer's last product.
   const bool runs_to_the_end =
       software.modules == Modules::torchtitan && !software.compile && recompute != Recompute::none;
-  for (const LayerOp& op : program.ops) {
+  for (const LayerOp& op : ops) {
     const auto* attention = std::get_if<const Attention*>(&op.work);
     const auto* linear = std::get_if<Linear>(&op.work);
     const auto* collective = std::get_if<BlockingCollective>(&op.work);
@@ -46,12 +53,12 @@ void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program,
       Linear rest = *linear;
       rest.used_share *= linear->repeated_share;
       if (keeps_transfers && rest.split == Split::row) rest.split = Split::none;
-      builder.call(host_call(context_, op, Pass::forward));
+      call(builder, op, TaskKind::forward);
       linear_forward(builder, op.role, rest);
     } else if (keeps_transfers && collective != nullptr && collective->pattern.collective != Collective::all_gather) {
       continue;
     } else if (op.is_repeated(recompute)) {
-      lower(builder, op, Pass::forward, variant);
+      lower(builder, op, TaskKind::forward, variant);
     } else if (attention != nullptr && op.repeated_from && recompute == Recompute::keep_attention) {
       if ((*attention)->is_sparse()) {
         sparse_.lower_gather(builder, **attention, variant);
@@ -61,33 +68,38 @@ void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program,
     }
   }
   // A blockwise FFN redoes each slice just before its backward pass. That is all that selective recompute asks of it.
-  for (const LayerOp& op : program.ops) {
-    if (op.sliced && recompute != Recompute::selective) lower(builder, op, Pass::forward, variant);
+  for (const LayerOp& op : ops) {
+    if (op.sliced && recompute != Recompute::selective) lower(builder, op, TaskKind::forward, variant);
   }
-  for (const LayerOp& op : program.ops | std::views::reverse) lower(builder, op, Pass::backward, variant);
 }
 
-void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, int variant) {
+void LayerLowering::differentiate(BlockBuilder& builder, std::span<const LayerOp> ops, TaskKind kind, int variant) {
+  for (const LayerOp& op : ops | std::views::reverse) {
+    if (kind != TaskKind::backward && can_defer_weight_gradient(context_.software, op)) {
+      lower(builder, op, kind, variant);
+    } else if (kind != TaskKind::weight_gradients) {
+      lower(builder, op, TaskKind::backward, variant);
+    }
+  }
+}
+
+void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, TaskKind kind, int variant) {
+  const Pass pass = pass_of(kind);
   const bool is_forward = pass == Pass::forward;
   KernelTimer& timer = builder.timer();
-  builder.call(host_call(context_, op, pass));
+  call(builder, op, kind);
   std::visit(
       Overloaded{[](std::monostate) {},
                  [&](const Linear& linear) {
-                   is_forward ? linear_forward(builder, op.role, linear) : linear_backward(builder, op.role, linear);
+                   is_forward ? linear_forward(builder, op.role, linear)
+                              : linear_backward(builder, op.role, linear, kind);
                  },
                  [&](const Elementwise& work) {
                    const MemoryShape each{(is_forward ? work.forward_bytes : work.backward_bytes) / work.launches};
                    if (each.bytes == 0) return;
                    builder.kernel(op.role, work.launches * timer.time(each), Cause::compute, work.launches);
                  },
-                 [&](const BlockingCollective& work) {
-                   Pattern pattern = work.pattern;
-                   if (!is_forward && !work.has_gradient) return;
-                   if (!is_forward) pattern.dispatch = pattern.dispatch.reversed();
-                   if (!is_forward) pattern.collective = work.backward.value_or(adjoint_of(pattern.collective));
-                   builder.wait(builder.transfer(label_of(group_of(op.role)), pattern, work.bytes, work.cause));
-                 },
+                 [&](const BlockingCollective&) { builder.wait(start_transfer(builder, op, pass, Stream::transfer)); },
                  [&](const Stall& stall) { builder.read_back(is_forward ? stall.seconds : 0); },
                  [&](const ScanShape& scan) {
                    builder.kernel(op.role, timer.time(scan, pass), Cause::compute, scan.length > 1 ? scan_launches : 2);
@@ -98,7 +110,7 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
                  },
                  [&](const StateSummary& summary) { builder.kernel(op.role, timer.time(summary.slice)); },
                  [&](const AttentionShape& shape) { builder.kernel(op.role, timer.time(shape, pass)); },
-                 [&](const RoutedExperts& work) { experts(builder, op.role, work, pass); },
+                 [&](const RoutedExperts& work) { experts(builder, op.role, work, kind); },
                  [&](const Attention* attention) {
                    if (context_.workload.kind == WorkloadKind::decode) {
                      lower_decode_attention(builder, context_, *partition_, step_->placement, *attention);
@@ -109,6 +121,24 @@ void LayerLowering::lower(BlockBuilder& builder, const LayerOp& op, Pass pass, i
                    }
                  }},
       op.work);
+}
+
+void LayerLowering::call(BlockBuilder& builder, const LayerOp& op, TaskKind kind) const {
+  HostCall made = host_call(context_, op, pass_of(kind));
+  // Each part of a backward pass is called, and they share its kernels.
+  if (kind == TaskKind::input_gradients) made.launches -= made.launches / 2;
+  if (kind == TaskKind::weight_gradients) made.launches /= 2;
+  builder.call(made);
+}
+
+int LayerLowering::start_transfer(BlockBuilder& builder, const LayerOp& op, Pass pass, Stream stream) {
+  const auto& work = std::get<BlockingCollective>(op.work);
+  const bool is_forward = pass == Pass::forward;
+  Pattern pattern = work.pattern;
+  if (!is_forward && !work.has_gradient) return -1;
+  if (!is_forward) pattern.dispatch = pattern.dispatch.reversed();
+  if (!is_forward) pattern.collective = work.backward.value_or(adjoint_of(pattern.collective));
+  return builder.transfer(label_of(group_of(op.role)), pattern, work.bytes, work.cause, stream);
 }
 
 void LayerLowering::linear_forward(BlockBuilder& builder, OpRole role, const Linear& linear) {
@@ -131,7 +161,23 @@ void LayerLowering::linear_forward(BlockBuilder& builder, OpRole role, const Lin
   }
 }
 
-void LayerLowering::linear_backward(BlockBuilder& builder, OpRole role, const Linear& linear) {
+KernelWork LayerLowering::weight_gradient_of(const Linear& linear) {
+  const Software& software = context_.software;
+  const double rows = linear.rows * linear.used_share;
+  if (software.lora_rank > 0 && linear.has_weights)
+    return linear.low_precision ? 2 * adapters(rows, linear.inputs, linear.outputs) : KernelWork{};
+  const KernelWork product = product_of(linear, linear.outputs, linear.inputs, rows, false);
+  const double buffer_bytes = software.gradient_bits / 8.0 * linear.inputs * linear.outputs;
+  const KernelWork accumulation = step_->kernels->time(MemoryShape{2 * buffer_bytes});
+  return software.fuses_accumulation() ? lasting(std::max(product.seconds, accumulation.seconds), product)
+                                       : product + accumulation;
+}
+
+void LayerLowering::linear_backward(BlockBuilder& builder, OpRole role, const Linear& linear, TaskKind kind) {
+  if (kind == TaskKind::weight_gradients) {
+    builder.kernel(role, weight_gradient_of(linear));
+    return;
+  }
   const Software& software = context_.software;
   const double rows = linear.rows * linear.used_share;
   const bool gathers_gradient = linear.split == Split::row && software.sequence_parallel;
@@ -139,14 +185,7 @@ void LayerLowering::linear_backward(BlockBuilder& builder, OpRole role, const Li
       product_of(linear, rows, linear.inputs, linear.outputs, true) +
       block_quantizing(linear.storage.product, rows * linear.outputs / (gathers_gradient ? context_.layout.tensor : 1),
                        Pass::backward);
-  KernelWork weight_gradient = linear.low_precision ? 2 * adapters(rows, linear.inputs, linear.outputs) : KernelWork{};
-  if (software.lora_rank == 0 || !linear.has_weights) {
-    const KernelWork product = product_of(linear, linear.outputs, linear.inputs, rows, false);
-    const double buffer_bytes = software.gradient_bits / 8.0 * linear.inputs * linear.outputs;
-    const KernelWork accumulation = builder.timer().time(MemoryShape{2 * buffer_bytes});
-    weight_gradient = software.fuses_accumulation() ? lasting(std::max(product.seconds, accumulation.seconds), product)
-                                                    : product + accumulation;
-  }
+  const KernelWork weight_gradient = kind == TaskKind::backward ? weight_gradient_of(linear) : KernelWork{};
 
   if (gathers_gradient) {
     // Under block scales, each of the two products gathers the gradient as it was quantized for it.
@@ -174,7 +213,10 @@ void LayerLowering::linear_backward(BlockBuilder& builder, OpRole role, const Li
   builder.wait(reduction);
 }
 
-void LayerLowering::experts(BlockBuilder& builder, OpRole role, const RoutedExperts& work, Pass pass) {
+void LayerLowering::experts(BlockBuilder& builder, OpRole role, const RoutedExperts& work, TaskKind kind) {
+  const Pass pass = pass_of(kind);
+  // The products for the inputs' gradients and those for the weights' have the same FLOPs.
+  const double share = kind == TaskKind::forward || kind == TaskKind::backward ? 1 : 0.5;
   const Storage storage{work.stored_bits, work.mean.type};
   const bool is_forward = pass == Pass::forward;
   const auto kernels_for = [&](ExpertsShape shape) {
@@ -186,10 +228,10 @@ void LayerLowering::experts(BlockBuilder& builder, OpRole role, const RoutedExpe
                (adapters(shape.rows, shape.hidden, up) + adapters(shape.rows, shape.width, shape.hidden));
     kernels += weight_conversion(storage, 1.0 * shape.experts * shape.hidden * (up + shape.width));
     kernels += block_quantizing(shape.type, 1.0 * shape.rows * (shape.hidden + (is_forward ? shape.width : up)), pass);
-    return kernels;
+    return share * std::move(kernels);
   };
   const KernelWork mean = kernels_for(work.mean);
-  builder.kernel(role, mean, Cause::compute, experts_launches * (is_forward ? 1 : 2));
+  builder.kernel(role, mean, Cause::compute, experts_launches * (kind == TaskKind::backward ? 2 : 1));
   builder.overhead(OpGroup::busiest_experts, kernels_for(work.busiest).seconds - mean.seconds, Cause::imbalance);
 }
 

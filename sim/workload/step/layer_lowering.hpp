@@ -17,14 +17,24 @@ class LayerLowering {
         sparse_(context, partition, step) {}
 
   void forward(BlockBuilder& builder, const LayerProgram& program, int variant);
-  /// With whatever it must recompute first.
-  void backward(BlockBuilder& builder, const LayerProgram& program, int variant);
+  /// With whatever it must recompute first. `kind`: all of the pass, or either part of it.
+  void backward(BlockBuilder& builder, const LayerProgram& program, int variant, TaskKind kind = TaskKind::backward);
+
+  // The two steps of that, for some of a program's ops.
+  void recompute(BlockBuilder& builder, const LayerProgram& program, std::span<const LayerOp> ops, int variant);
+  void differentiate(BlockBuilder& builder, std::span<const LayerOp> ops, TaskKind kind, int variant);
+
+  void lower(BlockBuilder& builder, const LayerOp& op, TaskKind kind, int variant);
+  /// The host's share of the op, which lower() includes.
+  void call(BlockBuilder& builder, const LayerOp& op, TaskKind kind) const;
+  /// Issues the op's collective, and does not wait for it.
+  static int start_transfer(BlockBuilder& builder, const LayerOp& op, Pass pass, Stream stream);
 
  private:
-  void lower(BlockBuilder& builder, const LayerOp& op, Pass pass, int variant);
   void linear_forward(BlockBuilder& builder, OpRole role, const Linear& linear);
-  void linear_backward(BlockBuilder& builder, OpRole role, const Linear& linear);
-  void experts(BlockBuilder& builder, OpRole role, const RoutedExperts& work, Pass pass);
+  void linear_backward(BlockBuilder& builder, OpRole role, const Linear& linear, TaskKind kind);
+  KernelWork weight_gradient_of(const Linear& linear);
+  void experts(BlockBuilder& builder, OpRole role, const RoutedExperts& work, TaskKind kind);
 
   /// A product and a tensor-parallel collective that comes before or after it.
   void product_with_collective(BlockBuilder& builder, OpRole role, const KernelWork& product, Collective collective,

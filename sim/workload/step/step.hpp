@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,7 +14,8 @@
 
 namespace ringsim {
 
-/// A rank runs the operations of each stream in order. `host` is the CPU that launches them.
+/// A rank runs the operations of each stream in order. `host` is the CPU that launches them. `outer_transfer` has
+/// the hops between a double ring's rings, and dispatch that is overlapped.
 enum class Stream { compute, transfer, outer_transfer, data, offload, host };
 inline constexpr int stream_count = 6;
 
@@ -60,17 +62,23 @@ struct BlockRun {
 };
 using BlockList = std::vector<BlockRun>;
 
+struct TurnWork {
+  BlockList blocks;
+  int runs_after_sends = 0;  // the last ones, which the turn's results do not wait for
+};
+
 struct ChunkWork {
-  std::vector<BlockList> forward;  // micro-batches take these in turn
-  std::vector<BlockList> backward;
-  BlockList first_forward;  // these two also carry the traffic that happens once a step
-  BlockList last_backward;
+  std::array<std::vector<TurnWork>, enum_names<TaskKind>.size()> tasks;  // by kind; micro-batches take these in turn
+  TurnWork first_forward;  // these two also carry the traffic that happens once a step
+  TurnWork last_gradients;
+  std::map<std::array<int, 3>, TurnWork> pairs;  // with its forward task, by Step::pair_key
 };
 
 struct StageWork {
-  BlockList opening;  // before the stage's first task
-  BlockList closing;  // after its last
-  BlockList update;   // after every stage has closed
+  BlockList opening;                                     // before the stage's first task
+  BlockList closing;                                     // after its last
+  BlockList update;                                      // after every stage has closed
+  std::vector<std::pair<int, std::int64_t>> block_uses;  // how often it runs each block in a step, if at all
 };
 
 /// Everything that the ranks do in one step.
@@ -86,17 +94,21 @@ struct Step {
   std::vector<StageWork> stages;
   int groups_in_flight = 1;   // decode: copies of the one micro-batch that take turns on each stage
   double boundary_bytes = 0;  // of the residual stream, that each rank sends to the next chunk, or back
-  std::array<std::vector<double>, 2> carried_bytes;  // sent beside it, by pass and stage; empty: none
+  std::array<std::vector<double>, 2> carried_bytes;  // sent beside it, by direction and stage; empty: none
   bool blocking_sends = false;
 
   std::unique_ptr<KernelTimer> kernels;
   std::vector<std::vector<Kernel>> kernel_lists;
   bool is_sketch = false;
 
-  const BlockList& work(const Task& task) const;
+  int variants() const { return static_cast<int>(chunks.front().tasks.front().size()); }
+  std::array<int, 3> pair_key(const Turn& pair) const {
+    return {pair.back().chunk, pair.front().micro_batch % variants(), pair.back().micro_batch % variants()};
+  }
+  const TurnWork& work(const Turn& turn) const;
   /// By each rank of a stage after a task; where its chunks differ, on average.
-  double sent_bytes(int stage, Pass pass) const {
-    const std::vector<double>& carried = carried_bytes[static_cast<int>(pass)];
+  double sent_bytes(int stage, Pass direction) const {
+    const std::vector<double>& carried = carried_bytes[static_cast<int>(direction)];
     return boundary_bytes + (carried.empty() ? 0 : carried[stage]);
   }
 

@@ -1,0 +1,124 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "sim/predict/memory_course.hpp"
+#include "sim/predict/step_timeline.hpp"
+#include "tests/plan/random_jobs.hpp"
+
+namespace ringsim::test {
+namespace {
+
+// A Llama without a vocabulary, so that every stage has the same work, on links too fast to matter.
+const std::string even_stages =
+    "model={base: llama-3.1-8b, vocab: 0}; software=ideal; workload.context=8K; gpus=4; layout.pipeline=4;"
+    "cluster={base: dgx-h100, nvlink_bandwidth: 900TB/s, nvlink_latency: 1ns};";
+// One stage's forward pass, its whole backward pass, and the gradients of its weights.
+constexpr double stage_w_s = 8 * 2 * llama_layer_matrices * 8192 / h100_flops_per_s;
+constexpr double stage_attention_s = 8 * causal_pairs(8192) * llama_pair_flops / h100_flops_per_s;
+constexpr double stage_f_s = stage_w_s + stage_attention_s;
+constexpr double stage_b_s = 2 * stage_w_s + 2.5 * stage_attention_s;
+
+void expect_bubble(const std::string& settings, int micro_batches, double bubble_s) {
+  const Prediction prediction =
+      predict(job_with(even_stages + settings + fmt::format("workload.batch={}", micro_batches)));
+  EXPECT_NEAR(prediction.time[TimePart::bubble] / bubble_s, 1, 0.01) << settings;
+  EXPECT_NEAR(prediction.step_s / (micro_batches * (stage_f_s + stage_b_s) + bubble_s), 1, 0.005) << settings;
+}
+
+// The table in the README of deepseek-ai/DualPipe, whose count of stages is that of the chunks here.
+TEST(Pipelines, HaveThePublishedBubbles) {
+  for (const int micro_batches : {12, 1001}) {
+    expect_bubble("", micro_batches, 3 * (stage_f_s + stage_b_s));
+    expect_bubble("layout.schedule=zero_bubble; layout.virtual_stages=1;", micro_batches,
+                  3 * (stage_f_s + stage_b_s - 2 * stage_w_s));
+    expect_bubble("layout.schedule=dualpipe_v;", micro_batches, 3 * (stage_f_s + 2 * stage_b_s - 3 * stage_w_s) / 2);
+  }
+}
+
+// Qi et al., "Zero Bubble Pipeline Parallelism", section 6. Only the first micro-batch's way to the tip is left.
+TEST(Pipelines, AVHasNoOtherBubbleWhereTheThreeTasksTakeEquallyLong) {
+  const Prediction prediction = predict(
+      job_with(even_stages + "model.pattern=W; model.window=1; layout.schedule=zero_bubble; workload.batch=12"));
+  EXPECT_NEAR(prediction.time[TimePart::bubble] / (3 * stage_w_s / 2), 1, 0.02);
+}
+
+TEST(Pipelines, DeferredGradientsKeepTheirActivations) {
+  const auto kept = [](const std::string& settings) {
+    return memory_with(even_stages + "workload.batch=16;" + settings)[MemoryItem::activations];
+  };
+  // Every stage holds as many as 1F1B's first. The last has four micro-batches' gradients of products' outputs too.
+  const double gradient_bytes = 8 * 2.0 * 8192 * (4096 + 2 * 1024 + 4096 + 2 * 14336 + 4096);
+  EXPECT_DOUBLE_EQ(kept("layout.schedule=zero_bubble; layout.virtual_stages=1"), kept("") + 4 * gradient_bytes);
+  EXPECT_NEAR(kept("layout.schedule=dualpipe_v") / kept(""), 9.0 / 8, 0.02);
+}
+
+const std::string eight_experts =
+    "model={base: mixtral-8x7b, layers: 8, vocab: 0}; software=ideal; gpus=8; layout.expert=8;"
+    "workload={context: 8K, routing: balanced}; cluster={base: dgx-h100, nvlink_latency: 1ns};";
+
+/// What one more micro-batch adds to a step.
+double micro_batch_seconds(double link_bytes_per_s, bool overlaps) {
+  const auto seconds = [&](int batch) {
+    return seconds_with(eight_experts + fmt::format("cluster.nvlink_bandwidth={}GB/s; software.overlap_dispatch={};"
+                                                    "workload.batch={}",
+                                                    link_bytes_per_s / 1e9, overlaps, batch));
+  };
+  return seconds(32) - seconds(24);
+}
+
+TEST(OverlappedDispatch, APairTakesTheLongerOfItsKernelsAndItsTransfers) {
+  const double sent_bytes = 8 * 4 * (7.0 / 8) * 2 * 8192 * 4096 * 2;
+  const double kernels_s = micro_batch_seconds(900e12, false);
+  EXPECT_NEAR(micro_batch_seconds(200e9, false) / (kernels_s + sent_bytes / 200e9), 1, 1e-3);
+  EXPECT_NEAR(micro_batch_seconds(200e9, true) / kernels_s, 1, 1e-3);
+  EXPECT_NEAR(micro_batch_seconds(1e9, true) / (sent_bytes / 1e9), 1, 1e-3);
+}
+
+TEST(OverlappedDispatch, KeepsOneLayerMoreAndNotAMicroBatch) {
+  const auto kept = [](const char* settings) {
+    return memory_with(eight_experts + "workload.batch=32;" + settings)[MemoryItem::activations];
+  };
+  EXPECT_NEAR(kept("software.overlap_dispatch=true") / kept(""), 9.0 / 8, 0.01);
+}
+
+TEST(OverlappedDispatch, ChangesNothingWhereNoTokenTravels) {
+  const std::string job = "model=llama-3.1-8b; gpus=8; layout.pipeline=2; workload={context: 4K, batch: 32};";
+  EXPECT_EQ(seconds_with(job + "software.overlap_dispatch=true"), seconds_with(job));
+}
+
+TEST(Pipelines, RefuseWhatTheyCannotRun) {
+  const std::string job = "model=mixtral-8x7b; software=ideal; gpus=8; workload.context=4K; layout.expert=2;";
+  for (const auto& [settings, advice] :
+       {std::pair("layout.schedule=zero_bubble", "needs a pipeline"),
+        {"layout.pipeline=4; layout.schedule=zero_bubble; workload.kind=prefill", "backward passes of training"},
+        {"layout.pipeline=4; layout.schedule=dualpipe_v; layout.virtual_stages=1", "two chunks"},
+        {"layout.pipeline=4; layout.schedule=dualpipe_v; workload.batch=14", "at least 16 sequences"},
+        {"layout.pipeline=4; layout.schedule=zero_bubble; software.overlap_dispatch=true", "dualpipe_v or 1f1b"},
+        {"layout.pipeline=4; software.overlap_dispatch=true", "needs virtual stages"},
+        {"workload.kind=decode; software.overlap_dispatch=true", "two half batches"}}) {
+    const std::string error = input_error_of([text = job + settings] { partition_of(job_with(text)); });
+    EXPECT_NE(error.find(advice), std::string::npos) << settings << ": " << error;
+  }
+  EXPECT_EQ(partition_of(job_with(job + "layout.pipeline=4; layout.schedule=dualpipe_v")).micro_batches, 8);
+}
+
+TEST(Pipelines, TheTimelineFillsTheStepAndReachesThePeakOfMemory) {
+  RandomJobs(21).for_legal(&RandomJobs::scheduled_step, 25, [](const Job& job, const std::string& settings) {
+    const Prediction prediction = predict(job, {.timeline_ranks = 1});
+    for (const Timeline::Stage& stage : prediction.timeline->stages) {
+      double now_s = 0;
+      for (const Timeline::Stretch& stretch : stage.stretches) {
+        EXPECT_GE(stretch.start_s, now_s * (1 - 1e-9)) << settings;
+        now_s = stretch.start_s;
+        for (const BlockRun& run : stretch.blocks) now_s += run.repeats * stage.blocks.at(run.block).seconds;
+      }
+    }
+    const std::vector<MemorySample> course = memory_course(prediction, *prediction.timeline, 200);
+    EXPECT_NEAR(std::ranges::max(course, {}, &MemorySample::bytes).bytes / prediction.memory.tensor_bytes(), 1, 1e-6)
+        << settings;
+  });
+}
+
+}  // namespace
+}  // namespace ringsim::test
