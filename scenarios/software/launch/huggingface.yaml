@@ -5,6 +5,8 @@ usage: as a script for torchrun, given your model_name and dataset
 rules:
   - when: {expandable_segments: true}
     then: [import os, 'os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"']
+  - when: {ring_priority: true}
+    then: [import os, 'os.environ["TORCH_NCCL_HIGH_PRIORITY"] = "1"']
   - import torch
   # PyTorch's ring needs SDPA. Elsewhere SDPA would turn a window, packing or padding into a square mask.
   - when: {sinks: true}

@@ -3,6 +3,7 @@
 framework: Megatron-LM 0.16.1
 rules:
   - {when: {expandable_segments: true}, export: "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"}
+  - {unless: {ring_sends: pairs}, export: NVTE_BATCH_MHA_P2P_COMM=1}
   # The batch. It cuts a sequence into two pieces for each context rank, also under Ulysses alone.
   - --seq-length {context_split_by_cp}
   - --max-position-embeddings {context_split_by_cp}
