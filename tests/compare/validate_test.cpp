@@ -132,10 +132,11 @@ TEST_F(Validate, PredictsTheKernelAndTheRunnerThatRan) {
     return nlohmann::json::parse(ringsim("run " + real + settings + " --json").out)["step_time_s"].get<double>();
   };
   // That software is plain PyTorch with FlashAttention-2, like the PyTorch runner, which also reads and writes each
-  // of its four outputs once more.
+  // of its four outputs once more. Both runners send one message a hop, on streams with priority.
+  const std::string runners_hops = " --set software.ring_sends=batched --set software.ring_priority=true";
   measurement.runner = RunnerKind::pytorch;
   const double copies_at_rating_s = 4 * 4.0 * 16384 * 8 * 128 / 3.35e12;
-  EXPECT_NEAR((validated()["predicted_s"].get<double>() - step_s("")) / copies_at_rating_s, 1.25, 0.25);
+  EXPECT_NEAR((validated()["predicted_s"].get<double>() - step_s(runners_hops)) / copies_at_rating_s, 1.25, 0.25);
   EXPECT_EQ(validated()["runner"], "pytorch");
 
   measurement.runner = RunnerKind::native;
@@ -143,7 +144,8 @@ TEST_F(Validate, PredictsTheKernelAndTheRunnerThatRan) {
   const nlohmann::json native = validated();
   EXPECT_DOUBLE_EQ(native["predicted_s"],
                    step_s("--set 'software={base: ring-flash-attn, attention_kernel: cudnn, fused_merge: true, "
-                          "launch_time: 10us, ring_step_host_time: 0s}'"));
+                          "launch_time: 10us, ring_step_host_time: 0s}'" +
+                          runners_hops));
   EXPECT_EQ(native["kernel"], "cudnn");
   EXPECT_THAT(native["notes"].dump(), HasSubstr("is cudnn; the scenario's is fa2"));
 }
