@@ -233,6 +233,14 @@ refusals:
     because: ZeRO 2 and 3 have no mesh for experts under a shard_group
 
 caveats:
+  graphed_experts:
+    when: [cuda_graphs, experts, hybridep]
+    any: [mxfp8, fp4]
+    because: the whole iteration is predicted as one CUDA graph, which needs --moe-expert-rank-capacity-factor and the
+      fused experts of a later release; 0.16.1 captures each layer only up to its dispatch, and is slower
+  graph_memory:
+    when: [cuda_graphs]
+    because: CUDA graphs keep their tensors in a pool of their own, so the job may need more memory than is predicted
   fp32_positions:
     when: [beyond_fp32_positions]
     because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first
@@ -347,7 +355,7 @@ host_update_bandwidth: 25GB/s  # Adam on the CPUs, with its casts and copies
 launch_time: 25us              # allocating a kernel's output and launching it
 gather_host_time: 0.5ms        # FSDP's hooks on a layer
 ring_step_host_time: 200us     # posting a step's sends and receives, and calling its attention
-routing_stall: 0.3ms           # reading back the experts' token counts before the dispatch
+routing_stall: 0.1ms           # reading back the experts' token counts before the dispatch
 runtime_reserve: 3GiB          # CUDA context, NCCL buffers, cuBLAS and cuDNN workspaces
 
 # Fitted to the least memory that the oracle's replays run in (docs/validation.md).

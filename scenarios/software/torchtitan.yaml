@@ -123,6 +123,9 @@ refusals:
     because: FSDP offloads the optimizer and the parameters only together
 
 caveats:
+  graph_memory:
+    when: [cuda_graphs]
+    because: CUDA graphs keep their tensors in a pool of their own, so the job may need more memory than is predicted
   fp32_positions:
     when: [beyond_fp32_positions]
     because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first

@@ -20,13 +20,13 @@ bool has_graphs(const LayerContext& context) {
   return context.software.cuda_graphs && context.workload.kind != WorkloadKind::prefill && !is_padded(context.workload);
 }
 
-/// Whether no size in an MoE layer depends on the routing: the experts have a capacity, or the kernels read the counts
-/// on the GPU and fill buffers of a fixed size, as an engine's and HybridEP's can. DeepEP's host always
-/// waits for the size of what arrives.
-bool has_static_experts(const LayerContext& context) {
-  const Dispatcher dispatcher = context.software.dispatcher;
-  return context.workload.kind == WorkloadKind::decode || dispatcher == Dispatcher::hybridep ||
-         (context.workload.capacity_factor > 0 && dispatcher != Dispatcher::deepep);
+/// Megatron's graphs end at the dispatch, whose sizes the host must know, unless HybridEP feeds the fused experts of
+/// the types with block scales. Those read the sizes on the GPU, as the engines' do, and torchtitan's where it has
+/// graphs.
+bool captures_experts(const LayerContext& context) {
+  const Software& software = context.software;
+  if (context.workload.kind != WorkloadKind::train || software.modules != Modules::transformer_engine) return true;
+  return software.dispatcher == Dispatcher::hybridep && has_block_scales(context.workload.precision);
 }
 
 bool follows_routing(const LayerOp& op) {
@@ -64,7 +64,7 @@ int unlisted_launches(const LayerOp& op, Pass pass) {
 }  // namespace
 
 HostCall host_call(const LayerContext& context, const LayerOp& op, Pass pass) {
-  if (has_graphs(context) && (has_static_experts(context) || !follows_routing(op))) return {.is_replayed = true};
+  if (has_graphs(context) && (captures_experts(context) || !follows_routing(op))) return {.is_replayed = true};
   const bool is_megatron =
       context.software.modules == Modules::transformer_engine && context.workload.kind == WorkloadKind::train;
   return {calls_of(op, pass), is_megatron ? unlisted_launches(op, pass) : 0};
@@ -72,7 +72,7 @@ HostCall host_call(const LayerContext& context, const LayerOp& op, Pass pass) {
 
 bool replays_whole_step(const Job& job) {
   const auto has_experts = [](const Layer& layer) { return find_part<Moe>(layer) != nullptr; };
-  return has_graphs(job) && (has_static_experts(job) || std::ranges::none_of(job.model.layers, has_experts));
+  return has_graphs(job) && (captures_experts(job) || std::ranges::none_of(job.model.layers, has_experts));
 }
 
 double step_stall_seconds(const Job& job) {
