@@ -13,9 +13,11 @@
 #include "sim/predict/advice/ring_hiding.hpp"
 #include "sim/predict/advice/validated.hpp"
 #include "sim/predict/advice/what_if.hpp"
+#include "sim/predict/sample_step.hpp"
 #include "sim/predict/simulator.hpp"
 #include "sim/predict/work_counts.hpp"
 #include "sim/workload/layout/refusals.hpp"
+#include "sim/workload/layout/sample_passes.hpp"
 #include "sim/workload/memory/reserved_memory.hpp"
 
 namespace ringsim {
@@ -44,6 +46,41 @@ Job resolved(Job job, Simulator& simulator) {
   job.workload.batch = partition.batch;
   job.workload.mask = partition.mask;
   return job;
+}
+
+void add_step(Prediction& prediction, const Partition& partition, Simulator& simulator,
+              const PredictionOptions& options) {
+  Machine& machine = simulator.machine();
+  const Step step =
+      build_step(prediction.job, partition, machine, options.lists_kernels ? Detail::with_kernel_list : Detail::full);
+  const FoldedJob& folded = simulator.folded(step);
+  BlockTimes times(step, folded, machine);
+  const double recurrence_s = times.step_seconds();
+  ResolvedStep resolved = simulator.resolve_contention(times, prediction.job.workload.kind);
+  if (options.exact && resolved.method != Method::exact)
+    resolved = {exact_step_seconds(step, machine, resolved.step_s, simulator.runtime()), Method::exact};
+  prediction.step_s = resolved.step_s;
+  prediction.method = resolved.method;
+  prediction.contention_uncertainty_s = resolved.uncertainty_s;
+  // Only the fast path can take a step apart, so the parts of an exact one keep its shares.
+  prediction.time = time_parts(times);
+  const double scale = prediction.step_s / times.step_seconds();
+  for (double& seconds : prediction.time.seconds) seconds *= scale;
+  for (int category = 0; category < kernel_category_count; ++category) {
+    prediction.kernel_bases[category] = step.kernels->basis(static_cast<KernelCategory>(category));
+  }
+  if (options.timeline_ranks > 0) prediction.timeline = timeline_of(times, options.timeline_ranks);
+  if (const auto use = busiest_link(times)) {
+    prediction.busiest_link = {machine.topology().link_name(use->link), use->busy_s / prediction.step_s};
+  }
+  prediction.ring_hidden_from_tokens = ring_hidden_from_tokens(prediction.job, step, folded, machine);
+  if (options.gains) prediction.gains = gains_of(prediction.job, times, recurrence_s, machine);
+}
+
+double step_cached_bytes(const Job& job, const Partition& partition, const Memory& memory) {
+  if (!splits_by_sample(job)) return cached_bytes(job, partition, memory);
+  const Job pass = fullest_pass_job(job);
+  return cached_bytes(pass, partition_of(pass), memory);
 }
 
 }  // namespace
@@ -101,39 +138,21 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   // The allocator's replay is a third of the work, and nothing below reads its result. Only a lone prediction asks
   // for gains; sweeps fill the cores already.
   auto replay = std::async(options.gains ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                           cached_bytes, std::cref(prediction.job), std::cref(partition), prediction.memory);
+                           step_cached_bytes, std::cref(prediction.job), std::cref(partition), prediction.memory);
   prediction.fits = prediction.memory.fits();
   if (prediction.verdict() != Verdict::fits)
     prediction.remedies = memory_remedies(prediction.job, prediction.memory, offloadings_for(prediction.job));
 
-  Machine& machine = simulator.machine();
-  const Step step =
-      build_step(prediction.job, partition, machine, options.lists_kernels ? Detail::with_kernel_list : Detail::full);
-  const FoldedJob& folded = simulator.folded(step);
-  BlockTimes times(step, folded, machine);
-  const double recurrence_s = times.step_seconds();
-  ResolvedStep resolved = simulator.resolve_contention(times, job.workload.kind);
-  if (options.exact && resolved.method != Method::exact)
-    resolved = {exact_step_seconds(step, machine, resolved.step_s, simulator.runtime()), Method::exact};
-  prediction.step_s = resolved.step_s;
-  prediction.method = resolved.method;
-  prediction.contention_uncertainty_s = resolved.uncertainty_s;
-  // Only the fast path can take a step apart, so the parts of an exact one keep its shares.
-  prediction.time = time_parts(times);
-  const double scale = prediction.step_s / times.step_seconds();
-  for (double& seconds : prediction.time.seconds) seconds *= scale;
-  for (int category = 0; category < kernel_category_count; ++category) {
-    prediction.kernel_bases[category] = step.kernels->basis(static_cast<KernelCategory>(category));
+  std::string passes_note;
+  if (splits_by_sample(job)) {
+    passes_note = add_sample_step(prediction, partition, simulator, options.exact);
+  } else {
+    add_step(prediction, partition, simulator, options);
   }
-  if (options.timeline_ranks > 0) prediction.timeline = timeline_of(times, options.timeline_ranks);
-  if (const auto use = busiest_link(times)) {
-    prediction.busiest_link = {machine.topology().link_name(use->link), use->busy_s / prediction.step_s};
-  }
-  prediction.ring_hidden_from_tokens = ring_hidden_from_tokens(prediction.job, step, folded, machine);
-  if (options.gains) prediction.gains = gains_of(prediction.job, times, recurrence_s, machine);
   prediction.outside_validation = beyond_validation(prediction.job);
   prediction.refusals = Refusals(prediction.job).reasons(prediction.job);
-  prediction.notes = notes_on(prediction, partition, machine.topology());
+  prediction.notes = notes_on(prediction, partition, simulator.machine().topology());
+  if (!passes_note.empty()) prediction.add_leading_note(std::move(passes_note));
   if (is_inference(job.workload.kind) && !job.workload.batch) {
     prediction.notes.emplace_back(
         "With no workload.batch, a replica serves one request at a time. For throughput, set the batch to yours.");

@@ -2,16 +2,20 @@
 
 #include "sim/engine/coupling.hpp"
 #include "sim/engine/exact.hpp"
+#include "sim/predict/sample_step.hpp"
+#include "sim/workload/layout/sample_passes.hpp"
 
 namespace ringsim {
 
 double Simulator::least_seconds(const Job& job, const Partition& partition, Detail detail) {
+  if (splits_by_sample(job)) return least_sample_step_seconds(job, partition, *this);
   const Step step = build_step(job, partition, machine_, detail);
   const FoldedJob outline = outline_job(step, machine_);
   return BlockTimes(step, outline, machine_).step_seconds();
 }
 
 double Simulator::step_seconds(const Job& job, const Partition& partition) {
+  if (splits_by_sample(job)) return sample_step_seconds(job, partition, *this);
   const Step step = build_step(job, partition, machine_);
   BlockTimes times(step, folded(step), machine_);
   return resolve_contention(times, job.workload.kind).step_s;
@@ -33,7 +37,7 @@ ResolvedStep Simulator::fast_path(BlockTimes& times, WorkloadKind kind) const {
                                                    : times.resolve_contention(2e-3, 40'000, runtime_.for_part());
   ResolvedStep resolved{times.step_seconds(), ran ? Method::folded_simgrid : Method::recurrence,
                         times.uncertainty_seconds()};
-  const double allowed_s = 0.008 * resolved.step_s;
+  const double allowed_s = most_doubt * resolved.step_s;
   const double coupling_s = coupling_seconds(times, allowed_s - resolved.uncertainty_s);
   if (resolved.uncertainty_s + coupling_s <= allowed_s)
     return {resolved.step_s, resolved.method, resolved.uncertainty_s + coupling_s};

@@ -9,6 +9,9 @@
 
 namespace ringsim {
 
+/// A step whose time is in more doubt than this share of it is an estimate.
+inline constexpr double most_doubt = 0.008;
+
 struct ResolvedStep {
   double step_s = 0;
   Method method = Method::recurrence;

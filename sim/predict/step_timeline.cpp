@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sim/core/units.hpp"
+#include "sim/workload/layout/sample_passes.hpp"
 
 namespace ringsim {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 constexpr int most_ring_spans = 32'768;
 
 bool has_timeline(const Prediction& prediction) {
+  if (splits_by_sample(prediction.job)) return false;
   const Layout& layout = prediction.job.layout;
   const std::int64_t passes = layout.schedule == ScheduleKind::zero_bubble ? 3 : 2;
   return passes * prediction.micro_batches * layout.pipeline * layout.virtual_stages <= max_timeline_passes;
@@ -33,6 +35,8 @@ void add_page_timeline(Prediction& prediction, const Runtime& runtime) {
 }
 
 Timeline trace_timeline(const Prediction& prediction, const Runtime& runtime) {
+  if (splits_by_sample(prediction.job))
+    throw KeyError("software.context_by_sample", "has no trace; set it to false, and trace one document's length");
   if (!has_timeline(prediction)) {
     throw InputError(fmt::format("a trace holds at most {} passes of micro-batches; lower workload.batch",
                                  format_count(max_timeline_passes)));

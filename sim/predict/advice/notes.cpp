@@ -15,6 +15,7 @@
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/legality.hpp"
 #include "sim/workload/layout/refusals.hpp"
+#include "sim/workload/layout/sample_passes.hpp"
 #include "sim/workload/layout/sharding.hpp"
 
 namespace ringsim {
@@ -118,6 +119,9 @@ void note_idle_settings(std::vector<std::string>& notes, const Job& job, const P
         {"software.pass_latent", software.pass_latent && !has_latents},
         {"software.shard_kv_cache", software.shard_kv_cache && !serves},
         {"software.recompute", software.recompute != Recompute::none && workload.kind != WorkloadKind::train},
+        {"software.recompute_layers", software.recompute_layers > 0 && software.recompute == Recompute::none},
+        {"software.recompute_modules", !software.recompute_modules.empty() && workload.kind != WorkloadKind::train},
+        {"software.context_by_sample", software.context_by_sample && !splits_by_sample(job)},
         {"software.offload", serves && !software.offload.empty() && !offloads(software, Offload::parameters)}}) {
     if (is_idle) idle += (idle.empty() ? "" : ", ") + std::string(key);
   }

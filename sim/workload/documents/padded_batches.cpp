@@ -81,13 +81,6 @@ LengthMoments moments_of_longest(const Workload& workload, std::int64_t samples,
       [&](KnownLongest& known) { return known.of(workload, samples).between(low, high); });
 }
 
-/// A sequence's FLOPs are in proportion to tokens + weight x tokens^2.
-double weight_of_squared_tokens(const Job& job) {
-  const std::int64_t tokens = longest_sample_tokens(job.workload);
-  const ModelFlops flops = model_flops(job.model, {tokens, job.workload.mask.value_or(job.model.mask)});
-  return (flops.attention + flops.indexer) / (flops.linear + flops.head) / tokens;
-}
-
 /// Longer than the mean length, since attention grows with the square.
 std::int64_t tokens_of_mean_flops(const LengthMoments& moments, double weight) {
   const double work = moments.tokens + weight * moments.squared_tokens;
@@ -96,6 +89,11 @@ std::int64_t tokens_of_mean_flops(const LengthMoments& moments, double weight) {
 
 }  // namespace
 
+double weight_of_squared_tokens(const Job& job, std::int64_t tokens) {
+  const ModelFlops flops = model_flops(job.model, {tokens, job.workload.mask.value_or(job.model.mask)});
+  return (flops.attention + flops.indexer) / (flops.linear + flops.head) / tokens;
+}
+
 std::int64_t longest_sample_tokens(const Workload& workload) {
   return std::min(workload.context, std::ranges::max(workload.document_samples));
 }
@@ -103,7 +101,7 @@ std::int64_t longest_sample_tokens(const Workload& workload) {
 double mean_sample_tokens(const Workload& workload) { return moments_of_longest(workload, 1, 0, 1).tokens; }
 
 std::vector<std::int64_t> typical_sample_tokens(const Job& job, int bands) {
-  const double weight = weight_of_squared_tokens(job);
+  const double weight = weight_of_squared_tokens(job, longest_sample_tokens(job.workload));
   std::vector<std::int64_t> lengths(bands);
   for (int band = 0; band < bands; ++band) {
     const LengthMoments moments = moments_of_longest(job.workload, 1, 1.0 * band / bands, (band + 1.0) / bands);
@@ -119,7 +117,7 @@ std::vector<std::int64_t> padded_lengths(const Job& job, int replicas, int micro
   const bool reduce_once = job.software.zero < 2 || (job.layout.pipeline > 1 && job.software.pipeline_keeps_weights);
   const bool meet_in_every_pass = !reduce_once || job.layout.expert > 1;
   const double waited_share = meet_in_every_pass ? 1 : 1 / std::sqrt(micro_batches);
-  const double weight = weight_of_squared_tokens(job);
+  const double weight = weight_of_squared_tokens(job, longest_sample_tokens(job.workload));
   const int variants = std::min(micro_batches, padded_variants);
   std::vector<std::int64_t> lengths(variants);
   int passes = 0;

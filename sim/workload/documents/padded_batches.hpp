@@ -10,6 +10,9 @@ namespace ringsim {
 /// Later micro-batches of a padded batch repeat the earlier ones' lengths.
 inline constexpr int padded_variants = 8;
 
+/// Up to about this length, a sequence's FLOPs are in proportion to tokens + weight x tokens^2.
+double weight_of_squared_tokens(const Job& job, std::int64_t tokens);
+
 /// Of a padded batch's samples, which are cut at the context.
 std::int64_t longest_sample_tokens(const Workload& workload);
 double mean_sample_tokens(const Workload& workload);

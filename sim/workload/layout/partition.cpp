@@ -11,6 +11,7 @@
 #include "sim/workload/documents/padded_batches.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/legality.hpp"
+#include "sim/workload/layout/sample_passes.hpp"
 #include "sim/workload/layout/stage_layers.hpp"
 #include "sim/workload/pipeline/schedule_rules.hpp"
 
@@ -175,6 +176,7 @@ Partition partition_of(const Job& job, const LayerRuns& layers) {
   partition.slice_multiple = limits.slice_multiple;
   partition.mask = job.workload.mask.value_or(job.model.mask);
   split_batch(job, partition);
+  if (splits_by_sample(job)) check_split_by_sample(job, partition, limits);
   split_layers(job, layers.runs, partition);
   partition.schedule = schedule_of(job, partition.micro_batches, partition.data * partition.micro_batch);
   if (is_padded(job.workload)) {
@@ -196,6 +198,7 @@ Partition partition_of(const Job& job, const LayerRuns& layers) {
     partition.padding =
         (partition.pieces - 1) * partition.queries + last_queries - (job.workload.context - job.workload.cached);
   }
+  if (splits_by_sample(job)) partition.padding = 0;  // each pass pads its own document
   return partition;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/layout/sample_passes.hpp"
 #include "sim/workload/memory/dispatch_buffers.hpp"
 #include "sim/workload/memory/engine_limits.hpp"
 #include "sim/workload/memory/host_memory.hpp"
@@ -180,9 +181,25 @@ Memory fullest_stage(const StepTensors& step) {
 
 }  // namespace
 
-Memory peak_memory(const Job& job, const Partition& partition) { return fullest_stage(StepTensors(job, partition)); }
+Job fullest_pass_job(const Job& job) {
+  std::vector<Job> jobs = longest_pass_jobs(job);
+  std::vector<double> bytes;
+  bytes.reserve(jobs.size());
+  for (const Job& pass : jobs) bytes.push_back(peak_memory(pass, partition_of(pass)).needed_bytes());
+  return std::move(jobs[std::ranges::max_element(bytes) - bytes.begin()]);
+}
+
+Memory peak_memory(const Job& job, const Partition& partition) {
+  if (!splits_by_sample(job)) return fullest_stage(StepTensors(job, partition));
+  const Job pass = fullest_pass_job(job);
+  return peak_memory(pass, partition_of(pass));
+}
 
 bool fits_with_headroom(const Job& job, const Partition& partition) {
+  if (splits_by_sample(job)) {
+    return std::ranges::all_of(longest_pass_jobs(job),
+                               [](const Job& pass) { return fits_with_headroom(pass, partition_of(pass)); });
+  }
   const bool has_bounds = job.workload.kind == WorkloadKind::train && job.software.offload.empty();
   if (has_bounds && least_kept_bytes(job, partition) > job.cluster.gpu.memory_bytes) return false;
   const StepTensors step(job, partition);

@@ -45,4 +45,7 @@ Memory peak_memory(const Job& job, const Partition& partition);
 /// Whether that peak leaves the software's headroom free. Far quicker, unless the job is near the limit.
 bool fits_with_headroom(const Job& job, const Partition& partition);
 
+/// Under software.context_by_sample, the plain job of the pass that needs the most.
+Job fullest_pass_job(const Job& job);
+
 }  // namespace ringsim
