@@ -2,7 +2,7 @@ format_version: 1
 citation: NVIDIA-NeMo/Megatron-Bridge at 067f987, examples/model_verification_cards, with the recipes that their commands name
 assumed:
   - Times are the cards' means of the last ten steps. Settings are the recipe's, and then the command's.
-  - The dispatcher, its overlap, CUDA graphs and recomputed modules were added from the recipes after the first comparison.
+  - The dispatcher, its SMs and overlap, CUDA graphs and recomputed modules were added from the recipes after the first comparison.
     A graph of only the router, or only of Mamba layers, is taken as none.
   - DeepSeek-V4's fine-tuning multiplies its experts one at a time, and Lightning on H100s offloads its experts' inputs. A
     scenario can say neither.
@@ -37,6 +37,7 @@ tables:
       software.attention_precision: fp8
       software.optimizer_state_bits: 16
       software.dispatcher: hybridep
+      software.dispatch_sms: 32
       software.overlap_dispatch: true
       software.cuda_graphs: true
     columns: [gpus, workload.context, workload.batch, workload.precision, time]
@@ -48,6 +49,7 @@ tables:
       layout: {tensor: 2, pipeline: 8, virtual_stages: 4, expert: 64}
       layout.stage_layers: [1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 0]
       software.dispatcher: hybridep
+      software.dispatch_sms: 32
       software.recompute_modules: [mla_up_proj, mlp]
       software.optimizer_state_bits: 16
       software.overlap_tensor: false
@@ -57,17 +59,18 @@ tables:
       - [dgx-h100, 1024, 4K, 16384, 61.756s]
   - title: Qwen3 and gpt-oss-120b in bf16
     set: {workload.context: 4K, software.overlap_dispatch: true}
-    columns: [model, cluster, gpus, workload.batch, workload.micro_batch, layout.expert, software.dispatcher,
+    columns: [model, cluster, gpus, workload.batch, workload.micro_batch, layout.expert, software.dispatcher, software.dispatch_sms,
               software.recompute_modules, time]
     rows:
-      - [qwen3-30b-a3b, dgx-h100, 16, 1024, 1, 16, hybridep, [], 20.147s]
-      - [gpt-oss-120b, gb200-nvl72, 64, 1280, 4, 64, all_to_all, [layernorm, moe_act], 4.9956s]
+      - [qwen3-30b-a3b, dgx-h100, 16, 1024, 1, 16, hybridep, 32, [], 20.147s]
+      - [gpt-oss-120b, gb200-nvl72, 64, 1280, 4, 64, all_to_all, auto, [layernorm, moe_act], 4.9956s]
   - title: DeepSeek-V4-Flash
     set:
       model: {base: deepseek-v4-flash, mtp_layers: 1}
       layout.expert: 64
       software.optimizer_state_bits: 16
       software.dispatcher: hybridep
+      software.dispatch_sms: 32
       software.cuda_graphs: true
       software.recompute_modules: [mla_up_proj]
     columns: [cluster, gpus, workload.context, workload.batch, workload.precision, time]
@@ -81,6 +84,7 @@ tables:
       workload.precision: mxfp8
       software.attention_precision: fp8
       software.dispatcher: hybridep
+      software.dispatch_sms: 32
       software.overlap_dispatch: true
       software.cuda_graphs: true
     columns: [model, gpus, workload.batch, workload.micro_batch, layout.pipeline, layout.virtual_stages, layout.expert,
@@ -107,6 +111,7 @@ tables:
       software.optimizer_state_bits: 16
       software.overlap_data: false
       software.dispatcher: hybridep
+      software.dispatch_sms: 32
       software.recompute_modules: [layernorm, moe, moe_act]
     columns: [cluster, gpus, workload.context, workload.batch, time]
     rows:
@@ -115,6 +120,7 @@ tables:
     set:
       model: {base: nemotron-3-super-120b, mtp_layers: 2}
       software.dispatcher: hybridep
+      software.dispatch_sms: 32
       software.cuda_graphs: true
     columns: [cluster, gpus, workload.context, workload.batch, workload.precision, layout.tensor, layout.expert, time]
     rows:
@@ -128,10 +134,10 @@ tables:
       layout.expert: 8
       software.dispatcher: hybridep
     columns: [cluster, gpus, workload.micro_batch, software.optimizer_state_bits, software.cuda_graphs,
-              software.recompute_modules, time, allocated]
+              software.recompute_modules, software.dispatch_sms, time, allocated]
     rows:
-      - [dgx-h100, 16, 1, 16, false, [layernorm, moe_act], 18.46728s, 72.066GiB]
-      - [gb200-nvl72, 8, 2, 32, true, [], 18.23606s, 156.85GiB]
+      - [dgx-h100, 16, 1, 16, false, [layernorm, moe_act], 32, 18.46728s, 72.066GiB]
+      - [gb200-nvl72, 8, 2, 32, true, [], 16, 18.23606s, 156.85GiB]
   - title: Qwen3.6-35B-A3B on H100s
     set:
       model: {base: qwen3.5-35b-a3b, mtp_layers: 1}
@@ -154,6 +160,7 @@ tables:
       layout.expert: 8
       software.overlap_data: false
       software.dispatcher: hybridep
+      software.dispatch_sms: 32
     columns: [cluster, gpus, time]
     rows:
       - [gb200-nvl72, 8, 26.88042s]
@@ -198,7 +205,7 @@ tables:
       layout.expert: 8
       software: {base: megatron, overlap_tensor: false}
     columns: [cluster, gpus, layout.tensor, layout.ring, layout.ulysses, software.recompute, software.recompute_modules,
-              software.dispatcher, time]
+              software.dispatcher, software.dispatch_sms, time]
     rows:
-      - [dgx-h100, 16, 2, 2, 1, full, [], deepep, 40.86301s]
-      - [gb200-nvl72, 8, 1, 1, 2, selective, [layernorm, mlp, moe], hybridep, 129.69253s]
+      - [dgx-h100, 16, 2, 2, 1, full, [], deepep, auto, 40.86301s]
+      - [gb200-nvl72, 8, 1, 1, 2, selective, [layernorm, mlp, moe], hybridep, 32, 129.69253s]

@@ -3,7 +3,7 @@ citation: NVIDIA-NeMo/Megatron-Bridge at 067f987, docs/performance-summary.md an
 assumed:
   - Times come from tokens a second. Rows that repeat a layout are different releases.
   - The networks are the presets'.
-  - The dispatcher, the overlap, CUDA graphs, recomputed modules, fp8 attention and DeepSeek-V3's stages and multi-token
+  - The dispatcher, its SMs, the overlap, CUDA graphs, recomputed modules, fp8 attention and DeepSeek-V3's stages and multi-token
     prediction are those of each release's recipe, at the tag that went with its container. They were added after the
     first comparison. Where a row's layout is that of the release before, so are its other settings.
   - "Added after the first comparison: a job takes 64 GPUs of each NVL72 rack, so that no expert group
@@ -21,34 +21,34 @@ tables:
       gpus: 256
       workload: {context: 4K, routing: balanced, batch: 4096, precision: mxfp8}
       layout.stage_layers: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 1]
-    columns: [cluster, layout.pipeline, layout.virtual_stages, layout.expert, software.dispatcher,
+    columns: [cluster, layout.pipeline, layout.virtual_stages, layout.expert, software.dispatcher, software.dispatch_sms,
               software.overlap_dispatch, software.cuda_graphs, software.recompute_modules, time]
     rows:
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 4, 4, 64, hybridep, true, true, [mla_up_proj], 13.34s]  # 26.08
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 4, 4, 64, hybridep, true, true, [mla_up_proj], 13.19s]  # 26.06
-      - [dgx-b200, 8, 2, 32, deepep, true, true, [mla_up_proj, mlp], 19.69s]  # 26.04.01
-      - [dgx-b200, 16, 1, 8, hybridep, false, false, [mla_up_proj], 23.28s]  # 26.04
-      - [dgx-b200, 16, 1, 8, hybridep, false, false, [mla_up_proj], 23.49s]  # 26.02.01
-      - [dgx-b200, 16, 1, 8, hybridep, false, false, [mla_up_proj], 24.37s]  # 26.02
+      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 4, 4, 64, hybridep, 32, true, true, [mla_up_proj], 13.34s]  # 26.08
+      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 4, 4, 64, hybridep, 32, true, true, [mla_up_proj], 13.19s]  # 26.06
+      - [dgx-b200, 8, 2, 32, deepep, auto, true, true, [mla_up_proj, mlp], 19.69s]  # 26.04.01
+      - [dgx-b200, 16, 1, 8, hybridep, 32, false, false, [mla_up_proj], 23.28s]  # 26.04
+      - [dgx-b200, 16, 1, 8, hybridep, 32, false, false, [mla_up_proj], 23.49s]  # 26.02.01
+      - [dgx-b200, 16, 1, 8, hybridep, 32, false, false, [mla_up_proj], 24.37s]  # 26.02
   - title: qwen3-30b-a3b
     set:
       model: qwen3-30b-a3b
       workload.context: 4K
     columns: [cluster, gpus, workload.precision, software.attention_precision, workload.batch, workload.micro_batch,
-              layout.pipeline, layout.virtual_stages, layout.expert, software.dispatcher, software.overlap_dispatch,
+              layout.pipeline, layout.virtual_stages, layout.expert, software.dispatcher, software.dispatch_sms, software.overlap_dispatch,
               software.cuda_graphs, time]
     rows:
-      - [gb200-nvl72, 8, mxfp8, fp8, 512, 4, 1, 1, 8, hybridep, true, true, 6.564s]  # 26.08
-      - [gb200-nvl72, 8, mxfp8, fp8, 512, 4, 1, 1, 8, hybridep, true, true, 6.44s]  # 26.06
-      - [dgx-h100, 16, fp8, bf16, 1024, 1, 1, 1, 16, hybridep, false, false, 29.7s]  # 26.06
-      - [dgx-b200, 8, mxfp8, bf16, 512, 4, 1, 1, 8, hybridep, false, true, 9.66s]  # 26.04.01
-      - [dgx-h100, 16, fp8, bf16, 1024, 1, 1, 1, 16, hybridep, false, false, 29.26s]  # 26.04.01
-      - [dgx-b200, 8, mxfp8, bf16, 512, 4, 1, 1, 8, hybridep, false, true, 9.76s]  # 26.04
-      - [dgx-h100, 16, fp8, bf16, 1024, 1, 1, 1, 16, hybridep, false, false, 29.45s]  # 26.04
-      - [dgx-b200, 8, mxfp8, bf16, 512, 4, 1, 1, 8, hybridep, false, true, 9.82s]  # 26.02.01
-      - [dgx-h100, 16, fp8, bf16, 1024, 1, 2, 12, 8, deepep, true, false, 28.94s]  # 26.02.01
-      - [dgx-b200, 8, mxfp8, bf16, 512, 1, 1, 1, 8, all_to_all, false, false, 27.05s]  # 26.02, with only its router in a graph
-      - [dgx-h100, 16, fp8, bf16, 1024, 1, 2, 12, 8, deepep, true, false, 51.27s]  # 26.02
+      - [gb200-nvl72, 8, mxfp8, fp8, 512, 4, 1, 1, 8, hybridep, 32, true, true, 6.564s]  # 26.08
+      - [gb200-nvl72, 8, mxfp8, fp8, 512, 4, 1, 1, 8, hybridep, 32, true, true, 6.44s]  # 26.06
+      - [dgx-h100, 16, fp8, bf16, 1024, 1, 1, 1, 16, hybridep, 32, false, false, 29.7s]  # 26.06
+      - [dgx-b200, 8, mxfp8, bf16, 512, 4, 1, 1, 8, hybridep, 32, false, true, 9.66s]  # 26.04.01
+      - [dgx-h100, 16, fp8, bf16, 1024, 1, 1, 1, 16, hybridep, 32, false, false, 29.26s]  # 26.04.01
+      - [dgx-b200, 8, mxfp8, bf16, 512, 4, 1, 1, 8, hybridep, 32, false, true, 9.76s]  # 26.04
+      - [dgx-h100, 16, fp8, bf16, 1024, 1, 1, 1, 16, hybridep, 32, false, false, 29.45s]  # 26.04
+      - [dgx-b200, 8, mxfp8, bf16, 512, 4, 1, 1, 8, hybridep, 32, false, true, 9.82s]  # 26.02.01
+      - [dgx-h100, 16, fp8, bf16, 1024, 1, 2, 12, 8, deepep, auto, true, false, 28.94s]  # 26.02.01
+      - [dgx-b200, 8, mxfp8, bf16, 512, 1, 1, 1, 8, all_to_all, auto, false, false, 27.05s]  # 26.02, with only its router in a graph
+      - [dgx-h100, 16, fp8, bf16, 1024, 1, 2, 12, 8, deepep, auto, true, false, 51.27s]  # 26.02
   - title: qwen3-235b-a22b
     set:
       model: qwen3-235b-a22b
@@ -56,16 +56,16 @@ tables:
       workload: {context: 4K, routing: balanced, batch: 8192}
       layout.pipeline: 8
     columns: [cluster, workload.precision, software.attention_precision, layout.tensor, layout.virtual_stages,
-              layout.expert, software.dispatcher, software.overlap_dispatch, software.cuda_graphs, time]
+              layout.expert, software.dispatcher, software.dispatch_sms, software.overlap_dispatch, software.cuda_graphs, time]
     rows:
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, mxfp8, fp8, 1, 3, 32, hybridep, true, true, 18s]  # 26.08
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, mxfp8, fp8, 1, 3, 32, hybridep, true, true, 17.77s]  # 26.06
-      - [dgx-b200, mxfp8, bf16, 1, 1, 8, all_to_all, false, false, 34.71s]  # 26.04.01
-      - [dgx-h100, fp8, bf16, 2, 4, 32, all_to_all, true, false, 76.56s]  # 26.04.01
-      - [dgx-h100, fp8, bf16, 2, 4, 32, all_to_all, true, false, 77.74s]  # 26.04
-      - [dgx-h100, fp8, bf16, 2, 4, 32, all_to_all, true, false, 81.36s]  # 26.02.01
-      - [dgx-b200, mxfp8, bf16, 1, 1, 8, all_to_all, false, false, 34.45s]  # 26.02
-      - [dgx-h100, fp8, bf16, 2, 4, 32, all_to_all, true, false, 80.26s]  # 26.02
+      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, mxfp8, fp8, 1, 3, 32, hybridep, 32, true, true, 18s]  # 26.08
+      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, mxfp8, fp8, 1, 3, 32, hybridep, 32, true, true, 17.77s]  # 26.06
+      - [dgx-b200, mxfp8, bf16, 1, 1, 8, all_to_all, auto, false, false, 34.71s]  # 26.04.01
+      - [dgx-h100, fp8, bf16, 2, 4, 32, all_to_all, auto, true, false, 76.56s]  # 26.04.01
+      - [dgx-h100, fp8, bf16, 2, 4, 32, all_to_all, auto, true, false, 77.74s]  # 26.04
+      - [dgx-h100, fp8, bf16, 2, 4, 32, all_to_all, auto, true, false, 81.36s]  # 26.02.01
+      - [dgx-b200, mxfp8, bf16, 1, 1, 8, all_to_all, auto, false, false, 34.45s]  # 26.02
+      - [dgx-h100, fp8, bf16, 2, 4, 32, all_to_all, auto, true, false, 80.26s]  # 26.02
   - title: llama3-405b
     set:
       model: llama-3.1-405b

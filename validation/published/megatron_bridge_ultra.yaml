@@ -19,6 +19,7 @@ tables:
       workload: {context: 4K, routing: balanced, precision: mxfp8}
       layout: {pipeline: 2, virtual_stages: 8, expert: 32, stage_layers: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 1]}
       software.dispatcher: hybridep
+      software.dispatch_sms: 32
       software.overlap_dispatch: true
       software.cuda_graphs: true
       software.attention_precision: fp8
@@ -35,6 +36,7 @@ tables:
       workload: {context: 4K, routing: balanced, batch: 4096, micro_batch: 2, precision: mxfp8}
       layout: {pipeline: 8, expert: 8, stage_layers: [8, 8, 8, 8, 8, 8, 8, 5]}
       software.dispatcher: hybridep
+      software.dispatch_sms: 32
       software.cuda_graphs: true
       software.recompute_modules: [mla_up_proj]
     columns: [time]
@@ -44,6 +46,7 @@ tables:
     set:
       workload: {context: 4K, routing: balanced, precision: mxfp8}
       software.dispatcher: hybridep
+      software.dispatch_sms: 32
       software.overlap_dispatch: true
       software.cuda_graphs: true
       software.attention_precision: fp8
