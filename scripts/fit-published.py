@@ -36,7 +36,7 @@ class Constant:
 CONSTANTS = (
     Constant("sustained_clock", ("gpus/datasheets/a100",), ("1", "0.97", "0.94", "0.91", "0.88")),
     Constant("sustained_clock", ("gpus/datasheets/h100", "gpus/datasheets/h200"), ("0.95", "0.92")),
-    Constant("call_time", ("software/megatron",), ("60us", "80us", "100us", "130us", "160us")),
+    Constant("call_time", ("software/megatron",), ("70us", "100us", "130us", "160us", "200us")),
     Constant("tensor_overlap_cost", ("software/megatron",), ("0.2", "0")),
     Constant("tensor_overlap_cost", ("software/torchtitan",), ("0.2", "0.45", "0.7")),
     Constant("step_stall", TRAINERS, ("10ms", "30ms", "60ms")),

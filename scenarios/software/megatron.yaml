@@ -346,7 +346,7 @@ regathers_inputs: true         # tensor_parallel/layers.py saves only a rank's o
 fp8_gathers: true              # Transformer Engine casts before the tensor ranks gather
 
 # Fitted to published runs by scripts/fit-published.py.
-call_time: 100us               # the Python of one of Megatron's or Transformer Engine's modules, or of its backward
+call_time: 130us               # the Python of one of Megatron's or Transformer Engine's modules, or of its backward
 tensor_overlap_cost: 0         # products in pieces, beside kernels that copy and reduce
 step_stall: 30ms               # loading data, reading back the loss and the gradients' norm
 host_update_bandwidth: 25GB/s  # Adam on the CPUs, with its casts and copies

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "sim/predict/collective.hpp"
+#include "sim/predict/simulator.hpp"
 #include "sim/workload/step/host_queue.hpp"
 #include "tests/plan/jobs.hpp"
 
@@ -104,6 +105,27 @@ TEST(Host, ExactAgreesWhereTheHostSetsThePace) {
     const Job job = job_with(small_moe_job + "workload.batch=16; software={base: megatron, call_time: 1ms}; " +
                              "software.cuda_graphs=" + graphs);
     EXPECT_NEAR(predict(job).step_s / predict(job, {.exact = true}).step_s, 1, 2e-3);
+  }
+}
+
+TEST(Host, ASketchStaysBelowTheStepWhateverTheHostsSpeed) {
+  std::mt19937 random(3);
+  const auto pick = [&](const std::vector<std::string>& choices) { return choices[random() % choices.size()] + "; "; };
+  for (int trial = 0; trial < 60; ++trial) {
+    std::string settings = "gpus=16; workload.batch=16; software={base: megatron, step_stall: 0s}; ";
+    settings +=
+        pick({"model={base: qwen3-30b-a3b, layers: 8}; layout.expert=4", "model={base: llama-3.1-8b, layers: 8}"});
+    settings += pick({"layout.ring=1", "layout.ring=2", "layout.ring=4"});
+    settings += pick({"layout.tensor=1", "layout.tensor=2"});
+    settings += pick({"layout.pipeline=1", "layout.pipeline=2", "layout.pipeline=2; layout.virtual_stages=2"});
+    settings += pick({"workload.context=2K", "workload.context=8K", "workload.context=32K"});
+    settings += pick({"software.recompute=none", "software.recompute=full"});
+    settings += pick({"software.call_time=30us", "software.call_time=100us", "software.call_time=300us"});
+    const Job job = job_with(settings + "software.zero=1");
+    const Partition partition = partition_of(job);
+    Simulator simulator(job);
+    EXPECT_LE(simulator.least_seconds(job, partition, Detail::sketch), simulator.step_seconds(job, partition))
+        << settings;
   }
 }
 
