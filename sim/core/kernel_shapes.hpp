@@ -95,7 +95,8 @@ struct ExpertsShape {
   int width = 0;
   bool gated = true;
   DataType type = DataType::bf16;
-  int weight_bits = 0;  // as in GemmShape
+  int weight_bits = 0;     // as in GemmShape
+  bool is_looped = false;  // each expert's product is a kernel of its own
 
   auto operator<=>(const ExpertsShape&) const = default;
 };

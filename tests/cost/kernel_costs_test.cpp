@@ -69,6 +69,20 @@ TEST(KernelCosts, NoWorkTakesNoTime) {
   EXPECT_EQ(costs.time(ScanShape{2, 1, 0, 128, 128}, Pass::forward).seconds, 0);
 }
 
+TEST(KernelCosts, ALoopOverExpertsPaysALaunchForEachFurtherProduct) {
+  const Gpu gpu = gpu_from("b200");
+  const KernelCosts costs = cudnn_costs(gpu);
+  const auto added_s = [&](int experts) {
+    ExpertsShape shape{std::int64_t{4096} * experts, experts, 7168, 2048};
+    const double grouped_s = costs.time(shape, Pass::forward).seconds;
+    shape.is_looped = true;
+    return costs.time(shape, Pass::forward).seconds - grouped_s;
+  };
+  const double launch_s = costs.time(GemmShape{1, 8, 8}, Pass::forward).seconds;
+  EXPECT_EQ(added_s(1), 0);
+  EXPECT_THAT(added_s(33) / (2 * 32 * launch_s), AllOf(Gt(0.5), Lt(1.1)));
+}
+
 RC_GTEST_PROP(KernelCosts, AttentionIsNoFasterThanThePeakAndGrowsWithItsWork, ()) {
   const Gpu& gpu = any_gpu_preset();
   const KernelCosts costs(gpu, static_cast<AttentionKernel>(*rc::gen::inRange(0, 3)), false);

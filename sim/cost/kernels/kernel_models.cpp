@@ -348,9 +348,11 @@ double experts_seconds(const Gpu& gpu, const KernelCoefficients& fit, const Kern
   const MatrixProduct down{shape.rows / experts, 1.0 * shape.hidden, 1.0 * shape.width, experts, shape.type, bits};
   const bool forward = pass == Pass::forward;
   const double unfused_share = forward ? 1 - fit.fusion : 1;
+  KernelCoefficients products = fit;
+  if (shape.is_looped) products.piece_s = std::max(fit.piece_s, dense.launch_s * (1 - 1 / experts));
   const auto both = [&](ExpertProduct which) {
-    return grouped_seconds(gpu, fit, dense, load, up, which, unfused_share) +
-           grouped_seconds(gpu, fit, dense, load, down, which, unfused_share);
+    return grouped_seconds(gpu, products, dense, load, up, which, unfused_share) +
+           grouped_seconds(gpu, products, dense, load, down, which, unfused_share);
   };
   const double activation_bytes = 2.0 * shape.rows * ((forward ? 1 : 2) * up_width + shape.width);
   return fit.launch_s + unfused_share * streaming_seconds(gpu, activation_bytes) +

@@ -7,6 +7,7 @@
 #include "sim/workload/layers/layer_builder.hpp"
 #include "sim/workload/layers/moe_dispatch.hpp"
 #include "sim/workload/layers/part_kind.hpp"
+#include "sim/workload/precision.hpp"
 
 namespace ringsim {
 namespace {
@@ -85,6 +86,15 @@ void add_router(LayerBuilder& builder, const Moe& moe, double tokens) {
     builder.hold(saved("fp32 input, beyond the 16-bit one", element_bytes * tokens * builder.hidden));
 }
 
+/// Transformer Engine's GroupedLinear calls cuBLAS for each expert. Only the fused experts that a whole graph needs do
+/// not.
+bool loops_over_experts(const LayerBuilder& builder) {
+  const Software& software = builder.context.software;
+  const bool is_fused = software.cuda_graphs && software.dispatcher == Dispatcher::hybridep &&
+                        has_block_scales(builder.context.workload.precision);
+  return builder.facts.trains && software.modules == Modules::transformer_engine && !is_fused;
+}
+
 void add_experts(LayerBuilder& builder, const Moe& moe, const Storage& storage, const Routing& routing) {
   const int width = builder.weights["experts down"].inputs;
   const int outer = moe.routed_width(builder.hidden);
@@ -95,7 +105,8 @@ void add_experts(LayerBuilder& builder, const Moe& moe, const Storage& storage, 
                         .hidden = outer,
                         .width = width,
                         .gated = moe.gated,
-                        .type = storage.product};
+                        .type = storage.product,
+                        .is_looped = loops_over_experts(builder)};
   };
   const ExpertsShape busiest = shape_of(routing.busiest);
   const double inner_bytes = element_bytes * busiest.rows * busiest.width;
