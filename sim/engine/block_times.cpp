@@ -8,6 +8,21 @@
 namespace ringsim {
 namespace {
 
+void find_ends(BlockTime& time) {
+  if (!time.block->has_early_result) {
+    time.ends_s = run_recurrence(*time.block, *time.graph, time.transfers, time.flow_seconds);
+    return;
+  }
+  std::vector<double> ready_s(time.graph->rank_count());
+  const auto note = [&](const Operation& operation, std::span<const double> /*starts*/, std::span<const double> ends) {
+    if (std::ranges::count(early_result_streams, operation.stream) > 0)
+      std::ranges::transform(ready_s, ends, ready_s.begin(), std::ranges::max);
+  };
+  time.ends_s = run_recurrence(*time.block, *time.graph, time.transfers, time.flow_seconds, {.observer = note});
+  std::ranges::transform(time.ends_s, ready_s, ready_s.begin(), std::minus());
+  time.early_s = std::ranges::min(ready_s);
+}
+
 std::vector<double> ends_under(const BlockTime& time, const BlockTransfers::FlowSeconds& flow_seconds) {
   return flow_seconds == time.flow_seconds ? time.ends_s
                                            : run_recurrence(*time.block, *time.graph, time.transfers, flow_seconds);
@@ -58,7 +73,7 @@ BlockTimes::BlockTimes(const Step& step, const FoldedJob& job, const Machine& ma
         BlockTime& time = times_.emplace_back(
             BlockTime{&step.blocks[block], &graph, BlockTransfers(step.blocks[block], graph, machine.transfers())});
         time.flow_seconds = time.transfers.flow_seconds(Sharing::own_pattern);
-        time.ends_s = run_recurrence(*time.block, graph, time.transfers, time.flow_seconds);
+        find_ends(time);
       }
       times_[index].uses = std::max(times_[index].uses, uses);
     }
@@ -114,11 +129,17 @@ double BlockTimes::compose(const Ends& ends, bool with_sends, int* lane) const {
   }
   double slowest_s = -1;
   for (int index = 0; index < std::ssize(job_->lanes); ++index) {
-    const double seconds = compose_step(*step_, block_seconds(ends, index), sends);
+    const double seconds = compose_lane(ends, index, sends);
     if (seconds > slowest_s && lane != nullptr) *lane = index;
     slowest_s = std::max(slowest_s, seconds);
   }
   return slowest_s;
+}
+
+double BlockTimes::compose_lane(const Ends& ends, int lane, const SendSeconds& sends,
+                                const WorkObserver& observer) const {
+  const auto early_seconds = [this](int stage, int block) { return at(stage, block).early_s; };
+  return compose_step(*step_, block_seconds(ends, lane), early_seconds, sends, observer);
 }
 
 BlockSeconds BlockTimes::block_seconds(const Ends& ends, int lane) const {

@@ -23,6 +23,7 @@ struct BlockTime {
   std::vector<double> earliest_s;
   std::vector<double> latest_s;
   double resolved_gap_s = 0;  // how far the bounds lay from what SimGrid found, with all ranks starting together
+  double early_s = 0;         // the least by which a rank has the block's early result before its end
 
   double gap_s() const;
 };
@@ -45,6 +46,7 @@ class BlockTimes {
 
   /// For the slowest lane, whose index it writes to `lane` if given.
   double compose(const Ends& ends, bool with_sends = true, int* lane = nullptr) const;
+  double compose_lane(const Ends& ends, int lane, const SendSeconds& sends, const WorkObserver& observer = {}) const;
   /// One lane's time of a block.
   BlockSeconds block_seconds(const Ends& ends, int lane) const;
 

@@ -105,8 +105,7 @@ double drift_seconds(const BlockTimes& times, int stage, double lead_s) {
 double handover_seconds(const BlockTimes& times, int lane, double step_s, double offset_s) {
   const int stages = times.step().stages.size();
   if (stages == 1 || offset_s == 0) return 0;
-  const double quicker_s =
-      step_s - compose_step(times.step(), times.block_seconds(&BlockTime::ends_s, lane), times.quickest_send_seconds());
+  const double quicker_s = step_s - times.compose_lane(&BlockTime::ends_s, lane, times.quickest_send_seconds());
   double spread_s = 0;
   if (times.job().graphs.size() > 1) {
     for (const BlockTime& time : times.all()) spread_s = std::max(spread_s, spread_seconds(time));
@@ -121,7 +120,7 @@ double slowed_sends_seconds(const BlockTimes& times, int lane, double step_s) {
   for (std::vector<double>& of_pass : sends) {
     for (double& seconds : of_pass) seconds *= 2;
   }
-  return compose_step(times.step(), times.block_seconds(&BlockTime::ends_s, lane), sends) - step_s;
+  return times.compose_lane(&BlockTime::ends_s, lane, sends) - step_s;
 }
 
 }  // namespace

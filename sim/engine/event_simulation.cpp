@@ -7,6 +7,7 @@
 #include <map>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include "sim/engine/flow_network.hpp"
 #include "sim/engine/flow_times.hpp"
@@ -36,6 +37,7 @@ struct RankState {
   std::array<Queue, stream_count> queues;
   std::array<std::vector<Pass>, 2> unsent;       // by direction, from the one under way
   std::array<std::array<int, 2>, 2> received{};  // by direction and pass, and not yet used
+  const Order* early_send = nullptr;             // that waits for the running block
   bool is_parked = false;                        // at a blocking send or a barrier
 };
 
@@ -163,24 +165,20 @@ class EventSimulation {
     const std::vector<Order>& orders = stages_[stage].program->orders;
     while (state.running == nullptr && !state.is_parked && state.order < orders.size()) {
       const Order& order = orders[state.order];
-      const int direction = static_cast<int>(order.direction);
       if (order.kind == Order::Kind::run && state.repeats_done < order.blocks.repeats) {
         ++state.repeats_done;
         start_block(stage, rank, order.blocks.block);
         continue;
       }
       if (order.kind == Order::Kind::receive) {
-        int& received = state.received[direction][static_cast<int>(order.pass)];
+        int& received = state.received[static_cast<int>(order.direction)][static_cast<int>(order.pass)];
         if (received == 0) return;
         --received;
       }
       ++state.order;
       state.repeats_done = 0;
-      if (order.kind == Order::Kind::send) {
-        state.is_parked = step_.blocking_sends;
-        state.unsent[direction].push_back(order.pass);
-        if (state.unsent[direction].size() == 1) start_send(stage, rank, direction);
-      }
+      if (order.kind == Order::Kind::send) send(stage, rank, order);
+      if (order.kind == Order::Kind::early_send) state.early_send = &order;
       if (order.kind == Order::Kind::barrier) reach_barrier(state);
     }
   }
@@ -194,6 +192,14 @@ class EventSimulation {
         advance(stage, rank);
       });
     });
+  }
+
+  void send(int stage, int rank, const Order& order) {
+    RankState& state = stages_[stage].ranks[rank];
+    const int direction = static_cast<int>(order.direction);
+    state.is_parked = step_.blocking_sends;
+    state.unsent[direction].push_back(order.pass);
+    if (state.unsent[direction].size() == 1) start_send(stage, rank, direction);
   }
 
   void start_send(int stage, int rank, int direction) {
@@ -266,6 +272,12 @@ class EventSimulation {
     RankState::Queue& queue = state.queues[stream];
     if (--queue.awaited > 0) return;
     queue.last_ended = state.running->queues[stream][queue.started - 1];
+    const auto has_drained = [&](Stream which) {
+      const RankState::Queue& other = state.queues[static_cast<int>(which)];
+      return other.awaited == 0 && other.started == std::ssize(state.running->queues[static_cast<int>(which)]);
+    };
+    if (state.early_send != nullptr && std::ranges::all_of(early_result_streams, has_drained))
+      send(stage, rank, *std::exchange(state.early_send, nullptr));
     if (--state.operations_left > 0) {
       start_ready_operations(stage, rank);
       return;

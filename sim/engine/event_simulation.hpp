@@ -10,7 +10,7 @@ namespace ringsim {
 
 /// One line of what every rank of a stage does.
 struct Order {
-  enum class Kind { run, send, receive, barrier };
+  enum class Kind { run, send, early_send, receive, barrier };  // early_send: of the next block's early result
   Kind kind = Kind::run;
   BlockRun blocks;                 // run
   Pass direction = Pass::forward;  // send, receive: in which it travels

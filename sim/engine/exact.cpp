@@ -26,8 +26,17 @@ void add_turn(std::vector<Order>& orders, const Step& step, const Turn& turn) {
   const std::span<const BlockRun> blocks = work.blocks;
   add_runs(orders, blocks.first(blocks.size() - work.runs_after_sends));
   for (const Task& task : turn) {
-    if (const std::optional<Pass> direction = schedule.direction_of(task))
+    const std::optional<Pass> direction = schedule.direction_of(task);
+    if (!direction) continue;
+    if (task.kind != TaskKind::forward || !work.sends_forward_early) {
       orders.push_back({.kind = Order::Kind::send, .direction = *direction, .pass = pass_of(task.kind)});
+      continue;
+    }
+    BlockRun& last_run = orders.back().blocks;
+    --last_run.repeats;
+    const Order last_block{.blocks = {last_run.block}};
+    orders.push_back({.kind = Order::Kind::early_send, .direction = *direction});
+    orders.push_back(last_block);
   }
   add_runs(orders, blocks.last(work.runs_after_sends));
 }

@@ -32,10 +32,11 @@ double list_seconds(std::span<const BlockRun> blocks, int stage, const BlockSeco
 class TurnRunner {
  public:
   TurnRunner(const Step& step, const PipelineSchedule& schedule, const BlockSeconds& block_seconds,
-             const SendSeconds& send_seconds, const WorkObserver& observer)
+             const BlockSeconds& early_seconds, const SendSeconds& send_seconds, const WorkObserver& observer)
       : step_(step),
         schedule_(schedule),
         block_seconds_(block_seconds),
+        early_seconds_(early_seconds),
         send_seconds_(send_seconds),
         observer_(observer),
         last_timed_(step.chunks.size()) {
@@ -52,7 +53,8 @@ class TurnRunner {
       const TimedWork& timed = timed_work(stage, turn);
       if (observer_) observer_(stage, timed.work->blocks, &turn, clock.now_s);
       clock.now_s += timed.until_sends_s;
-      for (const Task& task : turn) deliver(stage, task, clock);
+      for (const Task& task : turn)
+        deliver(stage, task, clock.now_s - (task.kind == TaskKind::forward ? timed.early_s : 0), clock);
       clock.now_s += timed.after_sends_s;
       clock.busy_s += timed.until_sends_s + timed.after_sends_s;
     }
@@ -64,6 +66,7 @@ class TurnRunner {
     const TurnWork* work = nullptr;
     double until_sends_s = 0;
     double after_sends_s = 0;
+    double early_s = 0;  // by which the forward result comes before the other
   };
 
   bool await_inputs(const Turn& turn, StageClock& clock) {
@@ -82,20 +85,22 @@ class TurnRunner {
     TimedWork& timed = last_timed_[turn.front().chunk][static_cast<int>(turn.front().kind)];
     if (timed.work == &work) return timed;
     const std::span<const BlockRun> blocks = work.blocks;
-    timed = {&work, list_seconds(blocks.first(blocks.size() - work.runs_after_sends), stage, block_seconds_),
-             list_seconds(blocks.last(work.runs_after_sends), stage, block_seconds_)};
+    const std::span<const BlockRun> until_sends = blocks.first(blocks.size() - work.runs_after_sends);
+    timed = {&work, list_seconds(until_sends, stage, block_seconds_),
+             list_seconds(blocks.last(work.runs_after_sends), stage, block_seconds_),
+             work.sends_forward_early ? early_seconds_(stage, until_sends.back().block) : 0};
     return timed;
   }
 
-  void deliver(int stage, const Task& task, StageClock& clock) {
+  void deliver(int stage, const Task& task, double ready_s, StageClock& clock) {
     const std::optional<Pass> direction = schedule_.direction_of(task);
     if (!direction) {
-      if (task.kind != TaskKind::weight_gradients) delivered_s(task.chunk, task) = clock.now_s;
+      if (task.kind != TaskKind::weight_gradients) delivered_s(task.chunk, task) = ready_s;
       return;
     }
     const double send_s = send_seconds_[static_cast<int>(*direction)][stage];
     double& sent_s = clock.sent_s[static_cast<int>(*direction)];
-    delivered_s(task.chunk, task) = sent_s = std::max(sent_s, clock.now_s) + send_s;
+    delivered_s(task.chunk, task) = sent_s = std::max(sent_s, ready_s) + send_s;
     clock.sending_s += send_s;
     if (step_.blocking_sends) clock.now_s = sent_s;
   }
@@ -108,6 +113,7 @@ class TurnRunner {
   const Step& step_;
   const PipelineSchedule& schedule_;
   const BlockSeconds& block_seconds_;
+  const BlockSeconds& early_seconds_;
   const SendSeconds& send_seconds_;
   const WorkObserver& observer_;
   std::array<std::vector<double>, 2> delivered_s_;
@@ -115,7 +121,8 @@ class TurnRunner {
 };
 
 double compose_every_turn(const Step& step, const PipelineSchedule& schedule, const BlockSeconds& block_seconds,
-                          const SendSeconds& send_seconds, const WorkObserver& observer) {
+                          const BlockSeconds& early_seconds, const SendSeconds& send_seconds,
+                          const WorkObserver& observer) {
   const int stages = step.stages.size();
   const auto run_list = [&](int stage, const BlockList& blocks, double start_s) {
     if (observer) observer(stage, blocks, nullptr, start_s);
@@ -125,7 +132,7 @@ double compose_every_turn(const Step& step, const PipelineSchedule& schedule, co
   for (int stage = 0; stage < stages; ++stage)
     clocks[stage] = {.turns = schedule.turns(stage), .now_s = run_list(stage, step.stages[stage].opening, 0)};
 
-  TurnRunner runner(step, schedule, block_seconds, send_seconds, observer);
+  TurnRunner runner(step, schedule, block_seconds, early_seconds, send_seconds, observer);
   for (bool moved = true; moved;) {
     moved = false;
     for (int stage = 0; stage < stages; ++stage) moved |= runner.run_ready_turns(stage, clocks[stage]);
@@ -154,8 +161,8 @@ double compose_every_turn(const Step& step, const PipelineSchedule& schedule, co
 
 }  // namespace
 
-double compose_step(const Step& step, const BlockSeconds& block_seconds, const SendSeconds& send_seconds,
-                    const WorkObserver& observer) {
+double compose_step(const Step& step, const BlockSeconds& block_seconds, const BlockSeconds& early_seconds,
+                    const SendSeconds& send_seconds, const WorkObserver& observer) {
   // A full pipeline repeats itself, so two shorter steps give the time of each further round of micro-batches.
   constexpr int steady_micro_batches = 64;
   const PipelineSchedule& schedule = step.schedule;
@@ -163,9 +170,9 @@ double compose_step(const Step& step, const BlockSeconds& block_seconds, const S
   const std::int64_t round = std::lcm(schedule.period(), step.variants());
   const std::int64_t span = round_up(std::max(steady_micro_batches, 4 * schedule.period()), round);
   if (observer || micro_batches < 8 * span)
-    return compose_every_turn(step, schedule, block_seconds, send_seconds, observer);
+    return compose_every_turn(step, schedule, block_seconds, early_seconds, send_seconds, observer);
   const auto seconds_of = [&](int count) {
-    return compose_every_turn(step, schedule.with_micro_batches(count), block_seconds, send_seconds, {});
+    return compose_every_turn(step, schedule.with_micro_batches(count), block_seconds, early_seconds, send_seconds, {});
   };
   const int fewer = span + micro_batches % round;
   const double first_s = seconds_of(fewer);

@@ -17,8 +17,9 @@ using SendSeconds = std::array<std::vector<double>, 2>;
 using WorkObserver = std::function<void(int stage, const BlockList& blocks, const Turn* turn, double start_s)>;
 
 /// The time of the whole step, where each stage takes its turns in order, each when its inputs have come.
-double compose_step(const Step& step, const BlockSeconds& block_seconds, const SendSeconds& send_seconds,
-                    const WorkObserver& observer = {});
+/// `early_seconds`: how long before its end a block has its early result.
+double compose_step(const Step& step, const BlockSeconds& block_seconds, const BlockSeconds& early_seconds,
+                    const SendSeconds& send_seconds, const WorkObserver& observer = {});
 
 /// How often the stage runs each block in a step; only those that it runs.
 inline const std::vector<std::pair<int, std::int64_t>>& block_uses(const Step& step, int stage) {

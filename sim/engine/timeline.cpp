@@ -58,12 +58,12 @@ Timeline timeline_of(const BlockTimes& times, int most_ranks) {
       stage.blocks.emplace(block, spans_of(step, times.at(index, block), ranks, block_seconds(index, block)));
     }
   }
-  compose_step(step, block_seconds, times.send_seconds(),
-               [&](int stage, const BlockList& blocks, const Turn* turn, double start_s) {
-                 if (blocks.empty()) return;
-                 timeline.stages[stage].stretches.push_back(
-                     {start_s, blocks, turn != nullptr ? std::optional(*turn) : std::nullopt});
-               });
+  times.compose_lane(&BlockTime::ends_s, lane, times.send_seconds(),
+                     [&](int stage, const BlockList& blocks, const Turn* turn, double start_s) {
+                       if (blocks.empty()) return;
+                       timeline.stages[stage].stretches.push_back(
+                           {start_s, blocks, turn != nullptr ? std::optional(*turn) : std::nullopt});
+                     });
   return timeline;
 }
 

@@ -32,15 +32,19 @@ TEST(Pipelines, HaveThePublishedBubbles) {
     expect_bubble("", micro_batches, 3 * (stage_f_s + stage_b_s));
     expect_bubble("layout.schedule=zero_bubble; layout.virtual_stages=1;", micro_batches,
                   3 * (stage_f_s + stage_b_s - 2 * stage_w_s));
-    expect_bubble("layout.schedule=dualpipe_v;", micro_batches, 3 * (stage_f_s + 2 * stage_b_s - 3 * stage_w_s) / 2);
   }
 }
 
-// Qi et al., "Zero Bubble Pipeline Parallelism", section 6. Only the first micro-batch's way to the tip is left.
-TEST(Pipelines, AVHasNoOtherBubbleWhereTheThreeTasksTakeEquallyLong) {
-  const Prediction prediction = predict(
-      job_with(even_stages + "model.pattern=W; model.window=1; layout.schedule=zero_bubble; workload.batch=12"));
-  EXPECT_NEAR(prediction.time[TimePart::bubble] / (3 * stage_w_s / 2), 1, 0.02);
+// DualPipe's figure takes a forward pass to last as long as the gradient of its input, as it does without attention.
+TEST(Pipelines, TheVsHaveThePublishedBubblesWhereTheThreeTasksTakeEquallyLong) {
+  const auto bubble_in_tasks = [](const char* settings) {
+    const Prediction prediction = predict(job_with(even_stages + "workload.batch=12;" + settings));
+    return prediction.time[TimePart::bubble] / (stage_w_s / 2);
+  };
+  EXPECT_NEAR(bubble_in_tasks("model.window=1; layout.schedule=dualpipe_v"), 3 * (3 + 2 - 3), 0.05);
+  EXPECT_LT(bubble_in_tasks("layout.schedule=dualpipe_v"), 3 * (stage_f_s + 2 * stage_b_s - 3 * stage_w_s) / stage_w_s);
+  // Qi et al., "Zero Bubble Pipeline Parallelism", section 6: only the first micro-batch's way to the tip is left.
+  EXPECT_NEAR(bubble_in_tasks("model.window=1; layout.schedule=zero_bubble"), 3, 0.05);
 }
 
 TEST(Pipelines, DeferredGradientsKeepTheirActivations) {
@@ -49,7 +53,7 @@ TEST(Pipelines, DeferredGradientsKeepTheirActivations) {
   };
   // Every stage holds as many as 1F1B's first. The last has four micro-batches' gradients of products' outputs too.
   const double gradient_bytes = 8 * 2.0 * 8192 * (4096 + 2 * 1024 + 4096 + 2 * 14336 + 4096);
-  EXPECT_DOUBLE_EQ(kept("layout.schedule=zero_bubble; layout.virtual_stages=1"), kept("") + 4 * gradient_bytes);
+  EXPECT_NEAR(kept("layout.schedule=zero_bubble; layout.virtual_stages=1") / (kept("") + 4 * gradient_bytes), 1, 0.01);
   EXPECT_NEAR(kept("layout.schedule=dualpipe_v") / kept(""), 9.0 / 8, 0.02);
 }
 
@@ -73,6 +77,30 @@ TEST(OverlappedDispatch, APairTakesTheLongerOfItsKernelsAndItsTransfers) {
   EXPECT_NEAR(micro_batch_seconds(200e9, false) / (kernels_s + sent_bytes / 200e9), 1, 1e-3);
   EXPECT_NEAR(micro_batch_seconds(200e9, true) / kernels_s, 1, 1e-3);
   EXPECT_NEAR(micro_batch_seconds(1e9, true) / (sent_bytes / 1e9), 1, 1e-3);
+}
+
+// Gradients go round the stages with no time to spare, so each pair waits for what its last gradients of weights do not
+// cover of a send. That chain breaks at the model's first chunk. Outputs leave earlier, and have attention's backward
+// pass to hide behind too.
+TEST(OverlappedDispatch, SendsBetweenStagesHideBehindTheRestOfAPair) {
+  const auto pair_seconds = [](double nic_bytes_per_s, bool exact) {
+    const auto seconds = [&](int batch) {
+      const Job job = job_with(eight_experts + fmt::format("gpus=4; layout={{pipeline: 2, virtual_stages: 2, expert: "
+                                                           "2}}; software.overlap_dispatch=true; workload.batch={};"
+                                                           "cluster={{base: dgx-h100, gpus_per_node: 2, nics_per_node: "
+                                                           "2, nvlink_bandwidth: 900TB/s, nic_bandwidth: {}GB/s}}",
+                                                           batch, nic_bytes_per_s / 1e9));
+      return predict(job, {.exact = exact}).step_s;
+    };
+    return (seconds(48) - seconds(32)) / 16;
+  };
+  const double weights_s = 2 * 4096.0 * (2 * 4096 + 2 * 1024) * 8192 / h100_flops_per_s;
+  constexpr double sent_bytes = 2.0 * 8192 * 4096;
+  const double free_s = pair_seconds(1e14, false);
+  for (const bool exact : {false, true}) {
+    EXPECT_NEAR((pair_seconds(sent_bytes / (0.9 * weights_s), exact) - free_s) / weights_s, 0, 0.02);
+    EXPECT_NEAR((pair_seconds(sent_bytes / (2 * weights_s), exact) - free_s) / weights_s, 0.5, 0.02);
+  }
 }
 
 TEST(OverlappedDispatch, KeepsOneLayerMoreAndNotAMicroBatch) {

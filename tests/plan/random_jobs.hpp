@@ -99,6 +99,9 @@ class RandomJobs {
     settings += fmt::format("software.base={};", pick({"megatron", "torchtitan", "ideal"}));
     settings += fmt::format("software.zero={};", pick({0, 1, 2, 3}));
     settings += fmt::format("software.recompute={};", pick({"none", "none", "selective", "full"}));
+    settings += pick({"", "", "model.mtp_layers=1;", "software.lora_rank=16;", "software.chunked_loss=true;",
+                      "software.offload=[checkpoints];", "software.dispatcher=deepep;", "software.cuda_graphs=true;",
+                      "software.recompute_layers=1;", "software.overlap_pipeline=false;"});
     settings += fmt::format("layout.schedule={}; layout.expert=2; software.overlap_dispatch={};", schedule, overlaps);
     return settings + cluster();
   }

@@ -17,7 +17,7 @@ bool is_of_shared_experts(const LayerOp& op) {
 
 }  // namespace
 
-void PairedLowering::lower(BlockBuilder& builder, LayerPass forward, LayerPass backward, bool follows_a_layer) {
+bool PairedLowering::lower(BlockBuilder& builder, LayerPass forward, LayerPass backward, bool follows_a_layer) {
   const LayerProgram& program = *backward.program;
   const std::span<const Phase> ahead =
       forward.program != nullptr ? phases_of(*forward.program) : std::span<const Phase>();
@@ -39,6 +39,7 @@ void PairedLowering::lower(BlockBuilder& builder, LayerPass forward, LayerPass b
       forward_transfer = forward_phase(builder, ahead[phase], forward.variant);
     }
   }
+  return ahead.size() > 1 && !ahead[ahead.size() - 2].transfers.empty();
 }
 
 void PairedLowering::lower_last_weight_gradients(BlockBuilder& builder, const LayerProgram& program) {

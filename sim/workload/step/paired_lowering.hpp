@@ -27,8 +27,9 @@ class PairedLowering {
 
   bool delays_weight_gradients() const { return delays_; }
 
-  /// `forward` may have no program. `follows_a_layer`: the block starts with the W that the last one left.
-  void lower(BlockBuilder& builder, LayerPass forward, LayerPass backward, bool follows_a_layer);
+  /// `forward` may have no program. `follows_a_layer`: the block starts with the W that the last one left. Returns
+  /// whether the forward pass ends with a transfer, which leaves only a sum to do.
+  bool lower(BlockBuilder& builder, LayerPass forward, LayerPass backward, bool follows_a_layer);
   /// The W that a task's last layer leaves.
   void lower_last_weight_gradients(BlockBuilder& builder, const LayerProgram& program);
 

@@ -54,7 +54,9 @@ struct Operation {
 struct Block {
   std::string name;
   std::vector<Operation> operations;
+  bool has_early_result = false;  // a pair's forward pass has ended once the early_result_streams have drained
 };
+inline constexpr std::array early_result_streams{Stream::outer_transfer, Stream::host};
 
 struct BlockRun {
   int block = 0;
@@ -64,7 +66,8 @@ using BlockList = std::vector<BlockRun>;
 
 struct TurnWork {
   BlockList blocks;
-  int runs_after_sends = 0;  // the last ones, which the turn's results do not wait for
+  int runs_after_sends = 0;          // the last ones, which the turn's results do not wait for
+  bool sends_forward_early = false;  // with the early result of the block before those
 };
 
 struct ChunkWork {
