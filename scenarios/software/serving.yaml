@@ -3,7 +3,24 @@ format_version: 1
 description: an inference engine; the default for prefill and decode
 
 features: [tensor, pipeline, expert, expert_tensor, ring, contiguous, zigzag, pass_kv, pass_q,
-           replicated_kv_heads, zero_0]
+           replicated_kv_heads, zero_0, deepep]
+
+refusals:  # DeepEP 1's buffer and README
+  dispatcher_without_nvswitch:
+    when: [deepep]
+    unless: [nvswitch]
+    because: DeepEP needs NVIDIA's GPUs on an NVSwitch
+  dispatcher_on_striped_nics:
+    when: [deepep, experts_across_domains, several_nics_per_gpu]
+    because: between nodes, DeepEP drives one InfiniBand or RoCE NIC from each GPU, and not EFA's several
+  deepep_between_older_nodes:
+    when: [deepep, experts_across_domains]
+    unless: [hopper]
+    because: before Hopper, DeepEP works only inside a node
+  deepep_groups:
+    when: [deepep, no_deepep_kernel]
+    because: in prefill, DeepEP needs expert x expert_tensor to be 2, 4 or 8 in one node, or 2, 3, 4, 6, 8, 12, 16, 18 or
+      20 nodes of 8 GPUs
 
 attention_kernel: fa3
 attention_precision: auto      # over an fp8 cache, vLLM rounds the queries to fp8 too

@@ -69,6 +69,35 @@ TEST(Dispatchers, MoreSmsHelpUntilTheLinksAreFull) {
   EXPECT_NEAR(exposed_s(64) / exposed_s(128), 1, 1e-6);
 }
 
+TEST(Dispatchers, RefusesSmsThatCannotBeHad) {
+  const auto error_with = [](const std::string& settings) {
+    return input_error_of([&] { seconds_with(top_2_of_32 + "software.dispatcher=deepep;" + settings); });
+  };
+  EXPECT_THAT(error_with("software.dispatch_sms=21"), testing::HasSubstr("even number"));
+  EXPECT_THAT(error_with("software.dispatch_sms=128; cluster=dgx-a100"), testing::HasSubstr("only 108 SMs"));
+}
+
+TEST(Dispatchers, FasterLinksNeverSlowAStep) {
+  RandomJobs random(3);
+  for (int draw = 0; draw < 30; ++draw) {
+    const std::string settings =
+        top_2_of_32 +
+        fmt::format("software.dispatcher={}; software.dispatch_sms={}; workload.kind={}; layout.expert={};",
+                    random.pick({"deepep", "hybridep"}), random.pick({8, 64}), random.pick({"prefill", "decode"}),
+                    random.pick({8, 16, 32}));
+    const int nic = random.pick({50, 200, 400, 800});
+    const int nvlink = random.pick({100, 200, 450});
+    const auto seconds_at = [&](int nic_gbits, int nvlink_gbytes) {
+      return seconds_with(settings +
+                          fmt::format("cluster={{base: dgx-h100, nic_bandwidth: {}Gb/s, nvlink_bandwidth: {}GB/s}}",
+                                      nic_gbits, nvlink_gbytes));
+    };
+    // The links' loads are rounded to 1%.
+    EXPECT_LE(std::max(seconds_at(2 * nic, nvlink), seconds_at(nic, 2 * nvlink)), 1.01 * seconds_at(nic, nvlink))
+        << settings;
+  }
+}
+
 TEST(Dispatchers, BuffersAreAsLargeAsTheLibrariesMakeThem) {
   const auto bytes_of = [](const std::string& settings) {
     return memory_with(top_2_of_32 + settings).dispatch_buffer_bytes;

@@ -28,6 +28,7 @@ Software without_framework(Software software) {
   software.ring_sends = RingSends::batched;
   software.ring_priority = true;
   software.ring_step_stall_s = 0;
+  software.dispatcher = Dispatcher::all_to_all;
   software.shard_group = 0;
   software.offload.clear();
   return software;

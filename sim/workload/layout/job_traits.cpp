@@ -198,13 +198,16 @@ bool has_deepep_kernel(int ranks, int gpus_per_node) {
 }
 
 void add_dispatch_traits(Traits& traits, const Job& job) {
-  if (job.layout.expert == 1) return;
   const int ranks = job.layout.expert * job.layout.expert_tensor;
+  if (ranks == 1) return;
   mark(traits, Feature::deepep, job.software.dispatcher == Dispatcher::deepep);
   mark(traits, Feature::hybridep, job.software.dispatcher == Dispatcher::hybridep);
-  mark(traits, Feature::overlap_dispatch, job.software.overlap_dispatch && job.workload.kind == WorkloadKind::train);
+  mark(traits, Feature::overlap_dispatch,
+       job.software.overlap_dispatch && job.layout.expert > 1 && job.workload.kind == WorkloadKind::train);
   mark(traits, Trait::experts_across_domains, leaves_nvlink_domain(job, ranks));
-  mark(traits, Trait::no_deepep_kernel, !has_deepep_kernel(ranks, job.cluster.fabric.gpus_per_node));
+  // Its low-latency kernels take any number.
+  mark(traits, Trait::no_deepep_kernel,
+       job.workload.kind != WorkloadKind::decode && !has_deepep_kernel(ranks, job.cluster.fabric.gpus_per_node));
 }
 
 void add_sharding_traits(Traits& traits, const Job& job, int data) {

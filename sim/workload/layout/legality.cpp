@@ -135,6 +135,17 @@ void check_experts(const Job& job, const DegreeLimits& limits) {
                   job.gpus / layout.pipeline, "the GPUs of a pipeline stage");
 }
 
+void check_dispatch_sms(const Job& job) {
+  const std::optional<int> sms = job.software.dispatch_sms;
+  if (!sms || job.software.dispatcher == Dispatcher::all_to_all) return;
+  if (*sms > job.cluster.gpu.sms) {
+    throw KeyError("software.dispatch_sms", fmt::format("the GPU has only {} SMs; use fewer", job.cluster.gpu.sms));
+  }
+  if (job.software.dispatcher == Dispatcher::deepep && *sms % 2 != 0) {
+    throw KeyError("software.dispatch_sms", "DeepEP's SMs work in pairs; use an even number");
+  }
+}
+
 bool has_window(const Model& model) {
   return std::ranges::any_of(pair_flops_by_reach(model.layers).attention,
                              [](const auto& entry) { return entry.first.window > 0; });
@@ -204,6 +215,7 @@ DegreeLimits check_layout(const Job& job, const std::vector<const Layer*>& kinds
   check_ring(job, limits);
   check_pipeline(job);
   check_experts(job, limits);
+  check_dispatch_sms(job);
   if (job.software.shard_group > 0 && job.workload.kind != WorkloadKind::attention) {
     require_divisor("software.shard_group", "shard_group", job.software.shard_group,
                     job.gpus / layout.tensor / layout.pipeline, "the ranks that hold the same weights");
