@@ -51,6 +51,10 @@ refusals:
     when: [compile]
     any: [zero_bubble, dualpipe_v]
     because: a compiled layer's backward pass cannot be split, so zero_bubble and dualpipe_v need compile off
+  selective_split_backward:
+    when: [selective_recompute]
+    any: [zero_bubble, dualpipe_v]
+    because: selective recomputation allows one backward pass, which zero_bubble and dualpipe_v split in two
   zero_bubble_with_one_chunk:
     when: [zero_bubble]
     unless: [virtual_stages]
@@ -136,6 +140,10 @@ caveats:
     any: [zero_bubble, dualpipe_v]
     because: the tests of the schedules that split the backward pass are turned off, since older PyTorch fails there on
       FlexAttention's mask
+  recomputed_split_backward:
+    when: [full_recompute]
+    any: [zero_bubble, dualpipe_v]
+    because: a split backward pass runs each checkpoint again for the weights' gradients, so the real step is slower
   dispatcher:
     any: [deepep, hybridep]
     because: this dispatcher needs the package deep_ep, from its branch hybrid-ep for HybridEP; without it, set

@@ -45,6 +45,9 @@ TEST_F(Results, OfAPredictionHaveTheFiguresOfItsJson) {
   EXPECT_EQ(step.totals()->steps, (1 << 20) / (4 * 4096));
   EXPECT_EQ(std::tuple(step.gpus(), step.context(), step.batch()), std::tuple(4, 4096, 4));
   EXPECT_EQ(std::tuple(step.layout().ring, step.layout().tensor, step.layout().data), std::tuple(4, 1, 1));
+  EXPECT_EQ(step.layout().schedule, "1f1b");
+  EXPECT_EQ(step.layout().dispatcher, "all_to_all");
+  EXPECT_EQ(step.layout().stage_layers.size(), 1);
   const PredictionResult::Memory memory = step.memory();
   EXPECT_EQ(memory.peak_bytes, json["peak_memory_bytes"]);
   EXPECT_EQ(memory.reserved_bytes, json["reserved_memory_bytes"]);

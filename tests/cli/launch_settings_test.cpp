@@ -41,6 +41,36 @@ TEST(Launch, MegatronsFsdpAndExpertsAvoidItsDefaults) {
   EXPECT_THAT(launch_list(job, "unmatched"), Contains("the optimizer adan"));
 }
 
+TEST(Launch, MegatronGetsTheDispatcherItsOverlapAndGraphsUpToIt) {
+  const std::string job =
+      "--model deepseek-v2-lite --gpus 16 --context 4K --set 'software={dispatcher: hybridep, dispatch_sms: 32, "
+      "overlap_dispatch: true, cuda_graphs: true, recompute_modules: [mla_up_proj, moe_act]}' --set layout.expert=";
+  EXPECT_THAT(launch_list(job + "16"),
+              IsSupersetOf({"--moe-token-dispatcher-type flex", "--moe-flex-dispatcher-backend hybridep",
+                            "--moe-hybridep-num-sms 32", "--overlap-moe-expert-parallel-comm",
+                            "--cuda-graph-scope attn moe_router moe_preprocess", "--recompute-granularity selective",
+                            "--recompute-modules mla_up_proj moe_act"}));
+  EXPECT_THAT(launch_list(job + "16", "environment"), Contains("NUM_OF_HYBRID_EP_RANKS_PER_NVLINK_DOMAIN=8"));
+  // Megatron refuses both without expert ranks, where they mean nothing.
+  EXPECT_THAT(launch_list(job + "1 --set software.zero=3"), AllOf(Contains("--moe-token-dispatcher-type alltoall"),
+                                                                  Not(Contains("--overlap-moe-expert-parallel-comm"))));
+}
+
+TEST(Launch, MegatronRecomputesNoMoreThanAChunkOrTheModelHas) {
+  const std::string job = "--model llama-3.1-8b --gpus 8 --context 4K --set layout.pipeline=4 --set software.";
+  EXPECT_THAT(launch_list(job + "recompute=full --set software.recompute_layers=20"),
+              IsSupersetOf({"--recompute-method block", "--recompute-num-layers 8"}));
+  EXPECT_THAT(launch_list(job + "'recompute_modules=[mla_up_proj, mlp]'"), Contains("--recompute-modules mlp"));
+}
+
+TEST(Launch, TorchtitanGetsItsSchedulesName) {
+  const std::string job =
+      "--model llama-3.1-8b --gpus 4 --context 4K --set 'software={base: torchtitan, compile: false}' "
+      "--set 'layout={pipeline: 4, schedule: zero_bubble}' --set layout.virtual_stages=";
+  EXPECT_THAT(launch_list(job + "2"), Contains(HasSubstr("ZBVZeroBubble")));
+  EXPECT_THAT(launch_list(job + "4"), Contains(HasSubstr("InterleavedZeroBubble")));
+}
+
 TEST(Launch, TorchtitansShardDegreeLeavesOutTheRing) {
   EXPECT_THAT(launch_list("--model llama-3.1-8b --gpus 64 --context 16K --set 'layout={tensor: 2, ring: 4}' "
                           "--set 'software={base: torchtitan, shard_group: 8}'"),

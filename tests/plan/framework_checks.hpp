@@ -103,11 +103,43 @@ class FrameworkChecks {
     const int local_groups = mamba.groups / tp_;
     require(mamba.groups % tp_ == 0 && (local_groups < cp_ ? cp_ % local_groups : local_groups % cp_) == 0);
     require(layout_.virtual_stages == 1 && software_.recompute != Recompute::full);
-    const std::vector<int> sizes = even_stage_layers(job_.model.layers.size(), pp_);
+    const std::vector<int> sizes =
+        layout_.stage_layers.empty() ? even_stage_layers(job_.model.layers.size(), pp_) : layout_.stage_layers;
     for (int stage = 2; stage < pp_ - 1; ++stage) require(sizes[stage] == sizes[1]);
   }
 
+  bool recomputes(RecomputedModule module) const { return std::ranges::count(software_.recompute_modules, module) > 0; }
+
+  void megatron_dispatch() {
+    const int ranks = layout_.expert * layout_.expert_tensor;
+    const int node = job_.cluster.fabric.gpus_per_node;
+    if (uses(Dispatcher::deepep)) {
+      const bool is_listed = std::ranges::count(std::array{2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 144, 160}, ranks) > 0;
+      require(is_listed && (ranks > 8 ? node == 8 : node % ranks == 0) && job_.workload.capacity_factor == 0);
+    }
+    if (!overlaps_dispatch_) return;
+    require(pp_ == 1 || layout_.virtual_stages > 1);
+    require(software_.recompute == Recompute::none && !recomputes(RecomputedModule::moe));
+    require(job_.model.mtp_layers == 0 || (job_.model.mtp_layers == 1 && pp_ > 1 && !is_packed_));
+    require(parts<Mamba>().empty() && software_.zero < 2);
+  }
+
+  void megatron_finer_choices() {
+    require(pp_ == 1 || layout_.schedule == ScheduleKind::one_forward_one_backward);
+    require(software_.recompute != Recompute::selective || software_.recompute_layers == 0);
+    require(software_.recompute != Recompute::full || software_.recompute_modules.empty());
+    if (software_.cuda_graphs) {
+      require(!is_packed_ && !offloads(software_, Offload::checkpoints));
+      require(parts<Moe>().empty() || (software_.recompute == Recompute::none && !recomputes(RecomputedModule::moe)));
+    }
+    if (!splits_by_sample_) return;
+    require(pp_ == 1 && software_.zero < 2 && layout_.expert == 1 && parts<Mamba>().empty());
+    for (const Attention& attention : parts<Attention>()) require(!attention.latent);
+  }
+
   void megatron() {
+    megatron_dispatch();
+    megatron_finer_choices();
     require(layout_.ring == 1 || layout_.tokens == TokenLayout::zigzag);
     require(!software_.chunked_loss && !software_.blockwise_ffn && software_.recompute != Recompute::keep_attention);
     for (const Attention& attention : parts<Attention>()) megatron_attention(attention);
@@ -145,7 +177,19 @@ class FrameworkChecks {
     require(!attends_in_fp8_);
   }
 
+  bool uses(Dispatcher dispatcher) const { return software_.dispatcher == dispatcher && layout_.expert > 1; }
+
+  void no_finer_choices() {
+    require(!overlaps_dispatch_ && !splits_by_sample_ && software_.recompute_modules.empty());
+    require(software_.recompute == Recompute::none || software_.recompute_layers == 0);
+  }
+
   void torchtitan() {
+    no_finer_choices();
+    require(!software_.cuda_graphs || (pp_ == 1 && layout_.expert == 1));
+    require(!uses(Dispatcher::deepep) || bits_of(precision_) != 8);
+    if (pp_ > 1 && layout_.schedule != ScheduleKind::one_forward_one_backward)
+      require(layout_.virtual_stages > 1 && !software_.compile && software_.recompute != Recompute::selective);
     fsdp2();
     require(cp_ == 1 || (partition_.exchange == Exchange::all_gather && layout_.tokens != TokenLayout::striped));
     require(!software_.blockwise_ffn && software_.recompute != Recompute::keep_attention);
@@ -162,6 +206,8 @@ class FrameworkChecks {
 
   /// What Transformers' models and their trainers have, whoever shards them.
   void transformers() {
+    no_finer_choices();
+    require(!software_.cuda_graphs && !uses(Dispatcher::deepep) && !uses(Dispatcher::hybridep));
     require(tp_ == 1 && pp_ == 1 && layout_.expert_tensor == 1);
     require(software_.recompute == Recompute::none || software_.recompute == Recompute::full);
     require(!offloads(software_, Offload::checkpoints) || software_.recompute == Recompute::full);
@@ -218,6 +264,8 @@ class FrameworkChecks {
   int shards_ = software_.zero == 0 ? 1 : partition_.shard_group;
   bool is_packed_ = job_.workload.documents.size() > 1;
   bool overlaps_ = software_.overlap_tensor && tp_ > 1;
+  bool overlaps_dispatch_ = software_.overlap_dispatch && layout_.expert > 1;
+  bool splits_by_sample_ = software_.context_by_sample && is_packed_ && cp_ > 1;
   DataType precision_ = job_.workload.precision;
   bool is_recurrent_ = !parts<Mamba>().empty() || !parts<DeltaNet>().empty();
   bool has_sparse_attention_ = std::ranges::any_of(parts<Attention>(), &Attention::is_sparse);

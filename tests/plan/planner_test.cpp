@@ -4,7 +4,9 @@
 #include <functional>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/plan/search/search_space.hpp"
 #include "sim/predict/simulator.hpp"
+#include "sim/workload/documents/documents.hpp"
 #include "sim/workload/layout/placement.hpp"
 #include "sim/workload/layout/refusals.hpp"
 #include "tests/plan/jobs.hpp"
@@ -93,6 +95,54 @@ std::vector<Job> every_job(const Scenario& scenario) {
   return job.gpus > job.cluster.fabric.gpus_per_node ? in_every_order(jobs) : jobs;
 }
 
+/// Every split of four layers that a pipeline of the layout's chunks can run.
+std::vector<std::vector<int>> every_split(const Layout& layout) {
+  if (layout.pipeline == 2 && layout.virtual_stages == 1) return {{}, {3, 1}, {1, 3}};
+  if (layout.pipeline == 2 && layout.virtual_stages == 2) return {{}, {2, 1, 1, 0}, {1, 2, 1, 0}, {1, 1, 2, 0}};
+  return {{}};
+}
+
+/// The jobs under every combination of the speed-ups, the splits and the partial recomputations that would run.
+std::vector<Job> refined_in_every_way(std::vector<Job> jobs) {
+  const Refusals refusals(jobs.front());
+  const auto vary = [&](int count, const std::function<void(Job&, int)>& set) {
+    for (std::size_t index = 0, plain = jobs.size(); index < plain; ++index) {
+      for (int value = 1; value < count; ++value) {
+        Job changed = jobs[index];
+        set(changed, value);
+        const bool is_new =
+            changed.layout != jobs[index].layout || choices_of(changed.software) != choices_of(jobs[index].software);
+        if (is_new && is_offered(changed) && refusals.allows(changed)) jobs.push_back(std::move(changed));
+      }
+    }
+  };
+  std::erase_if(jobs, [&](const Job& job) { return !refusals.allows(job); });
+  vary(4, [](Job& job, int layers) {
+    if (job.software.recompute == Recompute::full && layers * job.layout.pipeline < 4)
+      job.software.recompute_layers = layers;
+  });
+  vary(4, [](Job& job, int set) {
+    using enum RecomputedModule;
+    if (job.software.recompute != Recompute::none || job.layout.expert == 1) return;
+    job.software.recompute_modules =
+        set == 3 ? std::vector{layernorm, moe_act} : std::vector{set == 1 ? layernorm : moe_act};
+  });
+  vary(3, [](Job& job, int value) {
+    if (job.layout.expert > 1) job.software.dispatcher = static_cast<Dispatcher>(value);
+  });
+  vary(3, [](Job& job, int value) {
+    if (job.layout.pipeline > 1) job.layout.schedule = static_cast<ScheduleKind>(value);
+  });
+  vary(2, [](Job& job, int) { job.software.overlap_dispatch = job.layout.expert > 1; });
+  vary(2, [](Job& job, int) { job.software.cuda_graphs = true; });
+  vary(2, [](Job& job, int) { job.software.context_by_sample = job.layout.ring > 1 && packs_documents(job.workload); });
+  vary(4, [](Job& job, int index) {
+    const std::vector<std::vector<int>> splits = every_split(job.layout);
+    if (index < std::ssize(splits)) job.layout.stage_layers = splits[index];
+  });
+  return jobs;
+}
+
 /// The most sequences a second; 0 if nothing will do.
 double best_rate(std::vector<Job>& jobs, std::int64_t context, double max_step_s) {
   Simulator simulator(jobs.front());
@@ -127,11 +177,18 @@ INSTANTIATE_TEST_SUITE_P(
                       SmallCase{"model=qwen3-32b; workload={kind: decode, batch: 4}", 4, 0.03}),
     [](const auto& drawn) { return std::to_string(drawn.index); });
 
+/// Refinements are tried only where they promise a gain, so the searches that must be exact have none.
+Scenario unrefined(Scenario scenario) {
+  Pinned& pinned = scenario.pinned;
+  pinned.recomputed_parts = pinned.dispatcher = pinned.overlap_dispatch = pinned.cuda_graphs = true;
+  return scenario;
+}
+
 TEST_P(BruteForce, AgreesWithThePlan) {
   const auto [settings, gpus, max_step_s] = GetParam();
-  const Scenario scenario = scenario_with(
+  const Scenario scenario = unrefined(scenario_with(
       std::string(settings) +
-      "; workload.micro_batch=1; software.shard_group=0; workload.context=4K; gpus=" + std::to_string(gpus));
+      "; workload.micro_batch=1; software.shard_group=0; workload.context=4K; gpus=" + std::to_string(gpus)));
   std::vector<Job> jobs = every_job(scenario);
   const Prediction longest = *make_plan(scenario, {{gpus}, std::nullopt, max_step_s}).rows.front().prediction;
   const std::int64_t context = longest.job.workload.context;
@@ -162,11 +219,73 @@ INSTANTIATE_TEST_SUITE_P(
 
 // A choice leaves its default only for a gain of 0.3%, and up to three do so at once.
 TEST_P(OpenChoices, AreAsGoodAsTheBestOfAll) {
-  const Scenario scenario = scenario_with(GetParam());
+  const Scenario scenario = unrefined(scenario_with(GetParam()));
   std::vector<Job> jobs = every_job(scenario);
   const Prediction fastest = predict_scenario(scenario);
   const double best = best_rate(jobs, scenario.job.workload.context, HUGE_VAL);
+  const double share = *fastest.job.workload.batch / fastest.step_s / best;
+  EXPECT_GT(share, 0.99);
+  EXPECT_TRUE(share < 1 + 1e-9 || !fastest.job.layout.stage_layers.empty());
+}
+
+struct RefinedCase {
+  const char* settings;
+  Feature needed;  // by the best job
+};
+
+class RefinedChoices : public ::testing::TestWithParam<RefinedCase> {};
+
+INSTANTIATE_TEST_SUITE_P(
+    Cases, RefinedChoices,
+    ::testing::Values(
+        RefinedCase{"model={base: llama-3.1-8b, layers: 4}; gpus=2; workload={context: 16K, batch: 8};"
+                    "cluster={base: dgx-h100, gpus_per_node: 1, nics_per_node: 1, gpu: {memory: 36GiB}}",
+                    Feature::recompute_layers},
+        RefinedCase{"model={base: gpt2, layers: 4}; gpus=2; workload={context: 1K, batch: 4}", Feature::cuda_graphs},
+        RefinedCase{"model={base: qwen3-235b-a22b, layers: 4}; gpus=4; workload={context: 8K, batch: 16};"
+                    "software.recompute=none; cluster={base: dgx-h100, gpus_per_node: 2, nics_per_node: 2}",
+                    Feature::hybridep},
+        RefinedCase{"model={base: llama-3.1-70b, layers: 4}; gpus=2; workload={context: 4K, batch: 4};"
+                    "software={base: torchtitan, compile: false, zero: 3};"
+                    "cluster={base: dgx-h100, gpus_per_node: 1, nics_per_node: 1, nic_bandwidth: 50Gb/s}",
+                    Feature::zero_bubble}),
+    [](const auto& drawn) { return std::to_string(drawn.index); });
+
+TEST_P(RefinedChoices, AreAsGoodAsTheBestOfAll) {
+  Scenario scenario = scenario_with(GetParam().settings);
+  scenario.pinned.micro_batch = scenario.pinned.shard_group = scenario.pinned.zero = true;
+  std::vector<Job> jobs = refined_in_every_way(every_job(scenario));
+  const Prediction fastest = predict_scenario(scenario);
+  const double best = best_rate(jobs, scenario.job.workload.context, HUGE_VAL);
   EXPECT_NEAR(*fastest.job.workload.batch / fastest.step_s / best, 1, 0.01);
+  EXPECT_TRUE(traits_of(fastest.job)[bit_of(GetParam().needed)]);
+}
+
+// Small micro-batches gain from graphs by their launches, and large ones only by the end of the step.
+TEST(Planner, FindsTheBestMicroBatchUnderGraphs) {
+  const std::string settings = "model=gpt2; gpus=4; workload={context: 1K, batch: 256};";
+  const double by_hand_s = seconds_with(settings + "layout.data=4; workload.micro_batch=64; software.cuda_graphs=true");
+  EXPECT_LE(predict_scenario(scenario_with(settings)).step_s, 1.01 * by_hand_s);
+}
+
+TEST(Planner, KeepsTheFinerChoicesThatTheUserSet) {
+  const std::string settings =
+      "model={base: qwen3-30b-a3b, layers: 4}; gpus=4; workload={context: 2K, batch: 4}; software.zero=1;";
+  const Software open = predict_scenario(scenario_with(settings)).job.software;
+  ASSERT_TRUE(open.cuda_graphs);
+  const Software pinned =
+      predict_scenario(scenario_with(settings + "software={dispatcher: all_to_all, cuda_graphs: false,"
+                                                "overlap_dispatch: false, recompute_modules: [moe_act]}"))
+          .job.software;
+  EXPECT_EQ(pinned.dispatcher, Dispatcher::all_to_all);
+  EXPECT_FALSE(pinned.cuda_graphs || pinned.overlap_dispatch);
+  EXPECT_EQ(pinned.recompute_modules, std::vector{RecomputedModule::moe_act});
+
+  // Under a given layout, the preset's defaults hold.
+  const Job given =
+      make_plan(scenario_with(settings + "layout={expert: 2, pipeline: 2}"), {{4}, 2048}).rows.front().prediction->job;
+  EXPECT_EQ(given.software.dispatcher, Dispatcher::all_to_all);
+  EXPECT_FALSE(given.software.cuda_graphs);
 }
 
 TEST(Planner, KeepsWhatTheUserSet) {

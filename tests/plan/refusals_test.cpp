@@ -73,6 +73,17 @@ void draw_choices(Job& job, std::mt19937& random) {
                        [&](Offload) { return random() % 2; });
 }
 
+void draw_finer_choices(Job& job, std::mt19937& random) {
+  const auto departs = [&] { return random() % 10 == 0; };
+  Software& software = job.software;
+  if (departs() && job.layout.pipeline > 1) job.layout.schedule = enum_values<ScheduleKind>.at(random() % 3);
+  if (departs()) software.dispatcher = enum_values<Dispatcher>.at(random() % 3);
+  if (departs()) software.recompute_modules = {enum_values<RecomputedModule>.at(random() % 6)};
+  software.recompute_layers = departs() ? 2 : 0;
+  for (bool* choice : {&software.overlap_dispatch, &software.cuda_graphs, &software.context_by_sample})
+    *choice = departs();
+}
+
 TEST(Refusals, NoPlanFailsItsFrameworksChecks) {
   RandomJobs random(12);
   int planned = 0;
@@ -107,6 +118,7 @@ TEST(Refusals, AgreeWithTheFrameworksChecksOnAnyLayout) {
     for (int choice = 0; choice < 150; ++choice) {
       Job job = plain;
       draw_choices(job, random);
+      if (choice % 2 == 0) draw_finer_choices(job, random);
       if (!input_error_of([&] { partition_of(job); }).empty()) continue;
       const FrameworkChecks checks(job);
       ASSERT_EQ(refusals.allows(job), checks.failed().empty())
@@ -130,6 +142,23 @@ TEST(Refusals, AGivenLayoutIsPredictedAndItsNotesBeginWithThem) {
   EXPECT_THAT(lifted.refusals, IsEmpty());
   EXPECT_EQ(lifted.step_s, refused.step_s);
   EXPECT_THAT(make_plan(scenario_with(windowed_ring_job), {{8}}).rows.front().prediction->refusals, Not(IsEmpty()));
+}
+
+TEST(Refusals, DispatchersNeedTheirHardware) {
+  const auto runs = [](const char* dispatcher, const char* cluster, int expert) {
+    const Job job = job_with(fmt::format(
+        "model=qwen3-30b-a3b; gpus=32; workload.context=4K; software.dispatcher={}; cluster={}; layout.expert={}",
+        dispatcher, cluster, expert));
+    return Refusals(job).allows(job);
+  };
+  EXPECT_TRUE(runs("deepep", "dgx-h100", 32) && runs("hybridep", "dgx-h100", 32));
+  EXPECT_TRUE(runs("deepep", "dgx-a100", 8) && runs("deepep", "aws-p5", 8) && runs("hybridep", "gb200-nvl72", 32));
+  EXPECT_FALSE(runs("deepep", "dgx-a100", 16));
+  EXPECT_FALSE(runs("hybridep", "dgx-a100", 8));
+  EXPECT_FALSE(runs("deepep", "aws-p5", 16));
+  EXPECT_FALSE(runs("deepep", "gb200-nvl72", 32));
+  EXPECT_FALSE(runs("deepep", "pcie-l40s", 8));
+  EXPECT_FALSE(runs("deepep", "mi300x", 8));
 }
 
 TEST(Refusals, AFileInheritsItsBasesAndAddsItsOwn) {

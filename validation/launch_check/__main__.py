@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .job import Job, predict
 from .planted import sound_and_spoilt
-from .sample import MODELS, README_PLAN, questions
+from .sample import MODELS, README_PLAN, fixed_questions, questions
 from .verdict import Launch, launcher, problems
 
 
@@ -52,6 +52,7 @@ def main() -> int:
         launch = launcher(framework)
         is_sound &= catches_faults(launch, ringsim, framework)
         jobs = list(itertools.islice(jobs_of(ringsim, questions(framework, options.seed)), options.plans))
+        jobs += jobs_of(ringsim, iter(fixed_questions(framework)))
         if framework == "megatron":
             jobs += jobs_of(ringsim, iter([README_PLAN]))
         passed = [passes(launch, job, f"{job.gpus} GPUs of: ringsim {shlex.join(question)}") for question, job in jobs]

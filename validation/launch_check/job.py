@@ -21,6 +21,7 @@ SOFTWARE_DEFAULTS = {
     "overlap_tensor": False,
     "weight_bits": "auto",
     "optimizer": "adamw",
+    "dispatch_sms": "auto",
 }
 
 
@@ -54,6 +55,11 @@ def job_of(result: Facts) -> Job:
     predicted["context"] += result["padding_tokens"]
     predicted["overlap_tensor"] &= layout["tensor"] > 1
     predicted["packed"] = "documents" in workload and not workload.get("padded")
+    if layout["expert"] == 1:
+        predicted |= {"dispatcher": "all_to_all", "overlap_dispatch": False}
+    predicted["context_by_sample"] &= predicted["packed"] and layout["ring"] * layout["ulysses"] > 1
+    if software["recompute"] == "none":
+        predicted["recompute_layers"] = 0
     environment = dict(variable.split("=", 1) for variable in launch["environment"])
     step_s = result["step_time_s"]
     return Job(

@@ -1,4 +1,4 @@
-"""Seeded questions for ringsim, as users ask them: the layout is always left to the search."""
+"""Seeded questions for ringsim, as users ask them: with the layout left to the search."""
 
 import random
 from collections.abc import Iterator
@@ -68,6 +68,38 @@ CHOICES = {
         "software.chunked_loss=true",
     ],
 }
+# A model, a layout and the software's keys.
+FIXED = {
+    "megatron": [
+        (
+            "deepseek-v2-lite",
+            "pipeline: 2, virtual_stages: 2, stage_layers: [8, 7, 7, 5], expert: 8",
+            "dispatcher: deepep, dispatch_sms: 24, overlap_dispatch: true, cuda_graphs: true,"
+            " recompute_modules: [mla_up_proj, moe_act]",
+        ),
+        ("llama-3.1-8b", "pipeline: 2", "cuda_graphs: true, recompute: full, recompute_layers: 3"),
+        ("llama-3.1-8b", "ring: 4", "context_by_sample: true"),
+    ],
+    "torchtitan": [
+        (
+            "deepseek-v2-lite",
+            "pipeline: 2, virtual_stages: 2, schedule: dualpipe_v, expert: 8",
+            "compile: false, dispatcher: hybridep",
+        ),
+    ],
+}
+
+
+def fixed_questions(framework: str) -> list[list[str]]:
+    """With a layout, for the choices that a small sample may not show."""
+    return [
+        [
+            *("run", "--model", model, "--gpus", "16", "--context", "4K", "--set", f"layout={{{layout}}}"),
+            *("--set", f"software={{base: {framework}, {software}}}"),
+            *(("--set", PACKED) if "context_by_sample" in software else ()),
+        ]
+        for model, layout, software in FIXED.get(framework, [])
+    ]
 
 
 def questions(framework: str, seed: int) -> Iterator[list[str]]:

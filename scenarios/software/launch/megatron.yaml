@@ -164,7 +164,7 @@ rules:
           - {when: {traits: hybridep}, export: "NUM_OF_HYBRID_EP_RANKS_PER_NVLINK_DOMAIN={expert_ranks_in_domain}"}
           - {when: {traits: hybridep, domain_spans_nodes: true}, export: USE_MNNVL=1}
         else: --moe-token-dispatcher-type alltoall
-      - {when: {traits: overlap_dispatch}, then: --overlap-moe-expert-parallel-comm}
+      - {when: {traits: overlap_dispatch}, then: [--overlap-moe-expert-parallel-comm, --delay-wgrad-compute]}
       - --moe-grouped-gemm
       - {when: {fused_elementwise: true}, then: --moe-permute-fusion}
       - unless: {capacity_factor: 0}

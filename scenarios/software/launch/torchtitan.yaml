@@ -136,7 +136,11 @@ rules:
           when: {virtual_stages: 1}
           then: config.parallelism.pipeline_parallel_schedule = "1F1B"
           else: config.parallelism.pipeline_parallel_schedule = "Interleaved1F1B"
-      - {when: {schedule: zero_bubble}, then: config.parallelism.pipeline_parallel_schedule = "InterleavedZeroBubble"}
+      - when: {schedule: zero_bubble}
+        then:
+          when: {virtual_stages: 2}
+          then: config.parallelism.pipeline_parallel_schedule = "ZBVZeroBubble"
+          else: config.parallelism.pipeline_parallel_schedule = "InterleavedZeroBubble"
       - {when: {schedule: dualpipe_v}, then: config.parallelism.pipeline_parallel_schedule = "DualPipeV"}
       - config.parallelism.pipeline_parallel_microbatch_size = {micro_batch}
       - cuts = [0, {chunk_ends}]

@@ -86,9 +86,13 @@ class BranchAndBound {
   /// Its index.
   std::size_t add(const Candidate& candidate, std::optional<std::size_t> plain = std::nullopt) {
     const std::size_t index = explored_.all.size();
-    const double sketch_s = *candidates_.sketch_seconds(candidate, context_);
-    const double goal_s = goal_seconds(candidate, *candidates_.select(candidate, context_), sketch_s);
-    explored_.all.push_back({candidate, Depth::sketch, sketch_s, goal_s, sketch_s, goal_s, plain.value_or(index)});
+    const bool may_estimate = !plain && !goal_.sketches_all && candidate.layout.order == Layout{}.order;
+    const std::optional<double> estimate_s =
+        may_estimate ? candidates_.closed_form_seconds(candidate, context_) : std::nullopt;
+    const double step_s = estimate_s ? *estimate_s : *candidates_.sketch_seconds(candidate, context_);
+    const double goal_s = goal_seconds(candidate, *candidates_.select(candidate, context_), step_s);
+    explored_.all.push_back({candidate, estimate_s ? Depth::closed_form : Depth::sketch, step_s, goal_s, step_s, goal_s,
+                             !estimate_s, plain.value_or(index)});
     enqueue(index);
     return index;
   }
@@ -98,13 +102,23 @@ class BranchAndBound {
     if (timed.step_s <= goal_.max_step_s) queue_.emplace(timed.goal_s, [this, index] { deepen(index); });
   }
 
+  /// Its step time by the sketch.
+  double sketch(std::size_t index) {
+    Timed& timed = explored_.all[index];
+    if (std::exchange(timed.is_sketched, true)) return timed.sketch_step_s;
+    const double step_s = *candidates_.sketch_seconds(timed.candidate, context_);
+    timed.sketch_goal_s *= step_s / timed.sketch_step_s;
+    return timed.sketch_step_s = step_s;
+  }
+
   void deepen(std::size_t index) {
     Timed& timed = explored_.all[index];
     if (timed.depth == Depth::typical_ranks && full_simulations_left_ == 0) return;
-    timed.depth = timed.depth == Depth::sketch ? Depth::typical_ranks : Depth::full;
+    timed.depth = static_cast<Depth>(static_cast<int>(timed.depth) + 1);
     const Partition partition = *candidates_.select(timed.candidate, context_);
-    timed.step_s = candidates_.seconds(partition, timed.depth);
+    timed.step_s = timed.depth == Depth::sketch ? sketch(index) : candidates_.seconds(partition, timed.depth);
     timed.goal_s = goal_seconds(timed.candidate, partition, timed.step_s);
+    if (timed.depth == Depth::typical_ranks) add_graphs_for_the_stall(timed);
     if (timed.depth != Depth::full) {
       enqueue(index);
       return;
@@ -126,31 +140,49 @@ class BranchAndBound {
   /// Leaves the work until something that takes this share of a candidate's sketch could win.
   void defer(std::size_t plain, double share, std::function<void()> work) {
     const Timed& timed = explored_.all[plain];
-    if (timed.sketch_step_s * share <= goal_.max_step_s && can_win(timed.sketch_goal_s * share))
-      queue_.emplace(timed.sketch_goal_s * share, std::move(work));
+    if (timed.sketch_step_s * share > goal_.max_step_s || !can_win(timed.sketch_goal_s * share)) return;
+    queue_.emplace(timed.sketch_goal_s * share,
+                   [this, plain, share, queued_s = timed.sketch_step_s, work = std::move(work)]() mutable {
+                     // One sketch in place of a closed form may spare those of many refinements.
+                     if (sketch(plain) > queued_s) {
+                       defer(plain, share, std::move(work));
+                     } else {
+                       work();
+                     }
+                   });
   }
 
-  /// The least goal_s that they are hoped to reach.
+  /// The least goal_s that they are hoped to reach in larger micro-batches.
   double add_refinements(std::size_t plain) {
     const Candidate candidate = explored_.all[plain].candidate;
-    const bool recomputes = candidate.choices.recompute != Recompute::none;
     const std::optional<double> unrecomputed = refinements_.share_without_recomputing(candidate);
-    const auto defer_recomputing = [=, this](const Hope& hope) {
-      if (!unrecomputed) return;
+    const std::vector<Hope> hopes = refinements_.speedups_of(candidate);
+    // The quickest layers leave the head the most weight, and so the most to gain by balancing.
+    const std::vector<Hope> quickest = refinements_.balanced(hopes.back());
+    const double balanced_share = quickest.empty() ? 1 : quickest.front().share / hopes.back().share;
+    for (const Hope& hope : hopes) {
+      add_hope(hope, plain, unrecomputed);
+      if (quickest.empty()) continue;
+      defer(plain, hope.share * balanced_share * unrecomputed.value_or(1), [=, this] {
+        for (const Hope& even : refinements_.balanced(hope)) add_hope(even, plain, unrecomputed);
+      });
+    }
+    // What had to recompute at all must recompute half of its layers in micro-batches twice the size.
+    const double recomputing = (1 + unrecomputed.value_or(1)) / 2;
+    return explored_.all[plain].sketch_goal_s * hopes.back().share * balanced_share * recomputing;
+  }
+
+  /// As it is, and with the least recomputation that fits.
+  void add_hope(const Hope& hope, std::size_t plain, std::optional<double> unrecomputed) {
+    const bool recomputes = hope.candidate.choices.recompute != Recompute::none;
+    if (recomputes && unrecomputed) {
       const double share = hope.share * *unrecomputed;
       defer(plain, share, [=, this] { add_least_recomputing({hope.candidate, share}, plain); });
-    };
-    if (recomputes) defer_recomputing({candidate});
-    double least_share = 1;
-    for (const Hope& hope : refinements_.quicker_than(candidate)) {
-      if (recomputes) defer_recomputing(hope);
-      defer(plain, hope.share, [=, this] {
-        // Recomputing a little may make room for it.
-        if (!add_if_it_fits(hope.candidate, plain) && !recomputes) defer_recomputing(hope);
-      });
-      least_share = std::min(least_share, hope.share);
     }
-    return explored_.all[plain].sketch_goal_s * least_share * unrecomputed.value_or(1);
+    if (hope.candidate == explored_.all[plain].candidate) return;
+    defer(plain, hope.share, [=, this] {
+      if (!add_if_it_fits(hope.candidate, plain) && !recomputes && unrecomputed) add_least_recomputing(hope, plain);
+    });
   }
 
   /// The hope's share is that without recomputation.
@@ -200,9 +232,10 @@ class BranchAndBound {
     const std::vector<int> sizes = searched_micro_batches(job_, candidates_.pinned(), candidate.layout);
     const auto next = std::ranges::upper_bound(sizes, reached);
     if (next == sizes.end()) return;
-    const double least_s = reached == 1
-                               ? single_s / sizes.back()
-                               : kernel_noise * std::min(reached_s, (reached * reached_s - single_s) / (reached - 1));
+    double share = std::min(reached_s, (reached * reached_s - single_s) / std::max(reached - 1, 1)) / single_s;
+    if (reached == 1 && job_.workload.kind == WorkloadKind::train)
+      share = refinements_.share_in_large_micro_batches(candidate);
+    const double least_s = single_s * std::max(kernel_noise * share, reached == 1 ? 1.0 / sizes.back() : 0.0);
     candidate.micro_batch = *next;
     queue_.emplace(least_s, [=, this] {
       if (const auto next_s = add_choices(candidate)) add_larger_micro_batches(candidate, single_s, *next_s);
@@ -267,6 +300,16 @@ class BranchAndBound {
         if (candidates_.runs(variant, context_) && !add_if_it_fits(variant)) break;
       }
     }
+  }
+
+  /// A graph can also spare the wait for the host that ends a step, which no sketch has.
+  void add_graphs_for_the_stall(const Timed& timed) {
+    const double share = 1 - job_.software.step_stall_s / timed.step_s;
+    if (share * (1 + departure_gain) >= 1 || timed.step_s * share > goal_.max_step_s) return;
+    queue_.emplace(timed.goal_s * share, [this, candidate = timed.candidate, plain = timed.plain] {
+      if (const std::optional<Candidate> replayed = refinements_.with_graphs(candidate))
+        add_if_it_fits(*replayed, plain);
+    });
   }
 
   /// A sketch leaves out some of what a speed-up saves, such as the launches of a ring's steps.

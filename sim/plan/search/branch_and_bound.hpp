@@ -14,6 +14,7 @@ struct Goal {
   Per per = Per::sequence;
   double max_step_s = HUGE_VAL;
   double to_beat_s = HUGE_VAL;
+  bool sketches_all = false;  // so that those which cannot win are ranked too
 };
 
 /// A candidate that fits. Its times are lower bounds until its depth is full.
@@ -22,8 +23,9 @@ struct Timed {
   Depth depth = Depth::sketch;
   double step_s = 0;
   double goal_s = 0;
-  double sketch_step_s = 0;
+  double sketch_step_s = 0;  // or its closed form, until it is sketched
   double sketch_goal_s = 0;
+  bool is_sketched = true;
   std::size_t plain = 0;  // in Explored::all, the candidate that it refines; or itself
 };
 

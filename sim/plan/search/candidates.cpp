@@ -9,6 +9,7 @@
 #include "sim/predict/work_counts.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/legality.hpp"
+#include "sim/workload/layout/stage_layers.hpp"
 #include "sim/workload/memory/memory.hpp"
 
 namespace ringsim {
@@ -18,6 +19,13 @@ Job checked(Job job, const Pinned& pinned) {
   check_workload(job);
   if (pinned.layout) partition_of(job);
   return job;
+}
+
+/// Without what a sketch does not depend on.
+Candidate as_sketched(Candidate candidate) {
+  candidate.choices.zero = candidate.shard_group = 0;
+  candidate.choices.chunked_loss = false;
+  return candidate;
 }
 
 }  // namespace
@@ -110,12 +118,42 @@ bool Candidates::fits(const Candidate& candidate, std::int64_t context) {
   return partition && fits_with_headroom(job_, *partition);
 }
 
+void Candidates::keep_times_of(std::int64_t context) {
+  if (std::exchange(sketched_context_, context) == context) return;
+  sketches_s_.clear();
+  model_seconds_.clear();
+}
+
+const ModelSeconds* Candidates::model_seconds_of(Candidate candidate, std::int64_t context) {
+  keep_times_of(context);
+  // Only then is each pass of each unit a block of its own.
+  candidate.layout.schedule = ScheduleKind::one_forward_one_backward;
+  candidate.choices.overlap_dispatch = candidate.choices.context_by_sample = false;
+  Candidate key = as_sketched(candidate);
+  key.layout.pipeline = std::min(key.layout.pipeline, 2);
+  key.layout.virtual_stages = std::min(key.layout.virtual_stages, 2);  // which may let the host run ahead
+  if (const auto known = model_seconds_.find(key); known != model_seconds_.end()) return &known->second;
+  const std::optional<Partition> partition = select(candidate, context);
+  if (!partition) return nullptr;
+  return &(model_seconds_[std::move(key)] = model_seconds(job_, *partition, simulator_.machine()));
+}
+
+std::optional<double> Candidates::closed_form_seconds(const Candidate& candidate, std::int64_t context) {
+  constexpr double margin = 0.95;  // a layer's time depends a little on its stage and on the micro-batches
+  if (pinned_.layout || candidate.layout.pipeline == 1 || job_.workload.kind != WorkloadKind::train ||
+      !job_.workload.document_samples.empty() || candidate.choices.overlap_dispatch ||
+      candidate.choices.recompute_layers > 0) {
+    return std::nullopt;
+  }
+  const ModelSeconds* model = model_seconds_of(candidate, context);
+  const std::optional<Partition> partition = select(candidate, context);
+  if (model == nullptr || !partition) return std::nullopt;
+  return margin * least_pipeline_seconds(*model, partition->schedule, stage_layers_of(job_));
+}
+
 std::optional<double> Candidates::sketch_seconds(const Candidate& candidate, std::int64_t context) {
-  if (std::exchange(sketched_context_, context) != context) sketches_s_.clear();
-  // A sketch does not depend on these.
-  Candidate key = candidate;
-  key.choices.zero = key.shard_group = 0;
-  key.choices.chunked_loss = false;
+  keep_times_of(context);
+  Candidate key = as_sketched(candidate);
   const auto known = sketches_s_.lower_bound(key);
   if (known != sketches_s_.end() && known->first == key) return known->second;
   const std::optional<Partition> partition = select(candidate, context);

@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "sim/plan/search/offer.hpp"
+#include "sim/plan/search/stage_balance.hpp"
 #include "sim/predict/simulator.hpp"
 
 namespace ringsim {
 
-/// How closely a candidate is timed. The first two are lower bounds, and far quicker to get.
-enum class Depth { sketch, typical_ranks, full };
+/// How closely a candidate is timed. All but the last are lower bounds, and far quicker to get.
+enum class Depth { closed_form, sketch, typical_ranks, full };
 
 /// The candidates of a job on its GPUs that its framework runs, and their memory and time at any context.
 class Candidates {
@@ -39,7 +40,11 @@ class Candidates {
   bool fits(const Candidate& candidate, std::int64_t context);
   /// Whether or not it fits; nothing if it is not legal. Those of the last context are kept.
   std::optional<double> sketch_seconds(const Candidate& candidate, std::int64_t context);
-  /// Of the selected candidate.
+  /// Of a training candidate, as sketched for the first whose layers are like its own. Null if it is not legal.
+  const ModelSeconds* model_seconds_of(Candidate candidate, std::int64_t context);
+  /// A little under its sketch, from those times; nothing unless it trains like micro-batches in a plain pipeline.
+  std::optional<double> closed_form_seconds(const Candidate& candidate, std::int64_t context);
+  /// Of the selected candidate, from Depth::sketch on.
   double seconds(const Partition& partition, Depth depth);
   /// Of the selected candidate, if every GPU ran at its peak.
   double seconds_at_peak(const Partition& partition);
@@ -52,6 +57,8 @@ class Candidates {
   void add_fitting(std::vector<Candidate>& found, Candidate base, std::span<const Choices> ladder,
                    std::int64_t context);
 
+  void keep_times_of(std::int64_t context);
+
   Job job_;
   LayerRuns layers_ = layer_runs(job_.model);
   Pinned pinned_;
@@ -60,6 +67,7 @@ class Candidates {
   std::map<std::pair<std::int64_t, int>, double> sequence_flops_;  // by context and draws
   std::int64_t sketched_context_ = 0;
   std::map<Candidate, std::optional<double>> sketches_s_;
+  std::map<Candidate, ModelSeconds> model_seconds_;
   std::array<bool, zero_features.size()> quickest_fitted_{};  // under each ZeRO stage, for the last layout
 };
 

@@ -10,28 +10,31 @@
 namespace ringsim {
 namespace {
 
+/// What a speed-up changes, and so how its gain is measured.
+enum class Reach { layers, step, pipeline };
+
 struct Speedup {
   Feature feature;
   bool Pinned::* pinned;
-  bool depends_on_pipeline;
+  Reach reach;
   void (*take)(Candidate&);
 };
 
 // A candidate that has no room for all that pay drops them from the last, so those that need memory come late.
 constexpr std::array<Speedup, 7> all_speedups{{
-    {Feature::context_by_sample, &Pinned::context_by_sample, false,
+    {Feature::context_by_sample, &Pinned::context_by_sample, Reach::step,
      [](Candidate& candidate) { candidate.choices.context_by_sample = true; }},
-    {Feature::deepep, &Pinned::dispatcher, false,
+    {Feature::deepep, &Pinned::dispatcher, Reach::layers,
      [](Candidate& candidate) { candidate.choices.dispatcher = Dispatcher::deepep; }},
-    {Feature::hybridep, &Pinned::dispatcher, false,
+    {Feature::hybridep, &Pinned::dispatcher, Reach::layers,
      [](Candidate& candidate) { candidate.choices.dispatcher = Dispatcher::hybridep; }},
-    {Feature::cuda_graphs, &Pinned::cuda_graphs, false,
+    {Feature::cuda_graphs, &Pinned::cuda_graphs, Reach::layers,
      [](Candidate& candidate) { candidate.choices.cuda_graphs = true; }},
-    {Feature::zero_bubble, &Pinned::layout, true,
+    {Feature::zero_bubble, &Pinned::layout, Reach::pipeline,
      [](Candidate& candidate) { candidate.layout.schedule = ScheduleKind::zero_bubble; }},
-    {Feature::dualpipe_v, &Pinned::layout, true,
+    {Feature::dualpipe_v, &Pinned::layout, Reach::pipeline,
      [](Candidate& candidate) { candidate.layout.schedule = ScheduleKind::dualpipe_v; }},
-    {Feature::overlap_dispatch, &Pinned::overlap_dispatch, true,
+    {Feature::overlap_dispatch, &Pinned::overlap_dispatch, Reach::pipeline,
      [](Candidate& candidate) { candidate.choices.overlap_dispatch = true; }},
 }};
 
@@ -51,6 +54,16 @@ Candidate layer_split_of(const Candidate& candidate) {
   split.choices.recompute = candidate.choices.recompute;
   split.choices.dispatcher = candidate.choices.dispatcher;
   split.choices.cuda_graphs = candidate.choices.cuda_graphs;
+  return split;
+}
+
+/// The micro-batch hardly changes how the parts of a model compare.
+Candidate stage_split_of(const Candidate& candidate) {
+  Candidate split = layer_split_of(candidate);
+  split.micro_batch = 1;
+  split.layout.pipeline = candidate.layout.pipeline;
+  split.layout.virtual_stages = candidate.layout.virtual_stages;
+  split.layout.schedule = candidate.layout.schedule;
   return split;
 }
 
@@ -88,18 +101,12 @@ Refinements::Refinements(Candidates& candidates, std::int64_t context) : candida
   has_latent_attention_ = !modules_.empty() && std::ranges::count(modules_.back(), RecomputedModule::mla_up_proj) > 0;
 }
 
-std::vector<Hope> Refinements::quicker_than(const Candidate& plain) {
-  std::vector<Hope> hopes;
-  Hope hope{plain};
-  const auto add_balanced = [&] {
-    if (std::optional<Hope> even = balanced(hope)) hopes.push_back(std::move(*even));
-  };
-  add_balanced();
-  for (const Gain& gain : gains_of(plain)) {
-    all_speedups.at(gain.speedup).take(hope.candidate);
-    hope.share = hoped(gain.share);
-    hopes.push_back(hope);
-    add_balanced();
+std::vector<Hope> Refinements::speedups_of(const Candidate& plain) {
+  std::vector<Hope> hopes{{plain}};
+  for (const int speedup : speedups_) {
+    std::optional<Candidate> changed = with_speedup(hopes.back().candidate, speedup);
+    const double share = changed ? share_with(speedup, hopes.back().candidate, *changed) : 1;
+    if (share * (1 + departure_gain) < 1) hopes.push_back({std::move(*changed), hopes.back().share * hoped(share)});
   }
   return hopes;
 }
@@ -112,6 +119,12 @@ std::vector<Candidate> Refinements::with_one_more(const Candidate& candidate) {
   return found;
 }
 
+std::optional<Candidate> Refinements::with_graphs(const Candidate& candidate) {
+  const auto feature_of = [](int speedup) { return all_speedups.at(speedup).feature; };
+  const auto open = std::ranges::find(speedups_, Feature::cuda_graphs, feature_of);
+  return open == speedups_.end() ? std::nullopt : with_speedup(candidate, *open);
+}
+
 std::optional<Candidate> Refinements::with_speedup(const Candidate& candidate, int speedup) {
   Candidate changed = candidate;
   all_speedups.at(speedup).take(changed);
@@ -120,77 +133,85 @@ std::optional<Candidate> Refinements::with_speedup(const Candidate& candidate, i
   return changed;
 }
 
-Refinements::Situation Refinements::situation_of(const Candidate& plain) {
-  Situation situation{layer_split_of(plain)};
-  bool depends_on_pipeline = false;
-  for (const int speedup : speedups_) {
-    if (!with_speedup(plain, speedup)) continue;
-    situation.open |= 1U << speedup;
-    depends_on_pipeline |= all_speedups.at(speedup).depends_on_pipeline;
+double Refinements::share_with(int speedup, const Candidate& without, const Candidate& with) {
+  Situation situation{layer_split_of(without), speedup};
+  situation.split.choices.recompute = Recompute::none;
+  const Reach reach = all_speedups.at(speedup).reach;
+  if (reach == Reach::pipeline) {
+    const std::optional<Partition> partition = candidates_.select(with, context_);
+    if (!partition) return 1;
+    constexpr unsigned many_rounds = 8;
+    const unsigned rounds = partition->micro_batches / with.layout.pipeline;
+    situation.rounds = static_cast<int>(std::bit_floor(std::min(rounds, many_rounds)));
+    situation.split.layout.pipeline = std::min(with.layout.pipeline, 2);
+    // What a schedule gains is the bubble.
+    if (with.layout.schedule != without.layout.schedule) situation.split = stage_split_of(without);
+    situation.split.layout.schedule = without.layout.schedule;
   }
-  if (!depends_on_pipeline) return situation;
-  constexpr unsigned many_rounds = 8;
-  const Layout& layout = plain.layout;
-  const unsigned rounds = candidates_.select(plain, context_)->micro_batches / layout.pipeline;
-  situation.rounds = (layout.pipeline > 1 ? 1 : -1) * static_cast<int>(std::bit_floor(std::min(rounds, many_rounds)));
-  situation.has_pairs = layout.virtual_stages == 2;
-  return situation;
+  if (const auto known = speedup_shares_.find(situation); known != speedup_shares_.end()) return known->second;
+  const bool by_layers = reach == Reach::layers && candidates_.job().workload.kind == WorkloadKind::train;
+  const std::optional<double> share = by_layers ? layers_share(without, with) : sketch_share(without, with);
+  // That one candidate is not legal with it says nothing of the others.
+  if (share) speedup_shares_.emplace(std::move(situation), *share);
+  return share.value_or(1);
 }
 
-const std::vector<Refinements::Gain>& Refinements::gains_of(const Candidate& plain) {
-  const auto [entry, is_new] = gains_.try_emplace(situation_of(plain));
-  if (!is_new || entry->first.open == 0) return entry->second;
-  const double plain_s = *candidates_.sketch_seconds(plain, context_);
-  Candidate reached = plain;
-  double reached_s = plain_s;
-  for (const int speedup : speedups_) {
-    const std::optional<Candidate> changed = with_speedup(reached, speedup);
-    const std::optional<double> seconds = changed ? candidates_.sketch_seconds(*changed, context_) : std::nullopt;
-    if (!seconds || *seconds * (1 + departure_gain) >= reached_s) continue;
-    reached = *changed;
-    reached_s = *seconds;
-    entry->second.push_back({speedup, reached_s / plain_s});
-  }
-  return entry->second;
+std::optional<double> Refinements::layers_share(const Candidate& before, const Candidate& after) {
+  const ModelSeconds* from = candidates_.model_seconds_of(before, context_);
+  const ModelSeconds* to = candidates_.model_seconds_of(after, context_);
+  return from != nullptr && to != nullptr ? std::optional(to->total() / from->total()) : std::nullopt;
 }
 
-std::optional<Hope> Refinements::balanced(const Hope& hope) {
+std::optional<double> Refinements::sketch_share(const Candidate& before, const Candidate& after) {
+  const std::optional<double> to_s = candidates_.sketch_seconds(after, context_);
+  const std::optional<double> from_s = to_s ? candidates_.sketch_seconds(before, context_) : std::nullopt;
+  if (!from_s) return std::nullopt;
+  // A schedule may change a batch that is left open.
+  return *to_s / *from_s * candidates_.select(before, context_)->batch / candidates_.select(after, context_)->batch;
+}
+
+std::vector<Hope> Refinements::balanced(const Hope& hope) {
   const Job& job = candidates_.job();
-  const Layout& layout = hope.candidate.layout;
-  if (layout.pipeline == 1 || job.workload.kind != WorkloadKind::train || candidates_.pinned().layout)
-    return std::nullopt;
-  const Candidate split = layer_split_of(hope.candidate);
-  Candidate pipelined = split;
-  pipelined.layout.pipeline = layout.pipeline;
-  pipelined.layout.virtual_stages = layout.virtual_stages;
-  pipelined.layout.schedule = layout.schedule;
-  const auto [balance, is_new] = balances_.try_emplace(pipelined);
-  if (is_new) {
-    const auto [model, is_new_split] = model_seconds_.try_emplace(split);
-    if (is_new_split) {
-      // There each unit's passes are blocks of their own.
-      Candidate unpaired = hope.candidate;
-      unpaired.layout.schedule = ScheduleKind::one_forward_one_backward;
-      unpaired.choices.overlap_dispatch = false;
-      model->second = model_seconds(job, *candidates_.select(unpaired, context_), candidates_.simulator().machine());
+  if (hope.candidate.layout.pipeline == 1 || job.workload.kind != WorkloadKind::train || candidates_.pinned().layout)
+    return {};
+  const auto [entry, is_new] = balances_.try_emplace(stage_split_of(hope.candidate));
+  std::vector<BalancedStages>& splits = entry->second;
+  const ModelSeconds* model = is_new ? candidates_.model_seconds_of(hope.candidate, context_) : nullptr;
+  if (const auto partition = model != nullptr ? candidates_.select(hope.candidate, context_) : std::nullopt) {
+    for (const int first_taker : {0, 1}) {
+      std::optional<BalancedStages> split =
+          balance_stages(*model, partition->schedule, stage_layers_of(job), first_taker);
+      if (!split || split->share * (1 + departure_gain) >= 1) break;
+      if (splits.empty() || splits.front().stage_layers != split->stage_layers) splits.push_back(std::move(*split));
     }
-    if (const std::optional<Partition> partition = candidates_.select(hope.candidate, context_))
-      balance->second = balance_stages(model->second, partition->schedule, stage_layers_of(job));
   }
-  if (!balance->second || balance->second->share * (1 + departure_gain) >= 1) return std::nullopt;
-  Hope even{hope.candidate, hope.share * balance->second->share};
-  even.candidate.layout.stage_layers = balance->second->stage_layers;
-  return even;
+  std::vector<Hope> hopes;
+  for (const BalancedStages& split : splits) {
+    hopes.push_back({hope.candidate, hope.share * hoped(split.share)});
+    hopes.back().candidate.layout.stage_layers = split.stage_layers;
+  }
+  return hopes;
+}
+
+double Refinements::share_in_large_micro_batches(const Candidate& plain) {
+  const Candidate single = speedups_of(plain).back().candidate;
+  const auto [entry, is_new] = micro_batch_shares_.try_emplace(layer_split_of(single));
+  if (!is_new) return entry->second;
+  Candidate doubled = single;
+  doubled.micro_batch = 2;
+  // A pass takes a fixed time and a time for each sequence.
+  return entry->second = std::clamp(layers_share(single, doubled).value_or(1) - 1, 0.0, 1.0);
 }
 
 double Refinements::share_under(Recompute recompute, const Candidate& plain) {
   if (recompute == plain.choices.recompute) return 1;
-  const auto [entry, is_new] = recompute_shares_.try_emplace({layer_split_of(plain), recompute});
+  Candidate split = layer_split_of(plain);
+  split.micro_batch = 1;
+  const auto [entry, is_new] = recompute_shares_.try_emplace({std::move(split), recompute});
   if (!is_new) return entry->second;
   Candidate changed = plain;
   changed.choices.recompute = recompute;
-  const double plain_s = *candidates_.sketch_seconds(plain, context_);
-  return entry->second = candidates_.sketch_seconds(changed, context_).value_or(plain_s) / plain_s;
+  return entry->second = layers_share(plain, changed).value_or(1);
 }
 
 std::optional<double> Refinements::share_without_recomputing(const Candidate& plain) {

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "sim/plan/search/candidates.hpp"
-#include "sim/plan/search/stage_balance.hpp"
 
 namespace ringsim {
 
@@ -26,11 +25,18 @@ class Refinements {
  public:
   Refinements(Candidates& candidates, std::int64_t context);
 
-  /// The candidate with the first speed-up that pays, with the first two, and so on; and each of them, and itself,
-  /// with balanced stages.
-  std::vector<Hope> quicker_than(const Candidate& plain);
+  /// The candidate itself, then with the first speed-up that pays, with the first two, and so on.
+  std::vector<Hope> speedups_of(const Candidate& plain);
   /// With each one speed-up that it lacks and the framework runs.
   std::vector<Candidate> with_one_more(const Candidate& candidate);
+  std::optional<Candidate> with_graphs(const Candidate& candidate);
+
+  /// With layers moved off the busiest stage, if that pays: first to any stage, and then sparing the first, which needs
+  /// the most memory for them.
+  std::vector<Hope> balanced(const Hope& hope);
+
+  /// The share of a training sequence's time that is left in the largest micro-batches, with the speed-ups.
+  double share_in_large_micro_batches(const Candidate& plain);
 
   /// The share of its time that is left if it recomputes nothing; nothing if that is not for the search to say.
   std::optional<double> share_without_recomputing(const Candidate& plain);
@@ -39,23 +45,21 @@ class Refinements {
   std::vector<std::vector<Hope>> recomputing_steps(const Candidate& refined, const Candidate& plain);
 
  private:
-  struct Gain {
-    int speedup = 0;
-    double share = 1;  // with those before it
-  };
+  /// What the gain of a speed-up depends on.
   struct Situation {
-    Candidate split;         // only what decides a layer's time
-    unsigned open = 0;       // a bit for each speed-up that runs
-    int rounds = 0;          // about how often the pipeline is filled, where one of those depends on it
-    bool has_pairs = false;  // of chunks on each stage, likewise
+    Candidate split;
+    int speedup = 0;
+    int rounds = 0;  // about how often the micro-batches fill the stages
 
     auto operator<=>(const Situation&) const = default;
   };
 
   std::optional<Candidate> with_speedup(const Candidate& candidate, int speedup);
-  Situation situation_of(const Candidate& plain);
-  const std::vector<Gain>& gains_of(const Candidate& plain);
-  std::optional<Hope> balanced(const Hope& hope);
+  double share_with(int speedup, const Candidate& without, const Candidate& with);
+  /// Of the time of the whole model, which no uneven pipeline distorts.
+  std::optional<double> layers_share(const Candidate& before, const Candidate& after);
+  /// Of the time of a sequence.
+  std::optional<double> sketch_share(const Candidate& before, const Candidate& after);
   double share_under(Recompute recompute, const Candidate& plain);
   std::vector<Hope> module_steps(const Candidate& refined);
   std::vector<Hope> layer_steps(const Candidate& refined, const Candidate& plain);
@@ -67,10 +71,10 @@ class Refinements {
   bool searches_recomputation_ = false;
   bool has_latent_attention_ = false;
 
-  std::map<Situation, std::vector<Gain>> gains_;
+  std::map<Situation, double> speedup_shares_;
   std::map<std::pair<Candidate, Recompute>, double> recompute_shares_;
-  std::map<Candidate, ModelSeconds> model_seconds_;
-  std::map<Candidate, std::optional<BalancedStages>> balances_;
+  std::map<Candidate, double> micro_batch_shares_;
+  std::map<Candidate, std::vector<BalancedStages>> balances_;
 };
 
 }  // namespace ringsim

@@ -16,7 +16,7 @@ std::optional<Job> Search::fastest(std::int64_t context, double to_beat_s) {
 }
 
 Search::Contenders Search::contenders(std::int64_t context, int most) {
-  const Explored explored = branch_and_bound(candidates_, context, {.max_step_s = max_step_s_});
+  const Explored explored = branch_and_bound(candidates_, context, {.max_step_s = max_step_s_, .sketches_all = true});
   std::map<std::array<int, 4>, Timed> by_degrees;
   for (const Timed& timed : explored.all) {
     if (timed.step_s > max_step_s_) continue;

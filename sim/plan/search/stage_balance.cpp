@@ -1,6 +1,8 @@
 #include "sim/plan/search/stage_balance.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <numeric>
 
 #include "sim/engine/block_times.hpp"
@@ -11,6 +13,10 @@ namespace {
 /// Times closer than this share are equal, so that rounding moves no layer.
 constexpr double same_time = 1e-9;
 
+double sum_of_squares(const std::vector<double>& values) {
+  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+}
+
 /// The work of each chunk and stage under one split of the layers.
 struct StageLoads {
   std::vector<int> stage_layers;
@@ -18,11 +24,15 @@ struct StageLoads {
   std::vector<double> stages_s;
 
   double most_s() const { return std::ranges::max(stages_s); }
-  double squares() const { return std::inner_product(stages_s.begin(), stages_s.end(), stages_s.begin(), 0.0); }
   /// Where several stages are the busiest, relieving one of them shows only in the squares.
+  std::array<double, 3> unevenness() const { return {most_s(), sum_of_squares(stages_s), sum_of_squares(chunks_s)}; }
   bool is_more_even_than(const StageLoads& other) const {
-    if (most_s() > other.most_s() * (1 + same_time)) return false;
-    return most_s() < other.most_s() * (1 - same_time) || squares() < other.squares() * (1 - same_time);
+    const std::array own = unevenness();
+    const std::array others = other.unevenness();
+    for (std::size_t index = 0; index < own.size(); ++index) {
+      if (std::abs(own[index] / others[index] - 1) > same_time) return own[index] < others[index];
+    }
+    return false;
   }
 };
 
@@ -48,12 +58,12 @@ class StageBalancer {
   }
 
   /// The best move of one layer from the busiest stage. A tie goes to the later stage, which holds fewer micro-batches.
-  std::optional<StageLoads> improved(const StageLoads& loads) const {
+  std::optional<StageLoads> improved(const StageLoads& loads, int first_taker) const {
     const int busiest = static_cast<int>(std::ranges::max_element(loads.stages_s) - loads.stages_s.begin());
     const std::optional<int> giver = giver_of(loads, busiest);
     std::optional<StageLoads> best;
     for (int stage = schedule_.stages() - 1; giver && stage >= 0; --stage) {
-      if (stage == busiest) continue;
+      if (stage < first_taker && stage != busiest) continue;
       std::vector<int> moved = loads.stage_layers;
       --moved[*giver];
       ++moved[taker_of(loads, stage)];
@@ -119,18 +129,37 @@ ModelSeconds model_seconds(const Job& job, const Partition& partition, Machine& 
 }
 
 std::optional<BalancedStages> balance_stages(const ModelSeconds& model, const PipelineSchedule& schedule,
-                                             std::vector<int> stage_layers) {
+                                             std::vector<int> stage_layers, int first_taker) {
   const StageBalancer balancer(model, schedule);
+  // The busiest stage sets the pace. The pipeline fills through all others, or when interleaving a chunk at a time.
+  const auto pipeline_seconds = [&](const StageLoads& loads) {
+    const double filling_s = schedule.virtual_stages() == 1
+                                 ? model.total() - loads.most_s()
+                                 : (schedule.stages() - 1) * std::ranges::max(loads.chunks_s);
+    return schedule.micro_batches() * loads.most_s() + filling_s;
+  };
   StageLoads loads = balancer.loads_of(std::move(stage_layers));
-  const double start_s = loads.most_s();
-  // Moves that leave the busiest stage as it is count only once they lead to one that does not.
+  const double start_s = pipeline_seconds(loads);
+  // Moves that gain nothing count only once they lead to one that does.
   std::optional<BalancedStages> best;
-  while (std::optional<StageLoads> next = balancer.improved(loads)) {
+  while (std::optional<StageLoads> next = balancer.improved(loads, first_taker)) {
     loads = std::move(*next);
-    const double share = loads.most_s() / start_s;
+    const double share = pipeline_seconds(loads) / start_s;
     if (share < (best ? best->share : 1) * (1 - same_time)) best = {loads.stage_layers, share};
   }
   return best;
+}
+
+double least_pipeline_seconds(const ModelSeconds& model, const PipelineSchedule& schedule,
+                              std::vector<int> stage_layers) {
+  const StageLoads loads = StageBalancer(model, schedule).loads_of(std::move(stage_layers));
+  double least_s = 0;
+  double before_s = 0;
+  for (int stage = 0; stage < schedule.stages(); ++stage) {
+    least_s = std::max(least_s, before_s + schedule.micro_batches() * loads.stages_s[stage]);
+    before_s += loads.chunks_s[stage];
+  }
+  return least_s;
 }
 
 }  // namespace ringsim

@@ -65,8 +65,9 @@ std::vector<int> searched_micro_batches(const Job& job, const Pinned& pinned, co
       sizes.push_back(size);
     return sizes;
   }
-  const std::int64_t most = *workload.batch / replicas_of(job.gpus, layout) /
-                            PipelineSchedule::micro_batch_multiple(layout.pipeline, layout.virtual_stages);
+  const std::int64_t most =
+      *workload.batch / replicas_of(job.gpus, layout) /
+      PipelineSchedule::micro_batch_multiple(layout.pipeline, layout.virtual_stages, layout.schedule);
   for (int size = 2; size <= std::min<std::int64_t>(most, most_searched_micro_batch); ++size) {
     if (most % size == 0) sizes.push_back(size);
   }

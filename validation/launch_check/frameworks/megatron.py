@@ -22,6 +22,7 @@ with mock.patch.object(torch.jit, "script", lambda function: function, create=Tr
     from megatron.core.num_microbatches_calculator import ConstantNumMicroBatchesCalculator
     from megatron.core.optimizer import OptimizerConfig
     from megatron.core.transformer import MLATransformerConfig, TransformerConfig
+    from megatron.core.transformer.enums import CudaGraphScope
     from megatron.core.transformer.moe import moe_utils
     from megatron.core.transformer.transformer_block import get_num_layers_to_build
 
@@ -54,6 +55,9 @@ SCRIPT_DEFAULTS = {
     "overlap_p2p_comm": True,
     "gradient_accumulation_fusion": True,
     "cp_comm_type": "p2p",
+    "dataloader_type": "single",
+    "check_for_nan_in_loss_and_grad": True,
+    "te_rng_tracker": False,
 }
 CLASSES = (TransformerConfig, DistributedDataParallelConfig, OptimizerConfig, GPTDatasetConfig)
 DTYPES = {"bf16": torch.bfloat16, "fp8": torch.uint8}
@@ -74,7 +78,7 @@ def parse(settings: list[str]) -> Facts:
         if name not in known:
             raise ValueError(f"{flag} is no flag of Megatron-LM")
         values = [value_of(word) for word in words] or [not flag.startswith("--no-")]
-        args[name] = values if len(values) > 1 or name == "recompute_modules" else values[0]
+        args[name] = values if len(values) > 1 or name in ("recompute_modules", "cuda_graph_scope") else values[0]
     return args
 
 
@@ -91,6 +95,7 @@ def model_fields(model: Facts) -> Facts:
         "num_moe_experts": model.get("experts"),
         "moe_ffn_hidden_size": model.get("expert_ffn"),
         "moe_router_topk": model.get("top_k", 2),
+        "moe_layer_freq": [int(layer >= model.get("dense_layers", 0)) for layer in range(model["layers"])],
         "multi_latent_attention": "latent" in model,
     }
 
@@ -122,6 +127,7 @@ def make_groups(config: Any, ddp: Any, args: Facts) -> None:
         expert_model_parallel_size=config.expert_model_parallel_size,
         expert_tensor_parallel_size=config.expert_tensor_parallel_size,
         num_distributed_optimizer_instances=ddp.num_distributed_optimizer_instances,
+        hybrid_context_parallel=config.hybrid_context_parallel,
         order="tp-cp-ep-pp-dp" if args["use_tp_pp_dp_mapping"] else "tp-cp-ep-dp-pp",
         create_gloo_process_groups=False,
     )
@@ -134,7 +140,8 @@ def check_script(config: Any, ddp: Any, args: Facts) -> None:
     """What only the training script, or a real step, would show."""
     if args["create_attention_mask"] or config.hidden_dropout or config.attention_dropout:
         raise ValueError("the data loader's square mask or dropout is on, and the prediction has neither")
-    if not ddp.use_megatron_fsdp and config.tensor_model_parallel_size * config.context_parallel_size > 1:
+    wants_connections = ddp.use_megatron_fsdp or config.overlap_moe_expert_parallel_comm
+    if not wants_connections and config.tensor_model_parallel_size * config.context_parallel_size > 1:
         if os.environ.get("CUDA_DEVICE_MAX_CONNECTIONS") != "1":
             raise ValueError("the training script requires CUDA_DEVICE_MAX_CONNECTIONS=1")
     if "muon" in args.get("optimizer", ""):
@@ -142,6 +149,55 @@ def check_script(config: Any, ddp: Any, args: Facts) -> None:
             raise ValueError("the training script gives Muon no distributed optimizer and no overlap")
     if ddp.use_megatron_fsdp and config.gradient_accumulation_fusion:
         raise ValueError("FSDP's backward pass fails with fused accumulation")
+
+
+def check_finer_choices(config: Any, ddp: Any, args: Facts) -> None:
+    """Likewise."""
+    captures_all = CudaGraphScope.full_iteration in config.cuda_graph_scope
+    if captures_all and args["check_for_nan_in_loss_and_grad"]:
+        raise ValueError("a graph of the whole iteration needs the check for NaNs off")
+    if captures_all and config.num_moe_experts and not config.moe_pad_expert_input_to_capacity:
+        raise ValueError("a graph of the whole iteration cannot wait for the experts' token counts")
+    if config.cuda_graph_impl != "none" and args["sft"]:
+        raise ValueError("a graph takes no packed sequences")
+    if config.moe_token_dispatcher_type == "flex" and config.expert_model_parallel_size == 1:
+        raise ValueError("the flex dispatcher has no expert ranks")
+    if config.hybrid_context_parallel:
+        if config.pipeline_model_parallel_size > 1 or ddp.use_megatron_fsdp or not config.calculate_per_token_loss:
+            raise ValueError("hybrid context parallelism needs the per-token loss, and neither a pipeline nor FSDP")
+        if config.max_seqlen_per_dp_cp_rank * config.context_parallel_size != args["seq_length"]:
+            raise ValueError("the longest sample would not take the context ranks")
+
+
+def recomputation(job: Job, config: Any) -> Facts:
+    """A prediction's selective recomputation is that of the norms and of the whole FFNs."""
+    modules = set(config.recompute_modules) if config.recompute_granularity == "selective" else set()
+    ffns = (
+        {"moe" if has_experts else "mlp" for has_experts in config.moe_layer_freq}
+        if config.num_moe_experts
+        else {"mlp"}
+    )
+    is_selective = job.predicted["recompute"] == "selective" and modules >= {"layernorm", *ffns}
+    granularity = "full" if config.recompute_granularity == "full" else "selective" if is_selective else "none"
+    return {
+        "recompute": granularity,
+        "recompute_layers": config.recompute_num_layers if config.recompute_method == "block" else 0,
+        "recompute_modules": sorted(modules - {"layernorm", "mlp", "moe"} if is_selective else modules),
+    }
+
+
+def speedups(job: Job, config: Any) -> Facts:
+    is_flex = config.moe_token_dispatcher_type == "flex"
+    dispatcher = config.moe_flex_dispatcher_backend if is_flex else "all_to_all"
+    has_sms = is_flex and job.predicted["dispatch_sms"] != "auto"
+    return {
+        "schedule": "1f1b",
+        "dispatcher": dispatcher,
+        **({"dispatch_sms": getattr(config, f"moe_{dispatcher}_num_sms")} if has_sms else {}),
+        "overlap_dispatch": config.overlap_moe_expert_parallel_comm and config.delay_wgrad_compute,
+        "cuda_graphs": config.cuda_graph_impl != "none",
+        "context_by_sample": config.hybrid_context_parallel,
+    }
 
 
 def precision(config: Any) -> str:
@@ -168,7 +224,13 @@ def understood(job: Job, config: Any, ddp: Any, optimizer: Any, args: Facts) -> 
     chunks = [
         (chunk, stage) for chunk in (range(virtual_stages) if virtual_stages else [None]) for stage in range(stages)
     ]
-    stage_layers = [get_num_layers_to_build(config, chunk, stage) for chunk, stage in chunks]
+    layout = config.pipeline_model_parallel_layout  # under one, the plain function answers only for this rank
+    stage_layers = [
+        layout.get_num_layers_to_build(vp_stage=chunk, pp_rank=stage)
+        if layout
+        else get_num_layers_to_build(config, chunk, stage)
+        for chunk, stage in chunks
+    ]
     if sum(stage_layers) != config.num_layers:
         raise ValueError(f"the stages have {stage_layers} layers")
     fsdp_stages = {"optim_grads": 2, "optim_grads_params": 3}
@@ -195,7 +257,8 @@ def understood(job: Job, config: Any, ddp: Any, optimizer: Any, args: Facts) -> 
         "precision": precision(config),
         "optimizer": "muon" if "muon" in optimizer.optimizer else "adamw",
         "gradient_bits": 32 if ddp.grad_reduce_in_fp32 else 16,
-        "recompute": config.recompute_granularity or "none",
+        **recomputation(job, config),
+        **speedups(job, config),
         **({"fused_elementwise": config.moe_permute_fusion} if config.num_moe_experts else {}),
         "overlap_tensor": config.tp_comm_overlap,
         "offload": ["optimizer"] if optimizer.optimizer_cpu_offload else [],
@@ -213,5 +276,6 @@ def launch(job: Job) -> Facts:
     config = build(MLATransformerConfig if args["multi_latent_attention"] else TransformerConfig, args)
     ddp = build(DistributedDataParallelConfig, args)
     check_script(config, ddp, args)
+    check_finer_choices(config, ddp, args)
     make_groups(config, ddp, args)
     return understood(job, config, ddp, build(OptimizerConfig, args), args)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import sys
 from typing import Any
 from unittest import mock
 
@@ -11,6 +12,7 @@ from torchtitan.components.quantization import float8, mx, nvfp4
 from torchtitan.distributed import ParallelDims, utils
 from torchtitan.distributed.activation_checkpoint import FullAC, SelectiveAC
 from torchtitan.models.common.linear import Linear
+from torchtitan.models.common.token_dispatcher import DeepEPTokenDispatcher, HybridEPTokenDispatcher
 
 from ..job import Facts, Job
 
@@ -28,6 +30,14 @@ REGISTRIES = {
     for package, _, _ in RECIPES.values()
 }
 RECOMPUTE = {type(None): "none", SelectiveAC.Config: "selective", FullAC.Config: "full"}
+SCHEDULES = {
+    "1F1B": "1f1b",
+    "Interleaved1F1B": "1f1b",
+    "ZBVZeroBubble": "zero_bubble",
+    "InterleavedZeroBubble": "zero_bubble",
+    "DualPipeV": "dualpipe_v",
+}
+DISPATCHERS = {"deepep": DeepEPTokenDispatcher, "hybridep": HybridEPTokenDispatcher}
 
 
 def configure(job: Job) -> Any:
@@ -53,6 +63,14 @@ def precision(model: Any) -> str:
     if any(kind != "bf16" for name, kind in found.items() if "lm_head" in name or "router" in name):
         raise ValueError("the head or a router is quantized")
     return next((kind for kind in found.values() if kind != "bf16"), "bf16")
+
+
+def dispatcher(model: Any) -> str:
+    return next((name for name, kind in DISPATCHERS.items() if any(model.traverse(kind.Config))), "all_to_all")
+
+
+def stage_layers(parallelism: Any) -> list[int]:
+    return [sum(name.startswith("layers.") for name in part) for part in parallelism.module_fqns_per_model_part]
 
 
 def parallelize(config: Any, dims: Any) -> None:
@@ -88,12 +106,13 @@ def check_sizes(config: Any, dims: Any) -> None:
         raise ValueError(f"seq_len {training.seq_len} is not a multiple of each of {divisors}")
     if training.global_batch_size % (training.local_batch_size * dims.dp_replicate * dims.dp_shard):
         raise ValueError("global_batch_size is not a multiple of all the local batches")
-    if not training.disable_cuda_graphs:
-        raise ValueError("CUDA graphs are on, and the prediction has none")
 
 
 def launch(job: Job) -> Facts:
     mock.patch("torchtitan.distributed.parallel_dims.device_type", "cpu").start()
+    sys.modules["torchtitan.distributed.deepep"] = mock.MagicMock()  # its libraries and buffers need a GPU
+    for name in DISPATCHERS:
+        sys.modules[f"torchtitan.distributed.deepep.{name}"] = mock.MagicMock()
     config = configure(job)
     training, parallelism, model = config.training, config.parallelism, config.model_spec.model
     dims = ParallelDims.from_config(parallelism, job.gpus)
@@ -108,7 +127,11 @@ def launch(job: Job) -> Facts:
         "data": dims.dp_replicate * dims.dp_shard,
         "pipeline": dims.pp,
         "virtual_stages": len(parallelism.module_fqns_per_model_part) // dims.pp if dims.pp_enabled else 1,
+        "schedule": SCHEDULES[parallelism.pipeline_parallel_schedule] if dims.pp_enabled else "1f1b",
+        **({"stage_layers": stage_layers(parallelism)} if job.predicted["stage_layers"] else {}),
         "expert": dims.ep,
+        "dispatcher": dispatcher(model),
+        "cuda_graphs": not training.disable_cuda_graphs,
         **({"zero": zero} if shards > 1 else {}),
         "shard_group": shards,
         "batch": training.global_batch_size,
