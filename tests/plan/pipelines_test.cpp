@@ -110,6 +110,31 @@ TEST(OverlappedDispatch, KeepsOneLayerMoreAndNotAMicroBatch) {
   EXPECT_NEAR(kept("software.overlap_dispatch=true") / kept(""), 9.0 / 8, 0.01);
 }
 
+TEST(OverlappedDispatch, HalfBatchesTakeTheLongerOfTheirKernelsAndTheirTransfers) {
+  for (const int sequences : {1, 2}) {
+    const auto seconds = [&](double link_bytes_per_s, bool overlaps) {
+      return seconds_with(eight_experts +
+                          fmt::format("workload.kind=prefill; workload.micro_batch={}; software.overlap_dispatch={};"
+                                      "cluster.nvlink_bandwidth={}GB/s",
+                                      sequences, overlaps, link_bytes_per_s / 1e9));
+    };
+    const double sent_bytes = sequences * 8 * 2 * (7.0 / 8) * 2 * 8192 * 4096 * 2;
+    EXPECT_NEAR(seconds(300e9, true) / seconds(900e12, false), 1, 1e-3);
+    EXPECT_NEAR(seconds(1e9, true) / (sent_bytes / 1e9), 1, 1e-3);
+  }
+}
+
+TEST(OverlappedDispatch, HalfBatchesOfDecodeReadTheWeightsTwice) {
+  const auto seconds = [](int batch, bool overlaps) {
+    return seconds_with(eight_experts +
+                        fmt::format("workload.kind=decode; workload.batch={}; software.overlap_dispatch={};"
+                                    "cluster.nvlink_bandwidth=900TB/s",
+                                    batch, overlaps));
+  };
+  EXPECT_NEAR(seconds(64, true) / (2 * seconds(32, false)), 1, 1e-3);
+  EXPECT_EQ(seconds(8, true), seconds(8, false));  // a replica's one sequence cannot be halved
+}
+
 TEST(OverlappedDispatch, ChangesNothingWhereNoTokenTravels) {
   const std::string job = "model=llama-3.1-8b; gpus=8; layout.pipeline=2; workload={context: 4K, batch: 32};";
   EXPECT_EQ(seconds_with(job + "software.overlap_dispatch=true"), seconds_with(job));
@@ -123,8 +148,7 @@ TEST(Pipelines, RefuseWhatTheyCannotRun) {
         {"layout.pipeline=4; layout.schedule=dualpipe_v; layout.virtual_stages=1", "two chunks"},
         {"layout.pipeline=4; layout.schedule=dualpipe_v; workload.batch=14", "at least 16 sequences"},
         {"layout.pipeline=4; layout.schedule=zero_bubble; software.overlap_dispatch=true", "dualpipe_v or 1f1b"},
-        {"layout.pipeline=4; software.overlap_dispatch=true", "needs virtual stages"},
-        {"workload.kind=decode; software.overlap_dispatch=true", "two half batches"}}) {
+        {"layout.pipeline=4; software.overlap_dispatch=true", "needs virtual stages"}}) {
     const std::string error = input_error_of([text = job + settings] { partition_of(job_with(text)); });
     EXPECT_NE(error.find(advice), std::string::npos) << settings << ": " << error;
   }
@@ -142,6 +166,7 @@ TEST(Pipelines, TheTimelineFillsTheStepAndReachesThePeakOfMemory) {
         for (const BlockRun& run : stretch.blocks) now_s += run.repeats * stage.blocks.at(run.block).seconds;
       }
     }
+    if (job.workload.kind != WorkloadKind::train) return;
     const std::vector<MemorySample> course = memory_course(prediction, *prediction.timeline, 200);
     EXPECT_NEAR(std::ranges::max(course, {}, &MemorySample::bytes).bytes / prediction.memory.tensor_bytes(), 1, 1e-6)
         << settings;

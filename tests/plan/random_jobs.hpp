@@ -102,6 +102,9 @@ class RandomJobs {
     settings += pick({"", "", "model.mtp_layers=1;", "software.lora_rank=16;", "software.chunked_loss=true;",
                       "software.offload=[checkpoints];", "software.dispatcher=deepep;", "software.cuda_graphs=true;",
                       "software.recompute_layers=1;", "software.overlap_pipeline=false;"});
+    if (schedule == "1f1b" && virtual_stages == 1)
+      settings +=
+          pick({"", "workload.kind=decode;", "workload.kind=prefill;", "workload.kind=prefill; workload.chunk=1536;"});
     settings += fmt::format("layout.schedule={}; layout.expert=2; software.overlap_dispatch={};", schedule, overlaps);
     return settings + cluster();
   }

@@ -92,7 +92,9 @@ TEST(TensorLifetimes, TheQuickPeakIsThatOfEveryTensorOfEveryMicroBatch) {
     const std::string settings = any_training(random);
     expect_the_peak_of_every_tensor(job_with(settings), settings);
   }
-  random.for_legal(&RandomJobs::scheduled_step, 100, expect_the_peak_of_every_tensor);
+  random.for_legal(&RandomJobs::scheduled_step, 100, [](const Job& job, const std::string& settings) {
+    if (job.workload.kind == WorkloadKind::train) expect_the_peak_of_every_tensor(job, settings);
+  });
 }
 
 TEST(TensorLifetimes, AJobThatFitsReservesWhatItNeedsAndNoMoreThanItsGpuHas) {

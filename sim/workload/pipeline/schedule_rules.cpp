@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "sim/workload/layers/counts.hpp"
-
 namespace ringsim {
 
 bool overlaps_dispatch(const Job& job) {
@@ -17,11 +15,6 @@ void check_schedule_of_workload(const Job& job) {
   if (kind != ScheduleKind::one_forward_one_backward && job.workload.kind != WorkloadKind::train) {
     throw KeyError("layout.schedule",
                    fmt::format("{} orders the backward passes of training; leave it out", name_of(kind)));
-  }
-  if (job.software.overlap_dispatch && is_inference(job.workload.kind) && has_experts(job.model)) {
-    throw KeyError("software.overlap_dispatch",
-                   "it runs a forward pass beside a backward one, and an engine's overlap of two half batches is not "
-                   "modelled; set it to false");
   }
 }
 

@@ -4,12 +4,12 @@
 
 namespace ringsim {
 
-/// Whether software.overlap_dispatch has anything to hide.
+/// Whether software.overlap_dispatch makes training run in pairs.
 bool overlaps_dispatch(const Job& job);
 
-/// Throws KeyError where the layout's schedule, or the overlap of dispatch, cannot run the workload on any layout.
+/// Throws KeyError where the layout's schedule cannot run the workload on any layout.
 void check_schedule_of_workload(const Job& job);
-/// The same where it cannot run this layout's stages.
+/// The same where it, or the overlap of dispatch, cannot run this layout's stages.
 void check_schedule_of_layout(const Job& job);
 
 /// Of each replica, where the workload gives no batch: one for each stage, unless the schedule needs more.

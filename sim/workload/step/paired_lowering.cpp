@@ -11,6 +11,8 @@ bool is_expert_transfer(const LayerOp& op) {
   return collective != nullptr && collective->cause == Cause::expert;
 }
 
+bool has_peers(const LayerOp& transfer) { return std::get<BlockingCollective>(transfer.work).pattern.group.size > 1; }
+
 bool is_of_shared_experts(const LayerOp& op) {
   return op.role == OpRole::shared_up || op.role == OpRole::shared_activation || op.role == OpRole::shared_down;
 }
@@ -36,7 +38,8 @@ bool PairedLowering::lower(BlockBuilder& builder, LayerPass forward, LayerPass b
     if (phase == 0 && follows_a_layer) lower_last_weight_gradients(builder, program);
     if (phase < std::ssize(ahead)) {
       builder.wait(forward_transfer);
-      forward_transfer = forward_phase(builder, ahead[phase], forward.variant);
+      run_forward(builder, ahead[phase], forward.variant);
+      forward_transfer = send_forward(builder, ahead[phase]);
     }
   }
   return ahead.size() > 1 && !ahead[ahead.size() - 2].transfers.empty();
@@ -46,16 +49,38 @@ void PairedLowering::lower_last_weight_gradients(BlockBuilder& builder, const La
   if (delays_) layers_->differentiate(builder, phases_of(program).front().ops, TaskKind::weight_gradients, 0);
 }
 
-int PairedLowering::forward_phase(BlockBuilder& builder, const Phase& phase, int variant) {
+bool PairedLowering::lower_halves(BlockBuilder& builder, LayerPass half, bool is_one_prompt) {
+  const std::vector<Phase>& phases = phases_of(*half.program);
+  const int last = static_cast<int>(phases.size()) - 1;
+  if (last == 0 || std::ranges::none_of(phases[last - 1].transfers, has_peers)) return false;
+  // The second half lags, so the block starts with its last transfer of the layer before, and leaves its own.
+  int second_transfer = send_forward(builder, phases[last - 1]);
+  for (int phase = 0; phase < last; ++phase) {
+    run_forward(builder, phases[phase], half.variant, !is_one_prompt);
+    const int first_transfer = send_forward(builder, phases[phase]);
+    builder.wait(second_transfer);
+    if (phase == 0) run_forward(builder, phases[last], half.variant);
+    run_forward(builder, phases[phase], half.variant);
+    if (phase + 1 < last) second_transfer = send_forward(builder, phases[phase]);
+    builder.wait(first_transfer);
+  }
+  run_forward(builder, phases[last], half.variant, !is_one_prompt);
+  return true;
+}
+
+void PairedLowering::run_forward(BlockBuilder& builder, const Phase& phase, int variant, bool attends) {
   for (const LayerOp& op : phase.ops) {
     // The host reads the routing only after it has launched the other pass's experts, so the GPU has work meanwhile.
     if (const auto* stall = std::get_if<Stall>(&op.work)) {
       layers_->call(builder, op, TaskKind::forward);
       builder.add_host_seconds(stall->seconds);
-    } else {
+    } else if (attends || !std::holds_alternative<const Attention*>(op.work)) {
       layers_->lower(builder, op, TaskKind::forward, variant);
     }
   }
+}
+
+int PairedLowering::send_forward(BlockBuilder& builder, const Phase& phase) const {
   int last = -1;
   for (const LayerOp& op : phase.transfers) last = std::max(last, start_transfer(builder, op, TaskKind::forward));
   return last;

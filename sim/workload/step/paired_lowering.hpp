@@ -33,6 +33,10 @@ class PairedLowering {
   /// The W that a task's last layer leaves.
   void lower_last_weight_gradients(BlockBuilder& builder, const LayerProgram& program);
 
+  /// Two like forward passes that take turns in the same way. `is_one_prompt`: attention is that of both, and runs with
+  /// the second, which has most of it. Returns false, having done nothing, where no tokens travel.
+  bool lower_halves(BlockBuilder& builder, LayerPass half, bool is_one_prompt);
+
  private:
   /// What a forward pass computes at a stretch, and the transfers of tokens that follow.
   struct Phase {
@@ -41,8 +45,9 @@ class PairedLowering {
   };
   const std::vector<Phase>& phases_of(const LayerProgram& program);
 
+  void run_forward(BlockBuilder& builder, const Phase& phase, int variant, bool attends = true);
   // Each returns the last transfer that it starts, or -1.
-  int forward_phase(BlockBuilder& builder, const Phase& phase, int variant);
+  int send_forward(BlockBuilder& builder, const Phase& phase) const;
   int backward_phase(BlockBuilder& builder, LayerPass pass, int index, bool recomputes);
   int start_transfer(BlockBuilder& builder, const LayerOp& op, TaskKind kind) const;
 

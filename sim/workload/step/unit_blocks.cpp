@@ -34,6 +34,7 @@ UnitBlocks::UnitBlocks(const Job& job, const Partition& partition, Machine& mach
   }
   for (const LayerProgram& unit : programs_.units)
     weight_shards_.push_back(weight_shards(job, partition, step.placement, unit.weights));
+  if (overlaps_half_batches(job, partition)) halves_.emplace(job, partition, step);
 }
 
 /// A variant of another length than the partition's gets units of its own, after the common ones. Those are all the
@@ -140,7 +141,8 @@ UnitBlocks::Built UnitBlocks::unit_block(UnitPass pass, TaskKind kind, double on
   if (kind == TaskKind::forward) builder.start_ahead(host_lead_seconds(pass));
   start_pass(builder, unit, kind, once_a_step_share);
   if (kind == TaskKind::forward) {
-    layers_.forward(builder, program, variant);
+    if (!halves_ || !halves_->lower(builder, unit % common_units_, variant, unit >= common_units_))
+      layers_.forward(builder, program, variant);
   } else if (paired_.delays_weight_gradients() && program.kind == UnitKind::layer) {
     paired_.lower(builder, {}, {&program, variant}, true);  // with no partner, those gradients still hide something
   } else {

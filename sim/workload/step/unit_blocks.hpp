@@ -2,11 +2,12 @@
 
 #include <compare>
 #include <map>
+#include <optional>
 #include <tuple>
 #include <vector>
 
 #include "sim/workload/layout/sharding.hpp"
-#include "sim/workload/step/paired_lowering.hpp"
+#include "sim/workload/step/half_batches.hpp"
 
 namespace ringsim {
 
@@ -70,6 +71,7 @@ class UnitBlocks {
   int common_units_;
   LayerLowering layers_;
   PairedLowering paired_;
+  std::optional<HalfBatches> halves_;
   std::vector<std::array<WeightShard, 2>> weight_shards_;  // of each unit
   std::map<std::pair<UnitPass, TaskKind>, Built> plain_;
   std::map<std::tuple<int, TaskKind, bool>, Carrier> carriers_;
