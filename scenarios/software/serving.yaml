@@ -3,13 +3,21 @@ format_version: 1
 description: an inference engine; the default for prefill and decode
 
 features: [tensor, pipeline, expert, expert_tensor, ring, contiguous, zigzag, pass_kv, pass_q,
-           replicated_kv_heads, zero_0, deepep]
+           replicated_kv_heads, zero_0, deepep, overlap_dispatch]
 
 refusals:  # DeepEP 1's buffer and README
   dispatcher_without_nvswitch:
     when: [deepep]
     unless: [nvswitch]
     because: DeepEP needs NVIDIA's GPUs on an NVSwitch
+  dispatcher_without_expert_ranks:
+    when: [deepep]
+    unless: [expert]
+    because: DeepEP needs expert parallelism
+  half_batches_without_deepep:  # vLLM's --enable-dbo
+    when: [overlap_dispatch]
+    unless: [deepep]
+    because: overlap_dispatch needs DeepEP
   dispatcher_on_striped_nics:
     when: [deepep, experts_across_domains, several_nics_per_gpu]
     because: between nodes, DeepEP drives one InfiniBand or RoCE NIC from each GPU, and not EFA's several

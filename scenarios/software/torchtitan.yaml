@@ -72,6 +72,10 @@ refusals:
     when: [experts_across_domains, several_nics_per_gpu]
     any: [deepep, hybridep]
     because: between nodes, DeepEP and HybridEP drive one InfiniBand or RoCE NIC from each GPU, and not EFA's several
+  dispatcher_without_expert_ranks:  # token_dispatcher.py
+    any: [deepep, hybridep]
+    unless: [expert]
+    because: its DeepEP and HybridEP need expert parallelism
   dispatcher_before_hopper:
     any: [deepep, hybridep]
     unless: [hopper]

@@ -55,6 +55,25 @@ TEST(Defaults, ASearchSetsTheMicroBatchUnlessItOrTheLayoutIsGiven) {
   EXPECT_EQ(json_output(job + "--set workload.micro_batch=1")["scenario"]["workload"]["micro_batch"], 1);
 }
 
+TEST(Defaults, ARemedyRecomputesTheFewestLayersThatFit) {
+  const std::string job = "run --model llama-3.1-8b --gpus 8 --context 32K --set layout.data=8 --set software.zero=3 ";
+  const std::string remedy = json_output(job, 1)["remedies"][0];
+  const std::string prefix = "--set software.recompute=full --set software.recompute_layers=";
+  ASSERT_THAT(remedy, testing::StartsWith(prefix));
+  EXPECT_EQ(json_output(job + remedy)["verdict"], "fits");
+  const int layers = std::stoi(remedy.substr(prefix.size()));
+  EXPECT_EQ(json_output(job + prefix + std::to_string(layers - 1))["verdict"], "tight");
+}
+
+TEST(Defaults, AResultNamesTheFinerChoices) {
+  EXPECT_THAT(
+      text_output("run --model deepseek-v2-lite --gpus 16 --context 4K "
+                  "--set 'layout={pipeline: 2, virtual_stages: 2, stage_layers: [8, 7, 7, 5], expert: 8}' "
+                  "--set 'software={dispatcher: deepep, overlap_dispatch: true, recompute_modules: [moe_act]}'"),
+      testing::AllOf(HasSubstr("pipeline 2 (2 virtual, 8+2x7+5 layers)"),
+                     HasSubstr("ZeRO 1, moe_act recompute, DeepEP, overlapped dispatch")));
+}
+
 TEST(Defaults, OffloadingIsARemedyWhereNothingElseFits) {
   // 18 bytes for each of 70.6e9 parameters are 148 GiB on each of 8 GPUs, and 12 of the 18 are the optimizer's.
   const std::string job = " --model llama-3.1-70b --gpus 8 --context 8K ";

@@ -177,7 +177,9 @@ class FrameworkChecks {
     require(!attends_in_fp8_);
   }
 
-  bool uses(Dispatcher dispatcher) const { return software_.dispatcher == dispatcher && layout_.expert > 1; }
+  bool uses(Dispatcher dispatcher) const {
+    return software_.dispatcher == dispatcher && layout_.expert * layout_.expert_tensor > 1;
+  }
 
   void no_finer_choices() {
     require(!overlaps_dispatch_ && !splits_by_sample_ && software_.recompute_modules.empty());
@@ -187,6 +189,7 @@ class FrameworkChecks {
   void torchtitan() {
     no_finer_choices();
     require(!software_.cuda_graphs || (pp_ == 1 && layout_.expert == 1));
+    require(layout_.expert > 1 || (!uses(Dispatcher::deepep) && !uses(Dispatcher::hybridep)));
     require(!uses(Dispatcher::deepep) || bits_of(precision_) != 8);
     if (pp_ > 1 && layout_.schedule != ScheduleKind::one_forward_one_backward)
       require(layout_.virtual_stages > 1 && !software_.compile && software_.recompute != Recompute::selective);

@@ -55,8 +55,9 @@ def job_of(result: Facts) -> Job:
     predicted["context"] += result["padding_tokens"]
     predicted["overlap_tensor"] &= layout["tensor"] > 1
     predicted["packed"] = "documents" in workload and not workload.get("padded")
-    if layout["expert"] == 1:
-        predicted |= {"dispatcher": "all_to_all", "overlap_dispatch": False}
+    predicted["overlap_dispatch"] &= layout["expert"] > 1
+    if layout["expert"] * layout["expert_tensor"] == 1:
+        predicted["dispatcher"] = "all_to_all"
     predicted["context_by_sample"] &= predicted["packed"] and layout["ring"] * layout["ulysses"] > 1
     if software["recompute"] == "none":
         predicted["recompute_layers"] = 0

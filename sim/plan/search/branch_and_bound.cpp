@@ -42,8 +42,10 @@ class BranchAndBound {
     for (int round = 0; round < variant_rounds; ++round) {
       const std::vector<Timed> parents = leaders(first_new, round == 0 ? leaders_by_each_time : 1);
       first_new = explored_.all.size();
-      for (const Timed& parent : parents) add_variants(parent);
-      if (explored_.best) add_missed_speedups(*explored_.best);
+      for (const Timed& parent : parents) {
+        add_variants(parent);
+        add_missed_speedups(parent);
+      }
       work_off(variants_in_full(job_.gpus));
     }
     return std::move(explored_);
@@ -312,18 +314,20 @@ class BranchAndBound {
     });
   }
 
-  /// A sketch leaves out some of what a speed-up saves, such as the launches of a ring's steps.
-  void add_missed_speedups(const Timed& best) {
+  /// A sketch leaves out the launches of a ring's steps, and a dispatcher may be the best only once it is overlapped.
+  void add_missed_speedups(const Timed& leader) {
+    constexpr double near_tie = 1.02;
+    const bool is_near = leader.goal_s <= (job_.gpus > 256 ? 1 : near_tie) * best_s_;
+    if (leader.depth < Depth::typical_ranks || !is_near || !checked_.insert(leader.candidate).second) return;
     const auto typical_seconds = [&](const Candidate& candidate) {
       const std::optional<Partition> partition = candidates_.select(candidate, context_);
       return partition ? candidates_.seconds(*partition, Depth::typical_ranks) : HUGE_VAL;
     };
-    if (std::exchange(last_checked_, best.candidate) == best.candidate) return;
     std::optional<double> own_s;
-    for (const Candidate& changed : refinements_.with_one_more(best.candidate)) {
+    for (const Candidate& changed : refinements_.with_one_more(leader.candidate)) {
       if (added_.contains(changed)) continue;
-      if (!own_s) own_s = typical_seconds(best.candidate);
-      if (typical_seconds(changed) * (1 + departure_gain) < *own_s) add_if_it_fits(changed, best.plain);
+      if (!own_s) own_s = typical_seconds(leader.candidate);
+      if (typical_seconds(changed) * (1 + departure_gain) < *own_s) add_if_it_fits(changed, leader.plain);
     }
   }
 
@@ -346,9 +350,9 @@ class BranchAndBound {
   Explored explored_;
   std::multimap<double, std::function<void()>> queue_;  // work, by the least goal_s that it can lead to
   std::size_t full_simulations_left_ = 0;
-  std::set<Candidate> added_;              // as variants or refinements
-  std::set<Candidate> varied_;             // whose variants are in
-  std::optional<Candidate> last_checked_;  // for missed speed-ups
+  std::set<Candidate> added_;    // as variants or refinements
+  std::set<Candidate> varied_;   // whose variants are in
+  std::set<Candidate> checked_;  // for missed speed-ups
 };
 
 }  // namespace

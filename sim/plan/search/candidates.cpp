@@ -142,7 +142,7 @@ std::optional<double> Candidates::closed_form_seconds(const Candidate& candidate
   constexpr double margin = 0.95;  // a layer's time depends a little on its stage and on the micro-batches
   if (pinned_.layout || candidate.layout.pipeline == 1 || job_.workload.kind != WorkloadKind::train ||
       !job_.workload.document_samples.empty() || candidate.choices.overlap_dispatch ||
-      candidate.choices.recompute_layers > 0) {
+      candidate.choices.recompute_layers > 0 || candidate.layout.schedule != ScheduleKind::one_forward_one_backward) {
     return std::nullopt;
   }
   const ModelSeconds* model = model_seconds_of(candidate, context);

@@ -38,8 +38,8 @@ constexpr std::array<Speedup, 7> all_speedups{{
      [](Candidate& candidate) { candidate.choices.overlap_dispatch = true; }},
 }};
 
-/// A gain that was sketched for one candidate is hoped to be a tenth larger for those like it.
-double hoped(double share) { return share < 1 ? std::pow(share, 1.1) : share; }
+/// A gain that was sketched for one candidate is hoped to be a twentieth larger for those like it.
+double hoped(double share) { return share < 1 ? std::pow(share, 1.05) : share; }
 
 /// Without its pipeline, its placement and its sharding.
 Candidate layer_split_of(const Candidate& candidate) {
@@ -143,9 +143,12 @@ double Refinements::share_with(int speedup, const Candidate& without, const Cand
     constexpr unsigned many_rounds = 8;
     const unsigned rounds = partition->micro_batches / with.layout.pipeline;
     situation.rounds = static_cast<int>(std::bit_floor(std::min(rounds, many_rounds)));
+    if (partition->schedule.has_backward()) situation.split.micro_batch = 1;
     situation.split.layout.pipeline = std::min(with.layout.pipeline, 2);
-    // What a schedule gains is the bubble.
-    if (with.layout.schedule != without.layout.schedule) situation.split = stage_split_of(without);
+    // What a schedule gains is the bubble, however the layers are split.
+    if (const Layout& layout = without.layout; with.layout.schedule != layout.schedule)
+      situation.split = {
+          {.pipeline = layout.pipeline, .virtual_stages = layout.virtual_stages, .schedule = layout.schedule}};
     situation.split.layout.schedule = without.layout.schedule;
   }
   if (const auto known = speedup_shares_.find(situation); known != speedup_shares_.end()) return known->second;

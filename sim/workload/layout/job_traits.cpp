@@ -202,8 +202,7 @@ void add_dispatch_traits(Traits& traits, const Job& job) {
   if (ranks == 1) return;
   mark(traits, Feature::deepep, job.software.dispatcher == Dispatcher::deepep);
   mark(traits, Feature::hybridep, job.software.dispatcher == Dispatcher::hybridep);
-  mark(traits, Feature::overlap_dispatch,
-       job.software.overlap_dispatch && job.layout.expert > 1 && job.workload.kind == WorkloadKind::train);
+  mark(traits, Feature::overlap_dispatch, job.software.overlap_dispatch && job.layout.expert > 1);
   mark(traits, Trait::experts_across_domains, leaves_nvlink_domain(job, ranks));
   // Its low-latency kernels take any number.
   mark(traits, Trait::no_deepep_kernel,

@@ -160,7 +160,8 @@ def check_finer_choices(config: Any, ddp: Any, args: Facts) -> None:
         raise ValueError("a graph of the whole iteration cannot wait for the experts' token counts")
     if config.cuda_graph_impl != "none" and args["sft"]:
         raise ValueError("a graph takes no packed sequences")
-    if config.moe_token_dispatcher_type == "flex" and config.expert_model_parallel_size == 1:
+    expert_ranks = config.expert_model_parallel_size * config.expert_tensor_parallel_size
+    if config.moe_token_dispatcher_type == "flex" and expert_ranks == 1:
         raise ValueError("the flex dispatcher has no expert ranks")
     if config.hybrid_context_parallel:
         if config.pipeline_model_parallel_size > 1 or ddp.use_megatron_fsdp or not config.calculate_per_token_loss:
