@@ -176,6 +176,9 @@ refusals:
     when: [cuda_graphs]
     any: [packed_documents, padded_batches]
     because: CUDA graphs take neither packed documents nor batches of varying lengths
+  graphs_with_fsdp:  # 0.19 has megatron_fsdp_cuda_graph_mode for this
+    when: [cuda_graphs, sharded_gradients]
+    because: ZeRO 2 and 3 drop the gradients that a CUDA graph would replay into
   graphs_with_offloading:
     when: [cuda_graphs, offload_checkpoints]
     because: CUDA graphs do not go with offloaded activations

@@ -129,7 +129,7 @@ class FrameworkChecks {
     require(software_.recompute != Recompute::selective || software_.recompute_layers == 0);
     require(software_.recompute != Recompute::full || software_.recompute_modules.empty());
     if (software_.cuda_graphs) {
-      require(!is_packed_ && !offloads(software_, Offload::checkpoints));
+      require(!is_packed_ && software_.zero < 2 && !offloads(software_, Offload::checkpoints));
       require(parts<Moe>().empty() || (software_.recompute == Recompute::none && !recomputes(RecomputedModule::moe)));
     }
     if (!splits_by_sample_) return;

@@ -78,6 +78,12 @@ def test_tables_have_numeric_columns_whose_degrees_multiply_to_the_gpus(step, pl
         assert list(predicted[DEGREES].prod(axis=1)) == list(predicted.gpus)
 
 
+def test_a_table_has_the_choices(step):
+    (row,) = step.to_records()
+    assert (row["schedule"], row["dispatcher"], row["recompute"]) == ("1f1b", "all_to_all", "full")
+    assert (row["recompute_layers"], row["recompute_modules"], row["cuda_graphs"]) == (0, "", False)
+
+
 def test_a_plan_has_a_row_even_where_nothing_fits(plan):
     assert [(row.plan, row.gpus, row.fits) for row in plan[:2]] == [("dgx-h100", 1, False), ("dgx-h100", 8, True)]
     assert (plan[0].context, plan[0].layout, plan[0].mfu, plan[0].notes) == (None, None, None, [])

@@ -240,8 +240,9 @@ TEST_F(ScenarioFile, TheResolvedScenarioNamesPresetsAndPinsEveryChoice) {
   EXPECT_EQ(json["model"], "llama-3.1-8b");
   EXPECT_EQ(json["cluster"], "dgx-h100");
   EXPECT_EQ(json["software"].dump(),
-            R"({"base":"megatron","zero":1,"recompute":"none","compile":false,"chunked_loss":false,)"
-            R"("blockwise_ffn":false,"overlap_tensor":true})");
+            R"({"base":"megatron","zero":1,"recompute":"none","recompute_layers":0,"recompute_modules":[],)"
+            R"("compile":false,"cuda_graphs":false,"chunked_loss":false,"blockwise_ffn":false,)"
+            R"("context_by_sample":false,"dispatcher":"all_to_all","overlap_tensor":true,"overlap_dispatch":false})");
   const Pinned pinned = read(json.dump()).pinned;
   EXPECT_TRUE(pinned.layout && pinned.zero && pinned.recompute && pinned.chunked_loss && pinned.blockwise_ffn);
 }
