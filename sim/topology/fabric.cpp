@@ -141,7 +141,28 @@ int nodes_in_listed_domains(const Fabric& fabric) {
   return std::accumulate(fabric.nvlink_domain_nodes.begin(), fabric.nvlink_domain_nodes.end(), 0);
 }
 
+/// The hosts, from the first on, that one tree of switches joins.
+int hosts_of_first_tree(const std::vector<NamedSwitch>& switches) {
+  std::map<std::string, std::string> parents;
+  for (const NamedSwitch& named : switches) parents.emplace(named.name, named.parent);
+  int hosts = 0;
+  std::string first_root;
+  for (const NamedSwitch& named : switches) {
+    if (named.hosts.empty()) continue;
+    std::string root = named.name;
+    while (!parents.at(root).empty()) root = parents.at(root);
+    if (hosts > 0 && root != first_root) break;
+    first_root = root;
+    hosts += static_cast<int>(named.hosts.size());
+  }
+  return hosts;
+}
+
 void check_domains(const Fabric& fabric) {
+  const int segment = fabric.nodes_per_segment.value_or(1);
+  require(segment >= 1 && segment <= fabric.nodes_per_nvlink_domain, "nodes_per_segment",
+          fmt::format("counts nodes of one NVLink domain, which has {}; give at most that, or auto",
+                      fabric.nodes_per_nvlink_domain));
   if (fabric.nvlink_domain_nodes.empty()) return;
   require(fabric.network != NetworkKind::none, "nodes_per_nvlink_domain", "'network: none' has only one domain");
   require(nodes_in_listed_domains(fabric) >= stated_nodes(fabric), "nodes_per_nvlink_domain",
@@ -185,6 +206,12 @@ int stated_nodes(const Fabric& fabric) {
     return std::accumulate(fabric.torus_shape.begin(), fabric.torus_shape.end(), 1, std::multiplies<>());
   }
   return fabric.nodes > 0 ? fabric.nodes : nodes_in_listed_domains(fabric);
+}
+
+int joined_nodes(const Fabric& fabric) {
+  const auto roots =
+      std::ranges::count_if(fabric.switches, [](const NamedSwitch& named) { return named.parent.empty(); });
+  return roots > 1 ? hosts_of_first_tree(fabric.switches) : stated_nodes(fabric);
 }
 
 Fabric with_scale_up_scaled(Fabric fabric, double factor) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -136,8 +137,9 @@ struct Fabric {
 
   PathChoice routing = PathChoice::balanced;
   std::int64_t ecmp_seed = 1;
-  std::vector<std::string> placement;  // the job's nodes in order, by number or host name; empty: packed from node 0
-  double background_load = 0;          // the fraction of each link above the NICs that other jobs take
+  std::vector<std::string> placement;    // the job's nodes in order, by number or host name; empty: in segments
+  std::optional<int> nodes_per_segment;  // as Slurm's --segment; none: chosen for the job
+  double background_load = 0;            // the fraction of each link above the NICs that other jobs take
   std::vector<Fault> faults;
 };
 
@@ -152,6 +154,9 @@ void set_nvlink_domains(Fabric& fabric, std::vector<int> nodes);
 
 /// The cluster's size; 0 where it grows with the job.
 int stated_nodes(const Fabric& fabric);
+
+/// As many of those, from the first on, as one job can span: fewer where no switch joins all the named ones.
+int joined_nodes(const Fabric& fabric);
 
 /// With every link inside a node or an NVLink domain `factor` times as fast. Faulty links stay as they are.
 Fabric with_scale_up_scaled(Fabric fabric, double factor);

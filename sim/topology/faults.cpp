@@ -105,9 +105,10 @@ class FaultApplier {
 
   /// A placement may steer round a fault on purpose. Without one, the fault was surely meant to touch the job.
   void outside_job(const std::string& name) {
-    if (wiring_.fabric.placement.empty()) {
+    const NodePlacement& placement = wiring_.placement;
+    if (wiring_.fabric.placement.empty() && !placement.passes_over()) {
       fail(fmt::format("{} is outside the job, whose {} GPUs are on nodes 0 to {}", name, wiring_.gpus,
-                       wiring_.placement.node_count() - 1));
+                       placement.cluster_node(placement.node_count() - 1)));
     }
     wiring_.notes.push_back(fmt::format("The fault on {} has no effect: the placement leaves it out.", name));
   }

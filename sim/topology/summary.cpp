@@ -10,29 +10,10 @@
 namespace ringsim {
 namespace {
 
-/// The hosts, from the first on, that one tree of switches joins.
-std::int64_t hosts_of_first_tree(const std::vector<NamedSwitch>& switches) {
-  std::map<std::string, std::string> parents;
-  for (const NamedSwitch& named : switches) parents.emplace(named.name, named.parent);
-  std::int64_t hosts = 0;
-  std::string first_root;
-  for (const NamedSwitch& named : switches) {
-    if (named.hosts.empty()) continue;
-    std::string root = named.name;
-    while (!parents.at(root).empty()) root = parents.at(root);
-    if (hosts > 0 && root != first_root) break;
-    first_root = root;
-    hosts += std::ssize(named.hosts);
-  }
-  return hosts;
-}
-
 std::pair<std::int64_t, std::string> natural_nodes(const Fabric& fabric) {
   if (!fabric.placement.empty()) return {std::ssize(fabric.placement), "These are the nodes of the placement."};
   const int stated = stated_nodes(fabric);
-  if (!fabric.switches.empty()) {
-    const std::int64_t joined = hosts_of_first_tree(fabric.switches);
-    if (joined == stated) return {stated, ""};
+  if (const int joined = joined_nodes(fabric); joined < stated) {
     return {joined, fmt::format("No switch joins all {} hosts, so this is the first tree alone.", stated)};
   }
   if (stated > 0) return {stated, ""};

@@ -36,7 +36,7 @@ class Topology {
   std::string link_name(LinkId link) const;
   /// Factor on the GPU's kernel times: 1 unless it is faulty, or the ranks take turns on one GPU.
   double gpu_slowdown(int gpu) const;
-  /// Sentences for the user, about faults that the placement avoids.
+  /// Sentences for the user, about the racks that segments take and faults that the placement avoids.
   const std::vector<std::string>& notes() const;
 
   /// For this folder's own use.

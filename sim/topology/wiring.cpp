@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "sim/topology/network/segments.hpp"
+
 namespace ringsim {
 namespace {
 
@@ -50,6 +52,7 @@ Wiring::Wiring(Fabric checked_fabric, int gpu_count)
       nodes(fabric, layout, placement, table),
       network(make_network({fabric, layout, placement, nodes, table})),
       loads(2 * table.cables.size()) {
+  if (const std::optional<std::string> note = segment_note(fabric, gpus)) notes.push_back(*note);
   apply_faults(*this);
   nodes.check_connected(gpus);
   if (network) network->prepare_detours();

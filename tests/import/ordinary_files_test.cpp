@@ -188,7 +188,9 @@ TEST_F(Import, RacksKeepTheNodesThatTheyHave) {
   EXPECT_THAT(fabric.nvlink_domain_nodes, ElementsAre(16, 13, 18));
   EXPECT_EQ(host_names(fabric).size(), 47U);
   EXPECT_EQ(all_gather_gb_per_s("out.yaml", 64), all_gather_gb_per_s("gb200-nvl72", 64));
-  EXPECT_LT(all_gather_gb_per_s("out.yaml", 68), 4 * 50) << "the 17th node is in the next rack, behind its 4 NICs";
+  EXPECT_EQ(all_gather_gb_per_s("out.yaml", 68), all_gather_gb_per_s("gb200-nvl72", 68)) << "the third rack holds it";
+  EXPECT_LT(all_gather_gb_per_s("out.yaml --set cluster.nodes_per_segment=1", 68), 4 * 50)
+      << "the 17th node is in the next rack, behind its 4 NICs";
   EXPECT_DOUBLE_EQ(bisection_gb_per_s("out.yaml"), 18 * 4 * 50);
   EXPECT_THAT(ringsim("topology show out.yaml").out, HasSubstr("domains of 16, 13 and 18 nodes"));
   EXPECT_THAT(ringsim("topology show out.yaml --set cluster.nodes_per_nvlink_domain=[16,13]").err,

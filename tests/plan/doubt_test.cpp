@@ -42,7 +42,7 @@ TEST(Doubt, HardwareUnlikeEveryPublishedRunIsMarkedAlsoOnceStored) {
            {"cluster.nodes_per_nvlink_domain=2", "a larger NVLink domain than this GPU's own"},
            {"cluster.nccl.network_step=10ms", "NCCL with overridden network_step"},
            {"cluster.nccl.network_efficiency=0.1", "NCCL with overridden network_efficiency"},
-           {"cluster={base: gb200-nvl72, nodes_per_nvlink_domain: [3, 18], oversubscription: 4}",
+           {"cluster={base: gb200-nvl72, nodes_per_nvlink_domain: [3, 18], nodes_per_segment: 1, oversubscription: 4}",
             "a network oversubscribed 4:1"},
            {"workload.kind=decode; software.weight_bits=4", "4-bit weights"},
            {"workload.kind=prefill; software.offload=[parameters]", "offloaded weights"},
@@ -51,7 +51,7 @@ TEST(Doubt, HardwareUnlikeEveryPublishedRunIsMarkedAlsoOnceStored) {
            {"cluster.background_load=0.3", "background load"},
            {"cluster.faults=[{gpu: 1, slowdown: 1.4}]", "faults"},
            {"cluster=dgx-a100; gpus=128", "more GPUs than the 16 in the logs that the cluster was fitted to"},
-           {"cluster=gb200-nvl72; gpus=512", "more GPUs than the 128 in the logs that the cluster was fitted to"},
+           {"cluster=gb200-nvl72; gpus=1024", "more GPUs than the 128 in the logs that the cluster was fitted to"},
            {"gpus=128; workload.kind=decode; workload.context=8K; cluster.nccl.fitted_gpus=128", "over 16 GPUs"},
        }) {
     const Job job = two_node_job(settings);

@@ -55,7 +55,8 @@ TEST(MoreNics, NeverSlowAJob) {
 TEST(UnevenDomains, AreWholeRacksWithNodesLeftOut) {
   const auto cluster_for = [](RandomJobs&) { return "{base: gb200-nvl72, nodes_per_leaf: 64}"; };
   for_jobs_on(5, 12, cluster_for, [](const std::string& settings) {
-    const Job uneven = job_with(settings + "cluster.nodes_per_nvlink_domain=[2, 1, 3, 18, 18]");
+    const Job uneven =
+        job_with(settings + "cluster.nodes_per_nvlink_domain=[2, 1, 3, 18, 18]; cluster.nodes_per_segment=1");
     const Job placed = job_with(settings + "cluster.nodes_per_leaf=128; cluster.placement='0-1,18,36-38,54-89'");
     const double step_s = predict(placed, {.exact = true}).step_s;
     EXPECT_NEAR(predict(uneven, {.exact = true}).step_s / step_s, 1, 1e-9) << settings;

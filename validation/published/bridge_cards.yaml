@@ -32,7 +32,7 @@ tables:
   - title: DeepSeek-V3
     set:
       model: {base: deepseek-v3, mtp_layers: 1}
-      cluster: {base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}
+      cluster: gb300-nvl72
       layout: {pipeline: 2, virtual_stages: 8, expert: 32, stage_layers: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 1]}
       software.attention_precision: fp8
       software.optimizer_state_bits: 16
@@ -75,11 +75,11 @@ tables:
       software.recompute_modules: [mla_up_proj]
     columns: [cluster, gpus, workload.context, workload.batch, workload.precision, time]
     rows:
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 128, 4K, 2048, mxfp8, 8.1346s]
-      - [{base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 128, 4K, 2048, mxfp8, 7.84032s]
+      - [gb200-nvl72, 128, 4K, 2048, mxfp8, 8.1346s]
+      - [gb300-nvl72, 128, 4K, 2048, mxfp8, 7.84032s]
   - title: gpt-oss-120b and Qwen3
     set:
-      cluster: {base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}
+      cluster: gb300-nvl72
       workload.context: 4K
       workload.precision: mxfp8
       software.attention_precision: fp8
@@ -197,7 +197,7 @@ tables:
               software.dispatcher, time]
     rows:
       - [dgx-h100, 608, 200000, 13, 19, [6, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4], deepep, 36.60337s]
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 192, 128K, 56, 6, [14, 16, 12, 12, 12, 12], hybridep, 143.24882s]
+      - [gb200-nvl72, 192, 128K, 56, 6, [14, 16, 12, 12, 12, 12], hybridep, 143.24882s]
   - title: Nemotron 3.5 Lightning, fine-tuning
     set:
       model: {base: nemotron-3.5-lightning-30b, mtp_layers: 2}

@@ -6,8 +6,8 @@ assumed:
   - The dispatcher, its SMs, the overlap, CUDA graphs, recomputed modules, fp8 attention and DeepSeek-V3's stages and multi-token
     prediction are those of each release's recipe, at the tag that went with its container. They were added after the
     first comparison. Where a row's layout is that of the release before, so are its other settings.
-  - "Added after the first comparison: a job takes 64 GPUs of each NVL72 rack, so that no expert group
-    straddles two; and gradients have 16 bits, as in NVIDIA's other benchmark of these recipes (nvidia_dgxc)."
+  - "Added after the first comparison: a job takes 64 GPUs of each NVL72 rack, as its launcher's segments give and
+    now the presets too; and gradients have 16 bits, as in NVIDIA's other benchmark of these recipes (nvidia_dgxc)."
 left_out:
   - The rows on B300 and GB300 or in NVFP4, which are in megatron_bridge_ultra.
 recorded: {time: 0.189}
@@ -24,8 +24,8 @@ tables:
     columns: [cluster, layout.pipeline, layout.virtual_stages, layout.expert, software.dispatcher, software.dispatch_sms,
               software.overlap_dispatch, software.cuda_graphs, software.recompute_modules, time]
     rows:
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 4, 4, 64, hybridep, 32, true, true, [mla_up_proj], 13.34s]  # 26.08
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 4, 4, 64, hybridep, 32, true, true, [mla_up_proj], 13.19s]  # 26.06
+      - [gb200-nvl72, 4, 4, 64, hybridep, 32, true, true, [mla_up_proj], 13.34s]  # 26.08
+      - [gb200-nvl72, 4, 4, 64, hybridep, 32, true, true, [mla_up_proj], 13.19s]  # 26.06
       - [dgx-b200, 8, 2, 32, deepep, auto, true, true, [mla_up_proj, mlp], 19.69s]  # 26.04.01
       - [dgx-b200, 16, 1, 8, hybridep, 32, false, false, [mla_up_proj], 23.28s]  # 26.04
       - [dgx-b200, 16, 1, 8, hybridep, 32, false, false, [mla_up_proj], 23.49s]  # 26.02.01
@@ -58,8 +58,8 @@ tables:
     columns: [cluster, workload.precision, software.attention_precision, layout.tensor, layout.virtual_stages,
               layout.expert, software.dispatcher, software.dispatch_sms, software.overlap_dispatch, software.cuda_graphs, time]
     rows:
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, mxfp8, fp8, 1, 3, 32, hybridep, 32, true, true, 18s]  # 26.08
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, mxfp8, fp8, 1, 3, 32, hybridep, 32, true, true, 17.77s]  # 26.06
+      - [gb200-nvl72, mxfp8, fp8, 1, 3, 32, hybridep, 32, true, true, 18s]  # 26.08
+      - [gb200-nvl72, mxfp8, fp8, 1, 3, 32, hybridep, 32, true, true, 17.77s]  # 26.06
       - [dgx-b200, mxfp8, bf16, 1, 1, 8, all_to_all, auto, false, false, 34.71s]  # 26.04.01
       - [dgx-h100, fp8, bf16, 2, 4, 32, all_to_all, auto, true, false, 76.56s]  # 26.04.01
       - [dgx-h100, fp8, bf16, 2, 4, 32, all_to_all, auto, true, false, 77.74s]  # 26.04
@@ -72,8 +72,8 @@ tables:
       workload: {context: 8K, batch: 1536}
     columns: [cluster, gpus, workload.precision, layout.tensor, layout.ring, layout.pipeline, layout.virtual_stages, time]
     rows:
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 256, fp8, 4, 1, 16, 4, 58.31s]
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 256, mxfp8, 4, 1, 16, 8, 62.77s]
+      - [gb200-nvl72, 256, fp8, 4, 1, 16, 4, 58.31s]
+      - [gb200-nvl72, 256, mxfp8, 4, 1, 16, 8, 62.77s]
       - [dgx-h100, 1024, fp8, 8, 2, 8, 8, 37.69s]
       - [dgx-h100, 1024, fp8, 8, 2, 8, 8, 37.46s]
       - [dgx-h100, 1024, fp8, 8, 2, 8, 8, 39.51s]

@@ -14,7 +14,7 @@ tables:
   - title: deepseek-v3 on GB300s
     set:
       model: {base: deepseek-v3, mtp_layers: 1}
-      cluster: {base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}
+      cluster: gb300-nvl72
       gpus: 256
       workload: {context: 4K, routing: balanced, precision: mxfp8}
       layout: {pipeline: 2, virtual_stages: 8, expert: 32, stage_layers: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 1]}
@@ -56,20 +56,20 @@ tables:
       - [qwen3-30b-a3b, gb300-nvl72, 8, 512, 8, 1, 1, 8, 5.885s]
       - [qwen3-30b-a3b, gb300-nvl72, 8, 512, 8, 1, 1, 8, 5.79s]
       - [qwen3-30b-a3b, dgx-b300, 8, 512, 8, 1, 1, 8, 6.43s]
-      - [qwen3-235b-a22b, {base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 256, 8192, 2, 4, 12, 32, 14.87s]
-      - [qwen3-235b-a22b, {base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 256, 8192, 2, 4, 12, 32, 14.54s]
+      - [qwen3-235b-a22b, gb300-nvl72, 256, 8192, 2, 4, 12, 32, 14.87s]
+      - [qwen3-235b-a22b, gb300-nvl72, 256, 8192, 2, 4, 12, 32, 14.54s]
   - title: llama-3.1-405b
     set: {model: llama-3.1-405b, workload.context: 8K}
     columns: [cluster, gpus, workload.precision, workload.batch, workload.micro_batch, layout.tensor, layout.ring,
               layout.pipeline, layout.virtual_stages, layout.expert, time]
     rows:
-      - [{base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 256, fp8, 1536, 1, 4, 1, 8, 4, 1, 46.9s]
-      - [{base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 256, mxfp8, 1536, 1, 2, 2, 8, 4, 1, 51.63s]
+      - [gb300-nvl72, 256, fp8, 1536, 1, 4, 1, 8, 4, 1, 46.9s]
+      - [gb300-nvl72, 256, mxfp8, 1536, 1, 2, 2, 8, 4, 1, 51.63s]
   - title: llama-3.1-405b in NVFP4
     set: {model: llama-3.1-405b, workload.context: 8K, software.overlap_tensor: false,
           software.cuda_graphs: true}
     columns: [cluster, gpus, workload.precision, workload.batch, workload.micro_batch, layout.tensor, layout.ring,
               layout.pipeline, layout.virtual_stages, layout.expert, time]
     rows:
-      - [{base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 256, fp4, 1536, 1, 4, 1, 8, 4, 1, 34.79s]
-      - [{base: gb200-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 256, fp4, 1536, 1, 4, 1, 16, 8, 1, 42.15s]
+      - [gb300-nvl72, 256, fp4, 1536, 1, 4, 1, 8, 4, 1, 34.79s]
+      - [gb200-nvl72, 256, fp4, 1536, 1, 4, 1, 16, 8, 1, 42.15s]

@@ -7,6 +7,7 @@ assumed:
   - Cisco gives no script. Its log shows the environment, batch and learning rate of AMD's, and is taken to have run that.
   - GigaComputing's script has micro-batches of 4, but its log has two passes of a batch of 32, so they are of 2.
   - 405B has the benchmark's vocabulary of 32,000. A job of 512 GPUs takes 64 of each rack, as its script asks.
+    The row on 512 GB200s filled its racks at the first comparison, though its script asks for the same.
   - "Added after the first comparison, from the config scripts: the runs on Blackwell replay CUDA graphs, but for
     Supermicro's. Those of 8B in fp4 have a graph for each layer, and the others one for all the passes. Buckets of 8B hold
     768M parameters, or 64 in Cisco's runs. No script of these rows turns on SHARP or splits the optimizer."
@@ -47,11 +48,11 @@ tables:
       - [gb300-nvl72, 8, 16, 2, fp4, fp8, 1, 1, true, 0.3456s]  # NVIDIA
       - [gb300-nvl72, 72, 36, 1, fp8, bf16, 1, 2, true, 0.1612s]  # Lambda
       - [gb300-nvl72, 72, 36, 1, fp8, bf16, 1, 2, true, 0.1472s]  # NVIDIA
-      - [{base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}, 512, 64, 1, fp8, bf16, 2, 4, true, 0.0855s]  # NVIDIA
+      - [gb300-nvl72, 512, 64, 1, fp8, bf16, 2, 4, true, 0.0855s]  # NVIDIA
   - title: 405B on 512 GB300s
     set:
       model: {base: llama-3.1-405b, vocab: 32000}
-      cluster: {base: gb300-nvl72, nodes_per_nvlink_domain: 16, nodes_per_leaf: 16}
+      cluster: gb300-nvl72
       gpus: 512
       workload.batch: 1152
       workload.precision: fp4

@@ -9,6 +9,7 @@
 #include "sim/core/printable.hpp"
 #include "sim/core/units.hpp"
 #include "sim/predict/advice/conventions.hpp"
+#include "sim/predict/advice/straddling.hpp"
 #include "sim/workload/documents/documents.hpp"
 #include "sim/workload/layers/counts.hpp"
 #include "sim/workload/layers/remarks.hpp"
@@ -165,6 +166,7 @@ std::vector<std::string> notes_on(const Prediction& prediction, const Partition&
   note_software(notes, job);
   note_precision(notes, prediction, partition);
   notes.insert(notes.end(), topology.notes().begin(), topology.notes().end());
+  if (const auto note = straddling_note(job, partition)) notes.push_back(*note);
   for (std::string& note : notes) note = one_line(note);  // hosts and columns have users' names
   return notes;
 }

@@ -7,6 +7,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/cost/gpu_product.hpp"
+#include "sim/topology/network/node_placement.hpp"
 
 namespace ringsim {
 namespace {
@@ -27,10 +28,7 @@ class LinkDoubts {
     add(!fabric_.faults.empty(), "faults");
     const int domain = fabric_.gpus_per_node * fabric_.nodes_per_nvlink_domain;
     if (job.gpus > 1 && domain > 1) add_node(job.cluster.gpu, std::min(job.gpus, domain));
-    // A job fills the first domain before it takes a second, unless it has a placement.
-    const std::vector<int>& racks = fabric_.nvlink_domain_nodes;
-    const int first_domain = racks.empty() ? domain : fabric_.gpus_per_node * racks.front();
-    if (job.gpus > (fabric_.placement.empty() ? first_domain : fabric_.gpus_per_node)) add_network();
+    if (spans_domains(fabric_, job.gpus)) add_network();
     add(job.gpus > 1 && job.cluster.nccl.library == CollectiveLibrary::rccl, "RCCL");
     if (job.gpus > 1) add_nccl(job.cluster);
   }

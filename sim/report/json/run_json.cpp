@@ -61,6 +61,7 @@ Json launch_json(const Presets& presets, const Prediction& prediction) {
   return {{"framework", launch->framework},
           {"environment", launch->environment},
           {"settings", launch->settings},
+          {"slurm", launch->slurm},
           {"unmatched", launch->unmatched}};
 }
 

@@ -10,6 +10,7 @@
 #include "sim/core/arithmetic.hpp"
 #include "sim/scenario/sections/layout_section.hpp"
 #include "sim/scenario/sections/software_section.hpp"
+#include "sim/topology/network/node_placement.hpp"
 #include "sim/workload/layers/layer_program.hpp"
 #include "sim/workload/layers/part_kind.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
@@ -80,8 +81,7 @@ void add_expert_facts(LaunchFacts& facts, const Job& job) {
   const Fabric& fabric = job.cluster.fabric;
   set_fact(facts, "domain_spans_nodes", fabric.nodes_per_nvlink_domain > 1);
   const int ranks = job.layout.expert * job.layout.expert_tensor;
-  const int domain = fabric.gpus_per_node * fabric.nodes_per_nvlink_domain;
-  set_fact(facts, "expert_ranks_in_domain", ranks <= domain ? ranks : std::gcd(ranks, domain));
+  set_fact(facts, "expert_ranks_in_domain", gpus_sharing_a_domain(fabric, job.gpus, ranks));
 
   // What Megatron can capture in a graph, of a model with experts.
   const auto has = [&](const char* fact, const char* value) { return std::ranges::count(facts.at(fact), value) > 0; };

@@ -1,8 +1,10 @@
 #include "sim/report/launch/launch_settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
+#include "sim/core/arithmetic.hpp"
 #include "sim/core/units.hpp"
+#include "sim/topology/network/segments.hpp"
 #include "sim/workload/layout/refusals.hpp"
 
 namespace ringsim {
@@ -15,6 +17,19 @@ void add_common_gaps(std::vector<std::string>& unmatched, const Job& job) {
   if (software.optimizer == Optimizer::adan) unmatched.push_back("the optimizer " + name_of(software.optimizer));
 }
 
+void add_segments(LaunchSettings& launch, const Job& job) {
+  const Fabric& fabric = job.cluster.fabric;
+  const auto nodes = static_cast<int>(ceil_div(job.gpus, fabric.gpus_per_node));
+  const int segment = std::min(nodes, segment_nodes(fabric, job.gpus));
+  if (segment == 1) return;
+  if (nodes % segment == 0) {
+    launch.slurm = {fmt::format("--nodes={}", nodes), fmt::format("--segment={}", segment)};
+  } else {
+    launch.unmatched.push_back(
+        fmt::format("segments of {} nodes, which Slurm needs to divide the job's {}", segment, nodes));
+  }
+}
+
 }  // namespace
 
 std::optional<LaunchSettings> launch_settings(const Presets& presets, const Prediction& prediction) {
@@ -25,6 +40,7 @@ std::optional<LaunchSettings> launch_settings(const Presets& presets, const Pred
   const Partition partition = partition_of(job);
   LaunchSettings launch = apply_launch_rules(*rules, launch_facts(job, partition, prediction.step_s), find_rules);
   add_common_gaps(launch.unmatched, job);
+  add_segments(launch, job);
   return launch;
 }
 
@@ -33,6 +49,7 @@ std::string launch_text(const Presets& presets, const Prediction& prediction) {
   const std::optional<LaunchSettings> launch = launch_settings(presets, prediction);
   if (!launch || !prediction.fits) return "";
   std::vector<std::string> lines;
+  if (!launch->slurm.empty()) lines.push_back(fmt::format("# sbatch {}", fmt::join(launch->slurm, " ")));
   for (const std::string& variable : launch->environment) lines.push_back("export " + variable);
   for (const std::string& setting : launch->settings) {
     const bool follows_a_flag = setting.starts_with("--") && !lines.empty() && lines.back().starts_with("--");

@@ -184,6 +184,21 @@ Format<std::optional<Value>> optional(const Format<Value>& inner) {
           any_of_schema({inner.schema, Node::mapping({{"type", Node::string("null")}})})};
 }
 
+/// "auto" unsets it.
+template <typename Value>
+Format<std::optional<Value>> or_auto(const Format<Value>& inner) {
+  return {[from = inner.read](const Node& node) -> std::optional<Value> {
+            if (lower_case(node.scalar()) == "auto") return std::nullopt;
+            try {
+              return from(node);
+            } catch (const InputError& problem) {
+              throw InputError(std::string(problem.what()) + "; it can also be auto");
+            }
+          },
+          [to = inner.write](const std::optional<Value>& value) { return value ? to(*value) : Node::string("auto"); },
+          any_of_schema({inner.schema, names_schema({"auto"})})};
+}
+
 /// A nested mapping, read into a default `Record`. To override only some of a base's members, use nested() instead.
 template <typename Record>
 Format<Record> record(const Fields<Record>& fields) {

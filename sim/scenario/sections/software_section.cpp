@@ -22,21 +22,6 @@ Format<std::vector<Enum>> enum_set() {
   return format;
 }
 
-/// "auto" unsets it.
-template <typename Value>
-Format<std::optional<Value>> or_auto(const Format<Value>& inner) {
-  return {[from = inner.read](const Node& node) -> std::optional<Value> {
-            if (lower_case(node.scalar()) == "auto") return std::nullopt;
-            try {
-              return from(node);
-            } catch (const InputError& problem) {
-              throw InputError(std::string(problem.what()) + "; it can also be auto");
-            }
-          },
-          [to = inner.write](const std::optional<Value>& value) { return value ? to(*value) : Node::string("auto"); },
-          any_of_schema({inner.schema, names_schema({"auto"})})};
-}
-
 Format<PipelineOverlap> pipeline_overlap_format() {
   using enum PipelineOverlap;
   return {[](const Node& node) {
@@ -126,7 +111,7 @@ Fields<Software> behaviour_fields() {
 
       {"attention_kernel", "the attention library", &S::attention_kernel, as::choice<AttentionKernel>()},
       {"attention_precision", "of dense attention's products; auto: 16 bits, or fp8 in a prefill with an fp8 cache",
-       &S::attention_type, or_auto(as::choice<DataType>({DataType::bf16, DataType::fp8}))},
+       &S::attention_type, as::or_auto(as::choice<DataType>({DataType::bf16, DataType::fp8}))},
       {"zero", "ZeRO stage: 1 shards the optimizer state, 2 also gradients, 3 also weights", &S::zero,
        as::integer(0, 3)},
       {"shard_group", "ranks that ZeRO shards over (HSDP); 0: all that hold the same weights", &S::shard_group,
@@ -167,7 +152,7 @@ Fields<Software> behaviour_fields() {
 
       {"dispatcher", "whose code carries tokens to their experts and back", &S::dispatcher, as::choice<Dispatcher>()},
       {"dispatch_sms", "SMs that DeepEP or HybridEP holds; auto: its own default", &S::dispatch_sms,
-       or_auto(as::integer(2, 128))},
+       as::or_auto(as::integer(2, 128))},
 
       {"overlap_ring", "ring transfers run beside attention", &S::overlap_ring, flag},
       {"overlap_tensor", "tensor-parallel transfers run beside their products", &S::overlap_tensor, flag},
@@ -193,10 +178,10 @@ Fields<Software> behaviour_fields() {
        &S::fused_accumulation, flag},
       {"gradient_bits", "as accumulated and reduced", &S::gradient_bits, as::one_of({32, 16})},
       {"bucket_parameters", "in each collective of once-a-step traffic; auto: the framework's", &S::bucket_parameters,
-       or_auto(as::integer(1, 2'000'000'000))},
+       as::or_auto(as::integer(1, 2'000'000'000))},
       {"reshard_after_forward", "ZeRO-3 gathers weights again in backward", &S::reshard_after_forward, flag},
       {"logit_bytes", "held at the loss's peak for each logit; auto: as the framework's own loss", &S::logit_bytes,
-       or_auto(as::number(0, 64))},
+       as::or_auto(as::number(0, 64))},
       {"pipeline_keeps_weights", "ZeRO 2 and 3 gather and reduce once a step in a pipeline", &S::pipeline_keeps_weights,
        flag},
       {"gathers_from_master", "ZeRO-3 casts the fp32 shard as it gathers, and keeps no 16-bit one",
@@ -245,16 +230,16 @@ Fields<Software> runtime_fields() {
        as::bandwidth()},
 
       {"weight_bits", "inference and LoRA: of the layers' matrices; auto: as the checkpoint stores them",
-       &S::weight_bits, or_auto(as::one_of({16, 8, 4}))},
+       &S::weight_bits, as::or_auto(as::one_of({16, 8, 4}))},
       {"kv_cache", "inference: the KV cache's type; auto: the checkpoint's, or else bf16", &S::kv_cache_type,
-       or_auto(as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8}))},
+       as::or_auto(as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8}))},
       {"memory_fraction", "inference: the engine's share of the GPU's memory", &S::memory_fraction,
        as::number(0.01, 1)},
       shard_kv_cache_field(),
       {"token_budget", "decode: tokens of the largest step that the engine keeps memory for; auto: by the GPU",
-       &S::token_budget, or_auto(as::integer(0, 1 << 30))},
+       &S::token_budget, as::or_auto(as::integer(0, 1 << 30))},
       {"max_sequences", "inference: sequences whose sampling the engine keeps memory for; auto: by the GPU",
-       &S::max_sequences, or_auto(as::integer(0, max_batch))},
+       &S::max_sequences, as::or_auto(as::integer(0, max_batch))},
       {"sampler_bytes", "inference: held at the sampler's peak for each logit", &S::sampler_bytes, as::number(0, 64)},
   };
 }

@@ -208,7 +208,8 @@ class TorusNetwork final : public RoutedNetwork {
  private:
   /// A job gets a slice of its own size, unless it names nodes of the whole machine.
   static int nodes_to_hold(const NetworkSite& site) {
-    return site.fabric.placement.empty() ? site.placement.node_count() : site.placement.cluster_size();
+    const NodePlacement& nodes = site.placement;
+    return site.fabric.placement.empty() ? nodes.cluster_node(nodes.node_count() - 1) + 1 : nodes.cluster_size();
   }
 
   int next_router(int at, int to) const override { return grid_.step_towards(at, to); }

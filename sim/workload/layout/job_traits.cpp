@@ -8,6 +8,7 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/cost/gpu_product.hpp"
+#include "sim/topology/network/node_placement.hpp"
 #include "sim/workload/documents/documents.hpp"
 #include "sim/workload/layout/partition.hpp"
 #include "sim/workload/layout/sharding.hpp"
@@ -101,16 +102,7 @@ void add_sequence_traits(Traits& traits, const Job& job, const ModelTraits& mode
 
 /// `span`: of a group's GPU numbers. Groups tile the GPUs, so a domain that ends inside a span cuts one.
 bool leaves_nvlink_domain(const Job& job, int span) {
-  const Fabric& fabric = job.cluster.fabric;
-  if (fabric.nvlink_domain_nodes.empty()) {
-    const int domain = fabric.gpus_per_node * fabric.nodes_per_nvlink_domain;
-    return domain < job.gpus && domain % span != 0;
-  }
-  std::int64_t end = 0;
-  return std::ranges::any_of(fabric.nvlink_domain_nodes, [&](int nodes) {
-    end += std::int64_t{nodes} * fabric.gpus_per_node;
-    return end < job.gpus && end % span != 0;
-  });
+  return gpus_sharing_a_domain(job.cluster.fabric, job.gpus, span) < span;
 }
 
 /// Transformer Engine counts the bytes before the last rank's piece, and the 16-bit elements of the whole, in an int.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/topology/network/node_placement.hpp"
 #include "sim/workload/layers/moe_dispatch.hpp"
 
 namespace ringsim {
@@ -43,10 +44,9 @@ double hybridep_buffer_bytes(const BufferSizes& sizes) {
 double buffer_bytes_of(const Job& job, const Partition& partition, const Moe& moe) {
   const Dispatch dispatch = dispatch_of(job, moe);
   if (!dispatch.is_used()) return 0;
-  const Fabric& fabric = job.cluster.fabric;
-  const double ranks = job.layout.expert * job.layout.expert_tensor;
-  const BufferSizes sizes{.ranks = ranks,
-                          .domains = std::ceil(ranks / fabric.gpus_per_node / fabric.nodes_per_nvlink_domain),
+  const int ranks = job.layout.expert * job.layout.expert_tensor;
+  const BufferSizes sizes{.ranks = 1.0 * ranks,
+                          .domains = 1.0 * ranks / gpus_sharing_a_domain(job.cluster.fabric, job.gpus, ranks),
                           .experts = 1.0 * moe.experts * dispatch.splits,
                           .tokens = std::ceil(1.0 * partition.tokens / job.layout.tensor),
                           .token_bytes = element_bytes * moe.routed_width(job.model.hidden)};
