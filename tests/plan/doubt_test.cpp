@@ -46,6 +46,7 @@ TEST(Doubt, HardwareUnlikeEveryPublishedRunIsMarkedAlsoOnceStored) {
             "a network oversubscribed 4:1"},
            {"workload.kind=decode; software.weight_bits=4", "4-bit weights"},
            {"workload.kind=prefill; software.offload=[parameters]", "offloaded weights"},
+           {"layout={pipeline: 2, schedule: zero_bubble}", "the zero_bubble schedule"},
            {"cluster.network=rail_only", "a rail_only network"},
            {"cluster.routing=ecmp", "ECMP routing"},
            {"cluster.background_load=0.3", "background load"},

@@ -27,7 +27,8 @@ Software without_framework(Software software) {
   software.keeps_ring_blocks = false;
   software.ring_sends = RingSends::batched;
   software.ring_priority = true;
-  software.ring_step_stall_s = 0;
+  software.ring_step_stall_s = software.call_time_s = 0;
+  software.cuda_graphs = software.overlap_dispatch = software.context_by_sample = false;
   software.dispatcher = Dispatcher::all_to_all;
   software.shard_group = 0;
   software.offload.clear();

@@ -12,6 +12,7 @@
 #include "sim/workload/layers/remarks.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/partition.hpp"
+#include "sim/workload/layout/sample_passes.hpp"
 #include "sim/workload/layout/sharding.hpp"
 
 namespace ringsim {
@@ -53,8 +54,11 @@ const Coverage& coverage_of(const Job& job) {
       h100_with_hbm2e,
       64,
       15'500'000};
-  static const Coverage moe_training{
-      {{hopper, 2048}, {{"b200", "gb200"}, 256}, {{"b300", "gb300"}, 256}}, {}, 16, 131'072, {"experts", "MLA"}};
+  static const Coverage moe_training{{{hopper, 2048}, {{"b200", "gb200"}, 256}, {{"b300", "gb300"}, 256}},
+                                     {},
+                                     16,
+                                     131'072,
+                                     {"experts", "MLA", "multi-token prediction"}};
   static const Coverage attention{{{ampere, 64}, {hopper, 8}, {{"l40s"}, 8}}, l20, 64, 1'048'576};
   static const Coverage prefill{{{hopper, 128}, {h20, 32}}, h100_with_hbm2e, 16, 1'048'576, {"experts", "MLA"}};
   static const Coverage decode{{{hopper, 16}}, h100_with_hbm2e, 2, 128'000};
@@ -180,14 +184,22 @@ std::vector<std::string> beyond_validation(const Job& job) {
     add(std::ranges::count(covered.mechanisms, mechanism) == 0, std::string(mechanism));
   add(job.workload.mask.value_or(model.mask) == Mask::none, "attention without a mask");
   const DataType precision = job.workload.precision;
-  add(precision == DataType::mxfp8 || precision == DataType::fp4, name_of(precision) + " products");
-  add(job.software.attention_type == DataType::fp8, "fp8 attention");
-  add(job.workload.kind == WorkloadKind::train && job.software.optimizer == Optimizer::muon, "Muon");
-  add(job.workload.kind == WorkloadKind::train && job.software.lora_rank > 0, "LoRA");
+  const bool trains = job.workload.kind == WorkloadKind::train;
+  add(precision == DataType::fp4 || (precision == DataType::mxfp8 && !trains), name_of(precision) + " products");
+  add(job.software.attention_type == DataType::fp8 && (!trains || job.layout.ring > 1), "fp8 attention");
+  add(job.layout.pipeline > 1 && job.layout.schedule != ScheduleKind::one_forward_one_backward,
+      fmt::format("the {} schedule", name_of(job.layout.schedule)));
+  add(splits_by_sample(job), "context parallelism by sample");
+  add(trains && job.software.optimizer == Optimizer::muon, "Muon");
+  add(trains && job.software.lora_rank > 0, "LoRA");
   if (is_inference(job.workload.kind)) {
     const int weight_bits = stored_weight_bits(job);
     add(weight_bits < 8, fmt::format("{}-bit weights", weight_bits));
     add(offloads(job.software, Offload::parameters), "offloaded weights");
+    const bool dispatches = job.layout.expert > 1;
+    add(dispatches && job.software.dispatcher != Dispatcher::all_to_all,
+        "the dispatcher " + name_of(job.software.dispatcher));
+    add(dispatches && job.software.overlap_dispatch, "overlapped half batches");
   }
   return beyond;
 }
