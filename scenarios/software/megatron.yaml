@@ -243,7 +243,8 @@ caveats:
       fused experts of a later release; 0.16.1 captures each layer only up to its dispatch, and is slower
   graph_memory:
     when: [cuda_graphs]
-    because: CUDA graphs keep their tensors in a pool of their own, so the job may need more memory than is predicted
+    because: the allocator cannot empty its cache while it captures a CUDA graph, so the job may need all the memory that
+      it reserves
   fp32_positions:
     when: [beyond_fp32_positions]
     because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first

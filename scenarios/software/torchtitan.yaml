@@ -133,7 +133,8 @@ refusals:
 caveats:
   graph_memory:
     when: [cuda_graphs]
-    because: CUDA graphs keep their tensors in a pool of their own, so the job may need more memory than is predicted
+    because: the allocator cannot empty its cache while it captures a CUDA graph, so the job may need all the memory that
+      it reserves
   fp32_positions:
     when: [beyond_fp32_positions]
     because: rotary positions are fp32, so beyond 16,777,216 tokens neighbours share one; change the model's code first

@@ -27,7 +27,8 @@ struct Gains {
   double memory_bandwidth = 1;
   double nvlink = 1;
   double nics = 1;
-  double memory = 1;  // by recomputing and offloading less
+  double memory = 1;         // by recomputing and offloading less
+  double ring_priority = 1;  // not a doubling: if the ring's hops got their SMs first
   // The longest that this layout and software hold; nothing where packed documents fix the length.
   std::optional<std::int64_t> longest_context;
   std::optional<std::int64_t> longest_context_with_twice_the_memory;

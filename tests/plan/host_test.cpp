@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -127,6 +128,71 @@ TEST(Host, ASketchStaysBelowTheStepWhateverTheHostsSpeed) {
     EXPECT_LE(simulator.least_seconds(job, partition, Detail::sketch), simulator.step_seconds(job, partition))
         << settings;
   }
+}
+
+double needed_bytes_with(const std::string& settings) { return predict(job_with(settings)).memory.needed_bytes(); }
+
+TEST(Graphs, EachLayerInFlightKeepsItsMaskAndItsPermutedTokens) {
+  for (const auto& [ring, stages] : {std::pair(1, 1), std::pair(4, 1), std::pair(2, 2)}) {
+    const std::string job = fmt::format(
+        "model={{base: qwen3-30b-a3b, layers: 8, vocab: 128}}; gpus=8; layout={{expert: 4, ring: {}, pipeline: {}}};"
+        "workload={{context: 32K, batch: 16, routing: balanced}}; software={{base: megatron, zero: 1}};",
+        ring, stages);
+    const double tokens = 32768.0 / ring;
+    // The first of two stages has four layers, and two micro-batches in flight.
+    const double edge_bytes = 8 * tokens * (32768 + 8 * 2048 * 2);
+    const auto tensor_bytes = [&](const char* more) { return predict(job_with(job + more)).memory.tensor_bytes(); };
+    EXPECT_NEAR((tensor_bytes("software.cuda_graphs=true") - tensor_bytes("")) / edge_bytes, 1, 0.13) << job;
+  }
+}
+
+TEST(Graphs, TheUpdateCannotReuseTheMemoryOfThePasses) {
+  const std::string job =
+      "model={layers: 4, hidden: 1024, heads: 8, vocab: 1024}; gpus=1; workload.context=32K; software=megatron;";
+  const auto added_bytes = [&](const std::string& bits) {
+    return needed_bytes_with(job + bits + "software.cuda_graphs=true") - needed_bytes_with(job + bits);
+  };
+  EXPECT_EQ(added_bytes("software.gradient_bits=32;"), 0);
+  // The update widens 16-bit gradients.
+  EXPECT_NEAR(added_bytes("software.gradient_bits=16;") / (4 * (4 * 12 + 2) * 1024.0 * 1024), 1, 0.02);
+}
+
+TEST(Graphs, TorchtitanKeepsItsGradientsThroughTheForwardPass) {
+  const std::string job =
+      "model={layers: 4, hidden: 1024, heads: 8, vocab: 1024}; gpus=2; workload={context: 64K, batch: 2};"
+      "layout.data=2; software={base: torchtitan, cuda_graphs: true}";
+  EXPECT_NEAR(predict(job_with(job)).memory[MemoryItem::gradients] / (4 * (4 * 12 + 2) * 1024.0 * 1024 / 2), 1, 0.02);
+}
+
+bool has_note(const std::string& settings, const char* words) {
+  return std::ranges::any_of(predict(job_with(settings), {.gains = true}).notes,
+                             [&](const std::string& note) { return note.find(words) != std::string::npos; });
+}
+
+TEST(Host, ANoteSuggestsPriorityOnlyWhereHopsWaitForIt) {
+  const std::string job =
+      "model=llama-2-7b; gpus=8; layout.ring=8; workload={kind: attention, context: 32K}; software=ring-flash-attn;";
+  EXPECT_TRUE(has_note(job, "ring_priority"));
+  EXPECT_FALSE(has_note(job + "software.ring_priority=true", "ring_priority"));
+  EXPECT_FALSE(has_note(job + "layout.exchange=all_gather; layout.tokens=contiguous", "ring_priority"));
+}
+
+TEST(Host, ANoteWarnsOfPythonThatIsChargedTwice) {
+  const std::string job = small_dense_job + "software={base: megatron, launch_time: 110us};";
+  EXPECT_TRUE(has_note(job, "call_time"));
+  EXPECT_FALSE(has_note(job + "software.call_time=0s", "call_time"));
+  EXPECT_FALSE(has_note(small_dense_job, "call_time"));
+}
+
+TEST(Buckets, APlainPipelinesFirstStageIsCutIntoThem) {
+  const std::string job =
+      "model={layers: 16, hidden: 256, heads: 2, vocab: 256}; gpus=128; workload.context=128; layout.pipeline=2; "
+      "software={base: megatron, zero: 1, cuda_graphs: true}; ";
+  const auto slowdown = [&](const std::string& more) {
+    return seconds_with(job + more + "software.bucket_parameters=1") / seconds_with(job + more);
+  };
+  EXPECT_GT(slowdown(""), 1.1);
+  EXPECT_EQ(slowdown("layout.virtual_stages=2;"), 1);
 }
 
 TEST(Buckets, LayersInOneBucketShareItsLatency) {

@@ -34,6 +34,23 @@ void note_software(std::vector<std::string>& notes, const Job& job) {
   }
 }
 
+void note_launches(std::vector<std::string>& notes, const Prediction& prediction) {
+  const Software& software = prediction.job.software;
+  if (prediction.gains && prediction.gains->ring_priority >= 1.01) {
+    notes.push_back(fmt::format(
+        "The ring's hops wait for SMs. TORCH_NCCL_HIGH_PRIORITY=1 (software.ring_priority=true) could make the step "
+        "{:.2f}x as fast; no trace has confirmed that.",
+        prediction.gains->ring_priority));
+  }
+  // Scenarios from before call_time have the Python in their launch_time.
+  constexpr double longest_bare_launch_s = 50e-6;
+  if (software.launch_time_s > longest_bare_launch_s && software.call_time_s > 0 && !software.ideal) {
+    notes.emplace_back(
+        "software.call_time is charged beside launch_time. If your launch_time includes the Python around a kernel, "
+        "set call_time to 0s.");
+  }
+}
+
 void note_precision(std::vector<std::string>& notes, const Prediction& prediction, const Partition& partition) {
   const Job& job = prediction.job;
   const bool follows_cache =
@@ -164,6 +181,7 @@ std::vector<std::string> notes_on(const Prediction& prediction, const Partition&
   note_workload(notes, prediction, partition);
   note_idle_settings(notes, job, partition);
   note_software(notes, job);
+  note_launches(notes, prediction);
   note_precision(notes, prediction, partition);
   notes.insert(notes.end(), topology.notes().begin(), topology.notes().end());
   if (const auto note = straddling_note(job, partition)) notes.push_back(*note);

@@ -5,6 +5,7 @@
 
 #include "sim/predict/advice/remedies.hpp"
 #include "sim/workload/layout/refusals.hpp"
+#include "sim/workload/step/attention_lowering.hpp"
 
 namespace ringsim {
 namespace {
@@ -72,6 +73,12 @@ Gains gains_of(const Job& job, const BlockTimes& times, double recurrence_s, con
   }
   if (uses_links(times, machine.topology(), false)) {
     gains.nics = gain_of(nullptr, [](Cluster& cluster) { cluster.fabric = with_network_scaled(cluster.fabric, 2); });
+  }
+
+  if (job.layout.ring > 1 && hops_start_late(job.software) && partition_of(job).exchange != Exchange::all_gather) {
+    Job urgent = job;
+    urgent.software.ring_priority = true;
+    gains.ring_priority = recurrence_s / recurrence_seconds(urgent, &times);
   }
 
   // What could be relaxed already is no gain of the larger memory's.

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "sim/workload/layers/attention.hpp"
+#include "sim/workload/layers/graphs.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
 #include "sim/workload/layers/model_units.hpp"
 #include "sim/workload/layers/mtp.hpp"
@@ -81,6 +82,7 @@ class ProgramsBuilder {
   int add_layer_unit(const Layer& layer, Recompute recompute) {
     LayerBuilder builder = builder_with(layer_weights(layer, sizes_), recompute, &layer);
     add_layer(builder, layer);
+    add_graph_edges(builder, job_, layer);
     return add(builder.finish(UnitKind::layer, "layer"));
   }
 

@@ -54,8 +54,9 @@ double bucket_share(const Job& job, const WeightShard& shard, UnitKind unit) {
   const Layout& layout = job.layout;
   const double least = std::min(1.0, 1.0 * layout.pipeline * layout.virtual_stages / std::ssize(job.model.layers));
   const bool is_megatron = software.sharding == Sharding::megatron;
-  // Megatron cuts only what it overlaps, and only a pipeline's first chunk.
-  if (is_megatron && (layout.pipeline > 1 || !software.overlap_data)) return least;
+  // Megatron cuts only what it overlaps, and only a pipeline's first chunk. With one chunk a stage, that is the
+  // one whose traffic no bubble hides.
+  if (is_megatron && (layout.virtual_stages > 1 || !software.overlap_data)) return least;
   constexpr double deepspeed_bucket = 5e8;
   const double usual = is_megatron ? std::max(4e7, 1e6 * shard.shards.size * shard.replicas.size) : deepspeed_bucket;
   return std::clamp(shard.trained_parameters / software.bucket_parameters.value_or(usual), least, 1.0);

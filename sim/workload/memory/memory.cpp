@@ -8,6 +8,7 @@
 #include "sim/workload/layout/sample_passes.hpp"
 #include "sim/workload/memory/dispatch_buffers.hpp"
 #include "sim/workload/memory/engine_limits.hpp"
+#include "sim/workload/memory/graph_pool.hpp"
 #include "sim/workload/memory/host_memory.hpp"
 #include "sim/workload/memory/pass_walk.hpp"
 #include "sim/workload/memory/rise_bounds.hpp"
@@ -127,7 +128,7 @@ Memory stage_memory(const StepTensors& step, int stage, const ItemBytes& passing
   Memory memory{.item_bytes = all.items, .stage = stage};
   for (double& bytes : memory.item_bytes) bytes = std::round(bytes);  // sums and differences leave dust
   memory.sequence_bytes = step.sequence_bytes(stage);
-  memory.fragmentation_bytes = fragmentation_bytes(step, stage, passing);
+  memory.fragmentation_bytes = fragmentation_bytes(step, stage, passing) + idle_graph_pool_bytes(step, stage, passing);
   memory.overlap_buffer_bytes = overlap_buffer_bytes(job, step.partition);
   memory.dispatch_buffer_bytes = dispatch_buffer_bytes(job, step.partition);
   memory.limit_bytes = job.cluster.gpu.memory_bytes * software.memory_fraction;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/layers/graphs.hpp"
 #include "sim/workload/layers/module_facts.hpp"
 #include "sim/workload/layout/muon.hpp"
 #include "sim/workload/layout/sharding.hpp"
@@ -45,7 +46,9 @@ void add_fsdp2_shard(UnitState& state, const Job& job, const WeightShard& shard,
   const double master_gradients =
       software.gathers_from_master ? fp32_bytes * shard.trained_parameters : shard.gradient_bytes;
   state.weight_shard += stored_weight_bytes(software, shard, software.gathers_from_master, true) / shards;
-  if (!offloads(software, Offload::optimizer)) state.gradient_shard += master_gradients / shards;
+  // A graph needs them to stay in place, so torchtitan then zeroes its gradients and does not free them.
+  double& gradient_bytes = has_graphs(job) ? state.gradients : state.gradient_shard;
+  if (!offloads(software, Offload::optimizer)) gradient_bytes += master_gradients / shards;
   if (autocasts) {
     // Only the casts of trained weights are made, and DistributedDataParallel has a bucket for every gradient.
     state.gathered += element_bytes * shard.trained_parameters;

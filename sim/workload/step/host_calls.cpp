@@ -1,8 +1,7 @@
 #include "sim/workload/step/host_calls.hpp"
 
-#include <algorithm>
-
 #include "sim/core/overloaded.hpp"
+#include "sim/workload/layers/graphs.hpp"
 #include "sim/workload/precision.hpp"
 
 namespace ringsim {
@@ -14,25 +13,6 @@ constexpr int balancing_launches = 14;        // the router's auxiliary loss sco
 constexpr int token_count_launches = 12;      // the counts are summed, gathered, rearranged and copied to the host
 constexpr int permutation_map_launches = 3;   // each row's place
 constexpr int looped_kernels_per_launch = 2;  // a loop in C++ takes half the time of Python for each
-
-/// A graph has one shape. An engine keeps one for each size of a decode batch, but a prompt may have any length.
-bool has_graphs(const LayerContext& context) {
-  return context.software.cuda_graphs && context.workload.kind != WorkloadKind::prefill && !is_padded(context.workload);
-}
-
-/// Megatron's graphs end at the dispatch, whose sizes the host must know, unless HybridEP feeds the fused experts of
-/// the types with block scales. Those read the sizes on the GPU, as the engines' do, and torchtitan's where it has
-/// graphs.
-bool captures_experts(const LayerContext& context) {
-  const Software& software = context.software;
-  if (context.workload.kind != WorkloadKind::train || software.modules != Modules::transformer_engine) return true;
-  return software.dispatcher == Dispatcher::hybridep && has_block_scales(context.workload.precision);
-}
-
-bool follows_routing(const LayerOp& op) {
-  return std::holds_alternative<Stall>(op.work) || op.role == OpRole::dispatch || op.role == OpRole::expert_sort ||
-         op.role == OpRole::routed_experts || op.role == OpRole::combine;
-}
 
 int calls_of(const LayerOp& op, Pass pass) {
   return std::visit(Overloaded{[](std::monostate) { return 0; }, [](const Stall&) { return 0; },
@@ -64,15 +44,10 @@ int unlisted_launches(const LayerOp& op, Pass pass) {
 }  // namespace
 
 HostCall host_call(const LayerContext& context, const LayerOp& op, Pass pass) {
-  if (has_graphs(context) && (captures_experts(context) || !follows_routing(op))) return {.is_replayed = true};
+  if (is_captured(context, op)) return {.is_replayed = true};
   const bool is_megatron =
       context.software.modules == Modules::transformer_engine && context.workload.kind == WorkloadKind::train;
   return {calls_of(op, pass), is_megatron ? unlisted_launches(op, pass) : 0};
-}
-
-bool replays_whole_step(const Job& job) {
-  const auto has_experts = [](const Layer& layer) { return find_part<Moe>(layer) != nullptr; };
-  return has_graphs(job) && (captures_experts(job) || std::ranges::none_of(job.model.layers, has_experts));
 }
 
 double step_stall_seconds(const Job& job) {

@@ -14,9 +14,6 @@ struct HostCall {
 
 HostCall host_call(const LayerContext& context, const LayerOp& op, Pass pass);
 
-/// Whether one CUDA graph holds all of a step's passes.
-bool replays_whole_step(const Job& job);
-
 /// The GPU's wait for the host, once in a training step.
 double step_stall_seconds(const Job& job);
 
