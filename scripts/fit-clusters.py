@@ -126,17 +126,22 @@ def unfitted_text(preset: str) -> str:
     return (ROOT / "topologies" / f"{preset}.yaml").read_text().split(MARK)[0]
 
 
+def start_text(preset: str) -> str:
+    """The logs do not say how their nodes lay in racks, and are read as filling each in turn."""
+    return unfitted_text(preset) + ("nodes_per_segment: 1\n" if preset.endswith("nvl72") else "")
+
+
 def refit(ringsim: Path, data: Path, scratch: Path) -> None:
     start = scratch / "start.yaml"
     for preset, evidence in PRESETS.items():
         logs = [*healthy_logs(data, evidence.sites), *(table_as_log(data, table, scratch) for table in evidence.tables)]
-        start.write_text(unfitted_text(preset))
+        start.write_text(start_text(preset))
         before = calibrate(ringsim, start, logs, "--no-fit")
         after = calibrate(ringsim, start, logs, f"--output={scratch / 'fitted.yaml'}")
         lines = [f"  source: {evidence.source}\n"]
         lines += [f"  fitted_gpus: {max(run['gpus'] for run in after['runs'])}\n"]
         lines += [f"  {key}: {value}\n" for key, value in after["figures"].items() if value != before["figures"][key]]
-        (ROOT / "topologies" / f"{preset}.yaml").write_text(start.read_text() + MARK + "".join(lines))
+        (ROOT / "topologies" / f"{preset}.yaml").write_text(unfitted_text(preset) + MARK + "".join(lines))
         print(f"{preset}: median error {before['median_error']:.1%} before the fit, {after['median_error']:.1%} after")
 
 
@@ -167,7 +172,7 @@ def hold_out(ringsim: Path, data: Path, scratch: Path) -> None:
         for preset, evidence in PRESETS.items():
             if preset in ONE_SITE:
                 continue
-            start.write_text(unfitted_text(preset))
+            start.write_text(start_text(preset))
             groups = [healthy_logs(data, [site]) for site in evidence.sites]
             if kind == "log":
                 groups = [[log] for group in groups for log in group]
@@ -178,7 +183,7 @@ def hold_out(ringsim: Path, data: Path, scratch: Path) -> None:
             pooled += errors
         print_errors(f"**each {kind}: these four**", pooled)
     for preset in ONE_SITE:
-        start.write_text(unfitted_text(preset))
+        start.write_text(start_text(preset))
         groups = [[log] for log in healthy_logs(data, PRESETS[preset].sites)]
         tables = [table_as_log(data, table, scratch) for table in PRESETS[preset].tables]
         print_errors(f"each log: `{preset}`", held_out_errors(ringsim, start, groups, tables))
