@@ -3,7 +3,7 @@ citation: NVIDIA-NeMo/Megatron-Bridge at 067f987, examples/model_verification_ca
 assumed:
   - Times are the cards' means of the last ten steps. Settings are the recipe's, and then the command's.
   - The dispatcher, its SMs and overlap, CUDA graphs and recomputed modules were added from the recipes after the first comparison.
-    A graph of only the router, or only of Mamba layers, is taken as none.
+    A graph of only the router is taken as none.
   - DeepSeek-V4's fine-tuning multiplies its experts one at a time, and Lightning on H100s offloads its experts' inputs. A
     scenario can say neither.
   - Multi-token prediction is as deep as the recipe says, or else as the model's config does. Nemotron's two depths share
@@ -136,7 +136,7 @@ tables:
     columns: [cluster, gpus, workload.micro_batch, software.optimizer_state_bits, software.cuda_graphs,
               software.recompute_modules, software.dispatch_sms, time, allocated]
     rows:
-      - [dgx-h100, 16, 1, 16, false, [layernorm, moe_act], 32, 18.46728s, 72.066GiB]
+      - [dgx-h100, 16, 1, 16, true, [layernorm, moe_act], 32, 18.46728s, 72.066GiB]
       - [gb200-nvl72, 8, 2, 32, true, [], 16, 18.23606s, 156.85GiB]
   - title: Qwen3.6-35B-A3B on H100s
     set:

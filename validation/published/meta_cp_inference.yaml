@@ -3,17 +3,19 @@ citation: Context Parallelism for Scalable Million-Token Inference, arXiv 2411.0
 assumed:
   - The GPU is the paper's 500 W H100, given by its stated figures.
   - 128K is 128,000 tokens, as in Table 4, and 1M is 1,000,000.
-  - All linear layers run in fp8, and the cache is in bf16.
+  - The cache is in bf16.
+  - "Added after the first comparison: only the FFNs are in fp8, as FBGEMM's README describes Meta's row-wise
+    quantization of this model."
   - "Added after the first comparison: a send between nodes has two channels, as in the NCCL of 2024. Table 5
     times one at 26 GB/s."
 left_out:
   - Tables 5 and 8, which time parts of one layer.
 recorded: {time: 0.047}
 set:
-  model: llama-3.1-405b
+  model: {base: llama-3.1-405b, quantization: {weights: [{bits: 8, input_bits: 8, matrices: [ffn_up, ffn_down]}]}}
   cluster: {base: dgx-h100, gpu: {base: h100, peak_flops: 800TFLOP/s, memory: 96GB, memory_bandwidth: 2.4TB/s}, nccl:
             {channels_per_net_peer: 2}}
-  workload: {kind: prefill, precision: fp8, batch: 1}
+  workload: {kind: prefill, precision: bf16, batch: 1}
   layout.tensor: 8
   software: serving
 tables:
