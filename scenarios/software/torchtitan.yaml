@@ -148,7 +148,8 @@ caveats:
   recomputed_split_backward:
     when: [full_recompute]
     any: [zero_bubble, dualpipe_v]
-    because: a split backward pass runs each checkpoint again for the weights' gradients, so the real step is slower
+    because: a split backward pass runs a layer's checkpoint again for each of its weights, which is counted;
+      1f1b recomputes once
   dispatcher:
     any: [deepep, hybridep]
     because: this dispatcher needs the package deep_ep, from its branch hybrid-ep for HybridEP; without it, set

@@ -12,8 +12,17 @@ namespace {
 struct StageDoubt {
   double busy_s = 0;
   double spread_s = 0;        // between its first and its last rank's end of each block
+  double free_spread_s = 0;   // of that, where no collective joins those two, so that it adds up
   double beside_sends_s = 0;  // in transfers that may share a link with a send
 };
+
+bool joins_ranks(const BlockTime& time, int first, int second) {
+  const auto joins = [&](const StageGraph::Flow& flow) { return std::ranges::count(flow.ranks, second) > 0; };
+  return std::ranges::any_of(time.transfers.kinds(), [&](const BlockTransfers::Kind& kind) {
+    const StageGraph::Traffic& traffic = time.graph->traffic[kind.pattern];
+    return !traffic.is_send && joins(traffic.flows[traffic.flows_of_rank[first][0]]);
+  });
+}
 
 StageDoubt stage_doubt(const BlockTimes& times, int stage, int lane) {
   StageDoubt doubt;
@@ -22,7 +31,9 @@ StageDoubt stage_doubt(const BlockTimes& times, int stage, int lane) {
     const auto end_of = [&](int rank) { return time.ends_s[rank]; };
     const auto [first, last] = std::ranges::minmax(times.job().lanes[lane][stage], {}, end_of);
     doubt.busy_s += uses * end_of(last);
-    doubt.spread_s += uses * (end_of(last) - end_of(first));
+    const double spread_s = uses * (end_of(last) - end_of(first));
+    doubt.spread_s += spread_s;
+    if (spread_s > 0 && !joins_ranks(time, first, last)) doubt.free_spread_s += spread_s;
     for (std::size_t index = 0; index < time.flow_seconds.size(); ++index) {
       const BlockTransfers::Kind& kind = time.transfers.kinds()[index];
       if (times.job().meets_sends[kind.pattern])
@@ -87,7 +98,7 @@ double lead_seconds(const BlockTimes& times, int stage) {
   return free_s + joined_s;
 }
 
-/// SimGrid starts a block on all ranks at once. Once replicas have drifted apart, their flows meet at other times, and
+/// SimGrid starts a block on all ranks at once. Once they have drifted apart, their flows meet at other times, and
 /// each transfer may gain or lose as much as the lead.
 double drift_seconds(const BlockTimes& times, int stage, double lead_s) {
   double drift_s = 0;
@@ -145,7 +156,8 @@ double coupling_seconds(const BlockTimes& times, double negligible_s) {
   double offset_s = 0;
   for (int stage = 0; stage < stages; ++stage) {
     const StageDoubt& doubt = doubts[stage];
-    double gain_s = doubt.spread_s;
+    // A rank that runs ahead gains its lead, and its flows may then miss those that they shared links with.
+    double gain_s = doubt.spread_s + drift_seconds(times, stage, doubt.free_spread_s);
     if (scale * gain_s > negligible_s)
       gain_s = std::min(gain_s, doubt.busy_s - slowest_lone_rank_seconds(times, stage, lane, lone_ends));
     run_ahead_s = std::max(run_ahead_s, gain_s);

@@ -166,16 +166,21 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
 }
 
 KernelRequests kernels_of(const Job& job) {
-  const Partition partition = partition_of(job);
   Machine machine(job);
-  const Step step = build_step(job, partition, machine, Detail::with_kernel_list);
-  const FoldedJob folded = fold_job(step, machine);
-  // Timing the step asks for the shapes of every rank.
-  const BlockTimes times(step, folded, machine);
-  return step.kernels->requests();
+  KernelRequests all;
+  for (const Job& plain : splits_by_sample(job) ? timed_pass_jobs(job, partition_of(job)) : std::vector{job}) {
+    const Partition partition = partition_of(plain);
+    const Step step = build_step(plain, partition, machine, Detail::with_kernel_list);
+    const FoldedJob folded = fold_job(step, machine);
+    // Timing the step asks for the shapes of every rank.
+    const BlockTimes times(step, folded, machine);
+    all.merge(step.kernels->requests());
+  }
+  return all;
 }
 
 double sent_bytes_of(const Job& job) {
+  if (splits_by_sample(job)) throw InternalError("ranks that run different documents send different amounts");
   const Partition partition = partition_of(job);
   Machine machine(job);
   const Step step = build_step(job, partition, machine);

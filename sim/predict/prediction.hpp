@@ -96,6 +96,7 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
 KernelRequests kernels_of(const Job& job);
 
 /// What a rank of the first stage sends to others in the step's blocks. Under uneven routing, it is the busiest one.
+/// Not for a job that splits its context by sample.
 double sent_bytes_of(const Job& job);
 
 }  // namespace ringsim

@@ -168,13 +168,14 @@ class PassSimulator {
       : job_(job), layers_(layer_runs(job_.model)), simulator_(&simulator), detail_(detail) {}
 
   PassTime operator()(SamplePass pass) {
-    // Many passes divide the fast path's doubt about the rest of the step, and take it no longer.
-    const int more = detail_ == PassDetail::exact ? 1 : 16;
+    // The first and the last pass carry the weights' traffic, so only a third is plain. Many passes divide that
+    // difference and the fast path's doubt about the rest of the step, and take it no longer.
+    const bool is_exact = detail_ == PassDetail::exact;
+    const int more = is_exact ? 1 : 16;
     const StepTime one = plain_step(pass, 1);
-    const StepTime many = plain_step(pass, 1 + more);
     PassTime time{.once = one};
-    time.each.add(many, 1.0 / more);
-    time.each.add(one, -1.0 / more);
+    time.each.add(plain_step(pass, is_exact ? 3 : 1 + more), 1.0 / more);
+    time.each.add(is_exact ? plain_step(pass, 2) : one, -1.0 / more);
     time.each.uncertainty_s = std::abs(time.each.uncertainty_s);
     time.once.add(time.each, -1);
     time.once.uncertainty_s = std::abs(time.once.uncertainty_s);
@@ -256,6 +257,13 @@ double sample_step_seconds(const Job& job, const Partition& partition, Simulator
   return whole_step(job, partition, *groups, times, simulator.machine()).seconds();
 }
 
+std::vector<Job> timed_pass_jobs(const Job& job, const Partition& partition) {
+  std::vector<Job> jobs;
+  for (const SamplePass pass : spaced_passes(distinct_passes(*step_sample_groups(job, partition))))
+    set_sample_pass(jobs.emplace_back(job), pass, 1);
+  return jobs;
+}
+
 std::string add_sample_step(Prediction& prediction, const Partition& partition, Simulator& simulator, bool exact) {
   const Job& job = prediction.job;
   const auto groups = step_sample_groups(job, partition);
@@ -277,8 +285,7 @@ std::string add_sample_step(Prediction& prediction, const Partition& partition, 
   const SampleCounts counts = counts_of(*groups, partition.data * job.layout.ring);
   return fmt::format(
       "A step runs its documents one at a time: {} of them, between {} barriers. The largest ring is of {}, and "
-      "{:.0f}% of "
-      "the tokens need none. No measured run has checked this.",
+      "{:.0f}% of the tokens need none. No measured run has checked this.",
       format_count(std::llround(counts.documents)), groups->size(), counts.largest_ring,
       100 * counts.ringless_tokens / counts.tokens);
 }

@@ -38,6 +38,15 @@ struct KernelRequests {
   std::set<ExpertsShape> experts;
   std::set<ScanShape> scans;  // only ringsim.bench times these
 
+  void merge(KernelRequests other) {
+    attention.merge(other.attention);
+    merges.merge(other.merges);
+    gemms.merge(other.gemms);
+    decodes.merge(other.decodes);
+    experts.merge(other.experts);
+    scans.merge(other.scans);
+  }
+
   bool operator==(const KernelRequests&) const = default;
 };
 

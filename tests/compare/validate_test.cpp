@@ -312,6 +312,21 @@ layout: {tensor: 2, ulysses: 2, ring: 4, pipeline: 2, expert: 8}
   EXPECT_FALSE(exported.kernels.gemms.empty());
 }
 
+TEST(Export, TheRunnersLayersTakeNoScheduleOrOverlapFromTheJob) {
+  const test::Scratch scratch;
+  const auto job_with = [&](const char* schedule, bool overlaps) {
+    return job_in(scratch.write(
+        "scenario.yaml", fmt::format("model: {{base: mixtral-8x7b, layers: 4}}\ngpus: 8\nworkload: {{context: 4K}}\n"
+                                     "layout: {{ring: 2, pipeline: 2, virtual_stages: 2, expert: 4, schedule: {}}}\n"
+                                     "software: {{base: megatron, overlap_dispatch: {}}}",
+                                     schedule, overlaps)));
+  };
+  const Job plain = job_with("1f1b", false);
+  const Job paired = job_with("dualpipe_v", true);
+  EXPECT_EQ(format_job_file(exported_job(paired).layers), format_job_file(exported_job(plain).layers));
+  EXPECT_EQ(predict(runner_moe(paired)->for_simulator).step_s, predict(runner_moe(plain)->for_simulator).step_s);
+}
+
 TEST(Export, WhatItWritesRunsAndMatchesTheOneRankResult) {
   const test::Scratch scratch;
   for (const char* rest : {"workload: {context: 50}\nlayout: {ring: 3, tensor: 2, ulysses: 2, expert: 4}",

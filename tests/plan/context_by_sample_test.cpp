@@ -75,6 +75,12 @@ TEST(ContextBySample, AGroupWaitsForItsSlowestRing) {
   EXPECT_NEAR(prediction.time[TimePart::imbalance], more_s / 2, 0.001 * more_s);
 }
 
+TEST(ContextBySample, ItsKernelsAreThoseOfItsDocumentsOwnRings) {
+  KernelRequests expected = kernels_of(job_with(two_layers + "layout.ring=2; workload.context=16K"));
+  expected.merge(kernels_of(job_with(two_layers + "layout.data=4; workload.context=8K")));
+  EXPECT_TRUE(kernels_of(job_with(by_sample + "workload.documents=[16K, 8K, 8K]")) == expected);
+}
+
 TEST(ContextBySample, MemoryCoversEveryLengthThatADrawCanBeCutTo) {
   // A document of 17K takes four ranks, but one that is cut to 16K only two.
   EXPECT_EQ(memory_with(by_sample + "workload.documents={sample: [17408]}").needed_bytes(),

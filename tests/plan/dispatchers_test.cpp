@@ -26,6 +26,18 @@ std::vector<BlockingCollective> exchanges_of(const std::string& settings) {
   return exchanges;
 }
 
+TEST(Dispatchers, AResultSaysWhereDeepEpWasMeasuredFarSlower) {
+  const auto says_so = [](const std::string& settings) {
+    const std::string job = top_2_of_32 + "model.experts=64; gpus=64; workload.batch=64; layout.expert=64;";
+    return std::ranges::any_of(predict(job_with(job + "software.dispatcher=deepep;" + settings)).notes,
+                               [](const std::string& note) { return note.starts_with("DeepEP spans"); });
+  };
+  EXPECT_TRUE(says_so(""));
+  for (const char* other :
+       {"layout.expert=32", "workload.kind=decode", "software.dispatcher=all_to_all", "cluster=gb200-nvl72"})
+    EXPECT_FALSE(says_so(other)) << other;
+}
+
 TEST(Dispatchers, ARankGetsOneCopyOfATokenHoweverManyOfItsExpertsThatPicks) {
   const std::string deepep = top_2_of_32 + "software.dispatcher=deepep;";
   EXPECT_NEAR(exchanges_of(deepep).at(0).bytes, 2 * rank_bytes, 1);
@@ -81,10 +93,10 @@ TEST(Dispatchers, FasterLinksNeverSlowAStep) {
   RandomJobs random(3);
   for (int draw = 0; draw < 30; ++draw) {
     const std::string settings =
-        top_2_of_32 +
-        fmt::format("software.dispatcher={}; software.dispatch_sms={}; workload.kind={}; layout.expert={};",
-                    random.pick({"deepep", "hybridep"}), random.pick({8, 64}), random.pick({"prefill", "decode"}),
-                    random.pick({8, 16, 32}));
+        top_2_of_32 + InOrder{"software.dispatcher={}; software.dispatch_sms={}; workload.kind={}; layout.expert={};",
+                              random.pick({"deepep", "hybridep"}), random.pick({8, 64}),
+                              random.pick({"prefill", "decode"}), random.pick({8, 16, 32})}
+                          .text;
     const int nic = random.pick({50, 200, 400, 800});
     const int nvlink = random.pick({100, 200, 450});
     const auto seconds_at = [&](int nic_gbits, int nvlink_gbytes) {
@@ -129,14 +141,21 @@ TEST(Dispatchers, TheFastPathEqualsExactOnRandomClusters) {
     const int tensor = random.pick({1, 2});
     const int expert = random.pick({2, 3, 4, 6, 12});
     const std::string settings =
-        fmt::format(
+        InOrder{
             "model={{base: mixtral-8x7b, layers: 2, experts: 24, top_k: 4, expert_ffn: 1024, expert_groups: 4,"
             " top_groups: {}}}; gpus={}; workload={{kind: {}, context: 4K, routing: {}}};"
-            "software.dispatcher={}; software.dispatch_sms={}; layout={{tensor: {}, expert: {}, expert_tensor: {}}};",
-            random.pick({1, 2, 4}), tensor * expert * random.pick({1, 2}), random.pick({"train", "prefill", "decode"}),
-            random.pick({"natural", "balanced"}), random.pick({"deepep", "hybridep"}), random.pick({4, 32}), tensor,
-            expert, random.pick({1, tensor})) +
-        random.cluster();
+            "software.dispatcher={}; software.dispatch_sms={}; layout={{tensor: {}, expert: {}, expert_tensor: {}}};{}",
+            random.pick({1, 2, 4}),
+            tensor * expert * random.pick({1, 2}),
+            random.pick({"train", "prefill", "decode"}),
+            random.pick({"natural", "balanced"}),
+            random.pick({"deepep", "hybridep"}),
+            random.pick({4, 32}),
+            tensor,
+            expert,
+            random.pick({1, tensor}),
+            random.cluster()}
+            .text;
     double fast_s = 0;
     if (!input_error_of([&] { fast_s = seconds_with(settings); }).empty()) continue;
     EXPECT_NEAR(fast_s / predict(job_with(settings), {.exact = true}).step_s, 1, 0.01) << settings;

@@ -86,12 +86,19 @@ TEST(SampledDocuments, ALongerContextKeepsEveryDocumentInOrderAndShortensNone) {
 TEST(SampledDocuments, ALongerContextIsNeverQuicker) {
   RandomJobs random(5);
   for (int trial = 0; trial < 16; ++trial) {
-    const std::string settings = fmt::format(
-        "model={{base: llama-3.1-8b, layers: 2}}; gpus=8; layout.ring={}; software={}; workload={{kind: {}, batch: {}, "
-        "seed: {}, documents: {{sample: [{}]}}}}",
-        random.pick({1, 2, 8}), random.pick({"megatron", "ideal"}), random.pick({"train", "attention"}),
-        random.pick({8, 16}), trial,
-        random.pick({"200000, 1000, 3000, 60000", "200000, 100000, 500, 9000", "2K, 8K, 64K", "700, 700, 700, 90000"}));
+    const std::string settings =
+        InOrder{
+            "model={{base: llama-3.1-8b, layers: 2}}; gpus=8; layout.ring={}; software={}; workload={{kind: {}, batch: "
+            "{}, "
+            "seed: {}, documents: {{sample: [{}]}}}}",
+            random.pick({1, 2, 8}),
+            random.pick({"megatron", "ideal"}),
+            random.pick({"train", "attention"}),
+            random.pick({8, 16}),
+            trial,
+            random.pick(
+                {"200000, 1000, 3000, 60000", "200000, 100000, 500, 9000", "2K, 8K, 64K", "700, 700, 700, 90000"})}
+            .text;
     Job job = job_with(settings);
     Simulator simulator(job);
     double shorter_s = 0;

@@ -60,6 +60,18 @@ TEST(FastPath, DoubtsReplicasThatShareLinksAndDriftApart) {
   expect_within_doubt(job_with(settings), settings);
 }
 
+TEST(FastPath, DoubtsRanksOfOneRingThatShareLinksAndDriftApart) {
+  // A layer's ranks end 0.6% apart. That adds up, until their hops take turns on the NIC that two of them share.
+  for (const int layers : {2, 6, 12}) {
+    const std::string settings = fmt::format(
+        "model={{base: deepseek-v2-lite, layers: {}}}; gpus=16; workload={{kind: prefill, context: 4K}};"
+        "software=ideal; layout={{tensor: 4, ring: 4, tokens: contiguous}}; cluster={{base: dgx-h100, "
+        "nodes_per_leaf: 2, oversubscription: 4, faults: [{{node: 0, nic: 0, bandwidth: 0Gb/s}}]}}",
+        layers);
+    expect_within_doubt(job_with(settings), settings);
+  }
+}
+
 TEST(Decode, ASlowGpuCostsNothingUntilItsStageIsTheSlowest) {
   // The second stage also has the head, and so takes nearly twice as long as the first. With two groups in flight, its
   // ranks find their next input waiting however far apart the first stage's are.

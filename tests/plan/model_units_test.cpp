@@ -257,19 +257,23 @@ TEST(SharedPicks, CrossABoundaryAndHaveNoGradient) {
 /// Some of the above on one model.
 std::string random_frame(RandomJobs& random) {
   const std::string none;
-  return random.pick({none, latent_experts + "model.expert_latent=512;"}) +
-         random.pick({"", "model.residual_streams=4;", "model.residual_block=3;"}) +
-         random.pick({"", "model.per_layer_inputs.width=256;"}) + random.pick({"", "model.mtp_layers=2;"}) +
-         random.pick({none, shared_kv}) +
-         random.pick({none, eight_images, eight_images + "workload.images.frozen_tower=true;",
-                      eight_images + "model.vision.window=64; model.vision.parameters=400000000;"});
+  return InOrder{"{}{}{}{}{}{}",
+                 random.pick({none, latent_experts + "model.expert_latent=512;"}),
+                 random.pick({"", "model.residual_streams=4;", "model.residual_block=3;"}),
+                 random.pick({"", "model.per_layer_inputs.width=256;"}),
+                 random.pick({"", "model.mtp_layers=2;"}),
+                 random.pick({none, shared_kv}),
+                 random.pick({none, eight_images, eight_images + "workload.images.frozen_tower=true;",
+                              eight_images + "model.vision.window=64; model.vision.parameters=400000000;"})}
+      .text;
 }
 
 // The step is built from the units' programs and the count from formulas, so each checks the other.
 TEST(ModelUnits, AnIdealPrefillDoesTheCountedFlops) {
   RandomJobs random(1);
   for (int draw = 0; draw < 20; ++draw) {
-    const std::string job = random_frame(random) + "workload.kind=prefill;" + random.pick({"", "workload.chunk=2K"});
+    const std::string job =
+        InOrder{"{}workload.kind=prefill;{}", random_frame(random), random.pick({"", "workload.chunk=2K"})}.text;
     EXPECT_NEAR(predict(small_llama(job)).mfu(), 1, 0.005) << job;
   }
 }
@@ -278,10 +282,10 @@ TEST(ModelUnits, BoundsAgreeWithTheWalkAndTheFastPathWithTheExactOne) {
   RandomJobs random(2);
   for (int draw = 0; draw < 16; ++draw) {
     const std::string settings =
-        random_frame(random) +
-        fmt::format("software={{base: {}, recompute: {}}}; gpus=4; layout={{{}}};",
-                    random.pick({"megatron", "torchtitan", "huggingface"}), random.pick({"none", "selective", "full"}),
-                    random.pick({"pipeline: 4", "pipeline: 2, virtual_stages: 2, ring: 2", "tensor: 2, ulysses: 2"}));
+        InOrder{"{}software={{base: {}, recompute: {}}}; gpus=4; layout={{{}}};", random_frame(random),
+                random.pick({"megatron", "torchtitan", "huggingface"}), random.pick({"none", "selective", "full"}),
+                random.pick({"pipeline: 4", "pipeline: 2, virtual_stages: 2, ring: 2", "tensor: 2, ulysses: 2"})}
+            .text;
     Job job = small_llama(settings);
     const Prediction fast = predict(job);
     EXPECT_NEAR(predict(job, {.exact = true}).step_s / fast.step_s, 1, 0.02) << settings;

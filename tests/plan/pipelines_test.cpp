@@ -47,6 +47,41 @@ TEST(Pipelines, TheVsHaveThePublishedBubblesWhereTheThreeTasksTakeEquallyLong) {
   EXPECT_NEAR(bubble_in_tasks("model.window=1; layout.schedule=zero_bubble"), 3, 0.05);
 }
 
+// Counted in PyTorch 2.16: stage_backward_weight() runs a checkpointed layer once for each of its parameters.
+// torchtitan's Llama has seven: two norms, wqkv, wo, w1, w2 and w3.
+TEST(Pipelines, TorchtitanRunsACheckpointAgainForEachDeferredWeight) {
+  const auto attention_s = [](const std::string& settings) {
+    return predict(job_with("model={base: llama-3.1-8b, layers: 8, vocab: 0}; gpus=2; layout.pipeline=2;"
+                            "workload={context: 8K, batch: 8}; software={base: torchtitan, compile: false};"
+                            "layout.virtual_stages=2;" +
+                            settings))
+        .time[TimePart::attention];
+  };
+  // Documents differ between micro-batches, and so do the runs of their checkpoints.
+  for (const std::string documents : {"", "workload.documents={sample: [100, 8000]};"}) {
+    const double kept_s = attention_s(documents);
+    const double forward_s = attention_s(documents + "software.recompute=full") - kept_s;
+    const std::string split = documents + "layout.schedule=zero_bubble;";
+    EXPECT_NEAR(attention_s(split) / kept_s, 1, 0.01);
+    EXPECT_NEAR((attention_s(split + "software.recompute=full") - kept_s) / forward_s, 1 + 7, 0.1);
+    const std::string once = "software.modules=transformer_engine; software.recompute=full;";
+    EXPECT_NEAR(attention_s(split + once) / attention_s(documents + once), 1, 0.01);
+  }
+}
+
+// There, all but one of a layer's runs were alive at once.
+TEST(Pipelines, TorchtitanHoldsWhatEachOfThoseRunsSaves) {
+  const auto memory_of = [](int layers, const std::string& settings) {
+    return memory_with(
+        fmt::format("model={{base: llama-3.1-8b, layers: {}, vocab: 0}}; workload.context=32K;"
+                    "software={{base: torchtitan, compile: false}}; {}",
+                    layers, settings));
+  };
+  const double layer_bytes = memory_of(2, "gpus=1")[MemoryItem::activations] / 2;
+  const Memory split = memory_of(4, "gpus=2; layout={pipeline: 2, schedule: zero_bubble}; software.recompute=full");
+  EXPECT_NEAR(split[MemoryItem::working_layer] / layer_bytes, 7, 1);
+}
+
 TEST(Pipelines, DeferredGradientsKeepTheirActivations) {
   const auto kept = [](const std::string& settings) {
     return memory_with(even_stages + "workload.batch=16;" + settings)[MemoryItem::activations];
@@ -133,6 +168,15 @@ TEST(OverlappedDispatch, HalfBatchesOfDecodeReadTheWeightsTwice) {
   };
   EXPECT_NEAR(seconds(64, true) / (2 * seconds(32, false)), 1, 1e-3);
   EXPECT_EQ(seconds(8, true), seconds(8, false));  // a replica's one sequence cannot be halved
+}
+
+TEST(Pipelines, AResultSaysWhatNoMeasuredRunHad) {
+  const auto doubts = [](const std::string& settings, const char* what) {
+    return std::ranges::count(predict(job_with(eight_experts + settings)).outside_validation, what);
+  };
+  EXPECT_EQ(doubts("workload.kind=prefill; software.overlap_dispatch=true", "overlapped half batches"), 1);
+  EXPECT_EQ(doubts("software.overlap_dispatch=true", "overlapped half batches"), 0);
+  EXPECT_EQ(doubts("layout={expert: 4, pipeline: 2, schedule: dualpipe_v}", "the dualpipe_v schedule"), 1);
 }
 
 TEST(OverlappedDispatch, ChangesNothingWhereNoTokenTravels) {

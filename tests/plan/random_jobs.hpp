@@ -9,6 +9,14 @@
 
 namespace ringsim::test {
 
+/// Formats several draws. Braces evaluate them from left to right, where a call's order is the compiler's choice.
+struct InOrder {
+  template <typename... Values>
+  explicit InOrder(fmt::format_string<Values...> format, Values&&... values)
+      : text(fmt::format(format, std::forward<Values>(values)...)) {}
+  std::string text;
+};
+
 /// Draws scenarios as settings, so that a failure prints one that can be run again.
 class RandomJobs {
  public:
@@ -44,22 +52,32 @@ class RandomJobs {
     const int ring = pick({2, 3, 4, 8, 12, 16});
     const int ulysses = pick({1, 1, 2});
     const int tensor = pick({1, 1, 2});
-    return fmt::format(
-               "model=llama-3.1-8b; software={}; gpus={}; workload={{kind: attention, context: {}, mask: {}}};"
-               "layout={{ring: {}, ulysses: {}, tensor: {}, tokens: {}, {}, order: [{}]}};",
-               pick({"ideal", "megatron", "ring-flash-attn"}), ring * ulysses * tensor * pick({1, 2}),
-               ring * pick({256, 2048, 9000}), pick({"causal", "causal", "none"}), ring, ulysses, tensor,
-               pick({"zigzag", "striped", "contiguous"}),
-               pick({"exchange: pass_kv", "exchange: all_gather", "inner_ring: 2"}), pick({"tensor", "ring", "data"})) +
-           cluster();
+    const std::string settings =
+        InOrder{
+            "model=llama-3.1-8b; software={}; gpus={}; workload={{kind: attention, context: {}, mask: {}}};"
+            "layout={{ring: {}, ulysses: {}, tensor: {}, tokens: {}, {}, order: [{}]}};",
+            pick({"ideal", "megatron", "ring-flash-attn"}),
+            ring * ulysses * tensor * pick({1, 2}),
+            ring * pick({256, 2048, 9000}),
+            pick({"causal", "causal", "none"}),
+            ring,
+            ulysses,
+            tensor,
+            pick({"zigzag", "striped", "contiguous"}),
+            pick({"exchange: pass_kv", "exchange: all_gather", "inner_ring: 2"}),
+            pick({"tensor", "ring", "data"})}
+            .text;
+    return settings + cluster();
   }
 
   std::string windowed_ring() {
     const std::string settings = ring();
-    return settings + fmt::format(
-                          "model.pattern=WF; model.window={}; model.chunked={}; workload.mask=causal;"
-                          "software.window_stops_ring=true;",
-                          pick({128, 1024, 3000}), pick({false, true}));
+    return settings +
+           InOrder{
+               "model.pattern=WF; model.window={}; model.chunked={}; workload.mask=causal;"
+               "software.window_stops_ring=true;",
+               pick({128, 1024, 3000}), pick({false, true})}
+               .text;
   }
 
   std::string step() {
@@ -69,17 +87,28 @@ class RandomJobs {
     const int ulysses = ring == 4 ? 1 : pick({1, 2});
     const char* model =
         pick({"llama-3.1-8b", "llama-3.1-8b", "gemma-2-9b", "mixtral-8x7b", "deepseek-v2-lite", "mamba2-370m"});
-    return fmt::format(
-               "model={{base: {}, layers: 6}}; gpus={}; workload={{kind: {}, context: {}}};"
-               "software={{base: {}, zero: {}, recompute: {}}};"
-               "layout={{tensor: {}, ring: {}, ulysses: {}, pipeline: {}, virtual_stages: {}, expert: {}, tokens: "
-               "{}}};",
-               model, tensor * ring * ulysses * pipeline * pick({1, 2}),
-               pick({"train", "train", "train", "prefill", "decode"}), pick({"4K", "32K", "128K"}),
-               pick({"megatron", "torchtitan", "ideal"}), pick({0, 1, 2, 3}),
-               pick({"none", "selective", "keep_attention", "full"}), tensor, ring, ulysses, pipeline, pick({1, 1, 2}),
-               pick({1, 1, 2}), pick({"zigzag", "contiguous"})) +
-           cluster();
+    const std::string settings =
+        InOrder{
+            "model={{base: {}, layers: 6}}; gpus={}; workload={{kind: {}, context: {}}};"
+            "software={{base: {}, zero: {}, recompute: {}}};"
+            "layout={{tensor: {}, ring: {}, ulysses: {}, pipeline: {}, virtual_stages: {}, expert: {}, tokens: "
+            "{}}};",
+            model,
+            tensor * ring * ulysses * pipeline * pick({1, 2}),
+            pick({"train", "train", "train", "prefill", "decode"}),
+            pick({"4K", "32K", "128K"}),
+            pick({"megatron", "torchtitan", "ideal"}),
+            pick({0, 1, 2, 3}),
+            pick({"none", "selective", "keep_attention", "full"}),
+            tensor,
+            ring,
+            ulysses,
+            pipeline,
+            pick({1, 1, 2}),
+            pick({1, 1, 2}),
+            pick({"zigzag", "contiguous"})}
+            .text;
+    return settings + cluster();
   }
 
   /// With pairs of passes, or with deferred gradients of weights.

@@ -25,13 +25,17 @@ std::string job_for_a_framework(RandomJobs& random) {
                    "deepseek-v3.2", "deepseek-v4-flash", "minimax-m3"});
   const int context = random.pick({4096, 32768, 262144});
   const bool packs = random.pick({false, false, true}) && model != "gpt-oss-20b";
-  return fmt::format(
+  return InOrder{
       "model={{base: {}, layers: 9}}; cluster={{base: dgx-h100, gpus_per_node: 4, nics_per_node: 4}}; gpus={};"
       "workload={{context: {}, batch: {}, documents: [{}]}}; software={};",
-      model, random.pick({8, 8, 16, 28}), context, random.pick({1, 2, 8, 56}),
+      model,
+      random.pick({8, 8, 16, 28}),
+      context,
+      random.pick({1, 2, 8, 56}),
       packs ? fmt::format("1024, {}", context - 1024) : "",
       random.pick({"megatron", "megatron", "megatron", "torchtitan", "torchtitan", "huggingface", "deepspeed",
-                   "ring-flash-attn"}));
+                   "ring-flash-attn"})}
+      .text;
 }
 
 /// A quarter of the choices leave their defaults, so that many jobs break one rule or none.

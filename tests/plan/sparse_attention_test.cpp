@@ -159,13 +159,18 @@ TEST(SparseAttention, TheQuickEngineAgreesWithTheExactOneAndItsBoundsHold) {
   for (int draw = 0; draw < 24; ++draw) {
     const int ring = random.pick({1, 2, 4});
     const int tensor = random.pick({1, 2, 8});
-    const std::string settings = fmt::format(
-        "{} gpus={}; layout={{ring: {}, tensor: {}, tokens: contiguous}}; workload={{context: 32K, {}}}; "
-        "software.recompute={}",
-        random.pick({picked_layers, pooled_layers, block_layers}), 2 * ring * tensor, ring, tensor,
-        random.pick(
-            {"kind: train", "kind: prefill, chunk: 8K", "kind: decode, batch: 8", "documents: {sample: [2K, 20K]}"}),
-        random.pick({"none", "keep_attention", "full"}));
+    const std::string settings =
+        InOrder{
+            "{} gpus={}; layout={{ring: {}, tensor: {}, tokens: contiguous}}; workload={{context: 32K, {}}}; "
+            "software.recompute={}",
+            random.pick({picked_layers, pooled_layers, block_layers}),
+            2 * ring * tensor,
+            ring,
+            tensor,
+            random.pick({"kind: train", "kind: prefill, chunk: 8K", "kind: decode, batch: 8",
+                         "documents: {sample: [2K, 20K]}"}),
+            random.pick({"none", "keep_attention", "full"})}
+            .text;
     const Job job = job_with(settings);
     const Prediction quick = predict(job);
     EXPECT_NEAR(quick.step_s, predict(job, {.exact = true}).step_s,

@@ -56,17 +56,27 @@ std::string any_training(RandomJobs& random) {
   const int tensor = random.pick({1, 2});
   const int ring = random.pick({1, 4});
   const int data = random.pick({1, 4});
-  return fmt::format(
+  return InOrder{
       "model={{base: {}, layers: 24}}; gpus={}; workload={{context: {}, batch: {}}};"
       "layout={{tensor: {}, ring: {}, pipeline: {}, virtual_stages: {}, exchange: {}}};"
       "software={{base: {}, zero: {}, recompute: {}, compile: {}, chunked_loss: {}, lora_rank: {}, offload: [{}]}}",
-      random.pick({"llama-3.1-8b", "gemma-2-9b", "deepseek-v2-lite", "mamba2-370m"}), pipeline * tensor * ring * data,
-      random.pick({"1K", "64K"}), data * pipeline * random.pick({1, 2, 7}), tensor, ring, pipeline,
-      pipeline > 1 ? random.pick({1, 2, 3}) : 1, random.pick({"pass_kv", "all_gather"}),
-      random.pick({"megatron", "torchtitan", "huggingface", "deepspeed", "ideal"}), random.pick({0, 1, 2, 3}),
-      random.pick({"none", "selective", "keep_attention", "full"}), random.pick({true, false}),
-      random.pick({true, false}), random.pick({0, 0, 16}),
-      random.pick({"", "", "checkpoints", "optimizer, parameters"}));
+      random.pick({"llama-3.1-8b", "gemma-2-9b", "deepseek-v2-lite", "mamba2-370m"}),
+      pipeline * tensor * ring * data,
+      random.pick({"1K", "64K"}),
+      data * pipeline * random.pick({1, 2, 7}),
+      tensor,
+      ring,
+      pipeline,
+      pipeline > 1 ? random.pick({1, 2, 3}) : 1,
+      random.pick({"pass_kv", "all_gather"}),
+      random.pick({"megatron", "torchtitan", "huggingface", "deepspeed", "ideal"}),
+      random.pick({0, 1, 2, 3}),
+      random.pick({"none", "selective", "keep_attention", "full"}),
+      random.pick({true, false}),
+      random.pick({true, false}),
+      random.pick({0, 0, 16}),
+      random.pick({"", "", "checkpoints", "optimizer, parameters"})}
+      .text;
 }
 
 void expect_the_peak_of_every_tensor(Job job, const std::string& settings) {

@@ -8,6 +8,7 @@
 #include "sim/workload/layers/attention.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/partition.hpp"
+#include "sim/workload/layout/sample_passes.hpp"
 
 namespace ringsim {
 namespace {
@@ -52,6 +53,7 @@ std::vector<std::string> differences_from(const Job& job, const Partition& parti
           "The runner runs one layer's attention for one micro-batch, without projections.");
   note_if(job.layout.pipeline > 1, "It runs the ranks of one pipeline stage.");
   note_if(!job.workload.document_samples.empty(), "Every replica takes the first draw of documents.");
+  note_if(splits_by_sample(job), "It runs a packed sequence on the layout's ring, and not each document on its own.");
   const bool decodes = job.workload.kind == WorkloadKind::decode;
   note_if(decodes, "In decode, it gives its attention kernel one query for each sequence, and a cache without pages.");
   note_if(decodes && kv_cache_type(job) == DataType::fp8, "The runner holds and sends the cache in bf16, not in fp8.");
@@ -134,6 +136,7 @@ std::optional<RunnerLayer> runner_attention(const Job& job) {
   Layout& layout = alone.layout;
   layout.pipeline = layout.virtual_stages = layout.expert = layout.expert_tensor = 1;
   layout.stage_layers.clear();
+  layout.schedule = ScheduleKind::one_forward_one_backward;
   layout.exchange = partition.exchange;
   const bool decodes = job.workload.kind == WorkloadKind::decode;
   const AttentionScheme scheme =
@@ -179,12 +182,7 @@ ExportedJob exported_job(const Job& job) {
   ExportedJob exported{.kernels = kernels_of(job)};
   for (const std::optional<RunnerLayer>& layer : {runner_attention(job), runner_moe(job)}) {
     if (!layer) continue;
-    KernelRequests own = kernels_of(layer->for_simulator);
-    exported.kernels.attention.merge(own.attention);
-    exported.kernels.merges.merge(own.merges);
-    exported.kernels.decodes.merge(own.decodes);
-    exported.kernels.gemms.merge(own.gemms);
-    exported.kernels.experts.merge(own.experts);
+    exported.kernels.merge(kernels_of(layer->for_simulator));
     if (layer->for_runner.attention) exported.layers.attention = layer->for_runner.attention;
     if (layer->for_runner.moe) exported.layers.moe = layer->for_runner.moe;
     exported.notes.insert(exported.notes.end(), layer->notes.begin(), layer->notes.end());

@@ -139,6 +139,8 @@ void note_idle_settings(std::vector<std::string>& notes, const Job& job, const P
         {"software.recompute", software.recompute != Recompute::none && workload.kind != WorkloadKind::train},
         {"software.recompute_layers", software.recompute_layers > 0 && software.recompute == Recompute::none},
         {"software.recompute_modules", !software.recompute_modules.empty() && workload.kind != WorkloadKind::train},
+        {"software.overlap_dispatch", software.overlap_dispatch && job.layout.expert == 1},
+        {"software.dispatch_sms", software.dispatch_sms && software.dispatcher == Dispatcher::all_to_all},
         {"software.context_by_sample", software.context_by_sample && !splits_by_sample(job)},
         {"software.offload", serves && !software.offload.empty() && !offloads(software, Offload::parameters)}}) {
     if (is_idle) idle += (idle.empty() ? "" : ", ") + std::string(key);

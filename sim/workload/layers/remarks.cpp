@@ -44,6 +44,20 @@ void remark_on_mtp(PartRemarks& remarks, const Job& job) {
       "speculation nor the checking of its guesses is counted.");
 }
 
+void remark_on_dispatch(PartRemarks& remarks, const Job& job) {
+  constexpr int most_matched_domains = 4;
+  const Fabric& fabric = job.cluster.fabric;
+  const int domain_gpus = fabric.gpus_per_node * fabric.nodes_per_nvlink_domain;
+  if (job.software.dispatcher != Dispatcher::deepep || job.software.ideal ||
+      job.workload.kind == WorkloadKind::decode ||
+      job.layout.expert * job.layout.expert_tensor <= most_matched_domains * domain_gpus) {
+    return;
+  }
+  remarks.notes.emplace_back(
+      "DeepEP spans more than four nodes. On eight, its own manual agrees with the prediction, but another cluster's "
+      "large exchanges took 2.7 times as long; time it on yours.");
+}
+
 void remark_on_vision(PartRemarks& remarks, const Job& job) {
   const Workload& workload = job.workload;
   if (!has_vision_tower(job)) {
@@ -83,6 +97,7 @@ PartRemarks layer_remarks(const Job& job, const std::vector<const Layer*>& kinds
   if (job.workload.kind == WorkloadKind::attention) return all;
   remark_on_streams(all, job);
   remark_on_mtp(all, job);
+  remark_on_dispatch(all, job);
   remark_on_vision(all, job);
   return all;
 }

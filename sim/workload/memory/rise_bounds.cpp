@@ -50,7 +50,7 @@ ItemBytes most_rise(const StepTensors& step, int stage) {
       kept[static_cast<int>(unit.program->kind)] +=
           run.count * (unit.kept_bytes + unit.deferred.bytes + (is_each_ones ? stays_bytes : 0));
       lasting_bytes += run.count * (stays_bytes + state.gradient_shard + state.whole_gradients + state.lent_gradient);
-      running_bytes = std::max(running_bytes, unit.program->all_tensor_bytes);
+      running_bytes = std::max({running_bytes, unit.program->all_tensor_bytes, unit.deferred.recomputed_bytes});
       around_bytes = std::max(around_bytes, state.gathered + state.gather_buffer + state.prefetched + state.queue +
                                                 state.bucket + state.gradient_shard);
     }

@@ -140,8 +140,14 @@ class TaskWalk {
     ledger_.mark();
   }
   void release_deferred(int unit) {
-    if (step_.units[unit].deferred.products == 0) return;
+    const DeferredTensors& tensors = step_.units[unit].deferred;
+    if (tensors.products == 0 && tensors.recomputations == 0) return;
+    const Allocation recomputed{"recomputed tensors", tensors.recomputed_bytes, MemoryItem::working_layer,
+                                MemoryPool::compute, std::max(1, tensors.recomputations)};
+    ledger_.allocate(recomputed);
     ledger_.mark();
+    ledger_.free(recomputed);
+    if (tensors.products == 0) return;
     ledger_.free(deferred(unit));
     ledger_.run(unit, PassPart::offload);
   }

@@ -30,7 +30,8 @@ void LayerLowering::forward(BlockBuilder& builder, const LayerProgram& program, 
 }
 
 void LayerLowering::backward(BlockBuilder& builder, const LayerProgram& program, int variant, TaskKind kind) {
-  if (kind != TaskKind::weight_gradients) recompute(builder, program, program.ops, variant);
+  const int times = kind == TaskKind::weight_gradients ? deferred_recomputations(context_.software, program) : 1;
+  for (int time = 0; time < times; ++time) recompute(builder, program, program.ops, variant);
   differentiate(builder, program.ops, kind, variant);
 }
 

@@ -53,7 +53,8 @@ UnitPass UnitBlocks::pass_for(int kind, int micro_batch) const {
 }
 
 const UnitBlocks::Built& UnitBlocks::built(UnitPass pass, TaskKind kind) {
-  if (kind == TaskKind::weight_gradients) pass.variant = 0;
+  if (kind == TaskKind::weight_gradients && deferred_recomputations(job_.software, programs_.units[pass.unit]) == 0)
+    pass.variant = 0;  // it runs no attention
   const auto [entry, is_new] = plain_.try_emplace({pass, kind});
   if (is_new) entry->second = unit_block(pass, kind, 0);
   return entry->second;
