@@ -54,7 +54,7 @@ memory_fraction: 0.9           # vLLM's gpu_memory_utilization
 shard_kv_cache: false          # vLLM's decode_context_parallel_size is 1 unless asked for
 
 # Fitted to published runs by scripts/fit-published.py.
-ring_step_stall: 0.6ms         # a prefill's ring step is prepared on the host, outside any graph
+ring_step_stall: 0.3ms         # a prefill's ring step is prepared on the host, outside any graph
 
 # Estimates of the host and the runtime.
 launch_time: 15us              # a PyTorch operator called from Python, in prefill

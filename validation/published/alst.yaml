@@ -7,6 +7,11 @@ assumed:
   - EFA at about 200 GB/s a node is eight NICs of 200 Gb/s.
   - "Added after the first comparison: the tiled loss is Liger's, whose patch also fuses the norms, the rotary
     embedding and SwiGLU. Unfused, one layer's saved tensors alone exceed what the H200 rows leave room for."
+refit:
+  megatron: {software.host_update_bandwidth: 40GB/s}
+  torchtitan: {software.host_update_bandwidth: 40GB/s}
+  deepspeed: {software.host_update_bandwidth: 40GB/s}
+  ring-flash-attn: {software.host_update_bandwidth: 40GB/s}
 recorded: {time: 0.027, memory: 0.064, longest_context: 0.266}
 set:
   cluster: {base: dgx-h100, nic_bandwidth: 200Gb/s, host_memory: 1.9TiB}

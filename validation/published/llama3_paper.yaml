@@ -7,6 +7,11 @@ assumed:
   - Meta's trainer is PyTorch FSDP with tensor and pipeline parallelism, for which torchtitan stands.
 left_out:
   - "The 128K row (grade C): its document lengths are not given."
+refit:
+  megatron: {software.step_stall: 10ms}
+  torchtitan: {software.step_stall: 10ms}
+  deepspeed: {software.step_stall: 10ms}
+  ring-flash-attn: {software.step_stall: 10ms}
 recorded: {time: 0.016, wrong_verdicts: 2}
 set:
   model: llama-3.1-405b

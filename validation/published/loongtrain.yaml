@@ -14,6 +14,8 @@ assumed:
 left_out:
   - DeepSpeed-Ulysses with 8 KV heads (grade C).
   - The all-to-alls' own times in Table 4, which are not a whole step.
+refit:
+  a100: {cluster.gpu.sustained_clock: 0.88}
 recorded: {time: 0.032, speedup: 0.015, wrong_verdicts: 1}
 set:
   model: llama-2-7b

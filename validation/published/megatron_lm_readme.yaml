@@ -5,6 +5,11 @@ assumed:
   - Times come from TFLOP/s by Megatron-Core 0.9's count, which does not discount the causal mask.
   - Overlapped pipeline transfers need interleaving; a stage has the fewest chunks, from four up, that divide
     its layers.
+refit:
+  megatron: {software.step_stall: 60ms}
+  torchtitan: {software.step_stall: 60ms}
+  deepspeed: {software.step_stall: 60ms}
+  ring-flash-attn: {software.step_stall: 60ms}
 recorded: {time: 0.056}
 set:
   model: {vocab: 131072, tied_embeddings: true}

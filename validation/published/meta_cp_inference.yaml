@@ -10,6 +10,8 @@ assumed:
     times one at 26 GB/s."
 left_out:
   - Tables 5 and 8, which time parts of one layer.
+refit:
+  serving: {software.ring_step_stall: 0s}
 recorded: {time: 0.047}
 set:
   model: {base: llama-3.1-405b, quantization: {weights: [{bits: 8, input_bits: 8, matrices: [ffn_up, ffn_down]}]}}

@@ -13,6 +13,11 @@ assumed:
     768M parameters, or 64 in Cisco's runs. No script of these rows turns on SHARP or splits the optimizer."
   - The megatron preset stands for NeMo, also on AMD's GPUs, where its attention is Composable Kernel's.
 first_error: 0.129
+refit:
+  megatron: {software.step_stall: 10ms}
+  torchtitan: {software.step_stall: 10ms}
+  deepspeed: {software.step_stall: 10ms}
+  ring-flash-attn: {software.step_stall: 10ms}
 recorded: {time: 0.129}
 set:
   model: llama-3.1-8b

@@ -8,6 +8,13 @@ assumed:
     / 8 bytes a parameter."
   - "Added after the first comparison: NeMo's GPT configuration turns on Megatron's fused cross entropy, which holds 10 bytes
     a logit."
+refit:
+  h100: {cluster.gpu.sustained_clock: 0.86}
+  h200: {cluster.gpu.sustained_clock: 0.86}
+  torchtitan: {software.tensor_overlap_cost: 0.45, software.step_stall: 10ms}
+  megatron: {software.step_stall: 10ms}
+  deepspeed: {software.step_stall: 10ms}
+  ring-flash-attn: {software.step_stall: 10ms}
 recorded: {time: 0.053, memory: 0.022}
 set:
   cluster: dgx-h100

@@ -15,6 +15,11 @@ assumed:
 left_out:
   - Runs whose step times spread by over 10%, and those on A6000s or of INTELLECT-3.
 first_error: 0.245
+refit:
+  megatron: {software.step_stall: 10ms}
+  torchtitan: {software.step_stall: 10ms}
+  deepspeed: {software.step_stall: 10ms}
+  ring-flash-attn: {software.step_stall: 10ms}
 recorded: {time: 0.245, memory: 0.062}
 set:
   software: {base: torchtitan, modules: torchtitan_0_2, zero: 3, recompute: full, compile: true,

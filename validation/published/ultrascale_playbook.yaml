@@ -15,6 +15,11 @@ assumed:
   - EFA is taken as eight NICs of 400 Gb/s.
 left_out:
   - "Failed runs: the plot does not tell crashes from running out of memory."
+refit:
+  megatron: {software.step_stall: 10ms}
+  torchtitan: {software.step_stall: 10ms}
+  deepspeed: {software.step_stall: 10ms}
+  ring-flash-attn: {software.step_stall: 10ms}
 recorded: {time: 0.219, memory: 0.090, wrong_verdicts: 3}
 set:
   model: {base: llama-3.1-8b, kv_heads: 32, vocab: 131072}

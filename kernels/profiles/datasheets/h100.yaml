@@ -7,4 +7,4 @@ memory_bandwidth: 3350GB/s
 sms: 132
 power_w: 700
 # Fitted to published runs by scripts/fit-published.py. The timings end before the chip is hot.
-sustained_clock: 0.92
+sustained_clock: 0.89

@@ -7,4 +7,4 @@ memory_bandwidth: 4800GB/s
 sms: 132
 power_w: 700
 # As the H100, whose die and power limit it has.
-sustained_clock: 0.92
+sustained_clock: 0.89
