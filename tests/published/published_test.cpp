@@ -57,8 +57,9 @@ TEST(PublishedRuns, NoSourceIsWorseThanRecordedAndTheStatedRangesHold) {
     EXPECT_LE(error_range(kind).low, result.drawn.low + recorded_slack) << name_of(kind);
     EXPECT_GE(error_range(kind).high, result.drawn.high - recorded_slack) << name_of(kind);
   }
-  EXPECT_GE(share_of(results.in_stated_range), 0.8);
-  EXPECT_GE(results.rankings.right, 109);  // of 122, one short of the target of 90%
+  for (const Score& score : {results.in_stated_range, results.in_others_range})
+    EXPECT_NEAR(share_of(score), 0.83, 0.05);
+  EXPECT_GE(share_of(results.rankings), 0.9);
 }
 
 TEST(PublishedRuns, RingFlashAttentionComesOutInOrderAndWithinFifteenPercent) {
@@ -205,6 +206,7 @@ TEST(PublishedSuite, JudgesARunByTheRangeOfTheOtherPublishers) {
   add("d", "d", JobClass::ring_training, 2);
   add("d2", "d", JobClass::ring_training, 2);
   add("e", "e", JobClass::decode, 1.15);
+  runs.push_back({"f", "f", JobClass::prefill, {1, 9}, false});  // outside validation, so it widens nothing
   const std::map<JobClass, ClassResult> classes = class_results(runs);
   const ClassResult& rings = classes.at(JobClass::ring_training);
   EXPECT_THAT(rings.drawn, testing::FieldsAre(1, 2));

@@ -9,24 +9,27 @@ namespace {
 // Of the runs, beyond each end. A few sources understate the spread of the next, so this is less than a tenth.
 constexpr double tail_share = 0.08;
 constexpr std::size_t fewest_publishers = 3;
+constexpr double runs_for_full_weight = 10;  // so that no single run sets an end
 
 using Ratios = std::map<std::string, std::vector<double>>;  // measured over predicted time, by publisher
 
 double ratio_of(const UnseenRun& run) { return run.time.measured / run.time.predicted; }
 
-/// Every publisher weighs the same. With none, the range is empty.
+/// Publishers weigh the same, unless they have few runs. The range always holds the prediction itself.
 ErrorRange central_range(const Ratios& ratios) {
   std::vector<std::pair<double, double>> weighted;
+  double total = 0;
   for (const auto& [publisher, own] : ratios) {
-    for (const double ratio : own) weighted.emplace_back(ratio, 1.0 / own.size() / ratios.size());
+    for (const double ratio : own)
+      total += weighted.emplace_back(ratio, 1 / std::max<double>(own.size(), runs_for_full_weight)).second;
   }
   std::ranges::sort(weighted);
   ErrorRange range;
   double below = 0;
   for (const auto& [ratio, weight] : weighted) {
-    if (below <= tail_share) range.low = ratio;
-    if (below <= 1 - tail_share) range.high = ratio;
-    below += weight;
+    if (below <= tail_share) range.low = std::min(ratio, 1.0);
+    if (below <= 1 - tail_share) range.high = std::max(ratio, 1.0);
+    below += weight / total;
   }
   return range;
 }
@@ -37,7 +40,7 @@ std::optional<ErrorRange> drawn_range(const std::vector<UnseenRun>& runs, JobCla
   Ratios all;
   Ratios of_kind;
   for (const UnseenRun& run : runs) {
-    if (run.publisher == without) continue;
+    if (run.publisher == without || !run.is_validated) continue;
     all[run.publisher].push_back(ratio_of(run));
     if (run.kind == kind) of_kind[run.publisher].push_back(ratio_of(run));
   }

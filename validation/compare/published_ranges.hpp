@@ -15,12 +15,13 @@ struct UnseenRun {
   std::string publisher;
   JobClass kind{};
   Figure time;
+  bool is_validated = true;  // false: its result claims no range, so it draws none. It is tested all the same
 };
 
 struct ClassResult {
   int sources = 0;
   double mean_median = 0;  // of its sources' errors
-  ErrorRange drawn;        // from all its runs
+  ErrorRange drawn;        // from the runs of every publisher
   Score in_stated_range;
   Score in_others_range;  // that the other publishers' runs give; no case where there is no other
 };

@@ -137,8 +137,9 @@ void add_ranges(PublishedResults& results) {
   for (const SourceResult& source : results.sources) {
     for (const CaseResult& result : source.cases) {
       if (!result.left_out_time) continue;
-      runs.push_back(
-          {source.source.name, source.source.publisher, class_of(result.prediction.job), *result.left_out_time});
+      const Job& job = result.prediction.job;
+      runs.push_back({source.source.name, source.source.publisher, class_of(job), *result.left_out_time,
+                      beyond_validation(job).empty()});
     }
   }
   results.classes = class_results(runs);

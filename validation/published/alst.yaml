@@ -12,7 +12,7 @@ refit:
   torchtitan: {software.host_update_bandwidth: 40GB/s}
   deepspeed: {software.host_update_bandwidth: 40GB/s}
   ring-flash-attn: {software.host_update_bandwidth: 40GB/s}
-recorded: {time: 0.027, memory: 0.064, longest_context: 0.266}
+recorded: {time: 0.023, memory: 0.064, longest_context: 0.266}
 set:
   cluster: {base: dgx-h100, nic_bandwidth: 200Gb/s, host_memory: 1.9TiB}
   software: {base: deepspeed, zero: 3, recompute: full, expandable_segments: true}

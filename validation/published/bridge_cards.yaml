@@ -24,7 +24,7 @@ left_out:
     lengths, which then set the work, are not given."
 publisher: megatron_bridge
 first_error: 0.266
-recorded: {time: 0.266, memory: 0.077, wrong_verdicts: 1}
+recorded: {time: 0.194, memory: 0.041}
 set:
   workload: {routing: balanced, micro_batch: 1}
   software: {base: megatron, recompute: none, gradient_bits: 16, logit_bytes: 2}  # the fused loss works in place

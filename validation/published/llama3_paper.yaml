@@ -12,7 +12,7 @@ refit:
   torchtitan: {software.step_stall: 10ms}
   deepspeed: {software.step_stall: 10ms}
   ring-flash-attn: {software.step_stall: 10ms}
-recorded: {time: 0.016, wrong_verdicts: 2}
+recorded: {time: 0.012, wrong_verdicts: 2}
 set:
   model: llama-3.1-405b
   cluster: dgx-h100

@@ -14,7 +14,7 @@ assumed:
     groups them only if asked. Its ring of 64 then moves about as many bytes a second as the other ring does."
 left_out:
   - The 64-GPU zigzag ring (grade C).
-recorded: {time: 0.091, wrong_verdicts: 7}
+recorded: {time: 0.121, wrong_verdicts: 7}
 set:
   model: llama-3.1-8b
   cluster: dgx-h100

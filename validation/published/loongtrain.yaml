@@ -16,7 +16,7 @@ left_out:
   - The all-to-alls' own times in Table 4, which are not a whole step.
 refit:
   a100: {cluster.gpu.sustained_clock: 0.88}
-recorded: {time: 0.032, speedup: 0.015, wrong_verdicts: 1}
+recorded: {time: 0.033, speedup: 0.016, wrong_verdicts: 1}
 set:
   model: llama-2-7b
   cluster: {base: dgx-a100, nics_per_node: 4, nccl: {channels_per_net_peer: 2}}

@@ -10,7 +10,7 @@ assumed:
     now the presets too; and gradients have 16 bits, as in NVIDIA's other benchmark of these recipes (nvidia_dgxc)."
 left_out:
   - The rows on B300 and GB300 or in NVFP4, which are in megatron_bridge_ultra.
-recorded: {time: 0.189}
+recorded: {time: 0.072}
 set:
   workload: {precision: fp8, routing: balanced}
   software: {base: megatron, recompute: none, gradient_bits: 16, logit_bytes: 2}  # the fused loss works in place

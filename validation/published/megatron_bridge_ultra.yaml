@@ -6,7 +6,7 @@ assumed:
   - "Added after the first comparison: the NVFP4 runs do not overlap their tensor collectives, as their recipes say."
 publisher: megatron_bridge
 first_error: 0.403
-recorded: {time: 0.403}
+recorded: {time: 0.095}
 set:
   workload.routing: balanced
   software: {base: megatron, recompute: none, gradient_bits: 16, logit_bytes: 2}

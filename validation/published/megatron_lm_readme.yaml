@@ -10,7 +10,7 @@ refit:
   torchtitan: {software.step_stall: 60ms}
   deepspeed: {software.step_stall: 60ms}
   ring-flash-attn: {software.step_stall: 60ms}
-recorded: {time: 0.056}
+recorded: {time: 0.039}
 set:
   model: {vocab: 131072, tied_embeddings: true}
   cluster: dgx-h100

@@ -12,7 +12,7 @@ left_out:
   - Tables 5 and 8, which time parts of one layer.
 refit:
   serving: {software.ring_step_stall: 0s}
-recorded: {time: 0.047}
+recorded: {time: 0.061}
 set:
   model: {base: llama-3.1-405b, quantization: {weights: [{bits: 8, input_bits: 8, matrices: [ffn_up, ffn_down]}]}}
   cluster: {base: dgx-h100, gpu: {base: h100, peak_flops: 800TFLOP/s, memory: 96GB, memory_bandwidth: 2.4TB/s}, nccl:

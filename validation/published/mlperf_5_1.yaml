@@ -18,7 +18,7 @@ refit:
   torchtitan: {software.step_stall: 10ms}
   deepspeed: {software.step_stall: 10ms}
   ring-flash-attn: {software.step_stall: 10ms}
-recorded: {time: 0.129}
+recorded: {time: 0.055}
 set:
   model: llama-3.1-8b
   workload.context: 8K

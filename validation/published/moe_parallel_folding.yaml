@@ -7,7 +7,7 @@ assumed:
   - Without folding, the tensor ranks also split each expert.
 left_out:
   - "Llama3-8x70B (grade C): its top-k is not given."
-recorded: {time: 0.088}
+recorded: {time: 0.070}
 set:
   cluster: dgx-h100
   workload: {routing: balanced, capacity_factor: 1}

@@ -15,7 +15,7 @@ refit:
   megatron: {software.step_stall: 10ms}
   deepspeed: {software.step_stall: 10ms}
   ring-flash-attn: {software.step_stall: 10ms}
-recorded: {time: 0.053, memory: 0.022}
+recorded: {time: 0.069, memory: 0.022}
 set:
   cluster: dgx-h100
   workload.context: 8K

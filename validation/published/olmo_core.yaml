@@ -8,7 +8,7 @@ assumed:
 left_out:
   - The two runs with masked documents, whose lengths are not given.
 first_error: 0.22
-recorded: {time: 0.22}
+recorded: {time: 0.033}
 set:
   model: {base: llama-2-7b, name: olmo-2-7b, vocab: 100352}
   cluster: dgx-h100

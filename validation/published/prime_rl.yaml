@@ -20,7 +20,7 @@ refit:
   torchtitan: {software.step_stall: 10ms}
   deepspeed: {software.step_stall: 10ms}
   ring-flash-attn: {software.step_stall: 10ms}
-recorded: {time: 0.245, memory: 0.062}
+recorded: {time: 0.222, memory: 0.062}
 set:
   software: {base: torchtitan, modules: torchtitan_0_2, zero: 3, recompute: full, compile: true,
              expandable_segments: true}

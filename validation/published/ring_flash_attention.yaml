@@ -3,7 +3,7 @@ citation: zhuzilin/ring-flash-attention at 8996282, README, Performance Summary;
 assumed:
   - The A100s have 80 GB.
   - The older table's shape is that of the benchmark script of its time.
-recorded: {time: 0.032}
+recorded: {time: 0.049}
 set:
   model: {heads: 32, kv_heads: 8, head_dim: 128}
   workload: {kind: attention, batch: 1}

@@ -6,7 +6,7 @@ assumed:
     describes it, so the ring-flash-attn preset stands in, and only the trend can be expected to agree.
 left_out:
   - "Absolute times: the paper gives none."
-recorded: {speedup: 0.12}
+recorded: {speedup: 0.116}
 set:
   workload.batch: 1
   layout.tokens: striped

@@ -12,7 +12,7 @@ assumed:
     gathered, as models/llama/model.py did at ba24697."
 refit:
   torchtitan: {software.tensor_overlap_cost: 0.2}
-recorded: {time: 0.053, memory: 0.022}
+recorded: {time: 0.034, memory: 0.022}
 set:
   cluster: {base: dgx-h100, gpu: {base: h100, peak_flops: 800TFLOP/s, memory: 96GB, memory_bandwidth: 2.4TB/s}}
   workload.context: 8K

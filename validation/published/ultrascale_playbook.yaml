@@ -20,7 +20,7 @@ refit:
   torchtitan: {software.step_stall: 10ms}
   deepspeed: {software.step_stall: 10ms}
   ring-flash-attn: {software.step_stall: 10ms}
-recorded: {time: 0.219, memory: 0.090, wrong_verdicts: 3}
+recorded: {time: 0.207, memory: 0.090, wrong_verdicts: 3}
 set:
   model: {base: llama-3.1-8b, kv_heads: 32, vocab: 131072}
   cluster: dgx-h100

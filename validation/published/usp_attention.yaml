@@ -6,7 +6,7 @@ assumed:
     taken as the preset's.
 left_out:
   - The paper's 128K rows on A100s, and the README's 8K rows (grade C).
-recorded: {time: 0.086}
+recorded: {time: 0.073}
 set:
   model: {heads: 32, kv_heads: 8, head_dim: 128}
   cluster: dgx-a100

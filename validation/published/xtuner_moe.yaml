@@ -9,7 +9,7 @@ assumed:
 left_out:
   - The rows with a capacity factor.
 first_error: 0.155
-recorded: {time: 0.155}
+recorded: {time: 0.120}
 set:
   model: qwen3-235b-a22b
   cluster: dgx-h800

@@ -147,7 +147,7 @@ JobClass class_of(const Job& job) {
 ErrorRange error_range(JobClass kind) {
   // As `validate --published` draws them, rounded outwards.
   constexpr std::array<ErrorRange, enum_names<JobClass>.size()> ranges{
-      {{0.92, 1.35}, {0.8, 1.3}, {0.92, 1.35}, {0.92, 1.22}, {0.9, 1.4}, {0.95, 1.45}}};
+      {{0.88, 1.47}, {0.9, 1.47}, {1, 1.55}, {0.76, 1.24}, {0.9, 2.02}, {0.9, 1.52}}};
   return ranges[static_cast<int>(kind)];
 }
 
