@@ -50,7 +50,7 @@ TEST(Pipelines, TheVsHaveThePublishedBubblesWhereTheThreeTasksTakeEquallyLong) {
 // Counted in PyTorch 2.16: stage_backward_weight() runs a checkpointed layer once for each of its parameters.
 // torchtitan's Llama has seven: two norms, wqkv, wo, w1, w2 and w3.
 TEST(Pipelines, TorchtitanRunsACheckpointAgainForEachDeferredWeight) {
-  const auto attention_s = [](const std::string& settings) {
+  const auto kernels_s = [](const std::string& settings) {
     return predict(job_with("model={base: llama-3.1-8b, layers: 8, vocab: 0}; gpus=2; layout.pipeline=2;"
                             "workload={context: 8K, batch: 8}; software={base: torchtitan, compile: false};"
                             "layout.virtual_stages=2;" +
@@ -59,13 +59,13 @@ TEST(Pipelines, TorchtitanRunsACheckpointAgainForEachDeferredWeight) {
   };
   // Documents differ between micro-batches, and so do the runs of their checkpoints.
   for (const std::string documents : {"", "workload.documents={sample: [100, 8000]};"}) {
-    const double kept_s = attention_s(documents);
-    const double forward_s = attention_s(documents + "software.recompute=full") - kept_s;
+    const double kept_s = kernels_s(documents);
+    const double forward_s = kernels_s(documents + "software.recompute=full") - kept_s;
     const std::string split = documents + "layout.schedule=zero_bubble;";
-    EXPECT_NEAR(attention_s(split) / kept_s, 1, 0.01);
-    EXPECT_NEAR((attention_s(split + "software.recompute=full") - kept_s) / forward_s, 1 + 7, 0.1);
+    EXPECT_NEAR(kernels_s(split) / kept_s, 1, 0.01);
+    EXPECT_NEAR((kernels_s(split + "software.recompute=full") - kept_s) / forward_s, 1 + 7, 0.1);
     const std::string once = "software.modules=transformer_engine; software.recompute=full;";
-    EXPECT_NEAR(attention_s(split + once) / attention_s(documents + once), 1, 0.01);
+    EXPECT_NEAR(kernels_s(split + once) / kernels_s(documents + once), 1, 0.01);
   }
 }
 

@@ -143,10 +143,10 @@ TEST(RingHops, PyTorchCopiesItsBlocksAtEveryStep) {
       "model=llama-2-7b; gpus=4; workload={kind: attention, context: 256K}; layout={ring: 4, tokens: zigzag};"
       "software=huggingface; cluster.nccl.holds_sms=false;";
   const auto added_s = [&](const std::string& pass) {
-    const auto attention_s = [](const std::string& settings) {
+    const auto kernels_s = [](const std::string& settings) {
       return predict(job_with(settings)).time[TimePart::attention];
     };
-    return attention_s(job + pass) - attention_s(job + pass + "; software.ring_sends=batched");
+    return kernels_s(job + pass) - kernels_s(job + pass + "; software.ring_sends=batched");
   };
   // K and V are 1 GiB, and their fp32 gradients twice that. A copy reaches 80 to 100% of the H100's 3.35 TB/s.
   const double block_s = 1024 * mebibyte / (0.9 * 3.35e12);
