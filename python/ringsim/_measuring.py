@@ -15,6 +15,10 @@ def validate(
     cluster: Cluster | None = None,
     gpus: Count | None = None,
     context: Quantity | None = None,
+    batch: Count | None = None,
+    batch_tokens: Count | None = None,
+    kind: str | None = None,
+    precision: str | None = None,
     set: Settings | None = None,
     step_time: Quantity | None = None,
     peak_memory: Quantity | None = None,
@@ -76,6 +80,10 @@ def export(
     cluster: Cluster | None = None,
     gpus: Count | None = None,
     context: Quantity | None = None,
+    batch: Count | None = None,
+    batch_tokens: Count | None = None,
+    kind: str | None = None,
+    precision: str | None = None,
     set: Settings | None = None,
 ) -> Result:
     """Writes to `output` the job that the runners and kernel timers take. The other arguments are those of `run`."""
@@ -91,6 +99,10 @@ def trace(
     cluster: Cluster | None = None,
     gpus: Count | None = None,
     context: Quantity | None = None,
+    batch: Count | None = None,
+    batch_tokens: Count | None = None,
+    kind: str | None = None,
+    precision: str | None = None,
     set: Settings | None = None,
 ) -> Result:
     """Writes to `output` a measured run's timeline for Perfetto; with a scenario, beside its prediction."""

@@ -16,6 +16,10 @@ def run(
     cluster: Cluster | None = None,
     gpus: Count | None = None,
     context: Quantity | None = None,
+    batch: Count | None = None,
+    batch_tokens: Count | None = None,
+    kind: str | None = None,
+    precision: str | None = None,
     set: Settings | None = None,
     exact: bool = False,
     tokens: Quantity | None = None,
@@ -44,6 +48,10 @@ def run(
         cluster: A preset, a GPU's name, a file or a dict. The default is dgx-h100.
         gpus: The GPUs that the job uses.
         context: The tokens in a sequence, such as "128K" or 131072.
+        batch: The sequences a step.
+        batch_tokens: The tokens a step, such as "16M", in place of `batch`.
+        kind: "train" (the default), "attention", "prefill" or "decode".
+        precision: Of the linear layers: "bf16" (the default), "fp16", "fp8", "mxfp8" or "fp4".
         set: Values by dotted key, such as {"layout.ring": 8, "cluster.nic_bandwidth": "800Gb/s"}.
         exact: Simulate every rank, layer and flow in SimGrid. It is slow.
         tokens: A budget to give days, GPU-hours, energy and cost for, such as "300B".
@@ -72,6 +80,10 @@ def plan(
     cluster: Cluster | Iterable[Cluster] | None = None,
     gpus: Count | Iterable[Count] | None = None,
     context: Quantity | None = None,
+    batch: Count | None = None,
+    batch_tokens: Count | None = None,
+    kind: str | None = None,
+    precision: str | None = None,
     set: Settings | None = None,
     max_step_time: Quantity | None = None,
     tokens: Quantity | None = None,
@@ -113,6 +125,10 @@ def compare(
     cluster: Cluster | None = None,
     gpus: Count | None = None,
     context: Quantity | None = None,
+    batch: Count | None = None,
+    batch_tokens: Count | None = None,
+    kind: str | None = None,
+    precision: str | None = None,
     set: Settings | None = None,
     html: File | None = None,
     progress: Progress = None,
@@ -142,6 +158,10 @@ def sweep(
     cluster: Cluster | None = None,
     gpus: Count | None = None,
     context: Quantity | None = None,
+    batch: Count | None = None,
+    batch_tokens: Count | None = None,
+    kind: str | None = None,
+    precision: str | None = None,
     set: Settings | None = None,
     output: File | None = None,
     csv: File | None = None,

@@ -19,6 +19,8 @@ _ringsim() {{
   case $previous in
     --model) offers="{models}" ;;
     model) [[ $current == -* ]] || offers="{models}" ;;
+    --kind) offers="train attention prefill decode" ;;
+    --precision) offers="bf16 fp16 fp8 mxfp8 fp4" ;;
     --cluster | show) [[ $current == -* ]] || offers="{clusters}" ;;
   esac
   mapfile -t COMPREPLY < <(compgen -W "$offers" -- "$current")

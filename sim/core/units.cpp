@@ -171,6 +171,12 @@ std::string format_bytes(double bytes) {
 std::string format_bandwidth(double bytes_per_s) { return rounded(bytes_per_s, decimal_byte_units) + "/s"; }
 
 std::string format_seconds(double seconds) {
+  constexpr double minute_s = 60;
+  constexpr double hour_s = 3600;
+  constexpr double day_s = 86400;
+  const double size = std::abs(seconds);
+  if (size >= 2 * day_s) return rounded(seconds, std::array{Unit{"days", day_s}});
+  if (size >= 1000) return rounded(seconds, std::array{Unit{"min", minute_s}, Unit{"h", hour_s}});
   return seconds == 0 ? "0 s" : rounded(seconds, std::span(time_units).subspan(1, 3));
 }
 

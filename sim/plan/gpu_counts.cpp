@@ -4,6 +4,7 @@
 #include <bit>
 #include <set>
 
+#include "sim/workload/batch.hpp"
 #include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
@@ -26,7 +27,7 @@ Job on_gpus(Job job, int gpus) {
 }
 
 std::vector<int> round_counts_below(const Job& job, int gpus) {
-  const std::int64_t of_batch = odd_part(job.workload.batch.value_or(1));
+  const std::int64_t of_batch = odd_part(asked_batch(job.workload).value_or(1));
   std::vector<int> counts;
   for (int count = 1; count < gpus; ++count) {
     if (odd_part(count) <= largest_odd_part(job.workload.kind, count) || odd_part(count) == of_batch)

@@ -153,7 +153,7 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   prediction.refusals = Refusals(prediction.job).reasons(prediction.job);
   prediction.notes = notes_on(prediction, partition, simulator.machine().topology());
   if (!passes_note.empty()) prediction.add_leading_note(std::move(passes_note));
-  if (is_inference(job.workload.kind) && !job.workload.batch) {
+  if (is_inference(job.workload.kind) && !job.workload.batch && !job.workload.batch_tokens) {
     prediction.notes.emplace_back(
         "With no workload.batch, a replica serves one request at a time. For throughput, set the batch to yours.");
   }

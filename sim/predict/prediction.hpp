@@ -57,6 +57,7 @@ struct Prediction {
 
   std::optional<std::int64_t> ring_hidden_from_tokens;  // on each GPU; nothing without a ring, or if it never is
   std::optional<BusiestLink> busiest_link;
+  std::optional<TimeParts> site_link_time;  // what the link between sites adds to each part; nothing within one site
   std::array<std::optional<Basis>, kernel_category_count> kernel_bases;
   std::optional<Gains> gains;
   std::optional<Timeline> timeline;

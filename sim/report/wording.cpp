@@ -115,6 +115,23 @@ std::string describe_layout(const Job& job) {
   return text.empty() ? "no parallelism" : text;
 }
 
+std::string layout_shorthand(const Layout& layout) {
+  std::string text;
+  const auto add = [&](const char* name, int degree) {
+    if (degree > 1) append(text, " ", fmt::format("{}{}", name, degree));
+  };
+  add("TP", layout.tensor);
+  add("CP", layout.ulysses * layout.ring);
+  if (layout.ulysses > 1)
+    text += layout.ring > 1 ? fmt::format(" (Ulysses {} x ring {})", layout.ulysses, layout.ring) : " (Ulysses)";
+  add("PP", layout.pipeline);
+  add("VPP", layout.virtual_stages);
+  add("EP", layout.expert);
+  add("ETP", layout.expert_tensor);
+  add("DP", layout.data.value_or(1));
+  return text.empty() ? "DP1" : text;
+}
+
 std::string describe_choices(const Job& job) {
   const Software& software = job.software;
   if (job.workload.kind == WorkloadKind::attention) return "";
@@ -203,6 +220,18 @@ std::string describe_shortfall(const Memory& memory) {
 
 std::string format_token_rate(double tokens_per_s) {
   return tokens_per_s < 100 ? fmt::format("{:.3g}", tokens_per_s) : format_count(std::llround(tokens_per_s));
+}
+
+double flops_per_s_per_gpu(const Prediction& prediction) {
+  return prediction.useful_flops / prediction.step_s / prediction.job.gpus;
+}
+
+std::string format_tflops(double flops_per_s) { return format_token_rate(flops_per_s / 1e12); }
+
+std::string describe_gpu_rates(const Prediction& prediction) {
+  return fmt::format("{} tokens/s and {} TFLOP/s a GPU",
+                     format_token_rate(prediction.tokens_per_s() / prediction.job.gpus),
+                     format_tflops(flops_per_s_per_gpu(prediction)));
 }
 
 std::string format_percent(double share) { return fmt::format("{:.1f}%", 100 * share); }

@@ -12,6 +12,9 @@ namespace ringsim {
 std::string describe_job(const Job& job);
 /// "tensor 8 x ring 4 (zigzag, pass_kv) x data 2"; degrees of 1 are left out.
 std::string describe_layout(const Job& job);
+/// "TP8 CP4 PP2 EP8 DP2", without degrees of 1. CP is every GPU that splits a sequence, so where Ulysses has a part
+/// it is "CP4 (Ulysses)" or "CP8 (Ulysses 2 x ring 4)". The experts lie on the GPUs of the other degrees.
+std::string layout_shorthand(const Layout& layout);
 /// "ZeRO 1, full recompute, chunked loss"; empty for an attention workload.
 std::string describe_choices(const Job& job);
 
@@ -41,5 +44,12 @@ std::string format_step(double step_s, std::int64_t batch, bool with_batch);
 
 std::string format_percent(double share);
 std::string format_token_rate(double tokens_per_s);
+
+/// The model's own FLOPs, as in the MFU.
+double flops_per_s_per_gpu(const Prediction& prediction);
+/// "412", in TFLOP/s
+std::string format_tflops(double flops_per_s);
+/// "3,120 tokens/s and 412 TFLOP/s a GPU"
+std::string describe_gpu_rates(const Prediction& prediction);
 
 }  // namespace ringsim

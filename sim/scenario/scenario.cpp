@@ -32,7 +32,7 @@ const Fields<Job, Presets>& scenario_fields() {
                  [](const Node& node, Job& job) { job.gpus = gpus.read(node); },
                  [](const Job& job) { return job.gpus == 0 ? Node() : gpus.write(job.gpus); }},
       Field<Job>{"workload", "what one step does", fields_schema(workload_fields()),
-                 [](const Node& node, Job& job) { job.workload = read_workload(node, job.model); },
+                 [](const Node& node, Job& job) { job.workload = read_workload(node, job.model, job.gpus); },
                  [](const Job& job) { return write_fields(job.workload, workload_fields()); }},
       nested("layout", "how the job is split over GPUs; default: the fastest that fits", &Job::layout, layout_fields()),
       {"software", "a preset, a file or a mapping; default: megatron, or serving for inference", Node(),

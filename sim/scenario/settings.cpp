@@ -80,6 +80,22 @@ Node& step_into(const Presets& presets, Node& parent, const std::string& part, c
   return parent.set(part, std::move(child));
 }
 
+/// A setting replaces what a file said of the same thing under another key.
+void drop_alternative(const Presets& presets, Node& scenario, const Node& value) {
+  constexpr std::array<std::pair<const char*, const char*>, 4> alternatives{{{"workload.batch", "batch_tokens"},
+                                                                             {"workload.batch_tokens", "batch"},
+                                                                             {"cluster.sites.latency", "distance"},
+                                                                             {"cluster.sites.distance", "latency"}}};
+  for (const auto& [key, other] : alternatives) {
+    if (value.key != key) continue;
+    Node* section = &scenario;
+    for (const std::string& part : key_parts(value.key.substr(0, value.key.rfind('.'))))
+      section = &step_into(presets, *section, part, value);
+    const Node* given = section->find(other);
+    if (given != nullptr && given->source && given->source->has_lines) section->erase(other);
+  }
+}
+
 }  // namespace
 
 Setting named_setting(const std::string& key, const std::string& name, const std::string& origin) {
@@ -97,8 +113,10 @@ void apply_setting(const Presets& presets, Node& scenario, const Setting& settin
   value.name = target->name;
   value.key = target->key;
   const bool names_gpu = value.key == "cluster.gpu.base" || (value.key == "cluster.gpu" && names_a_base(value));
+  const std::optional<Node> alternative = value.is_scalar() ? std::optional(value) : std::nullopt;
   *target = std::move(value);
   if (names_gpu) step_into(presets, scenario, "cluster", *target).erase("assumed_gpu");
+  if (alternative) drop_alternative(presets, scenario, *alternative);
 }
 
 Cluster cluster_from_settings(const Presets& presets, const std::vector<Setting>& settings) {

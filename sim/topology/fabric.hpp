@@ -63,6 +63,13 @@ struct GraphLink {
   double latency_s = 0;
 };
 
+/// Data centres that each have the cluster's network, and one link that all their traffic with the others shares.
+struct Sites {
+  int count = 1;
+  double bytes_per_s = 0;
+  double latency_s = 0;  // from one site to another, one way
+};
+
 // In a fault, a bandwidth of 0 means dead.
 
 struct GpuFault {
@@ -128,6 +135,8 @@ struct Fabric {
   double core_oversubscription = 1;   // at each level above
   std::vector<NamedSwitch> switches;  // in place of nodes_per_leaf and leaves_per_pod; hosts are numbered as listed
 
+  Sites sites;
+
   int torus_dimensions = 3;
   std::vector<int> torus_shape;  // empty: the most even shape that the job fills
   int torus_wraps_from = 3;      // an axis shorter than this has no link between its ends
@@ -161,7 +170,7 @@ int joined_nodes(const Fabric& fabric);
 /// With every link inside a node or an NVLink domain `factor` times as fast. Faulty links stay as they are.
 Fabric with_scale_up_scaled(Fabric fabric, double factor);
 
-/// With every NIC, and all above them, `factor` times as fast. Faulty links stay as they are.
+/// With every NIC, and all above them within a site, `factor` times as fast. Faulty links stay as they are.
 Fabric with_network_scaled(Fabric fabric, double factor);
 
 }  // namespace ringsim

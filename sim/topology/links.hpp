@@ -15,10 +15,10 @@ using LinkId = int;
 using Path = std::vector<LinkId>;
 
 /// Those before `nic` lie inside a node or an NVLink domain.
-enum class LinkKind { nvlink, pcie, socket, shared, nic, uplink, core, direct };
+enum class LinkKind { nvlink, pcie, socket, shared, nic, uplink, core, direct, site };
 template <>
 inline constexpr auto enum_names<LinkKind> =
-    std::array{"nvlink", "pcie", "socket", "shared", "nic", "uplink", "core", "direct"};
+    std::array{"nvlink", "pcie", "socket", "shared", "nic", "uplink", "core", "direct", "site"};
 
 constexpr bool is_scale_up(LinkKind kind) { return kind < LinkKind::nic; }
 

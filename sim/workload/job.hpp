@@ -36,7 +36,8 @@ struct Images {
 struct Workload {
   WorkloadKind kind = WorkloadKind::train;
   std::int64_t context = 0;
-  std::optional<std::int64_t> batch;  // sequences a step; default: see partition_of
+  std::optional<std::int64_t> batch;         // sequences a step; default: see partition_of
+  std::optional<std::int64_t> batch_tokens;  // sets the batch at each context, until that is filled in: see batch.hpp
   int micro_batch = 1;
   DataType precision = DataType::bf16;  // of the linear layers
   std::optional<Mask> mask;             // default: the model's

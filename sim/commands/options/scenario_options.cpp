@@ -10,7 +10,11 @@ std::vector<Option> scenario_options() {
           {"--model", "a preset or its hub id, a file, or a Hugging Face config.json or its folder"},
           {"--cluster", "a preset, a GPU's name or a file (default dgx-h100)"},
           {"--gpus", "GPUs that the job uses"},
-          {"--context", "tokens in a sequence, such as 128K or 1M"}};
+          {"--context", "tokens in a sequence, such as 128K or 1M"},
+          {"--batch", "sequences a step"},
+          {"--batch-tokens", "tokens a step, such as 16M, in place of --batch"},
+          {"--kind", "train (the default), attention, prefill or decode"},
+          {"--precision", "of the linear layers: bf16 (the default), fp16, fp8, mxfp8 or fp4"}};
 }
 
 std::vector<Setting> settings_of(const Arguments& arguments, bool with_gpus) {
@@ -24,6 +28,10 @@ std::vector<Setting> settings_of(const Arguments& arguments, bool with_gpus) {
   add_shortcut("--cluster", "cluster");
   if (with_gpus) add_shortcut("--gpus", "gpus");
   add_shortcut("--context", "workload.context");
+  add_shortcut("--batch", "workload.batch");
+  add_shortcut("--batch-tokens", "workload.batch_tokens");
+  add_shortcut("--kind", "workload.kind");
+  add_shortcut("--precision", "workload.precision");
   for (const std::string& text : arguments.all("--set")) {
     const std::string origin = fmt::format("--set {:.200}", text);
     const std::size_t equals = text.find('=');

@@ -7,7 +7,7 @@
 
 namespace ringsim {
 
-/// SCENARIO, --set, --model, --cluster, --gpus and --context.
+/// SCENARIO, --set, and the shortcuts for its commonest keys.
 std::vector<Option> scenario_options();
 
 /// The shortcuts and then each --set, so that a --set changes the model or cluster that a shortcut names.

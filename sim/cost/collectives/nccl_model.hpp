@@ -23,10 +23,12 @@ constexpr const char* title_of(CollectiveLibrary library) {
 struct NcclModel {
   // What NCCL and the hardware decide.
   CollectiveLibrary library = CollectiveLibrary::nccl;
-  int scale_up_channels = 24;     // of a communicator within one domain
-  int network_channels = 16;      // the most that one across domains has, unless its NICs need more
-  int channels_per_net_peer = 0;  // NCCL_NCHANNELS_PER_NET_PEER; 0: unset
-  int nvls_channels = 0;          // 0: the switches cannot reduce
+  int scale_up_channels = 24;           // of a communicator within one domain
+  int network_channels = 16;            // the most that one across domains has, unless its NICs need more
+  int channels_per_net_peer = 0;        // NCCL_NCHANNELS_PER_NET_PEER; 0: unset
+  int nvls_channels = 0;                // 0: the switches cannot reduce
+  double buffer_bytes = 4 << 20;        // NCCL_BUFFSIZE
+  double send_chunk_bytes = 128 << 10;  // NCCL_P2P_NET_CHUNKSIZE
   bool pxn = true;
   bool ll128 = true;
   bool holds_sms = true;               // false where copy engines or the chip's own routers move the data

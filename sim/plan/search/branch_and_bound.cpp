@@ -10,6 +10,7 @@
 
 #include "sim/plan/search/refinements.hpp"
 #include "sim/plan/search/variants.hpp"
+#include "sim/workload/batch.hpp"
 
 namespace ringsim {
 namespace {
@@ -222,8 +223,8 @@ class BranchAndBound {
     const std::optional<double> plain_s = add_choices(plain);
     if (searches_chunks(job_, candidates_.pinned())) add_smaller_chunks(plain, partition->micro_batches, plain_s);
     // Where the batch is open, a larger micro-batch only makes the step longer.
-    const bool may_gain = job_.workload.batch || (goal_.per == Goal::Per::sequence && plain_s &&
-                                                  *plain_s * partition->batch <= goal_.max_step_s);
+    const bool may_gain = asked_batch(job_.workload) || (goal_.per == Goal::Per::sequence && plain_s &&
+                                                         *plain_s * partition->batch <= goal_.max_step_s);
     if (plain_s && may_gain) add_larger_micro_batches(plain, *plain_s, *plain_s);
   }
 

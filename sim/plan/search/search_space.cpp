@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/batch.hpp"
+#include "sim/workload/layers/vision.hpp"
 #include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
@@ -114,7 +116,7 @@ class LayoutLister {
     if (shard_group > 0 && stage_ranks / degrees_only.tensor % shard_group != 0) return;
     for (const int chunks : virtual_stages(degrees_only.pipeline)) {
       const std::int64_t multiple = round * PipelineSchedule::micro_batch_multiple(degrees_only.pipeline, chunks);
-      if (workload.batch && workload.kind != WorkloadKind::decode && *workload.batch % multiple != 0) continue;
+      if (!suits_batch(workload, multiple, workload.context <= shortest_context(job_))) continue;
       for (Layout layout : ring_variants(degrees_only)) {
         layout.virtual_stages = chunks;
         add_experts(layout);
@@ -138,7 +140,7 @@ class LayoutLister {
   /// With no batch given, inference is one request.
   void drop_empty_replicas() {
     if (!is_inference(job_.workload.kind)) return;
-    const std::int64_t most = job_.workload.batch.value_or(1);
+    const std::int64_t most = asked_batch(job_.workload).value_or(1);
     std::erase_if(layouts_, [&](const Layout& layout) { return replicas_of(job_.gpus, layout) > most; });
   }
 

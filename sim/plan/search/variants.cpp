@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/batch.hpp"
 #include "sim/workload/layers/counts.hpp"
 #include "sim/workload/layout/legality.hpp"
 #include "sim/workload/layout/partition.hpp"
@@ -60,14 +61,15 @@ std::vector<int> searched_micro_batches(const Job& job, const Pinned& pinned, co
   const Workload& workload = job.workload;
   std::vector<int> sizes;
   if (pinned.layout || pinned.micro_batch || workload.kind == WorkloadKind::decode) return sizes;
-  if (!workload.batch) {
+  if (!asked_batch(workload)) {
     for (int size = 2; size <= most_searched_micro_batch && workload.kind == WorkloadKind::train; size *= 2)
       sizes.push_back(size);
     return sizes;
   }
-  const std::int64_t most =
-      *workload.batch / replicas_of(job.gpus, layout) /
+  const std::int64_t multiple =
+      std::int64_t{replicas_of(job.gpus, layout)} *
       PipelineSchedule::micro_batch_multiple(layout.pipeline, layout.virtual_stages, layout.schedule);
+  const std::int64_t most = *batch_for(workload, multiple) / multiple;
   for (int size = 2; size <= std::min<std::int64_t>(most, most_searched_micro_batch); ++size) {
     if (most % size == 0) sizes.push_back(size);
   }

@@ -59,7 +59,9 @@ template <typename Make>
 void add_axis(std::vector<SweepAxis>& axes, const std::string& shown, const Make& make) {
   try {
     SweepAxis axis = make();
-    if (axis.key == "context") axis.key = "workload.context";
+    for (const char* key : {"context", "batch", "batch_tokens", "kind", "precision"}) {
+      if (axis.key == key) axis.key.insert(0, "workload.");
+    }
     if (axis.values.empty()) throw InputError("it has no values");
     std::set<std::string> seen;
     for (const std::string& value : axis.values) {

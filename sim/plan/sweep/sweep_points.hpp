@@ -11,8 +11,8 @@ namespace ringsim {
 
 inline constexpr int max_sweep_points = 100'000;
 
-/// With "context" spelt in full. Throws InputError unless each key and each of its values is given once, and the points
-/// are within the limit.
+/// With "context" and the like spelt in full. Throws InputError unless each key and each of its values is given once,
+/// and the points are within the limit.
 std::vector<SweepAxis> checked_axes(const std::vector<SweepAxis>& axes);
 void check_shard(const Shard& shard);
 

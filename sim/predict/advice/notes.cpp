@@ -10,6 +10,7 @@
 #include "sim/core/units.hpp"
 #include "sim/predict/advice/conventions.hpp"
 #include "sim/predict/advice/straddling.hpp"
+#include "sim/workload/batch.hpp"
 #include "sim/workload/documents/documents.hpp"
 #include "sim/workload/layers/counts.hpp"
 #include "sim/workload/layers/remarks.hpp"
@@ -179,6 +180,7 @@ std::vector<std::string> notes_on(const Prediction& prediction, const Partition&
   }
   note_validation(notes, prediction);
   for (std::string& note : convention_notes(job.cluster)) notes.push_back(std::move(note));
+  if (const auto note = batch_note(job.workload, partition.batch)) notes.push_back(*note);
   note_layout(notes, job, partition);
   note_workload(notes, prediction, partition);
   note_idle_settings(notes, job, partition);

@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include <cmath>
+
 #include "sim/predict/advice/validated.hpp"
 #include "sim/report/budget_report.hpp"
 #include "sim/report/json/json_values.hpp"
@@ -85,10 +87,13 @@ Json run_json(const Presets& presets, const Prediction& prediction) {
   json["outside_validation"] = prediction.outside_validation;
   json["tokens_per_s"] = value_if(prediction.fits, prediction.tokens_per_s());
   json["tokens_per_s_per_gpu"] = value_if(prediction.fits, prediction.tokens_per_s() / prediction.job.gpus);
+  json["tflops_per_gpu"] = value_if(prediction.fits, flops_per_s_per_gpu(prediction) / 1e12);
   json["mfu"] = value_if(prediction.fits, prediction.mfu());
   json["bottleneck"] = bottleneck_of(prediction);
   add_inference(json, prediction);
   json["batch"] = *prediction.job.workload.batch;
+  json["batch_tokens"] = std::llround(prediction.step_tokens);
+  json["layout_shorthand"] = layout_shorthand(prediction.job.layout);
   json["micro_batches"] = prediction.micro_batches;
   json["padding_tokens"] = prediction.padding;
   json["model_flops"] = prediction.useful_flops;

@@ -131,12 +131,16 @@ std::vector<TableRow> job_facts(const Prediction& prediction) {
   std::string batch = fmt::format("{} {} of {} tokens", format_count(*workload.batch),
                                   *workload.batch == 1 ? "sequence" : "sequences", format_count(workload.context));
   if (workload.cached > 0) batch += fmt::format(" ({} cached)", format_count(workload.cached));
+  if (*workload.batch > 1 && workload.kind == WorkloadKind::train && !is_padded(workload))
+    batch += fmt::format(" ({} in all)", format_tokens(std::llround(prediction.step_tokens)));
   if (prediction.micro_batches > 1)
     batch += fmt::format(", in {} micro-batches on each replica", prediction.micro_batches);
   std::vector<TableRow> rows{{"job", fmt::format("{}, in {}", describe_job(job), name_of(workload.precision))},
                              {"layout", fmt::format("{} {}: {}", format_count(job.gpus), job.gpus == 1 ? "GPU" : "GPUs",
                                                     describe_layout(job))},
+                             {"in short", layout_shorthand(job.layout)},
                              {"batch", batch}};
+  if (prediction.fits) rows.push_back({"rate", describe_gpu_rates(prediction)});
   if (const std::string choices = describe_choices(job); !choices.empty()) rows.push_back({"software", choices});
   return rows;
 }

@@ -106,6 +106,43 @@ Node documents_schema() {
                                                       {"count_column", as::text().schema}}))});
 }
 
+InputError tokens_meant(const Node& node) {
+  return node.error(
+      fmt::format("counts sequences; did you mean {0:.60} tokens? Then write workload.batch_tokens: {0:.60}, or "
+                  "--batch-tokens {0:.60}",
+                  node.text));
+}
+
+/// A batch in tokens is written as that, so that it follows a change of context.
+Field<Workload> batch_field() {
+  const Format<std::optional<std::int64_t>> batch = as::optional(as::count(1, max_batch));
+  return {"batch", "sequences a step, over the whole job", batch.schema,
+          [batch](const Node& node, Workload& out) {
+            if (node.is_scalar() && node.parse(parse_count) > max_batch) throw tokens_meant(node);
+            out.batch = batch.read(node);
+          },
+          [batch](const Workload& in) { return in.batch_tokens ? Node() : batch.write(in.batch); }};
+}
+
+Field<Workload> batch_tokens_field() {
+  const Format<std::optional<std::int64_t>> tokens = as::optional(token_count());
+  return {"batch_tokens", "tokens a step, in place of batch; it goes to whole sequences at each context", tokens.schema,
+          [tokens](const Node& node, Workload& out) {
+            out.batch_tokens = tokens.read(node);
+            if (out.batch_tokens) out.batch.reset();
+          },
+          [tokens](const Workload& in) { return tokens.write(in.batch_tokens); }};
+}
+
+void check_batch_tokens(const Node& node, const Workload& workload) {
+  const Node& tokens = node.at("batch_tokens");
+  if (const Node* batch = node.find("batch"); batch != nullptr && !batch->is_null())
+    throw tokens.error("stands in place of workload.batch; give only one of them");
+  if (workload.kind == WorkloadKind::decode)
+    throw tokens.error("decode takes one token of each sequence a step; set workload.batch to the sequences");
+  if (workload.padded) throw tokens.error("padded batches differ in their tokens; set workload.batch to the sequences");
+}
+
 void settle_padded(const Node& node, Workload& workload) {
   if (workload.kind != WorkloadKind::train) throw node.error("only training has padded batches; leave it out");
   if (workload.document_samples.empty()) {
@@ -140,7 +177,8 @@ const Fields<Workload>& workload_fields() {
   static const Fields<Workload> fields{
       {"kind", "what a step does", &W::kind, as::choice<WorkloadKind>()},
       {"context", "tokens in a sequence, or {frames, patches}; K is 1024", &W::context, context_format()},
-      {"batch", "sequences a step, over the whole job", &W::batch, as::optional(as::count(1, max_batch))},
+      batch_field(),
+      batch_tokens_field(),
       {"micro_batch", "sequences in each pass through the model", &W::micro_batch, as::integer(1, max_batch)},
       {"precision", "of the linear layers", &W::precision,
        as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8, DataType::mxfp8, DataType::fp4})},
@@ -161,9 +199,15 @@ const Fields<Workload>& workload_fields() {
   return fields;
 }
 
-Workload read_workload(const Node& node, const Model& model) {
+Workload read_workload(const Node& node, const Model& model, int gpus) {
+  // A million sequences a step make sense only on tens of thousands of GPUs, or in decode.
+  constexpr std::int64_t doubted_batch = 1'000'000;
+  constexpr std::int64_t usual_gpu_sequences = 64;
   Workload workload;
   read_fields(node, workload_fields(), workload);
+  if (workload.batch_tokens) check_batch_tokens(node, workload);
+  if (workload.kind != WorkloadKind::decode && workload.batch >= std::max(doubted_batch, usual_gpu_sequences * gpus))
+    throw tokens_meant(node.at("batch"));
   settle_images(node, model, workload);
   if (workload.padded) settle_padded(node.at("padded"), workload);
   if (workload.documents.empty()) return workload;

@@ -9,6 +9,7 @@
 #include "sim/core/arithmetic.hpp"
 #include "sim/cost/gpu_product.hpp"
 #include "sim/topology/network/node_placement.hpp"
+#include "sim/workload/batch.hpp"
 #include "sim/workload/documents/documents.hpp"
 #include "sim/workload/layout/partition.hpp"
 #include "sim/workload/layout/sharding.hpp"
@@ -168,9 +169,9 @@ void add_pipeline_traits(Traits& traits, const Job& job, int data) {
   if (job.workload.kind != WorkloadKind::train) return;
   mark(traits, Feature::pipeline_with_zero_2_or_3, job.software.zero >= 2);
   const std::int64_t full_batch = std::int64_t{data} * job.workload.micro_batch * layout.pipeline;
-  mark(traits, Trait::few_micro_batches, job.workload.batch.value_or(full_batch) < full_batch);
-  mark(traits, Trait::fewer_micro_batches_than_chunks,
-       job.workload.batch.value_or(full_batch) < full_batch * layout.virtual_stages);
+  const std::int64_t batch = batch_for(job.workload, full_batch / layout.pipeline).value_or(full_batch);
+  mark(traits, Trait::few_micro_batches, batch < full_batch);
+  mark(traits, Trait::fewer_micro_batches_than_chunks, batch < full_batch * layout.virtual_stages);
   mark(traits, Feature::zero_bubble, layout.schedule == ScheduleKind::zero_bubble);
   mark(traits, Feature::dualpipe_v, layout.schedule == ScheduleKind::dualpipe_v);
 }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/batch.hpp"
 #include "sim/workload/documents/cut_documents.hpp"
 #include "sim/workload/documents/documents.hpp"
 #include "sim/workload/documents/padded_batches.hpp"
@@ -86,7 +87,10 @@ void split_batch(const Job& job, Partition& partition) {
   const Workload& workload = job.workload;
   const Layout& layout = job.layout;
   const std::int64_t round = std::int64_t{partition.data} * workload.micro_batch;
-  partition.batch = workload.batch.value_or(round * (is_inference(workload.kind) ? 1 : default_micro_batches(layout)));
+  const std::int64_t multiple =
+      round * PipelineSchedule::micro_batch_multiple(layout.pipeline, layout.virtual_stages, layout.schedule);
+  partition.batch =
+      batch_for(workload, multiple).value_or(round * (is_inference(workload.kind) ? 1 : default_micro_batches(layout)));
   if (workload.kind == WorkloadKind::decode) {
     // Every sequence is in flight at once, in as many groups as keep the stages busy.
     const std::int64_t sequences = ceil_div(partition.batch, partition.data);
@@ -94,11 +98,9 @@ void split_batch(const Job& job, Partition& partition) {
     partition.micro_batch = ceil_div(sequences, partition.micro_batches);
     return;
   }
-  const std::int64_t multiple =
-      round * PipelineSchedule::micro_batch_multiple(layout.pipeline, layout.virtual_stages, layout.schedule);
   if (partition.batch % multiple != 0) {
     throw KeyError(
-        "workload.batch",
+        workload.batch_tokens ? "workload.batch_tokens" : "workload.batch",
         fmt::format("{} sequences do not divide by data {} x micro_batch {}{}; use a multiple of {}, such as {}",
                     partition.batch, partition.data, workload.micro_batch,
                     multiple > round ? " x the interleaved stages" : "", multiple,
