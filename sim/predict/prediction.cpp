@@ -11,6 +11,7 @@
 #include "sim/predict/advice/notes.hpp"
 #include "sim/predict/advice/remedies.hpp"
 #include "sim/predict/advice/ring_hiding.hpp"
+#include "sim/predict/advice/site_link.hpp"
 #include "sim/predict/advice/validated.hpp"
 #include "sim/predict/advice/what_if.hpp"
 #include "sim/predict/sample_step.hpp"
@@ -152,6 +153,7 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   prediction.outside_validation = beyond_validation(prediction.job);
   prediction.refusals = Refusals(prediction.job).reasons(prediction.job);
   prediction.notes = notes_on(prediction, partition, simulator.machine().topology());
+  add_site_findings(prediction, simulator.runtime().for_part());
   if (!passes_note.empty()) prediction.add_leading_note(std::move(passes_note));
   if (is_inference(job.workload.kind) && !job.workload.batch && !job.workload.batch_tokens) {
     prediction.notes.emplace_back(

@@ -5,6 +5,7 @@
 #include "sim/core/printable.hpp"
 #include "sim/core/units.hpp"
 #include "sim/report/text/table.hpp"
+#include "sim/report/wording.hpp"
 #include "sim/scenario/sections/cluster_section.hpp"
 
 namespace ringsim {
@@ -44,7 +45,7 @@ std::string network_text(const Fabric& fabric) {
   text += fmt::format(", {:g}:1", fabric.oversubscription);
   if (fabric.core_oversubscription > 1)
     text += fmt::format(" at the leaves and {:g}:1 above", fabric.core_oversubscription);
-  return text;
+  return text + describe_sites(fabric.sites);
 }
 
 bool has_nics(const Fabric& fabric) {

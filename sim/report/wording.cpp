@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "sim/core/units.hpp"
+#include "sim/predict/advice/site_link.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/job_traits.hpp"
 #include "sim/workload/layout/placement.hpp"
@@ -201,7 +202,17 @@ std::string format_step(double step_s, std::int64_t batch, bool with_batch) {
 
 std::string bottleneck_of(const Prediction& prediction) {
   if (!prediction.fits) return prediction.memory.fits_host() ? "memory" : "host_memory";
-  return name_of(prediction.largest_part());
+  return is_limited_by_site_link(prediction) ? "site_link" : name_of(prediction.largest_part());
+}
+
+std::string describe_bottleneck(const Prediction& prediction) {
+  return is_limited_by_site_link(prediction) ? "the link between sites" : label_of(prediction.largest_part());
+}
+
+std::string describe_sites(const Sites& sites) {
+  if (sites.count == 1) return "";
+  return fmt::format("; {} sites, joined by {} with {} of latency", sites.count, format_bandwidth(sites.bytes_per_s),
+                     format_seconds(sites.latency_s));
 }
 
 std::string describe_shortfall(const Memory& memory) {

@@ -28,8 +28,12 @@ std::string label_of(MemoryItem item);
 std::string label_of(Limit limit);
 std::string label_of(Verdict verdict);
 
-/// "memory" where it does not fit, and otherwise the JSON name of the largest part of the step.
+/// "memory" where it does not fit, and otherwise "site_link" or the JSON name of the largest part of the step.
 std::string bottleneck_of(const Prediction& prediction);
+/// The same for people, of a prediction that fits.
+std::string describe_bottleneck(const Prediction& prediction);
+/// "; 2 sites, joined by 200 GB/s with 3.92 ms of latency"; empty for one site.
+std::string describe_sites(const Sites& sites);
 /// What is missing, for a prediction that does not fit.
 std::string describe_shortfall(const Memory& memory);
 /// Why a prediction is tight.

@@ -104,7 +104,17 @@ void check_graph(const Fabric& fabric) {
   }
 }
 
+void check_sites(const Fabric& fabric) {
+  if (fabric.sites.count == 1) return;
+  const bool is_tree = fabric.network == NetworkKind::fat_tree || fabric.network == NetworkKind::rail_only;
+  require(is_tree && fabric.switches.empty(), "sites",
+          "needs a fat_tree or rail_only network without named switches; in any other, write the link in a graph");
+  require(fabric.sites.bytes_per_s > 0, "sites",
+          "needs the bandwidth of the link between them, as in bandwidth: 1.6Tb/s");
+}
+
 void check_network(const Fabric& fabric) {
+  check_sites(fabric);
   if (fabric.network == NetworkKind::none) return;
   const bool is_tree = fabric.network == NetworkKind::fat_tree || fabric.network == NetworkKind::rail_only;
   require(fabric.nic_bytes_per_s > 0, "nic_bandwidth", "must be above 0, as in 400Gb/s");

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sim/cost/collectives/nccl_algorithms.hpp"
+#include "sim/cost/collectives/nccl_windows.hpp"
 
 namespace ringsim {
 namespace {
@@ -139,8 +140,9 @@ NcclChoice fastest_collective(const NcclModel& nccl, const TransferShape& shape,
   const bool is_all_reduce = shape.collective == Collective::all_reduce;
   const Protocol& simple = is_rccl(nccl) ? rccl_simple : protocol_simple;
   const Protocol& ll = is_rccl(nccl) ? rccl_ll : protocol_ll;
-  NcclChoice best = ring_choice(nccl, shape, size_bytes, simple);
-  const auto consider = [&](const NcclChoice& choice) {
+  NcclChoice best = within_windows(ring_choice(nccl, shape, size_bytes, simple), nccl, shape, size_bytes);
+  const auto consider = [&](NcclChoice choice) {
+    choice = within_windows(choice, nccl, shape, size_bytes);
     if (choice.cost.unshared_seconds() < best.cost.unshared_seconds()) best = choice;
   };
   consider(ring_choice(nccl, shape, size_bytes, ll));

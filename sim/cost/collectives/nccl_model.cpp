@@ -7,6 +7,7 @@
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/cost/collectives/nccl_algorithms.hpp"
+#include "sim/cost/collectives/nccl_windows.hpp"
 
 namespace ringsim {
 namespace {
@@ -70,6 +71,7 @@ int nccl_channels_per_peer(const NcclModel& nccl, const CommunicatorShape& shape
 NcclChoice nccl_choice(const NcclModel& nccl, const TransferShape& shape, double size_bytes) {
   const bool by_sends = shape.collective == Collective::sendrecv || shape.collective == Collective::all_to_all;
   NcclChoice choice = by_sends ? point_to_point(nccl, shape, size_bytes) : fastest_collective(nccl, shape, size_bytes);
+  if (by_sends) choice = within_windows(choice, nccl, shape, size_bytes);
   choice.cost.sms = nccl.holds_sms ? choice.channels : 0;
   return choice;
 }

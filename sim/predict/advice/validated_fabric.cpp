@@ -8,6 +8,7 @@
 #include "sim/core/units.hpp"
 #include "sim/cost/gpu_product.hpp"
 #include "sim/topology/network/node_placement.hpp"
+#include "sim/topology/network/sites.hpp"
 
 namespace ringsim {
 namespace {
@@ -29,6 +30,7 @@ class LinkDoubts {
     const int domain = fabric_.gpus_per_node * fabric_.nodes_per_nvlink_domain;
     if (job.gpus > 1 && domain > 1) add_node(job.cluster.gpu, std::min(job.gpus, domain));
     if (spans_domains(fabric_, job.gpus)) add_network();
+    add(spans_sites(fabric_, job.gpus), "a link between sites");
     add(job.gpus > 1 && job.cluster.nccl.library == CollectiveLibrary::rccl, "RCCL");
     if (job.gpus > 1) add_nccl(job.cluster);
   }

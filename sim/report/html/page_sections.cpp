@@ -31,6 +31,7 @@ std::string network_phrase(const Fabric& fabric) {
   if (fabric.oversubscription != 1) text += fmt::format(", oversubscribed {:g}:1", fabric.oversubscription);
   if (fabric.background_load > 0)
     text += fmt::format(", {} taken by other jobs", format_percent(fabric.background_load));
+  text += describe_sites(fabric.sites);
   return text + (fabric.faults.empty() ? "; no faults" : fmt::format("; faults: {}", fabric.faults.size()));
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "sim/predict/advice/site_link.hpp"
 #include "sim/predict/advice/validated.hpp"
 #include "sim/report/budget_report.hpp"
 #include "sim/report/json/json_values.hpp"
@@ -98,6 +99,7 @@ Json run_json(const Presets& presets, const Prediction& prediction) {
   json["padding_tokens"] = prediction.padding;
   json["model_flops"] = prediction.useful_flops;
   json["time"] = time_parts_json(prediction.time);
+  if (prediction.site_link_time) json["site_link_s"] = site_link_seconds(prediction);
   add_memory(json, prediction);
 
   json["ring_hidden_from_tokens_per_gpu"] = or_null(prediction.ring_hidden_from_tokens);

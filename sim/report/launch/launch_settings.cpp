@@ -5,6 +5,7 @@
 #include "sim/core/arithmetic.hpp"
 #include "sim/core/units.hpp"
 #include "sim/topology/network/segments.hpp"
+#include "sim/topology/network/sites.hpp"
 #include "sim/workload/layout/refusals.hpp"
 
 namespace ringsim {
@@ -30,6 +31,15 @@ void add_segments(LaunchSettings& launch, const Job& job) {
   }
 }
 
+void add_long_links(LaunchSettings& launch, const Job& job) {
+  const NcclModel& nccl = job.cluster.nccl;
+  if (nccl.buffer_bytes != NcclModel().buffer_bytes)
+    launch.environment.push_back(fmt::format("NCCL_BUFFSIZE={:.0f}", nccl.buffer_bytes));
+  if (nccl.send_chunk_bytes != NcclModel().send_chunk_bytes)
+    launch.environment.push_back(fmt::format("NCCL_P2P_NET_CHUNKSIZE={:.0f}", nccl.send_chunk_bytes));
+  if (spans_sites(job.cluster.fabric, job.gpus)) launch.unmatched.emplace_back("ranks that are numbered site by site");
+}
+
 }  // namespace
 
 std::optional<LaunchSettings> launch_settings(const Presets& presets, const Prediction& prediction) {
@@ -41,6 +51,7 @@ std::optional<LaunchSettings> launch_settings(const Presets& presets, const Pred
   LaunchSettings launch = apply_launch_rules(*rules, launch_facts(job, partition, prediction.step_s), find_rules);
   add_common_gaps(launch.unmatched, job);
   add_segments(launch, job);
+  add_long_links(launch, job);
   return launch;
 }
 

@@ -20,7 +20,7 @@ std::string verdict_text(const Prediction& prediction) {
   if (prediction.fits) {
     text += fmt::format("The {} is {}: {} tokens/s, MFU {}. Limited by {}.\n{}", step_name(kind),
                         format_seconds(prediction.step_s), format_token_rate(prediction.tokens_per_s()),
-                        format_percent(prediction.mfu()), label_of(prediction.largest_part()), likely_text(prediction));
+                        format_percent(prediction.mfu()), describe_bottleneck(prediction), likely_text(prediction));
   } else {
     text = fmt::format("Does not fit: {}.\n", describe_shortfall(prediction.memory));
   }

@@ -1,5 +1,6 @@
 #include "sim/scenario/sections/fabric_fields.hpp"
 
+#include "sim/scenario/sections/sites_field.hpp"
 #include "sim/topology/network/host_list.hpp"
 
 namespace ringsim {
@@ -126,6 +127,7 @@ Fields<Fabric> network_fields() {
       {"oversubscription", "a leaf's bandwidth down over that up", &Fabric::oversubscription, ratio},
       {"core_oversubscription", "the same at each level above", &Fabric::core_oversubscription, ratio},
       {"switches", "a tree written out switch by switch", &Fabric::switches, switches_format()},
+      sites_field(),
       {"torus_dimensions", "of a torus whose shape follows the job", &Fabric::torus_dimensions, as::integer(1, 3)},
       {"torus_shape", "nodes along each axis", &Fabric::torus_shape, as::list(as::integer(1, most_nodes))},
       {"torus_wraps_from", "a shorter axis has open ends", &Fabric::torus_wraps_from, as::integer(1, most_nodes)},

@@ -6,7 +6,9 @@
 #include <cmath>
 #include <map>
 
+#include "sim/core/arithmetic.hpp"
 #include "sim/topology/network/network.hpp"
+#include "sim/topology/network/sites.hpp"
 
 namespace ringsim {
 namespace {
@@ -18,6 +20,7 @@ struct Branch {
   int nodes = 0;
   int leaf_number = -1;
   double bytes_per_s_below = 0;
+  bool tops_a_site = false;
 };
 
 struct TreePlan {
@@ -59,21 +62,32 @@ TreePlan plan_named_tree(const NetworkSite& site) {
 
 TreePlan plan_regular_tree(const NetworkSite& site) {
   const Fabric& fabric = site.fabric;
-  TreePlan plan{{{{fabric.leaves_per_pod > 0 ? "core" : "spine"}}}};
+  const bool has_sites = spans_sites(fabric, site.placement.node_count() * fabric.gpus_per_node);
+  const char* top = fabric.leaves_per_pod > 0 ? "core" : "spine";
+  TreePlan plan{{{{has_sites ? "wan" : top}}}};
+  // Each site starts a leaf and a pod of its own.
+  const std::vector<int> bounds = site_bounds(fabric, site.placement);
+  std::vector<int> first_leaves{0};
+  for (std::size_t next = 1; next < bounds.size(); ++next) {
+    const std::int64_t leaves = ceil_div(bounds[next] - bounds[next - 1], fabric.nodes_per_leaf);
+    first_leaves.push_back(first_leaves.back() + round_up(leaves, std::max(fabric.leaves_per_pod, 1)));
+  }
   const double pod_bytes_per_s = fabric.nic_bytes_per_s * fabric.nics_per_node * fabric.nodes_per_leaf *
                                  fabric.leaves_per_pod / fabric.oversubscription;
   std::map<int, int> leaves;
   std::map<int, int> pods;
+  std::map<int, int> tops;
   const auto branch_for = [&](std::map<int, int>& known, const Branch& branch) {
     const auto [entry, is_new] = known.emplace(branch.name.number, static_cast<int>(plan.branches.size()));
     if (is_new) plan.branches.push_back(branch);
     return entry->second;
   };
   for (int node = 0; node < site.placement.node_count(); ++node) {
-    const int leaf = site.placement.cluster_node(node) / fabric.nodes_per_leaf;
-    int parent = 0;
+    const int place = site_of(bounds, site.placement.cluster_node(node));
+    const int leaf = first_leaves[place] + (site.placement.cluster_node(node) - bounds[place]) / fabric.nodes_per_leaf;
+    int parent = has_sites ? branch_for(tops, {{"site", place}, 0, 0, -1, 0, true}) : 0;
     if (fabric.leaves_per_pod > 0) {
-      parent = branch_for(pods, {{"pod", leaf / fabric.leaves_per_pod}, 0, 0, -1, pod_bytes_per_s});
+      parent = branch_for(pods, {{"pod", leaf / fabric.leaves_per_pod}, parent, 0, -1, pod_bytes_per_s});
     }
     plan.leaf_of_node.push_back(branch_for(leaves, {{"leaf", leaf}, parent, fabric.nodes_per_leaf, leaf}));
   }
@@ -204,6 +218,10 @@ class TreeNetwork final : public Network {
     const Branch& branch = plan.branches[index];
     const int parent = branch.parent < 0 ? -1 : build(plan, branch.parent, built);
     built[index] = static_cast<int>(switches_.size());
+    if (branch.tops_a_site) {
+      add_switch(branch.name, parent, LinkKind::site, fabric.sites.bytes_per_s);
+      return built[index];
+    }
     if (branch.nodes == 0) {
       add_switch(branch.name, parent, LinkKind::core, branch.bytes_per_s_below / fabric.core_oversubscription);
       return built[index];
@@ -223,11 +241,14 @@ class TreeNetwork final : public Network {
     if (parent >= 0) {
       added.depth = switches_[parent].depth + 1;
       added.uplinks = std::clamp(std::round(up_bytes_per_s / site_.port_bytes_per_s()), 1.0, max_uplinks);
+      // A route between sites takes two such links, and each is one pipe, whatever the routing.
+      if (kind == LinkKind::site) added.uplinks = 1;
+      const double latency_s =
+          kind == LinkKind::site ? site_.fabric.sites.latency_s / 2 : site_.fabric.switch_latency_s;
       added.first_cable = static_cast<int>(site_.table.cables.size());
       added.cables = is_hashed_ ? added.uplinks : 1;
       for (int cable = 0; cable < added.cables; ++cable) {
-        site_.table.add_cable(added.vertex, switches_[parent].vertex, kind, up_bytes_per_s / added.cables,
-                              site_.fabric.switch_latency_s);
+        site_.table.add_cable(added.vertex, switches_[parent].vertex, kind, up_bytes_per_s / added.cables, latency_s);
       }
     }
     switches_.push_back(added);

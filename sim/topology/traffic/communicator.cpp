@@ -134,7 +134,8 @@ Traffic Communicator::take_traffic(double share, double latency_s) const {
   for (const LoadSum::Entry& entry : entries) {
     if (entry.weight != divisor) divisor = std::gcd(divisor, entry.weight);
     const LinkKind kind = wiring_->table.cable_of(entry.link).kind;
-    if (kind != LinkKind::uplink && kind != LinkKind::core) heaviest_edge = std::max(heaviest_edge, entry.weight);
+    if (kind != LinkKind::uplink && kind != LinkKind::core && kind != LinkKind::site)
+      heaviest_edge = std::max(heaviest_edge, entry.weight);
     if (entry.weight * rated(tightest.link) > tightest.weight * rated(entry.link)) tightest = entry;
   }
 
