@@ -36,7 +36,7 @@ double window_count(const NcclChoice& choice, const NcclModel& nccl, const Trans
 }  // namespace
 
 NcclChoice within_windows(NcclChoice choice, const NcclModel& nccl, const TransferShape& shape, double size_bytes) {
-  constexpr double shortest_limiting_s = 10e-6;  // the smallest window then allows more than a channel copies
+  constexpr double shortest_limiting_s = 25e-6;  // the fitted figures cover routes up to EFA's 21 us
   if (shape.network_bytes_per_s == 0 || shape.route_latency_s < shortest_limiting_s) return choice;
   // The first window leaves at once.
   const double seconds = (window_count(choice, nccl, shape, size_bytes) - 1) * 2 * shape.route_latency_s;
