@@ -7,6 +7,8 @@
 
 namespace ringsim {
 
+inline constexpr double seconds_a_day = 86'400;
+
 struct Checkpointing {
   double steps = 0;    // between checkpoints
   double goodput = 0;  // the share of the time that goes to steps that are kept

@@ -2,11 +2,27 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <array>
+#include <optional>
 #include <string>
 
 #include "sim/plan/planner.hpp"
 
 namespace ringsim {
+
+// Days and costs are as uncertain as the step time, by tens of per cent, so people get two digits of them.
+
+/// As likely_seconds gives it, for any amount that is in proportion to the time.
+using LikelyRange = std::optional<std::array<double, 2>>;
+
+/// "9.2", "140,000"
+std::string format_estimate(double amount);
+/// "140,000 (120,000 to 210,000)"
+std::string format_estimate(double amount, const LikelyRange& range);
+/// "9.2 days (8.1 to 14)", or in hours or minutes if it is less than one
+std::string format_days(double days, const LikelyRange& range = {});
+/// "300B", "15T"; in full if it is under a billion
+std::string format_token_budget(double tokens);
 
 // These three take a prediction that has a budget.
 

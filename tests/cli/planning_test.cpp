@@ -5,6 +5,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "sim/predict/budget.hpp"
+#include "sim/report/budget_report.hpp"
 #include "tests/cli/json_output.hpp"
 
 namespace ringsim::test {
@@ -50,6 +51,16 @@ TEST(Budget, FollowsFromTheStep) {
   EXPECT_NEAR(budget["gpu_hours"], 16 * hours, 1e-6);
   EXPECT_NEAR(budget["energy_kwh"], 20 * hours, 1e-6);
   EXPECT_NEAR(budget["cost"], (16 * 2.5 + 20 * 0.2) * hours, 1e-6);
+}
+
+TEST(Budget, IsWrittenToTwoDigits) {
+  EXPECT_EQ(format_estimate(141'716, {{124'710, 208'322}}), "140,000 (120,000 to 210,000)");
+  EXPECT_EQ(format_estimate(9.96), "10");
+  EXPECT_EQ(format_estimate(0.0635001), "0.064");
+  EXPECT_EQ(format_estimate(0), "0");
+  EXPECT_EQ(format_days(2, {{1.76, 2.94}}), "2.0 days (1.8 to 2.9)");
+  EXPECT_EQ(format_days(0.5, {{0.25, 1.5}}), "12 hours (6.0 to 36)");
+  EXPECT_EQ(format_days(1.0 / 48), "30 minutes");
 }
 
 TEST(Budget, FailuresStretchEachRowOfAPlan) {

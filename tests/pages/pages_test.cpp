@@ -8,6 +8,7 @@
 #include "sim/core/files.hpp"
 #include "sim/core/units.hpp"
 #include "sim/plan/trade_offs.hpp"
+#include "sim/report/budget_report.hpp"
 #include "sim/report/json/json_values.hpp"
 #include "tests/support/support.hpp"
 
@@ -162,7 +163,7 @@ TEST_F(Browser, APlanWithABudgetShowsItsDaysAndCost) {
   const Json best = chart("Layouts at")["series"][0]["points"][0];
   EXPECT_NEAR(best["x"], hours / 24, 1e-4 * hours / 24);
   EXPECT_NEAR(best["y"], 2 * 8 * hours, 1e-4 * 2 * 8 * hours);
-  EXPECT_THAT(text(), HasSubstr("Budget for 100,000,000,000 tokens"));
+  EXPECT_THAT(text(), HasSubstr("Budget for 100B tokens"));
 }
 
 TEST_F(Browser, EveryFigureOfPricedClustersEqualsItsRow) {
@@ -195,7 +196,7 @@ TEST_F(Browser, EveryFigureOfPricedClustersEqualsItsRow) {
     // The bars are in the order of the GPU counts.
     EXPECT_NEAR(bar_total(chart("Memory"), index % 2 * 2 + index / 2), row["needed_memory_bytes"], 1);
     EXPECT_THAT(text(), HasSubstr(format_seconds(row["step_time_s"])));
-    EXPECT_THAT(text(), HasSubstr(format_count(std::llround(budget["cost"].get<double>()))));
+    EXPECT_THAT(text(), HasSubstr(format_estimate(budget["cost"])));
   }
 }
 
