@@ -4,6 +4,7 @@
 #include <exception>
 #include <sstream>
 
+#include "sim/cli/interrupt.hpp"
 #include "sim/cli/progress_line.hpp"
 #include "sim/cli/workers.hpp"
 #include "sim/commands/command.hpp"
@@ -50,13 +51,17 @@ Arguments arguments_of(const CLI::App& app, const std::vector<std::string>& word
 void show(std::FILE* stream, const std::string& text) { std::fputs(printable(text, "\n\t").c_str(), stream); }
 
 Answer answer_of(const Command& command, const Arguments& arguments) {
-  Caller caller{.wants_text = !arguments.has("--json"),
-                .wants_json = arguments.has("--json"),
-                .on_note = [](const std::string& note) { show(stderr, note + "\n"); },
-                .run_tasks = run_in_workers};
-  ProgressLine line;
-  if (command.words.front() == "sweep")
-    caller.control.on_progress = [&](const Progress& progress) { line.show(progress); };
+  Caller caller{
+      .wants_text = !arguments.has("--json"), .wants_json = arguments.has("--json"), .run_tasks = run_in_workers};
+  if (command.runs_until_stopped) {
+    const Interrupt interrupt;
+    caller.control.stop = interrupt.token();
+    caller.on_note = [](const std::string& note) { show(stderr, note + "\n"); };
+    return command.run(arguments, caller);
+  }
+  ProgressLine line(stderr, command_line_of(command.words));
+  caller.control.on_progress = [&](const Progress& progress) { line.count(progress); };
+  caller.on_note = [&](const std::string& note) { line.print(printable(note, "\n\t") + "\n"); };
   return command.run(arguments, caller);
 }
 
@@ -67,6 +72,10 @@ ExitStatus dispatch(int argc, char** argv) {
   std::vector<CLI::App*> parsers;
   parsers.reserve(commands.size());
   for (const Command& command : commands) parsers.push_back(declare(root, command));
+  if (argc == 1) {
+    show(stdout, root.help());
+    return ExitStatus::done;
+  }
   try {
     root.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

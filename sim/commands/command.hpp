@@ -86,6 +86,8 @@ struct Command {
   std::string example;
   std::vector<Option> options;
   std::function<Answer(const Arguments&, const Caller&)> run;
+  /// It serves until its caller requests a stop, as the program does on Ctrl-C, so it has no progress to show.
+  bool runs_until_stopped = false;
 };
 
 std::vector<Command> all_commands();
