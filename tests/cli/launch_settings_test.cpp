@@ -56,6 +56,14 @@ TEST(Launch, MegatronGetsTheDispatcherItsOverlapAndGraphsUpToIt) {
                                                                   Not(Contains("--overlap-moe-expert-parallel-comm"))));
 }
 
+TEST(Launch, MegatronLacksAWholeGraphWithExperts) {
+  const std::string job =
+      "--model deepseek-v2-lite --cluster gb200-nvl72 --gpus 8 --context 4K --set layout.expert=8 "
+      "--set 'software={dispatcher: hybridep, cuda_graphs: true}' --set workload.precision=";
+  EXPECT_THAT(launch_list(job + "mxfp8", "unmatched"), Contains(HasSubstr("whole iteration")));
+  EXPECT_THAT(launch_list(job + "bf16", "unmatched"), testing::IsEmpty());
+}
+
 TEST(Launch, MegatronRecomputesNoMoreThanAChunkOrTheModelHas) {
   const std::string job = "--model llama-3.1-8b --gpus 8 --context 4K --set layout.pipeline=4 --set software.";
   EXPECT_THAT(launch_list(job + "recompute=full --set software.recompute_layers=20"),

@@ -268,6 +268,43 @@ TEST(Planner, FindsTheBestMicroBatchUnderGraphs) {
   EXPECT_LE(predict_scenario(scenario_with(settings)).step_s, 1.01 * by_hand_s);
 }
 
+// Megatron refuses graphs and overlapped dispatch under the selective recomputation that this layout needs at first.
+TEST(Planner, TakesTheSpeedupsThatOnlyRecomputedModulesAllow) {
+  const std::string settings = "model=deepseek-v2-lite; gpus=8; workload={context: 8K, batch: 32};";
+  const Prediction by_hand = predict_scenario(
+      scenario_with(settings + "layout.expert=8; software={dispatcher: hybridep, overlap_dispatch: true,"
+                               "recompute_modules: [layernorm, mla_up_proj, moe_act]}"));
+  ASSERT_EQ(by_hand.verdict(), Verdict::fits);
+  EXPECT_LE(predict_scenario(scenario_with(settings)).step_s, 1.01 * by_hand.step_s);
+}
+
+class UnaskedOptions : public ::testing::TestWithParam<const char*> {};
+
+INSTANTIATE_TEST_SUITE_P(
+    Cases, UnaskedOptions,
+    ::testing::Values("model=llama-3.1-8b; gpus=8; workload={context: 8K, batch: 64}",
+                      "model=llama-3.1-8b; gpus=16; workload.context=128K; software=torchtitan",
+                      "model=llama-3.1-70b; gpus=64; workload={context: 8K, batch: 128}",
+                      "model=deepseek-v2-lite; gpus=8; workload={context: 8K, batch: 32}"),
+    [](const auto& drawn) { return std::to_string(drawn.index); });
+
+TEST_P(UnaskedOptions, EachGainOnePercent) {
+  const Prediction fastest = predict_scenario(scenario_with(GetParam()));
+  std::vector<Job> plainer(5, fastest.job);
+  plainer[0].software.cuda_graphs = false;
+  plainer[1].software.dispatcher = Dispatcher::all_to_all;
+  plainer[2].software.overlap_dispatch = false;
+  plainer[3].software.recompute_layers = 0;
+  plainer[4].layout.stage_layers.clear();
+  Simulator simulator(fastest.job);
+  for (const Job& job : plainer) {
+    if (job.layout == fastest.job.layout && choices_of(job.software) == choices_of(fastest.job.software)) continue;
+    const Partition partition = partition_of(job);
+    if (!fits_with_headroom(job, partition)) continue;
+    EXPECT_GT(simulator.step_seconds(job, partition) / fastest.step_s, 1.0099);
+  }
+}
+
 TEST(Planner, KeepsTheFinerChoicesThatTheUserSet) {
   const std::string settings =
       "model={base: qwen3-30b-a3b, layers: 4}; gpus=4; workload={context: 2K, batch: 4}; software.zero=1;";

@@ -221,6 +221,8 @@ rules:
           - --cuda-graph-impl transformer_engine
           - --cuda-graph-scope {graphed_modules}
           - {when: {expandable_segments: true}, export: NCCL_GRAPH_REGISTER=0}
+          - when: {traits: hybridep, precision: [mxfp8, fp4]}
+            then: {unmatched: "the predicted CUDA graph of the whole iteration, which needs a later release"}
         else: [--cuda-graph-impl local, --cuda-graph-scope full_iteration, --no-check-for-nan-in-loss-and-grad]
       - --te-rng-tracker
 

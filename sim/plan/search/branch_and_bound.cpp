@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "sim/plan/search/departures.hpp"
 #include "sim/plan/search/refinements.hpp"
 #include "sim/plan/search/variants.hpp"
 #include "sim/workload/batch.hpp"
@@ -49,24 +50,13 @@ class BranchAndBound {
       }
       work_off(variants_in_full(job_.gpus));
     }
+    drop_needless_options();
     return std::move(explored_);
   }
 
  private:
   double goal_seconds(const Candidate& candidate, const Partition& partition, double step_s) const {
-    const Candidate& plain = candidates_.plain().front();
-    const std::array departs{candidate.micro_batch != plain.micro_batch,
-                             candidate.chunk != plain.chunk,
-                             candidate.shard_group != plain.shard_group,
-                             candidate.layout.order != plain.layout.order,
-                             candidate.layout.expert_tensor != default_expert_tensor(job_, candidate.layout),
-                             candidate.layout.schedule != plain.layout.schedule,
-                             candidate.layout.stage_layers != plain.layout.stage_layers,
-                             candidate.choices.dispatcher != plain.choices.dispatcher,
-                             candidate.choices.overlap_dispatch != plain.choices.overlap_dispatch,
-                             candidate.choices.cuda_graphs != plain.choices.cuda_graphs,
-                             candidate.choices.context_by_sample != plain.choices.context_by_sample};
-    const double handicap = 1 + departure_gain * std::ranges::count(departs, true);
+    const double handicap = handicap_of(job_, candidate, candidates_.plain().front());
     return handicap * (goal_.per == Goal::Per::step ? step_s : step_s / partition.batch);
   }
 
@@ -168,6 +158,14 @@ class BranchAndBound {
       if (quickest.empty()) continue;
       defer(plain, hope.share * balanced_share * unrecomputed.value_or(1), [=, this] {
         for (const Hope& even : refinements_.balanced(hope)) add_hope(even, plain, unrecomputed);
+      });
+    }
+    for (Hope& hope : refinements_.speedups_beside_modules(candidate)) {
+      hope.share *= unrecomputed.value_or(1);
+      defer(plain, hope.share, [=, this] { add_least_recomputing(hope, plain); });
+      if (quickest.empty()) continue;
+      defer(plain, hope.share * balanced_share, [=, this] {
+        for (const Hope& even : refinements_.balanced(hope)) add_least_recomputing(even, plain);
       });
     }
     // What had to recompute at all must recompute half of its layers in micro-batches twice the size.
@@ -308,7 +306,7 @@ class BranchAndBound {
   /// A graph can also spare the wait for the host that ends a step, which no sketch has.
   void add_graphs_for_the_stall(const Timed& timed) {
     const double share = 1 - job_.software.step_stall_s / timed.step_s;
-    if (share * (1 + departure_gain) >= 1 || timed.step_s * share > goal_.max_step_s) return;
+    if (share * (1 + option_gain) >= 1 || timed.step_s * share > goal_.max_step_s) return;
     queue_.emplace(timed.goal_s * share, [this, candidate = timed.candidate, plain = timed.plain] {
       if (const std::optional<Candidate> replayed = refinements_.with_graphs(candidate))
         add_if_it_fits(*replayed, plain);
@@ -328,7 +326,24 @@ class BranchAndBound {
     for (const Candidate& changed : refinements_.with_one_more(leader.candidate)) {
       if (added_.contains(changed)) continue;
       if (!own_s) own_s = typical_seconds(leader.candidate);
-      if (typical_seconds(changed) * (1 + departure_gain) < *own_s) add_if_it_fits(changed, leader.plain);
+      if (typical_seconds(changed) * (1 + option_gain) < *own_s) add_if_it_fits(changed, leader.plain);
+    }
+  }
+
+  /// Options are taken in a chain and by their sketches, so the winner may hold one that gains little in the end.
+  void drop_needless_options() {
+    for (double before_s = HUGE_VAL; explored_.best && best_s_ < before_s;) {
+      before_s = best_s_;
+      const Timed best = *explored_.best;
+      for (const Candidate& plainer : with_one_option_fewer(best.candidate, candidates_.plain().front())) {
+        const auto known = std::ranges::find(explored_.all, plainer, &Timed::candidate);
+        if (known == explored_.all.end()) {
+          add_if_it_fits(plainer, best.plain);
+        } else if (known->depth != Depth::full) {
+          enqueue(known - explored_.all.begin());
+        }
+      }
+      work_off(SIZE_MAX);
     }
   }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "sim/plan/search/departures.hpp"
 #include "sim/workload/layout/recomputed_modules.hpp"
 #include "sim/workload/layout/stage_layers.hpp"
 
@@ -106,8 +107,20 @@ std::vector<Hope> Refinements::speedups_of(const Candidate& plain) {
   for (const int speedup : speedups_) {
     std::optional<Candidate> changed = with_speedup(hopes.back().candidate, speedup);
     const double share = changed ? share_with(speedup, hopes.back().candidate, *changed) : 1;
-    if (share * (1 + departure_gain) < 1) hopes.push_back({std::move(*changed), hopes.back().share * hoped(share)});
+    if (share * (1 + option_gain) < 1) hopes.push_back({std::move(*changed), hopes.back().share * hoped(share)});
   }
+  return hopes;
+}
+
+std::vector<Hope> Refinements::speedups_beside_modules(const Candidate& plain) {
+  if (plain.choices.recompute == Recompute::none || modules_.empty() || !tries_modules(plain)) return {};
+  Candidate bare = plain;
+  bare.choices.recompute = Recompute::none;
+  std::vector<Hope> hopes = speedups_of(bare);
+  std::erase_if(hopes, [&](Hope hope) {
+    hope.candidate.choices.recompute = plain.choices.recompute;
+    return candidates_.runs(hope.candidate, context_);
+  });
   return hopes;
 }
 
@@ -184,7 +197,7 @@ std::vector<Hope> Refinements::balanced(const Hope& hope) {
     for (const int first_taker : {0, 1}) {
       std::optional<BalancedStages> split =
           balance_stages(*model, partition->schedule, stage_layers_of(job), first_taker);
-      if (!split || split->share * (1 + departure_gain) >= 1) break;
+      if (!split || split->share * (1 + option_gain) >= 1) break;
       if (splits.empty() || splits.front().stage_layers != split->stage_layers) splits.push_back(std::move(*split));
     }
   }
@@ -223,9 +236,12 @@ std::optional<double> Refinements::share_without_recomputing(const Candidate& pl
 }
 
 std::vector<std::vector<Hope>> Refinements::recomputing_steps(const Candidate& refined, const Candidate& plain) {
-  // Where only whole layers made room, so did no modules that selective recomputation has too.
-  const bool tries_modules = plain.choices.recompute <= Recompute::selective || has_latent_attention_;
-  return {tries_modules ? module_steps(refined) : std::vector<Hope>{}, layer_steps(refined, plain)};
+  return {tries_modules(plain) ? module_steps(refined) : std::vector<Hope>{}, layer_steps(refined, plain)};
+}
+
+/// Where only whole layers made room, so did no modules that selective recomputation has too.
+bool Refinements::tries_modules(const Candidate& plain) const {
+  return plain.choices.recompute <= Recompute::selective || has_latent_attention_;
 }
 
 std::vector<Hope> Refinements::module_steps(const Candidate& refined) {

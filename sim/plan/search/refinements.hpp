@@ -8,9 +8,6 @@
 
 namespace ringsim {
 
-/// A choice leaves its default only for this gain, so that a near tie goes to the plainer job.
-inline constexpr double departure_gain = 3e-3;
-
 /// A candidate that is made from another, and the least share of that one's time that it is hoped to take.
 struct Hope {
   Candidate candidate;
@@ -27,6 +24,8 @@ class Refinements {
 
   /// The candidate itself, then with the first speed-up that pays, with the first two, and so on.
   std::vector<Hope> speedups_of(const Candidate& plain);
+  /// Those that only its recomputation rules out, and so recomputed modules may allow. They recompute nothing.
+  std::vector<Hope> speedups_beside_modules(const Candidate& plain);
   /// With each one speed-up that it lacks and the framework runs.
   std::vector<Candidate> with_one_more(const Candidate& candidate);
   std::optional<Candidate> with_graphs(const Candidate& candidate);
@@ -61,6 +60,7 @@ class Refinements {
   /// Of the time of a sequence.
   std::optional<double> sketch_share(const Candidate& before, const Candidate& after);
   double share_under(Recompute recompute, const Candidate& plain);
+  bool tries_modules(const Candidate& plain) const;
   std::vector<Hope> module_steps(const Candidate& refined);
   std::vector<Hope> layer_steps(const Candidate& refined, const Candidate& plain);
 
