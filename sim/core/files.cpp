@@ -21,7 +21,7 @@ std::string read_text_file(const std::filesystem::path& path, std::int64_t max_b
   }
   std::ifstream file(path, std::ios::binary);
   std::string text;
-  std::array<char, 65536> buffer{};
+  std::array<char, 4096> buffer{};
   while (file.read(buffer.data(), buffer.size()) || file.gcount() > 0) {
     text.append(buffer.data(), file.gcount());
     if (std::cmp_greater(text.size(), max_bytes)) throw too_large();

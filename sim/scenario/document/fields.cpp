@@ -9,18 +9,7 @@
 namespace ringsim {
 namespace {
 
-Node type_schema(const std::string& type) { return Node::mapping({{"type", Node::string(type)}}); }
-
-Node pattern_schema(const std::string& pattern) {
-  return Node::mapping({{"type", Node::string("string")}, {"pattern", Node::string(pattern)}});
-}
-
-Node range_schema(const std::string& type, double min, double max) {
-  Node schema = type_schema(type);
-  schema.set("minimum", Node::number(min));
-  if (max < as::unbounded) schema.set("maximum", Node::number(max));
-  return any_of_schema({schema, pattern_schema("^[-+]?[0-9.]")});
-}
+std::optional<double> if_bounded(double max) { return max < as::unbounded ? std::optional(max) : std::nullopt; }
 
 using Speller = std::string (*)(double);
 
@@ -48,7 +37,7 @@ Format<Whole> whole_format(Whole min, Whole max) {
             }
             return static_cast<Whole>(within(node, node.parse(parse_count), min, max, spell_number));
           },
-          [](const Whole& value) { return Node::number(value); }, range_schema("integer", min, max)};
+          [](const Whole& value) { return Node::number(value); }, range_schema("integer", min, if_bounded(max))};
 }
 
 }  // namespace
@@ -66,30 +55,6 @@ std::size_t index_of_name(const Node& node, const std::vector<std::string>& name
   if (found == names.end())
     throw node.error(fmt::format("'{:.60}' is not one of {}", node.text, fmt::join(names, ", ")));
   return found - names.begin();
-}
-
-Node mapping_schema(Node properties) {
-  return Node::mapping({{"type", Node::string("object")},
-                        {"properties", std::move(properties)},
-                        {"additionalProperties", Node::flag(false)}});
-}
-
-Node any_of_schema(std::vector<Node> alternatives) {
-  return Node::mapping({{"anyOf", Node::list(std::move(alternatives))}});
-}
-
-Node names_schema(const std::vector<std::string>& names) {
-  Node offered = Node::list();
-  std::string pattern;
-  for (const std::string& name : names) {
-    offered.children.push_back(Node::string(name));
-    if (!pattern.empty()) pattern += '|';
-    for (const char letter : name) {
-      const char upper = static_cast<char>(std::toupper(letter));
-      pattern += letter == '_' ? "[-_]" : fmt::format("[{}{}]", letter, upper);
-    }
-  }
-  return any_of_schema({Node::mapping({{"enum", offered}}), pattern_schema("^(" + pattern + ")$")});
 }
 
 namespace as {
@@ -128,7 +93,7 @@ Format<double> number(double min, double max) {
     return word.starts_with('-') ? -parse_number(word.substr(1)) : parse_number(word);
   };
   return {[=](const Node& node) { return within(node, node.parse(parse_signed), min, max, spell_number); },
-          Node::number, range_schema("number", min, max)};
+          Node::number, range_schema("number", min, if_bounded(max))};
 }
 
 Format<double> bytes(double min, double max) { return quantity_format(parse_bytes, exact_bytes, min, max); }

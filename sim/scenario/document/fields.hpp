@@ -19,6 +19,7 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -26,6 +27,7 @@
 
 #include "sim/core/names.hpp"
 #include "sim/scenario/document/document.hpp"
+#include "sim/scenario/document/schema.hpp"
 
 namespace ringsim {
 
@@ -34,7 +36,7 @@ template <typename Value>
 struct Format {
   std::function<Value(const Node&)> read;
   std::function<Node(const Value&)> write;
-  Node schema;
+  Schema schema;
 };
 
 /// A key of a mapping that describes a `Record`. `Context` is what reading and writing need besides, such as presets.
@@ -54,7 +56,7 @@ struct Field {
             [member, to = format.write](const Record& in, const Context&...) { return to(std::invoke(member, in)); }) {}
 
   /// A key that is not one member. With no writer it is only read.
-  Field(std::string field_key, std::string field_help, Node field_schema, Reader reader, Writer writer = nullptr)
+  Field(std::string field_key, std::string field_help, Schema field_schema, Reader reader, Writer writer = nullptr)
       : key(std::move(field_key)),
         help(std::move(field_help)),
         schema(std::move(field_schema)),
@@ -72,7 +74,7 @@ struct Field {
 
   std::string key;
   std::string help;
-  Node schema;
+  Schema schema;
   Reader read;
   Writer write;
 };
@@ -109,21 +111,14 @@ Node write_fields(const Record& record, const Fields<Record, Context...>& fields
 /// Which of `names` the scalar is, in any letter case.
 std::size_t index_of_name(const Node& node, const std::vector<std::string>& names);
 
-/// The schema of a mapping with these keys and no others.
-Node mapping_schema(Node properties);
-Node any_of_schema(std::vector<Node> alternatives);
-/// Offers the names, and accepts them in any letter case and with hyphens for underscores.
-Node names_schema(const std::vector<std::string>& names);
-
 /// `late` has the schema of each key whose own is null in the table, because it depends on the context.
 template <typename Record, typename... Context>
-Node fields_schema(const Fields<Record, Context...>& fields, const Node& late = {}) {
-  Node properties = Node::mapping();
-  for (const auto& field : fields) {
-    properties.set(field.key, field.schema.is_null() ? late.at(field.key) : field.schema)
-        .set("description", Node::string(field.help));
-  }
-  return mapping_schema(std::move(properties));
+Schema fields_schema(const Fields<Record, Context...>& fields, const Node& late = {}) {
+  std::vector<KeySchema> keys;
+  keys.reserve(fields.size());
+  for (const auto& field : fields)
+    keys.push_back({field.key, field.help, field.schema.is_null() ? Schema(late.at(field.key)) : field.schema});
+  return described_schema(std::move(keys));
 }
 
 /// The formats. Ranges include both ends; quantities are in bytes, seconds and FLOPs, and need their unit in a file.
@@ -173,7 +168,7 @@ Format<std::vector<Value>> list(const Format<Value>& item) {
             for (const Value& value : values) node.children.push_back(to(value));
             return node;
           },
-          any_of_schema({Node::mapping({{"type", Node::string("array")}, {"items", item.schema}}), item.schema})};
+          any_of_schema({list_schema(item.schema), item.schema})};
 }
 
 /// An empty value or `null` unsets it.
@@ -181,7 +176,7 @@ template <typename Value>
 Format<std::optional<Value>> optional(const Format<Value>& inner) {
   return {[from = inner.read](const Node& node) { return node.is_null() ? std::nullopt : std::optional(from(node)); },
           [to = inner.write](const std::optional<Value>& value) { return value ? to(*value) : Node(); },
-          any_of_schema({inner.schema, Node::mapping({{"type", Node::string("null")}})})};
+          any_of_schema({inner.schema, type_schema("null")})};
 }
 
 /// "auto" unsets it.
@@ -202,12 +197,13 @@ Format<std::optional<Value>> or_auto(const Format<Value>& inner) {
 /// A nested mapping, read into a default `Record`. To override only some of a base's members, use nested() instead.
 template <typename Record>
 Format<Record> record(const Fields<Record>& fields) {
-  return {[fields](const Node& node) {
+  const auto shared = std::make_shared<const Fields<Record>>(fields);
+  return {[shared](const Node& node) {
             Record value{};
-            read_fields(node, fields, value);
+            read_fields(node, *shared, value);
             return value;
           },
-          [fields](const Record& value) { return write_fields(value, fields); }, fields_schema(fields)};
+          [shared](const Record& value) { return write_fields(value, *shared); }, fields_schema(fields)};
 }
 
 /// The same, where some keys must be given.
@@ -227,9 +223,10 @@ Format<Record> record_needing(const std::vector<std::string>& needed, const Fiel
 /// A nested mapping whose keys override those of the member one by one.
 template <typename Record, typename Part>
 Field<Record> nested(std::string key, std::string help, Part Record::* member, const Fields<Part>& fields) {
+  const auto shared = std::make_shared<const Fields<Part>>(fields);
   return {std::move(key), std::move(help), fields_schema(fields),
-          [member, fields](const Node& node, Record& out) { read_fields(node, fields, out.*member); },
-          [member, fields](const Record& in) { return write_fields(in.*member, fields); }};
+          [member, shared](const Node& node, Record& out) { read_fields(node, *shared, out.*member); },
+          [member, shared](const Record& in) { return write_fields(in.*member, *shared); }};
 }
 
 }  // namespace ringsim

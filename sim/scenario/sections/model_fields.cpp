@@ -135,7 +135,7 @@ Fields<ModelSpec> model_frame_fields() {
 }
 
 /// A key that is only listed here, since it can be read only once the others have been.
-Field<ModelSpec> deferred_field(std::string key, std::string help, Node schema) {
+Field<ModelSpec> deferred_field(std::string key, std::string help, Schema schema) {
   return {std::move(key), std::move(help), std::move(schema), [](const Node& /*node*/, ModelSpec& /*out*/) {}};
 }
 
@@ -149,7 +149,7 @@ ModelFields make_model_fields() {
       if (field.key != "dense_layers") made.of_layers.push_back(field);  // it is a part of the pattern
     }
   }
-  const Node entries = Node::mapping({{"type", Node::string("array")}, {"items", fields_schema(made.of_layers)}});
+  const Schema entries = list_schema(fields_schema(made.of_layers));
   made.all.push_back(deferred_field("layer_sizes",
                                     "layers with sizes of their own; a later entry overrides an earlier one",
                                     any_of_schema({entries, Node::mapping({{"type", Node::string("null")}})})));

@@ -60,10 +60,8 @@ Format<TraitRule> trait_rule_format() {
 
 Field<Software> trait_rules_field(std::string key, std::string help, TraitRules Software::* member) {
   static const Format<TraitRule> rule = trait_rule_format();
-  const Node lifted = names_schema({lifted_rule});
-  const Node named =
-      Node::mapping({{"type", Node::string("object")}, {"additionalProperties", any_of_schema({rule.schema, lifted})}});
-  return {std::move(key), std::move(help), any_of_schema({named, lifted}),
+  const Schema lifted = names_schema({lifted_rule});
+  return {std::move(key), std::move(help), any_of_schema({values_schema(any_of_schema({rule.schema, lifted})), lifted}),
           [member](const Node& node, Software& out) {
             TraitRules& rules = out.*member;
             if (lifts(node)) {
