@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "sim/engine/event_simulation.hpp"
-#include "sim/engine/recurrence.hpp"
 
 namespace ringsim {
 namespace {
 
 void find_ends(BlockTime& time) {
   if (!time.block->has_early_result) {
-    time.ends_s = run_recurrence(*time.block, *time.graph, time.transfers, time.flow_seconds);
+    time.ends_s = time.ends_under(time.flow_seconds);
     return;
   }
   std::vector<double> ready_s(time.graph->rank_count());
@@ -18,14 +17,13 @@ void find_ends(BlockTime& time) {
     if (std::ranges::count(early_result_streams, operation.stream) > 0)
       std::ranges::transform(ready_s, ends, ready_s.begin(), std::ranges::max);
   };
-  time.ends_s = run_recurrence(*time.block, *time.graph, time.transfers, time.flow_seconds, {.observer = note});
+  time.ends_s = time.ends_under(time.flow_seconds, {.observer = note});
   std::ranges::transform(time.ends_s, ready_s, ready_s.begin(), std::minus());
   time.early_s = std::ranges::min(ready_s);
 }
 
-std::vector<double> ends_under(const BlockTime& time, const BlockTransfers::FlowSeconds& flow_seconds) {
-  return flow_seconds == time.flow_seconds ? time.ends_s
-                                           : run_recurrence(*time.block, *time.graph, time.transfers, flow_seconds);
+std::vector<double> known_ends_under(const BlockTime& time, const BlockTransfers::FlowSeconds& flow_seconds) {
+  return flow_seconds == time.flow_seconds ? time.ends_s : time.ends_under(flow_seconds);
 }
 
 /// A data-parallel flow can hold the others up for no longer than it lasts, which for a long block is a closer bound
@@ -40,7 +38,7 @@ void tighten_by_background(BlockTime& time) {
       background_s += kinds[kind].operations * std::ranges::max(flow_seconds[kind]);
   }
   if (background_s >= time.gap_s()) return;
-  const std::vector<double> ends_s = ends_under(time, flow_seconds);
+  const std::vector<double> ends_s = known_ends_under(time, flow_seconds);
   for (std::size_t rank = 0; rank < ends_s.size(); ++rank)
     time.latest_s[rank] = std::min(time.latest_s[rank], ends_s[rank] + background_s);
 }
@@ -70,8 +68,9 @@ BlockTimes::BlockTimes(const Step& step, const FoldedJob& job, const Machine& ma
       int& index = indices_[job.graph_of_stage[stage]][block];
       if (index < 0) {
         index = times_.size();
-        BlockTime& time = times_.emplace_back(
-            BlockTime{&step.blocks[block], &graph, BlockTransfers(step.blocks[block], graph, machine.transfers())});
+        BlockTime& time =
+            times_.emplace_back(BlockTime{&step.blocks[block], &graph, &machine.stop(),
+                                          BlockTransfers(step.blocks[block], graph, machine.transfers())});
         time.flow_seconds = time.transfers.flow_seconds(Sharing::own_pattern);
         find_ends(time);
       }
@@ -85,8 +84,8 @@ bool BlockTimes::resolve_contention(double tolerance, double flow_budget, const 
   std::vector<std::pair<double, BlockTime*>> doubts;
   double doubt_s = 0;
   for (BlockTime& time : times_) {
-    time.earliest_s = ends_under(time, time.transfers.flow_seconds(Sharing::none));
-    time.latest_s = ends_under(time, time.transfers.flow_seconds(Sharing::all));
+    time.earliest_s = known_ends_under(time, time.transfers.flow_seconds(Sharing::none));
+    time.latest_s = known_ends_under(time, time.transfers.flow_seconds(Sharing::all));
     if (time.gap_s() * time.uses > allowed_s / 4) tighten_by_background(time);
     doubts.emplace_back(time.gap_s() * time.uses, &time);
     doubt_s += doubts.back().first;

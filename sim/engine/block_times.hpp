@@ -7,6 +7,7 @@
 #include "sim/core/runtime.hpp"
 #include "sim/engine/flow_times.hpp"
 #include "sim/engine/folded_job.hpp"
+#include "sim/engine/recurrence.hpp"
 
 namespace ringsim {
 
@@ -14,6 +15,7 @@ namespace ringsim {
 struct BlockTime {
   const Block* block = nullptr;
   const StageGraph* graph = nullptr;
+  const std::stop_token* stop = nullptr;
   BlockTransfers transfers;
   BlockTransfers::FlowSeconds flow_seconds;  // where each flow shares links with its own operation's only
   std::int64_t uses = 0;                     // the most of any stage
@@ -26,6 +28,11 @@ struct BlockTime {
   double early_s = 0;         // the least by which a rank has the block's early result before its end
 
   double gap_s() const;
+  /// By the recurrence, where its flows take those times.
+  std::vector<double> ends_under(const BlockTransfers::FlowSeconds& seconds,
+                                 const RecurrenceOptions& options = {}) const {
+    return run_recurrence(*block, *graph, transfers, seconds, *stop, options);
+  }
 };
 
 /// The times of a step's distinct blocks, and of the step that they make up. Its arguments must outlive it.

@@ -36,7 +36,7 @@ class CauseLadder {
         continue;
       }
       // SimGrid may have found the whole block quicker than the recurrence finds a part of it.
-      ends_[index] = run_recurrence(*time.block, *time.graph, time.transfers, time.flow_seconds, {cause});
+      ends_[index] = time.ends_under(time.flow_seconds, {cause});
       for (std::size_t rank = 0; rank < time.ends_s.size(); ++rank)
         ends_[index][rank] = std::min(ends_[index][rank], time.ends_s[rank]);
     }

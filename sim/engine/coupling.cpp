@@ -52,8 +52,7 @@ double slowest_lone_rank_seconds(const BlockTimes& times, int stage, int lane,
     const BlockTime& time = times.at(stage, block);
     std::vector<double>& lone_s = known[&time];
     if (lone_s.empty())
-      lone_s = run_recurrence(*time.block, *time.graph, time.transfers, time.transfers.flow_seconds(Sharing::none),
-                              {.waits_for_peers = false});
+      lone_s = time.ends_under(time.transfers.flow_seconds(Sharing::none), {.waits_for_peers = false});
     for (std::size_t index = 0; index < ranks.size(); ++index) sums_s[index] += uses * lone_s[ranks[index]];
   }
   return std::ranges::max(sums_s);

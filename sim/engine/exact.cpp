@@ -81,8 +81,8 @@ double exact_step_seconds(const Step& step, const Machine& machine, double expec
   for (int stage = 0; stage < stages; ++stage) programs.push_back({&graphs[stage], orders_of(step, stage, 1)});
   for (int rank = 0; rank < step.placement.stage_ranks() && stages > 1; ++rank) {
     for (const Pass pass : {Pass::forward, Pass::backward}) {
-      std::vector<LinkLoads> sends =
-          machine.pipeline_flows(step.placement, step.schedule, rank, pass, step.blocking_sends);
+      std::vector<LinkLoads> sends;
+      machine.route_pipeline(step.placement, step.schedule, rank, pass, step.blocking_sends, sends);
       for (int stage = 0; stage < stages; ++stage)
         programs[stage].sends[static_cast<int>(pass)].push_back(std::move(sends[stage]));
     }

@@ -31,7 +31,7 @@ std::unique_ptr<FlowNetwork> make_flow_network(const std::vector<double>& link_b
                                                const Runtime& runtime);
 
 /// The entry point of the module that holds SimGrid.
-extern "C" FlowNetwork* ringsim_new_flow_network(const std::vector<double>& link_bytes_per_s, double expected_s,
-                                                 const Runtime& runtime);
+extern "C" [[gnu::visibility("default")]] FlowNetwork* ringsim_new_flow_network(
+    const std::vector<double>& link_bytes_per_s, double expected_s, const Runtime& runtime);
 
 }  // namespace ringsim

@@ -5,66 +5,115 @@
 #include <map>
 
 #include "sim/engine/folding.hpp"
+#include "sim/engine/link_sharing.hpp"
+#include "sim/engine/shape_list.hpp"
 
 namespace ringsim {
 namespace {
 
-/// Returns what all the sends together ask of each link; nothing for an outline.
-std::vector<double> add_boundaries(FoldedJob& job, const Step& step, const Machine& machine, bool is_outline) {
-  const int first_rank = is_outline ? step.placement.typical_rank() : 0;
-  const int last_rank = is_outline ? first_rank : step.placement.stage_ranks() - 1;
+constexpr double rate_rounding = 1 + 1e-9;
+
+bool sends_in(const Step& step, Pass pass) {
+  return step.placement.stages() > 1 && (pass == Pass::forward || step.schedule.has_backward());
+}
+
+/// The sends of one stage's ranks in one direction.
+struct StageSends {
+  std::vector<LinkLoad> loads;             // of one after another
+  std::vector<std::pair<int, int>> sends;  // the index of each one's shape, and its number of loads
+  ShapeList shapes;
+
+  void add(const LinkLoads& send) {
+    loads.insert(loads.end(), send.loads.begin(), send.loads.end());
+    sends.emplace_back(shapes.index_of(send.shape), send.loads.size());
+  }
+
+  /// Adds what they ask of each link to `demands`. `weights` is scratch, 0 for every link between calls.
+  FoldedJob::Boundary boundary(const Topology& topology, std::vector<int>& weights,
+                               std::vector<double>& demands) const {
+    for (const LinkLoad& load : loads) weights[load.link] += load.weight;
+    std::set<std::pair<int, double>> distinct;
+    auto load = loads.begin();
+    for (const auto& [shape, count] : sends) {
+      double rate = HUGE_VAL;
+      for (const auto end = load + count; load != end; ++load) {
+        rate = std::min(rate, topology.link_bytes_per_s(load->link) / weights[load->link]);
+        demands[load->link] += load->weight * shapes.shapes()[shape].unshared_bytes_per_s;
+      }
+      distinct.insert({shape, rate});
+    }
+    for (const LinkLoad& each : loads) weights[each.link] = 0;
+    FoldedJob::Boundary found;
+    for (const auto& [shape, rate] : distinct) found.emplace(shapes.shapes()[shape], rate);
+    return found;
+  }
+};
+
+/// Returns what all the sends together ask of each link; nothing without a pipeline.
+std::vector<double> add_boundaries(FoldedJob& job, const Step& step, const Machine& machine) {
+  const Topology& topology = machine.topology();
   const int stages = step.placement.stages();
-  std::vector<double> demands(stages > 1 && !is_outline ? machine.topology().link_count() : 0);
+  std::vector<double> demands(stages > 1 ? topology.link_count() : 0);
+  std::vector<int> weights(demands.size());
+  std::vector<StageSends> by_stage(stages);
+  std::vector<LinkLoads> flows;
   for (const Pass pass : {Pass::forward, Pass::backward}) {
     std::vector<FoldedJob::Boundary>& boundaries = job.boundaries[static_cast<int>(pass)];
     boundaries.resize(stages);
-    if (stages == 1 || (pass == Pass::backward && !step.schedule.has_backward())) continue;
-    std::vector<std::vector<LinkLoads>> sends;  // by rank and stage
-    for (int rank = first_rank; rank <= last_rank; ++rank) {
-      sends.push_back(machine.pipeline_flows(step.placement, step.schedule, rank, pass, step.blocking_sends));
-    }
-    std::vector<int> weights(demands.size());
-    const auto add_weights = [&](int stage, int sign) {
-      for (std::size_t rank = 0; rank < sends.size() && !weights.empty(); ++rank) {
-        for (const LinkLoad& load : sends[rank][stage].loads) weights[load.link] += sign * load.weight;
+    if (!sends_in(step, pass)) continue;
+    for (int rank = 0; rank < step.placement.stage_ranks(); ++rank) {
+      machine.route_pipeline(step.placement, step.schedule, rank, pass, step.blocking_sends, flows);
+      for (int stage = 0; stage < stages; ++stage) {
+        if (!flows[stage].gpus.empty()) by_stage[stage].add(flows[stage]);
       }
-    };
+    }
     for (int stage = 0; stage < stages; ++stage) {
-      add_weights(stage, 1);
-      for (const std::vector<LinkLoads>& of_rank : sends) {
-        const LinkLoads& send = of_rank[stage];
-        double rate = HUGE_VAL;
-        for (const LinkLoad& load : send.loads) {
-          if (weights.empty()) break;
-          rate = std::min(rate, machine.topology().link_bytes_per_s(load.link) / weights[load.link]);
-          demands[load.link] += load.weight * send.shape.unshared_bytes_per_s;
-        }
-        if (!send.gpus.empty()) boundaries[stage].emplace(send.shape, rate);
-      }
-      add_weights(stage, -1);
+      machine.throw_if_cancelled();
+      boundaries[stage] = by_stage[stage].boundary(topology, weights, demands);
+      by_stage[stage].loads.clear();
+      by_stage[stage].sends.clear();
     }
+  }
+  for (LinkId link = 0; link < std::ssize(demands); ++link) {
+    if (demands[link] > 0 && demands[link] > rate_rounding * topology.link_bytes_per_s(link))
+      job.sends_fill_a_link = true;
   }
   return demands;
 }
 
-void find_send_contention(FoldedJob& job, const std::vector<StageGraph>& graphs, const Topology& topology,
-                          const std::vector<double>& send_demands) {
-  constexpr double rounding = 1 + 1e-9;
-  job.meets_sends.resize(graphs.front().traffic.size());
-  for (LinkId link = 0; link < std::ssize(send_demands); ++link) {
-    if (send_demands[link] > rounding * topology.link_bytes_per_s(link)) job.sends_fill_a_link = true;
-  }
-  for (std::size_t stage = 0; stage < graphs.size() && !send_demands.empty(); ++stage) {
-    const std::vector<StageGraph::Link>& links = graphs[stage].links;
-    for (std::size_t pattern = 0; pattern < job.meets_sends.size(); ++pattern) {
-      const std::vector<double> demands = link_demands(graphs[stage], pattern);
-      for (std::size_t link = 0; link < links.size(); ++link) {
-        const double sent = send_demands[links[link].id];
-        if (sent > 0 && demands[link] > 0 && sent + demands[link] > rounding * links[link].bytes_per_s)
-          job.meets_sends[pattern] = true;
-      }
+void add_typical_boundaries(FoldedJob& job, const Step& step, const Machine& machine) {
+  const Placement& placement = step.placement;
+  std::vector<LinkLoads> flows;
+  for (const Pass pass : {Pass::forward, Pass::backward}) {
+    std::vector<FoldedJob::Boundary>& boundaries = job.boundaries[static_cast<int>(pass)];
+    boundaries.resize(placement.stages());
+    if (!sends_in(step, pass)) continue;
+    machine.route_pipeline(placement, step.schedule, placement.typical_rank(), pass, step.blocking_sends, flows);
+    for (int stage = 0; stage < placement.stages(); ++stage) {
+      if (!flows[stage].gpus.empty()) boundaries[stage].emplace(flows[stage].shape, HUGE_VAL);
     }
   }
+}
+
+bool could_fill_with_sends(const std::vector<double>& demands, const std::vector<LinkId>& ids,
+                           const std::vector<double>& bytes_per_s, const std::vector<double>& send_demands) {
+  for (std::size_t link = 0; link < ids.size() && !send_demands.empty(); ++link) {
+    const double sent = send_demands[ids[link]];
+    if (sent > 0 && demands[link] > 0 && sent + demands[link] > rate_rounding * bytes_per_s[link]) return true;
+  }
+  return false;
+}
+
+/// The classes of each replica's ranks.
+std::vector<std::vector<int>> replica_classes(const Placement& placement, const std::vector<int>& class_of_rank) {
+  std::vector<std::vector<int>> replicas(placement.size(Axis::data));
+  for (int rank = 0; rank < placement.stage_ranks(); ++rank)
+    replicas[placement.coordinate(rank, Axis::data)].push_back(class_of_rank[rank]);
+  for (std::vector<int>& classes : replicas) {
+    std::ranges::sort(classes);
+    classes.erase(std::unique(classes.begin(), classes.end()), classes.end());
+  }
+  return replicas;
 }
 
 }  // namespace
@@ -99,26 +148,43 @@ SendSeconds FoldedJob::quickest_send_seconds(const TransferCosts& costs, const S
 
 FoldedJob fold_job(const Step& step, const Machine& machine) {
   const Placement& placement = step.placement;
-  std::vector<StageGraph> graphs = stage_graphs(step, machine);
-  share_links_between_stages(graphs, machine.topology().link_count());
-
   FoldedJob job;
-  find_send_contention(job, graphs, machine.topology(), add_boundaries(job, step, machine, false));
+  const std::vector<double> send_demands = add_boundaries(job, step, machine);
+  DistinctStages stages = distinct_stages(step, machine);
+  const LinkSharing sharing(stages, machine.topology().link_count());
+
+  job.meets_sends.resize(step.patterns.size());
   std::map<std::uint64_t, int> by_signature;
-  std::vector<FoldedJob::Lane> lanes(placement.size(Axis::data), FoldedJob::Lane(graphs.size()));
-  for (std::size_t stage = 0; stage < graphs.size(); ++stage) {
-    Fold folded = fold(std::move(graphs[stage]), step.positions_matter);
+  std::map<std::pair<int, std::vector<double>>, int> folded_stages;  // by graph and rates of links
+  std::vector<FoldedJob::Lane> lanes(placement.size(Axis::data), FoldedJob::Lane(placement.stages()));
+  for (int stage = 0; stage < placement.stages(); ++stage) {
+    machine.throw_if_cancelled();
+    const std::vector<LinkId>& ids = stages.link_ids[stage];
+    std::pair key{stages.graph_of_stage[stage], sharing.bytes_per_s(stage)};
+    const std::vector<double>& rates = key.second;
+    for (int pattern = 0; pattern < std::ssize(step.patterns); ++pattern) {
+      if (could_fill_with_sends(sharing.demands(stage, pattern), ids, rates, send_demands))
+        job.meets_sends[pattern] = true;
+    }
+    if (const auto twin = folded_stages.find(key); twin != folded_stages.end()) {
+      job.graph_of_stage.push_back(job.graph_of_stage[twin->second]);
+      for (FoldedJob::Lane& lane : lanes) lane[stage] = lane[twin->second];
+      continue;
+    }
+    StageGraph& graph = stages.graphs[key.first];
+    for (std::size_t link = 0; link < ids.size(); ++link) {
+      graph.links[link].id = ids[link];
+      graph.links[link].bytes_per_s = rates[link];
+    }
+    Fold folded = fold(graph, step.positions_matter, machine.stop());
     const auto [entry, is_new] = by_signature.try_emplace(folded.signature, job.graphs.size());
     const bool is_known = !is_new && folded.signature != 0;
     job.graph_of_stage.push_back(is_known ? entry->second : static_cast<int>(job.graphs.size()));
     if (!is_known) job.graphs.push_back(std::move(folded.graph));
-    for (int rank = 0; rank < placement.stage_ranks(); ++rank) {
-      lanes[placement.coordinate(rank, Axis::data)][stage].push_back(folded.class_of_rank[rank]);
-    }
-    for (FoldedJob::Lane& lane : lanes) {
-      std::ranges::sort(lane[stage]);
-      lane[stage].erase(std::unique(lane[stage].begin(), lane[stage].end()), lane[stage].end());
-    }
+    if (folded.signature != 0) folded_stages.emplace(std::move(key), stage);
+    std::vector<std::vector<int>> replicas = replica_classes(placement, folded.class_of_rank);
+    for (std::size_t replica = 0; replica < lanes.size(); ++replica)
+      lanes[replica][stage] = std::move(replicas[replica]);
   }
   std::ranges::sort(lanes);
   lanes.erase(std::unique(lanes.begin(), lanes.end()), lanes.end());
@@ -127,20 +193,24 @@ FoldedJob fold_job(const Step& step, const Machine& machine) {
 }
 
 FoldedJob outline_job(const Step& step, Machine& machine) {
-  const auto alike = [](const StageGraph& first, const StageGraph& second) {
-    return first.slowdowns == second.slowdowns &&
-           std::ranges::equal(first.traffic, second.traffic, {}, &StageGraph::Traffic::shapes,
-                              &StageGraph::Traffic::shapes);
-  };
+  const Placement& placement = step.placement;
   FoldedJob job;
-  for (int stage = 0; stage < step.placement.stages(); ++stage) {
-    StageGraph graph = outline_graph(step, machine, stage);
-    const auto known = std::ranges::find_if(job.graphs, [&](const StageGraph& other) { return alike(graph, other); });
+  std::vector<const std::vector<LinkLoads>*> flows(step.patterns.size());
+  for (int stage = 0; stage < placement.stages(); ++stage) {
+    const double slowdown = machine.topology().gpu_slowdown(placement.gpu(stage, placement.typical_rank()));
+    std::ranges::transform(step.patterns, flows.begin(),
+                           [&](const Pattern& pattern) { return &machine.typical_flows(placement, pattern, stage); });
+    const auto has_shapes = [](const StageGraph::Traffic& traffic, const std::vector<LinkLoads>* of_pattern) {
+      return std::ranges::equal(traffic.shapes, *of_pattern, {}, {}, &LinkLoads::shape);
+    };
+    const auto known = std::ranges::find_if(job.graphs, [&](const StageGraph& graph) {
+      return graph.slowdowns.front() == slowdown && std::ranges::equal(graph.traffic, flows, has_shapes);
+    });
     job.graph_of_stage.push_back(known - job.graphs.begin());
-    if (known == job.graphs.end()) job.graphs.push_back(std::move(graph));
+    if (known == job.graphs.end()) job.graphs.push_back(outline_graph(step, machine, stage));
   }
-  job.lanes = {FoldedJob::Lane(step.placement.stages(), {0})};
-  add_boundaries(job, step, machine, true);
+  job.lanes.emplace_back(placement.stages(), std::vector{0});
+  add_typical_boundaries(job, step, machine);
   return job;
 }
 

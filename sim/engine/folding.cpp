@@ -31,6 +31,44 @@ Colour colour_of(const TransferShape& shape) {
                     1.0 * shape.channels_per_peer});
 }
 
+/// The distinct colours, by open addressing, which is several times faster here than sorting.
+class ColourSet {
+ public:
+  /// Numbers them in the order in which they first come.
+  int add(Colour colour) {
+    if (2 * colours_.size() >= table_.size()) grow();
+    int& entry = entry_of(colour);
+    if (entry < 0) {
+      entry = colours_.size();
+      colours_.push_back(colour);
+    }
+    return entry;
+  }
+
+  const std::vector<Colour>& colours() const { return colours_; }
+
+ private:
+  int& entry_of(Colour colour) {
+    std::size_t slot = colour & (table_.size() - 1);
+    while (table_[slot] >= 0 && colours_[table_[slot]] != colour) slot = (slot + 1) & (table_.size() - 1);
+    return table_[slot];
+  }
+
+  void grow() {
+    table_.assign(std::max<std::size_t>(64, 4 * table_.size()), -1);
+    for (int index = 0; index < std::ssize(colours_); ++index) entry_of(colours_[index]) = index;
+  }
+
+  std::vector<Colour> colours_;
+  std::vector<int> table_;
+};
+
+std::size_t distinct_count(const std::vector<Colour>& colours) {
+  ColourSet distinct;
+  for (const Colour colour : colours) distinct.add(colour);
+  return distinct.colours().size();
+}
+
 /// Classes in the order of their colours, which does not depend on how the members are numbered.
 struct Classes {
   std::vector<int> of_member;
@@ -38,32 +76,21 @@ struct Classes {
   std::vector<int> counts;
 
   explicit Classes(const std::vector<Colour>& colours) : of_member(colours.size()) {
-    std::vector<std::pair<Colour, int>> order(colours.size());
-    for (int member = 0; member < std::ssize(colours); ++member) order[member] = {colours[member], member};
-    std::ranges::sort(order);
-    for (const auto& [colour, member] : order) {
-      if (firsts.empty() || colours[firsts.back()] != colour) {
-        firsts.push_back(member);
-        counts.push_back(0);
-      }
-      of_member[member] = firsts.size() - 1;
-      ++counts.back();
+    ColourSet distinct;
+    std::ranges::transform(colours, of_member.begin(), [&](Colour colour) { return distinct.add(colour); });
+    std::vector<int> order(distinct.colours().size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](int index) { return distinct.colours()[index]; });
+    std::vector<int> places(order.size());
+    for (int place = 0; place < std::ssize(order); ++place) places[order[place]] = place;
+    firsts.resize(order.size());
+    counts.resize(order.size());
+    for (int member = 0; member < std::ssize(colours); ++member) {
+      const int place = of_member[member] = places[of_member[member]];
+      if (counts[place]++ == 0) firsts[place] = member;
     }
   }
 };
-
-/// By open addressing, which is several times faster here than sorting.
-std::size_t distinct_count(const std::vector<Colour>& colours) {
-  std::vector<Colour> table(std::bit_ceil(2 * colours.size() + 1));
-  std::size_t count = 0;
-  for (const Colour colour : colours) {
-    std::size_t slot = colour & (table.size() - 1);
-    while (table[slot] != 0 && table[slot] != colour) slot = (slot + 1) & (table.size() - 1);
-    if (table[slot] == 0) ++count;
-    table[slot] = colour;
-  }
-  return count;
-}
 
 struct Colouring {
   std::vector<Colour> ranks;
@@ -82,17 +109,22 @@ struct Colouring {
     }
     for (const StageGraph::Traffic& traffic : graph.traffic) {
       std::vector<Colour>& colours = flows.emplace_back();
+      std::vector<Colour> of_shape;
+      of_shape.reserve(traffic.shapes.size());
+      for (const TransferShape& shape : traffic.shapes) of_shape.push_back(mixed(colour_of(shape), flows.size()));
+      colours.reserve(traffic.flows.size());
       for (const StageGraph::Flow& flow : traffic.flows) {
-        colours.push_back(mixed(colour_of(traffic.shapes[flow.shape]), flows.size()));
+        colours.push_back(of_shape[flow.shape]);
         edges += flow.ranks.size() + flow.loads.size();
       }
     }
   }
 
   /// Each flow takes in the colours of its ranks and links, and then they take in its colour.
-  void refine(const StageGraph& graph) {
+  void refine(const StageGraph& graph, const std::stop_token& stop) {
     std::vector<Colour> link_sums(links.size());
     for (std::size_t pattern = 0; pattern < flows.size(); ++pattern) {
+      if (stop.stop_requested()) throw Cancelled();
       const StageGraph::Traffic& traffic = graph.traffic[pattern];
       for (std::size_t index = 0; index < traffic.flows.size(); ++index) {
         const StageGraph::Flow& flow = traffic.flows[index];
@@ -117,12 +149,12 @@ struct Colouring {
   }
 
   /// Whether the classes stopped splitting within about `work` visits of an edge.
-  bool refine(const StageGraph& graph, std::int64_t work) {
+  bool refine(const StageGraph& graph, std::int64_t work, const std::stop_token& stop) {
     constexpr int least_rounds = 12;
     const std::int64_t most_rounds = std::max<std::int64_t>(least_rounds, work / (edges + 1));
     std::size_t count = 0;
     for (std::int64_t rounds = 0; rounds < most_rounds;) {
-      for (const std::int64_t end = rounds + 1 + rounds / 4; rounds < end; ++rounds) refine(graph);
+      for (const std::int64_t end = rounds + 1 + rounds / 4; rounds < end; ++rounds) refine(graph, stop);
       if (const std::size_t now = class_count(); std::exchange(count, now) == now) return true;
     }
     return false;
@@ -172,17 +204,16 @@ Fold folded_by(const StageGraph& graph, const Colouring& colouring) {
 
 }  // namespace
 
-Fold fold(StageGraph graph, RankPosition positions_matter) {
+Fold fold(const StageGraph& graph, RankPosition positions_matter, const std::stop_token& stop) {
   // News travels a hop a round, so a long ring with one odd hop refines slowly. Telling its positions apart from the
   // start costs classes but saves those rounds.
   constexpr std::int64_t first_work = 2'000'000;
   constexpr std::int64_t last_work = 10'000'000;
   for (int by_position = positions_matter.ring; by_position < 2; ++by_position) {
     Colouring colouring(graph, {by_position, positions_matter.sample});
-    if (colouring.refine(graph, by_position == 1 ? last_work : first_work)) return folded_by(graph, colouring);
+    if (colouring.refine(graph, by_position == 1 ? last_work : first_work, stop)) return folded_by(graph, colouring);
   }
-  std::vector<int> classes = graph.first_ranks;
-  return {std::move(graph), std::move(classes)};
+  return {graph, graph.first_ranks};
 }
 
 }  // namespace ringsim

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stop_token>
 #include <vector>
 
 #include "sim/engine/stage_graph.hpp"
@@ -14,7 +15,7 @@ struct Fold {
 };
 
 /// Merges the ranks, flows and links that must behave alike, by colour refinement. Simulating the result gives exactly
-/// the times of the whole. `seats_matter`: as in Step.
-Fold fold(StageGraph graph, RankPosition positions_matter);
+/// the times of the whole. `positions_matter`: as in Step.
+Fold fold(const StageGraph& graph, RankPosition positions_matter, const std::stop_token& stop);
 
 }  // namespace ringsim

@@ -69,7 +69,8 @@ void raise_to(Times& times, const Times& others) {
 }  // namespace
 
 std::vector<double> run_recurrence(const Block& block, const StageGraph& graph, const BlockTransfers& transfers,
-                                   const BlockTransfers::FlowSeconds& flow_seconds, const RecurrenceOptions& options) {
+                                   const BlockTransfers::FlowSeconds& flow_seconds, const std::stop_token& stop,
+                                   const RecurrenceOptions& options) {
   const auto& [last_cause, waits_for_peers, observer] = options;
   const std::vector<Operation>& operations = block.operations;
   std::vector<int> waiters(operations.size());
@@ -88,6 +89,7 @@ std::vector<double> run_recurrence(const Block& block, const StageGraph& graph, 
   Times scratch;
   Times starts;
   for (std::size_t index = 0; index < operations.size(); ++index) {
+    if (stop.stop_requested()) throw Cancelled();
     const Operation& operation = operations[index];
     Times& times = clocks[static_cast<int>(operation.stream)];
     for (const int awaited : operation.after) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "sim/engine/flow_times.hpp"
@@ -20,8 +21,8 @@ struct RecurrenceOptions {
 
 /// When each rank ends the block, if all start it at 0 and every flow's time is known beforehand.
 std::vector<double> run_recurrence(const Block& block, const StageGraph& graph, const BlockTransfers& transfers,
-                                   const BlockTransfers::FlowSeconds& flow_seconds,
-                                   const RecurrenceOptions& options = {});
+                                   const BlockTransfers::FlowSeconds& flow_seconds, const std::stop_token& stop,
+                                   const RecurrenceOptions& options);
 
 /// The time of an operation that is no transfer, on one rank.
 double local_seconds(const Operation& operation, const StageGraph& graph, int rank);

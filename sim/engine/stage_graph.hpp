@@ -41,11 +41,13 @@ struct StageGraph {
 /// Every rank and flow of each stage.
 std::vector<StageGraph> stage_graphs(const Step& step, const Machine& machine);
 
-/// The bytes a second that the pattern's flows would put on each link if none slowed another.
-std::vector<double> link_demands(const StageGraph& graph, int pattern);
-
-/// Splits each link that the stages could fill together among them, in proportion to what they ask of it.
-void share_links_between_stages(std::vector<StageGraph>& graphs, int link_count);
+/// The same, where stages that differ only in which links they load have one graph between them.
+struct DistinctStages {
+  std::vector<StageGraph> graphs;  // each with the links of the first stage that has it
+  std::vector<int> graph_of_stage;
+  std::vector<std::vector<LinkId>> link_ids;  // by stage, for each of its graph's links
+};
+DistinctStages distinct_stages(const Step& step, const Machine& machine);
 
 /// Only the stage's typical rank, with no link shared. No block can take less time than it does here.
 StageGraph outline_graph(const Step& step, Machine& machine, int stage);

@@ -18,8 +18,7 @@ Timeline::BlockSpans spans_of(const Step& step, const BlockTime& time, const std
                                       step.kernels_of(operation, time.graph->positions[rank])});
     }
   };
-  const std::vector<double> ends_s =
-      run_recurrence(*time.block, *time.graph, time.transfers, time.flow_seconds, {.observer = record});
+  const std::vector<double> ends_s = time.ends_under(time.flow_seconds, {.observer = record});
   // Where SimGrid gave the block's length, the recurrence's spans are stretched to it.
   for (std::size_t track = 0; track < ranks.size(); ++track) {
     for (Timeline::Span& span : spans.by_rank[track]) {

@@ -21,7 +21,8 @@ struct ResolvedStep {
 /// Times any layout, context and choice of a job on its cluster and GPU count, and keeps what they have in common.
 class Simulator {
  public:
-  explicit Simulator(const Job& job, Runtime runtime = {}) : machine_(job), runtime_(std::move(runtime)) {}
+  explicit Simulator(const Job& job, Runtime runtime = {})
+      : machine_(job, runtime.control.stop), runtime_(std::move(runtime)) {}
 
   Machine& machine() { return machine_; }
   const Runtime& runtime() const { return runtime_; }

@@ -1,7 +1,6 @@
 #include "sim/schedule/attention_schedule.hpp"
 
 #include <algorithm>
-#include <map>
 
 namespace ringsim {
 namespace {
@@ -9,17 +8,19 @@ namespace {
 /// Derives each instruction's waits from the buffers that it touches, so that a schedule cannot race.
 class ScheduleBuilder {
  public:
-  explicit ScheduleBuilder(bool overlap) : overlap_(overlap) {}
+  ScheduleBuilder(bool overlap, int expected_instructions) : overlap_(overlap) {
+    instructions_.reserve(expected_instructions);
+  }
 
   void use_stream(RingStream stream) { current_ = stream; }
 
-  void kernel(Instruction instruction) {
+  void kernel(Instruction&& instruction) {
     instruction.stream = current_;
     append(std::move(instruction), overlap_ ? none : last_);
   }
 
   /// As in PyTorch, a transfer waits for the kernels that were issued before it on the current stream.
-  void transfer(Instruction instruction, RingStream stream = RingStream::transfer) {
+  void transfer(Instruction&& instruction, RingStream stream = RingStream::transfer) {
     instruction.stream = stream;
     Latest waits = none;
     waits[static_cast<int>(current_)] = last_[static_cast<int>(current_)];
@@ -41,19 +42,34 @@ class ScheduleBuilder {
     Latest touched = none;
   };
 
-  void append(Instruction instruction, Latest waits) {
+  Uses& uses_of(const Buffer& buffer) {
+    const auto tensor = static_cast<std::size_t>(buffer.tensor);
+    if (tensor >= uses_.size()) uses_.resize(tensor + 1);
+    if (buffer.slot >= std::ssize(uses_[tensor])) uses_[tensor].resize(buffer.slot + 1);
+    return uses_[tensor][buffer.slot];
+  }
+
+  void append(Instruction&& instruction, Latest waits) {
     const int index = instructions_.size();
     const int own = static_cast<int>(instruction.stream);
-    for (int stream = 0; stream < ring_streams; ++stream) {
-      int& wait = waits[stream];
-      for (const Buffer& buffer : instruction.reads) wait = std::max(wait, uses_[buffer].written[stream]);
-      for (const Buffer& buffer : instruction.writes) wait = std::max(wait, uses_[buffer].touched[stream]);
-      if (stream == own || wait <= awaited_[own][stream]) continue;
-      instruction.after.push_back(wait);
-      awaited_[own][stream] = wait;
+    const auto wait_for = [&](const Latest& latest) {
+      for (int stream = 0; stream < ring_streams; ++stream) waits[stream] = std::max(waits[stream], latest[stream]);
+    };
+    for (const Buffer& buffer : instruction.reads) {
+      Uses& uses = uses_of(buffer);
+      wait_for(uses.written);
+      uses.touched[own] = index;
     }
-    for (const Buffer& buffer : instruction.reads) uses_[buffer].touched[own] = index;
-    for (const Buffer& buffer : instruction.writes) uses_[buffer].touched[own] = uses_[buffer].written[own] = index;
+    for (const Buffer& buffer : instruction.writes) {
+      Uses& uses = uses_of(buffer);
+      wait_for(uses.touched);
+      uses.touched[own] = uses.written[own] = index;
+    }
+    for (int stream = 0; stream < ring_streams; ++stream) {
+      if (stream == own || waits[stream] <= awaited_[own][stream]) continue;
+      instruction.after.push_back(waits[stream]);
+      awaited_[own][stream] = waits[stream];
+    }
     last_[own] = index;
     instructions_.push_back(std::move(instruction));
   }
@@ -61,32 +77,26 @@ class ScheduleBuilder {
   bool overlap_;
   RingStream current_ = RingStream::compute;
   std::vector<Instruction> instructions_;
-  std::map<Buffer, Uses> uses_;
+  std::vector<std::vector<Uses>> uses_;  // by tensor and slot
   Latest last_ = none;
   std::array<Latest, ring_streams> awaited_{none, none, none, none};
 };
 
 /// `work` carries the offset, head group and freshness.
-void attend(ScheduleBuilder& builder, Buffer keys, Instruction work) {
-  work.action = Action::attend;
-  work.reads = {{Tensor::q}, keys};
-  work.writes = {{Tensor::partial_out}};
-  builder.kernel(work);
-  work.action = Action::merge;
-  work.reads = work.writes;
-  work.writes = {{Tensor::out}};
-  builder.kernel(std::move(work));
+void add_kernel(ScheduleBuilder& builder, const Instruction& work, Action action, std::vector<Buffer> reads,
+                std::vector<Buffer> writes) {
+  builder.kernel({action, std::move(reads), std::move(writes), work.offset, work.whole, work.fresh, work.head_group});
 }
 
-void attend_backward(ScheduleBuilder& builder, Buffer keys, Buffer key_gradients, Instruction work) {
-  work.action = Action::attend_backward;
-  work.reads = {{Tensor::q}, keys, {Tensor::out}, {Tensor::d_out}};
-  work.writes = {{Tensor::partial_gradients}};
-  builder.kernel(work);
-  work.action = Action::accumulate;
-  work.reads = work.writes;
-  work.writes = {{Tensor::dq}, key_gradients};
-  builder.kernel(std::move(work));
+void attend(ScheduleBuilder& builder, Buffer keys, const Instruction& work) {
+  add_kernel(builder, work, Action::attend, {{Tensor::q}, keys}, {{Tensor::partial_out}});
+  add_kernel(builder, work, Action::merge, {{Tensor::partial_out}}, {{Tensor::out}});
+}
+
+void attend_backward(ScheduleBuilder& builder, Buffer keys, Buffer key_gradients, const Instruction& work) {
+  add_kernel(builder, work, Action::attend_backward, {{Tensor::q}, keys, {Tensor::out}, {Tensor::d_out}},
+             {{Tensor::partial_gradients}});
+  add_kernel(builder, work, Action::accumulate, {{Tensor::partial_gradients}}, {{Tensor::dq}, key_gradients});
 }
 
 /// A flat ring alternates between slots 1 and 2, so that slot 0 keeps the rank's own block.
@@ -251,7 +261,7 @@ bool can_alternate_streams(const AttentionScheme& scheme) {
 
 std::vector<Instruction> attention_schedule(const AttentionScheme& scheme, Pass pass, int compute_streams) {
   const bool alternates = compute_streams > 1 && can_alternate_streams(scheme);
-  ScheduleBuilder builder(scheme.overlap);
+  ScheduleBuilder builder(scheme.overlap, (pass == Pass::forward ? 3 : 4) * ring_steps(scheme).count());
   const auto exchange_heads = [&](Action action, Tensor from, Tensor to) {
     if (scheme.ulysses > 1) builder.transfer({action, {{from}}, {{to}}});
   };

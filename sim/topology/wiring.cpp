@@ -42,6 +42,20 @@ void check_ports(const Wiring& wiring) {
   }
 }
 
+std::vector<GpuSeat> seats_of(const Wiring& wiring) {
+  std::vector<GpuSeat> seats(wiring.gpus);
+  Path path;
+  for (int gpu = 0; gpu < wiring.gpus; ++gpu) {
+    seats[gpu].domain = wiring.nodes.domain_of(gpu);
+    if (wiring.nodes.domain_count() == 1) continue;
+    const int port = wiring.port_of(gpu);
+    path.clear();
+    wiring.nodes.add_route_to_port(gpu, port, path);
+    seats[gpu] = {seats[gpu].domain, port, port % wiring.layout.ports, path.empty()};
+  }
+  return seats;
+}
+
 }  // namespace
 
 Wiring::Wiring(Fabric checked_fabric, int gpu_count)
@@ -57,6 +71,7 @@ Wiring::Wiring(Fabric checked_fabric, int gpu_count)
   nodes.check_connected(gpus);
   if (network) network->prepare_detours();
   if (nodes.domain_count() > 1) check_ports(*this);
+  seats = seats_of(*this);
 }
 
 int Wiring::port_of(int gpu) const {

@@ -9,6 +9,14 @@
 
 namespace ringsim {
 
+/// What most routes need to know of a GPU.
+struct GpuSeat {
+  int domain = 0;
+  int port = -1;  // port_of(), where the job has several domains
+  int rail = -1;
+  bool is_at_port = false;  // no link lies between the two
+};
+
 /// The parts of a Topology, which refer to each other and so stay in one place.
 struct Wiring {
   Wiring(Fabric checked_fabric, int gpu_count);
@@ -27,6 +35,7 @@ struct Wiring {
   LinkTable table;
   NodeLinks nodes;
   std::unique_ptr<Network> network;  // null where the fabric has none
+  std::vector<GpuSeat> seats;
   std::map<int, double> gpu_slowdowns;
   std::vector<std::string> notes;
   mutable LoadSum loads;  // scratch, empty between calls

@@ -80,13 +80,15 @@ TEST(RingHops, APairHasNoThirdGpuToReachTheReceiversRail) {
   const Machine machine(job);
   const std::vector<int> gpus{0, 7, 8};
   const std::vector<int> receivers{-1, 2, -1};
-  const auto crosses_spine = [&](const std::vector<LinkLoads>& sends) {
-    return std::ranges::any_of(sends.front().loads, [&](const LinkLoad& load) {
+  const auto crosses_spine = [&](bool is_batched) {
+    std::vector<LinkLoads> sends(gpus.size());
+    machine.transfers().route_sends(gpus, receivers, is_batched, sends);
+    return std::ranges::any_of(sends[1].loads, [&](const LinkLoad& load) {
       return machine.topology().link_kind(load.link) == LinkKind::uplink;
     });
   };
-  EXPECT_FALSE(crosses_spine(machine.transfers().sends(gpus, receivers)));
-  EXPECT_TRUE(crosses_spine(machine.transfers().unbatched_sends(gpus, receivers)));
+  EXPECT_FALSE(crosses_spine(true));
+  EXPECT_TRUE(crosses_spine(false));
 }
 
 TEST(RingHops, SendsOfALongPipelineKeepAPairsRateUnlessTheyBlock) {

@@ -124,7 +124,9 @@ RC_GTEST_PROP(RandomClusters, AnAllToAllLoadsWhatItsSendsDo, ()) {
   std::map<LinkId, double> pairs;
   for (const int from : gpus) {
     for (const int to : gpus) {
-      for (const LinkLoad& load : communicator.send(from, to).loads) pairs[load.link] += load.weight;
+      std::vector<LinkLoad> loads;
+      communicator.send(from, to, loads);
+      for (const LinkLoad& load : loads) pairs[load.link] += load.weight;
     }
   }
   const Traffic traffic = communicator.all_to_all();

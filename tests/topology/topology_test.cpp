@@ -31,9 +31,10 @@ std::vector<std::string> route(const Fabric& fabric, int gpus, int from, int to,
   const NcclModel nccl{.pxn = pxn};
   std::vector<int> receivers(gpus, -1);
   receivers[from] = to;
-  const std::vector<LinkLoads> sends = TransferCosts(topology, nccl, true).sends(first_gpus(gpus), receivers);
+  std::vector<LinkLoads> sends(gpus);
+  TransferCosts(topology, nccl, true).route_sends(first_gpus(gpus), receivers, true, sends);
   std::vector<std::string> names;
-  for (const LinkLoad& load : sends.at(0).loads) names.push_back(topology.link_name(load.link));
+  for (const LinkLoad& load : sends.at(from).loads) names.push_back(topology.link_name(load.link));
   return names;
 }
 
@@ -325,7 +326,9 @@ TEST(Symmetry, SixteenThousandGpusHaveAFewKindsOfTransfer) {
   for (int group = 0; group < 1024; ++group) {
     std::vector<int> ring = first_gpus(16, 8);
     for (int& gpu : ring) gpu += group / 8 * 128 + group % 8;
-    for (const LinkLoads& send : costs.sends(ring, next)) shapes.insert(send.shape);
+    std::vector<LinkLoads> sends(ring.size());
+    costs.route_sends(ring, next, true, sends);
+    for (const LinkLoads& send : sends) shapes.insert(send.shape);
     shapes.insert(costs.collective(all_gather, ring).shape);
   }
   EXPECT_EQ(shapes.size(), 2);

@@ -1,9 +1,11 @@
 #include "sim/cost/collectives/transfer_costs.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <tuple>
+#include <utility>
 
 #include "sim/cost/collectives/dispatch_model.hpp"
 #include "sim/topology/traffic/communicator.hpp"
@@ -37,19 +39,24 @@ LinkLoads common_link_loads(const Communicator& communicator, const Fabric& fabr
   return link_loads;
 }
 
-LinkLoads link_loads_of(const Topology& topology, std::vector<int> gpus, Traffic traffic, LinkLoads link_loads) {
-  TransferShape& shape = link_loads.shape;
-  shape.route_latency_s = traffic.latency_s;
-  shape.share = traffic.share;
+/// Fills in what its links give the shape.
+void add_link_rates(const Topology& topology, LinkLoads& flow) {
+  TransferShape& shape = flow.shape;
   shape.unshared_bytes_per_s = std::numeric_limits<double>::max();
-  for (const LinkLoad& load : traffic.loads) {
+  for (const LinkLoad& load : flow.loads) {
     const double bytes_per_s = topology.link_bytes_per_s(load.link) / load.weight;
     double& least = is_scale_up(topology.link_kind(load.link)) ? shape.scale_up_bytes_per_s : shape.network_bytes_per_s;
     least = least == 0 ? bytes_per_s : std::min(least, bytes_per_s);
     shape.unshared_bytes_per_s = std::min(shape.unshared_bytes_per_s, bytes_per_s);
   }
+}
+
+LinkLoads link_loads_of(const Topology& topology, std::vector<int> gpus, Traffic traffic, LinkLoads link_loads) {
+  link_loads.shape.route_latency_s = traffic.latency_s;
+  link_loads.shape.share = traffic.share;
   link_loads.gpus = std::move(gpus);
   link_loads.loads = std::move(traffic.loads);
+  add_link_rates(topology, link_loads);
   return link_loads;
 }
 
@@ -99,30 +106,33 @@ LinkLoads TransferCosts::dispatch(const Dispatch& dispatch, std::span<const int>
                        {.shape = shape});
 }
 
-std::vector<LinkLoads> TransferCosts::sends(std::span<const int> gpus, std::span<const int> receivers) const {
-  const Communicator communicator(*topology_, gpus, nccl_->pxn);
-  const LinkLoads common = common_link_loads(communicator, topology_->fabric(), ideal_ ? nullptr : nccl_);
-  std::vector<LinkLoads> link_loads;
-  link_loads.reserve(gpus.size());
+void TransferCosts::route_sends(std::span<const int> gpus, std::span<const int> receivers, bool is_batched,
+                                std::span<LinkLoads> flows) const {
+  Communicator communicator(*topology_, is_batched ? gpus : gpus.first(1), nccl_->pxn);
+  LinkLoads common;
+  std::optional<std::tuple<int, double>> common_to;  // a pair's channels follow from its domains and its NVLink
   for (std::size_t rank = 0; rank < gpus.size(); ++rank) {
-    if (receivers[rank] < 0) continue;
-    const int from = gpus[rank];
-    const int to = gpus[receivers[rank]];
-    link_loads.push_back(link_loads_of(*topology_, {from, to}, communicator.send(from, to), common));
+    LinkLoads& flow = flows[rank];
+    if (receivers[rank] < 0) {
+      flow.gpus.clear();
+      flow.loads.clear();
+      flow.shape = {};
+      continue;
+    }
+    flow.gpus = {gpus[rank], gpus[receivers[rank]]};
+    if (!is_batched) communicator.assign(flow.gpus);
+    if (!is_batched || !common_to) {
+      const std::tuple sizes{communicator.domain_count(), communicator.narrowest_nvlink_bytes_per_s()};
+      if (std::exchange(common_to, sizes) != sizes)
+        common = common_link_loads(communicator, topology_->fabric(), ideal_ ? nullptr : nccl_);
+    }
+    flow.shape = common.shape;
+    flow.on_slowest_links = common.on_slowest_links;
+    flow.on_usual_links = common.on_usual_links;
+    flow.shape.is_unbatched = !is_batched;
+    flow.shape.route_latency_s = communicator.send(flow.gpus.front(), flow.gpus.back(), flow.loads);
+    add_link_rates(*topology_, flow);
   }
-  return link_loads;
-}
-
-std::vector<LinkLoads> TransferCosts::unbatched_sends(std::span<const int> gpus, std::span<const int> receivers) const {
-  std::vector<LinkLoads> link_loads;
-  link_loads.reserve(gpus.size());
-  for (std::size_t rank = 0; rank < gpus.size(); ++rank) {
-    if (receivers[rank] < 0) continue;
-    const std::array pair{gpus[rank], gpus[receivers[rank]]};
-    link_loads.push_back(std::move(sends(pair, std::array{1, -1}).front()));
-    link_loads.back().shape.is_unbatched = true;
-  }
-  return link_loads;
 }
 
 TransferCost TransferCosts::cost(const TransferShape& shape, double size_bytes) const {

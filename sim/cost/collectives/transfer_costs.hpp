@@ -42,11 +42,11 @@ class TransferCosts {
   /// The same for an all-to-all that DeepEP or HybridEP makes.
   LinkLoads dispatch(const Dispatch& dispatch, std::span<const int> gpus) const;
 
-  /// Sends within the communicator `gpus`: gpus[i] sends to gpus[receivers[i]], or to nobody where that is -1.
-  std::vector<LinkLoads> sends(std::span<const int> gpus, std::span<const int> receivers) const;
-
-  /// The same as plain isend and irecv, for which PyTorch gives each pair of GPUs a communicator and a stream.
-  std::vector<LinkLoads> unbatched_sends(std::span<const int> gpus, std::span<const int> receivers) const;
+  /// Sends among `gpus`: gpus[i] sends to gpus[receivers[i]], or to nobody where that is -1. Overwrites flows[i] with
+  /// that send, or with one that has no GPUs, so that a caller with many to route can reuse the memory. Sends that are
+  /// not batched are plain isend and irecv, for which PyTorch gives each pair of GPUs a communicator and a stream.
+  void route_sends(std::span<const int> gpus, std::span<const int> receivers, bool is_batched,
+                   std::span<LinkLoads> flows) const;
 
   TransferCost cost(const TransferShape& shape, double size_bytes) const;
 

@@ -10,10 +10,10 @@
 namespace ringsim {
 namespace {
 
-/// `same_links`: the times of a job on the same fabric, whose folding may serve.
-double recurrence_seconds(const Job& job, const BlockTimes* same_links) {
+/// `same_links`: the times of a job on the same fabric, `original`'s, whose routes and folding may serve.
+double recurrence_seconds(const Job& job, const Machine& original, const BlockTimes* same_links) {
   const Partition partition = partition_of(job);
-  Machine machine(job);
+  Machine machine = same_links != nullptr ? Machine(job, original) : Machine(job, original.stop());
   const Step step = build_step(job, partition, machine);
   if (same_links != nullptr && step.patterns == same_links->step().patterns &&
       step.positions_matter == same_links->step().positions_matter) {
@@ -58,7 +58,7 @@ Gains gains_of(const Job& job, const BlockTimes& times, double recurrence_s, con
   const auto gain_of = [&](const BlockTimes* same_links, auto change) {
     Job changed = job;
     change(changed.cluster);
-    return recurrence_s / recurrence_seconds(changed, same_links);
+    return recurrence_s / recurrence_seconds(changed, machine, same_links);
   };
   Gains gains;
   gains.compute = gain_of(&times, [](Cluster& cluster) {
@@ -78,7 +78,7 @@ Gains gains_of(const Job& job, const BlockTimes& times, double recurrence_s, con
   if (job.layout.ring > 1 && hops_start_late(job.software) && partition_of(job).exchange != Exchange::all_gather) {
     Job urgent = job;
     urgent.software.ring_priority = true;
-    gains.ring_priority = recurrence_s / recurrence_seconds(urgent, &times);
+    gains.ring_priority = recurrence_s / recurrence_seconds(urgent, machine, &times);
   }
 
   // What could be relaxed already is no gain of the larger memory's.
@@ -87,8 +87,9 @@ Gains gains_of(const Job& job, const BlockTimes& times, double recurrence_s, con
   const Job now = relaxed(job);
   const Job then = relaxed(roomy);
   if (!recomputes_alike(now.software, then.software)) {
-    const double now_s = recomputes_alike(now.software, job.software) ? recurrence_s : recurrence_seconds(now, &times);
-    gains.memory = now_s / recurrence_seconds(then, &times);
+    const double now_s =
+        recomputes_alike(now.software, job.software) ? recurrence_s : recurrence_seconds(now, machine, &times);
+    gains.memory = now_s / recurrence_seconds(then, machine, &times);
   }
   gains.longest_context = longest_context_in_layout(job);
   gains.longest_context_with_twice_the_memory = longest_context_in_layout(roomy);

@@ -15,6 +15,9 @@ NodeLinks::NodeLinks(const Fabric& fabric, const NodeLayout& layout, const NodeP
     domains_.push_back(domain_numbers.emplace(cluster_domain, static_cast<int>(domain_numbers.size())).first->second);
   }
   domain_count_ = static_cast<int>(domain_numbers.size());
+  // Room for a switched node's own parts and its share of a fat tree's.
+  table.vertices.reserve(std::int64_t{nodes} * (layout.gpus + layout.ports + 2));
+  table.cables.reserve(table.vertices.capacity());
   for (int gpu = 0; gpu < nodes * layout.gpus; ++gpu) table.add_vertex({"gpu", gpu});
   first_port_vertex_ = static_cast<int>(table.vertices.size());
   for (int port = 0; port < nodes * layout.ports; ++port) {

@@ -55,7 +55,7 @@ void Communicator::add_pairs_to_rail(int rail, std::span<const int> rails) const
     std::int64_t remote_receivers = receiver_count;
     for (int rank = domain_starts_[domain]; rank < domain_starts_[domain + 1]; ++rank) {
       if (rails[rank] != rail) continue;
-      count_terminal(local_receivers, wiring_->port_of(gpus_[rank]));
+      count_terminal(local_receivers, wiring_->seats[gpus_[rank]].port);
       --remote_receivers;
     }
     for (const int gpu : members(domain)) {
@@ -87,7 +87,7 @@ void Communicator::add_pairs_to_rail(int rail, std::span<const int> rails) const
     for (int rank = domain_starts_[domain]; rank < domain_starts_[domain + 1]; ++rank) {
       if (rails[rank] != rail) continue;
       path.clear();
-      nodes.add_route_from_port(wiring_->port_of(gpus_[rank]), gpus_[rank], path);
+      nodes.add_route_from_port(wiring_->seats[gpus_[rank]].port, gpus_[rank], path);
       loads.add(path, sender_count - senders_in_domain[domain]);
     }
   }
@@ -145,7 +145,7 @@ Traffic Communicator::all_to_all() const {
   if (domain_count() > 1) {
     std::vector<int> rails;
     rails.reserve(gpus_.size());
-    for (const int gpu : gpus_) rails.push_back(wiring_->port_of(gpu) % wiring_->layout.ports);
+    for (const int gpu : gpus_) rails.push_back(wiring_->seats[gpu].rail);
     for (int rail = 0; rail < wiring_->layout.ports; ++rail) add_pairs_to_rail(rail, rails);
   }
   double latency_s = 0;

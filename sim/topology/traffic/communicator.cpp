@@ -12,29 +12,35 @@ namespace {
 /// Weights are exact up to this on a GPU's own links, and rounded above it, to within 1%.
 constexpr std::int64_t max_edge_weight = 128;
 
-auto by_domain(const NodeLinks& nodes) {
-  return [&nodes](int a, int b) { return std::pair{nodes.domain_of(a), a} < std::pair{nodes.domain_of(b), b}; };
+auto by_domain(const std::vector<GpuSeat>& seats) {
+  return [&seats](int a, int b) { return std::pair{seats[a].domain, a} < std::pair{seats[b].domain, b}; };
 }
 
 }  // namespace
 
 Communicator::Communicator(const Topology& topology, std::span<const int> gpus, bool pxn)
-    : wiring_(&topology.wiring()),
-      pxn_(pxn && topology.fabric().node == NodeKind::nvswitch),
-      gpus_(gpus.begin(), gpus.end()) {
-  const NodeLinks& nodes = wiring_->nodes;
-  if (gpus_.empty() || std::ranges::min(gpus_) < 0 || std::ranges::max(gpus_) >= wiring_->gpus) {
+    : wiring_(&topology.wiring()), pxn_(pxn && topology.fabric().node == NodeKind::nvswitch) {
+  assign(gpus);
+}
+
+void Communicator::assign(std::span<const int> gpus) {
+  const std::vector<GpuSeat>& seats = wiring_->seats;
+  if (gpus.empty() || std::ranges::min(gpus) < 0 || std::ranges::max(gpus) >= wiring_->gpus) {
     throw InternalError("a communicator has no GPU, or one outside the job");
   }
-  if (!std::ranges::is_sorted(gpus_, by_domain(nodes))) std::ranges::sort(gpus_, by_domain(nodes));
+  gpus_.assign(gpus.begin(), gpus.end());
+  if (!std::ranges::is_sorted(gpus_, by_domain(seats))) std::ranges::sort(gpus_, by_domain(seats));
+  domain_starts_.clear();
+  domain_starts_.reserve(std::min(rank_count(), wiring_->nodes.domain_count()) + 1);
   for (int rank = 0; rank < rank_count(); ++rank) {
-    if (rank == 0 || nodes.domain_of(gpus_[rank]) != nodes.domain_of(gpus_[rank - 1])) domain_starts_.push_back(rank);
+    if (rank == 0 || seats[gpus_[rank]].domain != seats[gpus_[rank - 1]].domain) domain_starts_.push_back(rank);
   }
   domain_starts_.push_back(rank_count());
-  if (domain_count() == 1) return;
-  nics_per_domain_ = rank_count();
+  nics_per_domain_ = domain_count() == 1 ? 0 : rank_count() / domain_count();
+  std::vector<Crossing> usable;
   for (int domain = 0; domain < domain_count() && nics_per_domain_ > 1; ++domain) {
-    nics_per_domain_ = std::min(nics_per_domain_, static_cast<int>(usable_ports(domain).size()));
+    list_usable_ports(domain, usable);
+    nics_per_domain_ = std::min(nics_per_domain_, static_cast<int>(usable.size()));
   }
 }
 
@@ -42,11 +48,11 @@ std::span<const int> Communicator::members(int domain) const {
   return {gpus_.begin() + domain_starts_[domain], gpus_.begin() + domain_starts_[domain + 1]};
 }
 
-std::vector<Communicator::Crossing> Communicator::usable_ports(int domain) const {
-  std::vector<Crossing> usable;
+void Communicator::list_usable_ports(int domain, std::vector<Crossing>& usable) const {
+  usable.clear();
   usable.reserve(members(domain).size());
   for (const int gpu : members(domain)) {
-    const int port = wiring_->port_of(gpu);
+    const int port = wiring_->seats[gpu].port;
     const auto known = std::ranges::find(usable, port, &Crossing::in_port);
     if (known == usable.end()) {
       usable.push_back({gpu, port, port});
@@ -54,7 +60,6 @@ std::vector<Communicator::Crossing> Communicator::usable_ports(int domain) const
       known->gpu = gpu;
     }
   }
-  return usable;
 }
 
 double Communicator::narrowest_nvlink_bytes_per_s() const {
@@ -78,13 +83,13 @@ double Communicator::narrowest_nvlink_bytes_per_s() const {
 // any will do.
 int Communicator::sending_port(int gpu, int receiver_rail) const {
   const NodeLayout& layout = wiring_->layout;
-  const int node = gpu / layout.gpus;
-  const int own = wiring_->port_of(gpu);
-  const int on_rail = node * layout.ports + receiver_rail;
+  const int own = wiring_->seats[gpu].port;
+  const int on_rail = own - wiring_->seats[gpu].rail + receiver_rail;
   if (own == on_rail || !wiring_->network->is_alive(on_rail)) return own;
   if (wiring_->fabric.network == NetworkKind::rail_only) return on_rail;
   if (!pxn_) return own;
-  const auto first = std::ranges::lower_bound(gpus_, node * layout.gpus, by_domain(wiring_->nodes));
+  const int node = gpu / layout.gpus;
+  const auto first = std::ranges::lower_bound(gpus_, node * layout.gpus, by_domain(wiring_->seats));
   for (auto relay = first; relay != gpus_.end() && *relay / layout.gpus == node; ++relay) {
     const int position = *relay % layout.gpus;
     if (layout.nearest_port[position] == receiver_rail || layout.nearest_gpu[receiver_rail] == position) return on_rail;
@@ -94,22 +99,23 @@ int Communicator::sending_port(int gpu, int receiver_rail) const {
 
 void Communicator::add_route(int from_gpu, int to_gpu, Path& path) const {
   const NodeLinks& nodes = wiring_->nodes;
-  if (nodes.domain_of(from_gpu) == nodes.domain_of(to_gpu)) return nodes.add_route(from_gpu, to_gpu, path);
-  const int receiving = wiring_->port_of(to_gpu);
-  const auto [out, in] = wiring_->joined_ports(sending_port(from_gpu, receiving % wiring_->layout.ports), receiving);
-  nodes.add_route_to_port(from_gpu, out, path);
+  const GpuSeat& from = wiring_->seats[from_gpu];
+  const GpuSeat& to = wiring_->seats[to_gpu];
+  if (from.domain == to.domain) return nodes.add_route(from_gpu, to_gpu, path);
+  const auto [out, in] = wiring_->joined_ports(sending_port(from_gpu, to.rail), to.port);
+  if (out != from.port || !from.is_at_port) nodes.add_route_to_port(from_gpu, out, path);
   wiring_->network->add_route(out, in, path);
-  nodes.add_route_from_port(in, to_gpu, path);
+  if (in != to.port || !to.is_at_port) nodes.add_route_from_port(in, to_gpu, path);
 }
 
-Traffic Communicator::send(int from_gpu, int to_gpu) const {
-  Path path;
-  path.reserve(8);
-  add_route(from_gpu, to_gpu, path);
-  Traffic traffic{{}, 1, wiring_->table.latency_s(path)};
-  traffic.loads.reserve(path.size());
-  for (const LinkId link : path) traffic.loads.push_back({link, 1});
-  return traffic;
+double Communicator::send(int from_gpu, int to_gpu, std::vector<LinkLoad>& loads) const {
+  constexpr int usual_links = 8;
+  path_.clear();
+  path_.reserve(usual_links);
+  add_route(from_gpu, to_gpu, path_);
+  loads.resize(path_.size());
+  std::ranges::transform(path_, loads.begin(), [](LinkId link) { return LinkLoad{link, 1}; });
+  return wiring_->table.latency_s(path_);
 }
 
 Traffic Communicator::shift(std::span<const int> order) const {
@@ -146,7 +152,7 @@ Traffic Communicator::take_traffic(double share, double latency_s) const {
   Traffic traffic{{}, share * unit, latency_s};
   traffic.loads.reserve(entries.size());
   for (const LoadSum::Entry& entry : entries) {
-    double weight = std::round(entry.weight / unit);
+    double weight = entry.weight == unit ? 1 : std::round(entry.weight / unit);
     if (!is_exact) weight = std::min(weight, std::floor(tightest_weight * (rated(entry.link) / rated(tightest.link))));
     traffic.loads.push_back({entry.link, std::max(1, static_cast<int>(weight))});
   }

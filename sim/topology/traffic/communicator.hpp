@@ -21,6 +21,8 @@ class Communicator {
  public:
   /// `pxn`: a send may cross to the receiver's rail over NVLink before it leaves the node.
   Communicator(const Topology& topology, std::span<const int> gpus, bool pxn);
+  /// Becomes that of other GPUs, in the memory that it has.
+  void assign(std::span<const int> gpus);
 
   int rank_count() const { return static_cast<int>(gpus_.size()); }
   /// The nodes, or NVLink domains, that it spans.
@@ -30,7 +32,8 @@ class Communicator {
   /// The narrowest NVLink path between two ranks of a domain; 0 if some pair has none, infinite if there is no pair.
   double narrowest_nvlink_bytes_per_s() const;
 
-  Traffic send(int from_gpu, int to_gpu) const;
+  /// Replaces `loads` with those of the route, and returns its latency.
+  double send(int from_gpu, int to_gpu, std::vector<LinkLoad>& loads) const;
   /// Each GPU sends to the next in `order`.
   Traffic shift(std::span<const int> order) const;
   /// Rings through all the ranks, one for each NIC or each way round a mesh, which share the bytes evenly.
@@ -49,11 +52,12 @@ class Communicator {
   };
 
   std::span<const int> members(int domain) const;
-  /// One for each port that the domain's ranks use.
-  std::vector<Crossing> usable_ports(int domain) const;
+  /// Replaces `usable` with one for each port that the domain's ranks use.
+  void list_usable_ports(int domain, std::vector<Crossing>& usable) const;
   int sending_port(int gpu, int receiver_rail) const;
   void add_route(int from_gpu, int to_gpu, Path& path) const;
-  std::vector<std::vector<Crossing>> crossings() const;
+  /// Domain by domain, one for each ring.
+  std::vector<Crossing> crossings() const;
   double add_ring_parts(int domain, std::span<const Crossing> crossings, int weight) const;
   void add_local_pairs(int domain) const;
   void add_relayed_pairs(int domain, std::span<const std::int64_t> weights, bool is_reversed) const;
@@ -65,6 +69,7 @@ class Communicator {
   std::vector<int> gpus_;  // domain by domain, rising within each
   std::vector<int> domain_starts_;
   int nics_per_domain_ = 0;
+  mutable Path path_;  // scratch
 };
 
 }  // namespace ringsim

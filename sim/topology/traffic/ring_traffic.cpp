@@ -26,30 +26,28 @@ double add_cycles(const Wiring& wiring, const std::vector<std::vector<int>>& cyc
 }  // namespace
 
 // The domain with the fewest NICs sets the number of rings. Each ring keeps to one rail wherever it can.
-std::vector<std::vector<Communicator::Crossing>> Communicator::crossings() const {
-  const int ports = wiring_->layout.ports;
-  std::vector<std::vector<Crossing>> chosen;
-  chosen.reserve(domain_count());
-  std::vector<int> rails;
+std::vector<Communicator::Crossing> Communicator::crossings() const {
+  const auto rail_of = [&](const Crossing& crossing) { return wiring_->seats[crossing.gpu].rail; };
+  std::vector<Crossing> usable;
+  for (int domain = 0; domain < domain_count() && std::ssize(usable) != nics_per_domain_; ++domain)
+    list_usable_ports(domain, usable);
+  std::vector<int> rails(usable.size());
+  std::ranges::transform(usable, rails.begin(), rail_of);
+
+  std::vector<Crossing> chosen;
+  chosen.reserve(domain_count() * rails.size());
   for (int domain = 0; domain < domain_count(); ++domain) {
-    chosen.push_back(usable_ports(domain));
-    if (!rails.empty() || std::ssize(chosen.back()) > nics_per_domain_) continue;
-    for (const Crossing& crossing : chosen.back()) rails.push_back(crossing.in_port % ports);
-  }
-  for (std::vector<Crossing>& usable : chosen) {
+    list_usable_ports(domain, usable);
     for (int ring = 0; ring < nics_per_domain_; ++ring) {
-      const auto same_rail = std::find_if(usable.begin() + ring, usable.end(),
-                                          [&](const Crossing& each) { return each.in_port % ports == rails[ring]; });
+      const auto same_rail = std::ranges::find(usable.begin() + ring, usable.end(), rails[ring], rail_of);
       if (same_rail != usable.end()) std::swap(usable[ring], *same_rail);
+      chosen.push_back(usable[ring]);
     }
-    usable.resize(nics_per_domain_);
   }
-  for (int domain = 0; domain < domain_count(); ++domain) {
-    std::vector<Crossing>& next = chosen[(domain + 1) % domain_count()];
-    for (int ring = 0; ring < nics_per_domain_; ++ring) {
-      int& out_port = chosen[domain][ring].out_port;
-      std::tie(out_port, next[ring].in_port) = wiring_->joined_ports(out_port, next[ring].in_port);
-    }
+  for (std::size_t index = 0; index < chosen.size(); ++index) {
+    int& out_port = chosen[index].out_port;
+    int& in_port = chosen[(index + nics_per_domain_) % chosen.size()].in_port;
+    std::tie(out_port, in_port) = wiring_->joined_ports(out_port, in_port);
   }
   return chosen;
 }
@@ -78,6 +76,8 @@ double Communicator::add_ring_parts(int domain, std::span<const Crossing> crossi
     for (const int gpu : gpus) add_both_ways(gpu, all_rings);
     for (const Crossing& crossing : crossings) {
       add_both_ways(crossing.gpu, -weight);
+      const GpuSeat& seat = wiring_->seats[crossing.gpu];
+      if (seat.is_at_port && crossing.in_port == seat.port && crossing.out_port == seat.port) continue;
       nodes.add_route_from_port(crossing.in_port, crossing.gpu, path);
       nodes.add_route_to_port(crossing.gpu, crossing.out_port, path);
       add_path(weight);
@@ -128,16 +128,19 @@ Traffic Communicator::rings() const {
   }
   if (domain_count() == 1) return take_traffic(1.0 / weight, add_ring_parts(0, {}, weight));
 
-  const std::vector<std::vector<Crossing>> chosen = crossings();
+  const std::vector<Crossing> chosen = crossings();
+  const auto of_domain = [&](int domain) {
+    return std::span(chosen).subspan(std::int64_t{domain} * nics_per_domain_, nics_per_domain_);
+  };
   double latency_s = 0;
   double crossings_s = 0;
   Path path;
   for (int domain = 0; domain < domain_count(); ++domain) {
-    latency_s = std::max(latency_s, add_ring_parts(domain, chosen[domain], weight));
-    const std::vector<Crossing>& next = chosen[(domain + 1) % domain_count()];
+    latency_s = std::max(latency_s, add_ring_parts(domain, of_domain(domain), weight));
+    const std::span<const Crossing> next = of_domain((domain + 1) % domain_count());
     for (int ring = 0; ring < nics_per_domain_; ++ring) {
       path.clear();
-      wiring_->network->add_route(chosen[domain][ring].out_port, next[ring].in_port, path);
+      wiring_->network->add_route(of_domain(domain)[ring].out_port, next[ring].in_port, path);
       wiring_->loads.add(path, weight);
       const double hop_s = wiring_->table.latency_s(path);
       latency_s = std::max(latency_s, hop_s);

@@ -18,6 +18,11 @@ bool continues(const Operation& last, const Operation& next) {
 
 }  // namespace
 
+BlockBuilder::BlockBuilder(const Software& software, Machine& machine, Step& step)
+    : software_(&software), machine_(&machine), step_(&step), is_replaying_(software.cuda_graphs) {
+  machine.throw_if_cancelled();
+}
+
 int BlockBuilder::kernel(OpRole role, KernelWork work, Cause cause, int launches) {
   return work.seconds > 0 ? kernel({.cause = cause, .group = group_of(role)}, role, std::move(work), launches) : -1;
 }
@@ -142,6 +147,12 @@ int BlockBuilder::finish(std::string name) {
 }
 
 int BlockBuilder::append(Operation operation, std::span<const int> after, double typical_s, int launches) {
+  machine_->throw_if_cancelled();
+  if (operations_.empty()) {
+    constexpr int usual_operations = 8;
+    operations_.reserve(usual_operations);
+    ends_s_.reserve(usual_operations);
+  }
   if (operation.stream == Stream::compute) operation.name = label_of(operation.group);
   const int own = index_of(operation.stream);
   Latest waits = required_;

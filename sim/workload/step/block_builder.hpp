@@ -13,8 +13,7 @@ namespace ringsim {
 /// for a transfer only when told to. Each method that adds an operation returns its index, or -1 if there is none.
 class BlockBuilder {
  public:
-  BlockBuilder(const Software& software, Machine& machine, Step& step)
-      : software_(&software), machine_(&machine), step_(&step), is_replaying_(software.cuda_graphs) {}
+  BlockBuilder(const Software& software, Machine& machine, Step& step);
 
   KernelTimer& timer() { return *step_->kernels; }
   const Gpu& gpu() const { return machine_->cluster().gpu; }

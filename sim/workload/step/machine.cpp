@@ -1,71 +1,112 @@
 #include "sim/workload/step/machine.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "sim/core/arithmetic.hpp"
 
 namespace ringsim {
-namespace {
 
-std::vector<int> gpus_of(const Placement& placement, int stage, std::vector<int> ranks) {
-  for (int& rank : ranks) rank = placement.gpu(stage, rank);
-  return ranks;
-}
+/// A search asks for the same flows many times under one placement, and many placements have a communicator in common.
+struct Machine::TypicalFlows {
+  using Flows = std::vector<LinkLoads>;
+  struct OfPattern {
+    Pattern pattern;
+    std::vector<int> members;
+    std::vector<const Flows*> by_stage;
+  };
 
-}  // namespace
+  std::map<std::pair<int, std::vector<int>>, std::map<Pattern, Flows>> by_gpus;  // the rank's, and its communicator's
+  std::map<Placement, std::vector<OfPattern>> by_placement;
+  std::pair<const Placement, std::vector<OfPattern>>* latest = nullptr;
+};
 
-Machine::Machine(const Job& job)
+Machine::Machine(const Job& job, std::stop_token stop)
+    : Machine(job, std::make_shared<const Topology>(job.cluster.fabric, job.gpus), std::make_shared<TypicalFlows>(),
+              std::move(stop)) {}
+
+Machine::Machine(const Job& job, const Machine& other) : Machine(job, other.topology_, other.typical_, other.stop_) {}
+
+Machine::Machine(const Job& job, std::shared_ptr<const Topology> topology, std::shared_ptr<TypicalFlows> typical,
+                 std::stop_token stop)
     : cluster_(job.cluster),
-      topology_(cluster_.fabric, job.gpus),
+      topology_(std::move(topology)),
       kernels_(cluster_.gpu, job.software.attention_kernel, job.software.ideal),
-      transfers_(topology_, cluster_.nccl, job.software.ideal) {
+      transfers_(*topology_, cluster_.nccl, job.software.ideal),
+      typical_(std::move(typical)),
+      stop_(std::move(stop)) {
   cluster_.nccl.has_direct_all_reduce = job.software.custom_all_reduce && cluster_.fabric.nvlink_bytes_per_s > 0;
 }
 
-std::vector<LinkLoads> Machine::flows(const Placement& placement, const Pattern& pattern, int stage,
-                                      const std::vector<int>& members) const {
-  const std::vector<int> gpus = gpus_of(placement, stage, members);
-  if (pattern.dispatch.is_used()) return {transfers_.dispatch(pattern.dispatch, gpus)};
-  if (pattern.collective != Collective::sendrecv) return {transfers_.collective(pattern.collective, gpus)};
+void Machine::route(const Pattern& pattern, std::span<const int> gpus, std::vector<LinkLoads>& flows,
+                    int only_gpu) const {
+  throw_if_cancelled();
+  if (pattern.dispatch.is_used() || pattern.collective != Collective::sendrecv) {
+    flows.resize(1);
+    flows.front() = pattern.dispatch.is_used() ? transfers_.dispatch(pattern.dispatch, gpus)
+                                               : transfers_.collective(pattern.collective, gpus);
+    return;
+  }
   // As in LoongTrain, each inner and each outer ring is a communicator of its own, with its own channels.
   const int inner_size = pattern.inner_ring > 0 ? pattern.inner_ring : pattern.group.size;
   const bool is_outer = pattern.offset.outer != 0;
   const int size = is_outer ? pattern.group.size / inner_size : inner_size;
-  std::vector<int> receivers(size);
-  for (int sender = 0; sender < size; ++sender) {
-    receivers[sender] = wrap(sender + (is_outer ? pattern.offset.outer : pattern.offset.inner), size);
-  }
-  std::vector<LinkLoads> all(gpus.size());
+  const bool is_batched = pattern.sends != RingSends::pairs || size <= 2;  // a ring of two has one kernel either way
+  const auto member = [&](int ring, int place) { return is_outer ? place * inner_size + ring : ring * size + place; };
+  flows.resize(gpus.size());
+  std::vector<LinkLoads> outer_flows(is_outer ? size : 0);
   std::vector<int> ring_gpus(size);
+  std::vector<int> receivers(size);
   for (int ring = 0; ring < pattern.group.size / size; ++ring) {
-    const auto member = [&](int place) { return is_outer ? place * inner_size + ring : ring * inner_size + place; };
-    for (int place = 0; place < size; ++place) ring_gpus[place] = gpus[member(place)];
-    // A ring of two is a pair either way, and has one kernel.
-    std::vector<LinkLoads> sends = pattern.sends == RingSends::pairs && size > 2
-                                       ? transfers_.unbatched_sends(ring_gpus, receivers)
-                                       : transfers_.sends(ring_gpus, receivers);
-    for (int place = 0; place < size; ++place) all[member(place)] = std::move(sends[place]);
+    for (int place = 0; place < size; ++place) ring_gpus[place] = gpus[member(ring, place)];
+    for (int place = 0; place < size; ++place) {
+      const int receiver = wrap(place + (is_outer ? pattern.offset.outer : pattern.offset.inner), size);
+      const bool is_wanted = only_gpu < 0 || ring_gpus[place] == only_gpu || ring_gpus[receiver] == only_gpu;
+      receivers[place] = is_wanted ? receiver : -1;
+    }
+    transfers_.route_sends(ring_gpus, receivers, is_batched,
+                           is_outer ? std::span(outer_flows) : std::span(flows).subspan(member(ring, 0), size));
+    for (int place = 0; place < std::ssize(outer_flows); ++place)
+      std::swap(flows[member(ring, place)], outer_flows[place]);
   }
-  for (LinkLoads& send : all) send.shape.messages = pattern.sends == RingSends::apart ? 2 : 1;
-  return all;
+  for (LinkLoads& send : flows) send.shape.messages = pattern.sends == RingSends::apart ? 2 : 1;
 }
 
 const std::vector<LinkLoads>& Machine::typical_flows(const Placement& placement, const Pattern& pattern, int stage) {
-  const std::vector<int> members = placement.members(pattern.group, placement.typical_rank());
-  const int gpu = placement.gpu(stage, placement.typical_rank());
-  Pattern among_any = pattern;  // the GPUs say all that its group does
-  among_any.group = {};
-  const auto [entry, is_new] = typical_flows_.try_emplace({among_any, gpu, gpus_of(placement, stage, members)});
-  if (!is_new) return entry->second;
-  for (const LinkLoads& flow : flows(placement, pattern, stage, members)) {
-    if (std::ranges::find(flow.gpus, gpu) != flow.gpus.end())
-      entry->second.push_back({{}, {}, flow.shape, flow.on_slowest_links, flow.on_usual_links});
+  auto*& latest = typical_->latest;
+  if (latest == nullptr || latest->first != placement) latest = &*typical_->by_placement.try_emplace(placement).first;
+  std::vector<TypicalFlows::OfPattern>& patterns = latest->second;
+  auto known = std::ranges::find(patterns, pattern, &TypicalFlows::OfPattern::pattern);
+  if (known == patterns.end()) {
+    known = patterns.insert(known, {pattern, placement.members(pattern.group, placement.typical_rank())});
+    known->by_stage.resize(placement.stages());
   }
-  return entry->second;
+  if (known->by_stage[stage] == nullptr) {
+    std::vector<int> gpus = known->members;
+    for (int& member : gpus) member = placement.gpu(stage, member);
+    known->by_stage[stage] = &flows_of_gpu(pattern, placement.gpu(stage, placement.typical_rank()), std::move(gpus));
+  }
+  return *known->by_stage[stage];
 }
 
-std::vector<LinkLoads> Machine::pipeline_flows(const Placement& placement, const PipelineSchedule& schedule, int rank,
-                                               Pass pass, bool blocking) const {
+const std::vector<LinkLoads>& Machine::flows_of_gpu(const Pattern& pattern, int gpu, std::vector<int> gpus) {
+  auto& [key, by_pattern] = *typical_->by_gpus.try_emplace({gpu, std::move(gpus)}).first;
+  Pattern among_any = pattern;  // the GPUs say all that its group does
+  among_any.group = {};
+  std::vector<LinkLoads>& own = by_pattern[among_any];
+  if (!own.empty()) return own;
+  std::vector<LinkLoads> flows;
+  route(pattern, key.second, flows, gpu);
+  for (const LinkLoads& flow : flows) {
+    if (std::ranges::find(flow.gpus, gpu) != flow.gpus.end())
+      own.push_back({{}, {}, flow.shape, flow.on_slowest_links, flow.on_usual_links});
+  }
+  return own;
+}
+
+void Machine::route_pipeline(const Placement& placement, const PipelineSchedule& schedule, int rank, Pass pass,
+                             bool blocking, std::vector<LinkLoads>& flows) const {
+  throw_if_cancelled();
   const int stages = schedule.stages();
   std::vector<int> gpus(stages);
   std::vector<int> receivers(stages);
@@ -73,12 +114,15 @@ std::vector<LinkLoads> Machine::pipeline_flows(const Placement& placement, const
     gpus[stage] = placement.gpu(stage, rank);
     receivers[stage] = schedule.receiver_of(stage, pass).value_or(-1);
   }
-  std::vector<LinkLoads> flows =
-      blocking ? transfers_.sends(gpus, receivers) : transfers_.unbatched_sends(gpus, receivers);
-  for (int stage = 0; stage < stages; ++stage) {
-    if (receivers[stage] < 0) flows.emplace(flows.begin() + stage);
-  }
-  return flows;
+  flows.resize(stages);
+  transfers_.route_sends(gpus, receivers, blocking, flows);
+}
+
+bool takes_same_routes(const Pattern& first, const Pattern& second) {
+  const auto runs_rings = [](const Pattern& pattern) {
+    return pattern.collective != Collective::sendrecv && pattern.collective != Collective::all_to_all;
+  };
+  return first.group == second.group && runs_rings(first) && runs_rings(second);
 }
 
 }  // namespace ringsim

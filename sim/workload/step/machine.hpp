@@ -1,9 +1,11 @@
 #pragma once
 
-#include <map>
-#include <tuple>
+#include <memory>
+#include <span>
+#include <stop_token>
 #include <vector>
 
+#include "sim/core/errors.hpp"
 #include "sim/cost/collectives/transfer_costs.hpp"
 #include "sim/cost/kernels/kernel_costs.hpp"
 #include "sim/workload/layout/placement.hpp"
@@ -14,33 +16,50 @@ namespace ringsim {
 /// The hardware under a job. It serves every layout and context of the same cluster, GPU count and software preset.
 class Machine {
  public:
-  explicit Machine(const Job& job);
+  /// Once a stop is requested, whatever builds or times a step on it throws Cancelled.
+  explicit Machine(const Job& job, std::stop_token stop = {});
+  /// For a job with the same links and NCCL as that of `other`, whose routes it shares.
+  Machine(const Job& job, const Machine& other);
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
 
   const Cluster& cluster() const { return cluster_; }
-  const Topology& topology() const { return topology_; }
+  const Topology& topology() const { return *topology_; }
   const KernelCosts& kernels() const { return kernels_; }
   const TransferCosts& transfers() const { return transfers_; }
+  const std::stop_token& stop() const { return stop_; }
+  void throw_if_cancelled() const {
+    if (stop_.stop_requested()) throw Cancelled();
+  }
 
-  /// One flow for a collective, or one for each sender, in the communicator of the stage's ranks `members`.
-  std::vector<LinkLoads> flows(const Placement& placement, const Pattern& pattern, int stage,
-                               const std::vector<int>& members) const;
+  /// Overwrites `flows` with one for a collective, or one for each sender, in the communicator `gpus`. Given
+  /// `only_gpu`, the sends that it has no part in are left empty.
+  void route(const Pattern& pattern, std::span<const int> gpus, std::vector<LinkLoads>& flows, int only_gpu = -1) const;
 
   /// The flows that a stage's typical rank takes part in, without their GPUs and loads.
   const std::vector<LinkLoads>& typical_flows(const Placement& placement, const Pattern& pattern, int stage);
 
-  /// The flow from each stage's rank `rank` to its receiver's in that pass; empty where a stage sends nothing.
-  /// Sends that block are batched with their receives; the others are plain isend and irecv.
-  std::vector<LinkLoads> pipeline_flows(const Placement& placement, const PipelineSchedule& schedule, int rank,
-                                        Pass pass, bool blocking) const;
+  /// Overwrites `flows` with that from each stage's rank `rank` to its receiver's in the pass; empty where a stage
+  /// sends nothing. Sends that block are batched with their receives; the others are plain isend and irecv.
+  void route_pipeline(const Placement& placement, const PipelineSchedule& schedule, int rank, Pass pass, bool blocking,
+                      std::vector<LinkLoads>& flows) const;
 
  private:
+  struct TypicalFlows;
+
+  Machine(const Job& job, std::shared_ptr<const Topology> topology, std::shared_ptr<TypicalFlows> typical,
+          std::stop_token stop);
+  const std::vector<LinkLoads>& flows_of_gpu(const Pattern& pattern, int gpu, std::vector<int> gpus);
+
   Cluster cluster_;
-  Topology topology_;
+  std::shared_ptr<const Topology> topology_;
   KernelCosts kernels_;
   TransferCosts transfers_;
-  std::map<std::tuple<Pattern, int, std::vector<int>>, std::vector<LinkLoads>> typical_flows_;
+  std::shared_ptr<TypicalFlows> typical_;
+  std::stop_token stop_;
 };
+
+/// Whether the flows of the two load the same links alike, and so differ only in their shapes' `collective`.
+bool takes_same_routes(const Pattern& first, const Pattern& second);
 
 }  // namespace ringsim

@@ -75,6 +75,7 @@ class StepBuilder {
     const std::optional<TaskKind> kind = PipelineSchedule::work_of(chunk, task);
     if (!kind) return {};
     BlockList blocks;
+    blocks.reserve(programs_.chunks[chunk].size());
     for (const LayerRun& run : programs_.chunks[chunk])
       blocks.push_back({blocks_.plain(blocks_.pass_for(run.kind, micro_batch), *kind), run.count});
     if (kind != TaskKind::forward) std::ranges::reverse(blocks);
@@ -173,6 +174,7 @@ Step build_step(const Job& job, const Partition& partition, Machine& machine, De
   step.kernels = std::make_unique<KernelTimer>(machine.kernels(), detail == Detail::with_kernel_list);
   step.is_sketch = detail == Detail::sketch;
   step.stages.resize(schedule.stages());
+  step.chunks.reserve(schedule.chunks());
   step.groups_in_flight = partition.micro_batches / schedule.micro_batches();
   // Without sequence parallelism too, each tensor rank sends only its share.
   step.boundary_bytes =
