@@ -31,7 +31,7 @@ class Constant:
     values: tuple[str, ...]  # the first is the estimate that holds where no source says otherwise
 
 
-# Each list reaches past its fitted value on both sides, unless that is a bound: no cost is below 0, nor a clock above 1.
+# Each list reaches past its fitted value on both sides, unless that is a bound, as 0 is for a cost.
 CONSTANTS = (
     Constant("sustained_clock", ("gpus/datasheets/a100",), ("1", "0.97", "0.94", "0.91", "0.88", "0.85")),
     Constant("sustained_clock", ("gpus/datasheets/h100", "gpus/datasheets/h200"), ("0.95", "0.92", "0.89", "0.86")),
