@@ -210,6 +210,8 @@ class RINGSIM_API SweepResult : public detail::Shared<detail::SweepState> {
     std::string choices;
     std::vector<std::string> outside_validation;
     std::vector<std::string> notes;
+    std::vector<std::string> refusals;
+    std::optional<Totals> totals;  // of the request's budget
   };
 
   struct Row {

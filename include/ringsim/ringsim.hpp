@@ -54,10 +54,12 @@ inline constexpr std::size_t max_plan_cases = 8;
 struct CompareCase {
   std::string name;
   LoadedScenario scenario;
+  std::optional<double> gpu_hour_price = {};  // in place of the request's
 };
 
 struct CompareRequest {
   bool html = false;  // takes a further simulation of each case
+  BudgetTerms budget = {};
 };
 
 /// The points that a sweep has left to do, for whatever runs them.
@@ -80,6 +82,9 @@ struct SweepRequest {
   std::function<void(const Progress& resumed, const std::filesystem::path& journal)> on_resume = {};
   /// Returns once every task has ended. Default: one after another, on the calling thread.
   std::function<void(const SweepTasks&)> run_tasks = {};
+  BudgetTerms budget = {};
+  /// In place of the budget's: one for each value of the axis `cluster` or, without that, of `cluster.gpu`.
+  std::vector<double> gpu_hour_prices = {};
 };
 
 struct GpuFitRequest {

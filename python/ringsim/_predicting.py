@@ -86,6 +86,9 @@ def plan(
     precision: str | None = None,
     set: Settings | None = None,
     max_step_time: Quantity | None = None,
+    max_days: float | None = None,
+    max_cost: float | None = None,
+    stage: Iterable[str | tuple[Quantity, Quantity]] | None = None,
     tokens: Quantity | None = None,
     fewer_steps: Quantity | None = None,
     gpu_hour_price: float | Iterable[float] | None = None,
@@ -95,6 +98,7 @@ def plan(
     checkpoint_time: Quantity | None = None,
     restart_time: Quantity | None = None,
     checkpoint_interval: Quantity | None = None,
+    csv: File | None = None,
     html: File | None = None,
     progress: Progress = None,
 ) -> Plan:
@@ -110,11 +114,22 @@ def plan(
         context: Plan for this many tokens, not the most that fit. Without `gpus`, find the fewest GPUs.
         max_step_time: The longest step, or inference latency, that will do.
         gpu_hour_price: One, or one for each cluster.
+        max_days: With `tokens` or `stage`: only plans that finish in time.
+        max_cost: With a price: only plans that cost no more.
+        stage: The stages of one run, in place of `context` and `tokens`, such as [("128K", "200B"), ("1M", "20B")].
+        csv: A file for the table.
 
     The other arguments are those of `run`.
     """
     if is_several(gpus):
         gpus = ",".join(text_of(count, "gpus") for count in limited(gpus, "gpus"))
+    if is_several(stage):
+        stage = [
+            ":".join(text_of(part, "stage") for part in limited(one, "stage"))
+            if is_several(one)
+            else text_of(one, "stage")
+            for one in limited(stage, "stage")
+        ]
     return ask("plan", locals(), Plan)
 
 
@@ -130,6 +145,15 @@ def compare(
     kind: str | None = None,
     precision: str | None = None,
     set: Settings | None = None,
+    tokens: Quantity | None = None,
+    fewer_steps: Quantity | None = None,
+    gpu_hour_price: float | Iterable[float] | None = None,
+    gpu_power: str | None = None,
+    kwh_price: float | None = None,
+    gpu_mtbf: str | datetime.timedelta | None = None,
+    checkpoint_time: Quantity | None = None,
+    restart_time: Quantity | None = None,
+    checkpoint_interval: Quantity | None = None,
     html: File | None = None,
     progress: Progress = None,
 ) -> Comparison:
@@ -142,6 +166,7 @@ def compare(
     Args:
         scenarios: Files or dicts. The other arguments apply to all of them.
         vary: Values by dotted key. Each combination is a case.
+        gpu_hour_price: One, or one for each varied cluster, each scenario or each case.
 
     The other arguments are those of `run`.
     """
@@ -163,6 +188,15 @@ def sweep(
     kind: str | None = None,
     precision: str | None = None,
     set: Settings | None = None,
+    tokens: Quantity | None = None,
+    fewer_steps: Quantity | None = None,
+    gpu_hour_price: float | Iterable[float] | None = None,
+    gpu_power: str | None = None,
+    kwh_price: float | None = None,
+    gpu_mtbf: str | datetime.timedelta | None = None,
+    checkpoint_time: Quantity | None = None,
+    restart_time: Quantity | None = None,
+    checkpoint_interval: Quantity | None = None,
     output: File | None = None,
     csv: File | None = None,
     html: File | None = None,
@@ -177,6 +211,7 @@ def sweep(
 
     Args:
         vary: Values by dotted key. The last key changes fastest.
+        gpu_hour_price: One, or one for each varied cluster.
         output: A file for the JSON, which `merge` reads. With any file to write, a stopped sweep resumes.
         csv: A file for the table.
         shard: Do one share of the points, such as "3/16".

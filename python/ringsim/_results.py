@@ -115,7 +115,9 @@ class Figures(Record):
     step_time_s: float | None
     step_time_if_it_fit_s: float | None
     tokens_per_s: float | None
+    step_time_range_s: list[float] | None
     tokens_per_s_per_gpu: float | None
+    tflops_per_gpu: float | None
     mfu: float | None
     bottleneck: str | None
     batch: int | None
@@ -123,7 +125,10 @@ class Figures(Record):
     peak_memory_bytes: float | None
     reserved_memory_bytes: float | None
     needed_memory_bytes: float | None
+    layout_shorthand: str | None
+    budget: Fields | None
     method: str | None
+    refusals: list[str]
     outside_validation: list[str]
     notes: list[str]
 
@@ -131,7 +136,8 @@ class Figures(Record):
 class Prediction(Figures):
     """One step, with the job that it is of. `scenario` gives that job again if passed to `run`."""
 
-    step_time_range_s: list[float] | None
+    batch_tokens: int | None
+    site_link_s: float | None
     time_to_first_token_s: float | None
     time_per_token_s: float | None
     kv_capacity_tokens: int | None
@@ -140,7 +146,6 @@ class Prediction(Figures):
     available_memory_bytes: float | None
     host_memory_bytes: float | None
     remedies: list[str]
-    refusals: list[Any] | None
     launch: Fields | None
     scenario: Fields
 
@@ -164,7 +169,6 @@ class Prediction(Figures):
 class Step(Result, Prediction):
     """The result of `run`."""
 
-    budget: Fields | None
     speedup_if_doubled: Fields
     longest_context_in_layout: int | None
 
@@ -184,7 +188,10 @@ class PlanRow(Prediction):
     plan: str | None
     limit: str
     idle_gpus: int | None
-    budget: Fields | None
+    usable_context: int | None
+    usable_limit: str | None
+    stage: int | None
+    meets_limits_at_slow_end: bool | None
 
 
 class Case(Prediction):
@@ -244,6 +251,14 @@ class Table(Result, Generic[Row]):
 
 class Plan(Table[PlanRow]):
     """The result of `plan`. One plan has `fewest_gpus`, and several have that in each of `plans`."""
+
+    best: Fields | None
+    fastest: Fields | None
+    closest: Fields | None
+    ranking: list[Fields] | None
+    missed: list[Fields] | None
+    usable_rows: list[Fields] | None
+    usable_step_time_s: float | None
 
     def __init__(self, answer: Answer) -> None:
         super().__init__(answer)

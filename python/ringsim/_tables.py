@@ -16,7 +16,7 @@ CHOICES = "zero recompute recompute_layers dispatcher overlap_dispatch cuda_grap
 FIRST = ["gpus", "context", "batch", "verdict", "step_time_s", "tokens_per_s", "tokens_per_s_per_gpu", "mfu", *DEGREES]
 NAMES = ["plan", "name"]
 UNPREFIXED = {"time", "memory", "budget", "degrees"}  # their keys say what they are
-SENTENCES = {"notes", "outside_validation", "remedies"}
+SENTENCES = {"notes", "outside_validation", "remedies", "refusals"}
 LEFT_OUT = {"format_version", "scenario", "launch", "values", "model", "cluster"}
 
 
@@ -54,6 +54,9 @@ def flat(fields: Mapping[str, Any]) -> dict[str, Any]:
         elif isinstance(value, Mapping):
             prefix = "" if key in UNPREFIXED else f"{key}_"
             row |= {prefix + name: part for name, part in value.items() if not isinstance(part, list | Mapping)}
+            for figure in ("days", "cost") if key == "budget" else ():
+                row.pop(f"{figure}_range", None)
+                row[f"{figure}_low"], row[f"{figure}_high"] = value.get(f"{figure}_range") or (None, None)
         elif not isinstance(value, list):
             row[key] = value
     return row

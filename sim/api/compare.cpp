@@ -54,14 +54,23 @@ std::vector<CompareCase> Workspace::load_cases(const std::vector<ScenarioSource>
 ComparisonResult Workspace::compare(const std::vector<CompareCase>& cases, const CompareRequest& request,
                                     const Control& control) const {
   check_case_count(cases.size());
+  std::vector<BudgetTerms> terms(cases.size(), request.budget);
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    if (cases[index].gpu_hour_price) terms[index].gpu_hour_price = cases[index].gpu_hour_price;
+    check_budget_terms(terms[index]);
+    if (terms[index].gpu_hour_price.has_value() != terms.front().gpu_hour_price.has_value())
+      throw InputError("give a price for every case, or for none");
+  }
   const Runtime runtime = state()->runtime(control);
   std::vector<NamedScenario> scenarios;
   scenarios.reserve(cases.size());
   for (const CompareCase& one : cases) scenarios.push_back({one.name, one.scenario.state()->scenario});
   const detail::SharedPresets& presets = cases.front().scenario.state()->presets;
   detail::ComparisonState result{presets, ringsim::compare(*presets, scenarios, runtime), request.html};
-  for (ComparedCase& one : result.comparison.cases) {
-    if (request.html) add_page_timeline(one.prediction, runtime);
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    Prediction& prediction = result.comparison.cases[index].prediction;
+    prediction.budget = budget_of(prediction, terms[index]);
+    if (request.html) add_page_timeline(prediction, runtime);
   }
   return ComparisonResult(detail::shared(std::move(result)));
 }

@@ -32,13 +32,46 @@ SweepResult::Row public_sweep_row(const std::vector<SweepAxis>& axes, const Swee
                    .layout = row.layout,
                    .choices = row.choices,
                    .outside_validation = row.outside_validation,
-                   .notes = row.notes};
+                   .notes = row.notes,
+                   .refusals = row.refusals,
+                   .totals = row.budget ? row.budget->totals : std::nullopt};
   return found;
 }
 
-SweepRow predict_point(const SweepPoints& points, int point, const Runtime& runtime) {
+void check_sweep_budget(const SweepRequest& request, const std::vector<SweepAxis>& axes) {
+  BudgetTerms terms = request.budget;
+  check_budget_terms(terms);
+  if (request.gpu_hour_prices.empty()) return;
+  const std::optional<std::size_t> axis = priced_axis(axes);
+  if (!axis || axes[*axis].values.size() != request.gpu_hour_prices.size())
+    throw InputError("give --gpu-hour-price once, or once for each value of --vary cluster in the same order");
+  for (const double price : request.gpu_hour_prices) {
+    terms.gpu_hour_price = price;
+    check_budget_terms(terms);
+  }
+}
+
+/// The build and the budget: all that the rows depend on beside their scenarios.
+std::string sweep_conditions(const SweepRequest& request) {
+  const BudgetTerms& terms = request.budget;
+  const FailureTerms failures = terms.failures.value_or(FailureTerms{});
+  std::string text(detail::build_id);
+  for (const std::optional<double>& figure : std::initializer_list<std::optional<double>>{
+           terms.tokens, terms.fewer_steps, terms.gpu_hour_price, terms.gpu_power_w, terms.kwh_price,
+           failures.gpu_mtbf_s, failures.checkpoint_s, failures.restart_s, failures.interval_s})
+    text += fmt::format(" {}", figure.value_or(-1));
+  for (const double price : request.gpu_hour_prices) text += fmt::format(" {}", price);
+  return text;
+}
+
+SweepRow predict_point(const SweepPoints& points, int point, const SweepRequest& request, const Runtime& runtime) {
   try {
-    return sweep_row_of(point, predict_scenario(points.scenario_at(point), {}, runtime));
+    BudgetTerms terms = request.budget;
+    if (!request.gpu_hour_prices.empty())
+      terms.gpu_hour_price = request.gpu_hour_prices[value_index(points.axes, *priced_axis(points.axes), point)];
+    Prediction prediction = predict_scenario(points.scenario_at(point), {}, runtime);
+    prediction.budget = budget_of(prediction, terms);
+    return sweep_row_of(point, prediction);
   } catch (const Cancelled&) {
     throw;
   } catch (const InputError& error) {
@@ -59,7 +92,7 @@ class SweepRun {
       : points_(points),
         request_(request),
         runtime_(runtime),
-        sweep_{points.identity(detail::build_id), points.axes, request.shard},
+        sweep_{points.identity(sweep_conditions(request)), points.axes, request.shard},
         own_points_(points_of(request.shard, point_count(points.axes))) {}
 
   detail::SweepState run() && {
@@ -69,7 +102,7 @@ class SweepRun {
     if (rows_.size() < own_points_.size()) throw InputError("run_tasks returned before every point had ended");
     for (auto& [point, row] : rows_) sweep_.rows.push_back(std::move(row));
 
-    if (points_.identity(detail::build_id) != sweep_.identity) {
+    if (points_.identity(sweep_conditions(request_)) != sweep_.identity) {
       discard("an input file changed during the sweep; run it again");
     }
     const auto is_illegal = [](const SweepRow& row) { return row.status == PointStatus::illegal; };
@@ -98,7 +131,7 @@ class SweepRun {
     std::erase_if(tasks.points, [&](int point) { return rows_.contains(point); });
     tasks.work = [this](int point) -> std::string {
       try {
-        return sweep_row_line(points_.axes, predict_point(points_, point, runtime_.for_part()));
+        return sweep_row_line(points_.axes, predict_point(points_, point, request_, runtime_.for_part()));
       } catch (const Cancelled&) {
         return "";  // this may be any thread, so on_done throws it again
       }
@@ -148,6 +181,7 @@ SweepResult Workspace::sweep(const ScenarioSource& source, const std::vector<Swe
   check_shard(request.shard);
   const detail::SharedPresets presets = state()->presets();
   const SweepPoints points{*presets, document_of(source), source.overrides, checked_axes(axes)};
+  check_sweep_budget(request, points.axes);
   const Runtime runtime = state()->runtime(control);
   return SweepResult(detail::shared(SweepRun(points, request, runtime).run()));
 }

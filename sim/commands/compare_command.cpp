@@ -1,9 +1,29 @@
 #include "ringsim/ringsim.hpp"
+#include "sim/commands/options/budget_options.hpp"
 #include "sim/commands/options/outputs.hpp"
+#include "sim/commands/options/price_options.hpp"
 #include "sim/commands/options/scenario_options.hpp"
+#include "sim/plan/sweep/sweep.hpp"
 
 namespace ringsim {
 namespace {
+
+/// The cases are each scenario at each point of the axes.
+void price_cases(std::vector<CompareCase>& cases, const std::vector<SweepAxis>& axes,
+                 const std::vector<double>& prices) {
+  if (prices.empty()) return;
+  const int points = point_count(axes);
+  const std::optional<std::size_t> axis = priced_axis(axes);
+  const bool is_by_case = prices.size() == cases.size();
+  if (!is_by_case && prices.size() != (axis ? axes[*axis].values.size() : cases.size() / points)) {
+    throw InputError(std::string("give --gpu-hour-price once, or in the same order for each case or each ") +
+                     (axis ? "value of --vary " + axes[*axis].key : "scenario"));
+  }
+  for (int index = 0; index < std::ssize(cases); ++index) {
+    const int group = axis ? value_index(axes, *axis, index % points) : index / points;
+    cases[index].gpu_hour_price = prices[is_by_case ? index : group];
+  }
+}
 
 Answer compare_scenarios(const Arguments& arguments, const Caller& caller) {
   checked_outputs(arguments);
@@ -11,9 +31,11 @@ Answer compare_scenarios(const Arguments& arguments, const Caller& caller) {
   std::vector<ScenarioSource> sources;
   for (const std::string& name : arguments.all("SCENARIO")) sources.push_back(source_named(arguments, name, settings));
   if (sources.empty()) sources.push_back({.overrides = settings});
-  const ComparisonResult comparison =
-      caller.workspace.compare(caller.workspace.load_cases(sources, parse_axes(arguments.all("--vary"))),
-                               {.html = arguments.has("--html")}, caller.control);
+  const std::vector<SweepAxis> axes = parse_axes(arguments.all("--vary"));
+  std::vector<CompareCase> cases = caller.workspace.load_cases(sources, axes);
+  price_cases(cases, axes, repeated_prices_of(arguments));
+  const ComparisonResult comparison = caller.workspace.compare(
+      cases, {.html = arguments.has("--html"), .budget = budget_terms_of(arguments)}, caller.control);
   write_output(arguments, "--html", [&] { return comparison.html(arguments.command_line); });
   return caller.answer_with(comparison, comparison.all_fit());
 }
@@ -25,6 +47,7 @@ Command compare_command() {
   options.front() = {"SCENARIO", "scenario files; the first is the baseline, and the options apply to all",
                      Arity::many};
   options.push_back({"--vary", "KEY=a,b: a case for each value; repeatable", Arity::many});
+  add_priced_budget_options(options, "cluster, scenario or case");
   options.push_back(html_option());
   return {{"compare"},
           "set scenarios side by side, and account for the difference",

@@ -1,5 +1,7 @@
+#include "sim/commands/options/budget_options.hpp"
 #include "sim/commands/options/number_options.hpp"
 #include "sim/commands/options/outputs.hpp"
+#include "sim/commands/options/price_options.hpp"
 #include "sim/commands/options/scenario_options.hpp"
 #include "sim/commands/options/sweep_outputs.hpp"
 
@@ -14,7 +16,9 @@ Answer sweep_scenario(const Arguments& arguments, const Caller& caller) {
       .shard = arguments.parsed("--shard", parse_shard).value_or(Shard{}),
       .on_resume = [&](const Progress& resumed,
                        const std::filesystem::path& journal) { caller.on_note(describe_resumption(resumed, journal)); },
-      .run_tasks = [&](const SweepTasks& tasks) { caller.run_tasks(tasks, workers); }};
+      .run_tasks = [&](const SweepTasks& tasks) { caller.run_tasks(tasks, workers); },
+      .budget = budget_terms_of(arguments),
+      .gpu_hour_prices = repeated_prices_of(arguments)};
   if (const auto outputs = checked_outputs(arguments); !outputs.empty()) request.journal_beside = outputs.front();
   const SweepResult sweep = caller.workspace.sweep(source, axes, request, caller.control);
   Answer answer = deliver_sweep(sweep, arguments, caller);
@@ -28,6 +32,7 @@ Answer sweep_scenario(const Arguments& arguments, const Caller& caller) {
 Command sweep_command() {
   std::vector<Option> options = scenario_options();
   options.push_back({"--vary", "KEY=a,b,c with a dotted key; repeat it for every combination", Arity::many, true});
+  add_priced_budget_options(options, "value of --vary cluster");
   for (const Option& option : sweep_output_options()) options.push_back(option);
   options.push_back({"--shard", "do one share of the points, such as 3/16; numbered from 1"});
   options.push_back({"-j,--jobs", "worker processes (default: one for each core)"});

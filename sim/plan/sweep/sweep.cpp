@@ -1,5 +1,7 @@
 #include "sim/plan/sweep/sweep.hpp"
 
+#include <algorithm>
+
 namespace ringsim {
 
 int point_count(const std::vector<SweepAxis>& axes) {
@@ -15,6 +17,18 @@ std::vector<std::string> values_at(const std::vector<SweepAxis>& axes, int point
     point /= axes[axis].values.size();
   }
   return values;
+}
+
+int value_index(const std::vector<SweepAxis>& axes, std::size_t axis, int point) {
+  for (std::size_t later = axis + 1; later < axes.size(); ++later) point /= axes[later].values.size();
+  return point % axes[axis].values.size();
+}
+
+std::optional<std::size_t> priced_axis(const std::vector<SweepAxis>& axes) {
+  for (const char* key : {"cluster", "cluster.base", "cluster.gpu"}) {
+    if (const auto axis = std::ranges::find(axes, key, &SweepAxis::key); axis != axes.end()) return axis - axes.begin();
+  }
+  return std::nullopt;
 }
 
 std::vector<int> points_of(const Shard& shard, int point_count) {

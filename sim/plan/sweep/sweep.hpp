@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,16 @@ namespace ringsim {
 
 template <>
 inline constexpr auto enum_names<PointStatus> = std::array{"fits", "does_not_fit", "illegal", "failed"};
+
+/// A point's budget: its JSON as `run` gives it, and the figures in that which the tables show.
+struct SweepBudget {
+  std::string json;
+  std::optional<double> tokens;
+  std::optional<double> goodput;
+  std::optional<Totals> totals;
+  std::optional<std::array<double, 2>> days_range;
+  std::optional<std::array<double, 2>> cost_range;
+};
 
 /// What a sweep keeps of a point's prediction.
 struct SweepRow {
@@ -38,6 +50,12 @@ struct SweepRow {
   Method method = Method::recurrence;
   std::vector<std::string> notes;
   std::vector<std::string> outside_validation;
+  // Earlier releases' results lack these.
+  std::vector<std::string> refusals;
+  std::string layout_shorthand;
+  std::optional<double> tflops_per_gpu;  // where it fits
+  std::optional<std::array<double, 2>> step_range_s;
+  std::optional<SweepBudget> budget;
 
   bool is_predicted() const { return status == PointStatus::fits || status == PointStatus::does_not_fit; }
 };
@@ -52,6 +70,10 @@ struct Sweep {
 int point_count(const std::vector<SweepAxis>& axes);
 /// One value of each axis.
 std::vector<std::string> values_at(const std::vector<SweepAxis>& axes, int point);
+/// The index of one axis's value at a point.
+int value_index(const std::vector<SweepAxis>& axes, std::size_t axis, int point);
+/// The axis that prices go by, if there is one.
+std::optional<std::size_t> priced_axis(const std::vector<SweepAxis>& axes);
 std::vector<int> points_of(const Shard& shard, int point_count);
 
 }  // namespace ringsim

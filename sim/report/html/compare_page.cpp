@@ -21,11 +21,12 @@ std::string signed_seconds(double seconds) {
 Page::Tile case_tile(const ComparedCase& one, bool with_batch) {
   const Prediction& prediction = one.prediction;
   if (!prediction.fits) return {one.name, "does not fit", describe_shortfall(prediction.memory)};
-  return {
-      one.name, format_token_rate(prediction.tokens_per_s()) + " tokens/s",
-      fmt::format("{} {}, MFU {}{}", step_name(prediction.job.workload.kind),
-                  format_step(prediction.step_s, *prediction.job.workload.batch, with_batch),
-                  format_percent(prediction.mfu()), prediction.verdict() == Verdict::tight ? "; memory is tight" : "")};
+  return {one.name, format_token_rate(prediction.tokens_per_s()) + " tokens/s",
+          fmt::format("{} {}; {}, MFU {}; {}{}", step_name(prediction.job.workload.kind),
+                      format_step(prediction.step_s, *prediction.job.workload.batch, with_batch),
+                      describe_gpu_rates(prediction), format_percent(prediction.mfu()),
+                      layout_shorthand(prediction.job.layout),
+                      prediction.verdict() == Verdict::tight ? "; memory is tight" : "")};
 }
 
 std::string changes_phrase(const InputEffect& cause) {
@@ -71,6 +72,7 @@ std::string compare_page(const Presets& presets, const Comparison& comparison, c
     for (const std::string& note : one.prediction.notes) notes.push_back(fmt::format("Note ({}): {}", one.name, note));
   }
   page.add_tiles(tiles);
+  add_budgets(page, cases);
 
   page.start_section("Where time and memory go");
   page.add_chart(

@@ -18,12 +18,6 @@ constexpr std::size_t most_sweep_lines = 8;
 constexpr std::size_t most_sweep_bars = 10;
 constexpr std::size_t most_sweep_rows = 2000;
 
-/// The index of the axis's value at a point.
-int value_index(const Sweep& sweep, std::size_t axis, int point) {
-  for (std::size_t later = axis + 1; later < sweep.axes.size(); ++later) point /= sweep.axes[later].values.size();
-  return point % sweep.axes[axis].values.size();
-}
-
 /// Rows by the index of their value on one axis.
 struct SweepLine {
   std::string name;
@@ -34,7 +28,7 @@ struct SweepLine {
 std::vector<SweepLine> lines_along(const Sweep& sweep, std::size_t axis, bool split) {
   std::vector<SweepLine> lines;
   for (const SweepRow& row : sweep.rows) {
-    if (row.status != PointStatus::fits) continue;
+    if (row.status != PointStatus::fits || (!split && !row.refusals.empty())) continue;
     const std::vector<std::string> values = values_at(sweep.axes, row.point);
     std::string name;
     for (std::size_t other = 0; split && other < values.size(); ++other) {
@@ -42,7 +36,7 @@ std::vector<SweepLine> lines_along(const Sweep& sweep, std::size_t axis, bool sp
     }
     auto line = std::ranges::find(lines, name, &SweepLine::name);
     if (line == lines.end()) line = lines.insert(line, {name});
-    const SweepRow*& best = line->rows[value_index(sweep, axis, row.point)];
+    const SweepRow*& best = line->rows[value_index(sweep.axes, axis, row.point)];
     if (best == nullptr || row.tokens_per_s > best->tokens_per_s) best = &row;
   }
   return lines;
@@ -71,7 +65,8 @@ void add_sweep_lines(Page& page, const Sweep& sweep) {
     page.start_section("What each setting does");
     for (std::size_t axis = 0; axis < sweep.axes.size(); ++axis) {
       if (sweep.axes[axis].values.size() == 1) continue;
-      page.add_chart("Throughput against " + sweep.axes[axis].key, "The fastest point that fits with each value.",
+      page.add_chart("Throughput against " + sweep.axes[axis].key,
+                     "The fastest point with each value that fits and that its framework runs.",
                      chart_along(sweep, axis, false, throughput, &SweepRow::tokens_per_s), Page::Width::half);
     }
     return;
@@ -123,20 +118,19 @@ std::vector<TableRow> error_ranges() {
 std::string sweep_page(const Sweep& sweep, const std::string& command) {
   std::vector<const SweepRow*> fastest;
   for (const SweepRow& row : sweep.rows) {
-    if (row.status == PointStatus::fits) fastest.push_back(&row);
+    if (row.status == PointStatus::fits && row.refusals.empty()) fastest.push_back(&row);
   }
   std::ranges::stable_sort(fastest, std::greater(), &SweepRow::tokens_per_s);
   fastest.resize(std::min(fastest.size(), most_sweep_bars));
 
   Page page("sweep", sweep_answer(sweep), fastest.empty());
-  if (!fastest.empty()) {
-    add_sweep_lines(page, sweep);
-    add_fastest_points(page, sweep, fastest);
-  }
+  if (std::ranges::count(sweep.rows, PointStatus::fits, &SweepRow::status) > 0) add_sweep_lines(page, sweep);
+  if (!fastest.empty()) add_fastest_points(page, sweep, fastest);
   page.start_section("The points");
   if (sweep.rows.size() > most_sweep_rows)
     page.add_paragraph(fmt::format("These are the first {}; --csv writes them all.", format_count(most_sweep_rows)));
-  page.add_table(sweep_table(sweep, most_sweep_rows), std::string(sweep.axes.size(), 'l') + "rrrrr");
+  const std::vector<TableRow> table = sweep_table(sweep, most_sweep_rows);
+  page.add_table(table, sweep_alignment(sweep, table.front()));
   start_assumptions(page);
   page.add_facts(error_ranges());
   page.add_lines(sweep_notes(sweep));

@@ -32,6 +32,12 @@ Json sweep_header(const Sweep& sweep) {
           {"axes", axes}};
 }
 
+template <typename Value>
+std::optional<Value> stored_value(const Json& json, const char* key) {
+  const auto found = json.find(key);
+  return found == json.end() || found->is_null() ? std::nullopt : std::optional(found->get<Value>());
+}
+
 SweepRow row_of_json(const Json& json) {
   SweepRow row{json.at("point"), parse_enum<PointStatus>(json.at("status").get<std::string>())};
   if (row.status != PointStatus::fits) row.reason = json.at("reason");
@@ -63,6 +69,11 @@ SweepRow row_of_json(const Json& json) {
     if (note.starts_with("It fits with less than")) row.verdict = Verdict::tight;
   }
   row.outside_validation = json.value("outside_validation", row.outside_validation);
+  row.refusals = json.value("refusals", row.refusals);
+  row.layout_shorthand = json.value("layout_shorthand", "");
+  row.tflops_per_gpu = stored_value<double>(json, "tflops_per_gpu");
+  row.step_range_s = stored_value<std::array<double, 2>>(json, "step_time_range_s");
+  if (json.contains("budget")) row.budget = sweep_budget_of(json.at("budget"));
   return row;
 }
 
@@ -107,6 +118,25 @@ void check_all_present(const std::map<int, std::filesystem::path>& shard_files, 
 
 }  // namespace
 
+SweepBudget sweep_budget_of(const Json& json) {
+  using Range = std::array<double, 2>;
+  const auto figure = [&](const char* key) { return stored_value<double>(json, key); };
+  SweepBudget budget{.json = json_line(json),
+                     .tokens = figure("tokens"),
+                     .goodput = figure("goodput"),
+                     .days_range = stored_value<Range>(json, "days_range"),
+                     .cost_range = stored_value<Range>(json, "cost_range")};
+  if (const auto days = figure("days")) {
+    budget.totals = {.steps = json.at("steps").get<double>(),
+                     .seconds = *days * seconds_a_day,
+                     .gpu_hours = json.at("gpu_hours").get<double>(),
+                     .gpu_power_w = figure("gpu_power_w"),
+                     .energy_kwh = figure("energy_kwh"),
+                     .cost = figure("cost")};
+  }
+  return budget;
+}
+
 std::string sweep_header_line(const Sweep& sweep) { return json_line(sweep_header(sweep)); }
 
 std::string sweep_row_line(const std::vector<SweepAxis>& axes, const SweepRow& row) {
@@ -117,8 +147,10 @@ std::string sweep_row_line(const std::vector<SweepAxis>& axes, const SweepRow& r
   json["verdict"] = value_if(row.is_predicted(), name_of(row.verdict));
   json["reason"] = value_if(!fits, row.reason);
   json["step_time_s"] = value_if(fits, row.step_s);
+  json["step_time_range_s"] = or_null(row.step_range_s);
   json["tokens_per_s"] = value_if(fits, row.tokens_per_s);
   json["tokens_per_s_per_gpu"] = value_if(fits, row.tokens_per_s / std::max(row.gpus, 1));
+  json["tflops_per_gpu"] = or_null(row.tflops_per_gpu);
   json["mfu"] = value_if(fits, row.mfu);
   if (!row.is_predicted()) return json_line(json);
   if (!fits) {
@@ -135,10 +167,13 @@ std::string sweep_row_line(const std::vector<SweepAxis>& axes, const SweepRow& r
   json["time"] = time_parts_json(row.time);
   json["bottleneck"] = row.bottleneck;
   json["layout"] = row.layout;
+  if (!row.layout_shorthand.empty()) json["layout_shorthand"] = row.layout_shorthand;
   if (!row.degrees.empty()) json["degrees"] = row.degrees;
   json["choices"] = row.choices;
   json["method"] = name_of(row.method);
   json["outside_validation"] = row.outside_validation;
+  if (row.budget) json["budget"] = Json::parse(row.budget->json);
+  json["refusals"] = row.refusals;
   json["notes"] = row.notes;
   return json_line(json);
 }

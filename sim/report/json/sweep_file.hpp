@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -19,6 +21,9 @@ std::string sweep_header_line(const Sweep& sweep);
 std::string sweep_row_line(const std::vector<SweepAxis>& axes, const SweepRow& row);
 /// Nothing if the line is damaged.
 std::optional<SweepRow> parse_sweep_row(const std::string& line);
+
+/// From what budget_json writes.
+SweepBudget sweep_budget_of(const nlohmann::ordered_json& json);
 
 /// One sweep from the JSON of all its shards. Throws InputError if one is missing, repeated or of another sweep.
 Sweep merge_shards(const std::vector<std::filesystem::path>& files);
