@@ -1,3 +1,4 @@
+#include "ringsim/export.hpp"
 #include "sim/engine/flow_network.hpp"
 
 #include <simgrid/kernel/Timer.hpp>
@@ -122,8 +123,8 @@ class SimgridNetwork final : public FlowNetwork {
 
 }  // namespace
 
-FlowNetwork* ringsim_new_flow_network(const std::vector<double>& link_bytes_per_s, double expected_s,
-                                      const Runtime& runtime) {
+RINGSIM_API FlowNetwork* ringsim_new_flow_network(const std::vector<double>& link_bytes_per_s, double expected_s,
+                                                  const Runtime& runtime) {
   return new SimgridNetwork(link_bytes_per_s, expected_s, runtime);
 }
 
