@@ -12,7 +12,7 @@ forbid() {  # PATTERN REASON PATHSPEC...
 }
 
 folders=(core schedule records model topology cost workload engine scenario import calibrate predict plan report api
-  commands cli)
+  ui commands cli)
 for ((i = 0; i < ${#folders[@]} - 1; i++)); do
   later=$(IFS='|'; echo "${folders[*]:i+1}")
   forbid "sim/($later)/" "sim/${folders[i]} may include only the folders before it" "sim/${folders[i]}"
@@ -29,7 +29,13 @@ forbid "sim/($above_records)/" "the runners may include only core, schedule and 
 forbid 'validation/' "kernels/ comes before validation/" kernels
 forbid 'simgrid/|xbt/' "only sim/engine uses SimGrid" . ':!sim/engine'
 forbid 'yaml-cpp/' "only sim/scenario uses yaml-cpp" . ':!sim/scenario' ':!tests'
-forbid 'boost/' "only sim/topology uses Boost" . ':!sim/topology'
+forbid 'boost/(?!asio|beast)' "only sim/topology uses Boost.Graph" . ':!sim/topology'
+forbid 'boost/(asio|beast)' "only sim/ui/http_server.cpp uses Boost.Beast" . ':!sim/ui/http_server.cpp'
+forbid 'fstream|cstdio' "a scenario's files are read by sim/core/files.cpp, which a FileSeal guards" sim/scenario sim/ui
+if git grep --untracked -nP 'filesystem::(exists|status|is_regular_file|is_directory)\(' -- sim/scenario; then
+  echo "error: ask file_type_of about a scenario's files, which a FileSeal guards" >&2
+  status=1
+fi
 
 # The main commands only parse, call the public API and answer. What they share may also use the parsers of values.
 forbid '(?!ringsim/|[a-z_]+>)' "the public headers include only each other and the standard library" include

@@ -16,6 +16,7 @@ from ._inspecting import collective, model, schema, topology_show
 from ._measuring import calibrate_kernels, calibrate_nccl, export, ladder, topology_import, trace, validate
 from ._predicting import compare, merge, plan, run, sweep
 from ._results import Case, Comparison, Fields, Model, Plan, PlanRow, Presets, Result, Step, Sweep, SweepRow
+from ._ui import PageServer, ui
 from .lib import _core
 
 __version__: str = _core.version
@@ -30,6 +31,7 @@ __all__ = [
     "InputError",
     "InternalError",
     "Model",
+    "PageServer",
     "Plan",
     "PlanRow",
     "Presets",
@@ -52,5 +54,6 @@ __all__ = [
     "topology_import",
     "topology_show",
     "trace",
+    "ui",
     "validate",
 ]

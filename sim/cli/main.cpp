@@ -57,6 +57,10 @@ Answer answer_of(const Command& command, const Arguments& arguments) {
     const Interrupt interrupt;
     caller.control.stop = interrupt.token();
     caller.on_note = [](const std::string& note) { show(stderr, note + "\n"); };
+    caller.on_early_answer = [](const Answer& answer) {
+      show(stdout, answer.text + answer.json);
+      std::fflush(stdout);
+    };
     return command.run(arguments, caller);
   }
   ProgressLine line(stderr, command_line_of(command.words));

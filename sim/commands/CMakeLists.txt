@@ -1,4 +1,4 @@
-ringsim_library(commands ringsim_api ringsim_compare)
+ringsim_library(commands ringsim_api ringsim_ui ringsim_compare)
 
 # NAME_command.cpp defines `Command NAME_command()`; the list of them is written here.
 file(GLOB sources CONFIGURE_DEPENDS *_command.cpp)

@@ -64,6 +64,8 @@ struct Caller {
   std::function<void(const std::string& sentence)> on_note;
   /// Runs a sweep's points side by side.
   std::function<void(const SweepTasks&, int workers)> run_tasks;
+  /// Gets the answer of a command that runs until it is stopped, as soon as it has started.
+  std::function<void(const Answer&)> on_early_answer;
 
   using Rendering = std::function<std::string()>;
 
@@ -94,5 +96,11 @@ std::vector<Command> all_commands();
 
 /// "ringsim" and the words, quoted for a shell.
 std::string command_line_of(const std::vector<std::string>& words);
+
+// For callers that have no parser.
+
+const Command& command_named(const std::vector<std::string>& words);
+/// Checks the arguments against the command's options, and returns them as they would be typed.
+std::string command_line_of(const Command& command, const Arguments& arguments);
 
 }  // namespace ringsim

@@ -9,30 +9,56 @@
 #include <fstream>
 
 #include "sim/core/errors.hpp"
+#include "sim/core/file_seal.hpp"
 
 namespace ringsim {
+namespace {
 
-std::string read_text_file(const std::filesystem::path& path, std::int64_t max_bytes) {
-  const auto refuse = [&](const std::string& why) { return InputError(fmt::format("{}: {}", path.string(), why)); };
-  const auto too_large = [&] { return refuse(fmt::format("larger than the limit of {:g} MB", max_bytes / 1e6)); };
+InputError unreadable(const std::filesystem::path& path, const std::string& why) {
+  return InputError{fmt::format("{}: {}", path.string(), why)};
+}
+
+void check_file_size(const std::filesystem::path& path, std::uintmax_t bytes, std::int64_t max_bytes) {
+  if (std::cmp_greater(bytes, max_bytes))
+    throw unreadable(path, fmt::format("larger than the limit of {:g} MB", max_bytes / 1e6));
+}
+
+std::string as_text(const std::filesystem::path& path, std::string text) {
+  if (text.find('\0') != std::string::npos) throw unreadable(path, "binary or UTF-16 data; save it as UTF-8 text");
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
+}
+
+}  // namespace
+
+std::string read_installed_file(const std::filesystem::path& path, std::int64_t max_bytes) {
   std::error_code no_size;  // a pipe has none
-  if (const auto size = std::filesystem::file_size(path, no_size); !no_size && std::cmp_greater(size, max_bytes)) {
-    throw too_large();
-  }
+  if (const auto size = std::filesystem::file_size(path, no_size); !no_size) check_file_size(path, size, max_bytes);
   std::ifstream file(path, std::ios::binary);
   std::string text;
   std::array<char, 4096> buffer{};
   while (file.read(buffer.data(), buffer.size()) || file.gcount() > 0) {
     text.append(buffer.data(), file.gcount());
-    if (std::cmp_greater(text.size(), max_bytes)) throw too_large();
+    check_file_size(path, text.size(), max_bytes);
   }
-  if (!file.eof()) throw refuse(fmt::format("cannot read: {}", std::strerror(errno)));
-  if (text.find('\0') != std::string::npos) throw refuse("binary or UTF-16 data; save it as UTF-8 text");
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  return text;
+  if (!file.eof()) throw unreadable(path, fmt::format("cannot read: {}", std::strerror(errno)));
+  return as_text(path, std::move(text));
+}
+
+std::string read_text_file(const std::filesystem::path& path, std::int64_t max_bytes) {
+  const FileSeal* seal = FileSeal::current();
+  if (seal == nullptr) return read_installed_file(path, max_bytes);
+  const auto held = seal->files.find(path);
+  if (held == seal->files.end()) throw unreadable(path, "the page reads no files; use the command for this");
+  check_file_size(path, held->second.size(), max_bytes);
+  return as_text(path, held->second);
 }
 
 void write_file(const std::filesystem::path& path, std::string_view content) {
+  if (FileSeal* seal = FileSeal::current()) {
+    seal->files[path] = content;
+    return;
+  }
   // Renaming over a link or a device such as /dev/stdout would replace it instead of writing to it.
   std::error_code error;
   const bool is_device = std::filesystem::is_other(std::filesystem::status(path, error));

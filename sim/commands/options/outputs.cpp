@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "sim/core/file_seal.hpp"
 #include "sim/core/files.hpp"
 
 namespace ringsim {
@@ -13,6 +14,7 @@ Option html_option() { return {"--html", "write a page with charts to this file;
 
 std::vector<std::filesystem::path> checked_outputs(const Arguments& arguments,
                                                    const std::vector<std::filesystem::path>& further_inputs) {
+  if (FileSeal::current() != nullptr) return {};  // whose files are in memory
   namespace fs = std::filesystem;
   std::error_code absent;
   std::vector<fs::path> taken;

@@ -199,9 +199,13 @@ Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
 Chart.defaults.plugins.legend.position = "bottom";
 Object.assign(Chart.defaults.plugins.legend.labels, { boxWidth: 12, boxHeight: 12 });
 
-for (const canvas of document.querySelectorAll("canvas[data-chart]")) {
-  const drawing = JSON.parse(canvas.dataset.chart);
-  const { height, ...config } = { points: pointsChart, bars: barsChart, lanes: lanesChart }[drawing.type](drawing);
-  if (height) canvas.parentElement.style.height = `${height}px`;
-  new Chart(canvas, config);
+function drawCharts(root) {
+  for (const canvas of root.querySelectorAll("canvas[data-chart]")) {
+    const drawing = JSON.parse(canvas.dataset.chart);
+    const { height, ...config } = { points: pointsChart, bars: barsChart, lanes: lanesChart }[drawing.type](drawing);
+    if (height) canvas.parentElement.style.height = `${height}px`;
+    new Chart(canvas, config);
+  }
 }
+
+drawCharts(document);

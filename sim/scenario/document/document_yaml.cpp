@@ -9,6 +9,7 @@
 #include <optional>
 #include <sstream>
 
+#include "sim/core/file_seal.hpp"
 #include "sim/core/files.hpp"
 #include "sim/scenario/document/document.hpp"
 #include "sim/scenario/hf_config/config.hpp"
@@ -215,7 +216,7 @@ void emit_yaml(YAML::Emitter& out, const Node& node) {
 
 Node load_document(const std::filesystem::path& file) {
   std::error_code no_size;
-  const auto bytes = static_cast<std::int64_t>(std::filesystem::file_size(file, no_size));
+  const auto bytes = FileSeal::current() ? 0 : static_cast<std::int64_t>(std::filesystem::file_size(file, no_size));
   if (bytes > max_document_bytes && bytes <= max_config_bytes && is_model_config(file)) {
     throw InputError(file.string() + ": this is a model's config, not a scenario; give it with --model");
   }

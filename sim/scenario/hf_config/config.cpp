@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "sim/core/file_seal.hpp"
 #include "sim/core/files.hpp"
 #include "sim/core/printable.hpp"
 #include "sim/scenario/hf_config/families/parts.hpp"
@@ -152,7 +153,7 @@ void drop_empty_layers(ModelSpec& spec) {
 }  // namespace
 
 bool is_model_config(const std::filesystem::path& path) {
-  if (!std::filesystem::is_regular_file(path) || path.filename() == "config.json") return true;
+  if (file_type_of(path) != std::filesystem::file_type::regular || path.filename() == "config.json") return true;
   const std::string text = read_text_file(path, max_config_bytes);
   constexpr std::array marks{R"("model_type")", R"("architectures")", R"("hidden_size")", R"("d_model")",
                              R"("n_embd")"};
@@ -160,7 +161,8 @@ bool is_model_config(const std::filesystem::path& path) {
 }
 
 Model read_model_config(const std::filesystem::path& path) {
-  const std::filesystem::path file = std::filesystem::is_directory(path) ? path / "config.json" : path;
+  const std::filesystem::path file =
+      file_type_of(path) == std::filesystem::file_type::directory ? path / "config.json" : path;
   const ConfigKeys root(file);
   const ConfigKeys keys = text_model_keys(root);
   const ConfigFamily& family = find_family(keys, root);

@@ -8,6 +8,7 @@
 #include <regex>
 #include <set>
 
+#include "sim/core/file_seal.hpp"
 #include "sim/scenario/hf_config/module_patterns.hpp"
 #include "sim/workload/layers/counts.hpp"
 
@@ -130,7 +131,8 @@ std::optional<ConfigKeys> find_quantization_keys(const std::filesystem::path& fi
   }
   if (file.filename() != "config.json") return std::nullopt;
   for (const char* name : {"hf_quant_config.json", "quantize_config.json", "quant_config.json"}) {
-    if (std::filesystem::exists(file.parent_path() / name)) return ConfigKeys(file.parent_path() / name);
+    const std::filesystem::path beside = file.parent_path() / name;
+    if (file_type_of(beside) != std::filesystem::file_type::not_found) return ConfigKeys(beside);
   }
   return std::nullopt;
 }

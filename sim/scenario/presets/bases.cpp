@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "sim/core/file_seal.hpp"
 #include "sim/core/printable.hpp"
 #include "sim/core/units.hpp"
 #include "sim/scenario/document/fields.hpp"
@@ -128,12 +129,12 @@ void keep_name_on_one_line(Tier& tier) {
 
 bool names_file(const Presets& presets, PresetKind kind, const Node& reference) {
   if (presets.find(kind, reference.text)) return false;
-  std::error_code absent;
-  const auto status = std::filesystem::status(reference.path(), absent);
-  if (!std::filesystem::is_directory(status)) return std::filesystem::exists(status);
+  using std::filesystem::file_type;
+  if (const file_type type = file_type_of(reference.path()); type != file_type::directory)
+    return type != file_type::not_found;
   // A folder of results may well be called h100.
   const bool holds_model =
-      kind == PresetKind::model && std::filesystem::exists(reference.path() / "config.json", absent);
+      kind == PresetKind::model && file_type_of(reference.path() / "config.json") != file_type::not_found;
   return holds_model || !named_tier(presets, kind, reference.text);
 }
 

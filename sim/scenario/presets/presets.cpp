@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/core/file_seal.hpp"
 #include "sim/core/files.hpp"
 
 namespace ringsim {
@@ -29,7 +30,7 @@ Presets::Presets(std::filesystem::path data_dir, ModelConfigs model_configs)
       if (is_yaml || entry.is_directory(error)) watch_.add(entry.path());
       if (!is_yaml) continue;
       try {
-        texts_[entry.path().lexically_normal()] = read_text_file(entry.path(), max_document_bytes);
+        texts_[entry.path().lexically_normal()] = read_installed_file(entry.path(), max_document_bytes);
       } catch (const InputError&) {
         has_read_all_ = false;  // document() says why, to whoever needs that file
       }

@@ -1,0 +1,88 @@
+// The answer, the curve and the details. A part is marked stale from the moment that it no longer answers the inputs.
+
+import { button, byId, element } from "./elements.js";
+import { copy } from "./exports.js";
+import { partsOf, replaceContent } from "./report_parts.js";
+
+const sectionsOf = { step: ["summary", "details"], curve: ["curve"] };
+const drawn = { step: null, curve: null };
+const isStale = { step: true, curve: true };
+
+/** The reply that a part shows, unless that is stale. */
+export const currentReply = (part) => (isStale[part] ? null : drawn[part]);
+
+function setStale(part, stale) {
+  isStale[part] = stale;
+  for (const id of sectionsOf[part]) {
+    byId(id).classList.toggle("stale", stale);
+    byId(id).ariaBusy = stale;
+    byId(id).inert = stale;
+  }
+  for (const action of document.querySelectorAll(`[data-needs=${part}]`)) action.ariaDisabled = stale;
+}
+
+function setBanner(mood, status, answer = byId("answer").textContent) {
+  byId("banner").className = mood;
+  byId("status").textContent = status;
+  byId("answer").textContent = answer;
+}
+
+export function showStepPending() {
+  setStale("step", true);
+  setBanner("stale", "updating…");
+}
+
+export function showCurvePending(why = "Searching the layouts of each count…") {
+  setStale("curve", true);
+  byId("curve").dataset.why = why;
+}
+
+export function showStepError(message) {
+  setStale("step", true);
+  setBanner("negative", "no answer", message);
+  showCurvePending("Not for these inputs");
+}
+
+function launchSection(closing) {
+  const folded = closing.find((part) => part.matches("details") && / settings for /.test(part.firstChild.textContent));
+  if (!folded) return [];
+  const settings = folded.querySelector("pre");
+  settings.id = "launch";
+  const lines = settings.textContent.slice(settings.textContent.indexOf("\n") + 1);  // the first is its title
+  return [element("h2", {}, "Launch settings"), settings, button("Copy the settings", () => copy(lines, "the settings"))];
+}
+
+export function showStep(reply) {
+  const { answer, isNegative, opening, sections, closing } = partsOf(reply);
+  const beyond = reply.result.outside_validation.length > 0 ? " · beyond the validated runs" : "";
+  setBanner(isNegative ? "negative" : "positive", `one step${beyond}`, answer);
+  setStale("step", false);
+  if (drawn.step === reply) return;
+  drawn.step = reply;
+  const assumptions = sections.pop();
+  const breakdowns = sections.flat().filter((part) => part.querySelector(":is([aria-label^=Time], [aria-label=Memory])"));
+  for (const figure of breakdowns) figure.classList.toggle("half", !isNegative);  // they are neighbours if it fits
+  replaceContent(byId("summary"), opening);
+  replaceContent(byId("details"), [...sections.flat(), ...launchSection(closing), ...assumptions,
+    element("h2", {}, "The command"), element("pre", { id: "command" }, reply.command)]);
+}
+
+export function showCurve(reply, hint) {
+  setStale("curve", false);
+  if (drawn.curve !== reply) {
+    drawn.curve = reply;
+    const { answer, opening, sections } = partsOf(reply);
+    const [[, ...first] = [], ...others] = sections;  // the switch stands in for the first heading
+    replaceContent(byId("curve"), [element("p", { className: "lead" }, answer), element("p", { id: "curve-hint" }),
+      ...opening.filter((part) => !part.matches(".tiles")), ...first, ...others.flat(),
+      element("pre", { id: "curve-command" }, reply.command)]);
+  }
+  Object.assign(byId("curve-hint"), { textContent: hint, hidden: hint === "" });
+}
+
+export function showCurveError(message) {
+  drawn.curve = null;
+  replaceContent(byId("curve"), [element("p", { className: "error", role: "alert" }, `There is no curve: ${message}`)]);
+  setStale("curve", false);
+  for (const action of document.querySelectorAll("[data-needs=curve]")) action.ariaDisabled = true;
+}

@@ -1,0 +1,36 @@
+// The page's inputs as one value, and as the fragment of its address. Every input is the text that the user typed.
+
+const defaults = {
+  model: "llama-3.1-70b", config: "", context: "128K", gpus: "256", batch: "8", tokens: "100B",
+  nic: "", nvlink: "", oversubscription: "", kind: "train", precision: "", software: "", set: "", curve: "longest",
+};
+
+/** The inputs that a state has one of. It also has `clusters`, the index `shown` of one, and `pins`. */
+export const singleInputs = Object.keys(defaults);
+
+export const mostClusters = 8;
+export const mostPins = 8;
+
+export function stateOf(fragment) {
+  const given = new URLSearchParams(fragment);
+  const state = Object.fromEntries(singleInputs.map((name) => [name, given.get(name) ?? defaults[name]]));
+  if (state.curve !== "scaling") state.curve = "longest";
+  const names = given.has("cluster") ? given.getAll("cluster").slice(0, mostClusters) : ["dgx-h100"];
+  state.clusters = names.map((name, index) => ({ name, price: given.getAll("price")[index] ?? "" }));
+  state.shown = Math.max(0, names.indexOf(given.get("shown")));
+  state.pins = given.getAll("pin").slice(0, mostPins);
+  return state;
+}
+
+/** It spells out the defaults too, so that an address keeps its meaning if they change. */
+export function fragmentOf(state) {
+  const pairs = singleInputs.filter((name) => state[name] !== "" || defaults[name] !== "").map((name) => [name, state[name]]);
+  const isPriced = state.clusters.some(({ price }) => price !== "");
+  for (const { name, price } of state.clusters) pairs.push(["cluster", name], ...(isPriced ? [["price", price]] : []));
+  if (state.shown > 0) pairs.push(["shown", state.clusters[state.shown].name]);
+  return new URLSearchParams([...pairs, ...state.pins.map((pin) => ["pin", pin])]).toString();
+}
+
+/** One cluster's step alone, as `pins` holds it. */
+export const pinOf = (state) =>
+  fragmentOf({ ...state, clusters: [state.clusters[state.shown]], shown: 0, pins: [], curve: defaults.curve });

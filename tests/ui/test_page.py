@@ -1,0 +1,242 @@
+"""The page of `ringsim ui`, used as a person would use it. The command is the reference for every figure."""
+
+import json
+import shutil
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+from urllib.parse import parse_qs
+
+from harness import PATIENCE_S, Browser, result_of, served
+
+SMALL = "model=gpt2&context=2K&gpus=2&batch=2&tokens=1B&curve=scaling"
+CONFIG = '{"model_type": "gpt2",\n "n_layer": 2,\n "n_embd": 256, "n_head": 4, "vocab_size": 1000}'
+
+
+class Page(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        cls.url, _ = cls.enterClassContext(served(cls.folder))
+        cls.browser = Browser(cls.folder)
+        cls.addClassCleanup(cls.browser.close)
+
+    def open(self, fragment=SMALL, **size):
+        self.browser.open(f"{self.url}#{fragment}", **size)
+        self.browser.settle()
+
+    def tearDown(self):
+        for event in self.browser.events:
+            self.assertNotEqual(event["method"], "Runtime.exceptionThrown", event)
+        for entry in self.events("Log.entryAdded"):
+            self.assertIn("status of 422", entry["entry"]["text"])  # bad input
+        for sent in self.events("Network.requestWillBeSent"):
+            self.assertTrue(sent["request"]["url"].startswith((self.url, "data:", "about:")), sent["request"]["url"])
+        self.browser.events.clear()
+
+    def events(self, method):
+        return [event["params"] for event in self.browser.events if event["method"] == method]
+
+    def enter(self, name, text):
+        self.browser.type(f"[name={name}]:not([type=range])", text)
+        self.browser.settle()
+
+    def address(self):
+        return parse_qs(self.browser.value("location.hash")[1:])
+
+    def chart(self, section, title):
+        return json.loads(self.browser.of(f"{section} canvas[aria-label^='{title}']", "dataset.chart"))
+
+    def rows(self):
+        return self.browser.value("[...document.querySelectorAll('#cases tr')].slice(1).map((row) => row.innerText)")
+
+    def saved(self, button, name):
+        self.browser.click(button)
+        deadline = time.monotonic() + PATIENCE_S
+        while not (self.folder / name).exists() or not (self.folder / name).stat().st_size:
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.03)
+        return (self.folder / name).read_text()
+
+    def assert_shows_its_command(self):
+        """The bars add up to the step of the command on the page."""
+        result = result_of(self.browser.of("#command"), self.folder)
+        drawn_s = sum(sum(part["values"]) for part in self.chart("#details", "Time")["parts"])
+        self.assertAlmostEqual(drawn_s / result["step_time_s"], 1, places=9)
+        return result
+
+    def test_the_results_follow_a_slider_and_the_address_brings_them_back(self):
+        self.open()
+        self.browser.of("label:has([name=context]) + input", "focus()")
+        self.browser.press("ArrowRight")
+        self.browser.settle()
+        self.assertIn("at 4,096 tokens on 2 GPUs", self.browser.of("h1"))
+        self.assertIn("--seq-length 4096", self.browser.of("#launch"))
+        self.assertEqual(self.assert_shows_its_command()["scenario"]["workload"]["context"], 4096)
+        self.assertIn(
+            "lanes",
+            self.browser.value(
+                "[...document.querySelectorAll('canvas')].map((one) => JSON.parse(one.dataset.chart).type)"
+            ),
+        )
+        plan = result_of(self.browser.of("#curve-command"), self.folder)
+        points = self.chart("#curve", "step time")["series"][0]["points"]
+        self.assertEqual(
+            [(point["x"], point["y"]) for point in points], [(row["gpus"], row["step_time_s"]) for row in plan["rows"]]
+        )
+        self.assertEqual([row["gpus"] for row in plan["rows"]], [1, 2, 4, 8])
+
+        self.assertEqual(self.address()["context"], ["4K"])
+        before = self.browser.of("main")
+        self.open(self.browser.value("location.hash")[1:])
+        self.assertEqual(self.browser.of("main"), before)
+
+    def test_each_input_reaches_the_scenario(self):
+        self.open(
+            SMALL + "&cluster=dgx-h200&price=2.5&nic=100Gb/s&nvlink=200GB/s&oversubscription=4&precision=fp8"
+            "&software=torchtitan&set=software.recompute%3Dfull"
+        )
+        result = self.assert_shows_its_command()
+        links = {"nic_bandwidth": "12.5GB/s", "nvlink_bandwidth": "200GB/s", "oversubscription": 4}
+        self.assertEqual(result["scenario"]["cluster"], {"base": "dgx-h200", **links})
+        workload, software = result["scenario"]["workload"], result["scenario"]["software"]
+        self.assertEqual((workload["batch"], workload["precision"]), (2, "fp8"))
+        self.assertEqual((software["base"], software["recompute"]), ("torchtitan", "full"))
+        self.assertAlmostEqual(result["budget"]["cost"] / result["budget"]["gpu_hours"], 2.5)
+
+    def test_a_stale_result_is_marked_at_once_and_its_request_is_cancelled(self):
+        self.open()
+        slow = "model=llama-3.1-405b&context=64K&gpus=4096&batch=512"
+        # The second change comes as soon as the first one's request has left.
+        state = self.browser.value(f"""new Promise((done) => {{
+            const send = fetch;
+            window.fetch = (...request) => {{
+                window.fetch = send;
+                const [reply, signal] = [send(...request), request[1].signal];
+                const look = (id) => getComputedStyle(document.querySelector(`#${{id}} > *`)).opacity < 0.5;
+                const seen = ["summary", "curve", "details"].map(look);
+                seen.push(document.querySelector("#pin").ariaDisabled);
+                signal.onabort = () => done(seen);
+                location.hash = "{SMALL.replace("2K", "1K")}";
+                return reply;
+            }};
+            location.hash = "{slow}";
+        }})""")
+        self.assertEqual(state, [True, True, True, "true"])
+        self.browser.settle()
+        self.assertRegex(self.browser.of("h1"), "gpt2 .* 1,024 tokens")
+        self.assertIsNone(self.browser.of(".stale"))
+
+    def test_a_pinned_case_stays_beside_the_current_one(self):
+        self.open()
+        first = self.assert_shows_its_command()
+        self.browser.click("#pin")
+        self.enter("gpus", "1")
+        second = self.assert_shows_its_command()
+        pinned = self.rows()[1]
+        self.assertIn("2 GPUs", pinned)
+        self.assertIn(f"{first['tokens_per_s'] / second['tokens_per_s']:.2f} times the shown case", pinned)
+        self.open(self.browser.value("location.hash")[1:])
+        self.assertEqual(self.rows()[1], pinned)
+        self.browser.click("#restore-0")
+        self.browser.settle()
+        self.assertEqual(self.browser.of("[name=gpus]", "value"), "2")
+        self.browser.click("#unpin-0")
+        self.browser.settle()
+        self.assertEqual(self.rows(), [])
+        self.assertNotIn("pin", self.address())
+
+    def test_clusters_are_ranked_by_cost_only_when_each_has_its_price(self):
+        self.open(SMALL.replace("gpus=2", "gpus=1") + "&cluster=dgx-h100&price=2")
+        self.browser.click("#add-cluster")
+        self.browser.settle()
+        self.assertNotIn("--gpu-hour-price", self.browser.of("#curve-command"))
+        self.assertIn("Give every cluster a price", self.browser.of("#curve-hint"))
+        self.browser.type(".cluster:nth-child(2) [name=price]", "5")
+        self.browser.click("#show-1")
+        self.browser.settle()
+        self.assertIn("--gpu-hour-price 2 --gpu-hour-price 5", self.browser.of("#curve-command"))
+        self.assertEqual(
+            self.browser.of("#curve .lead"), result_of(self.browser.of("#curve-command"), self.folder)["answer"]
+        )
+        self.assertEqual(self.assert_shows_its_command()["scenario"]["cluster"], "dgx-b200")
+
+    def test_bad_input_is_explained_beside_its_field(self):
+        self.open()
+        for name, bad, message, good in [
+            ("context", "<img src=x>", "'<img src=x>' is not a whole number", "2K"),
+            ("context", "", "give the tokens", "2K"),
+            ("nic", "400", "not a bandwidth with its unit", ""),
+            ("price", "-1", "not a number of zero or more", ""),
+            ("set", "layout.rang=2", "did you mean 'ring'", ""),
+        ]:
+            self.enter(name, bad)
+            self.assertIn(message, self.browser.of(f".field:has([name={name}][aria-invalid=true]) .error"))
+            self.assertEqual(self.browser.of("#summary", "className"), "flow stale")
+            self.assertEqual(self.browser.of("#save-yaml", "ariaDisabled"), "true")
+            self.assertIsNone(self.browser.of("img"))
+            self.enter(name, good)
+            self.assertIsNone(self.browser.of(".error, .stale"))
+        self.open("model=gpt3")
+        self.assertIn("is not a model preset", self.browser.of(".field:has([name=model]) .error"))
+
+    def test_a_pasted_model_and_the_exports_reproduce_the_step(self):
+        self.open(SMALL.replace("gpt2", "pasted"))
+        self.enter("config", CONFIG.replace('"n_layer": 2', '"n_layer": -2'))
+        self.assertIn("my-gpt2.json:2: n_layer", self.browser.of(".field:has([name=config]) .error"))
+        self.enter("config", CONFIG)
+        self.assertEqual(self.address()["config"], [CONFIG])
+        self.assertEqual(self.saved("#save-config", "my-gpt2.json"), CONFIG)
+        result = self.assert_shows_its_command()
+
+        self.browser.click("#copy-command")
+        self.browser.wait_for("document.querySelector('#notice').textContent.startsWith('Copied')")
+        command = self.browser.value("navigator.clipboard.readText()")
+        self.assertEqual(command, self.browser.of("#command"))
+        for button, name, line in [
+            ("#save-report", "run.html", command),
+            ("#save-curve-report", "plan.html", self.browser.of("#curve-command")),
+        ]:
+            report = self.saved(button, name)
+            result_of(f"{line} --html {name}", self.folder)
+            written = (self.folder / name).read_text()
+            self.assertTrue(report.split("To reproduce")[0] == written.split("To reproduce")[0], name)
+        self.assertIn("\nlayout:\n", self.saved("#save-yaml", "job.yaml"))
+        (self.folder / "my-gpt2.json").unlink()
+        self.assertEqual(result_of("ringsim run job.yaml", self.folder)["step_time_s"], result["step_time_s"])
+
+    def test_a_result_keeps_its_range_and_its_marks(self):
+        self.open(SMALL + "&cluster=tpu-v4&cluster=dgx-h100")
+        beyond = self.assert_shows_its_command()["outside_validation"]
+        self.assertTrue(beyond)
+        self.assertIn("beyond the validated runs", self.browser.of("#status"))
+        self.assertIn("error not known", self.browser.of("#summary"))
+        self.assertIn(beyond[0], self.rows()[0])
+        self.assertRegex(self.rows()[1], r"[\d.]+ ms to [\d.]+ ms")
+
+    def test_a_narrow_window_works_by_keyboard(self):
+        self.open(SMALL + "&cluster=dgx-h100&cluster=dgx-b200", width=360, height=740)
+        self.assertLessEqual(self.browser.value("document.documentElement.scrollWidth"), 360)
+        controls = self.browser.value("""
+            window.unvisited = new Set(
+                [...document.querySelectorAll("a, button, select, textarea, input")]
+                    .filter((one) => one.offsetWidth && (one.type !== "radio" || one.checked)));
+            [...unvisited].map((one) => one.ariaLabel ?? (one.labels?.[0] ?? one).textContent.trim())""")
+        self.assertNotIn("", controls)  # each has a name
+        self.browser.value("addEventListener('focusin', ({ target }) => unvisited.delete(target))")
+        for _ in range(len(controls) + self.browser.value("document.querySelectorAll('.table').length")):
+            self.browser.press("Tab")
+        self.assertEqual(self.browser.value("[...unvisited].map((one) => one.outerHTML)"), [])
+        self.assertEqual(self.browser.of("h1", "parentElement.getBoundingClientRect().top"), 0)  # still in sight
+        self.browser.of("#pin", "focus()")
+        self.browser.press("Enter")
+        self.browser.settle()
+        self.assertEqual(len(self.rows()), 3)
+
+
+if __name__ == "__main__":
+    if shutil.which("chromium-headless-shell") is None:
+        sys.exit(77)
+    unittest.main()
