@@ -137,6 +137,7 @@ double BlockTimes::compose(const Ends& ends, bool with_sends, int* lane) const {
 
 double BlockTimes::compose_lane(const Ends& ends, int lane, const SendSeconds& sends,
                                 const WorkObserver& observer) const {
+  machine_->throw_if_cancelled();
   const auto early_seconds = [this](int stage, int block) { return at(stage, block).early_s; };
   return compose_step(*step_, block_seconds(ends, lane), early_seconds, sends, observer);
 }

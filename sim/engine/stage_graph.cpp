@@ -42,13 +42,13 @@ class GraphBuilder {
     for (auto pattern = patterns.begin(); pattern != patterns.end(); ++pattern) {
       StageGraph::Traffic& traffic = graph.traffic[pattern - patterns.begin()];
       const auto twin = std::find_if(patterns.begin(), pattern,
-                                     [&](const Pattern& earlier) { return takes_same_routes(earlier, *pattern); });
+                                     [&](const Pattern& earlier) { return routes_of(earlier) == routes_of(*pattern); });
       if (twin == pattern) {
         route(*pattern, traffic, graph);
         continue;
       }
       traffic = graph.traffic[twin - patterns.begin()];
-      for (TransferShape& shape : traffic.shapes) shape.collective = pattern->collective;
+      for (TransferShape& shape : traffic.shapes) adopt_shape(*pattern, shape);
     }
     for (const StageGraph::Link& link : graph.links) link_indices_[link.id] = -1;
   }

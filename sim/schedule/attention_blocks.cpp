@@ -43,7 +43,8 @@ std::optional<AttentionBlock> joined(const AttentionBlock& upper, const Attentio
 }
 
 std::int64_t count_before(const Segment& segment, std::int64_t position) {
-  return std::min(ceil_div(std::max<std::int64_t>(position - segment.start, 0), segment.stride), segment.count);
+  const std::int64_t depth = std::max<std::int64_t>(position - segment.start, 0);
+  return std::min(segment.stride == 1 ? depth : ceil_div(depth, segment.stride), segment.count);
 }
 
 /// The keys of one document: segments [first, last), after `stored_before` keys of earlier documents.
@@ -74,10 +75,14 @@ void append_blocks(std::vector<AttentionBlock>& blocks, const RingSequence& sequ
   std::vector<std::int64_t> cuts;
   cuts.reserve(2 + 4 * (keys.last - keys.first));
   cuts.assign({0, queries.count});
+  const auto cut_at = [&](std::int64_t position) {
+    if (const std::int64_t before = count_before(queries, position); before > 0 && before < queries.count)
+      cuts.push_back(before);
+  };
   for (auto key = keys.first; key != keys.last; ++key) {
     for (const std::int64_t edge : {key->start, key->start + key->count * key->stride}) {
-      cuts.push_back(count_before(queries, edge));
-      if (sequence.window > 0) cuts.push_back(count_before(queries, edge + sequence.window));
+      cut_at(edge);
+      if (sequence.window > 0) cut_at(edge + sequence.window);
     }
   }
   for (std::int64_t i = 0; sequence.chunked && i < queries.count;) {

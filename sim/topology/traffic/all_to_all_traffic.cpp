@@ -123,11 +123,11 @@ Traffic Communicator::relayed_all_to_all(const std::function<double(int)>& messa
     const int size = static_cast<int>(gpus.size());
     const std::int64_t weight = std::llround(message_weight * messages_to(size));
     relayed.assign(size, message_weight);
-    for (int rank = 0; rank < rank_count(); ++rank) {
+    for (int rank = 0, place = 0; rank < rank_count(); ++rank, place = place + 1 < size ? place + 1 : 0) {
       if (rank >= domain_starts_[domain] && rank < domain_starts_[domain + 1]) continue;
       // Where the domains are alike, the relay has the sender's place in its own, and so its rail.
-      const int relay = gpus[rank % size];
-      relayed[rank % size] += message_weight;
+      const int relay = gpus[place];
+      relayed[place] += message_weight;
       path.clear();
       add_route(is_reversed ? relay : gpus_[rank], is_reversed ? gpus_[rank] : relay, path);
       wiring_->loads.add(path, weight);

@@ -91,7 +91,7 @@ int add_transfer(BlockBuilder& builder, const Placement& placement, const Attent
 }
 
 void AttentionLowering::lower(BlockBuilder& builder, const Attention& attention, Pass pass, int variant) {
-  const Prepared& schedule = prepared(builder.gpu(), attention, pass, variant);
+  const Prepared& schedule = prepared(builder.machine(), attention, pass, variant);
   // A step's stall holds up its transfer as much as its kernel, so they can all come first.
   if (schedule.scheme.sequence.ranks > 1 && schedule.scheme.exchange != Exchange::all_gather) {
     builder.stall(ring_steps(schedule.scheme).count() * context_.software.ring_step_stall_s);
@@ -105,7 +105,7 @@ void AttentionLowering::lower(BlockBuilder& builder, const Attention& attention,
 
 void AttentionLowering::lower_instructions(BlockBuilder& builder, const Attention& attention, const Prepared& schedule,
                                            Pass pass) {
-  const std::vector<Instruction>& instructions = schedule.instructions;
+  const std::vector<Instruction>& instructions = *schedule.instructions;
   std::vector<int> operations(instructions.size(), -1);  // of each instruction
   std::array<int, 3> last{-1, -1, -1};                   // on each of the schedule's streams
   std::vector<int> after;
@@ -180,14 +180,15 @@ void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& att
 }
 
 void AttentionLowering::lower_head_exchanges(BlockBuilder& builder, const Attention& attention, int variant) {
-  const Prepared& schedule = prepared(builder.gpu(), attention, Pass::forward, variant);
-  for (const Instruction& instruction : schedule.instructions) {
+  const Prepared& schedule = prepared(builder.machine(), attention, Pass::forward, variant);
+  if (schedule.instructions == nullptr) return;
+  for (const Instruction& instruction : *schedule.instructions) {
     if (peers_of(instruction.action) != Peers::ulysses) continue;
     builder.wait(lower_transfer(builder, attention, schedule.scheme, instruction, {}));
   }
 }
 
-const AttentionLowering::Prepared& AttentionLowering::prepared(const Gpu& gpu, const Attention& attention, Pass pass,
+const AttentionLowering::Prepared& AttentionLowering::prepared(Machine& machine, const Attention& attention, Pass pass,
                                                                int variant) {
   const auto [entry, is_new] = prepared_.try_emplace({&attention, pass, variant});
   if (!is_new) return entry->second;
@@ -196,13 +197,13 @@ const AttentionLowering::Prepared& AttentionLowering::prepared(const Gpu& gpu, c
   for (int draw = 0; draw < partition_->draws; ++draw) {
     schemes.push_back(attention_scheme(context_, *partition_, attention, variant * partition_->draws + draw));
   }
-  auto work = std::make_unique<AttentionWork>(schemes, pass, computed_head_share(attention), context_.software, gpu,
-                                              *step_->kernels);
+  auto work = std::make_unique<AttentionWork>(schemes, pass, computed_head_share(attention), context_.software,
+                                              machine.cluster().gpu, *step_->kernels);
   if (work->depends_on_rank()) step_->positions_matter.ring = 1;
   if (partition_->draws > 1) step_->positions_matter.sample = 1;
   entry->second = {schemes.front(), {}, work.get()};
   if (!step_->is_sketch || context_.layout.ring == 1)
-    entry->second.instructions = attention_schedule(schemes.front(), pass);
+    entry->second.instructions = machine.schedule(schemes.front(), pass);
   step_->uneven_work.push_back(std::move(work));
   return entry->second;
 }

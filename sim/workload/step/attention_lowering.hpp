@@ -30,11 +30,11 @@ class AttentionLowering {
  private:
   struct Prepared {
     AttentionScheme scheme;
-    std::vector<Instruction> instructions;
+    std::shared_ptr<const std::vector<Instruction>> instructions;  // null in the sketch of a ring
     const AttentionWork* work = nullptr;
   };
 
-  const Prepared& prepared(const Gpu& gpu, const Attention& attention, Pass pass, int variant);
+  const Prepared& prepared(Machine& machine, const Attention& attention, Pass pass, int variant);
   void lower_instructions(BlockBuilder& builder, const Attention& attention, const Prepared& schedule, Pass pass);
   /// Returns the operation that stands for the instruction, or -1.
   int lower_instruction(BlockBuilder& builder, const Attention& attention, const Prepared& schedule, Pass pass,

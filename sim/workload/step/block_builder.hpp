@@ -16,7 +16,7 @@ class BlockBuilder {
   BlockBuilder(const Software& software, Machine& machine, Step& step);
 
   KernelTimer& timer() { return *step_->kernels; }
-  const Gpu& gpu() const { return machine_->cluster().gpu; }
+  Machine& machine() { return *machine_; }
 
   int kernel(OpRole role, KernelWork work, Cause cause = Cause::compute, int launches = 1);
   /// `after`: operations that only this one waits for.

@@ -7,8 +7,7 @@
 
 namespace ringsim {
 
-/// A search asks for the same flows many times under one placement, and many placements have a communicator in common.
-struct Machine::TypicalFlows {
+struct Machine::Shared {
   using Flows = std::vector<LinkLoads>;
   struct OfPattern {
     Pattern pattern;
@@ -16,24 +15,28 @@ struct Machine::TypicalFlows {
     std::vector<const Flows*> by_stage;
   };
 
+  // A search asks for the same flows many times under one placement, and many placements have a communicator in common.
   std::map<std::pair<int, std::vector<int>>, std::map<Pattern, Flows>> by_gpus;  // the rank's, and its communicator's
   std::map<Placement, std::vector<OfPattern>> by_placement;
   std::pair<const Placement, std::vector<OfPattern>>* latest = nullptr;
+
+  /// The latest of each pass. The what-ifs of a prediction run the same ones, and a long ring's is slow to build.
+  std::array<std::pair<AttentionScheme, std::shared_ptr<const std::vector<Instruction>>>, 2> schedules;
 };
 
 Machine::Machine(const Job& job, std::stop_token stop)
-    : Machine(job, std::make_shared<const Topology>(job.cluster.fabric, job.gpus), std::make_shared<TypicalFlows>(),
+    : Machine(job, std::make_shared<const Topology>(job.cluster.fabric, job.gpus), std::make_shared<Shared>(),
               std::move(stop)) {}
 
-Machine::Machine(const Job& job, const Machine& other) : Machine(job, other.topology_, other.typical_, other.stop_) {}
+Machine::Machine(const Job& job, const Machine& other) : Machine(job, other.topology_, other.shared_, other.stop_) {}
 
-Machine::Machine(const Job& job, std::shared_ptr<const Topology> topology, std::shared_ptr<TypicalFlows> typical,
+Machine::Machine(const Job& job, std::shared_ptr<const Topology> topology, std::shared_ptr<Shared> shared,
                  std::stop_token stop)
     : cluster_(job.cluster),
       topology_(std::move(topology)),
       kernels_(cluster_.gpu, job.software.attention_kernel, job.software.ideal),
       transfers_(*topology_, cluster_.nccl, job.software.ideal),
-      typical_(std::move(typical)),
+      shared_(std::move(shared)),
       stop_(std::move(stop)) {
   cluster_.nccl.has_direct_all_reduce = job.software.custom_all_reduce && cluster_.fabric.nvlink_bytes_per_s > 0;
 }
@@ -73,10 +76,10 @@ void Machine::route(const Pattern& pattern, std::span<const int> gpus, std::vect
 }
 
 const std::vector<LinkLoads>& Machine::typical_flows(const Placement& placement, const Pattern& pattern, int stage) {
-  auto*& latest = typical_->latest;
-  if (latest == nullptr || latest->first != placement) latest = &*typical_->by_placement.try_emplace(placement).first;
-  std::vector<TypicalFlows::OfPattern>& patterns = latest->second;
-  auto known = std::ranges::find(patterns, pattern, &TypicalFlows::OfPattern::pattern);
+  auto*& latest = shared_->latest;
+  if (latest == nullptr || latest->first != placement) latest = &*shared_->by_placement.try_emplace(placement).first;
+  std::vector<Shared::OfPattern>& patterns = latest->second;
+  auto known = std::ranges::find(patterns, pattern, &Shared::OfPattern::pattern);
   if (known == patterns.end()) {
     known = patterns.insert(known, {pattern, placement.members(pattern.group, placement.typical_rank())});
     known->by_stage.resize(placement.stages());
@@ -90,11 +93,17 @@ const std::vector<LinkLoads>& Machine::typical_flows(const Placement& placement,
 }
 
 const std::vector<LinkLoads>& Machine::flows_of_gpu(const Pattern& pattern, int gpu, std::vector<int> gpus) {
-  auto& [key, by_pattern] = *typical_->by_gpus.try_emplace({gpu, std::move(gpus)}).first;
+  auto& [key, by_pattern] = *shared_->by_gpus.try_emplace({gpu, std::move(gpus)}).first;
   Pattern among_any = pattern;  // the GPUs say all that its group does
   among_any.group = {};
   std::vector<LinkLoads>& own = by_pattern[among_any];
   if (!own.empty()) return own;
+  for (const auto& [other, flows] : by_pattern) {
+    if (flows.empty() || routes_of(other) != routes_of(among_any)) continue;
+    own = flows;
+    for (LinkLoads& flow : own) adopt_shape(pattern, flow.shape);
+    return own;
+  }
   std::vector<LinkLoads> flows;
   route(pattern, key.second, flows, gpu);
   for (const LinkLoads& flow : flows) {
@@ -102,6 +111,15 @@ const std::vector<LinkLoads>& Machine::flows_of_gpu(const Pattern& pattern, int 
       own.push_back({{}, {}, flow.shape, flow.on_slowest_links, flow.on_usual_links});
   }
   return own;
+}
+
+std::shared_ptr<const std::vector<Instruction>> Machine::schedule(const AttentionScheme& scheme, Pass pass) {
+  auto& [known, instructions] = shared_->schedules[static_cast<int>(pass)];
+  if (instructions == nullptr || known != scheme) {
+    instructions = std::make_shared<const std::vector<Instruction>>(attention_schedule(scheme, pass));
+    known = scheme;
+  }
+  return instructions;
 }
 
 void Machine::route_pipeline(const Placement& placement, const PipelineSchedule& schedule, int rank, Pass pass,
@@ -118,11 +136,17 @@ void Machine::route_pipeline(const Placement& placement, const PipelineSchedule&
   transfers_.route_sends(gpus, receivers, blocking, flows);
 }
 
-bool takes_same_routes(const Pattern& first, const Pattern& second) {
-  const auto runs_rings = [](const Pattern& pattern) {
-    return pattern.collective != Collective::sendrecv && pattern.collective != Collective::all_to_all;
-  };
-  return first.group == second.group && runs_rings(first) && runs_rings(second);
+Pattern routes_of(Pattern pattern) {
+  const bool runs_rings = pattern.collective != Collective::sendrecv && pattern.collective != Collective::all_to_all;
+  if (runs_rings) pattern.collective = Collective::all_reduce;
+  if (pattern.dispatch.is_relayed()) pattern.dispatch.kernel = DispatchKernel::deepep;
+  pattern.dispatch.sms = pattern.dispatch.token_bytes = 0;
+  return pattern;
+}
+
+void adopt_shape(const Pattern& pattern, TransferShape& shape) {
+  shape.collective = pattern.collective;
+  if (pattern.dispatch.is_used()) shape.dispatch = pattern.dispatch;
 }
 
 }  // namespace ringsim

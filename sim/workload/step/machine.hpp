@@ -8,6 +8,7 @@
 #include "sim/core/errors.hpp"
 #include "sim/cost/collectives/transfer_costs.hpp"
 #include "sim/cost/kernels/kernel_costs.hpp"
+#include "sim/schedule/attention_schedule.hpp"
 #include "sim/workload/layout/placement.hpp"
 #include "sim/workload/pipeline/pipeline_schedule.hpp"
 
@@ -44,10 +45,12 @@ class Machine {
   void route_pipeline(const Placement& placement, const PipelineSchedule& schedule, int rank, Pass pass, bool blocking,
                       std::vector<LinkLoads>& flows) const;
 
- private:
-  struct TypicalFlows;
+  std::shared_ptr<const std::vector<Instruction>> schedule(const AttentionScheme& scheme, Pass pass);
 
-  Machine(const Job& job, std::shared_ptr<const Topology> topology, std::shared_ptr<TypicalFlows> typical,
+ private:
+  struct Shared;
+
+  Machine(const Job& job, std::shared_ptr<const Topology> topology, std::shared_ptr<Shared> shared,
           std::stop_token stop);
   const std::vector<LinkLoads>& flows_of_gpu(const Pattern& pattern, int gpu, std::vector<int> gpus);
 
@@ -55,11 +58,13 @@ class Machine {
   std::shared_ptr<const Topology> topology_;
   KernelCosts kernels_;
   TransferCosts transfers_;
-  std::shared_ptr<TypicalFlows> typical_;
+  std::shared_ptr<Shared> shared_;
   std::stop_token stop_;
 };
 
-/// Whether the flows of the two load the same links alike, and so differ only in their shapes' `collective`.
-bool takes_same_routes(const Pattern& first, const Pattern& second);
+/// The pattern without what leaves its links' loads alone. Where two agree in this, their flows differ only in what
+/// adopt_shape() sets.
+Pattern routes_of(Pattern pattern);
+void adopt_shape(const Pattern& pattern, TransferShape& shape);
 
 }  // namespace ringsim

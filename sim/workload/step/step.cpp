@@ -157,7 +157,7 @@ const TurnWork& Step::work(const Turn& turn) const {
   if (task.kind == TaskKind::forward && task.micro_batch == 0) return chunk.first_forward;
   if (task.is_of_last_micro_batch && task.kind == schedule.closing_kind(task.chunk)) return chunk.last_gradients;
   const std::vector<TurnWork>& of_kind = chunk.tasks[static_cast<int>(task.kind)];
-  return of_kind[task.micro_batch % of_kind.size()];
+  return of_kind[of_kind.size() == 1 ? 0 : task.micro_batch % of_kind.size()];  // spares most turns a division
 }
 
 std::vector<Kernel> Step::kernels_of(const Operation& operation, RankPosition position) const {
