@@ -16,6 +16,7 @@
 #include "sim/predict/advice/what_if.hpp"
 #include "sim/predict/sample_step.hpp"
 #include "sim/predict/simulator.hpp"
+#include "sim/predict/site_traffic.hpp"
 #include "sim/predict/work_counts.hpp"
 #include "sim/workload/layout/refusals.hpp"
 #include "sim/workload/layout/sample_passes.hpp"
@@ -58,7 +59,7 @@ void add_step(Prediction& prediction, const Partition& partition, Simulator& sim
   BlockTimes times(step, folded, machine);
   const double recurrence_s = times.step_seconds();
   ResolvedStep resolved = simulator.resolve_contention(times, prediction.job.workload.kind);
-  if (options.exact && resolved.method != Method::exact)
+  if ((options.exact || is_worth_exact(step, machine, resolved)) && resolved.method != Method::exact)
     resolved = {exact_step_seconds(step, machine, resolved.step_s, simulator.runtime()), Method::exact};
   prediction.step_s = resolved.step_s;
   prediction.method = resolved.method;

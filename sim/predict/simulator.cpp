@@ -3,6 +3,7 @@
 #include "sim/engine/coupling.hpp"
 #include "sim/engine/exact.hpp"
 #include "sim/predict/sample_step.hpp"
+#include "sim/predict/site_traffic.hpp"
 #include "sim/workload/layout/sample_passes.hpp"
 
 namespace ringsim {
@@ -43,7 +44,8 @@ ResolvedStep Simulator::fast_path(BlockTimes& times, WorkloadKind kind) const {
     return {resolved.step_s, resolved.method, resolved.uncertainty_s + coupling_s};
   // The coupling is no bound: against --exact on thousands of random jobs, it was up to a fifth too small.
   constexpr double coupling_margin = 1.25;
-  return {resolved.step_s, Method::estimate, resolved.uncertainty_s + coupling_margin * coupling_s};
+  return {std::max(resolved.step_s, site_sends_seconds(times.step(), machine_)), Method::estimate,
+          resolved.uncertainty_s + coupling_margin * coupling_s};
 }
 
 ResolvedStep Simulator::resolve_contention(BlockTimes& times, WorkloadKind kind) const {

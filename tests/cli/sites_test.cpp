@@ -11,7 +11,9 @@ using testing::HasSubstr;
 
 std::string sites(const std::string& keys) { return " --set 'cluster.sites={" + keys + "}'"; }
 
-double collective_seconds(const std::string& arguments) { return json_output("collective --op " + arguments)["time_s"]; }
+double collective_seconds(const std::string& arguments) {
+  return json_output("collective --op " + arguments)["time_s"];
+}
 
 TEST(Sites, ARingCrossesTheLinkOnceEachWay) {
   // However many NICs carry it, all that one rank sends goes over the link.
@@ -71,6 +73,27 @@ TEST(Sites, TheFastPathAgreesWithTheExactOne) {
     const double exact_s = json_output(job + " --exact")["step_time_s"];
     EXPECT_NEAR(json_output(job)["step_time_s"], exact_s, 0.01 * exact_s) << order;
   }
+}
+
+TEST(Sites, NoStepBeatsTheTimeThatItsSendsTakeOnTheLink) {
+  // Of the seven boundaries between eight chunks, three cross. Too large for --exact to be taken unasked.
+  const nlohmann::json step = json_output(
+      "run --model llama-3.1-8b --gpus 64 --context 16K --batch 1024 --set layout.tensor=8 --set layout.pipeline=4 "
+      "--set layout.virtual_stages=2" +
+      sites("bandwidth: 1GB/s, latency: 0.1ms"));
+  const double crossing_s = 3 * 1024.0 * 16384 * 4096 * 2 / 1e9;
+  EXPECT_EQ(step["method"], "estimate");
+  EXPECT_GT(step["step_time_s"], crossing_s);
+  EXPECT_LT(step["step_time_s"], 1.2 * crossing_s);
+}
+
+TEST(Sites, TheSearchKeepsTheRingWithinASite) {
+  const std::string job = "run --model llama-3.1-8b --gpus 16 --context 128K --batch 8";
+  const nlohmann::json apart = json_output(job + sites("bandwidth: 100Gb/s, distance: 50km"));
+  EXPECT_LT(apart["step_time_s"], 1.15 * json_output(job)["step_time_s"].get<double>());
+  const std::string one_ring = " --set layout.tensor=4 --set layout.ring=4";
+  EXPECT_GT(json_output(job + one_ring + sites("bandwidth: 100Gb/s, distance: 50km"))["step_time_s"],
+            1.5 * apart["step_time_s"].get<double>());
 }
 
 TEST(Sites, TheLinkIsNamedAsTheLimitAndAsUnvalidated) {

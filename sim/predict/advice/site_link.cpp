@@ -26,12 +26,30 @@ void note_site_buffers(Prediction& prediction, const Runtime& runtime) {
   const double covering_bytes = std::bit_ceil(static_cast<std::uint64_t>(std::min(round_trip_bytes, most_bytes)));
   nccl.buffer_bytes = std::max(nccl.buffer_bytes, covering_bytes);
   nccl.send_chunk_bytes = std::max(nccl.send_chunk_bytes, covering_bytes / chunks_in_flight);
-  const double step_s = Simulator(roomy, runtime).step_seconds(roomy, partition_of(roomy));
+  if (nccl.buffer_bytes == prediction.job.cluster.nccl.buffer_bytes &&
+      nccl.send_chunk_bytes == prediction.job.cluster.nccl.send_chunk_bytes)
+    return;
+  // The prediction may be an exact one, so only the ratio of two quick ones is used.
+  const auto quick_seconds = [&](const Job& job) {
+    return Simulator(job, runtime).step_seconds(job, partition_of(job));
+  };
+  const double step_s = prediction.step_s * quick_seconds(roomy) / quick_seconds(prediction.job);
   if (step_s > (1 - worth_saying) * prediction.step_s) return;
   prediction.notes.push_back(
       fmt::format("NCCL's buffers are too small for the round trip between the sites. With --set "
-                  "cluster.nccl.buffer_size={} --set cluster.nccl.send_chunk_size={}, the step would take {}.",
+                  "cluster.nccl.buffer_size={} --set cluster.nccl.send_chunk_size={}, the step would take about {}.",
                   exact_bytes(nccl.buffer_bytes), exact_bytes(nccl.send_chunk_bytes), format_seconds(step_s)));
+}
+
+/// An exact step keeps the shares of the fast path's parts. But where those two differ by the link, the kernels are
+/// not what the fast path got wrong.
+void restore_kernel_parts(Prediction& prediction, const TimeParts& within_one) {
+  const double kernels_s = within_one[TimePart::attention] + within_one[TimePart::compute];
+  TimeParts& time = prediction.time;
+  const double others_s = prediction.step_s - time[TimePart::attention] - time[TimePart::compute];
+  if (others_s <= 0 || kernels_s >= prediction.step_s) return;
+  for (double& seconds : time.seconds) seconds *= (prediction.step_s - kernels_s) / others_s;
+  for (const TimePart part : {TimePart::attention, TimePart::compute}) time[part] = within_one[part];
 }
 
 }  // namespace
@@ -48,6 +66,8 @@ void add_site_findings(Prediction& prediction, const Runtime& runtime) {
   joined.cluster.fabric.sites = {};
   Simulator simulator(joined, runtime);
   const Prediction within_one = predict(joined, simulator);
+  if (prediction.method == Method::exact || prediction.method == Method::estimate)
+    restore_kernel_parts(prediction, within_one.time);
   TimeParts& added = prediction.site_link_time.emplace();
   for (std::size_t part = 0; part < added.seconds.size(); ++part)
     added.seconds[part] = prediction.time.seconds[part] - within_one.time.seconds[part];
