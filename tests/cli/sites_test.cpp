@@ -56,7 +56,9 @@ links:
   - {from: east, to: west, bandwidth: 5GB/s, latency: 1ms}
 )");
   for (const char* order : {"data, pipeline", "pipeline, data"}) {
-    const std::string job = two_stages + fmt::format(" --set 'layout.order=[tensor, ulysses, ring, {}]'", order);
+    const std::string job =
+        two_stages +
+        fmt::format(" --exact --set model.layers=8 --set 'layout.order=[tensor, ulysses, ring, {}]'", order);
     const double by_hand_s = json_output(job + " --cluster " + graph.string())["step_time_s"];
     EXPECT_NEAR(
         json_output(job + " --set cluster.nics_per_node=1" + sites("bandwidth: 5GB/s, latency: 1ms"))["step_time_s"],

@@ -213,3 +213,20 @@ def test_a_hub_id_names_the_package_that_it_needs(monkeypatch):
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     with pytest.raises(ringsim.InputError, match="install huggingface_hub"):
         ringsim.model("lab/tiny")
+
+
+def test_the_batch_may_be_in_tokens_and_each_varied_cluster_has_its_price():
+    table = ringsim.sweep(
+        model="llama-3.1-8b",
+        gpus=8,
+        batch_tokens=2**20,
+        precision="fp8",
+        set={"layout.tensor": 4},
+        vary={"cluster": ["dgx-h100", "dgx-b200"], "context": ["8K", "16K"]},
+        tokens=2**30,
+        gpu_hour_price=[2, 5],
+    ).to_pandas()
+    assert list(table.batch) == [128, 64, 128, 64]
+    assert list(table.cost) == pytest.approx(list(1024 * table.step_time_s / 3600 * 8 * [2, 2, 5, 5]))
+    assert (table.cost_low < table.cost_high).all()
+    assert set(table.layout_shorthand) == {"TP4 DP2"}
