@@ -48,15 +48,26 @@ struct BudgetTerms {
   std::optional<FailureTerms> failures = {};
 };
 
+/// A part of a run: so many tokens at one context.
+struct PlanStage {
+  std::int64_t context = 0;
+  double tokens = 0;
+};
+
 struct PlanRequest {
   /// Empty: the scenario's own count. But a context that is asked for finds the fewest GPUs, unless an override sets
-  /// `gpus`.
+  /// `gpus`. With tokens to price it also tries more.
   std::vector<int> gpu_counts = {};
   /// Nothing: find the longest, unless an override sets `workload.context` or a list of documents fixes it.
   std::optional<std::int64_t> context = {};
   double max_step_s = HUGE_VAL;
   BudgetTerms budget = {};
   bool html = false;  // also the trade-offs that a page draws, which take further searches
+  /// In place of `context` and `budget.tokens`: one run on one count, with each stage in its own best layout.
+  std::vector<PlanStage> stages = {};
+  // Limits on the whole run. They need its tokens, and take the scenario's context if none is asked for.
+  double max_days = HUGE_VAL;
+  double max_cost = HUGE_VAL;
 };
 
 /// One --vary KEY=a,b,c.

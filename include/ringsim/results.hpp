@@ -147,16 +147,49 @@ class RINGSIM_API PlanResult : public detail::Shared<detail::PlanState> {
     std::vector<std::string> remedies;  // where memory leaves the row empty
   };
 
+  /// A whole run on one count of one cluster, for a request with a context and tokens, or with stages.
+  struct Quote {
+    std::string plan;  // its name, among several
+    std::string model;
+    std::string cluster;
+    int gpus = 0;  // that have work in any stage
+    int rank = 0;  // from 1 for each model; 0 if it misses a limit
+    Totals totals;
+    std::optional<std::pair<double, double>> days_range;  // ideal software has none
+    std::optional<std::pair<double, double>> cost_range;
+    bool ties_with_best = false;
+    bool ties_with_fastest = false;
+    std::optional<bool> meets_limits_at_slow_end;  // empty without a limit or a range
+    std::vector<PredictionResult> stages;
+  };
+
   using Shared::Shared;
 
+  /// For each count and stage, but the counts that miss `max_days` or `max_cost`. Without a context, they are of the
+  /// longest that fits.
   std::vector<Row> rows() const;
-  /// The row with the longest context, and among those the fewest GPUs. Empty if no count will do.
+  /// Without a context: the same at a usable pace, or within `max_step_s`.
+  std::vector<Row> usable_rows() const;
+  /// Of rows(), the one with the longest context, and among those the fewest GPUs. Empty if no count will do.
   std::optional<Row> best() const;
-  /// In a sentence.
+
+  /// Within the limits, model by model: the cheapest first, or without prices the fewest GPUs.
+  std::vector<Quote> ranking() const;
+  // These three are empty for several models, which are not the same purchase.
+  /// The first of ranking(), and `best` in the JSON.
+  std::optional<Quote> recommended() const;
+  std::optional<Quote> fastest() const;
+  /// Only where nothing is within the limits.
+  std::optional<Quote> closest() const;
+
+  /// Something fits, within every limit.
+  bool succeeds() const;
+  /// In a few sentences.
   std::string answer() const;
 
   std::string text() const;
   std::string json() const;
+  std::string csv() const;
   /// Needs PlanRequest::html.
   std::string html(const std::string& command = "") const;
 };

@@ -125,9 +125,9 @@ class RINGSIM_API Workspace : public detail::Shared<detail::WorkspaceState> {
   PredictionResult predict(const LoadedScenario& scenario, const PredictRequest& request = {},
                            const Control& control = {}) const;
 
-  /// The longest context on each GPU count, or the fewest GPUs for a context. Progress is in rows.
+  /// The longest context on each GPU count, the fewest GPUs for a context, or the cheapest and fastest for a budget.
   PlanResult plan(const LoadedScenario& scenario, const PlanRequest& request = {}, const Control& control = {}) const;
-  /// One question for several models or clusters. Progress is in plans.
+  /// One question for several models or clusters, which run side by side.
   PlanResult plan(const std::vector<PlanCase>& cases, const PlanRequest& request, const Control& control = {}) const;
 
   /// From 2 to 16 cases; the first is the baseline. Progress is in cases.

@@ -52,7 +52,7 @@ struct PredictionState {
 
 struct PlanState {
   SharedPresets presets;
-  std::vector<NamedPlan> plans;
+  Study study;
   std::optional<TradeOffs> trade_offs;  // for a page
 };
 

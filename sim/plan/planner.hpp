@@ -38,12 +38,6 @@ struct Plan {
   const PlanRow* answer() const;
 };
 
-/// One of several plans that stand side by side.
-struct NamedPlan {
-  std::string name;
-  Plan plan;
-};
-
 /// With no GPU counts it finds the fewest, and with no context the longest. Its progress is in rows. Throws KeyError if
 /// no count is legal.
 Plan make_plan(const Scenario& scenario, const PlanRequest& request, const Runtime& runtime = {});

@@ -4,8 +4,10 @@
 #include <bit>
 #include <numeric>
 
+#include "sim/core/parallel.hpp"
 #include "sim/plan/gpu_counts.hpp"
 #include "sim/plan/search/search.hpp"
+#include "sim/predict/step_timeline.hpp"
 #include "sim/workload/layers/vision.hpp"
 
 namespace ringsim {
@@ -38,9 +40,7 @@ std::vector<const Prediction*> rows_that_hold(const Plan& plan, std::int64_t con
   return rows;
 }
 
-ContextCurves context_curves(const Plan& plan, const Runtime& runtime) {
-  if (plan.answer() == nullptr) return {};
-  const Prediction& answer = *plan.answer()->prediction;
+ContextCurves context_curves(const Plan& plan, const Prediction& answer, const Runtime& runtime) {
   const Workload& workload = answer.job.workload;
   ContextCurves curves{{answer}, {answer}};
   if (has_fixed_length(workload)) return curves;
@@ -60,9 +60,10 @@ ContextCurves context_curves(const Plan& plan, const Runtime& runtime) {
   return curves;
 }
 
-std::int64_t common_context(const std::vector<NamedPlan>& plans) {
+std::int64_t common_context(const Study& study) {
   std::int64_t common = 0;
-  for (const auto& [name, plan] : plans) {
+  for (const CasePlans& one : study.cases) {
+    const Plan& plan = one.leading();
     const std::vector<const Prediction*> rows = rows_that_hold(plan, 0);
     if (rows.empty()) continue;
     const Job& job = rows[(rows.size() - 1) / 3]->job;
@@ -99,11 +100,19 @@ std::vector<Prediction> rival_layouts(const Plan& plan, std::int64_t context, co
 
 }  // namespace
 
-TradeOffs trade_offs_of(const std::vector<NamedPlan>& plans, const Runtime& runtime) {
-  TradeOffs found{common_context(plans)};
-  for (const auto& [name, plan] : plans) {
-    found.by_plan.push_back({context_curves(plan, runtime), rival_layouts(plan, found.context, runtime)});
-  }
+TradeOffs trade_offs_of(const Study& study, const Runtime& runtime) {
+  TradeOffs found{common_context(study), std::vector<TradeOffs::OfPlan>(study.cases.size())};
+  run_in_parallel(runtime, study.cases.size(), [&](int index, const Runtime& part) {
+    const CasePlans& one = study.cases[index];
+    if (study.answer_of(one) == nullptr) return;
+    const Runtime quiet = part.for_part();
+    TradeOffs::OfPlan& own = found.by_case[index];
+    own.answer = *study.answer_of(one);
+    own.curves = context_curves(one.leading(), *own.answer->prediction, quiet);
+    part.report(1, 2);
+    own.rivals = rival_layouts(one.leading(), found.context, quiet);
+    add_page_timeline(*own.answer->prediction, quiet);
+  });
   return found;
 }
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "sim/plan/planner.hpp"
+#include "sim/plan/study/study.hpp"
 
 namespace ringsim {
 
@@ -16,16 +16,17 @@ struct ContextCurves {
 
 struct TradeOffs {
   struct OfPlan {
+    std::optional<PlanRow> answer;  // with its page's timeline
     ContextCurves curves;
     std::vector<Prediction> rivals;  // the fastest layout of several GPU counts at `context`, and its closest rivals
   };
 
-  std::int64_t context = 0;  // the one that was asked for, or a power of two that most GPU counts of every plan hold
-  std::vector<OfPlan> by_plan;
+  std::int64_t context = 0;     // the one that was asked for, or a power of two that most GPU counts of every plan hold
+  std::vector<OfPlan> by_case;  // of each one's leading plan
 };
 
 /// This takes further searches.
-TradeOffs trade_offs_of(const std::vector<NamedPlan>& plans, const Runtime& runtime);
+TradeOffs trade_offs_of(const Study& study, const Runtime& runtime);
 
 /// In any units, the same for all points.
 struct TimeAndCost {

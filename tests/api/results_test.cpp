@@ -100,6 +100,10 @@ TEST_F(Results, OfPlansSideBySideAreTheCommands) {
   EXPECT_EQ(plans.best()->plan, "dgx-h100");
   const Totals totals = *plans.best()->prediction->totals();
   EXPECT_DOUBLE_EQ(*totals.cost, 3 * totals.gpu_hours);
+  // An H100 is faster than an A100, but not three times as fast.
+  EXPECT_EQ(plans.recommended()->cluster, "dgx-a100");
+  EXPECT_EQ(plans.fastest()->totals.seconds, totals.seconds);
+  EXPECT_EQ(plans.ranking().size(), 2);
 }
 
 TEST_F(Results, OfAComparisonAreTheCommands) {

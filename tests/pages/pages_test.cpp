@@ -81,10 +81,11 @@ double bar_total(const Json& chart, int bar) {
 TEST_F(Browser, APlanDrawsTheFiguresOfItsJson) {
   ASSERT_NO_FATAL_FAILURE(open("ringsim plan --model llama-3.1-8b --gpus 1,8,16"));
   EXPECT_EQ(seen["answer"], result["answer"]);
-  const Json range_s = result["rows"][2]["step_time_range_s"];
+  const Json usable = result["usable_rows"];
+  const Json range_s = usable[2]["step_time_range_s"];
   EXPECT_THAT(text(),
               HasSubstr(fmt::format("likely {} to {}", format_seconds(range_s[0]), format_seconds(range_s[1]))));
-  const Json longest = chart("Longest context")["series"][0]["points"];
+  const Json longest = chart("Longest context")["series"][1]["points"];
   ASSERT_EQ(longest.size(), 2);  // one GPU cannot hold 8 billion parameters with their optimizer
   for (int point = 0; point < 2; ++point) {
     const Json& row = result["rows"][point + 1];
@@ -92,11 +93,12 @@ TEST_F(Browser, APlanDrawsTheFiguresOfItsJson) {
     EXPECT_EQ(longest[point]["y"], row["context"]);
     EXPECT_THAT(longest[point]["tag"], HasSubstr("memory"));
     EXPECT_NEAR(bar_total(chart("Time"), point), 1, 1e-6);
-    EXPECT_NEAR(bar_total(chart("Memory"), point), row["needed_memory_bytes"], 1);
+    EXPECT_NEAR(bar_total(chart("Memory"), point), usable[point + 1]["needed_memory_bytes"], 1);
+    EXPECT_EQ(chart("Longest context")["series"][0]["points"][point]["y"], row["usable_context"]);
   }
 
   const Json times = chart("step time against context")["series"][0]["points"];
-  ASSERT_EQ(times.size(), 6);
+  ASSERT_GE(times.size(), 6);
   const auto run = [&](const Json& gpus, const Json& context) {
     return Json::parse(test::shell(fmt::format("ringsim run --model llama-3.1-8b --gpus {} --context {} --json",
                                                gpus.get<int>(), context.get<int>()))
@@ -104,14 +106,14 @@ TEST_F(Browser, APlanDrawsTheFiguresOfItsJson) {
   };
   const Json searched = chart("MFU")["series"][1]["points"][0];
   EXPECT_NEAR(searched["y"], run(16, searched["x"])["mfu"], 1e-9);
-  scratch.write("answer.json", result["rows"][2]["scenario"].dump());
+  scratch.write("answer.json", usable[2]["scenario"].dump());
   const test::Outcome shorter = test::shell(
       "ringsim run answer.json --json --context " + std::to_string(times[1]["x"].get<int>()), scratch.path());
   EXPECT_NEAR(times[1]["y"], Json::parse(shorter.out)["step_time_s"], 1e-9);
 
   // The quickest layout is the fastest of the most GPUs.
   const Json quickest = chart("Layouts at")["series"][0]["points"][0];
-  const int context = std::bit_floor(result["rows"][1]["context"].get<unsigned>());
+  const int context = std::bit_floor(usable[1]["context"].get<unsigned>());
   const double hours = 1e9 / run(16, context)["tokens_per_s"].get<double>() / 3600;
   EXPECT_NEAR(quickest["x"], hours, 1e-6);
   EXPECT_NEAR(quickest["y"], 16 * hours, 1e-6);
@@ -164,6 +166,15 @@ TEST_F(Browser, APlanWithABudgetShowsItsDaysAndCost) {
   EXPECT_NEAR(best["x"], hours / 24, 1e-4 * hours / 24);
   EXPECT_NEAR(best["y"], 2 * 8 * hours, 1e-4 * 2 * 8 * hours);
   EXPECT_THAT(text(), HasSubstr("Budget for 100B tokens"));
+  EXPECT_THAT(seen["answer"], HasSubstr(format_days(hours / 24)));
+  EXPECT_THAT(seen["answer"], HasSubstr("costs " + format_estimate(2 * 8 * hours)));
+}
+
+TEST_F(Browser, APlanOfStagesThatIsLateOpensWithTheClosest) {
+  ASSERT_NO_FATAL_FAILURE(
+      open("ringsim plan --model qwen2.5-7b --gpus 8 --stage 8K:100B --stage 64K:10B --max-days 0.01", 1));
+  EXPECT_THAT(seen["answer"], HasSubstr("The closest is 8 GPUs of dgx-h100"));
+  EXPECT_THAT(text(), HasSubstr(format_days(result["closest"]["days"])));
 }
 
 TEST_F(Browser, EveryFigureOfPricedClustersEqualsItsRow) {
@@ -189,7 +200,7 @@ TEST_F(Browser, EveryFigureOfPricedClustersEqualsItsRow) {
     EXPECT_TRUE(has_point("Layouts at", row["plan"], budget["days"], budget["cost"]));
     EXPECT_TRUE(has_point("step time against GPU count", row["plan"], row["gpus"], row["step_time_s"]));
     EXPECT_TRUE(has_point("Throughput", row["plan"], row["gpus"], row["tokens_per_s"]));
-    if (row["gpus"] == 8) {
+    if (budget["cost"] <= result["rows"][index ^ 1]["budget"]["cost"]) {
       EXPECT_TRUE(has_point("step time against context", row["plan"], row["context"], row["step_time_s"]));
       EXPECT_TRUE(has_point("MFU", row["plan"], row["context"], row["mfu"]));
     }

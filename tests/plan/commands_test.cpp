@@ -36,12 +36,11 @@ TEST(PlanCommand, EachRowReproducesUnderRun) {
 }
 
 TEST(PlanCommand, PricesEachClusterOnItsOwn) {
-  const std::string out =
-      shell(
-          "ringsim plan --model llama-3.1-8b --gpus 8 --context 8K --cluster dgx-h100 --cluster dgx-b200 --tokens 1B "
-          "--gpu-hour-price 2.25 --gpu-hour-price 5.75")
-          .out;
-  EXPECT_THAT(out, ::testing::ContainsRegex("== dgx-h100 ==.*GPU-hour +2.25.*== dgx-b200 ==.*GPU-hour +5.75"));
+  const nlohmann::json rows = json_from(
+      "ringsim plan --model llama-3.1-8b --gpus 8 --context 8K --cluster dgx-h100 --cluster dgx-b200 --tokens 1B "
+      "--gpu-hour-price 2.25 --gpu-hour-price 5.75")["rows"];
+  EXPECT_DOUBLE_EQ(rows[0]["budget"]["cost"], 2.25 * rows[0]["budget"]["gpu_hours"].get<double>());
+  EXPECT_DOUBLE_EQ(rows[1]["budget"]["cost"], 5.75 * rows[1]["budget"]["gpu_hours"].get<double>());
 }
 
 TEST(PlanCommand, TellsAMissedLimitFromALackOfMemory) {

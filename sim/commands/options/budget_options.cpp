@@ -64,8 +64,36 @@ void add_budget_options(std::vector<Option>& options) {
                   {"--checkpoint-interval", "between checkpoints (default: the best)"}});
 }
 
+std::vector<PlanStage> stages_of(const Arguments& arguments) {
+  const auto parse_stage = [](const std::string& text) {
+    const std::size_t colon = text.find(':');
+    if (colon == std::string::npos) throw InputError("expected CONTEXT:TOKENS, such as 128K:200B");
+    return PlanStage{parse_count(text.substr(0, colon)), parse_token_budget(text.substr(colon + 1))};
+  };
+  std::vector<PlanStage> stages;
+  for (const std::string& text : arguments.all("--stage"))
+    stages.push_back(*Arguments{{{"--stage", {text}}}}.parsed("--stage", parse_stage));
+  return stages;
+}
+
+double max_days_of(const Arguments& arguments) {
+  const auto parse_days = [](const std::string& text) {
+    return within(parse_number(text), 1e-6, 1e6, "a number of days above 0, such as 30");
+  };
+  return arguments.parsed("--max-days", parse_days).value_or(HUGE_VAL);
+}
+
+double max_cost_of(const Arguments& arguments) {
+  const auto parse_cost = [](const std::string& text) {
+    const std::optional<double> scaled = in_units(text, {{"k", 1e3}, {"m", 1e6}});
+    return within(scaled ? *scaled : parse_number(text), 1e-6, 1e18, "a cost above 0, such as 250000 or 1.5M");
+  };
+  return arguments.parsed("--max-cost", parse_cost).value_or(HUGE_VAL);
+}
+
 BudgetTerms budget_terms_of(const Arguments& arguments) {
-  require_with(arguments, {"--fewer-steps", "--gpu-hour-price", "--gpu-power", "--kwh-price"}, "--tokens");
+  if (!arguments.has("--stage"))
+    require_with(arguments, {"--fewer-steps", "--gpu-hour-price", "--gpu-power", "--kwh-price"}, "--tokens");
   require_with(arguments, {"--checkpoint-time", "--restart-time", "--checkpoint-interval"}, "--gpu-mtbf");
   require_with(arguments, {"--gpu-mtbf"}, "--checkpoint-time");
   require_with(arguments, {"--gpu-mtbf"}, "--restart-time");

@@ -12,4 +12,9 @@ void add_budget_options(std::vector<Option>& options);
 
 BudgetTerms budget_terms_of(const Arguments& arguments);
 
+// Of a plan: each --stage, and --max-days and --max-cost or else infinity.
+std::vector<PlanStage> stages_of(const Arguments& arguments);
+double max_days_of(const Arguments& arguments);
+double max_cost_of(const Arguments& arguments);
+
 }  // namespace ringsim

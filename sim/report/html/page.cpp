@@ -39,6 +39,11 @@ std::string capitalised(std::string text) {
 Page::Page(std::string kind, std::string answer, bool is_negative)
     : kind_(std::move(kind)), answer_(std::move(answer)), is_negative_(is_negative) {}
 
+void Page::set_question(const std::string& question) {
+  question_ = html_element("p", question, " class='question'");
+  answer_ = capitalised(answer_);
+}
+
 void Page::add_tiles(const std::vector<Tile>& tiles) {
   body_ += "<div class='tiles'>";
   for (const Tile& tile : tiles) {
@@ -117,7 +122,7 @@ std::string Page::html() const {
 <style>{style}</style>
 </head>
 <body>
-<header class='{mood}'><div><p>ringsim &middot; {kind}</p><h1>{answer}</h1></div></header>
+<header class='{mood}'><div><p>ringsim &middot; {kind}</p>{question}<h1>{answer}</h1></div></header>
 <main>
 <noscript><p>The charts need JavaScript. The text and tables are complete without it.</p></noscript>
 {body}</main>
@@ -130,7 +135,7 @@ std::string Page::html() const {
 )";
   return fmt::format(fmt::runtime(frame), fmt::arg("answer", escaped_html(answer_)), fmt::arg("style", page_style),
                      fmt::arg("mood", is_negative_ ? "negative" : "positive"), fmt::arg("kind", escaped_html(kind_)),
-                     fmt::arg("body", body_), fmt::arg("version", ringsim_version),
+                     fmt::arg("question", question_), fmt::arg("body", body_), fmt::arg("version", ringsim_version),
                      fmt::arg("license", escaped_html(chartjs_license)), fmt::arg("library", chartjs_script),
                      fmt::arg("script", page_script));
 }

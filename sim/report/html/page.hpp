@@ -20,6 +20,8 @@ class Page {
 
   Page(std::string kind, std::string answer, bool is_negative = false);
 
+  /// Shown above an answer that does not repeat it.
+  void set_question(const std::string& question);
   void add_tiles(const std::vector<Tile>& tiles);
   void start_section(const std::string& title);
   void add_paragraph(const std::string& text);
@@ -41,6 +43,7 @@ class Page {
   std::string kind_;
   std::string answer_;
   bool is_negative_;
+  std::string question_;
   std::string body_;
 };
 

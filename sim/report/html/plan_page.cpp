@@ -1,12 +1,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "sim/core/units.hpp"
 #include "sim/plan/trade_offs.hpp"
 #include "sim/report/html/page_sections.hpp"
 #include "sim/report/html/pages.hpp"
+#include "sim/report/html/plan_page_opening.hpp"
 #include "sim/report/plan_report.hpp"
+#include "sim/report/ranking_report.hpp"
 #include "sim/report/wording.hpp"
 
 namespace ringsim {
@@ -25,30 +28,42 @@ std::vector<std::string> point_details(const Prediction& prediction) {
 
 class PlanPage {
  public:
-  PlanPage(const std::vector<NamedPlan>& plans, const TradeOffs& trade_offs)
-      : plans_(plans),
+  PlanPage(const Study& study, const TradeOffs& trade_offs)
+      : study_(study),
+        plans_(study.cases),
         trade_offs_(trade_offs),
-        request_(plans.front().plan.request),
-        kind_(plans.front().plan.job.workload.kind),
-        marks_batches_(batches_differ(predictions_of(plans))),
-        page_("capacity plan", plans_answer(plans), ranked_plans(plans).front()->plan.answer() == nullptr) {
-    for (const NamedPlan& named : plans) {
-      if (const PlanRow* row = named.plan.answer()) answers_.push_back({row_label(named, *row), &*row->prediction});
-      for (const PlanRow& row : named.plan.rows) {
-        if (row.prediction) rows_.push_back({row_label(named, row), &*row.prediction});
+        request_(study.request),
+        kind_(plans_.front().leading().job.workload.kind),
+        page_("capacity plan", study.rankings.empty() ? study_answer(study).front() : rankings_verdict(study),
+              !study.succeeds()) {
+    std::vector<const Prediction*> predictions;
+    for (const CasePlans* named : study.cases_in_order()) {
+      if (const auto& row = trade_offs_for(*named).answer)
+        answers_.push_back({row_label(*named, *row), &*row->prediction});
+    }
+    for (const CasePlans& named : plans_) {
+      for (const PlanRow& row : named.leading().rows) {
+        if (!row.prediction) continue;
+        rows_.push_back({row_label(named, row), &*row.prediction});
+        predictions.push_back(&*row.prediction);
       }
     }
+    marks_batches_ = batches_differ(predictions);
     std::ranges::stable_sort(rows_, {}, [](const LabelledPrediction& row) { return row.prediction->job.gpus; });
   }
 
   std::string html(const Presets& presets, const std::string& command) {
+    add_plan_opening(page_, study_);
     if (answers_.empty()) {
-      add_rows();
+      if (study_.rankings.empty()) add_rows();
       page_.add_command(command);
       return page_.html();
     }
-    add_answer_tiles();
     page_.start_section(request_.context ? "What more GPUs buy" : "How long a context fits");
+    if (request_.stages.size() > 1) {
+      page_.add_paragraph(fmt::format("The rest of this page is about the stage at {} tokens, which needs the most.",
+                                      format_tokens(*request_.context)));
+    }
     request_.context ? add_scaling() : add_longest_contexts();
     add_rows();
     add_budgets(page_, rows_);
@@ -58,77 +73,94 @@ class PlanPage {
     page_.start_section("One layer, GPU by GPU");
     for (const LabelledPrediction& answer : answers_) add_layer_timelines(page_, answer, plans_.size() == 1);
     add_assumptions(page_, answers_);
-    add_reproduction(presets, page_, command, answers_);
+    add_reproduction(presets, page_, command, request_.stages.size() > 1 ? stages_of_answers() : answers_);
     return page_.html();
   }
 
  private:
-  static std::string row_label(const NamedPlan& named, const PlanRow& row) {
+  static std::string row_label(const CasePlans& named, const PlanRow& row) {
     const std::string idle = row.idle_gpus() > 0 ? fmt::format(" ({} idle)", format_count(row.idle_gpus())) : "";
     return (named.name.empty() ? "" : named.name + ", ") + gpus_phrase(row.gpus) + idle;
   }
 
-  std::string name_or(const NamedPlan& named, const std::string& otherwise) const {
+  std::string name_or(const CasePlans& named, const std::string& otherwise) const {
     return plans_.size() > 1 ? named.name : otherwise;
   }
 
-  int colour_of(const NamedPlan& named) const { return &named - plans_.data(); }
+  int colour_of(const CasePlans& named) const { return &named - plans_.data(); }
 
-  const TradeOffs::OfPlan& trade_offs_for(const NamedPlan& named) const {
-    return trade_offs_.by_plan.at(&named - plans_.data());
+  const TradeOffs::OfPlan& trade_offs_for(const CasePlans& named) const {
+    return trade_offs_.by_case.at(&named - plans_.data());
   }
 
   ChartAxis step_axis() const { return {step_name(kind_), Measure::seconds, true}; }
 
   std::optional<double> step_limit() const {
-    return std::isfinite(request_.max_step_s) ? std::optional(request_.max_step_s) : std::nullopt;
+    const double limit_s = plans_.front().leading().request.max_step_s;
+    return std::isfinite(limit_s) ? std::optional(limit_s) : std::nullopt;
   }
 
-  std::string step_limit_sentence() const { return step_limit() ? " The dashed line is the limit that was set." : ""; }
-
-  Page::Tile answer_tile(const NamedPlan& named) const {
-    const PlanRow* row = named.plan.answer();
-    if (row == nullptr) return {named.name, "none", "no GPU count will do"};
-    const std::string tokens = format_count(row->prediction->job.workload.context);
-    const std::string time = format_step(row->prediction->step_s, *row->prediction->job.workload.batch, marks_batches_);
-    const std::string step = plans_.size() > 1 ? fmt::format("; {} {}", step_name(kind_), time) : "";
-    if (request_.context)
-      return {name_or(named, "fewest GPUs"), gpus_phrase(row->gpus), fmt::format("for {} tokens{}", tokens, step)};
-    return {name_or(named, "longest context"), tokens,
-            fmt::format("tokens on {}, limited by {}{}", gpus_phrase(row->gpus), label_of(row->limit), step)};
+  std::string step_limit_sentence() const {
+    if (!step_limit()) return "";
+    return plans_.front().usable ? " The dashed line is the usable pace."
+                                 : " The dashed line is the limit that was set.";
   }
 
-  void add_answer_tiles() {
-    std::vector<Page::Tile> tiles;
-    for (const NamedPlan* named : ranked_plans(plans_)) tiles.push_back(answer_tile(*named));
-    if (plans_.size() == 1)
-      std::ranges::copy(prediction_tiles(*answers_.front().prediction), std::back_inserter(tiles));
-    page_.add_tiles(tiles);
+  std::vector<LabelledPrediction> stages_of_answers() const {
+    std::vector<LabelledPrediction> stages;
+    for (const CasePlans* named : study_.cases_in_order()) {
+      const Quote* quote = study_.best_quote_of(*named);
+      if (quote == nullptr) continue;
+      for (const PlanRow& row : quote->stages) {
+        stages.push_back(
+            {row_label(*named, row) + " at " + format_tokens(row.prediction->job.workload.context), &*row.prediction});
+      }
+    }
+    return stages;
   }
 
-  /// A line for each plan, with a point for each GPU count that will do.
+  /// With a point for each GPU count that will do.
+  template <typename Height>
+  PointChart::Series series_of(const CasePlans& named, const Plan& plan, Height height) const {
+    PointChart::Series series{named.name, colour_of(named)};
+    for (const PlanRow& row : plan.rows) {
+      if (!row.prediction) continue;
+      const Workload& workload = row.prediction->job.workload;
+      std::string tag = marks_batches_ ? "batch " + format_count(*workload.batch) : "";
+      if (!request_.context) tag = fmt::format("{}, {}", format_tokens(workload.context), label_of(row.limit));
+      series.points.push_back({1.0 * row.gpus, 1.0 * height(*row.prediction), point_details(*row.prediction), tag});
+    }
+    std::ranges::sort(series.points, {}, &PointChart::Point::x);
+    return series;
+  }
+
+  /// A line for each case.
   template <typename Height>
   PointChart against_gpus(ChartAxis y, Height height) const {
     PointChart chart{{"GPUs", Measure::count, true}, std::move(y)};
-    for (const NamedPlan& named : plans_) {
-      PointChart::Series& series = chart.series.emplace_back(PointChart::Series{named.name, colour_of(named)});
-      for (const PlanRow& row : named.plan.rows) {
-        if (!row.prediction) continue;
-        const Workload& workload = row.prediction->job.workload;
-        std::string tag = marks_batches_ ? "batch " + format_count(*workload.batch) : "";
-        if (!request_.context) tag = fmt::format("{}, {}", format_tokens(workload.context), label_of(row.limit));
-        series.points.push_back({1.0 * row.gpus, 1.0 * height(*row.prediction), point_details(*row.prediction), tag});
-      }
-      std::ranges::sort(series.points, {}, &PointChart::Point::x);
-    }
+    for (const CasePlans& named : plans_) chart.series.push_back(series_of(named, named.leading(), height));
     return chart;
   }
 
+  static bool leads_with_usable(const CasePlans& named) { return &named.leading() != &named.longest(); }
+
   void add_longest_contexts() {
+    const auto context = [](const Prediction& row) { return row.job.workload.context; };
+    PointChart chart = against_gpus({"tokens", Measure::tokens, true}, context);
+    for (const CasePlans& named : plans_) {
+      if (!leads_with_usable(named)) continue;
+      PointChart::Series longest = series_of(named, named.longest(), context);
+      longest.name = plans_.size() > 1 ? named.name + ", longest that fits" : "longest that fits";
+      longest.joined = plans_.size() == 1;
+      if (plans_.size() == 1) {
+        chart.series.front().name = "at a usable pace";
+        longest.colour = 1;
+      }
+      chart.series.push_back(longest);
+    }
     page_.add_chart("Longest context against GPU count",
                     "Beside each point: its tokens, and what stops a longer context. K is 1,024 and M is 1,048,576.",
-                    against_gpus({"tokens", Measure::tokens, true},
-                                 [](const Prediction& row) { return row.job.workload.context; }));
+                    chart);
   }
 
   void add_scaling() {
@@ -143,20 +175,30 @@ class PlanPage {
                     Page::Width::half);
   }
 
-  void add_rows() {
+  void add_case_table(const std::function<std::vector<TableRow>(const CasePlans&)>& table_of) {
     std::vector<TableRow> rows;
-    std::vector<std::string> notes;
-    for (const NamedPlan& named : plans_) {
-      std::vector<TableRow> table = plan_table(named.plan);
+    for (const CasePlans& named : plans_) {
+      std::vector<TableRow> table = table_of(named);
+      for (TableRow& row : table) row.erase(row.end() - 2);  // a page has room for the layout in full
       for (std::size_t row = rows.empty() ? 0 : 1; row < table.size(); ++row) {
         if (plans_.size() > 1) table[row].insert(table[row].begin(), row == 0 ? "" : named.name);
         rows.push_back(std::move(table[row]));
       }
-      for (const std::string& note : plan_notes(named.plan))
+    }
+    page_.add_table(rows, std::string(plans_.size() > 1 ? "l" : "") + plan_table_alignment);
+  }
+
+  void add_rows() {
+    if (std::ranges::any_of(plans_, leads_with_usable))
+      add_case_table([](const CasePlans& named) { return plan_table(*named.usable, "usable context"); });
+    add_case_table(
+        [](const CasePlans& named) { return plan_table(named.longest(), context_header_of(named.longest())); });
+    std::vector<std::string> notes;
+    if (marks_batches_ && plans_.size() > 1) notes.emplace_back(batches_sentence);
+    for (const CasePlans& named : plans_) {
+      for (const std::string& note : case_notes(named))
         notes.push_back(plans_.size() > 1 ? named.name + ". " + note : note);
     }
-    if (marks_batches_ && plans_.size() > 1) notes.insert(notes.begin(), batches_sentence);
-    page_.add_table(rows, plans_.size() > 1 ? "lrrrrrr" : "rrrrrr");
     page_.add_list(notes);
   }
 
@@ -164,10 +206,10 @@ class PlanPage {
     const ChartAxis contexts{"context in tokens", Measure::tokens, true};
     PointChart time{contexts, step_axis(), {}, step_limit()};
     PointChart use{contexts, {"MFU", Measure::share}};
-    for (const NamedPlan& named : plans_) {
-      if (named.plan.answer() == nullptr) continue;
+    for (const CasePlans& named : plans_) {
+      if (!trade_offs_for(named).answer) continue;
       const ContextCurves& curves = trade_offs_for(named).curves;
-      PointChart::Series times{row_label(named, *named.plan.answer()), colour_of(named)};
+      PointChart::Series times{row_label(named, *trade_offs_for(named).answer), colour_of(named)};
       PointChart::Series same = times;
       PointChart::Series fastest{
           plans_.size() > 1 ? named.name + ", fastest layouts" : "fastest layouts", colour_of(named), {}, false};
@@ -215,7 +257,7 @@ class PlanPage {
     }
     const std::optional<Totals> totals = budget_of(rival, terms)->totals;
     if (!totals || (is_priced() && !totals->cost)) return std::nullopt;
-    return TimeAndCost{trains ? totals->seconds / 86'400 : rival.step_s,
+    return TimeAndCost{trains ? totals->seconds / seconds_a_day : rival.step_s,
                        is_priced() ? *totals->cost : totals->gpu_hours};
   }
 
@@ -232,9 +274,9 @@ class PlanPage {
 
   void add_frontier() {
     PointChart chart = frontier_axes();
-    for (const NamedPlan& named : plans_) {
+    for (const CasePlans& named : plans_) {
       std::vector<Prediction> rivals = trade_offs_for(named).rivals;
-      const BudgetTerms& terms = named.plan.request.budget;
+      const BudgetTerms& terms = named.leading().request.budget;
       std::erase_if(rivals, [&](const Prediction& rival) { return !time_and_cost(rival, terms); });
       std::vector<TimeAndCost> points;
       points.reserve(rivals.size());
@@ -264,11 +306,12 @@ class PlanPage {
                     chart);
   }
 
-  const std::vector<NamedPlan>& plans_;
+  const Study& study_;
+  const std::vector<CasePlans>& plans_;
   const TradeOffs& trade_offs_;
-  const PlanRequest& request_;  // the first plan's: all share it, other than its prices
+  const PlanRequest& request_;
   WorkloadKind kind_;
-  bool marks_batches_;
+  bool marks_batches_ = false;
   Page page_;
   std::vector<LabelledPrediction> answers_;
   std::vector<LabelledPrediction> rows_;  // those that will do, by GPU count
@@ -276,9 +319,9 @@ class PlanPage {
 
 }  // namespace
 
-std::string plan_page(const Presets& presets, const std::vector<NamedPlan>& plans, const TradeOffs& trade_offs,
+std::string plan_page(const Presets& presets, const Study& study, const TradeOffs& trade_offs,
                       const std::string& command) {
-  return PlanPage(plans, trade_offs).html(presets, command);
+  return PlanPage(study, trade_offs).html(presets, command);
 }
 
 }  // namespace ringsim

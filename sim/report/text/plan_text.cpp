@@ -1,39 +1,37 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "sim/core/units.hpp"
+#include "sim/plan/study/usable_pace.hpp"
 #include "sim/predict/advice/validated.hpp"
 #include "sim/report/budget_report.hpp"
 #include "sim/report/launch/launch_settings.hpp"
 #include "sim/report/plan_report.hpp"
+#include "sim/report/ranking_report.hpp"
 #include "sim/report/text/table.hpp"
 #include "sim/report/wording.hpp"
 
 namespace ringsim {
 namespace {
 
-std::string why_empty(const PlanRow& row) {
-  if (!row.reason.empty()) return row.reason;
-  if (row.limit == Limit::step_time) return "nothing is quick enough";
-  std::string text = row.verdict == Verdict::tight ? "tight: nothing fits with the margin" : "nothing fits";
-  for (const std::string& remedy : row.remedies) text += "; it would with " + remedy;
-  return text;
-}
-
 TableRow cells_of(const PlanRow& row) {
-  if (!row.prediction) return {format_count(row.gpus), "-", "-", "-", "-", "-", label_of(row.limit), why_empty(row)};
+  if (!row.prediction)
+    return {format_count(row.gpus), "-", label_of(row.limit), "-", "-", "-", "-", "-", "-", "-", why_empty(row)};
   const Prediction& prediction = *row.prediction;
   const Job& job = prediction.job;
   const std::string choices = job.workload.kind == WorkloadKind::train ? "; " + describe_choices(job) : "";
   const std::string idle = row.idle_gpus() > 0 ? fmt::format("; {} idle", format_count(row.idle_gpus())) : "";
   return {format_count(row.gpus),
           format_count(job.workload.context),
+          row.limit == Limit::none ? describe_bottleneck(prediction) : label_of(row.limit),
           format_count(*job.workload.batch),
           format_seconds(prediction.step_s),
           format_token_rate(prediction.tokens_per_s()),
+          format_token_rate(prediction.tokens_per_s() / job.gpus),
+          format_tflops(flops_per_s_per_gpu(prediction)),
           format_percent(prediction.mfu()),
-          row.limit == Limit::none ? label_of(prediction.largest_part()) : label_of(row.limit),
+          layout_shorthand(job.layout),
           describe_layout(job) + choices + idle};
 }
 
@@ -46,15 +44,18 @@ std::string within_limit(const Plan& plan) {
   return fmt::format(" within a {} of {}", step_name(plan.job.workload.kind), format_seconds(plan.request.max_step_s));
 }
 
-/// Of rows that do the same work at the user's prices; null if that says no more than the fewest GPUs do.
-const PlanRow* cheapest_row(const Plan& plan) {
-  const auto cost_of = [](const PlanRow& row) {
-    const bool is_priced = row.prediction && row.prediction->budget && row.prediction->budget->totals;
-    return is_priced ? row.prediction->budget->totals->cost.value_or(HUGE_VAL) : HUGE_VAL;
-  };
-  const PlanRow& cheapest = *std::ranges::min_element(plan.rows, {}, cost_of);
-  const bool stands_out = plan.request.context && std::isfinite(cost_of(cheapest)) && &cheapest != plan.answer();
-  return stands_out ? &cheapest : nullptr;
+/// A plain ring has a range of its own, so this spans those of the rows. Nothing if no row has one.
+LikelyRange factors_of(const Plan& plan) {
+  LikelyRange factors;
+  for (const Prediction* prediction : predictions_of(plan)) {
+    const LikelyRange own = likely_seconds(prediction->job, 1);
+    if (own && factors) {
+      factors = {std::min(own->front(), factors->front()), std::max(own->back(), factors->back())};
+    } else {
+      factors = own;
+    }
+  }
+  return factors;
 }
 
 std::string plan_range_line(const Plan& plan, const std::array<double, 2>& range) {
@@ -78,19 +79,151 @@ std::string plan_range_line(const Plan& plan, const std::array<double, 2>& range
                      factors, validated, others);
 }
 
+std::string plan_slow_end_sentence(const Plan& plan) {
+  if (plan.answer() == nullptr) return "";
+  const Prediction& prediction = *plan.answer()->prediction;
+  const std::optional<bool> keeps = keeps_step_at_slow_end(prediction, plan.request.max_step_s);
+  if (!keeps) return "";
+  return fmt::format(" At the slow end of its range it takes {}, {} the limit.",
+                     format_seconds(likely_seconds(prediction.job, prediction.step_s)->back()),
+                     *keeps ? "also within" : "over");
+}
+
+std::string idle_phrase(const PlanRow& row) {
+  return row.idle_gpus() > 0 ? fmt::format(", {} of them idle", format_count(row.idle_gpus())) : "";
+}
+
+std::string context_of_row(const PlanRow& row) { return format_count(row.prediction->job.workload.context); }
+
+std::string fewest_answer(const Plan& plan) {
+  const PlanRequest& request = plan.request;
+  const std::string within = within_limit(plan);
+  const std::string tokens = format_count(*request.context);
+  if (const std::optional<int> fewest = plan.fewest_gpus()) {
+    return fmt::format("{}, {} {} tokens{}.", request.gpu_counts.empty() ? "in whole nodes" : "of these counts",
+                       fewest_phrase(*fewest), tokens, within);
+  }
+  if (std::ranges::count(plan.rows, Limit::step_time, &PlanRow::limit) > 0) {
+    return fmt::format("{} tokens fit, but on no count that was tried{}. Without the limit, a plan shows the times.",
+                       tokens, within);
+  }
+  if (!request.gpu_counts.empty()) return fmt::format("none of these GPU counts holds {} tokens{}.", tokens, within);
+  return fmt::format("even {} GPUs do not hold {} tokens{}.", format_count(plan.rows.back().gpus), tokens, within);
+}
+
+std::string longest_answer(const Plan& plan) {
+  const PlanRow* row = plan.answer();
+  if (row == nullptr) return fmt::format("no context fits on these GPU counts{}.", within_limit(plan));
+  return fmt::format("up to {} tokens fit on {} GPUs{}{}.", context_of_row(*row), format_count(row->gpus),
+                     within_limit(plan), idle_phrase(*row));
+}
+
+std::string usable_answer(const Plan& usable, const Plan& longest) {
+  const PlanRow& most = *longest.answer();
+  const PlanRow* row = usable.answer();
+  const WorkloadKind kind = usable.job.workload.kind;
+  const std::string pace = usable_pace_phrase(kind);
+  const std::string fitting =
+      fmt::format("Up to {} fit{}, at a {} of {}", context_of_row(most),
+                  row != nullptr && row->gpus == most.gpus ? "" : " on " + format_count(most.gpus) + " GPUs",
+                  step_name(kind), format_seconds(most.prediction->step_s));
+  if (row == nullptr) return fmt::format("no context runs at a usable pace of {}. {}.", pace, fitting);
+  const std::string headline = fmt::format("up to {} tokens run at a usable pace of {} on {} GPUs{}.",
+                                           context_of_row(*row), pace, format_count(row->gpus), idle_phrase(*row));
+  if (context_of_row(*row) != context_of_row(most)) return fmt::format("{} {}.", headline, fitting);
+  return headline +
+         (most.limit == Limit::longest_supported ? " That is the most that ringsim tries." : " No more fit.");
+}
+
+/// Where the first stage that nothing holds is the answer.
+const Plan& telling_stage(const CasePlans& one) {
+  const auto empty = std::ranges::find(one.stages, nullptr, &Plan::answer);
+  return empty == one.stages.end() || one.longest().answer() == nullptr ? one.longest() : *empty;
+}
+
+std::vector<const Prediction*> leading_predictions(const Study& study) {
+  std::vector<const Prediction*> predictions;
+  for (const CasePlans& one : study.cases)
+    std::ranges::copy(predictions_of(one.leading()), std::back_inserter(predictions));
+  return predictions;
+}
+
+std::string cases_answer(const Study& study) {
+  const Plan& first = study.cases.front().longest();
+  const std::optional<std::int64_t>& context = study.request.context;
+  Job common = first.job;
+  std::vector<std::string> answers;
+  for (const CasePlans* one : study.cases_in_order()) {
+    const Job& job = one->longest().job;
+    if (job.model.name != first.job.model.name) common.model.name = "each model";
+    if (job.cluster.name != first.job.cluster.name) common.cluster.name = "each cluster";
+    const PlanRow* row = one->usable ? one->usable->answer() : telling_stage(*one).answer();
+    std::string answer = context ? "fits on none of these counts" : "holds none";
+    if (row != nullptr && context) {
+      answer = fmt::format("needs {} GPUs", format_count(row->gpus));
+    } else if (row != nullptr) {
+      answer = fmt::format("holds {} tokens on {} GPUs", context_of_row(*row), format_count(row->gpus));
+    }
+    answers.push_back(one->name + " " + answer);
+  }
+  std::string terms = context ? fmt::format(", at {} tokens", format_count(*context)) : "";
+  if (study.cases.front().usable) terms = ", at a usable pace of " + usable_pace_phrase(common.workload.kind);
+  return fmt::format("{}{}{}: {}.", describe_job(common), terms, within_limit(first), fmt::join(answers, "; "));
+}
+
+/// The table, and under it each layout in full.
+std::string leading_table_text(const Plan& plan, const std::string& context_header) {
+  std::vector<TableRow> table = plan_table(plan, context_header);
+  std::vector<TableRow> layouts;
+  for (TableRow& row : table) {
+    layouts.push_back({row.front(), row.back()});
+    row.pop_back();
+  }
+  return format_table(table, plan_table_alignment) + "\n" + format_table(layouts, "rl");
+}
+
+std::string longest_table_text(const Plan& plan) {
+  std::vector<TableRow> table = plan_table(plan, context_header_of(plan));
+  for (TableRow& row : table) row = {row[0], row[1], row[2], row[3], row[4], row.back()};
+  return "\nThe longest contexts that fit, whatever the pace:\n" + format_table(table, "rrlrr");
+}
+
+std::string case_text(const Presets& presets, const CasePlans& one) {
+  const Plan& plan = one.usable ? one.leading() : telling_stage(one);
+  const bool is_usable = one.usable && &plan == &*one.usable;
+  std::string text =
+      case_answer(one) + "\n\n" + leading_table_text(plan, is_usable ? "usable context" : context_header_of(plan));
+  if (is_usable && plan_table(plan, "") != plan_table(one.longest(), "")) text += longest_table_text(one.longest());
+  const std::vector<std::string> notes = case_notes(one);
+  if (!notes.empty()) text += fmt::format("\n{}\n", fmt::join(notes, "\n"));
+  text += budget_text(predictions_of(plan));
+  return plan.answer() == nullptr ? text : text + launch_text(presets, *plan.answer()->prediction);
+}
+
 }  // namespace
+
+std::string why_empty(const PlanRow& row) {
+  if (!row.reason.empty()) return row.reason;
+  if (row.limit == Limit::step_time) return "nothing is quick enough";
+  std::string text = row.verdict == Verdict::tight ? "tight: nothing fits with the margin" : "nothing fits";
+  for (const std::string& remedy : row.remedies) text += "; it would with " + remedy;
+  return text;
+}
+
+std::string usable_pace_phrase(WorkloadKind kind) {
+  return fmt::format("{:g} s a {}", *usable_pace_s(kind), kind == WorkloadKind::decode ? "token" : "sequence");
+}
+
+std::optional<bool> keeps_step_at_slow_end(const Prediction& prediction, double max_step_s) {
+  const LikelyRange range = likely_seconds(prediction.job, prediction.step_s);
+  return range && std::isfinite(max_step_s) ? std::optional(range->back() <= max_step_s) : std::nullopt;
+}
 
 std::vector<const Prediction*> predictions_of(const Plan& plan) {
   std::vector<const Prediction*> predictions;
   for (const PlanRow& row : plan.rows) {
     if (row.prediction) predictions.push_back(&*row.prediction);
   }
-  return predictions;
-}
-
-std::vector<const Prediction*> predictions_of(const std::vector<NamedPlan>& plans) {
-  std::vector<const Prediction*> predictions;
-  for (const NamedPlan& named : plans) std::ranges::copy(predictions_of(named.plan), std::back_inserter(predictions));
   return predictions;
 }
 
@@ -109,9 +242,7 @@ std::vector<std::string> plan_notes(const Plan& plan) {
   if (std::ranges::any_of(plan.rows, &PlanRow::idle_gpus)) {
     lines.emplace_back("Where GPUs are idle, fewer do better than all. MFU and cost count only those in use.");
   }
-  if (const auto range = likely_seconds(plan.job, 1); range && plan.fewest_gpus()) {
-    lines.push_back(plan_range_line(plan, *range));
-  }
+  if (const LikelyRange factors = factors_of(plan)) lines.push_back(plan_range_line(plan, *factors));
   if (!plan.request.context && !plan.job.software.ideal &&
       std::ranges::any_of(plan.rows, [](const PlanRow& row) { return row.prediction && row.limit == Limit::memory; })) {
     lines.emplace_back(
@@ -126,95 +257,70 @@ std::vector<std::string> plan_notes(const Plan& plan) {
   return lines;
 }
 
-std::string plan_answer(const Plan& plan) {
-  const PlanRequest& request = plan.request;
-  const std::string within = within_limit(plan);
-  const std::string job = describe_job(plan.job);
-  const std::optional<int> fewest = plan.fewest_gpus();
-  if (request.context) {
-    const std::string tokens = format_count(*request.context);
-    if (!fewest && std::ranges::count(plan.rows, Limit::step_time, &PlanRow::limit) > 0) {
-      return fmt::format(
-          "{}: {} tokens fit, but on no count that was tried{}. Without the limit, a plan shows the times.", job,
-          tokens, within);
+std::vector<std::string> case_notes(const CasePlans& one) {
+  if (!one.usable) {
+    std::vector<std::string> notes = plan_notes(telling_stage(one));
+    const Plan& plan = one.longest();
+    std::vector<int> counts;
+    for (const PlanRow& row : plan.rows) {
+      if (row.prediction && keeps_step_at_slow_end(*row.prediction, plan.request.max_step_s) == false)
+        counts.push_back(row.gpus);
     }
-    const PlanRow* cheapest = cheapest_row(plan);
-    const std::string cheaper =
-        cheapest != nullptr ? fmt::format(" {} GPUs cost the least.", format_count(cheapest->gpus)) : "";
-    if (request.gpu_counts.empty() && !fewest) {
-      return fmt::format("{}: even {} GPUs do not hold {} tokens{}.", job, format_count(plan.rows.back().gpus), tokens,
-                         within);
+    if (!counts.empty() && plan.rows.size() > 1) {
+      notes.insert(notes.begin(), fmt::format("At the slow end of its range, the {} is over the limit on {} GPUs.",
+                                              step_name(plan.job.workload.kind), fmt::join(counts, ", ")));
     }
-    if (request.gpu_counts.empty()) {
-      return fmt::format("{}: in whole nodes, {} {} tokens{}.{}", job, fewest_phrase(*fewest), tokens, within, cheaper);
-    }
-    if (!fewest) return fmt::format("{}: none of these GPU counts holds {} tokens{}.", job, tokens, within);
-    return fmt::format("{}: of these counts, {} {} tokens{}.{}", job, fewest_phrase(*fewest), tokens, within, cheaper);
+    return notes;
   }
-  if (!fewest) return fmt::format("{}: no context fits on these GPU counts{}.", job, within);
-  const PlanRow& longest = *plan.answer();
-  const std::string idle = longest.idle_gpus() > 0 ? fmt::format(", {} of them idle", longest.idle_gpus()) : "";
-  return fmt::format("{}: up to {} tokens fit on {} GPUs{}{}.", job,
-                     format_count(longest.prediction->job.workload.context), format_count(longest.gpus), within, idle);
+  std::vector<std::string> notes = plan_notes(one.leading());
+  const std::vector<std::string> known = notes;
+  for (const std::string& note : plan_notes(one.longest())) {
+    if (std::ranges::count(known, note) == 0) notes.push_back("Of the longest that fit. " + note);
+  }
+  return notes;
 }
 
-std::vector<TableRow> plan_table(const Plan& plan) {
-  std::vector<TableRow> rows{{"GPUs", plan.request.context ? "context" : "longest context", "batch",
-                              step_name(plan.job.workload.kind), "tokens/s", "MFU", "limit", "fastest layout"}};
+std::string case_answer(const CasePlans& one) {
+  const Plan& plan = telling_stage(one);
+  const std::string job = describe_job(plan.job) + ": ";
+  if (one.usable && plan.answer() != nullptr) return job + usable_answer(*one.usable, plan);
+  return job + (plan.request.context ? fewest_answer(plan) : longest_answer(plan)) + plan_slow_end_sentence(plan);
+}
+
+std::vector<std::string> study_answer(const Study& study) {
+  if (!study.rankings.empty()) return rankings_answer(study);
+  std::vector<std::string> sentences{study.cases.size() == 1 ? case_answer(study.cases.front()) : cases_answer(study)};
+  const std::vector<const Prediction*> predictions = leading_predictions(study);
+  if (!study.request.budget.tokens || predictions.empty()) return sentences;
+  if (!study.request.context) {
+    sentences.emplace_back("Each row is priced at its own context; give --context to rank them by cost.");
+  } else if (std::ranges::none_of(predictions, [](const Prediction* row) { return row->budget->totals.has_value(); })) {
+    sentences.emplace_back("Failures come too often for the run to end.");
+  }
+  return sentences;
+}
+
+std::string study_answer_line(const Study& study) { return fmt::format("{}", fmt::join(study_answer(study), " ")); }
+
+std::string context_header_of(const Plan& plan) { return plan.request.context ? "context" : "longest context"; }
+
+std::vector<TableRow> plan_table(const Plan& plan, const std::string& context_header) {
+  std::vector<TableRow> rows{{"GPUs", context_header, "limit", "batch", step_name(plan.job.workload.kind), "tokens/s",
+                              "tokens/s a GPU", "TFLOP/s a GPU", "MFU", "layout", "fastest layout, in full"}};
   for (const PlanRow& row : plan.rows) rows.push_back(cells_of(row));
   return rows;
 }
 
-std::string plan_text(const Presets& presets, const Plan& plan) {
-  std::string notes;
-  for (const std::string& note : plan_notes(plan)) notes += note + "\n";
-  const PlanRow* chosen = cheapest_row(plan) != nullptr ? cheapest_row(plan) : plan.answer();
-  const std::string launch = chosen == nullptr ? "" : launch_text(presets, *chosen->prediction);
-  return fmt::format("{}\n\n{}{}{}", plan_answer(plan), format_table(plan_table(plan), "rrrrrr"),
-                     notes.empty() ? "" : "\n", notes) +
-         budget_text(predictions_of(plan)) + launch;
-}
-
-std::vector<const NamedPlan*> ranked_plans(const std::vector<NamedPlan>& plans) {
-  std::vector<const NamedPlan*> ranked;
-  ranked.reserve(plans.size());
-  for (const NamedPlan& named : plans) ranked.push_back(&named);
-  std::ranges::stable_sort(ranked, std::greater(), [](const NamedPlan* named) {
-    const PlanRow* row = named->plan.answer();
-    if (row == nullptr) return std::tuple(std::int64_t{0}, 0, 0.0);
-    return std::tuple(row->prediction->job.workload.context, -row->gpus, row->prediction->tokens_per_s());
-  });
-  return ranked;
-}
-
-std::string plans_answer(const std::vector<NamedPlan>& plans) {
-  const Plan& first = plans.front().plan;
-  if (plans.size() == 1) return plan_answer(first);
-  Job common = first.job;
-  std::string answers;
-  for (const NamedPlan* named : ranked_plans(plans)) {
-    if (named->plan.job.model.name != first.job.model.name) common.model.name = "each model";
-    if (named->plan.job.cluster.name != first.job.cluster.name) common.cluster.name = "each cluster";
-    std::string answer = first.request.context ? "fits on none of these counts" : "holds none";
-    if (const PlanRow* row = named->plan.answer(); row != nullptr && first.request.context) {
-      answer = fmt::format("needs {} GPUs", format_count(row->gpus));
-    } else if (row != nullptr) {
-      answer = fmt::format("holds {} tokens on {} GPUs", format_count(row->prediction->job.workload.context),
-                           format_count(row->gpus));
-    }
-    answers += fmt::format("{}{} {}", answers.empty() ? "" : "; ", named->name, answer);
+std::string study_text(const Presets& presets, const Study& study) {
+  if (!study.rankings.empty()) return rankings_text(presets, study);
+  const std::vector<std::string> answer = study_answer(study);
+  if (study.cases.size() == 1) {
+    std::string text = case_text(presets, study.cases.front());
+    return text.replace(0, answer.front().size(), fmt::format("{}", fmt::join(answer, "\n")));
   }
-  const std::string tokens =
-      first.request.context ? fmt::format(", at {} tokens", format_count(*first.request.context)) : "";
-  return fmt::format("{}{}{}: {}.", describe_job(common), tokens, within_limit(first), answers);
-}
-
-std::string plans_text(const Presets& presets, const std::vector<NamedPlan>& plans) {
-  if (plans.size() == 1) return plan_text(presets, plans.front().plan);
-  std::string text = plans_answer(plans) + "\n";
-  if (batches_differ(predictions_of(plans))) text += fmt::format("{}\n", batches_sentence);
-  for (const NamedPlan& named : plans)
-    text += fmt::format("\n== {} ==\n{}", named.name, plan_text(presets, named.plan));
+  std::string text = fmt::format("{}\n", fmt::join(answer, "\n"));
+  if (batches_differ(leading_predictions(study))) text += fmt::format("{}\n", batches_sentence);
+  for (const CasePlans& one : study.cases) text += fmt::format("\n== {} ==\n{}", one.name, case_text(presets, one));
   return text;
 }
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "sim/plan/study/study.hpp"
+#include "sim/report/html/page.hpp"
+
+namespace ringsim {
+
+/// What follows the headline, for a reader who will not scroll: the recommendation, its days and its cost, the rest of
+/// the answer, and any ranking.
+void add_plan_opening(Page& page, const Study& study);
+
+}  // namespace ringsim
