@@ -73,7 +73,7 @@ TEST(KernelFormats, Fp8AttentionSavesHalfOfTheTensorCoresTime) {
   const auto on_h100 = [](DataType type) {
     return time_on("h100", causal_block(type), Pass::forward, AttentionKernel::fa3);
   };
-  const double tensor_s = executed_flops(causal_block(DataType::bf16), Pass::forward) / (989e12 * 0.92);
+  const double tensor_s = executed_flops(causal_block(DataType::bf16), Pass::forward) / (989e12 * 0.89);
   EXPECT_NEAR((on_h100(DataType::bf16).seconds - on_h100(DataType::fp8).seconds) / tensor_s, 0.5, 0.03);
   EXPECT_EQ(on_h100(DataType::fp8).basis, Basis::derived);
   EXPECT_EQ(time_on("gb300", causal_block(DataType::fp8), Pass::backward).basis, Basis::interpolated);

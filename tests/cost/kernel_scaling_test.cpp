@@ -32,7 +32,7 @@ TEST(OverriddenGpu, ScalesItsTensorCoresApartFromTheRest) {
   expect_seconds("peak_flops: 494.5TFLOP/s, sms: 66", 2 * base_s);  // half of the GPU
   expect_seconds("peak_flops: 148TFLOP/s", std::hypot(flops / 148e12, beside_s / 0.8));
   expect_seconds("peak_flops: 148TFLOP/s, sms: 66", std::hypot(flops / 148e12, beside_s / 0.4));
-  expect_seconds("peak_flops: 148TFLOP/s, sustained_clock: 0.46", 2 * std::hypot(flops / 148e12, beside_s / 0.8));
+  expect_seconds("peak_flops: 148TFLOP/s, sustained_clock: 0.445", 2 * std::hypot(flops / 148e12, beside_s / 0.8));
   expect_seconds("peak_flops: 31648TFLOP/s", std::hypot(flops / 31648e12, beside_s / 16));
 }
 

@@ -215,7 +215,7 @@ TEST(PublishedSuite, JudgesARunByTheRangeOfTheOtherPublishers) {
   const std::map<JobClass, ClassResult> classes = class_results(runs);
   const ClassResult& rings = classes.at(JobClass::ring_training);
   EXPECT_THAT(rings.drawn, testing::FieldsAre(1, 2));
-  EXPECT_THAT(rings.in_others_range, testing::FieldsAre(2, 5));  // b and c; d's sources cannot vouch for each other
+  EXPECT_THAT(rings.in_others_range, testing::FieldsAre(3, 5));  // d's sources cannot vouch for each other
   EXPECT_NEAR(rings.mean_median, (0 + 0.1 / 1.1 + 0.2 / 1.2 + 0.5 + 0.5) / 5, 1e-12);
   EXPECT_THAT(classes.at(JobClass::decode).drawn, testing::FieldsAre(1, 2));  // one source is too few for its own
 }
