@@ -12,8 +12,15 @@ NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def seconds(value: float) -> str:
-    scaled, unit = (value, "s") if value >= 1 else (value * 1e3, "ms")
+    units = [(2 * 86400, 86400, "days"), (3600, 3600, "h"), (1000, 60, "min"), (1, 1, "s")]
+    scaled, unit = next(((value / size, name) for least, size, name in units if value >= least), (value * 1e3, "ms"))
     return (f"{scaled:,.0f}" if scaled >= 99.95 else f"{scaled:#.3g}") + NO_BREAK + unit
+
+
+def estimate(value: float) -> str:
+    """Days and costs are known to no more than two digits."""
+    rounded = float(f"{value:.2g}")
+    return f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:.2g}"
 
 
 def gibibytes(value: float) -> str:
@@ -37,11 +44,14 @@ COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "step_time_low_s": ("likely from", seconds),
     "step_time_high_s": ("to", seconds),
     "tokens_per_s": ("tokens/s", count),
+    "tflops_per_gpu": ("TFLOP/s a GPU", count),
     "mfu": ("MFU", "{:.1%}".format),
     "speedup": ("speed-up", "{:.2f}x".format),
     "needed_memory_bytes": ("needed memory", gibibytes),
-    "days": ("days", count),
-    "cost": ("cost", count),
+    "days": ("days", estimate),
+    "days_low": ("likely from", estimate),
+    "days_high": ("to", estimate),
+    "cost": ("cost", estimate),
     **{degree: (degree.replace("_", " "), count) for degree in DEGREES},
     "zero": ("ZeRO", count),
     "recompute": ("recompute", str),

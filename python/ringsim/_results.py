@@ -191,7 +191,6 @@ class PlanRow(Prediction):
     usable_context: int | None
     usable_limit: str | None
     stage: int | None
-    meets_limits_at_slow_end: bool | None
 
 
 class Case(Prediction):

@@ -46,5 +46,12 @@ RC_GTEST_PROP(Units, ExactTextReadsBack, (std::uint32_t digits, std::uint8_t exp
   RC_ASSERT(parse_flop_rate(exact_flop_rate(value)) == value);
 }
 
+TEST(Units, LongTimesAreInMinutesHoursOrDays) {
+  EXPECT_EQ(format_seconds(999), "999 s");
+  EXPECT_EQ(format_seconds(1800), "30.0 min");
+  EXPECT_EQ(format_seconds(7200), "2.00 h");
+  EXPECT_EQ(format_seconds(3 * 86400), "3.00 days");
+}
+
 }  // namespace
 }  // namespace ringsim

@@ -61,6 +61,12 @@ def test_a_job_that_does_not_fit_has_no_time():
 def test_every_annotated_attribute_is_a_key_of_the_json(step, plan, comparison, sweep):
     others = [ringsim.run(**JOB, set={"workload.kind": kind}) for kind in ("prefill", "decode")]
     others += [ringsim.run(model="llama-3.1-405b", gpus=8, context="8K"), ringsim.model("gpt2", context=1024)]
+    others += [ringsim.run(**JOB, set={"cluster.sites": {"bandwidth": "1Tb/s", "distance": "10km"}, "layout.ring": 8})]
+    for other in (
+        ringsim.plan(model="llama-3.1-8b", gpus=8),
+        ringsim.plan(model="llama-3.1-8b", gpus=8, stage=[("8K", "2B"), "32K:1B"], max_days=100),
+    ):
+        others += [other, *other]
     records = [step, plan, *plan, comparison, *comparison, sweep, *sweep, *others]
     for cls in {cls for record in records for cls in type(record).mro()}:
         keys = {key for record in records if isinstance(record, cls) for key in record.to_dict()}

@@ -34,16 +34,18 @@ TEST(RoundTrip, AWorkloadReadsBackExactly) {
                       .cached = drawn(0, max_context),
                       .capacity_factor = 2 * drawn_share()};
     if (drawn(0, 1) == 1) workload.batch = drawn(1, max_batch);
+    if (!workload.batch && workload.kind != WorkloadKind::decode && drawn(0, 1) == 1)
+      workload.batch_tokens = drawn(1, max_context);
     if (drawn(0, 1) == 1) workload.mask = drawn_enum<Mask>();
     if (drawn(0, 1) == 1) workload.routing_skew = drawn(0, 1) * drawn_share();
     if (drawn(0, 1) == 1) {
       (drawn(0, 1) == 1 ? workload.documents : workload.document_samples) = {1, workload.context - 1};
     }
     const auto members = [](const Workload& w) {
-      return std::tie(w.kind, w.context, w.seed, w.cached, w.capacity_factor, w.batch, w.mask, w.routing_skew,
-                      w.documents, w.document_samples);
+      return std::tie(w.kind, w.context, w.seed, w.cached, w.capacity_factor, w.batch, w.batch_tokens, w.mask,
+                      w.routing_skew, w.documents, w.document_samples);
     };
-    const Workload again = read_workload(through_json(write_fields(workload, workload_fields())), Model{});
+    const Workload again = read_workload(through_json(write_fields(workload, workload_fields())), Model{}, max_gpus);
     return members(again) == members(workload);
   }));
 }

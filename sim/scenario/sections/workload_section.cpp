@@ -200,13 +200,15 @@ const Fields<Workload>& workload_fields() {
 }
 
 Workload read_workload(const Node& node, const Model& model, int gpus) {
-  // A million sequences a step make sense only on tens of thousands of GPUs, or in decode.
+  // A million sequences a step make sense only on tens of thousands of GPUs, in decode, or if they are very short.
   constexpr std::int64_t doubted_batch = 1'000'000;
   constexpr std::int64_t usual_gpu_sequences = 64;
   Workload workload;
   read_fields(node, workload_fields(), workload);
   if (workload.batch_tokens) check_batch_tokens(node, workload);
-  if (workload.kind != WorkloadKind::decode && workload.batch >= std::max(doubted_batch, usual_gpu_sequences * gpus))
+  const bool is_short = workload.context > 0 && 1.0 * workload.batch.value_or(0) * workload.context < gib;
+  if (workload.kind != WorkloadKind::decode && !is_short &&
+      workload.batch >= std::max(doubted_batch, usual_gpu_sequences * gpus))
     throw tokens_meant(node.at("batch"));
   settle_images(node, model, workload);
   if (workload.padded) settle_padded(node.at("padded"), workload);
