@@ -13,7 +13,7 @@ namespace {
 /// `same_links`: the times of a job on the same fabric, `original`'s, whose routes and folding may serve.
 double recurrence_seconds(const Job& job, const Machine& original, const BlockTimes* same_links) {
   const Partition partition = partition_of(job);
-  Machine machine = same_links != nullptr ? Machine(job, original) : Machine(job, original.stop());
+  Machine machine(job, original, same_links != nullptr);
   const Step step = build_step(job, partition, machine);
   if (same_links != nullptr && step.patterns == same_links->step().patterns &&
       step.positions_matter == same_links->step().positions_matter) {

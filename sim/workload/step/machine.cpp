@@ -7,7 +7,7 @@
 
 namespace ringsim {
 
-struct Machine::Shared {
+struct Machine::Routes {
   using Flows = std::vector<LinkLoads>;
   struct OfPattern {
     Pattern pattern;
@@ -15,28 +15,30 @@ struct Machine::Shared {
     std::vector<const Flows*> by_stage;
   };
 
+  explicit Routes(const Job& job) : topology(job.cluster.fabric, job.gpus) {}
+
+  Topology topology;
   // A search asks for the same flows many times under one placement, and many placements have a communicator in common.
   std::map<std::pair<int, std::vector<int>>, std::map<Pattern, Flows>> by_gpus;  // the rank's, and its communicator's
   std::map<Placement, std::vector<OfPattern>> by_placement;
   std::pair<const Placement, std::vector<OfPattern>>* latest = nullptr;
-
-  /// The latest of each pass. The what-ifs of a prediction run the same ones, and a long ring's is slow to build.
-  std::array<std::pair<AttentionScheme, std::shared_ptr<const std::vector<Instruction>>>, 2> schedules;
 };
 
 Machine::Machine(const Job& job, std::stop_token stop)
-    : Machine(job, std::make_shared<const Topology>(job.cluster.fabric, job.gpus), std::make_shared<Shared>(),
-              std::move(stop)) {}
+    : Machine(job, std::make_shared<Routes>(job), std::make_shared<Schedules>(), std::move(stop)) {}
 
-Machine::Machine(const Job& job, const Machine& other) : Machine(job, other.topology_, other.shared_, other.stop_) {}
+Machine::Machine(const Job& job, const Machine& original, bool has_same_links)
+    : Machine(job, has_same_links ? original.routes_ : std::make_shared<Routes>(job), original.schedules_,
+              original.stop_) {}
 
-Machine::Machine(const Job& job, std::shared_ptr<const Topology> topology, std::shared_ptr<Shared> shared,
+Machine::Machine(const Job& job, std::shared_ptr<Routes> routes, std::shared_ptr<Schedules> schedules,
                  std::stop_token stop)
     : cluster_(job.cluster),
-      topology_(std::move(topology)),
+      routes_(std::move(routes)),
+      topology_(&routes_->topology),
       kernels_(cluster_.gpu, job.software.attention_kernel, job.software.ideal),
       transfers_(*topology_, cluster_.nccl, job.software.ideal),
-      shared_(std::move(shared)),
+      schedules_(std::move(schedules)),
       stop_(std::move(stop)) {
   cluster_.nccl.has_direct_all_reduce = job.software.custom_all_reduce && cluster_.fabric.nvlink_bytes_per_s > 0;
 }
@@ -76,10 +78,10 @@ void Machine::route(const Pattern& pattern, std::span<const int> gpus, std::vect
 }
 
 const std::vector<LinkLoads>& Machine::typical_flows(const Placement& placement, const Pattern& pattern, int stage) {
-  auto*& latest = shared_->latest;
-  if (latest == nullptr || latest->first != placement) latest = &*shared_->by_placement.try_emplace(placement).first;
-  std::vector<Shared::OfPattern>& patterns = latest->second;
-  auto known = std::ranges::find(patterns, pattern, &Shared::OfPattern::pattern);
+  auto*& latest = routes_->latest;
+  if (latest == nullptr || latest->first != placement) latest = &*routes_->by_placement.try_emplace(placement).first;
+  std::vector<Routes::OfPattern>& patterns = latest->second;
+  auto known = std::ranges::find(patterns, pattern, &Routes::OfPattern::pattern);
   if (known == patterns.end()) {
     known = patterns.insert(known, {pattern, placement.members(pattern.group, placement.typical_rank())});
     known->by_stage.resize(placement.stages());
@@ -93,7 +95,7 @@ const std::vector<LinkLoads>& Machine::typical_flows(const Placement& placement,
 }
 
 const std::vector<LinkLoads>& Machine::flows_of_gpu(const Pattern& pattern, int gpu, std::vector<int> gpus) {
-  auto& [key, by_pattern] = *shared_->by_gpus.try_emplace({gpu, std::move(gpus)}).first;
+  auto& [key, by_pattern] = *routes_->by_gpus.try_emplace({gpu, std::move(gpus)}).first;
   Pattern among_any = pattern;  // the GPUs say all that its group does
   among_any.group = {};
   std::vector<LinkLoads>& own = by_pattern[among_any];
@@ -114,7 +116,7 @@ const std::vector<LinkLoads>& Machine::flows_of_gpu(const Pattern& pattern, int 
 }
 
 std::shared_ptr<const std::vector<Instruction>> Machine::schedule(const AttentionScheme& scheme, Pass pass) {
-  auto& [known, instructions] = shared_->schedules[static_cast<int>(pass)];
+  auto& [known, instructions] = (*schedules_)[static_cast<int>(pass)];
   if (instructions == nullptr || known != scheme) {
     instructions = std::make_shared<const std::vector<Instruction>>(attention_schedule(scheme, pass));
     known = scheme;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <stop_token>
@@ -19,8 +20,9 @@ class Machine {
  public:
   /// Once a stop is requested, whatever builds or times a step on it throws Cancelled.
   explicit Machine(const Job& job, std::stop_token stop = {});
-  /// For a job with the same links and NCCL as that of `other`, whose routes it shares.
-  Machine(const Job& job, const Machine& other);
+  /// For a what-if of the job on `original`, whose stop and schedules it shares. With the same fabric and NCCL, it
+  /// shares the routes too.
+  Machine(const Job& job, const Machine& original, bool has_same_links);
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
 
@@ -48,17 +50,19 @@ class Machine {
   std::shared_ptr<const std::vector<Instruction>> schedule(const AttentionScheme& scheme, Pass pass);
 
  private:
-  struct Shared;
+  struct Routes;
+  /// The latest of each pass, since a long ring's is slow to build.
+  using Schedules = std::array<std::pair<AttentionScheme, std::shared_ptr<const std::vector<Instruction>>>, 2>;
 
-  Machine(const Job& job, std::shared_ptr<const Topology> topology, std::shared_ptr<Shared> shared,
-          std::stop_token stop);
+  Machine(const Job& job, std::shared_ptr<Routes> routes, std::shared_ptr<Schedules> schedules, std::stop_token stop);
   const std::vector<LinkLoads>& flows_of_gpu(const Pattern& pattern, int gpu, std::vector<int> gpus);
 
   Cluster cluster_;
-  std::shared_ptr<const Topology> topology_;
+  std::shared_ptr<Routes> routes_;
+  const Topology* topology_;
   KernelCosts kernels_;
   TransferCosts transfers_;
-  std::shared_ptr<Shared> shared_;
+  std::shared_ptr<Schedules> schedules_;
   std::stop_token stop_;
 };
 
