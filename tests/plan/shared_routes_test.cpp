@@ -1,6 +1,11 @@
 #include <gmock/gmock.h>
 
+#include <map>
+#include <random>
+
 #include "sim/engine/block_times.hpp"
+#include "sim/topology/traffic/communicator.hpp"
+#include "sim/topology/wiring.hpp"
 #include "tests/plan/random_jobs.hpp"
 
 namespace ringsim::test {
@@ -73,6 +78,60 @@ TEST(SharedRoutes, ATypicalFlowDoesNotDependOnThoseBeforeIt) {
   }
 }
 
+/// Against one send for each rank and domain, and one from each relay to each of its neighbours.
+void expect_relayed_sends(const Topology& topology, const std::vector<int>& gpus, bool is_reversed) {
+  const Communicator communicator(topology, gpus, false);
+  std::map<LinkId, double> messages;
+  const auto send = [&](int from, int to, double count) {
+    std::vector<LinkLoad> loads;
+    const double latency_s = communicator.send(is_reversed ? to : from, is_reversed ? from : to, loads);
+    for (const LinkLoad& load : loads) messages[load.link] += count;
+    return latency_s;
+  };
+  const auto domain_of = [&](int gpu) { return topology.wiring().nodes.domain_of(gpu); };
+  std::map<int, std::vector<int>> domains;
+  for (const int gpu : gpus) domains[domain_of(gpu)].push_back(gpu);
+  double latency_s = 0;
+  for (const auto& [domain, members] : domains) {
+    for (std::size_t rank = 0; rank < gpus.size(); ++rank) {
+      const bool is_remote = domain_of(gpus[rank]) != domain;
+      const int relay = is_remote ? members[rank % members.size()] : gpus[rank];
+      if (is_remote) latency_s = std::max(latency_s, send(gpus[rank], relay, 0.5 * members.size()));
+      for (const int member : members) send(relay, member, 1);
+    }
+  }
+  latency_s += send(domains.begin()->second.front(), domains.begin()->second.back(), 0);
+
+  const Traffic traffic = communicator.relayed_all_to_all([](int ranks) { return 0.5 * ranks; }, is_reversed);
+  EXPECT_NEAR(traffic.latency_s, latency_s, 1e-12);
+  const double per_weight = traffic.share * (communicator.rank_count() - 1);
+  for (const LinkLoad& load : traffic.loads) {
+    EXPECT_GT(messages[load.link], 0);
+    messages[load.link] -= load.weight * per_weight;
+  }
+  for (const auto& [link, left] : messages) EXPECT_LT(std::abs(left), per_weight) << link;  // large weights round
+}
+
+TEST(SharedRoutes, ARelayedAllToAllLoadsWhatItsSendsDo) {
+  std::mt19937 random(1);
+  for (const std::string cluster : {"dgx-h100", "{base: dgx-h100, nodes_per_leaf: 3, leaves_per_pod: 2}",
+                                    "{base: dgx-h100, nodes_per_leaf: 4, routing: ecmp}",
+                                    "{base: dgx-h100, nodes_per_nvlink_domain: 2, nics_per_node: 2, nodes_per_leaf: 4}",
+                                    "{base: pcie-l40s, nodes_per_leaf: 5}",
+                                    "{base: dgx-h100, nodes_per_leaf: 4, faults: [{node: 2, nic: 3, dead: true}]}"}) {
+    SCOPED_TRACE(cluster);
+    const Job job = job_with("model=llama-3.1-8b; workload.context=8K; gpus=192; cluster=" + cluster);
+    const Topology topology(job.cluster.fabric, job.gpus);
+    for (const unsigned left_out : {0, 1, 4}) {
+      std::vector<int> gpus;
+      for (int gpu = 0; gpu < job.gpus; ++gpu) {
+        if (random() % 8 >= left_out) gpus.push_back(gpu);
+      }
+      for (const bool is_reversed : {false, true}) expect_relayed_sends(topology, gpus, is_reversed);
+    }
+  }
+}
+
 TEST(Machine, AStopEndsEveryPartOfAPrediction) {
   const Job job = job_with("model=llama-3.1-8b; gpus=16; layout={ring: 8, pipeline: 2}; workload.context=32K");
   const Partition partition = partition_of(job);
@@ -86,7 +145,7 @@ TEST(Machine, AStopEndsEveryPartOfAPrediction) {
   EXPECT_THROW(fold_job(step, machine), Cancelled);
   EXPECT_THROW(BlockTimes(step, folded, machine), Cancelled);
   EXPECT_THROW(times.step_seconds(), Cancelled);
-  EXPECT_THROW(Machine(job, machine).throw_if_cancelled(), Cancelled);
+  EXPECT_THROW(Machine(job, machine, false).throw_if_cancelled(), Cancelled);
 }
 
 }  // namespace

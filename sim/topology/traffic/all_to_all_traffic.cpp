@@ -1,8 +1,10 @@
 // The links that an all-to-all loads. On switches they follow from counting the ranks on either side of each link.
 
 #include <cmath>
+#include <map>
 #include <numeric>
 
+#include "sim/core/arithmetic.hpp"
 #include "sim/topology/traffic/communicator.hpp"
 #include "sim/topology/wiring.hpp"
 
@@ -12,6 +14,32 @@ namespace {
 void count_terminal(std::vector<Terminal>& terminals, int port) {
   if (terminals.empty() || terminals.back().port != port) terminals.push_back({port, 0});
   ++terminals.back().ranks;
+}
+
+std::vector<Terminal> terminals_of(const Wiring& wiring, std::span<const int> gpus) {
+  std::vector<Terminal> terminals;
+  terminals.reserve(gpus.size());
+  for (const int gpu : gpus) count_terminal(terminals, wiring.seats[gpu].port);
+  return terminals;
+}
+
+/// On a fat tree, a route's latency follows from each end's leaf and its way to its port. Keeps GPUs of two domains for
+/// each such end, so that any pair of ends in different domains is still there.
+std::vector<int> distinct_in_latency(const Wiring& wiring, std::span<const int> gpus) {
+  std::map<std::pair<int, double>, std::vector<int>> domains_by_end;
+  std::vector<int> kept;
+  Path path;
+  for (const int gpu : gpus) {
+    const GpuSeat& seat = wiring.seats[gpu];
+    path.clear();
+    wiring.nodes.add_route_to_port(gpu, seat.port, path);
+    const int leaf = wiring.table.cables[wiring.network->nic_cable(seat.port)].to;
+    std::vector<int>& domains = domains_by_end[{leaf, wiring.table.latency_s(path)}];
+    if (domains.size() == 2 || std::ranges::count(domains, seat.domain) > 0) continue;
+    domains.push_back(seat.domain);
+    kept.push_back(gpu);
+  }
+  return kept;
 }
 
 }  // namespace
@@ -113,29 +141,73 @@ void Communicator::add_relayed_pairs(int domain, std::span<const std::int64_t> w
   }
 }
 
+double Communicator::add_remote_routes(std::span<const int> from, std::span<const int> to, int weight) const {
+  double latency_s = 0;
+  for (const int sender : from) {
+    for (const int receiver : to) {
+      if (wiring_->seats[sender].domain == wiring_->seats[receiver].domain) continue;
+      path_.clear();
+      add_route(sender, receiver, path_);
+      if (weight != 0) wiring_->loads.add(path_, weight);
+      latency_s = std::max(latency_s, wiring_->table.latency_s(path_));
+    }
+  }
+  return latency_s;
+}
+
+double Communicator::add_remote_pairs(std::span<const int> from, std::span<const int> to, int weight) const {
+  constexpr std::size_t few_pairs = 64;
+  if (pxn_ || wiring_->fabric.network != NetworkKind::fat_tree || from.size() * to.size() <= few_pairs)
+    return add_remote_routes(from, to, weight);
+  const auto domain_of = [&](int gpu) { return wiring_->seats[gpu].domain; };
+  const auto in_domain = [&](std::span<const int> gpus, int gpu) {
+    return std::span(std::ranges::equal_range(gpus, domain_of(gpu), {}, domain_of));
+  };
+  const auto add_all_pairs = [&](std::span<const int> senders, std::span<const int> receivers, int each) {
+    wiring_->network->add_all_pairs(terminals_of(*wiring_, senders), terminals_of(*wiring_, receivers), each,
+                                    wiring_->loads);
+  };
+  add_all_pairs(from, to, weight);
+  for (const int sender : from) {
+    const std::span<const int> neighbours = in_domain(to, sender);
+    if (!neighbours.empty()) add_all_pairs({&sender, 1}, neighbours, -weight);
+    path_.clear();
+    wiring_->nodes.add_route_to_port(sender, wiring_->seats[sender].port, path_);
+    wiring_->loads.add(path_, weight * (std::ssize(to) - std::ssize(neighbours)));
+  }
+  for (const int receiver : to) {
+    path_.clear();
+    wiring_->nodes.add_route_from_port(wiring_->seats[receiver].port, receiver, path_);
+    wiring_->loads.add(path_, weight * (std::ssize(from) - std::ssize(in_domain(from, receiver))));
+  }
+  return add_remote_routes(distinct_in_latency(*wiring_, from), distinct_in_latency(*wiring_, to), 0);
+}
+
 Traffic Communicator::relayed_all_to_all(const std::function<double(int)>& messages_to, bool is_reversed) const {
   constexpr std::int64_t message_weight = 4096;
+  std::map<int, std::vector<int>> domains_by_size;
+  for (int domain = 0; domain < domain_count(); ++domain) domains_by_size[members(domain).size()].push_back(domain);
   double latency_s = 0;
-  Path path;
+  std::vector<int> senders;
+  std::vector<int> relays;
   std::vector<std::int64_t> relayed;
-  for (int domain = 0; domain < domain_count(); ++domain) {
-    const std::span<const int> gpus = members(domain);
-    const int size = static_cast<int>(gpus.size());
-    const std::int64_t weight = std::llround(message_weight * messages_to(size));
-    relayed.assign(size, message_weight);
-    for (int rank = 0, place = 0; rank < rank_count(); ++rank, place = place + 1 < size ? place + 1 : 0) {
-      if (rank >= domain_starts_[domain] && rank < domain_starts_[domain + 1]) continue;
-      // Where the domains are alike, the relay has the sender's place in its own, and so its rail.
-      const int relay = gpus[place];
-      relayed[place] += message_weight;
-      path.clear();
-      add_route(is_reversed ? relay : gpus_[rank], is_reversed ? gpus_[rank] : relay, path);
-      wiring_->loads.add(path, weight);
-      latency_s = std::max(latency_s, wiring_->table.latency_s(path));
+  for (const auto& [size, domains] : domains_by_size) {
+    const int weight = std::lround(message_weight * messages_to(size));
+    // Rank r's relay is at place r % size. Where the domains are alike, that is its own place, and so its rail.
+    for (int place = 0; place < size; ++place) {
+      senders.clear();
+      relays.clear();
+      for (int rank = place; rank < rank_count(); rank += size) senders.push_back(gpus_[rank]);
+      for (const int domain : domains) relays.push_back(members(domain)[place]);
+      latency_s =
+          std::max(latency_s, add_remote_pairs(is_reversed ? relays : senders, is_reversed ? senders : relays, weight));
     }
-    add_relayed_pairs(domain, relayed, is_reversed);
+    // One of the ranks with its place is in the relay's own domain, and the relay's own messages make up for that one.
+    relayed.resize(size);
+    for (int place = 0; place < size; ++place) relayed[place] = message_weight * ceil_div(rank_count() - place, size);
+    for (const int domain : domains) add_relayed_pairs(domain, relayed, is_reversed);
   }
-  path.clear();
+  Path path;
   add_route(members(0).front(), members(0).back(), path);
   return take_traffic(1.0 / message_weight / (rank_count() - 1), latency_s + wiring_->table.latency_s(path));
 }

@@ -60,6 +60,10 @@ class Communicator {
   std::vector<Crossing> crossings() const;
   double add_ring_parts(int domain, std::span<const Crossing> crossings, int weight) const;
   void add_local_pairs(int domain) const;
+  /// Both add `weight` from each GPU of `from` to each of `to` in another domain, and return the longest latency. The
+  /// first takes them route by route; the second counts where it can. The GPUs are in the communicator's order.
+  double add_remote_routes(std::span<const int> from, std::span<const int> to, int weight) const;
+  double add_remote_pairs(std::span<const int> from, std::span<const int> to, int weight) const;
   void add_relayed_pairs(int domain, std::span<const std::int64_t> weights, bool is_reversed) const;
   void add_pairs_to_rail(int rail, std::span<const int> rails) const;
   Traffic take_traffic(double share, double latency_s) const;
