@@ -4,6 +4,7 @@
 import argparse
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,16 @@ FAULTY = ["--set", "cluster.oversubscription=4", "--set", "cluster.faults=[{node
 DEEPSEEK = ["run", "--model", "deepseek-v3", "--gpus", "2048", "--context", "128K"]
 DEEPSEEK += ["--set", "layout={tensor: 8, ring: 8, pipeline: 8, expert: 64}"]
 PLAN = ["plan", "--model", "llama-3.1-70b", "--gpus"]
+FORWARD_RING = [*RING_1024, "--set", "workload.backward=false"]
+HUGE_LLAMA = ["run", "--model", "llama-3.1-405b", "--gpus", "102400", "--context", "128K"]
+HUGE_LLAMA += ["--set", "layout={tensor: 8, ring: 16, pipeline: 8}", "--set", "software.recompute=full"]
+LONG_BATCH = ["--context", "256K", "--set", "workload.batch=64"]
+QWEN = ["plan", "--model", "qwen3-235b-a22b", "--gpus", "256,512,1024,2048", *LONG_BATCH]
+THREE_CLUSTERS = ["plan", "--model", "llama-3.1-70b", "--max-step-time", "60s", *LONG_BATCH]
+THREE_CLUSTERS += ["--cluster", "dgx-h100", "--cluster", "dgx-h200", "--cluster", "dgx-b200"]
+MAMBA = ["plan", "--model", "mamba2-370m", "--cluster", "pcie-l40s", "--gpus", "64", "--max-step-time", "20s"]
+SHORT_QWEN = ["plan", "--model", "qwen3-235b-a22b", "--gpus", "256", "--context", "8K"]
+ONE_COUNT_S = 3
 NINE_COUNTS = ",".join(str(64 << doubling) for doubling in range(9))
 
 
@@ -49,23 +60,41 @@ def sweep(contexts: int) -> list[str]:
 
 CASES = [
     Case("1,024-rank unmasked ring", RING_1024, 0.1),
+    Case("the same, forward only", FORWARD_RING, 0.02),
     Case("Llama-3.1-405B step on 16,384 GPUs", LLAMA, 1, 300),
     Case("the same on a 4:1 fabric with a slow NIC", LLAMA + FAULTY, 2, 500),
+    Case("the same on 102,400 sound GPUs", HUGE_LLAMA, 0.5),
     Case("DeepSeek-V3 step on 2,048 GPUs", DEEPSEEK, 2, 500),
     Case("plan for 1,024 GPUs", [*PLAN, "1024"], 3),
     Case("the same within a 60 s step", [*PLAN, "1024", "--max-step-time", "60s"], 3),
     Case("the same at 128K tokens", [*PLAN, "1024", "--context", "128K"], 3),
     Case("plan for nine counts, 64 to 16,384", [*PLAN, NINE_COUNTS], 10),
     Case("the same within a 60 s step", [*PLAN, NINE_COUNTS, "--max-step-time", "60s"], 10),
+    Case("plan for Qwen3-235B on four counts", QWEN, 1),
+    Case("fewest GPUs of three clusters", THREE_CLUSTERS, 2),
+    Case("plan for Mamba-2 370M on 64 L40S", MAMBA, ONE_COUNT_S),
+    Case("plan for Qwen3-235B on 256 GPUs at 8K", SHORT_QWEN, ONE_COUNT_S),
+]
+
+SURVEY_COUNTS = ["8", "32", "64", "96", "256", "1024", "4096"]
+SURVEY_QUESTIONS = [
+    [],
+    ["--max-step-time", "20s"],
+    ["--context", "8K"],
+    ["--context", "128K"],
+    ["--context", "32K", "--set", "workload.batch=512"],
+    ["--context", "128K", "--set", "workload.kind=prefill"],
+    ["--context", "32K", "--set", "workload.kind=decode", "--set", "workload.batch=256"],
 ]
 
 
-def measure(program: Path, arguments: list[str]) -> Usage:
+def measure(program: Path, arguments: list[str], may_refuse: bool = False) -> Usage:
     """CPU time is that of the process and its workers, and memory that of the largest of them."""
+    errors = subprocess.DEVNULL if may_refuse else None
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen([program, *arguments, "--json"], stdout=output)
+        process = subprocess.Popen([program, *arguments, "--json"], stdout=output, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
-        if os.waitstatus_to_exitcode(status) not in (0, 1):
+        if os.waitstatus_to_exitcode(status) not in ((0, 1, 2) if may_refuse else (0, 1)):
             sys.exit(f"error: ringsim {' '.join(arguments)} failed")
         output.seek(0)
         result = json.load(output) if arguments[0] == "run" else {}
@@ -88,11 +117,35 @@ def check(program: Path, case: Case, repeats: int) -> tuple[Usage, bool]:
     return usage, report(case.name, usage, f"under {case.most_cpu_s:g} s and {case.most_megabytes:g} MB", is_met)
 
 
+def survey(program: Path, sample: int | None, seed: int) -> bool:
+    """Plans one count for each pair of a model and a cluster, with the count and the question drawn."""
+    presets = json.loads(subprocess.check_output([program, "list", "--json"]))
+    pairs = [(model["name"], cluster["name"]) for model in presets["models"] for cluster in presets["clusters"]]
+    draws = random.Random(seed)
+    draws.shuffle(pairs)
+    times = []
+    for model, cluster in pairs[:sample]:
+        arguments = ["plan", "--model", model, "--cluster", cluster, "--gpus", draws.choice(SURVEY_COUNTS)]
+        arguments += draws.choice(SURVEY_QUESTIONS)
+        times.append((measure(program, arguments, may_refuse=True).cpu_s, " ".join(arguments)))
+    times.sort(reverse=True)
+    for cpu_s, command in times[:10]:
+        print(f"{cpu_s:8.3f} s   ringsim {command}")
+    slow = sum(cpu_s >= ONE_COUNT_S for cpu_s, _ in times)
+    print(f"{slow} of {len(times)} plans take {ONE_COUNT_S} s or more; the median is {times[len(times) // 2][0]:.3f} s")
+    return slow == 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default=Path(__file__).parent.parent / "build/bin/ringsim")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each quick case, of which the median counts")
+    parser.add_argument("--all-presets", action="store_true", help="instead, name the slowest plans of all presets")
+    parser.add_argument("--sample", type=int, help="with --all-presets, only this many pairs of model and cluster")
+    parser.add_argument("--seed", type=int, default=1, help="of their order, counts and questions")
     options = parser.parse_args()
+    if options.all_presets:
+        return 0 if survey(options.program, options.sample, options.seed) else 1
 
     exact = measure(options.program, [*RING_512, "--exact"])
     fast = median_of(options.program, RING_512, options.repeats)

@@ -1,6 +1,7 @@
 #include "sim/plan/fewest_gpus.hpp"
 
 #include <bit>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -18,7 +19,7 @@ Sufficiency sufficiency_of(const Job& job, const Pinned& pinned, double max_step
     Search search(job, pinned, max_step_s, runtime);
     const std::int64_t context = job.workload.context;
     const bool is_enough =
-        std::isfinite(max_step_s) ? search.fastest(context).has_value() : search.anything_fits(context);
+        std::isfinite(max_step_s) ? search.anything_is_quick_enough(context) : search.anything_fits(context);
     return is_enough ? Sufficiency::enough : Sufficiency::too_few;
   } catch (const KeyError&) {
     return Sufficiency::illegal;
@@ -38,9 +39,15 @@ std::vector<int> counts_around_fewest(Job job, const Pinned& pinned, const PlanR
                                       const Runtime& runtime) {
   job.workload.context = *request.context;
   job.layout.data.reset();
+  std::map<int, Sufficiency> tried;
+  const auto share_done = [&] { return tried.size() / (tried.size() + 16.0); };  // their number shows only at the end
   const auto try_count = [&](int gpus) {
     job.gpus = gpus;
-    return sufficiency_of(job, pinned, request.max_step_s, runtime);
+    const double first = share_done();
+    const auto [outcome, is_new] = tried.try_emplace(gpus);
+    if (!is_new) return outcome->second;
+    runtime.for_span(0, first).report(1, 1);
+    return outcome->second = sufficiency_of(job, pinned, request.max_step_s, runtime.for_span(first, share_done()));
   };
   const int stride = gpu_stride(job);
   const int most = std::max(most_searched_gpus, stride);

@@ -3,9 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <map>
 #include <set>
 
+#include "sim/core/parallel.hpp"
 #include "sim/core/units.hpp"
 #include "sim/plan/fewest_gpus.hpp"
 #include "sim/plan/gpu_counts.hpp"
@@ -27,7 +30,7 @@ std::optional<std::string> offloading_remedy(Job job, const Job& leanest, const 
   for (const Saving& offloading : offloadings_for(job)) {
     offloading.apply(job);
     try {
-      Search search(job, pinned, HUGE_VAL, runtime);
+      Search search(job, pinned, HUGE_VAL, runtime.for_part());
       if (search.anything_fits(context) && refusals.allows(search.leanest(context)))
         return "--set " + offloading.setting;
     } catch (const NoLayoutError&) {
@@ -43,7 +46,7 @@ std::optional<std::string> state_passing_remedy(Job job, std::int64_t context, c
   const SequenceLimitText* limit = degree_limits(job, layer_runs(job.model).kinds).sequence_text;
   if (limit == nullptr || pinned.layout) return std::nullopt;
   job.software.scan_exchange = ScanExchange::pass_state;
-  if (!Search(job, pinned, HUGE_VAL, runtime).anything_fits(context)) return std::nullopt;
+  if (!Search(job, pinned, HUGE_VAL, runtime.for_part()).anything_fits(context)) return std::nullopt;
   return fmt::format("--set {}", limit->remedy);
 }
 
@@ -72,28 +75,53 @@ void inherit_doubts(Prediction& chosen, const Job& on_all) {
       "Outside what was validated, in the prediction that the idle GPUs do not help: {}.", fmt::join(doubts, ", ")));
 }
 
+struct OwnRow {
+  std::optional<PlanRow> row;
+  std::exception_ptr error;  // a KeyError
+};
+
+/// Thrown to end the searches that had a weaker rival.
+struct BetterRow {
+  PlanRow row;
+  int turn = 0;
+};
+
 /// Makes the rows of a plan. It is asked in rising order of GPUs, and each row is at least as good as those before.
 class RowPlanner {
  public:
-  RowPlanner(Job job, const Pinned& pinned, const PlanRequest& request, const Runtime& runtime)
-      : job_(std::move(job)), pinned_(pinned), request_(request), runtime_(runtime) {
+  RowPlanner(Job job, const Pinned& pinned, const PlanRequest& request)
+      : job_(std::move(job)), pinned_(pinned), request_(request) {
     job_.workload.context = request.context.value_or(shortest_context(job_));
   }
 
-  /// Throws KeyError if the count is not legal.
-  PlanRow row(int gpus) {
+  /// On exactly these GPUs; any thread may ask. Throws KeyError if the count is not legal.
+  PlanRow own_row(int gpus, const Runtime& runtime) const {
     const Job job = job_on(gpus);
-    std::optional<PlanRow> own;
-    std::exception_ptr no_layout;
+    Search search(job, pinned_, request_.max_step_s, runtime);
+    PlanRow row = improved_row(search, std::nullopt);
+    if (row.prediction) return row;
+    const std::int64_t context = request_.context.value_or(grid_context(search.first_index()));
+    row.limit = limit_at(search, context);
+    if (row.limit == Limit::step_time) return row;
+    const Job leanest = search.leanest(context);
+    row.verdict = peak_memory(leanest, partition_of(leanest)).fits() ? Verdict::tight : Verdict::does_not_fit;
+    if (const auto remedy = state_passing_remedy(job, context, pinned_, runtime)) row.remedies.push_back(*remedy);
+    if (const auto remedy = offloading_remedy(job, leanest, pinned_, runtime)) row.remedies.push_back(*remedy);
+    return row;
+  }
+
+  /// From own_row(), or from fewer GPUs. Throws what that threw, if they do not make up for it.
+  PlanRow row(int gpus, const OwnRow& found, const Runtime& runtime) {
+    const Job job = job_on(gpus);
+    const std::optional<PlanRow>& own = found.row;
     try {
-      own = own_row(job);
-    } catch (const NoLayoutError&) {
-      no_layout = std::current_exception();
+      if (found.error) std::rethrow_exception(found.error);
+    } catch (const NoLayoutError&) {  // NOLINT(bugprone-empty-catch): fewer GPUs may have one
     }
     if (own && own->prediction && !is_beaten(*own->prediction)) best_ = *own;
     tried_.insert({gpus, job.gpus});
-    try_smaller_counts(job);
-    if (!best_.prediction && !own) std::rethrow_exception(no_layout);
+    try_smaller_counts(job, runtime);
+    if (!best_.prediction && !own) std::rethrow_exception(found.error);
     PlanRow row = best_.prediction ? best_ : *own;
     row.gpus = gpus;
     if (row.idle_gpus() > 0 && own) inherit_doubts(*row.prediction, own->prediction ? own->prediction->job : job);
@@ -102,9 +130,9 @@ class RowPlanner {
   }
 
   /// Nothing unless one of them beats the prediction.
-  std::optional<Prediction> better_on_fewer(const Prediction& prediction) {
+  std::optional<Prediction> better_on_fewer(const Prediction& prediction, const Runtime& runtime) {
     best_.prediction = prediction;
-    try_smaller_counts(prediction.job);
+    try_smaller_counts(prediction.job, runtime);
     return best_.prediction->job.gpus < prediction.job.gpus ? best_.prediction : std::nullopt;
   }
 
@@ -145,47 +173,55 @@ class RowPlanner {
     return row;
   }
 
-  PlanRow own_row(const Job& job) const {
-    Search search(job, pinned_, request_.max_step_s, runtime_);
-    PlanRow row = improved_row(search, std::nullopt);
-    if (row.prediction) return row;
-    const std::int64_t context = request_.context.value_or(grid_context(search.first_index()));
-    row.limit = limit_at(search, context);
-    if (row.limit == Limit::step_time) return row;
-    const Job leanest = search.leanest(context);
-    row.verdict = peak_memory(leanest, partition_of(leanest)).fits() ? Verdict::tight : Verdict::does_not_fit;
-    if (const auto remedy = state_passing_remedy(job, context, pinned_, runtime_)) row.remedies.push_back(*remedy);
-    if (const auto remedy = offloading_remedy(job, leanest, pinned_, runtime_)) row.remedies.push_back(*remedy);
-    return row;
-  }
-
-  void try_smaller_counts(const Job& job) {
+  /// As if each were tried in turn against the best so far. Those after one that is better start again.
+  void try_smaller_counts(const Job& job, const Runtime& runtime) {
+    std::vector<std::vector<int>> families;  // each a count and its halves
     for (const int gpus : smaller_counts(job)) {
       if (!tried_.insert(gpus).second) continue;
-      try {
-        Search search(job_on(gpus), pinned_, request_.max_step_s, runtime_);
-        const std::int64_t context =
-            best_.prediction ? best_.prediction->job.workload.context : grid_context(search.first_index());
-        if (search.is_out_of_reach(request_.context.value_or(context), rival_seconds())) {
-          // Nor can any of its own halves do it.
-          for (int half = gpus; half % 2 == 0; half /= 2) tried_.insert(half / 2);
-          continue;
+      const int last = families.empty() ? 0 : families.back().back();
+      if (last % gpus != 0 || !std::has_single_bit<unsigned>(last / gpus)) families.emplace_back();
+      families.back().push_back(gpus);
+    }
+    // As one part, whose progress never falls.
+    run_in_parallel(runtime, 1, [&](int /*part*/, const Runtime& whole) {
+      for (std::size_t first = 0; first < families.size();) {
+        const auto try_family = [&](int turn, const Runtime& part) {
+          if (PlanRow row = best_of(families[first + turn], part); row.prediction)
+            throw BetterRow{std::move(row), turn};
+        };
+        try {
+          run_in_parallel(whole.for_span(1.0 * first / families.size(), 1), families.size() - first, try_family);
+          return;
+        } catch (BetterRow& better) {
+          best_ = std::move(better.row);
+          first += better.turn + 1;
         }
-        if (PlanRow row = improved_row(search, best_.prediction); row.prediction) best_ = std::move(row);
+      }
+    });
+  }
+
+  /// With no prediction unless one of these falling counts beats the best so far.
+  PlanRow best_of(const std::vector<int>& family, const Runtime& runtime) const {
+    PlanRow better;
+    for (std::size_t index = 0; index < family.size(); ++index) {
+      const std::optional<Prediction>& rival = (better.prediction ? better : best_).prediction;
+      try {
+        Search search(job_on(family[index]), pinned_, request_.max_step_s,
+                      runtime.for_span(1 - std::exp2(-1.0 * index), 1 - std::exp2(-1.0 * index) / 2));
+        const std::int64_t context = rival ? rival->job.workload.context : grid_context(search.first_index());
+        const double rival_s = request_.context && rival ? sequence_seconds(*rival) : HUGE_VAL;
+        if (search.is_out_of_reach(request_.context.value_or(context), rival_s)) break;  // and so are its halves
+        if (PlanRow row = improved_row(search, rival); row.prediction) better = std::move(row);
       } catch (const KeyError&) {
         continue;  // a count that the layout or the batch does not allow
       }
     }
-  }
-
-  double rival_seconds() const {
-    return request_.context && best_.prediction ? sequence_seconds(*best_.prediction) : HUGE_VAL;
+    return better;
   }
 
   Job job_;
   const Pinned& pinned_;
   const PlanRequest& request_;
-  const Runtime& runtime_;
   PlanRow best_;
   std::set<int> tried_;
 };
@@ -224,9 +260,12 @@ Prediction predict_given(const Scenario& scenario, const PredictionOptions& opti
 Prediction predict_searched(const Scenario& scenario, const PredictionOptions& options, const Runtime& runtime) {
   const Job job = on_usable_gpus(job_of(scenario), scenario.pinned);
   const std::int64_t context = job.workload.context;
-  Search search(job, scenario.pinned, HUGE_VAL, runtime);
+  // An exact simulation takes far longer than the search, so the progress is then its own.
+  Search search(job, scenario.pinned, HUGE_VAL, options.exact ? runtime.for_part() : runtime);
   const std::optional<Job> fastest = search.fastest(context);
-  Prediction prediction = predict(fastest ? *fastest : search.leanest(context), search.simulator(), options);
+  const Job chosen = fastest ? *fastest : search.leanest(context);
+  Prediction prediction =
+      options.exact ? predict(chosen, options, runtime) : predict(chosen, search.simulator(), options);
   if (!fastest) {
     prediction.add_leading_note("No layout fits with headroom; this one needs the least memory.");
     if (prediction.verdict() != Verdict::fits) {
@@ -239,7 +278,7 @@ Prediction predict_searched(const Scenario& scenario, const PredictionOptions& o
     }
   } else if (options.gains && is_inference(job.workload.kind)) {
     const PlanRequest request{.context = context};
-    if (const auto fewer = RowPlanner(job, scenario.pinned, request, runtime).better_on_fewer(prediction)) {
+    if (const auto fewer = RowPlanner(job, scenario.pinned, request).better_on_fewer(prediction, runtime.for_part())) {
       prediction.add_leading_note(
           fmt::format("On only {} of the GPUs it is quicker, at {}; `ringsim plan` leaves the others idle.",
                       format_count(fewer->job.gpus), format_seconds(fewer->step_s)));
@@ -270,22 +309,38 @@ const PlanRow* Plan::answer() const {
 
 Plan make_plan(const Scenario& scenario, const PlanRequest& request, const Runtime& runtime) {
   Plan plan{job_of(scenario), request, scenario.pinned};
-  const std::vector<int> counts = request.gpu_counts.empty()
-                                      ? counts_around_fewest(plan.job, scenario.pinned, request, runtime)
-                                      : request.gpu_counts;
-  RowPlanner planner(plan.job, scenario.pinned, request, runtime);
+  // About when the counts are known, and each has its own row.
+  const double counted = request.gpu_counts.empty() ? 0.6 : 0;
+  const double searched = std::lerp(counted, 1, is_inference(plan.job.workload.kind) ? 0.2 : 0.8);
+  runtime.report(0, 1000);
+  const std::vector<int> counts = request.gpu_counts.empty() ? counts_around_fewest(plan.job, scenario.pinned, request,
+                                                                                    runtime.for_span(0, counted))
+                                                             : request.gpu_counts;
+  std::vector<int> rising = counts;
+  std::ranges::sort(rising);
+  RowPlanner planner(plan.job, scenario.pinned, request);
+  std::vector<OwnRow> own(rising.size());
+  run_in_parallel(runtime.for_span(counted, searched), rising.size(), [&](int turn, const Runtime& part) {
+    const std::size_t index = rising.size() - 1 - turn;  // the slowest first
+    try {
+      own[index].row = planner.own_row(rising[index], part);
+    } catch (const KeyError&) {
+      own[index].error = std::current_exception();
+    }
+  });
   std::map<int, PlanRow> rows;
   std::map<int, KeyError> errors;
-  const std::set rising(counts.begin(), counts.end());
-  runtime.report(0, rising.size());
-  for (const int gpus : rising) {
+  for (std::size_t index = 0; index < rising.size(); ++index) {
+    const int gpus = rising[index];
+    const Runtime span = runtime.for_span(std::lerp(searched, 1, 1.0 * index / rising.size()),
+                                          std::lerp(searched, 1, (index + 1.0) / rising.size()));
     try {
-      rows[gpus] = planner.row(gpus);
+      rows[gpus] = planner.row(gpus, own[index], span);
     } catch (const KeyError& error) {
       errors.emplace(gpus, error);
       rows[gpus] = {gpus, std::nullopt, Limit::layout, error.what()};
     }
-    runtime.report(rows.size(), rising.size());
+    span.report(1, 1);
   }
   if (!errors.empty() && errors.size() == rows.size()) throw KeyError(errors.at(counts.front()));
   for (const int gpus : counts) plan.rows.push_back(rows.at(gpus));

@@ -38,8 +38,8 @@ struct Plan {
   const PlanRow* answer() const;
 };
 
-/// With no GPU counts it finds the fewest, and with no context the longest. Its progress is in rows. Throws KeyError if
-/// no count is legal.
+/// With no GPU counts it finds the fewest, and with no context the longest. The counts run side by side. Throws
+/// KeyError if no count is legal.
 Plan make_plan(const Scenario& scenario, const PlanRequest& request, const Runtime& runtime = {});
 
 /// Under the scenario's layout; if it gives none, under the fastest that fits, or else the one that comes closest.

@@ -50,7 +50,7 @@ TEST(StageBalance, AFullFirstStageCanBeSpared) {
   EXPECT_THAT(balance_stages(model, schedule, {1, 1, 1, 1}, 1)->stage_layers, ElementsAre(1, 2, 1, 0));
 }
 
-TEST(StageBalance, TheClosedFormIsABoundOnTheSketch) {
+TEST(StageBalance, TheClosedFormIsABoundOnTheTypicalRanks) {
   for (const char* settings :
        {"model=llama-3.1-8b; workload={context: 2K, batch: 16}", "model=deepseek-v2-lite; workload.context=8K",
         "model=gemma-2-9b; workload={context: 32K, batch: 4}; cluster={base: dgx-h100, gpus_per_node: 2, "
@@ -61,7 +61,8 @@ TEST(StageBalance, TheClosedFormIsABoundOnTheSketch) {
     double closest = 0;
     for (const Candidate& plain : candidates.plain()) {
       if (const std::optional<double> least_s = candidates.closed_form_seconds(plain, context))
-        closest = std::max(closest, *least_s / *candidates.sketch_seconds(plain, context));
+        closest =
+            std::max(closest, *least_s / candidates.seconds(*candidates.select(plain, context), Depth::typical_ranks));
     }
     EXPECT_LE(closest, 1) << settings;
     EXPECT_GT(closest, 0.8) << settings;

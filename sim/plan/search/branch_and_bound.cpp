@@ -31,6 +31,7 @@ class BranchAndBound {
   BranchAndBound(Candidates& candidates, std::int64_t context, const Goal& goal)
       : candidates_(candidates),
         job_(candidates.job()),
+        times_(candidates.layer_times()),
         context_(context),
         goal_(goal),
         best_s_(goal.to_beat_s),
@@ -38,10 +39,10 @@ class BranchAndBound {
 
   Explored run(const std::optional<Candidate>& known) {
     if (known && candidates_.fits(*known, context_)) add(*known);
-    for (const Candidate& plain : candidates_.plain()) add_layout(plain);
+    for (const Candidate& plain : candidates_.plain()) defer_layout(plain);
     work_off(SIZE_MAX);
     std::size_t first_new = 0;
-    for (int round = 0; round < variant_rounds; ++round) {
+    for (int round = 0; round < variant_rounds && best_s_ > 0; ++round) {
       const std::vector<Timed> parents = leaders(first_new, round == 0 ? leaders_by_each_time : 1);
       first_new = explored_.all.size();
       for (const Timed& parent : parents) {
@@ -50,7 +51,7 @@ class BranchAndBound {
       }
       work_off(variants_in_full(job_.gpus));
     }
-    drop_needless_options();
+    if (!goal_.takes_any) drop_needless_options();
     return std::move(explored_);
   }
 
@@ -79,13 +80,13 @@ class BranchAndBound {
   /// Its index.
   std::size_t add(const Candidate& candidate, std::optional<std::size_t> plain = std::nullopt) {
     const std::size_t index = explored_.all.size();
-    const bool may_estimate = !plain && !goal_.sketches_all && candidate.layout.order == Layout{}.order;
+    const bool may_estimate = !goal_.sketches_all && candidate.layout.order == Layout{}.order;
     const std::optional<double> estimate_s =
         may_estimate ? candidates_.closed_form_seconds(candidate, context_) : std::nullopt;
     const double step_s = estimate_s ? *estimate_s : *candidates_.sketch_seconds(candidate, context_);
     const double goal_s = goal_seconds(candidate, *candidates_.select(candidate, context_), step_s);
     explored_.all.push_back({candidate, estimate_s ? Depth::closed_form : Depth::sketch, step_s, goal_s, step_s, goal_s,
-                             !estimate_s, plain.value_or(index)});
+                             !estimate_s, 1, plain.value_or(index)});
     enqueue(index);
     return index;
   }
@@ -99,12 +100,30 @@ class BranchAndBound {
   double sketch(std::size_t index) {
     Timed& timed = explored_.all[index];
     if (std::exchange(timed.is_sketched, true)) return timed.sketch_step_s;
-    const double step_s = *candidates_.sketch_seconds(timed.candidate, context_);
-    timed.sketch_goal_s *= step_s / timed.sketch_step_s;
+    // A pipeline's sketch leaves out a ring's hops, which the closed form has.
+    const double step_s = std::max(*candidates_.sketch_seconds(timed.candidate, context_), timed.sketch_step_s);
+    timed.above_closed_form = step_s / timed.sketch_step_s;
+    timed.sketch_goal_s *= timed.above_closed_form;
     return timed.sketch_step_s = step_s;
   }
 
+  /// What the closed form misses of a candidate, it mostly misses of its refinements too. So one sketch may spare many.
+  bool raise_by_plain_sketch(std::size_t index) {
+    constexpr double margin = 0.99;
+    Timed& timed = explored_.all[index];
+    if (timed.depth != Depth::closed_form || timed.plain == index || timed.above_closed_form > 1) return false;
+    sketch(timed.plain);
+    const double factor = margin * explored_.all[timed.plain].above_closed_form;
+    if (factor <= 1) return false;
+    timed.above_closed_form = factor;
+    timed.step_s *= factor;
+    timed.goal_s *= factor;
+    enqueue(index);
+    return true;
+  }
+
   void deepen(std::size_t index) {
+    if (raise_by_plain_sketch(index)) return;
     Timed& timed = explored_.all[index];
     if (timed.depth == Depth::typical_ranks && full_simulations_left_ == 0) return;
     timed.depth = static_cast<Depth>(static_cast<int>(timed.depth) + 1);
@@ -118,7 +137,7 @@ class BranchAndBound {
     }
     --full_simulations_left_;
     if (timed.step_s > goal_.max_step_s || timed.goal_s * (1 + 1e-9) >= best_s_) return;
-    best_s_ = timed.goal_s;
+    best_s_ = goal_.takes_any ? 0 : timed.goal_s;
     explored_.best = timed;
   }
 
@@ -136,8 +155,8 @@ class BranchAndBound {
     if (timed.sketch_step_s * share > goal_.max_step_s || !can_win(timed.sketch_goal_s * share)) return;
     queue_.emplace(timed.sketch_goal_s * share,
                    [this, plain, share, queued_s = timed.sketch_step_s, work = std::move(work)]() mutable {
-                     // One sketch in place of a closed form may spare those of many refinements.
-                     if (sketch(plain) > queued_s) {
+                     // A sketch may have replaced its closed form meanwhile.
+                     if (explored_.all[plain].sketch_step_s > queued_s) {
                        defer(plain, share, std::move(work));
                      } else {
                        work();
@@ -160,7 +179,7 @@ class BranchAndBound {
         for (const Hope& even : refinements_.balanced(hope)) add_hope(even, plain, unrecomputed);
       });
     }
-    for (Hope& hope : refinements_.speedups_beside_modules(candidate)) {
+    for (Hope& hope : refinements_.speedups_beside_modules(candidate, hopes.back().candidate)) {
       hope.share *= unrecomputed.value_or(1);
       defer(plain, hope.share, [=, this] { add_least_recomputing(hope, plain); });
       if (quickest.empty()) continue;
@@ -211,6 +230,34 @@ class BranchAndBound {
     });
   }
 
+  /// The least sequences in a step of its layout.
+  double batch_of(const Candidate& plain) const {
+    const std::int64_t round = std::int64_t{replicas_of(job_.gpus, plain.layout)} * plain.micro_batch;
+    return job_.workload.batch.value_or(round *
+                                        (job_.workload.kind == WorkloadKind::train ? plain.layout.pipeline : 1));
+  }
+
+  double goal_at(const Candidate& plain, double sequence_s) const {
+    return goal_.per == Goal::Per::step ? sequence_s * batch_of(plain) : sequence_s;
+  }
+
+  /// Leaves work on a layout, which leads to no less than `least_s`, until that could win.
+  void defer_until(const Candidate& plain, double least_s, std::function<void()> work) {
+    const double step_s = goal_.per == Goal::Per::step ? least_s : least_s * batch_of(plain);
+    if (step_s <= goal_.max_step_s && can_win(least_s)) queue_.emplace(least_s, std::move(work));
+  }
+
+  /// Each floor is closer and dearer than the last.
+  void defer_layout(const Candidate& plain) {
+    if (goal_.sketches_all) {
+      add_layout(plain);
+      return;
+    }
+    defer_until(plain, goal_at(plain, times_.unsplit_floor_seconds(plain, context_)), [this, &plain] {
+      defer_until(plain, goal_at(plain, times_.floor_seconds(plain, context_)), [this, &plain] { add_layout(plain); });
+    });
+  }
+
   void add_layout(const Candidate& plain) {
     const std::optional<Partition> partition = candidates_.select(plain, context_);
     if (!partition) return;
@@ -226,21 +273,29 @@ class BranchAndBound {
     if (plain_s && may_gain) add_larger_micro_batches(plain, *plain_s, *plain_s);
   }
 
-  /// A pass takes a fixed time and a time for each sequence. Two sizes show the second, which no size goes below.
-  void add_larger_micro_batches(Candidate candidate, double single_s, double reached_s) {
-    constexpr double kernel_noise = 0.95;  // tiles and waves make a kernel's time uneven in its size
-    const int reached = candidate.micro_batch;
-    const std::vector<int> sizes = searched_micro_batches(job_, candidates_.pinned(), candidate.layout);
-    const auto next = std::ranges::upper_bound(sizes, reached);
+  void add_larger_micro_batches(const Candidate& reached, double single_s, double reached_s) {
+    const std::vector<int> sizes = searched_micro_batches(job_, candidates_.pinned(), reached.layout);
+    const auto next = std::ranges::upper_bound(sizes, reached.micro_batch);
     if (next == sizes.end()) return;
-    double share = std::min(reached_s, (reached * reached_s - single_s) / std::max(reached - 1, 1)) / single_s;
-    if (reached == 1 && job_.workload.kind == WorkloadKind::train)
-      share = refinements_.share_in_large_micro_batches(candidate);
-    const double least_s = single_s * std::max(kernel_noise * share, reached == 1 ? 1.0 / sizes.back() : 0.0);
-    candidate.micro_batch = *next;
-    queue_.emplace(least_s, [=, this] {
-      if (const auto next_s = add_choices(candidate)) add_larger_micro_batches(candidate, single_s, *next_s);
+    Candidate larger = reached;
+    larger.micro_batch = *next;
+    const double floor_s = goal_at(larger, times_.floor_seconds(larger, context_));
+    defer_until(larger, floor_s, [=, this, largest = sizes.back()] {
+      const double least_s = single_s * least_share_beyond(reached, reached_s / single_s, largest);
+      defer_until(larger, least_s, [=, this] {
+        if (const auto next_s = add_choices(larger)) add_larger_micro_batches(larger, single_s, *next_s);
+      });
     });
+  }
+
+  /// A pass takes a fixed time and a time for each sequence. Two sizes show the second, which no size goes below. The
+  /// shares are of a sequence's time in micro-batches of one.
+  double least_share_beyond(const Candidate& reached, double reached_share, int largest) {
+    constexpr double kernel_noise = 0.95;  // tiles and waves make a kernel's time uneven in its size
+    const int size = reached.micro_batch;
+    if (size > 1) return kernel_noise * std::clamp((size * reached_share - 1) / (size - 1), 0.0, reached_share);
+    const bool trains = job_.workload.kind == WorkloadKind::train;
+    return std::max(trains ? kernel_noise * refinements_.share_in_large_micro_batches(reached) : 0, 1.0 / largest);
   }
 
   /// Chunks save memory, and in a pipeline they can save the bubble. The last chunk takes up to twice the mean.
@@ -359,6 +414,7 @@ class BranchAndBound {
 
   Candidates& candidates_;
   const Job& job_;  // as last selected
+  LayerTimes& times_;
   std::int64_t context_;
   Goal goal_;
   double best_s_;

@@ -15,6 +15,7 @@ struct Goal {
   double max_step_s = HUGE_VAL;
   double to_beat_s = HUGE_VAL;
   bool sketches_all = false;  // so that those which cannot win are ranked too
+  bool takes_any = false;     // that keeps the limits, and not the best
 };
 
 /// A candidate that fits. Its times are lower bounds until its depth is full.
@@ -26,7 +27,8 @@ struct Timed {
   double sketch_step_s = 0;  // or its closed form, until it is sketched
   double sketch_goal_s = 0;
   bool is_sketched = true;
-  std::size_t plain = 0;  // in Explored::all, the candidate that it refines; or itself
+  double above_closed_form = 1;  // its sketch over its closed form, as far as that is known or foreseen
+  std::size_t plain = 0;         // in Explored::all, the candidate that it refines; or itself
 };
 
 struct Explored {

@@ -31,7 +31,11 @@ Candidate as_sketched(Candidate candidate) {
 }  // namespace
 
 Candidates::Candidates(const Job& job, const Pinned& pinned, const Runtime& runtime)
-    : job_(checked(job, pinned)), pinned_(pinned), simulator_(job, runtime), offer_(job, pinned) {
+    : job_(checked(job, pinned)),
+      pinned_(pinned),
+      simulator_(job, runtime),
+      offer_(job, pinned),
+      layer_times_(job, pinned, simulator_.machine()) {
   if (!plain().empty()) return;
   std::string problem = fmt::format(
       "no layout that {} offers puts this job on {} GPUs; change the batch, the shard group or the GPU count, or give "
@@ -58,14 +62,19 @@ std::vector<Candidate> Candidates::leanest_of(Candidate base, std::int64_t conte
 
 std::vector<Candidate> Candidates::fitting(const Candidate& base, std::int64_t context) {
   std::vector<Candidate> found;
-  for (const std::vector<Choices>& ladder : offer_.ladders())
-    add_fitting(found, base, offer_.up_to_leanest(ladder, base, context), context);
+  bool has_room_under_zero_1 = true;
+  for (const std::vector<Choices>& ladder : offer_.ladders()) {
+    const int zero = ladder.front().zero;
+    if (zero == 0 && !has_room_under_zero_1) continue;
+    const bool has_room = add_fitting(found, base, offer_.up_to_leanest(ladder, base, context), context);
+    if (zero == 1) has_room_under_zero_1 = has_room;
+  }
   return found;
 }
 
-void Candidates::add_fitting(std::vector<Candidate>& found, Candidate base, std::span<const Choices> ladder,
+bool Candidates::add_fitting(std::vector<Candidate>& found, Candidate base, std::span<const Choices> ladder,
                              std::int64_t context) {
-  if (ladder.empty()) return;
+  if (ladder.empty()) return true;
   const auto fits_with = [&](const Choices& choices) {
     base.choices = choices;
     return fits(base, context);
@@ -74,7 +83,7 @@ void Candidates::add_fitting(std::vector<Candidate>& found, Candidate base, std:
   bool& quickest_fits = quickest_fitted_.at(ladder.front().zero);
   const bool tries_quickest = quickest_fits;
   quickest_fits = tries_quickest && fits_with(ladder.front());
-  if (!quickest_fits && !fits_with(ladder.back())) return;
+  if (!quickest_fits && !fits_with(ladder.back())) return false;
   if (!tries_quickest) quickest_fits = ladder.size() == 1 || fits_with(ladder.front());
 
   for (const Choices& choices : ladder) {
@@ -87,6 +96,7 @@ void Candidates::add_fitting(std::vector<Candidate>& found, Candidate base, std:
     if (&choices == &ladder.front() ? quickest_fits : &choices == &ladder.back() || fits(base, context))
       found.push_back(base);
   }
+  return true;
 }
 
 std::vector<int> Candidates::zero_stages() const {
@@ -97,6 +107,7 @@ std::vector<int> Candidates::zero_stages() const {
 
 std::optional<Partition> Candidates::select(const Candidate& candidate, std::int64_t context) {
   simulator_.runtime().throw_if_cancelled();
+  report_progress();
   job_.workload.context = context;
   candidate.apply(job_);
   if (candidate.chunk != 0 && searches_chunks(job_, pinned_)) {
@@ -115,44 +126,34 @@ std::optional<Partition> Candidates::select(const Candidate& candidate, std::int
 bool Candidates::fits(const Candidate& candidate, std::int64_t context) {
   if (!runs(candidate, context)) return false;
   const auto partition = select(candidate, context);
-  return partition && fits_with_headroom(job_, *partition);
+  return partition && fit_checker_.fits(job_, *partition);
 }
 
-void Candidates::keep_times_of(std::int64_t context) {
-  if (std::exchange(sketched_context_, context) == context) return;
-  sketches_s_.clear();
-  model_seconds_.clear();
-}
-
-const ModelSeconds* Candidates::model_seconds_of(Candidate candidate, std::int64_t context) {
-  keep_times_of(context);
-  // Only then is each pass of each unit a block of its own.
-  candidate.layout.schedule = ScheduleKind::one_forward_one_backward;
-  candidate.choices.overlap_dispatch = candidate.choices.context_by_sample = false;
-  Candidate key = as_sketched(candidate);
-  key.layout.pipeline = std::min(key.layout.pipeline, 2);
-  key.layout.virtual_stages = std::min(key.layout.virtual_stages, 2);  // which may let the host run ahead
-  if (const auto known = model_seconds_.find(key); known != model_seconds_.end()) return &known->second;
-  const std::optional<Partition> partition = select(candidate, context);
-  if (!partition) return nullptr;
-  return &(model_seconds_[std::move(key)] = model_seconds(job_, *partition, simulator_.machine()));
+/// How much work a search takes shows only at its end, so this nears the end without reaching it.
+void Candidates::report_progress() {
+  constexpr std::int64_t interval = 256;
+  if (++selections_ % interval != 0) return;
+  const std::int64_t halfway = 4 * std::ssize(plain()) + 4 * interval;
+  simulator_.runtime().report(100 * selections_ / (selections_ + halfway), 100);
 }
 
 std::optional<double> Candidates::closed_form_seconds(const Candidate& candidate, std::int64_t context) {
-  constexpr double margin = 0.95;  // a layer's time depends a little on its stage and on the micro-batches
+  constexpr double margin = 0.99;  // a layer's time depends a little on its stage
   if (pinned_.layout || candidate.layout.pipeline == 1 || job_.workload.kind != WorkloadKind::train ||
       !job_.workload.document_samples.empty() || candidate.choices.overlap_dispatch ||
-      candidate.choices.recompute_layers > 0 || candidate.layout.schedule != ScheduleKind::one_forward_one_backward) {
+      candidate.layout.schedule != ScheduleKind::one_forward_one_backward) {
     return std::nullopt;
   }
-  const ModelSeconds* model = model_seconds_of(candidate, context);
   const std::optional<Partition> partition = select(candidate, context);
-  if (model == nullptr || !partition) return std::nullopt;
-  return margin * least_pipeline_seconds(*model, partition->schedule, stage_layers_of(job_));
+  if (!partition) return std::nullopt;
+  std::vector<int> stage_layers = stage_layers_of(job_);
+  const std::optional<ModelSeconds> model = layer_times_.least_in_chunks(candidate, stage_layers, context);
+  if (!model) return std::nullopt;
+  return margin * least_pipeline_seconds(*model, partition->schedule, std::move(stage_layers));
 }
 
 std::optional<double> Candidates::sketch_seconds(const Candidate& candidate, std::int64_t context) {
-  keep_times_of(context);
+  if (std::exchange(sketched_context_, context) != context) sketches_s_.clear();
   Candidate key = as_sketched(candidate);
   const auto known = sketches_s_.lower_bound(key);
   if (known != sketches_s_.end() && known->first == key) return known->second;

@@ -5,9 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "sim/plan/search/layer_times.hpp"
 #include "sim/plan/search/offer.hpp"
-#include "sim/plan/search/stage_balance.hpp"
 #include "sim/predict/simulator.hpp"
+#include "sim/workload/memory/fit_checker.hpp"
 
 namespace ringsim {
 
@@ -34,15 +35,14 @@ class Candidates {
   }
 
   /// Sets job() to the candidate; nothing if that context breaks one of its limits. Every step of a search comes
-  /// here, so this is where it throws Cancelled.
+  /// here, so this is where it reports progress, in percent, and throws Cancelled.
   std::optional<Partition> select(const Candidate& candidate, std::int64_t context);
   /// Whether it runs, and keeps the software's headroom.
   bool fits(const Candidate& candidate, std::int64_t context);
   /// Whether or not it fits; nothing if it is not legal. Those of the last context are kept.
   std::optional<double> sketch_seconds(const Candidate& candidate, std::int64_t context);
-  /// Of a training candidate, as sketched for the first whose layers are like its own. Null if it is not legal.
-  const ModelSeconds* model_seconds_of(Candidate candidate, std::int64_t context);
-  /// A little under its sketch, from those times; nothing unless it trains like micro-batches in a plain pipeline.
+  /// A lower bound, from its layers' times; nothing unless it trains like micro-batches in a plain
+  /// pipeline.
   std::optional<double> closed_form_seconds(const Candidate& candidate, std::int64_t context);
   /// Of the selected candidate, from Depth::sketch on.
   double seconds(const Partition& partition, Depth depth);
@@ -52,22 +52,26 @@ class Candidates {
   const Job& job() const { return job_; }
   const Pinned& pinned() const { return pinned_; }
   Simulator& simulator() { return simulator_; }
+  LayerTimes& layer_times() { return layer_times_; }
 
  private:
-  void add_fitting(std::vector<Candidate>& found, Candidate base, std::span<const Choices> ladder,
+  /// False if even the leanest runs out of memory.
+  bool add_fitting(std::vector<Candidate>& found, Candidate base, std::span<const Choices> ladder,
                    std::int64_t context);
 
-  void keep_times_of(std::int64_t context);
+  void report_progress();
 
   Job job_;
   LayerRuns layers_ = layer_runs(job_.model);
   Pinned pinned_;
   Simulator simulator_;
   Offer offer_;
+  LayerTimes layer_times_;
+  FitChecker fit_checker_;
+  std::int64_t selections_ = 0;
   std::map<std::pair<std::int64_t, int>, double> sequence_flops_;  // by context and draws
   std::int64_t sketched_context_ = 0;
   std::map<Candidate, std::optional<double>> sketches_s_;
-  std::map<Candidate, ModelSeconds> model_seconds_;
   std::array<bool, zero_features.size()> quickest_fitted_{};  // under each ZeRO stage, for the last layout
 };
 

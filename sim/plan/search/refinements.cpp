@@ -102,9 +102,10 @@ Refinements::Refinements(Candidates& candidates, std::int64_t context) : candida
   has_latent_attention_ = !modules_.empty() && std::ranges::count(modules_.back(), RecomputedModule::mla_up_proj) > 0;
 }
 
-std::vector<Hope> Refinements::speedups_of(const Candidate& plain) {
+std::vector<Hope> Refinements::speedups_of(const Candidate& plain, bool only_of_layers) {
   std::vector<Hope> hopes{{plain}};
   for (const int speedup : speedups_) {
+    if (only_of_layers && all_speedups.at(speedup).reach != Reach::layers) continue;
     std::optional<Candidate> changed = with_speedup(hopes.back().candidate, speedup);
     const double share = changed ? share_with(speedup, hopes.back().candidate, *changed) : 1;
     if (share * (1 + option_gain) < 1) hopes.push_back({std::move(*changed), hopes.back().share * hoped(share)});
@@ -112,9 +113,14 @@ std::vector<Hope> Refinements::speedups_of(const Candidate& plain) {
   return hopes;
 }
 
-std::vector<Hope> Refinements::speedups_beside_modules(const Candidate& plain) {
+std::vector<Hope> Refinements::speedups_beside_modules(const Candidate& plain, const Candidate& quickest) {
   if (plain.choices.recompute == Recompute::none || modules_.empty() || !tries_modules(plain)) return {};
-  Candidate bare = plain;
+  // They only add memory, so there must be room without them.
+  Candidate bare = quickest;
+  bare.choices.recompute = Recompute::none;
+  bare.choices.recompute_modules = modules_.back();
+  if (!candidates_.fits(bare, context_)) return {};
+  bare = plain;
   bare.choices.recompute = Recompute::none;
   std::vector<Hope> hopes = speedups_of(bare);
   std::erase_if(hopes, [&](Hope hope) {
@@ -173,8 +179,8 @@ double Refinements::share_with(int speedup, const Candidate& without, const Cand
 }
 
 std::optional<double> Refinements::layers_share(const Candidate& before, const Candidate& after) {
-  const ModelSeconds* from = candidates_.model_seconds_of(before, context_);
-  const ModelSeconds* to = candidates_.model_seconds_of(after, context_);
+  const ModelSeconds* from = candidates_.layer_times().of(before, context_);
+  const ModelSeconds* to = candidates_.layer_times().of(after, context_);
   return from != nullptr && to != nullptr ? std::optional(to->total() / from->total()) : std::nullopt;
 }
 
@@ -192,7 +198,7 @@ std::vector<Hope> Refinements::balanced(const Hope& hope) {
     return {};
   const auto [entry, is_new] = balances_.try_emplace(stage_split_of(hope.candidate));
   std::vector<BalancedStages>& splits = entry->second;
-  const ModelSeconds* model = is_new ? candidates_.model_seconds_of(hope.candidate, context_) : nullptr;
+  const ModelSeconds* model = is_new ? candidates_.layer_times().of(hope.candidate, context_) : nullptr;
   if (const auto partition = model != nullptr ? candidates_.select(hope.candidate, context_) : std::nullopt) {
     for (const int first_taker : {0, 1}) {
       std::optional<BalancedStages> split =
@@ -210,7 +216,7 @@ std::vector<Hope> Refinements::balanced(const Hope& hope) {
 }
 
 double Refinements::share_in_large_micro_batches(const Candidate& plain) {
-  const Candidate single = speedups_of(plain).back().candidate;
+  const Candidate single = speedups_of(plain, true).back().candidate;
   const auto [entry, is_new] = micro_batch_shares_.try_emplace(layer_split_of(single));
   if (!is_new) return entry->second;
   Candidate doubled = single;

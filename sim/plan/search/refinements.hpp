@@ -23,9 +23,10 @@ class Refinements {
   Refinements(Candidates& candidates, std::int64_t context);
 
   /// The candidate itself, then with the first speed-up that pays, with the first two, and so on.
-  std::vector<Hope> speedups_of(const Candidate& plain);
+  std::vector<Hope> speedups_of(const Candidate& plain, bool only_of_layers = false);
   /// Those that only its recomputation rules out, and so recomputed modules may allow. They recompute nothing.
-  std::vector<Hope> speedups_beside_modules(const Candidate& plain);
+  /// `quickest` has the others.
+  std::vector<Hope> speedups_beside_modules(const Candidate& plain, const Candidate& quickest);
   /// With each one speed-up that it lacks and the framework runs.
   std::vector<Candidate> with_one_more(const Candidate& candidate);
   std::optional<Candidate> with_graphs(const Candidate& candidate);

@@ -15,6 +15,10 @@ std::optional<Job> Search::fastest(std::int64_t context, double to_beat_s) {
   return best ? std::optional(job_of(best->candidate, context)) : std::nullopt;
 }
 
+bool Search::anything_is_quick_enough(std::int64_t context) {
+  return branch_and_bound(candidates_, context, {.max_step_s = max_step_s_, .takes_any = true}).best.has_value();
+}
+
 Search::Contenders Search::contenders(std::int64_t context, int most) {
   const Explored explored = branch_and_bound(candidates_, context, {.max_step_s = max_step_s_, .sketches_all = true});
   std::map<std::array<int, 4>, Timed> by_degrees;
@@ -61,7 +65,8 @@ bool Search::anything_fits(std::int64_t context) {
 
 bool Search::is_out_of_reach(std::int64_t context, double to_beat_s) {
   if (const auto partition = candidates_.select(candidates_.plain().front(), context)) {
-    const double sequence_s = candidates_.seconds_at_peak(*partition) / partition->batch;
+    const double sequence_s = std::max(candidates_.seconds_at_peak(*partition) / partition->batch,
+                                       candidates_.layer_times().unsplit_floor_seconds({}, context));
     if (sequence_s >= to_beat_s || sequence_s * candidates_.job().workload.batch.value_or(1) > max_step_s_) return true;
   }
   return !anything_fits(context);
@@ -102,6 +107,7 @@ int Search::stretch_each(const std::vector<Candidate>& layouts, int next, Depth 
       before = next;
       const auto partition = candidates_.select(plain, grid_context(next));
       if (!partition || candidates_.seconds_at_peak(*partition) > max_step_s_) break;
+      if (candidates_.layer_times().floor_seconds(plain, grid_context(next)) * partition->batch > max_step_s_) break;
       for (const Candidate& candidate : candidates_.fitting(plain, grid_context(next)))
         next = stretch(candidate, next, depth);
     }

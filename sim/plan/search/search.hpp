@@ -19,6 +19,8 @@ class Search {
 
   /// The most tokens a second, if a sequence then takes less than `to_beat_s`.
   std::optional<Job> fastest(std::int64_t context, double to_beat_s = HUGE_VAL);
+  /// Whether fastest() would find one.
+  bool anything_is_quick_enough(std::int64_t context);
   struct Contenders {
     std::optional<Job> fastest;
     std::vector<Job> promising;  // only their lower bounds are held to the step time
@@ -30,7 +32,8 @@ class Search {
   Job leanest(std::int64_t context);
   /// Whatever the step time.
   bool anything_fits(std::int64_t context);
-  /// By memory and peak FLOP/s alone, no candidate keeps the step time and takes less than `to_beat_s` a sequence.
+  /// By memory and the least time of the kernels alone, no candidate keeps the step time and takes less than
+  /// `to_beat_s` a sequence.
   bool is_out_of_reach(std::int64_t context, double to_beat_s);
 
   /// An index of the context grid, from `first` on; nothing if even that one fails.

@@ -107,7 +107,6 @@ ModelSeconds model_seconds(const Job& job, const Partition& partition, Machine& 
   const FoldedJob outline = outline_job(step, machine);
   const BlockTimes times(step, outline, machine);
   std::vector<double> units_s;  // in the model's order
-  std::size_t leading_units = 0;
   for (int chunk = 0; chunk < step.schedule.chunks(); ++chunk) {
     const auto each_unit = [&](const BlockList& blocks) {
       std::vector<double> seconds;
@@ -121,10 +120,10 @@ ModelSeconds model_seconds(const Job& job, const Partition& partition, Machine& 
     const std::vector<double> backward_s = each_unit(step.chunks[chunk].last_gradients.blocks);
     for (std::size_t unit = 0; unit < forward_s.size(); ++unit)
       units_s.push_back(forward_s[unit] + backward_s.at(forward_s.size() - 1 - unit));
-    if (chunk == 0) leading_units = units_s.size() - partition.chunks.layers_of(0);
   }
-  const auto first = units_s.begin() + leading_units;
-  const auto end = first + job.model.layers.size();
+  // The head, and each depth of multi-token prediction with its input.
+  const auto end = units_s.end() - 1 - job.model.mtp_layers - std::ssize(job.model.mtp_stack);
+  const auto first = end - std::ssize(job.model.layers);
   return {std::accumulate(units_s.begin(), first, 0.0), {first, end}, std::accumulate(end, units_s.end(), 0.0)};
 }
 

@@ -42,18 +42,15 @@ class ProgramsBuilder {
     return std::move(programs_);
   }
 
-  LayerPrograms whole_model() && {
-    const Recompute recompute = job_.software.recompute;
-    programs_.units.reserve(partition_.kinds.size() + 2);
-    for (const Layer* layer : partition_.kinds) add_layer_unit(*layer, recompute);
-    LayerBuilder embedding = builder_with(embedding_weights(sizes_), recompute);
-    add_embedding(embedding);
-    const int first = add(embedding.finish(UnitKind::embedding, "embedding"));
-    LayerBuilder head = builder_with(head_weights(sizes_), recompute);
-    add_head(head);
-    const int last = add(head.finish(UnitKind::head, "head"));
-    repeat_head(programs_.units[last], job_.model.mtp_layers);
-
+  LayerPrograms whole_model(std::vector<LayerProgram> built) && {
+    const int first = partition_.kinds.size();
+    const int last = first + 1;
+    if (built.empty()) {
+      add_common_units();
+    } else {
+      programs_.units = std::move(built);
+      programs_.units.resize(last + 1);
+    }
     list_layers();
     programs_.chunks.prepend({first, 1});
     if (job_.model.mtp_layers > 0) list_mtp();
@@ -68,6 +65,19 @@ class ProgramsBuilder {
   }
 
  private:
+  void add_common_units() {
+    const Recompute recompute = job_.software.recompute;
+    programs_.units.reserve(partition_.kinds.size() + 2);
+    for (const Layer* layer : partition_.kinds) add_layer_unit(*layer, recompute);
+    LayerBuilder embedding = builder_with(embedding_weights(sizes_), recompute);
+    add_embedding(embedding);
+    add(embedding.finish(UnitKind::embedding, "embedding"));
+    LayerBuilder head = builder_with(head_weights(sizes_), recompute);
+    add_head(head);
+    add(head.finish(UnitKind::head, "head"));
+    repeat_head(programs_.units.back(), job_.model.mtp_layers);
+  }
+
   LayerBuilder builder_with(WeightList weights, Recompute recompute, const Layer* layer = nullptr) const {
     LayerContext context(job_);
     context.recompute = recompute;
@@ -140,10 +150,10 @@ class ProgramsBuilder {
 
 }  // namespace
 
-LayerPrograms layer_programs(const Job& job, const Partition& partition) {
+LayerPrograms layer_programs(const Job& job, const Partition& partition, std::vector<LayerProgram> built) {
   ProgramsBuilder builder(job, partition);
   if (job.workload.kind == WorkloadKind::attention) return std::move(builder).lone_attention();
-  return std::move(builder).whole_model();
+  return std::move(builder).whole_model(std::move(built));
 }
 
 }  // namespace ringsim

@@ -140,6 +140,7 @@ struct LayerPrograms {
   Carried carried_in(int chunk) const { return carried.empty() ? Carried{} : carried[chunk]; }
 };
 
-LayerPrograms layer_programs(const Job& job, const Partition& partition);
+/// `built`: none, or the units of a job that has the same layers, embedding and head, which are then not built again.
+LayerPrograms layer_programs(const Job& job, const Partition& partition, std::vector<LayerProgram> built = {});
 
 }  // namespace ringsim

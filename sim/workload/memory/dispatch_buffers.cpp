@@ -59,12 +59,8 @@ double buffer_bytes_of(const Job& job, const Partition& partition, const Moe& mo
 double dispatch_buffer_bytes(const Job& job, const Partition& partition) {
   if (job.software.dispatcher == Dispatcher::all_to_all || job.software.ideal) return 0;
   double bytes = 0;
-  const Moe* last = nullptr;
-  for (const Layer& layer : job.model.layers) {
-    const Moe* moe = find_part<Moe>(layer);
-    if (moe == nullptr || (last != nullptr && *moe == *last)) continue;
-    bytes = std::max(bytes, buffer_bytes_of(job, partition, *moe));
-    last = moe;
+  for (const Layer* layer : partition.kinds) {
+    if (const Moe* moe = find_part<Moe>(*layer)) bytes = std::max(bytes, buffer_bytes_of(job, partition, *moe));
   }
   return std::round(bytes);
 }

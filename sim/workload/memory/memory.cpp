@@ -138,13 +138,17 @@ Memory stage_memory(const StepTensors& step, int stage, const ItemBytes& passing
   return memory;
 }
 
-/// Nothing where only the walk can tell.
-std::optional<bool> fits_by_bounds(const StepTensors& step) {
-  const double headroom = step.job.software.headroom;
-  if (!stage_memory(step, 0, least_rise(step, 0)).fits(headroom)) return false;
+/// Of a training job that offloads nothing. A stage is walked only where its bounds cannot tell.
+bool fits_by_stage(const StepTensors& step) {
+  const auto fits = [&](int stage, const ItemBytes& rise) {
+    return stage_memory(step, stage, rise).fits(step.job.software.headroom);
+  };
+  if (!fits(0, least_rise(step, 0))) return false;
+  std::optional<StageRises> rises;
   for (int stage = 0; stage < step.job.layout.pipeline; ++stage) {
-    if (step.holds_no_more_than_the_one_before(stage)) continue;
-    if (!stage_memory(step, stage, most_rise(step, stage)).fits(headroom)) return std::nullopt;
+    if (step.holds_no_more_than_the_one_before(stage) || fits(stage, most_rise(step, stage))) continue;
+    if (!rises) rises.emplace(step);
+    if (!fits(stage, rises->peak(stage))) return false;
   }
   return true;
 }
@@ -197,15 +201,21 @@ Memory peak_memory(const Job& job, const Partition& partition) {
 }
 
 bool fits_with_headroom(const Job& job, const Partition& partition) {
+  std::vector<LayerProgram> units;
+  return fits_with_headroom(job, partition, units);
+}
+
+bool fits_with_headroom(const Job& job, const Partition& partition, std::vector<LayerProgram>& units) {
   if (splits_by_sample(job)) {
     return std::ranges::all_of(longest_pass_jobs(job),
                                [](const Job& pass) { return fits_with_headroom(pass, partition_of(pass)); });
   }
   const bool has_bounds = job.workload.kind == WorkloadKind::train && job.software.offload.empty();
   if (has_bounds && least_kept_bytes(job, partition) > job.cluster.gpu.memory_bytes) return false;
-  const StepTensors step(job, partition);
-  const std::optional<bool> settled = has_bounds ? fits_by_bounds(step) : std::nullopt;
-  return settled ? *settled : fullest_stage(step).fits(job.software.headroom);
+  StepTensors step(job, partition, std::move(units));
+  const bool fits = has_bounds ? fits_by_stage(step) : fullest_stage(step).fits(job.software.headroom);
+  units = std::move(step.programs.units);
+  return fits;
 }
 
 }  // namespace ringsim

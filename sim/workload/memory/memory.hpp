@@ -8,6 +8,8 @@
 
 namespace ringsim {
 
+struct LayerProgram;
+
 /// The fullest GPU at the moment of its peak.
 struct Memory {
   std::array<double, enum_names<MemoryItem>.size()> item_bytes{};
@@ -44,6 +46,8 @@ Memory peak_memory(const Job& job, const Partition& partition);
 
 /// Whether that peak leaves the software's headroom free. Far quicker, unless the job is near the limit.
 bool fits_with_headroom(const Job& job, const Partition& partition);
+/// `units`: as layer_programs takes them. Those that it builds are left there.
+bool fits_with_headroom(const Job& job, const Partition& partition, std::vector<LayerProgram>& units);
 
 /// Under software.context_by_sample, the plain job of the pass that needs the most.
 Job fullest_pass_job(const Job& job);

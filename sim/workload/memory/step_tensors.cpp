@@ -26,8 +26,8 @@ double pipeline_buffer_bytes(const StepTensors& step) {
 
 }  // namespace
 
-StepTensors::StepTensors(const Job& of_job, const Partition& of_partition)
-    : job(of_job), partition(of_partition), programs(layer_programs(job, partition)) {
+StepTensors::StepTensors(const Job& of_job, const Partition& of_partition, std::vector<LayerProgram> built)
+    : job(of_job), partition(of_partition), programs(layer_programs(job, partition, std::move(built))) {
   const bool offloads_kept = job.workload.kind == WorkloadKind::train && offloads(job.software, Offload::checkpoints);
   double layers_bytes = 0;
   for_each_run(0, [&](const LayerRun& run) {

@@ -13,7 +13,8 @@ double stream_bytes(const Job& job, const Partition& partition);
 
 /// Everything that a walk through a step needs to know of its units. It points into the job and the partition.
 struct StepTensors {
-  StepTensors(const Job& of_job, const Partition& of_partition);
+  /// `built`: as for layer_programs.
+  StepTensors(const Job& of_job, const Partition& of_partition, std::vector<LayerProgram> built = {});
 
   struct Unit {
     const LayerProgram* program = nullptr;

@@ -1,0 +1,142 @@
+#include "sim/plan/search/layer_times.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "sim/core/arithmetic.hpp"
+#include "sim/workload/documents/documents.hpp"
+
+namespace ringsim {
+namespace {
+
+/// A sketch has no traffic of weights, but sharded gradients may be accumulated by a kernel of their own.
+constexpr int quickest_zero = 1;
+
+Layout sequence_split_of(const Layout& layout) {
+  return {.tensor = layout.tensor,
+          .ulysses = layout.ulysses,
+          .ring = layout.ring,
+          .inner_ring = layout.inner_ring,
+          .tokens = layout.tokens,
+          .exchange = layout.exchange};
+}
+
+}  // namespace
+
+LayerTimes::LayerTimes(const Job& job, const Pinned& pinned, Machine& machine)
+    : job_(job),
+      machine_(machine),
+      batch_(job.workload.batch),
+      // Documents are drawn for a step's micro-batches, and recompute_layers counts within a chunk.
+      needs_own_pipeline_(pinned.layout || !job.workload.document_samples.empty() || job.software.recompute_layers > 0),
+      // A slow GPU may get a light stage.
+      has_floors_(job.workload.kind == WorkloadKind::train && !needs_own_pipeline_ &&
+                  job.cluster.fabric.faults.empty()),
+      has_bubble_(!offers(job.software, Feature::zero_bubble) && !offers(job.software, Feature::dualpipe_v)),
+      quickest_{.zero = quickest_zero,
+                .recompute = pinned.recompute ? job.software.recompute : Recompute::none,
+                .recompute_modules =
+                    pinned.recomputed_parts ? job.software.recompute_modules : Choices{}.recompute_modules} {}
+
+const ModelSeconds* LayerTimes::of(const Candidate& candidate, std::int64_t context) {
+  keep_times_of(context);
+  const Layout& layout = candidate.layout;
+  Candidate alone{sequence_split_of(layout), candidate.choices, 0, candidate.micro_batch};
+  alone.layout.expert = layout.expert;
+  alone.layout.expert_tensor = layout.expert_tensor;
+  // Only then is each pass of each unit a block of its own.
+  alone.choices.overlap_dispatch = alone.choices.context_by_sample = false;
+  job_.layout.virtual_stages = layout.virtual_stages;
+  const bool leads = micro_batches_of(candidate) > 1 && (layout.pipeline == 1 || !has_blocking_sends(job_));
+  alone.choices.zero = quickest_zero;
+  Candidate key = alone;
+  key.choices.chunked_loss = false;
+  if (!needs_own_pipeline_) {
+    constexpr std::int64_t many = 64;
+    const std::int64_t batch = (leads ? many : 1) * alone.micro_batch * replicas_of(job_.gpus, alone.layout);
+    return sketch(alone, batch, std::move(key), leads);
+  }
+  alone.layout = layout;
+  alone.layout.schedule = ScheduleKind::one_forward_one_backward;
+  key.layout.pipeline = std::min(layout.pipeline, 2);
+  return sketch(alone, batch_, std::move(key), leads);
+}
+
+std::optional<ModelSeconds> LayerTimes::least_in_chunks(Candidate candidate, std::span<const int> stage_layers,
+                                                        std::int64_t context) {
+  const int recomputed = std::exchange(candidate.choices.recompute_layers, 0);
+  candidate.choices.recompute_modules = quickest_.recompute_modules;
+  const ModelSeconds* all = of(candidate, context);
+  if (all == nullptr) return std::nullopt;
+  if (recomputed == 0) return *all;
+  candidate.choices.recompute = Recompute::none;
+  const ModelSeconds* none = of(candidate, context);
+  if (none == nullptr) return std::nullopt;
+  ModelSeconds mixed = *none;
+  int first = 0;
+  for (const int layers : stage_layers) {
+    std::copy_n(all->layers.begin() + first, std::min(layers, recomputed), mixed.layers.begin() + first);
+    first += layers;
+  }
+  return mixed;
+}
+
+const ModelSeconds* LayerTimes::sketch(const Candidate& candidate, std::optional<std::int64_t> batch, Candidate key,
+                                       bool leads) {
+  std::pair whole_key(std::move(key), leads);
+  const auto known = sketches_.lower_bound(whole_key);
+  if (known != sketches_.end() && known->first == whole_key) return &known->second;
+  candidate.apply(job_);
+  job_.workload.batch = batch;
+  try {
+    ModelSeconds seconds = model_seconds(job_, partition_of(job_, layers_), machine_);
+    return &sketches_.emplace_hint(known, std::move(whole_key), std::move(seconds))->second;
+  } catch (const KeyError&) {
+    return nullptr;
+  }
+}
+
+double LayerTimes::unsplit_floor_seconds(const Candidate& plain, std::int64_t context) {
+  keep_times_of(context);
+  return floor_under({}, plain);
+}
+
+double LayerTimes::floor_seconds(const Candidate& plain, std::int64_t context) {
+  keep_times_of(context);
+  // Short documents may skip the ring.
+  return floor_under(packs_documents(job_.workload) ? Layout{} : sequence_split_of(plain.layout), plain);
+}
+
+double LayerTimes::floor_under(const Layout& split, const Candidate& plain) {
+  constexpr std::int64_t filling_tokens = 1 << 18;  // on a GPU, and enough for each of hundreds of experts
+  constexpr std::int64_t most_sequences = 1 << 16;
+  constexpr double margin = 0.98;        // a kernel's rate does not rise quite evenly with its size
+  constexpr double uneven_chunks = 0.8;  // short ones at the start fill a pipeline sooner
+  if (!has_floors_) return 0;
+  const bool overlaps = split.tensor > 1 && plain.choices.overlap_tensor;
+  const auto [floor, is_new] = floors_s_.try_emplace({split, overlaps});
+  if (is_new) {
+    const int ranks = split.tensor * split.ulysses * split.ring;
+    const int sequences = std::min(ceil_div(filling_tokens * ranks, job_.workload.context), most_sequences);
+    Candidate best{split, quickest_, 0, sequences};
+    best.choices.overlap_tensor = overlaps;
+    if (const ModelSeconds* model = sketch(best, std::nullopt, best, false))
+      floor->second = margin * model->total() * ranks / sequences / job_.gpus;
+  }
+  const Layout& layout = plain.layout;
+  const double bubble = (layout.pipeline - 1) / (layout.virtual_stages * micro_batches_of(plain));
+  return floor->second * (1 + (has_bubble_ ? uneven_chunks * bubble : 0));
+}
+
+double LayerTimes::micro_batches_of(const Candidate& candidate) const {
+  if (!batch_) return candidate.layout.pipeline;
+  return 1.0 * *batch_ / replicas_of(job_.gpus, candidate.layout) / candidate.micro_batch;
+}
+
+void LayerTimes::keep_times_of(std::int64_t context) {
+  if (std::exchange(job_.workload.context, context) == context) return;
+  sketches_.clear();
+  floors_s_.clear();
+}
+
+}  // namespace ringsim

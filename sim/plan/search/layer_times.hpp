@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "sim/plan/search/search_space.hpp"
+#include "sim/plan/search/stage_balance.hpp"
+
+namespace ringsim {
+
+/// The times of a training job's layers. One sketch without a pipeline serves all candidates that split a layer alike.
+class LayerTimes {
+ public:
+  LayerTimes(const Job& job, const Pinned& pinned, Machine& machine);
+
+  /// Null if it is not legal. Valid until another context is asked for.
+  const ModelSeconds* of(const Candidate& candidate, std::int64_t context);
+  /// With the candidate's recompute_layers in each of these chunks, and as if its modules were recomputed at no cost.
+  std::optional<ModelSeconds> least_in_chunks(Candidate candidate, std::span<const int> stage_layers,
+                                              std::int64_t context);
+
+  // Floors: times for a sequence that a layout stays above, whatever its choices and refinements; 0 where none is
+  // known. Each is from a sketch under the best conditions: a micro-batch that fills the GPU, no recomputation and no
+  // dispatch. A closed form adds the bubble.
+
+  /// As if a sequence split at no cost.
+  double unsplit_floor_seconds(const Candidate& plain, std::int64_t context);
+  /// With its own tensor, Ulysses and ring ranks.
+  double floor_seconds(const Candidate& plain, std::int64_t context);
+
+ private:
+  const ModelSeconds* sketch(const Candidate& candidate, std::optional<std::int64_t> batch, Candidate key, bool leads);
+  double floor_under(const Layout& split, const Candidate& plain);
+  double micro_batches_of(const Candidate& candidate) const;
+  void keep_times_of(std::int64_t context);
+
+  Job job_;  // as last sketched
+  LayerRuns layers_ = layer_runs(job_.model);
+  Machine& machine_;
+  std::optional<std::int64_t> batch_;
+  bool needs_own_pipeline_;
+  bool has_floors_;
+  bool has_bubble_;
+  Choices quickest_;
+  std::map<std::pair<Candidate, bool>, ModelSeconds> sketches_;  // also by whether the host runs ahead
+  std::map<std::pair<Layout, bool>, double> floors_s_;           // without the bubble; also by overlap_tensor
+};
+
+}  // namespace ringsim
