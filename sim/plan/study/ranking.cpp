@@ -110,6 +110,14 @@ const Quote* Ranking::fastest() const {
   return quotes.empty() ? nullptr : &*std::ranges::min_element(quotes, {}, &Quote::days);
 }
 
+const Quote* Ranking::soonest_tie() const {
+  const Quote* soonest = nullptr;
+  for (const Quote& quote : quotes) {
+    if (quote.ties_with_best && (soonest == nullptr || quote.days() < soonest->days())) soonest = &quote;
+  }
+  return soonest;
+}
+
 Ranking rank_quotes(std::string model, std::vector<Quote> quotes, const PlanRequest& request) {
   Ranking ranking{std::move(model)};
   ranking.is_priced = std::ranges::all_of(quotes, [](const Quote& quote) { return quote.totals.cost.has_value(); });

@@ -61,6 +61,8 @@ struct Ranking {
 
   const Quote* best() const { return quotes.empty() ? nullptr : &quotes.front(); }
   const Quote* fastest() const;
+  /// Of those that tie with the best on cost.
+  const Quote* soonest_tie() const;
   /// Only where nothing is within the limits.
   const Quote* closest() const { return quotes.empty() && !missed.empty() ? &missed.front() : nullptr; }
 };

@@ -48,7 +48,10 @@ std::vector<Page::Tile> ranking_tiles(const Study& study, const Ranking& ranking
   std::vector<Page::Tile> tiles{{whose + (quote->rank > 0 ? best_name(ranking) : "the closest, over a limit"),
                                  counted_gpus(quote->gpus), "of " + quote->cluster() + layout}};
   add_total_tiles(tiles, quote->totals, quote->days_range, quote->cost_range, quote->outside_validation().empty());
-  if (ranking.fastest() != ranking.best()) tiles.push_back(quote_tile("the fastest plan", *ranking.fastest()));
+  const Quote* tie = ranking.soonest_tie();
+  if (tie != nullptr && tie->days() < quote->days()) tiles.push_back(quote_tile("sooner, at a cost that ties", *tie));
+  if (ranking.fastest() != ranking.best() && ranking.fastest() != tie)
+    tiles.push_back(quote_tile("the fastest plan", *ranking.fastest()));
   return tiles;
 }
 

@@ -15,6 +15,10 @@
 namespace ringsim {
 namespace {
 
+constexpr const char* memory_doubt_sentence =
+    "A context that memory limits is less certain than a time, and more often too long than too short: "
+    "half of the published ones are within about 30%, and one in ten is off by about 50%.";
+
 TableRow cells_of(const PlanRow& row) {
   if (!row.prediction)
     return {format_count(row.gpus), "-", label_of(row.limit), "-", "-", "-", "-", "-", "-", "-", why_empty(row)};
@@ -245,9 +249,7 @@ std::vector<std::string> plan_notes(const Plan& plan) {
   if (const LikelyRange factors = factors_of(plan)) lines.push_back(plan_range_line(plan, *factors));
   if (!plan.request.context && !plan.job.software.ideal &&
       std::ranges::any_of(plan.rows, [](const PlanRow& row) { return row.prediction && row.limit == Limit::memory; })) {
-    lines.emplace_back(
-        "A context that memory limits is less certain than a time, and more often too long than too short: "
-        "half of the published ones are within about 30%, and one in ten is off by about 50%.");
+    lines.emplace_back(memory_doubt_sentence);
   }
   for (const auto& [note, counts] : notes) {
     std::string where;
@@ -275,7 +277,8 @@ std::vector<std::string> case_notes(const CasePlans& one) {
   std::vector<std::string> notes = plan_notes(one.leading());
   const std::vector<std::string> known = notes;
   for (const std::string& note : plan_notes(one.longest())) {
-    if (std::ranges::count(known, note) == 0) notes.push_back("Of the longest that fit. " + note);
+    if (std::ranges::count(known, note) > 0) continue;
+    notes.push_back(note == memory_doubt_sentence ? note : "Longest that fit. " + note);
   }
   return notes;
 }

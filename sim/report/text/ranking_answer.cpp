@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "sim/core/units.hpp"
 #include "sim/report/budget_report.hpp"
@@ -67,52 +68,76 @@ std::string verdict_phrase(const Study& study, const Ranking& ranking) {
                      excess_phrase(shares_of(*closest, study.request)));
 }
 
-std::optional<std::string> slow_end_sentence(const Study& study, const Ranking& ranking) {
-  const std::optional<LimitShares> shares = slow_end_shares_of(*ranking.best(), study.request);
-  if (!shares) return std::nullopt;
-  if (shares->are_met()) return "It keeps every limit at the slow end of its range too.";
-  const auto safe = std::ranges::find_if(ranking.quotes, [&](const Quote& quote) {
-    return slow_end_shares_of(quote, study.request).value_or(*shares).are_met();
-  });
-  return fmt::format("At the slow end of its range it is {}; {}.", excess_phrase(*shares),
-                     safe == ranking.quotes.end() ? "no plan that was tried keeps every limit there"
-                                                  : fmt::format("{} that keeps every limit there is {}",
-                                                                best_name(ranking), offer_phrase(study, *safe)));
-}
+/// What follows the verdict on a ranking that has a best plan.
+class FurtherSentences {
+ public:
+  FurtherSentences(const Study& study, const Ranking& ranking) : study_(study), ranking_(ranking) {}
 
-/// Of the plans that tie with the cheapest, the one to take is the soonest.
-std::optional<std::string> cost_tie_sentence(const Study& study, const Ranking& ranking) {
-  const auto ties = std::ranges::count_if(ranking.quotes, &Quote::ties_with_best);
-  if (ties == 0) return std::nullopt;
-  const Quote& soonest = *std::ranges::min_element(
-      ranking.quotes, {}, [](const Quote& quote) { return quote.ties_with_best ? quote.days() : HUGE_VAL; });
-  if (ties == 1) return fmt::format("On cost it ties with {}.", offer_phrase(study, soonest));
-  return fmt::format("On cost it ties with {} others; the soonest of them is {}.", ties, offer_phrase(study, soonest));
-}
-
-std::string fastest_sentence(const Study& study, const Ranking& ranking) {
-  const Quote& fastest = *ranking.fastest();
-  std::vector<std::string> ties;
-  for (const Quote& quote : ranking.quotes) {
-    if (quote.ties_with_fastest) ties.push_back(quote_name(study, quote));
+  std::vector<std::string> all() {
+    add_cost_tie();
+    add_fastest();
+    add_slow_end();
+    const Quote& best = *ranking_.best();
+    if (const auto doubts = best.outside_validation(); !doubts.empty() && best.days_range) {
+      sentences_.push_back(
+          fmt::format("The first plan is outside what was validated ({}), so its error may exceed the range.",
+                      fmt::join(doubts, ", ")));
+    }
+    return sentences_;
   }
-  const std::string tie = ties.empty() ? "" : fmt::format(", in a tie with {}", fmt::join(ties, " and "));
-  if (&fastest == ranking.best()) return fmt::format("It is also the fastest{}.", tie);
-  return fmt::format("The fastest is {}{}.", offer_phrase(study, fastest), tie);
-}
+
+ private:
+  /// With its days and cost only the first time.
+  std::string mention(const Quote& quote) {
+    return mentioned_.insert(&quote).second ? offer_phrase(study_, quote) : quote_name(study_, quote);
+  }
+
+  void add_cost_tie() {
+    const Quote* soonest = ranking_.soonest_tie();
+    if (soonest == nullptr) return;
+    const auto ties = std::ranges::count_if(ranking_.quotes, &Quote::ties_with_best);
+    sentences_.push_back(fmt::format("On cost it ties with {}{}.",
+                                     ties == 1 ? "" : fmt::format("{} others; the soonest of them is ", ties),
+                                     mention(*soonest)));
+  }
+
+  void add_fastest() {
+    if (ranking_.quotes.size() == 1) return;
+    const Quote& fastest = *ranking_.fastest();
+    std::vector<std::string> ties;
+    for (const Quote& quote : ranking_.quotes) {
+      if (quote.ties_with_fastest) ties.push_back(quote_name(study_, quote));
+    }
+    const std::string tie = ties.empty() ? "" : fmt::format(", in a tie with {}", fmt::join(ties, " and "));
+    sentences_.push_back(fmt::format("The fastest is {}{}.",
+                                     &fastest == ranking_.best() ? "the first plan too" : mention(fastest), tie));
+  }
+
+  void add_slow_end() {
+    const std::optional<LimitShares> shares = slow_end_shares_of(*ranking_.best(), study_.request);
+    if (!shares) return;
+    if (shares->are_met()) {
+      sentences_.emplace_back("The first plan keeps every limit at the slow end of its range too.");
+      return;
+    }
+    const auto safe = std::ranges::find_if(ranking_.quotes, [&](const Quote& quote) {
+      return slow_end_shares_of(quote, study_.request).value_or(*shares).are_met();
+    });
+    const std::string instead = safe == ranking_.quotes.end() ? "no plan that was tried keeps every limit there"
+                                                              : fmt::format("{} that keeps every limit there is {}",
+                                                                            best_name(ranking_), mention(*safe));
+    sentences_.push_back(
+        fmt::format("At the slow end of its range the first plan is {}; {}.", excess_phrase(*shares), instead));
+  }
+
+  const Study& study_;
+  const Ranking& ranking_;
+  std::set<const Quote*> mentioned_;
+  std::vector<std::string> sentences_;
+};
 
 std::vector<std::string> further_sentences(const Study& study, const Ranking& ranking) {
-  std::vector<std::string> sentences;
-  const Quote* best = ranking.best();
-  if (best == nullptr) return sentences;
-  if (const auto doubts = best->outside_validation(); !doubts.empty() && best->days_range) {
-    sentences.push_back(fmt::format("It is outside what was validated ({}), so its error may exceed the range.",
-                                    fmt::join(doubts, ", ")));
-  }
-  if (const auto sentence = slow_end_sentence(study, ranking)) sentences.push_back(*sentence);
-  if (const auto sentence = cost_tie_sentence(study, ranking)) sentences.push_back(*sentence);
-  if (ranking.quotes.size() > 1) sentences.push_back(fastest_sentence(study, ranking));
-  return sentences;
+  return ranking.best() != nullptr ? FurtherSentences(study, ranking).all() : std::vector<std::string>{};
 }
 
 }  // namespace

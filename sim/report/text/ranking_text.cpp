@@ -126,7 +126,9 @@ std::string quote_details(const Presets& presets, const Study& study, const Quot
     for (const std::string& note : prediction.notes) {
       if (std::ranges::count(notes, note) == 0) notes.push_back(note);
     }
-    further += launch_text(presets, prediction);
+    const std::string launch = launch_text(presets, prediction);
+    if (!launch.empty() && quote.stages.size() > 1) further += fmt::format("\n== The stage at {} ==", context);
+    further += launch;
   }
   for (const std::string& note : notes) text += fmt::format("  Note: {}\n", note);
   if (quote.stages.size() == 1) text += budget_text({&quote.longest()});
