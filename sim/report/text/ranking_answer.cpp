@@ -154,8 +154,9 @@ std::string rankings_question(const Study& study) {
   const PlanRequest& request = study.request;
   Job job = study.cases.front().longest().job;
   if (study.rankings.size() > 1) job.model.name = "each model";
-  const auto is_elsewhere = [&](const CasePlans& one) { return one.longest().job.cluster.name != job.cluster.name; };
-  if (std::ranges::any_of(study.cases, is_elsewhere)) job.cluster.name = "these clusters";
+  std::set<std::string> clusters;
+  for (const CasePlans& one : study.cases) clusters.insert(one.longest().job.cluster.name);
+  if (clusters.size() > 1) job.cluster.name = fmt::format("one of {} clusters", clusters.size());
   const std::string work = request.stages.size() > 1 ? fmt::format("in {} stages up to", request.stages.size()) : "at";
   return fmt::format("{}, {} tokens {} a context of {}{}", describe_job(job),
                      format_token_budget(*request.budget.tokens), work, format_tokens(*request.context),
