@@ -105,6 +105,8 @@ class Page(unittest.TestCase):
         self.assertEqual((workload["batch"], workload["precision"]), (2, "fp8"))
         self.assertEqual((software["base"], software["recompute"]), ("torchtitan", "full"))
         self.assertAlmostEqual(result["budget"]["cost"] / result["budget"]["gpu_hours"], 2.5)
+        self.enter("batch_tokens", "16K")
+        self.assertEqual(self.assert_shows_its_command()["batch"], 16 // 2)
 
     def test_a_stale_result_is_marked_at_once_and_its_request_is_cancelled(self):
         self.open()
@@ -221,7 +223,7 @@ class Page(unittest.TestCase):
         self.assertLessEqual(self.browser.value("document.documentElement.scrollWidth"), 360)
         controls = self.browser.value("""
             window.unvisited = new Set(
-                [...document.querySelectorAll("a, button, select, textarea, input")]
+                [...document.querySelectorAll("a, button, select, textarea, input, summary")]
                     .filter((one) => one.offsetWidth && (one.type !== "radio" || one.checked)));
             [...unvisited].map((one) => one.ariaLabel ?? (one.labels?.[0] ?? one).textContent.trim())""")
         self.assertNotIn("", controls)  # each has a name

@@ -6,7 +6,8 @@ import { partsOf } from "./report_parts.js";
 
 const phrases = {
   model: (text) => text, context: (text) => `${text} tokens`, gpus: (text) => `${text} GPUs`,
-  batch: (text) => `batch ${text || "chosen"}`, tokens: (text) => (text ? `${text} budget` : "no budget"),
+  batch: (text) => text && `batch ${text}`, batch_tokens: (text) => text && `${text} tokens a step`,
+  tokens: (text) => (text ? `${text} budget` : "no budget"),
   nic: (text) => (text ? `NICs at ${text}` : "its own NICs"), nvlink: (text) => (text ? `NVLink at ${text}` : "its own NVLink"),
   oversubscription: (text) => (text ? `oversubscribed ${text}:1` : "its own oversubscription"),
   kind: (text) => text, precision: (text) => text || "default precision", software: (text) => text || "default framework",
@@ -17,9 +18,11 @@ function differences(pinned, state) {
   const found = Object.keys(phrases).filter((name) => pinned[name] !== state[name])
     .map((name) => phrases[name](name === "model" && isPasted(pinned) ? configName(pinned) : pinned[name]));
   if (isPasted(pinned) && isPasted(state) && pinned.config !== state.config) found.unshift("another config");
-  return found.join(", ");
+  if (!pinned.batch && !pinned.batch_tokens && (state.batch || state.batch_tokens)) found.push("batch chosen");
+  return found.filter(Boolean).join(", ");
 }
 
+const isMemory = (label) => label.startsWith("memory");
 const tileCache = new WeakMap();
 
 function tilesOf(reply) {
@@ -35,7 +38,7 @@ function figureCells(reply, labels, shown) {
   return labels.map((label, column) => {
     const tile = tilesOf(reply).find((one) => one.label === label);
     if (!tile) return cell(column === 0 && verdict === "does_not_fit" ? "does not fit" : "");
-    if (label.startsWith("memory")) return cell(tile.value, verdict.replaceAll("_", " "));
+    if (isMemory(label)) return cell(tile.value, verdict.replaceAll("_", " "));
     const ratio = label === "tokens a second" && shown?.result?.tokens_per_s && reply !== shown
       ? `${(rate / shown.result.tokens_per_s).toFixed(2)} times the shown case` : "";
     const mark = tile === tilesOf(reply)[0] && beyond.length > 0 ? `Not validated: ${beyond.join(", ")}` : "";
@@ -69,10 +72,10 @@ export function showCases(cases, state, actions) {
       : [element("td", { colSpan: labels.length || 1, className: one.reply ? "error" : "awaited" }, one.reply?.error ?? "Updating…")];
     return element("tr", { className: one === cases[state.shown] ? "shown" : "" }, nameCell(one, state, actions), ...figures);
   });
-  const head = element("tr", {}, ...["case", ...(labels.length > 0 ? labels : [""])].map((label) => element("th", { scope: "col" }, label)));
+  const head = element("tr", {}, ...["case", ...(labels.length > 0 ? labels : [""])].map((label) => element("th", { scope: "col" }, isMemory(label) ? "memory" : label)));
   const focused = section.contains(document.activeElement) ? document.activeElement.id : null;
   // While rows are awaited the table keeps its height, so that nothing below it jumps.
-  const height = answered.length < cases.length && cases.some(({ reply }) => !reply) ? section.querySelector("table")?.offsetHeight : 0;
+  const height = cases.some(({ reply }) => !reply) ? section.querySelector("table")?.offsetHeight : 0;
   const table = element("table", {}, head, ...rows);
   if (height) table.style.height = `${height}px`;
   section.replaceChildren(element("div", { className: "table" }, table));

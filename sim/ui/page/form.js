@@ -81,6 +81,9 @@ export function setUpForm(given, onChange) {
     for (const name of links) form.elements[name].value = "";
     onChange();
   };
+  const { batch, batch_tokens: batchTokens } = form.elements;
+  fieldOf(batch).addEventListener("input", () => { batchTokens.value = ""; });
+  fieldOf(batchTokens).addEventListener("input", () => { batch.value = ""; });
   document.addEventListener("input", onChange);  // the curve's switch lies outside the form
   form.addEventListener("submit", (event) => event.preventDefault());
 }
@@ -107,6 +110,7 @@ export function decorateForm(state) {
   describe(form.elements.model, "models");
   for (const select of controlsNamed("cluster")) describe(select, "clusters");
   fieldOf(form.elements.config).hidden = !isPasted(state);
+  form.elements.batch.placeholder = state.batch_tokens === "" ? "chosen" : "";
   const own = presetNamed("clusters", state.clusters[state.shown].name);
   for (const name of links) form.elements[name].placeholder = own?.[name] ?? "";
   byId("add-cluster").disabled = state.clusters.length >= mostClusters;

@@ -31,7 +31,7 @@ function casesOfState() {
 const curveOfState = () => (lastStep.typedGpus === state.gpus ? curveQuestion(state, lastStep.gpus, true) : null);
 
 function curveHint() {
-  if (state.curve === "longest") return "";
+  if (state.curve === "longest") return state.batch || state.batch_tokens ? "This leaves your batch out, and chooses its own." : "";
   const isPartlyPriced = !isFullyPriced(state) && state.clusters.some(({ price }) => price !== "");
   return isPartlyPriced ? "Give every cluster a price to rank them by cost." : "";
 }

@@ -22,6 +22,7 @@ const jobArguments = (state) => [
 const sizeArguments = (state) => [
   ...argument("context", "--context", state.context),
   ...argument("batch", "--batch", state.batch),
+  ...argument("batch_tokens", "--batch-tokens", state.batch_tokens),
   ...argument("tokens", "--tokens", state.tokens),
 ];
 

@@ -62,7 +62,8 @@ export function showStep(reply) {
   const assumptions = sections.pop();
   const breakdowns = sections.flat().filter((part) => part.querySelector(":is([aria-label^=Time], [aria-label=Memory])"));
   for (const figure of breakdowns) figure.classList.toggle("half", !isNegative);  // they are neighbours if it fits
-  replaceContent(byId("summary"), opening);
+  const remedies = reply.result.remedies.length > 0 ? sections.shift() : [];
+  replaceContent(byId("summary"), [...opening, ...remedies]);
   replaceContent(byId("details"), [...sections.flat(), ...launchSection(closing), ...assumptions,
     element("h2", {}, "The command"), element("pre", { id: "command" }, reply.command)]);
 }
@@ -72,10 +73,15 @@ export function showCurve(reply, hint) {
   if (drawn.curve !== reply) {
     drawn.curve = reply;
     const { answer, opening, sections } = partsOf(reply);
-    const [[, ...first] = [], ...others] = sections;  // the switch stands in for the first heading
+    // The chart goes before any ranking, and its own rows are folded away. The switch stands in for its heading.
+    const [, ...charted] = sections.at(-1)?.some((part) => part.matches("figure")) ? sections.pop() : [];
+    const only = (selector) => charted.filter((part) => part.matches(selector));
+    const folded = element("details", { open: byId("curve").querySelector("details")?.open },
+      element("summary", {}, charted.length > 0 ? "Each count's layout and figures, and the command" : "The command"), ...only(".table"),
+      element("pre", { id: "curve-command" }, reply.command));
     replaceContent(byId("curve"), [element("p", { className: "lead" }, answer), element("p", { id: "curve-hint" }),
-      ...opening.filter((part) => !part.matches(".tiles")), ...first, ...others.flat(),
-      element("pre", { id: "curve-command" }, reply.command)]);
+      ...opening.filter((part) => !part.matches(".tiles")), ...only("figure"), ...only(":not(figure, .table)"), folded,
+      ...sections.flat()]);
   }
   Object.assign(byId("curve-hint"), { textContent: hint, hidden: hint === "" });
 }

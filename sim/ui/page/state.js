@@ -1,7 +1,7 @@
 // The page's inputs as one value, and as the fragment of its address. Every input is the text that the user typed.
 
 const defaults = {
-  model: "llama-3.1-70b", config: "", context: "128K", gpus: "256", batch: "8", tokens: "100B",
+  model: "llama-3.1-70b", config: "", context: "128K", gpus: "256", batch: "8", batch_tokens: "", tokens: "100B",
   nic: "", nvlink: "", oversubscription: "", kind: "train", precision: "", software: "", set: "", curve: "longest",
 };
 
@@ -14,6 +14,7 @@ export const mostPins = 8;
 export function stateOf(fragment) {
   const given = new URLSearchParams(fragment);
   const state = Object.fromEntries(singleInputs.map((name) => [name, given.get(name) ?? defaults[name]]));
+  if (given.has("batch_tokens") && !given.has("batch")) state.batch = "";
   if (state.curve !== "scaling") state.curve = "longest";
   const names = given.has("cluster") ? given.getAll("cluster").slice(0, mostClusters) : ["dgx-h100"];
   state.clusters = names.map((name, index) => ({ name, price: given.getAll("price")[index] ?? "" }));
