@@ -7,6 +7,8 @@ import os
 from ._errors import InputError, InternalError
 
 BAD_INPUT = 2
+# Ends the server at a line of input, or at the end of input, which comes even if Python is killed.
+KEEPER = '"$@" & exec >&- 2>&-; read -r line; kill $!; wait $!'
 
 
 class PageServer:
@@ -18,8 +20,8 @@ class PageServer:
         program = os.path.join(os.path.dirname(__file__), "bin", "ringsim")
         # In a session of its own, the Ctrl-C that ends a notebook's cell does not reach it.
         self._process = subprocess.Popen(
-            [program, "ui", "--json", *options],
-            stdin=subprocess.DEVNULL,
+            ["/bin/sh", "-c", KEEPER, "sh", program, "ui", "--json", *options],
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -30,7 +32,7 @@ class PageServer:
         assert self._process.stdout is not None
         line = self._process.stdout.readline()
         if not line:
-            message = self._process.communicate()[1].strip().removeprefix("error: ")
+            message = self._process.communicate("\n")[1].strip().removeprefix("error: ")
             raise InputError(message) if self._process.returncode == BAD_INPUT else InternalError(message)
         self.url: str = json.loads(line)["url"]
 
@@ -41,8 +43,7 @@ class PageServer:
 
     def close(self) -> None:
         if os.getpid() == self._parent and self._process.returncode is None:
-            self._process.terminate()
-            self._process.communicate()
+            self._process.communicate("\n")
 
     def __enter__(self) -> "PageServer":
         return self
