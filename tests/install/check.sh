@@ -20,6 +20,7 @@ check_installed() {  # PREFIX
   "$1/bin/ringsim" run --model gpt2 --gpus 2 --context 1K --exact >/dev/null  # loads SimGrid
   "$1/bin/ringsim" schema | cmp - "$1/share/ringsim/scenario.schema.json"
   "$1/bin/ringsim" completion | cmp - "$1/share/bash-completion/completions/ringsim"
+  diff -r "$1/share/ringsim/ui" "$build/share/ringsim/ui/"
   rm "$1/share/ringsim/clusters/dgx-h200.yaml"
   if "$1/bin/ringsim" "${job[@]}" 2>/dev/null; then fail "it reads presets from outside its tree"; fi
 }
