@@ -10,6 +10,7 @@ import { ask, cancelAllBut, known } from "./server.js";
 import { fragmentOf, mostPins, pinOf, stateOf } from "./state.js";
 
 const settleMs = 120;  // about the time between two keys, or two stops of a slider
+const longestFragment = 1e6;  // Firefox refuses an address of over 1 MiB
 
 let state;
 let turn = 0;  // of changes; an earlier turn's replies are dropped
@@ -63,8 +64,15 @@ function refuse(fault, message, cases) {
   }
 }
 
+function writeAddress() {
+  const fragment = fragmentOf(state);
+  const fits = fragment.length <= longestFragment;
+  history.replaceState(null, "", fits ? `#${fragment}` : location.pathname);
+  if (!fits) notify("These inputs are too long for the address to hold.");
+}
+
 async function follow(own, cases) {
-  history.replaceState(null, "", `#${fragmentOf(state)}`);
+  writeAddress();
   const shown = cases[state.shown];
   const missing = missingInput(state);
   const reply = missing ? null : await ask(shown.question);
