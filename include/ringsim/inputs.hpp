@@ -68,6 +68,7 @@ struct PlanRequest {
   // Limits on the whole run. They need its tokens, and take the scenario's context if none is asked for.
   double max_days = HUGE_VAL;
   double max_cost = HUGE_VAL;
+  bool brief_page = false;  // with `html`: the page ends after its rows, and takes no further search
 };
 
 /// One --vary KEY=a,b,c.

@@ -81,9 +81,10 @@ PlanResult Workspace::plan(const std::vector<PlanCase>& cases, const PlanRequest
   questions.reserve(cases.size());
   for (std::size_t index = 0; index < cases.size(); ++index)
     questions.push_back({cases[index].name, &cases[index].scenario.state()->scenario, requests[index]});
-  const double share = request.html ? 0.5 : 1;
+  const double share = request.html && !request.brief_page ? 0.5 : 1;
   detail::PlanState result{cases.front().scenario.state()->presets, make_study(questions, runtime.for_span(0, share))};
-  if (request.html) result.trade_offs = trade_offs_of(result.study, runtime.for_span(share, 1));
+  if (request.html)
+    result.trade_offs = request.brief_page ? TradeOffs{} : trade_offs_of(result.study, runtime.for_span(share, 1));
   return PlanResult(detail::shared(std::move(result)));
 }
 

@@ -59,6 +59,7 @@ struct Caller {
   Workspace workspace;
   bool wants_text = false;
   bool wants_json = false;
+  bool wants_brief_pages = false;  // from --html: only what takes no further search
   Control control;
   /// Gets what the user should know before the command ends.
   std::function<void(const std::string& sentence)> on_note;

@@ -56,7 +56,8 @@ Answer plan_scenario(const Arguments& arguments, const Caller& caller) {
                              .html = arguments.has("--html"),
                              .stages = stages_of(arguments),
                              .max_days = max_days_of(arguments),
-                             .max_cost = max_cost_of(arguments)},
+                             .max_cost = max_cost_of(arguments),
+                             .brief_page = caller.wants_brief_pages},
                             caller.control);
   write_output(arguments, "--html", [&] { return plan.html(arguments.command_line); });
   write_output(arguments, "--csv", [&] { return plan.csv(); });

@@ -33,8 +33,11 @@ PageAnswer run_for_page(const Workspace& workspace, const PageQuestion& question
   const Command& command = command_for_page(question);
   Arguments arguments{.given = question.options};
   arguments.command_line = command_line_of(command, arguments);
-  const Caller caller{
-      .workspace = workspace, .wants_json = true, .control = {stop}, .on_note = [](const std::string&) {}};
+  const Caller caller{.workspace = workspace,
+                      .wants_json = true,
+                      .wants_brief_pages = question.is_brief,
+                      .control = {stop},
+                      .on_note = [](const std::string&) {}};
   const std::string json = command.run(arguments, caller).json;
   arguments.given.erase("--html");
   return {command_line_of(command, arguments), json};

@@ -25,7 +25,7 @@ const std::map<std::string, std::string>& content_types() {
   return types;
 }
 
-/// {"command": ["run"], "options": {"--model": ["m.json"]}, "files": {"m.json": "..."}}
+/// {"command": ["run"], "options": {"--model": ["m.json"]}, "files": {"m.json": "..."}, "brief": true}
 std::pair<PageQuestion, FileSeal::Files> read_question(const std::string& body) {
   const auto limit_depth = [](int depth, PageJson::parse_event_t /*event*/, PageJson& /*value*/) {
     if (depth > 3) throw InputError("the question is nested too deeply");
@@ -36,6 +36,7 @@ std::pair<PageQuestion, FileSeal::Files> read_question(const std::string& body) 
     PageQuestion question;
     given.at("command").get_to(question.words);
     given.at("options").get_to(question.options);
+    question.is_brief = given.value("brief", false);
     const auto files = given.value("files", std::map<std::string, std::string>{});
     return {std::move(question), {files.begin(), files.end()}};
   } catch (const PageJson::exception& problem) {

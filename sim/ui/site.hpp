@@ -16,6 +16,7 @@ class Presets;
 struct PageQuestion {
   std::vector<std::string> words;                           // {"plan"}
   std::map<std::string, std::vector<std::string>> options;  // as typed, by name
+  bool is_brief = false;                                    // its report needs only what takes no further search
 };
 
 struct PageAnswer {

@@ -38,8 +38,7 @@ class PlanPage {
               !study.succeeds()) {
     std::vector<const Prediction*> predictions;
     for (const CasePlans* named : study.cases_in_order()) {
-      if (const auto& row = trade_offs_for(*named).answer)
-        answers_.push_back({row_label(*named, *row), &*row->prediction});
+      if (const PlanRow* row = page_answer_of(*named)) answers_.push_back({row_label(*named, *row), &*row->prediction});
     }
     for (const CasePlans& named : plans_) {
       for (const PlanRow& row : named.leading().rows) {
@@ -66,6 +65,10 @@ class PlanPage {
     }
     request_.context ? add_scaling() : add_longest_contexts();
     add_rows();
+    if (is_brief()) {
+      page_.add_command(command);
+      return page_.html();
+    }
     add_budgets(page_, rows_);
     add_context_curves();
     add_breakdowns();
@@ -91,6 +94,14 @@ class PlanPage {
 
   const TradeOffs::OfPlan& trade_offs_for(const CasePlans& named) const {
     return trade_offs_.by_case.at(&named - plans_.data());
+  }
+
+  bool is_brief() const { return trade_offs_.by_case.empty(); }
+
+  const PlanRow* page_answer_of(const CasePlans& named) const {
+    if (is_brief()) return study_.answer_of(named);
+    const std::optional<PlanRow>& with_timeline = trade_offs_for(named).answer;
+    return with_timeline ? &*with_timeline : nullptr;
   }
 
   ChartAxis step_axis() const { return {step_name(kind_), Measure::seconds, true}; }

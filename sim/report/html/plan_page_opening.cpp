@@ -89,11 +89,7 @@ std::vector<Page::Tile> case_tiles(const Study& study, const CasePlans& one) {
   if (row != one.longest().answer()) tiles.push_back(context_tile("longest context at a usable pace", *row, false));
   tiles.push_back(context_tile(study.request.context ? "fewest GPUs" : "longest context that fits",
                                *one.longest().answer(), false));
-  if (prediction.budget && prediction.budget->totals) {
-    const Totals& totals = *prediction.budget->totals;
-    add_total_tiles(tiles, totals, likely_seconds(prediction.job, totals.seconds / seconds_a_day),
-                    likely_seconds(prediction.job, totals.cost.value_or(0)), prediction.outside_validation.empty());
-  }
+  add_budget_tiles(tiles, prediction);
   std::ranges::copy(prediction_tiles(prediction), std::back_inserter(tiles));
   // The other figures are of the usable context, so the longest goes last.
   if (row != one.longest().answer()) std::rotate(tiles.begin() + 1, tiles.begin() + 2, tiles.end());
@@ -116,6 +112,14 @@ std::vector<Page::Tile> tiles_by_case(const Study& study) {
 }
 
 }  // namespace
+
+void add_budget_tiles(std::vector<Page::Tile>& tiles, const Prediction& prediction) {
+  if (prediction.budget && prediction.budget->totals) {
+    const Totals& totals = *prediction.budget->totals;
+    add_total_tiles(tiles, totals, likely_seconds(prediction.job, totals.seconds / seconds_a_day),
+                    likely_seconds(prediction.job, totals.cost.value_or(0)), prediction.outside_validation.empty());
+  }
+}
 
 void add_plan_opening(Page& page, const Study& study) {
   const auto add_tiles = [&](const std::vector<Page::Tile>& tiles) {

@@ -9,4 +9,7 @@ namespace ringsim {
 /// the answer, and any ranking.
 void add_plan_opening(Page& page, const Study& study);
 
+/// The time and cost of its budget, if it has one.
+void add_budget_tiles(std::vector<Page::Tile>& tiles, const Prediction& prediction);
+
 }  // namespace ringsim

@@ -3,6 +3,7 @@
 #include "sim/core/units.hpp"
 #include "sim/report/html/page_sections.hpp"
 #include "sim/report/html/pages.hpp"
+#include "sim/report/html/plan_page_opening.hpp"
 #include "sim/report/run_report.hpp"
 #include "sim/report/wording.hpp"
 
@@ -49,7 +50,9 @@ std::string run_page(const Presets& presets, const Prediction& prediction, const
   const LabelledPrediction subject{fmt::format("{} {}", format_count(job.gpus), job.gpus == 1 ? "GPU" : "GPUs"),
                                    &prediction};
   Page page("one step", run_answer(prediction), !prediction.fits);
-  page.add_tiles(prediction_tiles(prediction));
+  std::vector<Page::Tile> tiles = prediction_tiles(prediction);
+  add_budget_tiles(tiles, prediction);
+  page.add_tiles(tiles);
   if (const std::string likely = likely_text(prediction); !likely.empty()) page.add_paragraph(likely);
   page.add_facts(job_facts(prediction));
   if (!prediction.remedies.empty()) {
