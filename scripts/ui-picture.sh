@@ -11,7 +11,7 @@ from harness import Browser, served
 
 with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, served(Path(scratch)) as (url, _):
     browser = Browser(Path(scratch))
-    browser.open(f"{url}#cluster=dgx-h100&price=2.5&cluster=dgx-b200&price=5", width=1440, height=1120)
+    browser.open(f"{url}#cluster=dgx-h100&price=2.5&cluster=dgx-b200&price=4", width=1440, height=1236)
     browser.settle()
     browser.screenshot(Path("docs/images/ui.png"))
     browser.close()

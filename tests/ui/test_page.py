@@ -160,9 +160,13 @@ class Page(unittest.TestCase):
         self.browser.click("#show-1")
         self.browser.settle()
         self.assertIn("--gpu-hour-price 2 --gpu-hour-price 5", self.browser.of("#curve-command"))
-        self.assertEqual(
-            self.browser.of("#curve .lead"), result_of(self.browser.of("#curve-command"), self.folder)["answer"]
-        )
+        plan = result_of(self.browser.of("#curve-command"), self.folder)
+        self.assertIn(self.browser.of("#curve .lead").removeprefix("The cheapest"), plan["answer"])
+        ranked = self.browser.value("""[...document.querySelectorAll("#curve > .table tr:has(td)")]
+            .map(({ cells }) => [cells[0].textContent, Number(cells[1].textContent)])""")
+        self.assertEqual(ranked, [[quote["cluster"], quote["gpus"]] for quote in plan["ranking"]])
+        self.assertEqual(self.browser.value("document.querySelectorAll('#curve figure').length"), 2)  # a brief report
+        self.assertIn("cost", self.browser.of("#cases tr"))
         self.assertEqual(self.assert_shows_its_command()["scenario"]["cluster"], "dgx-b200")
 
     def test_bad_input_is_explained_beside_its_field(self):

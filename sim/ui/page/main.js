@@ -32,7 +32,7 @@ function casesOfState() {
 const curveOfState = () => (lastStep.typedGpus === state.gpus ? curveQuestion(state, lastStep.gpus, true) : null);
 
 function curveHint() {
-  if (state.curve === "longest") return state.batch || state.batch_tokens ? "This leaves your batch out, and chooses its own." : "";
+  if (state.curve === "longest") return state.batch || state.batch_tokens ? "These points choose their own batch, not the one that you set." : "";
   const isPartlyPriced = !isFullyPriced(state) && state.clusters.some(({ price }) => price !== "");
   return isPartlyPriced ? "Give every cluster a price to rank them by cost." : "";
 }

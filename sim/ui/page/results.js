@@ -80,8 +80,8 @@ export function showCurve(reply, hint) {
       element("summary", {}, charted.length > 0 ? "Each count's layout and figures, and the command" : "The command"), ...only(".table"),
       element("pre", { id: "curve-command" }, reply.command));
     replaceContent(byId("curve"), [element("p", { className: "lead" }, answer), element("p", { id: "curve-hint" }),
-      ...opening.filter((part) => !part.matches(".tiles")), ...only("figure"), ...only(":not(figure, .table)"), folded,
-      ...sections.flat()]);
+      ...opening.filter((part) => !part.matches(".tiles")), ...only("figure"), ...sections.flat(),
+      ...only(":not(figure, .table)"), folded]);
   }
   Object.assign(byId("curve-hint"), { textContent: hint, hidden: hint === "" });
 }
