@@ -10,11 +10,11 @@ namespace {
 
 using testing::HasSubstr;
 
-const std::string small_job = "--model llama-3.1-8b --gpus 16 ";
+const std::string sixteen_gpus = "--model llama-3.1-8b --gpus 16 ";
 
 TEST(BatchTokens, WholeSequencesAreTheSameJobAsThatBatch) {
-  const nlohmann::json in_tokens = json_output("run " + small_job + "--context 32K --batch-tokens 1M");
-  const nlohmann::json in_sequences = json_output("run " + small_job + "--context 32K --batch 32");
+  const nlohmann::json in_tokens = json_output("run " + sixteen_gpus + "--context 32K --batch-tokens 1M");
+  const nlohmann::json in_sequences = json_output("run " + sixteen_gpus + "--context 32K --batch 32");
   for (const char* key : {"batch", "batch_tokens", "step_time_s", "layout_shorthand", "notes"})
     EXPECT_EQ(in_tokens[key], in_sequences[key]) << key;
   EXPECT_EQ(in_tokens["batch_tokens"], 1 << 20);
@@ -22,7 +22,7 @@ TEST(BatchTokens, WholeSequencesAreTheSameJobAsThatBatch) {
 
 TEST(BatchTokens, FollowTheContextOfASweepAndOfAPlan) {
   const nlohmann::json sweep =
-      json_output("sweep " + small_job + "--batch-tokens 1M --set layout.tensor=4 --vary context=8K,24K,64K,512K");
+      json_output("sweep " + sixteen_gpus + "--batch-tokens 1M --set layout.tensor=4 --vary context=8K,24K,64K,512K");
   // 42.7 sequences go to 44 on four replicas, and two do not fill them.
   EXPECT_EQ(sweep["rows"][0]["batch"], 128);
   EXPECT_EQ(sweep["rows"][1]["batch"], 44);
@@ -30,14 +30,14 @@ TEST(BatchTokens, FollowTheContextOfASweepAndOfAPlan) {
   EXPECT_EQ(sweep["rows"][2]["batch"], 16);
   EXPECT_EQ(sweep["rows"][3]["status"], "illegal");
 
-  const nlohmann::json row = json_output("plan " + small_job + "--batch-tokens 16M")["rows"][0];
+  const nlohmann::json row = json_output("plan " + sixteen_gpus + "--batch-tokens 16M")["rows"][0];
   EXPECT_NEAR(row["batch"].get<double>(), (16 << 20) / row["context"].get<double>(), 1);
 }
 
 TEST(BatchTokens, ReplaceAFilesBatchAndReadBackFromTheResult) {
   const Scratch scratch;
   const auto file = scratch.write("job.yaml", "workload: {context: 24K, batch: 8}\nlayout: {tensor: 4}\n");
-  const nlohmann::json first = json_output("run " + file.string() + " " + small_job + "--batch-tokens 1M");
+  const nlohmann::json first = json_output("run " + file.string() + " " + sixteen_gpus + "--batch-tokens 1M");
   const auto resolved = scratch.write("resolved.json", first["scenario"].dump());
   EXPECT_EQ(json_output("run " + resolved.string())["step_time_s"], first["step_time_s"]);
   EXPECT_EQ(json_output("run " + resolved.string() + " --context 8K")["batch"], 128);
@@ -45,7 +45,7 @@ TEST(BatchTokens, ReplaceAFilesBatchAndReadBackFromTheResult) {
 }
 
 TEST(BatchTokens, MistakesAreNamed) {
-  const std::string run = "run " + small_job + "--context 8K ";
+  const std::string run = "run " + sixteen_gpus + "--context 8K ";
   for (const char* batch : {"4M", "16M", "64M"})
     EXPECT_THAT(refusal(run + "--batch " + batch), HasSubstr(std::string("did you mean ") + batch + " tokens?"));
   EXPECT_THAT(refusal(run + "--batch 8 --batch-tokens 1M"), HasSubstr("only one"));
