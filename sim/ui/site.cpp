@@ -38,7 +38,7 @@ std::pair<PageQuestion, FileSeal::Files> read_question(const std::string& body) 
     given.at("options").get_to(question.options);
     question.is_brief = given.value("brief", false);
     const auto files = given.value("files", std::map<std::string, std::string>{});
-    return {std::move(question), {files.begin(), files.end()}};
+    return {std::move(question), FileSeal::Files(files.begin(), files.end())};
   } catch (const PageJson::exception& problem) {
     throw InputError(std::string("this is not a question of the page's: ") + problem.what());
   }
