@@ -26,6 +26,14 @@ Sufficiency sufficiency_of(const Job& job, const Pinned& pinned, double max_step
   }
 }
 
+/// Fewer are too slow even if the work splits at no cost. The job's own count must be legal.
+double least_gpus(const Job& job, const Pinned& pinned, double max_step_s) {
+  if (!std::isfinite(max_step_s)) return 0;
+  Machine machine(job);
+  const double sequence_s = LayerTimes(job, pinned, machine).unsplit_floor_seconds({}, job.workload.context);
+  return job.gpus * sequence_s * job.workload.batch.value_or(1) / max_step_s;
+}
+
 /// Every count is a multiple of this.
 int gpu_stride(const Job& job) {
   const Layout& layout = job.layout;
@@ -69,6 +77,9 @@ std::vector<int> counts_around_fewest(Job job, const Pinned& pinned, const PlanR
   constexpr int small_count = 256;
   const int last = enough > 0 ? enough - stride : std::min(most, too_few > 0 ? 2 * too_few : most);
   int fewest = enough;
+  job.gpus = std::max(enough, too_few);
+  const double least = job.gpus > 0 ? least_gpus(job, pinned, request.max_step_s) : 0;
+  const auto is_enough = [&](int gpus) { return gpus >= least && try_count(gpus) == Sufficiency::enough; };
   // A large count is slow to try, so those are taken about a tenth apart, and then about 1% apart below the first to
   // pass.
   const auto scan = [&](int first, int end, int bits) {
@@ -77,7 +88,7 @@ std::vector<int> counts_around_fewest(Job job, const Pinned& pinned, const PlanR
       const bool is_round =
           gpus <= 2 * small_count || std::cmp_less_equal(std::bit_width(strides >> std::countr_zero(strides)), bits);
       const bool is_worth_trying = enough > 0 || gpus <= small_count || gpus > too_few;
-      if (!is_round || !is_worth_trying || try_count(gpus) != Sufficiency::enough) continue;
+      if (!is_round || !is_worth_trying || !is_enough(gpus)) continue;
       fewest = gpus;
       return;
     }
@@ -86,7 +97,7 @@ std::vector<int> counts_around_fewest(Job job, const Pinned& pinned, const PlanR
   if (fewest > 2 * small_count) scan(fewest / stride * 7 / 8 * stride + stride, fewest - stride, 7);
   // The last node may be partly idle.
   for (const int gpus : round_counts_below(job, fewest > 0 ? fewest - stride : small_count)) {
-    if (gpus % stride == 0 || try_count(gpus) != Sufficiency::enough) continue;
+    if (gpus % stride == 0 || !is_enough(gpus)) continue;
     fewest = round_up(gpus, stride);
     break;
   }
