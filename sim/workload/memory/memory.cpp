@@ -143,7 +143,7 @@ bool fits_by_stage(const StepTensors& step) {
   const auto fits = [&](int stage, const ItemBytes& rise) {
     return stage_memory(step, stage, rise).fits(step.job.software.headroom);
   };
-  if (!fits(0, least_rise(step, 0))) return false;
+  if (!fits(0, warm_up_rise(step, 0))) return false;
   std::optional<StageRises> rises;
   for (int stage = 0; stage < step.job.layout.pipeline; ++stage) {
     if (step.holds_no_more_than_the_one_before(stage) || fits(stage, most_rise(step, stage))) continue;

@@ -3,6 +3,25 @@
 #include <algorithm>
 
 namespace ringsim {
+namespace {
+
+/// `in_flight`: the micro-batches of each virtual stage.
+ItemBytes kept_by(const StepTensors& step, int stage, const auto& in_flight) {
+  const PipelineSchedule& schedule = step.partition.schedule;
+  double kept_bytes = 0;
+  for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
+    for (const LayerRun& run : step.programs.chunks[schedule.chunk_at(stage, turn)]) {
+      // What the head keeps of its logits is not among the activations.
+      const StepTensors::Unit& unit = step.units[run.kind];
+      if (unit.program->kind == UnitKind::layer) kept_bytes += unit.kept_bytes * run.count * in_flight(turn);
+    }
+  }
+  ItemBytes bytes;
+  bytes.add(MemoryItem::activations, kept_bytes);
+  return bytes;
+}
+
+}  // namespace
 
 double least_kept_bytes(const Job& job, const Partition& partition) {
   const PipelineSchedule& schedule = partition.schedule;
@@ -16,19 +35,18 @@ double least_kept_bytes(const Job& job, const Partition& partition) {
 
 ItemBytes least_rise(const StepTensors& step, int stage) {
   const PipelineSchedule& schedule = step.partition.schedule;
-  double kept_bytes = 0;
-  for (int turn = 0; turn < schedule.virtual_stages(); ++turn) {
-    const int chunk = schedule.chunk_at(stage, turn);
-    for (const LayerRun& run : step.programs.chunks[chunk]) {
-      // What the head keeps of its logits is not among the activations.
-      const StepTensors::Unit& unit = step.units[run.kind];
-      if (unit.program->kind == UnitKind::layer)
-        kept_bytes += unit.kept_bytes * run.count * schedule.least_in_flight(chunk);
-    }
-  }
-  ItemBytes bytes;
-  bytes.add(MemoryItem::activations, kept_bytes);
-  return bytes;
+  return kept_by(step, stage, [&](int turn) { return schedule.least_in_flight(schedule.chunk_at(stage, turn)); });
+}
+
+ItemBytes warm_up_rise(const StepTensors& step, int stage) {
+  const PipelineSchedule& schedule = step.partition.schedule;
+  if (schedule.is_v() || schedule.virtual_stages() == 1) return least_rise(step, stage);
+  // Each chunk in turn takes as many micro-batches as there are stages.
+  const int forwards = schedule.warm_up_tasks(stage);
+  const int stages = schedule.stages();
+  return kept_by(step, stage, [&](int turn) {
+    return forwards / schedule.chunks() * stages + std::clamp(forwards % schedule.chunks() - turn * stages, 0, stages);
+  });
 }
 
 ItemBytes most_rise(const StepTensors& step, int stage) {

@@ -13,6 +13,9 @@ double least_kept_bytes(const Job& job, const Partition& partition);
 /// Of a stage, from the micro-batches that it is sure to have in flight.
 ItemBytes least_rise(const StepTensors& step, int stage);
 
+/// The same, but closer for interleaved stages: from the forward tasks before the first backward one.
+ItemBytes warm_up_rise(const StepTensors& step, int stage);
+
 /// As if every tensor of a unit, and every buffer around it, were there at once.
 ItemBytes most_rise(const StepTensors& step, int stage);
 
