@@ -36,6 +36,11 @@ if git grep --untracked -nP 'filesystem::(exists|status|is_regular_file|is_direc
   echo "error: ask file_type_of about a scenario's files, which a FileSeal guards" >&2
   status=1
 fi
+if git grep --untracked -nP 'std::(async|jthread|thread(?!::))\b|pthread_create|std::execution|omp parallel' -- sim \
+  ':!sim/cli' ':!sim/core/task.hpp'; then
+  echo "error: start a thread with start_task, which hands on a FileSeal" >&2
+  status=1
+fi
 
 # The main commands only parse, call the public API and answer. What they share may also use the parsers of values.
 forbid '(?!ringsim/|[a-z_]+>)' "the public headers include only each other and the standard library" include

@@ -17,7 +17,7 @@ int parse_port(const std::string& text) {
   return static_cast<int>(port);
 }
 
-/// These do all their reading and writing on the calling thread, where a FileSeal holds.
+/// These do all their reading and writing through sim/core/files, where a FileSeal holds.
 const Command& command_for_page(const PageQuestion& question) {
   static const std::vector<std::vector<std::string>> offered{{"run"}, {"plan"}};
   if (std::ranges::count(offered, question.words) == 0) throw InputError("the page does not run this command");

@@ -8,8 +8,8 @@
 namespace ringsim {
 
 /// Keeps its thread from the disk for as long as it lives, for input that must not name a file. read_text_file,
-/// write_file and file_type_of then know only the files that it holds. So read a scenario on the thread that was given
-/// it.
+/// write_file and file_type_of then know only the files that it holds. Threads that it starts are sealed too
+/// (task.hpp).
 class FileSeal {
  public:
   using Files = std::map<std::filesystem::path, std::string>;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sim/core/system.hpp"
+#include "sim/core/task.hpp"
 
 namespace ringsim {
 namespace {
@@ -81,7 +82,7 @@ class ParallelLoop {
     for (int free = *free_cores_; free > 0 && next_ < std::ssize(parts_); free = *free_cores_) {
       if (std::ssize(threads_) + 1 == std::ssize(parts_) || !free_cores_->compare_exchange_weak(free, free - 1)) return;
       try {
-        threads_.push_back(std::async(std::launch::async, [this] {
+        threads_.push_back(start_task(std::launch::async, [this] {
           for (int index = next_++; index < std::ssize(parts_); index = next_++) run_part(index);
           ++*free_cores_;
         }));

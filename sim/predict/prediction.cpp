@@ -6,6 +6,7 @@
 #include <cmath>
 #include <future>
 
+#include "sim/core/task.hpp"
 #include "sim/engine/exact.hpp"
 #include "sim/engine/pipeline.hpp"
 #include "sim/predict/advice/notes.hpp"
@@ -139,8 +140,9 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
   prediction.memory = peak_memory(prediction.job, partition);
   // The allocator's replay is a third of the work, and nothing below reads its result. Only a lone prediction asks
   // for gains; sweeps fill the cores already.
-  auto replay = std::async(options.gains ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                           step_cached_bytes, std::cref(prediction.job), std::cref(partition), prediction.memory);
+  auto replay =
+      start_task(options.gains ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                 [&, memory = prediction.memory] { return step_cached_bytes(prediction.job, partition, memory); });
   prediction.fits = prediction.memory.fits();
   if (prediction.verdict() != Verdict::fits)
     prediction.remedies = memory_remedies(prediction.job, prediction.memory, offloadings_for(prediction.job));
