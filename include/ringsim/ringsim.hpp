@@ -133,9 +133,11 @@ class RINGSIM_API Workspace : public detail::Shared<detail::WorkspaceState> {
   /// From 2 to 16 cases; the first is the baseline. Progress is in cases.
   ComparisonResult compare(const std::vector<CompareCase>& cases, const CompareRequest& request = {},
                            const Control& control = {}) const;
-  /// The cases of each source at each combination of the axes' values, named by file and value.
+  /// The cases of each source at each combination of the axes' values, named by file and value. A price is for
+  /// each case, or else for each cluster that is varied, or else for each source.
   std::vector<CompareCase> load_cases(const std::vector<ScenarioSource>& sources,
-                                      const std::vector<SweepAxis>& axes = {}) const;
+                                      const std::vector<SweepAxis>& axes = {},
+                                      const std::vector<double>& gpu_hour_prices = {}) const;
 
   /// Every combination of the axes' values. They may supply what the source lacks, even its model. An illegal point is
   /// a row, not an error. Progress is in points.

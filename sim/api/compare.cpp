@@ -31,10 +31,28 @@ std::string source_label(std::size_t index, const std::vector<ScenarioSource>& s
   return (std::ranges::count_if(sources, has_same_stem) == 1 ? file->stem() : *file).string();
 }
 
+/// The cases are each scenario at each point of the axes.
+void price_cases(std::vector<CompareCase>& cases, const std::vector<SweepAxis>& axes,
+                 const std::vector<double>& prices) {
+  if (prices.empty()) return;
+  const int points = point_count(axes);
+  const std::optional<std::size_t> axis = priced_axis(axes);
+  const bool is_by_case = prices.size() == cases.size();
+  if (!is_by_case && prices.size() != (axis ? axes[*axis].values.size() : cases.size() / points)) {
+    throw InputError(std::string("give --gpu-hour-price once, or in the same order for each case or each ") +
+                     (axis ? "value of --vary " + axes[*axis].key : "scenario"));
+  }
+  for (int index = 0; index < std::ssize(cases); ++index) {
+    const int group = axis ? value_index(axes, *axis, index % points) : index / points;
+    cases[index].gpu_hour_price = prices[is_by_case ? index : group];
+  }
+}
+
 }  // namespace
 
 std::vector<CompareCase> Workspace::load_cases(const std::vector<ScenarioSource>& sources,
-                                               const std::vector<SweepAxis>& axes) const {
+                                               const std::vector<SweepAxis>& axes,
+                                               const std::vector<double>& gpu_hour_prices) const {
   const std::vector<SweepAxis> checked = checked_axes(axes);
   check_case_count(sources.size() * point_count(checked));
   const detail::SharedPresets presets = state()->presets();
@@ -48,6 +66,7 @@ std::vector<CompareCase> Workspace::load_cases(const std::vector<ScenarioSource>
           {name, LoadedScenario(detail::shared(detail::ScenarioState{presets, points.scenario_at(point)}))});
     }
   }
+  price_cases(cases, checked, gpu_hour_prices);
   return cases;
 }
 
