@@ -42,7 +42,7 @@ std::vector<std::pair<Turn, std::int64_t>> PipelineSchedule::counted_turns(int s
   };
   // Once the pipeline is full, each further round of micro-batches adds the same turns.
   const int round = std::lcm(period(), variants);
-  const int fewer = static_cast<int>(round_up(4 * period(), round)) + micro_batches_ % round;
+  const int fewer = static_cast<int>(round_up(std::int64_t{4} * period(), round)) + micro_batches_ % round;
   if (micro_batches_ <= 2 * fewer + round) {
     add(micro_batches_, 1);
     return counted;
