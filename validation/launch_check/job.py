@@ -76,12 +76,14 @@ def job_of(result: Facts) -> Job:
 
 
 def predict(ringsim: Path, arguments: list[str]) -> list[Job]:
-    """The jobs that fit, of a `run` or of the rows of a `plan`."""
+    """The jobs that fit, of a `run` or of a `plan` at a usable pace and at its longest contexts."""
     outcome = subprocess.run([ringsim, *arguments, "--json"], capture_output=True, text=True)
     if outcome.returncode not in (0, 1):  # 1 says that nothing fits
         raise ValueError(outcome.stderr.strip())
     result = json.loads(outcome.stdout)
-    return [job_of(row) for row in result.get("rows", [result]) if row.get("fits")]
+    rows = [*result.get("usable_rows", []), *result.get("rows", [result])]
+    scenarios = {json.dumps(row["scenario"]): row for row in rows if row.get("fits")}
+    return [job_of(row) for row in scenarios.values()]
 
 
 def differences(job: Job, launched: Facts) -> list[str]:
