@@ -8,6 +8,7 @@
 #include "sim/core/arithmetic.hpp"
 #include "sim/plan/gpu_counts.hpp"
 #include "sim/plan/search/search.hpp"
+#include "sim/workload/layout/batch_rounding.hpp"
 
 namespace ringsim {
 namespace {
@@ -16,6 +17,7 @@ enum class Sufficiency { illegal, too_few, enough };
 
 Sufficiency sufficiency_of(const Job& job, const Pinned& pinned, double max_step_s, const Runtime& runtime) {
   try {
+    if (pinned.layout) check_batch_rounding(job, job.workload.context);
     Search search(job, pinned, max_step_s, runtime);
     const std::int64_t context = job.workload.context;
     const bool is_enough =

@@ -18,6 +18,7 @@
 #include "sim/predict/advice/what_if.hpp"
 #include "sim/predict/context_grid.hpp"
 #include "sim/workload/layers/vision.hpp"
+#include "sim/workload/layout/batch_rounding.hpp"
 
 namespace ringsim {
 namespace {
@@ -139,6 +140,7 @@ class RowPlanner {
  private:
   Job job_on(int gpus) const {
     const Job job = on_gpus(job_, gpus);
+    if (pinned_.layout && request_.context) check_batch_rounding(job, *request_.context);
     return pinned_.layout ? without_empty_replicas(job) : job;
   }
 
@@ -250,6 +252,7 @@ Job without_overlap(Job job) {
 /// A preset's overlap of tensor transfers holds only where the framework runs it and its buffers fit.
 Prediction predict_given(const Scenario& scenario, const PredictionOptions& options, const Runtime& runtime) {
   const Job job = job_of(scenario);
+  check_batch_rounding(job, job.workload.context);
   if (!may_drop_overlap(job, scenario.pinned)) return predict(job, options, runtime);
   const Job used = without_empty_replicas(job);
   const bool overlaps =

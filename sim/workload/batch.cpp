@@ -18,11 +18,15 @@ double unrounded_batch(const Workload& workload) {
   return 1.0 * *workload.batch_tokens / new_sequence_tokens(workload);
 }
 
+std::int64_t nearest_batch(const Workload& workload) {
+  return std::clamp<std::int64_t>(std::llround(unrounded_batch(workload)), 1, max_batch);
+}
+
 }  // namespace
 
 std::optional<std::int64_t> asked_batch(const Workload& workload) {
   if (workload.batch || !workload.batch_tokens) return workload.batch;
-  return std::clamp<std::int64_t>(std::llround(unrounded_batch(workload)), 1, max_batch);
+  return nearest_batch(workload);
 }
 
 std::optional<std::int64_t> batch_for(const Workload& workload, std::int64_t multiple) {
@@ -32,14 +36,18 @@ std::optional<std::int64_t> batch_for(const Workload& workload, std::int64_t mul
          std::max<std::int64_t>(std::llround(std::min(unrounded_batch(workload), 1.0 * max_batch) / multiple), 1);
 }
 
-bool suits_batch(const Workload& workload, std::int64_t multiple, bool starts_short) {
+bool strays_from_batch_tokens(const Workload& workload, std::int64_t batch) {
   constexpr double most_rounding = 0.05;
+  return workload.batch_tokens && batch != nearest_batch(workload) &&
+         std::abs(batch / unrounded_batch(workload) - 1) > most_rounding;
+}
+
+bool suits_batch(const Workload& workload, std::int64_t multiple, bool starts_short) {
   const std::optional<std::int64_t> batch = batch_for(workload, multiple);
   if (!batch || workload.kind == WorkloadKind::decode) return true;
   if (*batch % multiple != 0) return false;
   if (batch == asked_batch(workload) || starts_short) return true;
-  return *workload.batch_tokens % new_sequence_tokens(workload) != 0 &&
-         std::abs(*batch / unrounded_batch(workload) - 1) <= most_rounding;
+  return *workload.batch_tokens % new_sequence_tokens(workload) != 0 && !strays_from_batch_tokens(workload, *batch);
 }
 
 std::optional<std::string> batch_note(const Workload& workload, std::int64_t batch) {

@@ -12,6 +12,9 @@ std::optional<std::int64_t> asked_batch(const Workload& workload);
 /// they come to less than the first. So a layout that takes them at one context takes them at every shorter one.
 std::optional<std::int64_t> batch_for(const Workload& workload, std::int64_t multiple);
 
+/// Whether that is neither the nearest whole sequence to a batch in tokens, nor within 5% of it.
+bool strays_from_batch_tokens(const Workload& workload, std::int64_t batch);
+
 /// Whether a search may choose such a layout. It keeps to tokens that are whole sequences, and within 5% of others.
 /// One that `starts_short` goes on to longer contexts, so this context says nothing of the rounding.
 bool suits_batch(const Workload& workload, std::int64_t multiple, bool starts_short);

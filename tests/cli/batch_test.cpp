@@ -44,6 +44,32 @@ TEST(BatchTokens, ReplaceAFilesBatchAndReadBackFromTheResult) {
   EXPECT_EQ(json_output("run " + resolved.string() + " --batch 4")["batch"], 4);
 }
 
+TEST(BatchTokens, AGivenLayoutMayNotChangeThemByMuch) {
+  // Twelve sequences, which eight replicas would make 16 and nine would make 9.
+  const std::string job = " --model llama-3.1-8b --set layout.tensor=8 --context 8K --batch-tokens 96K --gpus ";
+  EXPECT_THAT(refusal("run" + job + "64"), HasSubstr("give --batch 16"));
+  const nlohmann::json plan = json_output("plan" + job + "32,64,72 --tokens 1B");
+  ASSERT_EQ(plan["ranking"].size(), 1);
+  EXPECT_EQ(plan["best"]["stages"][0]["batch"], 12);
+
+  // Three replicas are the fewest that hold this job, and four the fewest that also divide its batch.
+  const std::string large = "plan --model llama-3.1-70b --set layout.tensor=8 --context 8K ";
+  EXPECT_EQ(json_output(large + "--batch-tokens 32K")["fewest_gpus"], json_output(large + "--batch 4")["fewest_gpus"]);
+}
+
+TEST(BatchTokens, RowsThatASearchRoundedFarRunAgain) {
+  const Scratch scratch;
+  const nlohmann::json plan =
+      json_output("plan --model llama-3.1-8b --set layout.tensor=8 --gpus 64 --batch-tokens 5M");
+  double furthest = 0;
+  for (const nlohmann::json& row : {plan["rows"][0], plan["usable_rows"][0]}) {
+    furthest = std::max(furthest, std::abs(row["batch_tokens"].get<double>() / (5 << 20) - 1));
+    const auto resolved = scratch.write("resolved.json", row["scenario"].dump());
+    EXPECT_EQ(json_output("run " + resolved.string())["step_time_s"], row["step_time_s"]);
+  }
+  EXPECT_GT(furthest, 0.05);
+}
+
 TEST(BatchTokens, MistakesAreNamed) {
   const std::string run = "run " + sixteen_gpus + "--context 8K ";
   for (const char* batch : {"4M", "16M", "64M"})

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sim/core/parallel.hpp"
+#include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
 namespace {
@@ -11,6 +12,15 @@ namespace {
 double usable_step_s(const Workload& workload) {
   const std::int64_t sequences = workload.kind == WorkloadKind::decode ? 1 : workload.batch.value_or(1);
   return *usable_pace_s(workload.kind) * sequences;
+}
+
+/// Nobody chose this context, so a given layout takes the nearest batch that it divides, however far that is.
+Scenario with_nearest_batch(Scenario scenario, Job found) {
+  if (!scenario.pinned.layout) return scenario;
+  found.workload.batch.reset();
+  found.workload.batch_tokens = scenario.job.workload.batch_tokens;
+  scenario.job.workload.batch = partition_of(found).batch;
+  return scenario;
 }
 
 /// A batch in tokens has fewer sequences at each longer context, so no one limit on the step expresses the pace. The
@@ -26,7 +36,7 @@ std::vector<PlanRow> usable_rows_of_token_batch(const Scenario& scenario, const 
     const Limit limit = row.limit;
     const PlanRequest fixed{{row.gpus}, row.prediction->job.workload.context, HUGE_VAL, request.budget};
     try {
-      row = make_plan(scenario, fixed, part).rows.front();
+      row = make_plan(with_nearest_batch(scenario, row.prediction->job), fixed, part).rows.front();
     } catch (const KeyError& error) {
       row = {row.gpus, std::nullopt, Limit::layout, error.what()};
     }

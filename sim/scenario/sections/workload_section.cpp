@@ -7,6 +7,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/scenario/lengths/lengths.hpp"
+#include "sim/workload/batch.hpp"
 
 namespace ringsim {
 namespace {
@@ -113,7 +114,12 @@ InputError tokens_meant(const Node& node) {
                   node.text));
 }
 
-/// A batch in tokens is written as that, so that it follows a change of context.
+/// A batch in tokens is written as that, so that it follows a change of context. Not where a search for the longest
+/// context rounded it further than a given layout may.
+bool keeps_batch_tokens(const Workload& workload) {
+  return workload.batch_tokens && !(workload.batch && strays_from_batch_tokens(workload, *workload.batch));
+}
+
 Field<Workload> batch_field() {
   const Format<std::optional<std::int64_t>> batch = as::optional(as::count(1, max_batch));
   return {"batch", "sequences a step, over the whole job", batch.schema,
@@ -121,17 +127,18 @@ Field<Workload> batch_field() {
             if (node.is_scalar() && node.parse(parse_count) > max_batch) throw tokens_meant(node);
             out.batch = batch.read(node);
           },
-          [batch](const Workload& in) { return in.batch_tokens ? Node() : batch.write(in.batch); }};
+          [batch](const Workload& in) { return keeps_batch_tokens(in) ? Node() : batch.write(in.batch); }};
 }
 
 Field<Workload> batch_tokens_field() {
   const Format<std::optional<std::int64_t>> tokens = as::optional(token_count());
-  return {"batch_tokens", "tokens a step, in place of batch; it goes to whole sequences at each context", tokens.schema,
-          [tokens](const Node& node, Workload& out) {
-            out.batch_tokens = tokens.read(node);
-            if (out.batch_tokens) out.batch.reset();
-          },
-          [tokens](const Workload& in) { return tokens.write(in.batch_tokens); }};
+  return {
+      "batch_tokens", "tokens a step, in place of batch; it goes to whole sequences at each context", tokens.schema,
+      [tokens](const Node& node, Workload& out) {
+        out.batch_tokens = tokens.read(node);
+        if (out.batch_tokens) out.batch.reset();
+      },
+      [tokens](const Workload& in) { return tokens.write(keeps_batch_tokens(in) ? in.batch_tokens : std::nullopt); }};
 }
 
 void check_batch_tokens(const Node& node, const Workload& workload) {
