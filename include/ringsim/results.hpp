@@ -176,7 +176,7 @@ class RINGSIM_API PlanResult : public detail::Shared<detail::PlanState> {
   /// Within the limits, model by model: the cheapest first, or without prices the fewest GPUs.
   std::vector<Quote> ranking() const;
   // These three are empty for several models, which are not the same purchase.
-  /// The first of ranking(), and `best` in the JSON.
+  /// The soonest of those that tie on cost with the first of ranking(), which is `best` in the JSON.
   std::optional<Quote> recommended() const;
   std::optional<Quote> fastest() const;
   /// Only where nothing is within the limits.

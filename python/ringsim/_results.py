@@ -252,6 +252,7 @@ class Plan(Table[PlanRow]):
     """The result of `plan`. One plan has `fewest_gpus`, and several have that in each of `plans`."""
 
     best: Fields | None
+    recommended: Fields | None
     fastest: Fields | None
     closest: Fields | None
     ranking: list[Fields] | None

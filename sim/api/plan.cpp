@@ -127,7 +127,7 @@ std::vector<PlanResult::Quote> PlanResult::ranking() const {
   return quotes;
 }
 
-std::optional<PlanResult::Quote> PlanResult::recommended() const { return leading_quote(*this, &Ranking::best); }
+std::optional<PlanResult::Quote> PlanResult::recommended() const { return leading_quote(*this, &Ranking::recommended); }
 std::optional<PlanResult::Quote> PlanResult::fastest() const { return leading_quote(*this, &Ranking::fastest); }
 std::optional<PlanResult::Quote> PlanResult::closest() const { return leading_quote(*this, &Ranking::closest); }
 

@@ -12,8 +12,8 @@ namespace ringsim {
 
 /// "256 GPUs of dgx-h100"
 std::string quote_name(const Study& study, const Quote& quote);
-/// "the cheapest plan", or without prices "the smallest plan"
-std::string best_name(const Ranking& ranking);
+/// "recommended plan" or, where that is the best too, "cheapest plan", "smallest plan" or "only plan"
+std::string recommended_name(const Ranking& ranking);
 
 /// What was asked, and the answer to it, which starts in lower case.
 std::string rankings_question(const Study& study);

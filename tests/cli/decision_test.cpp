@@ -92,6 +92,62 @@ TEST(Ranking, CallsATieWithinWhatTheModelCanTell) {
   EXPECT_EQ(seen.size(), 2);
 }
 
+TEST(Ranking, RecommendsTheSoonestOfThoseThatTieOnCost) {
+  const Scratch scratch;
+  const std::filesystem::path page = scratch.path() / "plan.html";
+  const std::string question = priced_run + "--gpus 8,16,2048 --gpu-hour-price 2 ";
+  const json plan = json_output(question + "--html " + page.string());
+  EXPECT_EQ(plan["best"]["gpus"], 8);
+  EXPECT_EQ(plan["recommended"]["gpus"], 16);
+  EXPECT_EQ(plan["fastest"]["gpus"], 2048);
+  for (const std::string& report : {shell("ringsim " + question).out, read_text_file(page)})
+    EXPECT_THAT(report, HasSubstr("he recommended plan is 16 GPUs"));
+  EXPECT_THAT(shell("ringsim " + question).out, HasSubstr("llama-3.1-8b on 16 GPUs of dgx-h100\n"));
+
+  // Between the two slow ends, only the cheapest is sure to be affordable.
+  const double limit =
+      (plan["best"]["cost_range"][1].get<double>() + plan["recommended"]["cost_range"][1].get<double>()) / 2;
+  EXPECT_EQ(json_output(fmt::format("{} --max-cost {}", question, limit))["recommended"]["gpus"], 8);
+}
+
+TEST(Ranking, RecommendsALargerBatchOnlyUntilTheRunTakesAMonth) {
+  const json plan =
+      json_output("plan" + eight_ways + "--context 8K --tokens 500B --gpus 16,32,64,128 --gpu-hour-price 2");
+  std::map<int, double> days;
+  for (const json& quote : plan["ranking"]) {
+    ASSERT_TRUE(quote["rank"] == 1 || quote["ties_with_best"]) << quote;
+    days[quote["gpus"]] = quote["days"];
+  }
+  const auto enough = std::ranges::find_if(days, [](const auto& count) { return count.second <= 30; });
+  ASSERT_LT(enough->first, 128);
+  EXPECT_EQ(plan["recommended"]["gpus"], enough->first);
+  EXPECT_THAT(plan["answer"], HasSubstr("if your recipe fixes that"));
+}
+
+TEST(Ranking, PaysNoMoreForWhatIsNotClearlyAsGood) {
+  const Scratch scratch;
+  const std::string twins = fmt::format("{} --cluster dgx-h100 --cluster {} --gpu-hour-price 1 --gpu-hour-price 1.001 ",
+                                        priced_run, scratch.write("twin.yaml", "base: dgx-h100").string());
+  const json plan = json_output(twins + "--gpus 8,128,256,512,1024");
+  // Some count is 3 to 8% dearer than the cheapest. Its twin cannot tie, since its own cluster has a clearly cheaper
+  // one.
+  int between = 0;
+  for (const json& quote : plan["ranking"]) {
+    const double share = quote["cost"].get<double>() / plan["best"]["cost"].get<double>();
+    between += share > 1.032 && share < 1.08 ? 1 : 0;
+    if (share > 1.032) {
+      EXPECT_EQ(quote["ties_with_best"], false);
+    }
+  }
+  EXPECT_GT(between, 0);
+  EXPECT_EQ(plan["recommended"]["cluster"], "dgx-h100");
+}
+
+TEST(Ranking, SaysWhatBecameOfACountThatLeavesGpusIdle) {
+  EXPECT_THAT(shell("ringsim plan --model llama-3.1-8b --context 8K --batch 1 --tokens 1B --gpus 9").out,
+              HasSubstr("On 9 GPUs the best plan uses 8"));
+}
+
 TEST(Ranking, KeepsModelsApart) {
   const json plan = json_output(priced_run + "--model qwen3-8b --gpus 8,16 --gpu-hour-price 2");
   EXPECT_TRUE(plan["best"].is_null());

@@ -161,7 +161,7 @@ class Page(unittest.TestCase):
         self.browser.settle()
         self.assertIn("--gpu-hour-price 2 --gpu-hour-price 5", self.browser.of("#curve-command"))
         plan = result_of(self.browser.of("#curve-command"), self.folder)
-        self.assertIn(self.browser.of("#curve .lead").removeprefix("The cheapest"), plan["answer"])
+        self.assertIn(self.browser.of("#curve .lead").removeprefix("The"), plan["answer"])
         ranked = self.browser.value("""[...document.querySelectorAll("#curve > .table tr:has(td)")]
             .map(({ cells }) => [cells[0].textContent, Number(cells[1].textContent)])""")
         self.assertEqual(ranked, [[quote["cluster"], quote["gpus"]] for quote in plan["ranking"]])

@@ -9,9 +9,6 @@
 namespace ringsim {
 namespace {
 
-/// With no limit, counts go on until the run takes no longer than this.
-constexpr double default_horizon_days = 30;
-
 /// The counts that one case wants next.
 struct Wish {
   int first = 0;    // the doublings below it would not be in time

@@ -33,9 +33,32 @@ void add_range(std::optional<std::array<double, 2>>& sum, const Job& job, const 
   sum = {before[0] + range->front(), before[1] + range->back()};
 }
 
-bool is_tie(const Quote& quote, double figure, const Quote& leader, double leading_figure) {
-  const double tie = quote.case_index == leader.case_index ? tie_on_one_cluster : tie_between_clusters;
-  return &quote != &leader && figure <= leading_figure * (1 + tie);
+double cost_of(const Quote& quote) { return *quote.totals.cost; }
+double days_of(const Quote& quote) { return quote.days(); }
+
+/// No rival is clearly lower. One on the same cluster can be, where the lowest of all is on another and is not.
+bool is_unbeaten(const Quote& quote, const std::vector<const Quote*>& rivals, double (*figure)(const Quote&)) {
+  return std::ranges::all_of(rivals, [&](const Quote* rival) {
+    const double tie = quote.case_index == rival->case_index ? tie_on_one_cluster : tie_between_clusters;
+    return figure(quote) <= figure(*rival) * (1 + tie);
+  });
+}
+
+/// The quotes come cheapest first, so a dearer one wins only by being clearly sooner.
+const Quote& soonest_of_cheapest(std::vector<const Quote*> quotes, const PlanRequest& request) {
+  std::erase_if(quotes, [](const Quote* quote) { return quote->rank > 1 && !quote->ties_with_best; });
+  const auto may_miss = [&](const Quote* quote) {
+    return !slow_end_shares_of(*quote, request).value_or(LimitShares{}).are_met();
+  };
+  if (!std::ranges::all_of(quotes, may_miss)) std::erase_if(quotes, may_miss);
+  // A larger batch is another recipe, so it is proposed only as far as the time calls for it.
+  const std::vector<const Quote*> ties = quotes;
+  std::erase_if(quotes, [&](const Quote* quote) {
+    return quote->rank > 1 && std::ranges::any_of(ties, [&](const Quote* other) {
+             return other->days() <= default_horizon_days && quote->has_larger_batch_than(*other);
+           });
+  });
+  return **std::ranges::find_if(quotes, [&](const Quote* quote) { return is_unbeaten(*quote, quotes, days_of); });
 }
 
 }  // namespace
@@ -54,6 +77,12 @@ std::vector<std::string> Quote::outside_validation() const {
     }
   }
   return doubts;
+}
+
+bool Quote::has_larger_batch_than(const Quote& other) const {
+  const Workload& workload = longest().job.workload;
+  return workload.kind == WorkloadKind::train && !workload.batch_tokens &&
+         workload.batch > other.longest().job.workload.batch;
 }
 
 double LimitShares::largest() const { return std::max({days, cost, step}); }
@@ -110,14 +139,6 @@ const Quote* Ranking::fastest() const {
   return quotes.empty() ? nullptr : &*std::ranges::min_element(quotes, {}, &Quote::days);
 }
 
-const Quote* Ranking::soonest_tie() const {
-  const Quote* soonest = nullptr;
-  for (const Quote& quote : quotes) {
-    if (quote.ties_with_best && (soonest == nullptr || quote.days() < soonest->days())) soonest = &quote;
-  }
-  return soonest;
-}
-
 Ranking rank_quotes(std::string model, std::vector<Quote> quotes, const PlanRequest& request) {
   Ranking ranking{std::move(model)};
   ranking.is_priced = std::ranges::all_of(quotes, [](const Quote& quote) { return quote.totals.cost.has_value(); });
@@ -129,12 +150,16 @@ Ranking rank_quotes(std::string model, std::vector<Quote> quotes, const PlanRequ
   std::ranges::stable_sort(ranking.missed, {}, [&](const Quote& quote) { return shares_of(quote, request).largest(); });
   const Quote* best = ranking.best();
   const Quote* fastest = ranking.fastest();
+  std::vector<const Quote*> rivals;
+  rivals.reserve(ranking.quotes.size());
+  for (const Quote& quote : ranking.quotes) rivals.push_back(&quote);
   int rank = 0;
   for (Quote& quote : ranking.quotes) {
     quote.rank = ++rank;
-    quote.ties_with_best = ranking.is_priced && is_tie(quote, *quote.totals.cost, *best, *best->totals.cost);
-    quote.ties_with_fastest = is_tie(quote, quote.days(), *fastest, fastest->days());
+    quote.ties_with_best = ranking.is_priced && &quote != best && is_unbeaten(quote, rivals, cost_of);
+    quote.ties_with_fastest = &quote != fastest && is_unbeaten(quote, rivals, days_of);
   }
+  if (best != nullptr) ranking.recommended_rank = soonest_of_cheapest(rivals, request).rank;
   return ranking;
 }
 

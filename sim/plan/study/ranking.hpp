@@ -10,6 +10,9 @@
 
 namespace ringsim {
 
+/// With no limit on days, a run that takes no longer than this is soon enough.
+inline constexpr double default_horizon_days = 30;
+
 /// A whole run on one count of one cluster.
 struct Quote {
   int case_index = 0;
@@ -30,6 +33,8 @@ struct Quote {
   const Prediction& longest() const;
   const std::string& cluster() const { return longest().job.cluster.name; }
   std::vector<std::string> outside_validation() const;
+  /// In training with the batch left open, where it grows with the GPUs.
+  bool has_larger_batch_than(const Quote& other) const;
 };
 
 /// A figure over its limit; 0 where there is no limit.
@@ -58,11 +63,12 @@ struct Ranking {
   bool is_priced = false;
   std::vector<Quote> quotes;  // within the limits: the cheapest first, or without prices the fewest GPUs
   std::vector<Quote> missed;  // the closest first
+  int recommended_rank = 0;
 
   const Quote* best() const { return quotes.empty() ? nullptr : &quotes.front(); }
   const Quote* fastest() const;
-  /// Of those that tie with the best on cost.
-  const Quote* soonest_tie() const;
+  /// The soonest of the best and those that tie with it on cost. docs/planning.md gives the exceptions.
+  const Quote* recommended() const { return quotes.empty() ? nullptr : &quotes[recommended_rank - 1]; }
   /// Only where nothing is within the limits.
   const Quote* closest() const { return quotes.empty() && !missed.empty() ? &missed.front() : nullptr; }
 };

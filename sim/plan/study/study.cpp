@@ -145,7 +145,8 @@ const Plan* CasePlans::within_pace() const {
 const Quote* Study::best_quote_of(const CasePlans& one) const {
   for (const Ranking& ranking : rankings) {
     const auto quote = std::ranges::find(ranking.quotes, &one - cases.data(), &Quote::case_index);
-    if (quote != ranking.quotes.end()) return &*quote;
+    if (quote == ranking.quotes.end()) continue;
+    return ranking.recommended()->case_index == quote->case_index ? ranking.recommended() : &*quote;
   }
   return nullptr;
 }
@@ -163,10 +164,11 @@ std::vector<const CasePlans*> Study::cases_in_order() const {
   std::ranges::stable_sort(ordered, std::greater(), [&](const CasePlans* one) {
     const PlanRow* row = answer_of(*one);
     if (row == nullptr) return std::tuple(false, std::int64_t{0}, 0, 0.0);
-    const Quote* quote = best_quote_of(*one);
+    int place = row->gpus;
+    if (const Quote* quote = best_quote_of(*one))
+      place = std::ranges::count(rankings, quote, &Ranking::recommended) > 0 ? 0 : quote->rank;
     const bool is_usable = !one->usable || one->usable->answer() != nullptr;
-    return std::tuple(is_usable, row->prediction->job.workload.context, -(quote != nullptr ? quote->rank : row->gpus),
-                      row->prediction->tokens_per_s());
+    return std::tuple(is_usable, row->prediction->job.workload.context, -place, row->prediction->tokens_per_s());
   });
   return ordered;
 }

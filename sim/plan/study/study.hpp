@@ -36,11 +36,11 @@ struct Study {
 
   /// Null unless there is exactly one, since two models are not the same purchase.
   const Ranking* only_ranking() const { return rankings.size() == 1 ? &rankings.front() : nullptr; }
-  /// The best within the limits, or null.
+  /// The recommended one if it is that case's, or else the case's first within the limits, or null.
   const Quote* best_quote_of(const CasePlans& one) const;
   /// The row that answers the question for that case, or null.
   const PlanRow* answer_of(const CasePlans& one) const;
-  /// The best answer first; those without one last.
+  /// The recommended or best answer first; those without one last.
   std::vector<const CasePlans*> cases_in_order() const;
   /// Some case fits, within every limit.
   bool succeeds() const;

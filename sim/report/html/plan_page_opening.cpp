@@ -41,16 +41,17 @@ Page::Tile quote_tile(const std::string& label, const Quote& quote) {
 }
 
 std::vector<Page::Tile> ranking_tiles(const Study& study, const Ranking& ranking) {
-  const Quote* quote = ranking.best() != nullptr ? ranking.best() : ranking.closest();
+  const Quote* quote = ranking.best() != nullptr ? ranking.recommended() : ranking.closest();
   if (quote == nullptr) return {};
   const std::string whose = study.rankings.size() > 1 ? ranking.model + ": " : "";
   const std::string layout = quote->stages.size() > 1 ? "" : "; " + layout_shorthand(quote->longest().job.layout);
-  std::vector<Page::Tile> tiles{{whose + (quote->rank > 0 ? best_name(ranking) : "the closest, over a limit"),
-                                 counted_gpus(quote->gpus), "of " + quote->cluster() + layout}};
+  std::vector<Page::Tile> tiles{
+      {whose + (quote->rank > 0 ? "the " + recommended_name(ranking) : "the closest, over a limit"),
+       counted_gpus(quote->gpus), "of " + quote->cluster() + layout}};
   add_total_tiles(tiles, quote->totals, quote->days_range, quote->cost_range, quote->outside_validation().empty());
-  const Quote* tie = ranking.soonest_tie();
-  if (tie != nullptr && tie->days() < quote->days()) tiles.push_back(quote_tile("sooner, at a cost that ties", *tie));
-  if (ranking.fastest() != ranking.best() && ranking.fastest() != tie)
+  if (quote->rank == 0) return tiles;
+  if (quote != ranking.best()) tiles.push_back(quote_tile("the cheapest, in a tie on cost", *ranking.best()));
+  if (ranking.fastest() != quote && ranking.fastest() != ranking.best())
     tiles.push_back(quote_tile("the fastest plan", *ranking.fastest()));
   return tiles;
 }
@@ -63,8 +64,8 @@ void add_rankings(Page& page, const Study& study) {
     page.start_section(study.rankings.size() > 1 ? ranking.model + ". " + title : title);
     page.add_table(table.rows, table.alignment);
     if (ranking.best() == nullptr || ranking.best()->stages.size() == 1) continue;
-    const AlignedTable stages = stage_table(*ranking.best());
-    page.add_paragraph(fmt::format("The stages on {}:", quote_name(study, *ranking.best())));
+    const AlignedTable stages = stage_table(*ranking.recommended());
+    page.add_paragraph(fmt::format("The stages on {}:", quote_name(study, *ranking.recommended())));
     page.add_table(stages.rows, stages.alignment);
   }
   page.add_list(ranking_notes(study));

@@ -91,6 +91,7 @@ Json quote_json(const Study& study, const Quote* quote) {
 
 Json leaders_json(const Study& study, const Ranking& ranking) {
   return {{"best", quote_json(study, ranking.best())},
+          {"recommended", quote_json(study, ranking.recommended())},
           {"fastest", quote_json(study, ranking.fastest())},
           {"closest", quote_json(study, ranking.closest())}};
 }

@@ -77,6 +77,7 @@ void add_quote_cells(PlanCsvLine& line, const Study& study, const Quote* quote) 
   };
   const std::optional<LimitShares> slow = slow_end_shares_of(shown, study.request);
   line.add("rank", quote != nullptr ? fmt::to_string(quote->rank) : "");
+  add_truth("recommended", quote != nullptr, std::ranges::count(study.rankings, quote, &Ranking::recommended) > 0);
   add_truth("ties_with_best", quote != nullptr, shown.ties_with_best);
   add_truth("ties_with_fastest", quote != nullptr, shown.ties_with_fastest);
   add_truth("meets_limits_at_slow_end", slow.has_value(), slow && slow->are_met());

@@ -57,11 +57,11 @@ std::string excess_phrase(const LimitShares& shares) {
   return fmt::format("{}", fmt::join(excesses, " and "));
 }
 
+std::string best_name(const Ranking& ranking) { return ranking.is_priced ? "cheapest plan" : "smallest plan"; }
+
 std::string verdict_phrase(const Study& study, const Ranking& ranking) {
-  if (const Quote* best = ranking.best()) {
-    const std::string name = ranking.quotes.size() == 1 ? "the only plan" : best_name(ranking);
-    return fmt::format("{} is {}.", name, offer_phrase(study, *best));
-  }
+  if (const Quote* chosen = ranking.recommended())
+    return fmt::format("the {} is {}.", recommended_name(ranking), offer_phrase(study, *chosen));
   const Quote* closest = ranking.closest();
   if (closest == nullptr) return "no count that was tried will do.";
   return fmt::format("no plan will do. The closest is {}: {}.", offer_phrase(study, *closest),
@@ -71,17 +71,16 @@ std::string verdict_phrase(const Study& study, const Ranking& ranking) {
 /// What follows the verdict on a ranking that has a best plan.
 class FurtherSentences {
  public:
-  FurtherSentences(const Study& study, const Ranking& ranking) : study_(study), ranking_(ranking) {}
+  FurtherSentences(const Study& study, const Ranking& ranking)
+      : study_(study), ranking_(ranking), chosen_(*ranking.recommended()) {}
 
   std::vector<std::string> all() {
     add_cost_tie();
     add_fastest();
     add_slow_end();
-    const Quote& best = *ranking_.best();
-    if (const auto doubts = best.outside_validation(); !doubts.empty() && best.days_range) {
-      sentences_.push_back(
-          fmt::format("The first plan is outside what was validated ({}), so its error may exceed the range.",
-                      fmt::join(doubts, ", ")));
+    if (const auto doubts = chosen_.outside_validation(); !doubts.empty() && chosen_.days_range) {
+      sentences_.push_back(fmt::format("The {} is outside what was validated ({}), so its error may exceed the range.",
+                                       name_, fmt::join(doubts, ", ")));
     }
     return sentences_;
   }
@@ -93,12 +92,21 @@ class FurtherSentences {
   }
 
   void add_cost_tie() {
-    const Quote* soonest = ranking_.soonest_tie();
-    if (soonest == nullptr) return;
-    const auto ties = std::ranges::count_if(ranking_.quotes, &Quote::ties_with_best);
-    sentences_.push_back(fmt::format("On cost it ties with {}{}.",
-                                     ties == 1 ? "" : fmt::format("{} others; the soonest of them is ", ties),
-                                     mention(*soonest)));
+    const Quote& best = *ranking_.best();
+    if (&chosen_ != &best) {
+      sentences_.push_back(fmt::format("Its cost ties with that of the cheapest, {}.", mention(best)));
+      if (chosen_.has_larger_batch_than(best)) {
+        sentences_.push_back(fmt::format(
+            "It takes a batch of {} in place of {}; if your recipe fixes that, give --batch.",
+            format_count(*chosen_.longest().job.workload.batch), format_count(*best.longest().job.workload.batch)));
+      }
+      return;
+    }
+    const auto tie = std::ranges::find_if(ranking_.quotes, &Quote::ties_with_best);
+    if (tie == ranking_.quotes.end()) return;
+    const auto others = std::ranges::count_if(ranking_.quotes, &Quote::ties_with_best) - 1;
+    sentences_.push_back(fmt::format("On cost it ties with {}{}.", quote_name(study_, *tie),
+                                     others == 0 ? "" : fmt::format(" and {} more", others)));
   }
 
   void add_fastest() {
@@ -109,29 +117,31 @@ class FurtherSentences {
       if (quote.ties_with_fastest) ties.push_back(quote_name(study_, quote));
     }
     const std::string tie = ties.empty() ? "" : fmt::format(", in a tie with {}", fmt::join(ties, " and "));
-    sentences_.push_back(fmt::format("The fastest is {}{}.",
-                                     &fastest == ranking_.best() ? "the first plan too" : mention(fastest), tie));
+    sentences_.push_back(
+        fmt::format("The fastest is {}{}.", &fastest == &chosen_ ? "the " + name_ + " too" : mention(fastest), tie));
   }
 
   void add_slow_end() {
-    const std::optional<LimitShares> shares = slow_end_shares_of(*ranking_.best(), study_.request);
+    const std::optional<LimitShares> shares = slow_end_shares_of(chosen_, study_.request);
     if (!shares) return;
     if (shares->are_met()) {
-      sentences_.emplace_back("The first plan keeps every limit at the slow end of its range too.");
+      sentences_.push_back(fmt::format("The {} keeps every limit at the slow end of its range too.", name_));
       return;
     }
     const auto safe = std::ranges::find_if(ranking_.quotes, [&](const Quote& quote) {
       return slow_end_shares_of(quote, study_.request).value_or(*shares).are_met();
     });
     const std::string instead = safe == ranking_.quotes.end() ? "no plan that was tried keeps every limit there"
-                                                              : fmt::format("{} that keeps every limit there is {}",
+                                                              : fmt::format("the {} that keeps every limit there is {}",
                                                                             best_name(ranking_), mention(*safe));
     sentences_.push_back(
-        fmt::format("At the slow end of its range the first plan is {}; {}.", excess_phrase(*shares), instead));
+        fmt::format("At the slow end of its range the {} is {}; {}.", name_, excess_phrase(*shares), instead));
   }
 
   const Study& study_;
   const Ranking& ranking_;
+  const Quote& chosen_;
+  std::string name_ = recommended_name(ranking_);
   std::set<const Quote*> mentioned_;
   std::vector<std::string> sentences_;
 };
@@ -148,7 +158,10 @@ std::string quote_name(const Study& study, const Quote& quote) {
                      is_named ? quote.plan : quote.cluster());
 }
 
-std::string best_name(const Ranking& ranking) { return ranking.is_priced ? "the cheapest plan" : "the smallest plan"; }
+std::string recommended_name(const Ranking& ranking) {
+  if (ranking.quotes.size() == 1) return "only plan";
+  return ranking.recommended() == ranking.best() ? best_name(ranking) : "recommended plan";
+}
 
 std::string rankings_question(const Study& study) {
   const PlanRequest& request = study.request;

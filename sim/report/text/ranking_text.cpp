@@ -43,6 +43,7 @@ void add_step_cells(TableBuilder& table, const Prediction& prediction) {
 std::string standing_of(const Study& study, const Ranking& ranking, const Quote& quote) {
   std::vector<std::string> words;
   const bool has_rivals = ranking.quotes.size() > 1;
+  if (&quote == ranking.recommended() && &quote != ranking.best()) words.emplace_back("recommended");
   if (&quote == ranking.best() && has_rivals) words.emplace_back(ranking.is_priced ? "cheapest" : "smallest");
   if (quote.ties_with_best) words.emplace_back("ties on cost");
   if (&quote == ranking.fastest() && has_rivals) words.emplace_back("fastest");
@@ -97,6 +98,19 @@ void add_empty_counts(const Study& study, const CasePlans& one, std::vector<std:
                                   row.prediction ? "failures come too often for the run to end" : why_empty(row)));
       break;
     }
+  }
+}
+
+/// The table has the GPUs in use, so a count that was asked for would otherwise just be missing.
+void add_idle_counts(const Study& study, const CasePlans& one, std::vector<std::string>& notes) {
+  if (study.request.gpu_counts.empty()) return;
+  for (std::size_t row = 0; row < one.stages.front().rows.size(); ++row) {
+    const int asked = one.stages.front().rows[row].gpus;
+    const std::optional<Quote> quote = quote_of(one.stages, row);
+    if (!quote || quote->gpus == asked) continue;
+    notes.push_back(fmt::format("{} {} GPUs the best plan uses {}, and the cost leaves out the idle ones.",
+                                one.name.empty() ? "On" : one.name + " on", format_count(asked),
+                                format_count(quote->gpus)));
   }
 }
 
@@ -207,7 +221,8 @@ std::vector<std::string> ranking_notes(const Study& study) {
     notes.push_back(fmt::format("A tie is closer than the model can tell: {:g}% on one cluster, {:g}% between two.",
                                 100 * tie_on_one_cluster, 100 * tie_between_clusters));
   }
-  if (std::ranges::any_of(study.rankings, quoted_batches_differ))
+  if (!study.cases.front().longest().job.workload.batch_tokens &&
+      std::ranges::any_of(study.rankings, quoted_batches_differ))
     notes.emplace_back("The batches differ. If your recipe fixes the batch, give it with --batch.");
   if (!study.request.budget.failures && study.cases.front().longest().job.workload.kind == WorkloadKind::train)
     notes.emplace_back("Checkpoints and failures are not counted; --gpu-mtbf adds them.");
@@ -215,7 +230,10 @@ std::vector<std::string> ranking_notes(const Study& study) {
     if (ranking.best() != nullptr && !ranking.missed.empty())
       notes.push_back(fmt::format("Left out for missing a limit: {}.", counts_by_case(study, ranking.missed)));
   }
-  for (const CasePlans& one : study.cases) add_empty_counts(study, one, notes);
+  for (const CasePlans& one : study.cases) {
+    add_idle_counts(study, one, notes);
+    add_empty_counts(study, one, notes);
+  }
   if (study.request.gpu_counts.empty()) notes.emplace_back("To rank other counts, list them with --gpus.");
   return notes;
 }
@@ -231,7 +249,7 @@ std::string rankings_text(const Presets& presets, const Study& study) {
   text += "\n";
   for (const std::string& note : ranking_notes(study)) text += note + "\n";
   for (const Ranking& ranking : study.rankings) {
-    if (const Quote* best = ranking.best()) text += quote_details(presets, study, *best);
+    if (const Quote* chosen = ranking.recommended()) text += quote_details(presets, study, *chosen);
   }
   return text;
 }
