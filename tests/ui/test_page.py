@@ -7,7 +7,7 @@ import tempfile
 import time
 import unittest
 from pathlib import Path
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, quote
 
 from harness import PATIENCE_S, Browser, result_of, served
 
@@ -164,10 +164,47 @@ class Page(unittest.TestCase):
         self.assertIn(self.browser.of("#curve .lead").removeprefix("The"), plan["answer"])
         ranked = self.browser.value("""[...document.querySelectorAll("#curve > .table tr:has(td)")]
             .map(({ cells }) => [cells[0].textContent, Number(cells[1].textContent)])""")
-        self.assertEqual(ranked, [[quote["cluster"], quote["gpus"]] for quote in plan["ranking"]])
+        self.assertEqual(ranked, [[row["cluster"], row["gpus"]] for row in plan["ranking"]])
         self.assertEqual(self.browser.value("document.querySelectorAll('#curve figure').length"), 2)  # a brief report
         self.assertIn("cost", self.browser.of("#cases tr"))
         self.assertEqual(self.assert_shows_its_command()["scenario"]["cluster"], "dgx-b200")
+
+    def test_two_quotes_for_one_cluster_keep_their_own_prices(self):
+        self.open(SMALL + "&shown=2" + "".join(f"&cluster=dgx-h100&price={price}" for price in (2, 3, 4)))
+        self.assertIn("--gpu-hour-price 4", self.browser.of("#command"))
+        self.browser.click(".remove")
+        self.browser.settle()
+        self.assertIn("--gpu-hour-price 4", self.browser.of("#command"))
+        self.assertEqual(self.address()["shown"], ["1"])
+
+    def test_no_other_key_overrides_what_an_input_shows(self):
+        self.open(SMALL + "&cluster=dgx-h100&cluster=dgx-b200&nic=100Gb/s&set=gpus%3D1")
+        for line in ("cluster=dgx-a100", "cluster.nic_bandwidth = 1Gb/s", "workload={}"):
+            self.enter("set", line)
+            self.assertIn("override", self.browser.of(".field:has([name=set]) .error"))
+            self.assertEqual(["No answer" in row for row in self.rows()], [True, True])
+        self.enter("set", "workload.precision=fp8")  # whose own input is empty
+        self.assertIsNone(self.browser.of(".error, .stale"))
+
+    def test_a_job_without_a_budget_is_answered_and_other_work_is_not_compared_with_it(self):
+        for fragment, hint in [
+            (SMALL.replace("tokens=1B", "tokens=") + "&kind=prefill", "Give a budget"),
+            (SMALL + "&kind=attention", "no budget"),
+        ]:
+            self.open(f"{fragment}&price=2&pin={quote(SMALL)}")
+            self.assertIsNone(self.browser.of(".error, .stale"))
+            self.assertIn(hint, self.browser.of("#budget-hint"))
+            self.assertNotIn("times the shown case", self.rows()[1])
+
+    def test_users_text_stays_text(self):
+        name = "</main><img src=x><h2>"
+        fragment = f"{SMALL}&set={quote(f'model.name={name}')}"
+        self.open(f"{fragment}&pin={quote(fragment.replace('gpus=2', 'gpus=1'))}")
+        for part in ("h1", "#summary", "#command", "#curve-command"):
+            self.assertIn(name, self.browser.of(part))
+        self.enter("set", "")
+        self.assertIn(name, self.rows()[1])
+        self.assertIsNone(self.browser.of("img"))
 
     def test_bad_input_is_explained_beside_its_field(self):
         self.open()
@@ -191,10 +228,13 @@ class Page(unittest.TestCase):
     def test_a_pasted_model_and_the_exports_reproduce_the_step(self):
         self.open(SMALL.replace("gpt2", "pasted"))
         self.enter("config", CONFIG.replace('"n_layer": 2', '"n_layer": -2'))
-        self.assertIn("my-gpt2.json:2: n_layer", self.browser.of(".field:has([name=config]) .error"))
+        refusal = self.browser.of(".field:has([name=config]) .error")
+        self.assertRegex(refusal, r"my-gpt2-\w+.json:2: n_layer")
         self.enter("config", CONFIG)
         self.assertEqual(self.address()["config"], [CONFIG])
-        self.assertEqual(self.saved("#save-config", "my-gpt2.json"), CONFIG)
+        config_name = self.browser.of("#command").split()[3]
+        self.assertNotIn(config_name, refusal)  # or the command could read a config that was saved before
+        self.assertEqual(self.saved("#save-config", config_name), CONFIG)
         result = self.assert_shows_its_command()
 
         self.browser.click("#copy-command")
@@ -210,12 +250,14 @@ class Page(unittest.TestCase):
             written = (self.folder / name).read_text()
             self.assertTrue(report.split("To reproduce")[0] == written.split("To reproduce")[0], name)
         self.assertIn("\nlayout:\n", self.saved("#save-yaml", "job.yaml"))
-        (self.folder / "my-gpt2.json").unlink()
+        (self.folder / config_name).unlink()
         self.assertEqual(result_of("ringsim run job.yaml", self.folder)["step_time_s"], result["step_time_s"])
 
-    def test_a_result_keeps_its_range_and_its_marks(self):
-        self.open(SMALL + "&cluster=tpu-v4&cluster=dgx-h100")
-        beyond = self.assert_shows_its_command()["outside_validation"]
+    def test_a_result_keeps_its_range_its_marks_and_its_chosen_batch(self):
+        self.open(SMALL.replace("batch=2", "batch=") + "&cluster=tpu-v4&cluster=dgx-h100")
+        result = self.assert_shows_its_command()
+        self.assertRegex(self.rows()[0], rf"at a batch of {result['batch']}\b")
+        beyond = result["outside_validation"]
         self.assertTrue(beyond)
         self.assertIn("beyond the validated runs", self.browser.of("#status"))
         self.assertIn("error not known", self.browser.of("#summary"))

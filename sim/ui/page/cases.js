@@ -17,11 +17,12 @@ const phrases = {
 function differences(pinned, state) {
   const found = Object.keys(phrases).filter((name) => pinned[name] !== state[name])
     .map((name) => phrases[name](name === "model" && isPasted(pinned) ? configName(pinned) : pinned[name]));
-  if (isPasted(pinned) && isPasted(state) && pinned.config !== state.config) found.unshift("another config");
-  if (!pinned.batch && !pinned.batch_tokens && (state.batch || state.batch_tokens)) found.push("batch chosen");
+  if (isPasted(pinned) && isPasted(state) && pinned.config !== state.config) found.unshift(configName(pinned));
   return found.filter(Boolean).join(", ");
 }
 
+const ratioText = (ratio) => (ratio < 0.1 ? ratio.toPrecision(2) : ratio.toFixed(2));
+const kindOf = ({ result }) => result.scenario.workload.kind;
 const isMemory = (label) => label.startsWith("memory");
 const tileCache = new WeakMap();
 
@@ -35,25 +36,28 @@ const cell = (value, ...details) =>
 
 function figureCells(reply, labels, shown) {
   const { verdict, outside_validation: beyond, tokens_per_s: rate } = reply.result;
+  // A decoded token is not the work of a trained one.
+  const isComparable = reply !== shown && shown?.result?.tokens_per_s && kindOf(shown) === kindOf(reply);
   return labels.map((label, column) => {
     const tile = tilesOf(reply).find((one) => one.label === label);
     if (!tile) return cell(column === 0 && verdict === "does_not_fit" ? "does not fit" : "");
     if (isMemory(label)) return cell(tile.value, verdict.replaceAll("_", " "));
-    const ratio = label === "tokens a second" && shown?.result?.tokens_per_s && reply !== shown
-      ? `${(rate / shown.result.tokens_per_s).toFixed(2)} times the shown case` : "";
+    const ratio = label === "tokens a second" && isComparable ? `${ratioText(rate / shown.result.tokens_per_s)} times the shown case` : "";
     const mark = tile === tilesOf(reply)[0] && beyond.length > 0 ? `Not validated: ${beyond.join(", ")}` : "";
     return cell(tile.value, ratio, tile.detail, mark);
   });
 }
 
-function nameCell({ state: own, index, pin }, state, actions) {
+function nameCell({ state: own, index, pin, reply }, state, actions) {
   const { name, price } = own.clusters[index];
   const priced = price && `at ${price} a GPU-hour`;
+  // Each row's search chooses its own, so their step times may be of unequal work.
+  const batch = reply?.result && `${own.batch}${own.batch_tokens}`.trim() === "" && `at a batch of ${reply.result.batch}`;
   if (pin === undefined) {
     const look = { id: `show-${index}`, className: "name", title: "Show its details", ariaPressed: index === state.shown };
-    return cell(button(name, () => actions.show(index), look), priced);
+    return cell(button(name, () => actions.show(index), look), batch, priced);
   }
-  const made = cell(`Pinned: ${name}`, differences(own, state), priced);
+  const made = cell(`Pinned: ${name}`, differences(own, state), batch, priced);
   const id = state.pins.indexOf(pin);
   made.append(element("div", {}, button("Restore", () => actions.restore(pin), { id: `restore-${id}` }),
     button("Unpin", () => actions.unpin(pin), { id: `unpin-${id}` })));

@@ -1,7 +1,7 @@
 // The inputs. A text box holds each value, and its slider only types into it.
 
 import { byId, element } from "./elements.js";
-import { isPasted } from "./questions.js";
+import { hasBudget, isPasted } from "./questions.js";
 import { mostClusters, singleInputs } from "./state.js";
 
 const form = byId("inputs");
@@ -24,7 +24,7 @@ function addSlider(field) {
   const [box, stops] = [field.querySelector("input"), stopsOf(field)];
   const slider = element("input", { type: "range", min: 0, max: stops.length - 1, ariaLabel: box.parentElement.textContent.trim() });
   slider.addEventListener("input", () => { box.value = stops[slider.value]; });
-  field.append(slider);
+  box.parentElement.after(slider);
 }
 
 function placeSlider(field) {
@@ -111,6 +111,9 @@ export function decorateForm(state) {
   for (const select of controlsNamed("cluster")) describe(select, "clusters");
   fieldOf(form.elements.config).hidden = !isPasted(state);
   form.elements.batch.placeholder = state.batch_tokens === "" ? "chosen" : "";
+  const isPriced = state.clusters.some(({ price }) => price !== "");
+  byId("budget-hint").textContent = state.kind === "attention" ? "One attention layer has no budget or cost."
+    : isPriced && !hasBudget(state) ? "Give a budget to see what it costs." : "";
   const own = presetNamed("clusters", state.clusters[state.shown].name);
   for (const name of links) form.elements[name].placeholder = own?.[name] ?? "";
   byId("add-cluster").disabled = state.clusters.length >= mostClusters;

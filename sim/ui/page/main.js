@@ -4,7 +4,7 @@ import { showCases } from "./cases.js";
 import { byId } from "./elements.js";
 import { copy, notify, save } from "./exports.js";
 import { clearErrors, decorateForm, readForm, setUpForm, showError, writeForm } from "./form.js";
-import { blame, configName, curveQuestion, isFullyPriced, isPasted, missingInput, stepQuestion } from "./questions.js";
+import { blame, configName, curveQuestion, faultOf, hasBudget, isFullyPriced, isPasted, stepQuestion } from "./questions.js";
 import { currentReply, showCurve, showCurveError, showCurvePending, showStep, showStepError, showStepPending } from "./results.js";
 import { ask, cancelAllBut, known } from "./server.js";
 import { fragmentOf, mostPins, pinOf, stateOf } from "./state.js";
@@ -33,7 +33,7 @@ const curveOfState = () => (lastStep.typedGpus === state.gpus ? curveQuestion(st
 
 function curveHint() {
   if (state.curve === "longest") return state.batch || state.batch_tokens ? "These points choose their own batch, not the one that you set." : "";
-  const isPartlyPriced = !isFullyPriced(state) && state.clusters.some(({ price }) => price !== "");
+  const isPartlyPriced = hasBudget(state) && !isFullyPriced(state) && state.clusters.some(({ price }) => price !== "");
   return isPartlyPriced ? "Give every cluster a price to rank them by cost." : "";
 }
 
@@ -74,12 +74,12 @@ function writeAddress() {
 async function follow(own, cases) {
   writeAddress();
   const shown = cases[state.shown];
-  const missing = missingInput(state);
-  const reply = missing ? null : await ask(shown.question);
+  const fault = faultOf(state);
+  const reply = fault ? null : await ask(shown.question);
   if (own !== turn) return;
   clearErrors();
-  if (missing) {
-    refuse(missing, `To go on, ${missing.text}.`, cases);
+  if (fault) {
+    refuse(fault, `To go on, ${fault.text}.`, cases);
   } else if (reply.error) {
     shown.reply = { error: "No answer" };
     refuse(blame(shown.question, reply.error), reply.error, []);
@@ -117,7 +117,8 @@ function load(next) {
 function onInput() {
   const typed = readForm();
   const isSameRows = typed.clusters.length === state.clusters.length;
-  const shown = isSameRows ? state.shown : typed.clusters.findIndex(({ name }) => name === state.clusters[state.shown].name);
+  const was = state.clusters[state.shown];
+  const shown = isSameRows ? state.shown : typed.clusters.findIndex(({ name, price }) => name === was.name && price === was.price);
   change({ ...typed, shown: Math.max(0, shown), pins: state.pins });
 }
 

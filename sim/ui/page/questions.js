@@ -2,8 +2,16 @@
 
 export const isPasted = (state) => state.model === "pasted";
 
-/** Results name a model after its file. */
-export const configName = (state) => `my-${state.config.match(/"model_type"\s*:\s*"([\w.-]{1,40})"/)?.[1] ?? "model"}.json`;
+/** FNV-1a, cut to five hex digits. */
+const digestOf = (text) => (new TextEncoder().encode(text).reduce((hash, byte) => Math.imul(hash ^ byte, 0x01000193), 0x811c9dc5) >>> 12)
+  .toString(16).padStart(5, "0");
+
+/** Results name a model after its file. The digest keeps a copied command from reading a config that was saved earlier. */
+export const configName = ({ config }) =>
+  `my-${config.match(/"model_type"\s*:\s*"([\w.-]{1,40})"/)?.[1] ?? "model"}-${digestOf(config)}.json`;
+
+/** One attention layer has no budget, and a price needs one. */
+export const hasBudget = (state) => state.tokens.trim() !== "" && state.kind !== "attention";
 
 const argument = (input, option, value, index = 0) => (value.trim() === "" ? [] : [{ input, index, option, value: value.trim() }]);
 const setting = (input, key, value) => argument(input, "--set", value.trim() && `${key}=${value.trim()}`);
@@ -23,8 +31,10 @@ const sizeArguments = (state) => [
   ...argument("context", "--context", state.context),
   ...argument("batch", "--batch", state.batch),
   ...argument("batch_tokens", "--batch-tokens", state.batch_tokens),
-  ...argument("tokens", "--tokens", state.tokens),
+  ...argument("tokens", "--tokens", hasBudget(state) ? state.tokens : ""),
 ];
+
+const priceArgument = (state, index) => argument("price", "--gpu-hour-price", hasBudget(state) ? state.clusters[index].price : "", index);
 
 function question(command, state, given, brief = false) {
   const options = { "--html": [`${command}.html`] };
@@ -33,18 +43,32 @@ function question(command, state, given, brief = false) {
   return { request: { command: [command], options, files, brief }, given };
 }
 
-/** An input that the page cannot do without, and that is empty. */
-export function missingInput(state) {
+/** The command lets the last word stand, so the page would show one value in a box or a row and predict another. */
+function overridingKey(state) {
+  const boxes = {
+    "model.base": state.model, "cluster.base": state.clusters[0].name, "software.base": state.software, "gpus": state.gpus,
+    "workload.context": state.context, "workload.batch": state.batch, "workload.batch_tokens": state.batch_tokens,
+    "workload.kind": state.kind, "workload.precision": state.precision, "cluster.nic_bandwidth": state.nic,
+    "cluster.nvlink_bandwidth": state.nvlink, "cluster.oversubscription": state.oversubscription,
+  };
+  const taken = Object.keys(boxes).filter((key) => boxes[key].trim() !== "");
+  return state.set.split("\n").filter((line) => line.includes("=")).map((line) => line.split("=")[0].replace(/[\s\]]/g, "").replaceAll("[", "."))
+    .find((key) => taken.some((own) => `${own}.`.startsWith(`${key}.`)));
+}
+
+/** What keeps the page from asking at all. */
+export function faultOf(state) {
   if (isPasted(state) && state.config.trim() === "") return { input: "config", text: "paste a model's config.json" };
   if (state.context.trim() === "") return { input: "context", text: "give the tokens in a sequence, such as 128K" };
   if (state.gpus.trim() === "") return { input: "gpus", text: "give a number of GPUs" };
-  return null;
+  const key = overridingKey(state);
+  return key ? { input: "set", text: `remove the line that sets '${key}', which would override another input` } : null;
 }
 
 export const stepQuestion = (state, index) => question("run", state, [
   ...jobArguments(state), ...sizeArguments(state), ...argument("gpus", "--gpus", state.gpus),
   ...argument("cluster", "--cluster", state.clusters[index].name, index),
-  ...argument("price", "--gpu-hour-price", state.clusters[index].price, index),
+  ...priceArgument(state, index),
 ]);
 
 /** The command would give one price to every cluster, so it gets all of them or none. */
@@ -57,7 +81,7 @@ export function curveQuestion(state, gpus, brief) {
                  ...state.clusters.flatMap(({ name }, index) => argument("cluster", "--cluster", name, index))];
   if (state.curve === "scaling") {
     given.push(...sizeArguments(state));
-    if (isFullyPriced(state)) given.push(...state.clusters.flatMap(({ price }, index) => argument("price", "--gpu-hour-price", price, index)));
+    if (isFullyPriced(state)) given.push(...state.clusters.flatMap((_, index) => priceArgument(state, index)));
   }
   return question("plan", state, given, brief);
 }

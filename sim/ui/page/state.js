@@ -18,7 +18,7 @@ export function stateOf(fragment) {
   if (state.curve !== "scaling") state.curve = "longest";
   const names = given.has("cluster") ? given.getAll("cluster").slice(0, mostClusters) : ["dgx-h100"];
   state.clusters = names.map((name, index) => ({ name, price: given.getAll("price")[index] ?? "" }));
-  state.shown = Math.max(0, names.indexOf(given.get("shown")));
+  state.shown = Math.max(0, Object.keys(names).indexOf(given.get("shown")));  // by place: two quotes may name one cluster
   state.pins = given.getAll("pin").slice(0, mostPins);
   return state;
 }
@@ -28,7 +28,7 @@ export function fragmentOf(state) {
   const pairs = singleInputs.filter((name) => state[name] !== "" || defaults[name] !== "").map((name) => [name, state[name]]);
   const isPriced = state.clusters.some(({ price }) => price !== "");
   for (const { name, price } of state.clusters) pairs.push(["cluster", name], ...(isPriced ? [["price", price]] : []));
-  if (state.shown > 0) pairs.push(["shown", state.clusters[state.shown].name]);
+  if (state.shown > 0) pairs.push(["shown", state.shown]);
   return new URLSearchParams([...pairs, ...state.pins.map((pin) => ["pin", pin])]).toString();
 }
 
