@@ -3,6 +3,7 @@
 #include <random>
 
 #include "sim/plan/search/candidates.hpp"
+#include "sim/plan/search/variants.hpp"
 #include "tests/plan/jobs.hpp"
 
 namespace ringsim::test {
@@ -34,6 +35,8 @@ INSTANTIATE_TEST_SUITE_P(
     ::testing::Values("model=llama-3.1-8b; gpus=8; workload={context: 32K, batch: 16}",
                       "model=qwen3-30b-a3b; gpus=16; workload={context: 8K, batch: 32}",
                       "model=deepseek-v2-lite; gpus=8; workload.context=16K; software=torchtitan",
+                      "model=llama-3.1-8b; gpus=16; workload={context: 16K, batch_tokens: 4M}",
+                      "model=qwen3-30b-a3b; gpus=32; workload={context: 256K, batch: 16}",
                       "model=gemma-2-9b; gpus=12; cluster=gb200-nvl72; workload.context=64K",
                       "model=nemotron-3.5-lightning-30b; gpus=8; cluster=mi300x; workload.context=32K"),
     [](const auto& drawn) { return std::to_string(drawn.index); });
@@ -54,6 +57,28 @@ TEST_P(SearchShortcuts, NoCandidateIsQuickerThanItsFloorsOrItsClosedForm) {
   }
   EXPECT_LE(closest, 1);
   EXPECT_GT(closest, 0.4);
+}
+
+TEST_P(SearchShortcuts, NoCandidateThatFitsIsQuickerThanWhatItsLayoutForces) {
+  const std::vector<std::vector<RecomputedModule>> modules = searched_modules(scenario.job, scenario.pinned);
+  int raised = 0;
+  for (int draw = 0, timed = 0; draw < 6000 && timed < 150; ++draw) {
+    Candidate candidate = drawn_candidate();
+    Choices& choices = candidate.choices;
+    choices.recompute_layers *= random() % 12;
+    choices.chunked_loss = random() % 2 == 0;
+    choices.blockwise_ffn = random() % 4 == 0;
+    choices.overlap_dispatch = random() % 4 == 0;
+    if (choices.recompute == Recompute::none && !modules.empty())
+      choices.recompute_modules = modules[random() % modules.size()];
+    if (!candidates.fits(candidate, context)) continue;
+    ++timed;
+    const double floor_s = candidates.forced_costs().floor_seconds(candidate, context);
+    raised += floor_s > 1.02 * candidates.layer_times().floor_seconds(candidate, context) ? 1 : 0;
+    const Partition partition = *candidates.select(candidate, context);
+    EXPECT_LE(floor_s * partition.batch, candidates.seconds(partition, Depth::typical_ranks)) << draw;
+  }
+  EXPECT_GT(raised, 0);
 }
 
 TEST_P(SearchShortcuts, SharedLayersFitJustWhereFreshOnesDo) {

@@ -232,9 +232,9 @@ class BranchAndBound {
 
   /// The least sequences in a step of its layout.
   double batch_of(const Candidate& plain) const {
-    const std::int64_t round = std::int64_t{replicas_of(job_.gpus, plain.layout)} * plain.micro_batch;
-    return job_.workload.batch.value_or(round *
-                                        (job_.workload.kind == WorkloadKind::train ? plain.layout.pipeline : 1));
+    const double round = 1.0 * replicas_of(job_.gpus, plain.layout) * plain.micro_batch;
+    if (job_.workload.batch) return *job_.workload.batch;
+    return round * (job_.workload.kind == WorkloadKind::train ? times_.micro_batches_of(plain, context_) : 1);
   }
 
   double goal_at(const Candidate& plain, double sequence_s) const {
@@ -247,6 +247,10 @@ class BranchAndBound {
     if (step_s <= goal_.max_step_s && can_win(least_s)) queue_.emplace(least_s, std::move(work));
   }
 
+  double fitting_floor(const Candidate& plain) {
+    return goal_at(plain, candidates_.forced_costs().floor_seconds(plain, context_));
+  }
+
   /// Each floor is closer and dearer than the last.
   void defer_layout(const Candidate& plain) {
     if (goal_.sketches_all) {
@@ -254,7 +258,8 @@ class BranchAndBound {
       return;
     }
     defer_until(plain, goal_at(plain, times_.unsplit_floor_seconds(plain, context_)), [this, &plain] {
-      defer_until(plain, goal_at(plain, times_.floor_seconds(plain, context_)), [this, &plain] { add_layout(plain); });
+      defer_until(plain, goal_at(plain, times_.floor_seconds(plain, context_)),
+                  [this, &plain] { defer_until(plain, fitting_floor(plain), [this, &plain] { add_layout(plain); }); });
     });
   }
 
@@ -279,8 +284,7 @@ class BranchAndBound {
     if (next == sizes.end()) return;
     Candidate larger = reached;
     larger.micro_batch = *next;
-    const double floor_s = goal_at(larger, times_.floor_seconds(larger, context_));
-    defer_until(larger, floor_s, [=, this, largest = sizes.back()] {
+    defer_until(larger, fitting_floor(larger), [=, this, largest = sizes.back()] {
       const double least_s = single_s * least_share_beyond(reached, reached_s / single_s, largest);
       defer_until(larger, least_s, [=, this] {
         if (const auto next_s = add_choices(larger)) add_larger_micro_batches(larger, single_s, *next_s);

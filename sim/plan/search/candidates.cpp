@@ -35,7 +35,8 @@ Candidates::Candidates(const Job& job, const Pinned& pinned, const Runtime& runt
       pinned_(pinned),
       simulator_(job, runtime),
       offer_(job, pinned),
-      layer_times_(job, pinned, simulator_.machine()) {
+      layer_times_(job, pinned, simulator_.machine()),
+      forced_costs_(job, pinned, offer_, layer_times_) {
   if (!plain().empty()) return;
   std::string problem = fmt::format(
       "no layout that {} offers puts this job on {} GPUs; change the batch, the shard group or the GPU count, or give "
@@ -139,9 +140,8 @@ void Candidates::report_progress() {
 
 std::optional<double> Candidates::closed_form_seconds(const Candidate& candidate, std::int64_t context) {
   constexpr double margin = 0.99;  // a layer's time depends a little on its stage
-  if (pinned_.layout || candidate.layout.pipeline == 1 || job_.workload.kind != WorkloadKind::train ||
-      !job_.workload.document_samples.empty() || candidate.choices.overlap_dispatch ||
-      candidate.layout.schedule != ScheduleKind::one_forward_one_backward) {
+  if (pinned_.layout || job_.workload.kind != WorkloadKind::train || !job_.workload.document_samples.empty() ||
+      candidate.choices.overlap_dispatch || candidate.layout.schedule != ScheduleKind::one_forward_one_backward) {
     return std::nullopt;
   }
   const std::optional<Partition> partition = select(candidate, context);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "sim/plan/search/forced_costs.hpp"
 #include "sim/plan/search/layer_times.hpp"
 #include "sim/plan/search/offer.hpp"
 #include "sim/predict/simulator.hpp"
@@ -53,6 +54,7 @@ class Candidates {
   const Pinned& pinned() const { return pinned_; }
   Simulator& simulator() { return simulator_; }
   LayerTimes& layer_times() { return layer_times_; }
+  ForcedCosts& forced_costs() { return forced_costs_; }
 
  private:
   /// False if even the leanest runs out of memory.
@@ -67,6 +69,7 @@ class Candidates {
   Simulator simulator_;
   Offer offer_;
   LayerTimes layer_times_;
+  ForcedCosts forced_costs_;
   FitChecker fit_checker_;
   std::int64_t selections_ = 0;
   std::map<std::pair<std::int64_t, int>, double> sequence_flops_;  // by context and draws

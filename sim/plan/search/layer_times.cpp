@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/batch.hpp"
 #include "sim/workload/documents/documents.hpp"
 
 namespace ringsim {
@@ -26,7 +27,7 @@ Layout sequence_split_of(const Layout& layout) {
 LayerTimes::LayerTimes(const Job& job, const Pinned& pinned, Machine& machine)
     : job_(job),
       machine_(machine),
-      batch_(job.workload.batch),
+      asked_(job.workload),
       // Documents are drawn for a step's micro-batches, and recompute_layers counts within a chunk.
       needs_own_pipeline_(pinned.layout || !job.workload.document_samples.empty() || job.software.recompute_layers > 0),
       // A slow GPU may get a light stage.
@@ -47,7 +48,7 @@ const ModelSeconds* LayerTimes::of(const Candidate& candidate, std::int64_t cont
   // Only then is each pass of each unit a block of its own.
   alone.choices.overlap_dispatch = alone.choices.context_by_sample = false;
   job_.layout.virtual_stages = layout.virtual_stages;
-  const bool leads = micro_batches_of(candidate) > 1 && (layout.pipeline == 1 || !has_blocking_sends(job_));
+  const bool leads = micro_batches_of(candidate, context) > 1 && (layout.pipeline == 1 || !has_blocking_sends(job_));
   alone.choices.zero = quickest_zero;
   Candidate key = alone;
   key.choices.chunked_loss = false;
@@ -59,7 +60,7 @@ const ModelSeconds* LayerTimes::of(const Candidate& candidate, std::int64_t cont
   alone.layout = layout;
   alone.layout.schedule = ScheduleKind::one_forward_one_backward;
   key.layout.pipeline = std::min(layout.pipeline, 2);
-  return sketch(alone, batch_, std::move(key), leads);
+  return sketch(alone, asked_.batch, std::move(key), leads);
 }
 
 std::optional<ModelSeconds> LayerTimes::least_in_chunks(Candidate candidate, std::span<const int> stage_layers,
@@ -88,6 +89,7 @@ const ModelSeconds* LayerTimes::sketch(const Candidate& candidate, std::optional
   if (known != sketches_.end() && known->first == whole_key) return &known->second;
   candidate.apply(job_);
   job_.workload.batch = batch;
+  if (!needs_own_pipeline_) job_.workload.batch_tokens.reset();
   try {
     ModelSeconds seconds = model_seconds(job_, partition_of(job_, layers_), machine_);
     return &sketches_.emplace_hint(known, std::move(whole_key), std::move(seconds))->second;
@@ -97,44 +99,64 @@ const ModelSeconds* LayerTimes::sketch(const Candidate& candidate, std::optional
 }
 
 double LayerTimes::unsplit_floor_seconds(const Candidate& plain, std::int64_t context) {
-  keep_times_of(context);
-  return floor_under({}, plain);
+  return floor_under({}, context) * bubble_factor(plain, context);
 }
 
 double LayerTimes::floor_seconds(const Candidate& plain, std::int64_t context) {
-  keep_times_of(context);
-  // Short documents may skip the ring.
-  return floor_under(packs_documents(job_.workload) ? Layout{} : sequence_split_of(plain.layout), plain);
+  return floor_under(plain, context) * bubble_factor(plain, context);
 }
 
-double LayerTimes::floor_under(const Layout& split, const Candidate& plain) {
+double LayerTimes::floor_under(const Candidate& plain, std::int64_t context) {
+  if (!has_floors_) return 0;
+  keep_times_of(context);
+  const Candidate best = best_case_of(plain);
+  const auto [floor, is_new] = floors_s_.try_emplace({best.layout, best.choices.overlap_tensor});
+  if (!is_new) return floor->second;
+  const std::optional<ModelSeconds> model = in_full_gpus(best, context);
+  return floor->second = model ? model->total() : 0;
+}
+
+Candidate LayerTimes::best_case_of(const Candidate& plain) const {
+  // Short documents may skip the ring.
+  Candidate best{packs_documents(job_.workload) ? Layout{} : sequence_split_of(plain.layout), quickest_};
+  best.choices.overlap_tensor = best.layout.tensor > 1 && plain.choices.overlap_tensor;
+  return best;
+}
+
+std::optional<ModelSeconds> LayerTimes::in_full_gpus(Candidate split, std::int64_t context) {
   constexpr std::int64_t filling_tokens = 1 << 18;  // on a GPU, and enough for each of hundreds of experts
   constexpr std::int64_t most_sequences = 1 << 16;
-  constexpr double margin = 0.98;        // a kernel's rate does not rise quite evenly with its size
-  constexpr double uneven_chunks = 0.8;  // short ones at the start fill a pipeline sooner
-  if (!has_floors_) return 0;
-  const bool overlaps = split.tensor > 1 && plain.choices.overlap_tensor;
-  const auto [floor, is_new] = floors_s_.try_emplace({split, overlaps});
-  if (is_new) {
-    const int ranks = split.tensor * split.ulysses * split.ring;
-    const int sequences = std::min(ceil_div(filling_tokens * ranks, job_.workload.context), most_sequences);
-    Candidate best{split, quickest_, 0, sequences};
-    best.choices.overlap_tensor = overlaps;
-    if (const ModelSeconds* model = sketch(best, std::nullopt, best, false))
-      floor->second = margin * model->total() * ranks / sequences / job_.gpus;
-  }
-  const Layout& layout = plain.layout;
-  const double bubble = (layout.pipeline - 1) / (layout.virtual_stages * micro_batches_of(plain));
-  return floor->second * (1 + (has_bubble_ ? uneven_chunks * bubble : 0));
+  constexpr double margin = 0.98;  // a kernel's rate does not rise quite evenly with its size
+  keep_times_of(context);
+  const int ranks = split.layout.tensor * split.layout.ulysses * split.layout.ring;
+  split.micro_batch = std::min(ceil_div(filling_tokens * ranks, context), most_sequences);
+  const ModelSeconds* sketched = sketch(split, std::nullopt, split, false);
+  if (sketched == nullptr) return std::nullopt;
+  const double share = margin * ranks / split.micro_batch / job_.gpus;
+  ModelSeconds model{share * sketched->before, sketched->layers, share * sketched->after};
+  for (double& layer_s : model.layers) layer_s *= share;
+  return model;
 }
 
-double LayerTimes::micro_batches_of(const Candidate& candidate) const {
-  if (!batch_) return candidate.layout.pipeline;
-  return 1.0 * *batch_ / replicas_of(job_.gpus, candidate.layout) / candidate.micro_batch;
+double LayerTimes::bubble_factor(const Candidate& plain, std::int64_t context) {
+  constexpr double uneven_chunks = 0.8;  // short ones at the start fill a pipeline sooner
+  const Layout& layout = plain.layout;
+  const double bubble = (layout.pipeline - 1) / (layout.virtual_stages * micro_batches_of(plain, context));
+  return 1 + (has_bubble_ ? uneven_chunks * bubble : 0);
+}
+
+double LayerTimes::micro_batches_of(const Candidate& candidate, std::int64_t context) {
+  keep_times_of(context);
+  const Layout& layout = candidate.layout;
+  const std::int64_t round = std::int64_t{replicas_of(job_.gpus, layout)} * candidate.micro_batch;
+  const std::optional<std::int64_t> batch = batch_for(
+      asked_, round * PipelineSchedule::micro_batch_multiple(layout.pipeline, layout.virtual_stages, layout.schedule));
+  return batch ? 1.0 * *batch / round : layout.pipeline;
 }
 
 void LayerTimes::keep_times_of(std::int64_t context) {
   if (std::exchange(job_.workload.context, context) == context) return;
+  asked_.context = context;
   sketches_.clear();
   floors_s_.clear();
 }

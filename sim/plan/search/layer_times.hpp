@@ -30,16 +30,25 @@ class LayerTimes {
   /// With its own tensor, Ulysses and ring ranks.
   double floor_seconds(const Candidate& plain, std::int64_t context);
 
+  // What floors are made of.
+
+  bool has_floors() const { return has_floors_; }
+  /// Its split of a sequence alone, under the quickest choices.
+  Candidate best_case_of(const Candidate& plain) const;
+  /// The job's time for each sequence, in micro-batches that fill its GPUs, less a margin. Nothing if it is not legal.
+  std::optional<ModelSeconds> in_full_gpus(Candidate split, std::int64_t context);
+  double bubble_factor(const Candidate& plain, std::int64_t context);
+  double micro_batches_of(const Candidate& candidate, std::int64_t context);
+
  private:
   const ModelSeconds* sketch(const Candidate& candidate, std::optional<std::int64_t> batch, Candidate key, bool leads);
-  double floor_under(const Layout& split, const Candidate& plain);
-  double micro_batches_of(const Candidate& candidate) const;
+  double floor_under(const Candidate& plain, std::int64_t context);
   void keep_times_of(std::int64_t context);
 
   Job job_;  // as last sketched
   LayerRuns layers_ = layer_runs(job_.model);
   Machine& machine_;
-  std::optional<std::int64_t> batch_;
+  Workload asked_;
   bool needs_own_pipeline_;
   bool has_floors_;
   bool has_bubble_;

@@ -51,7 +51,9 @@ Offer::Offer(const Job& job, const Pinned& pinned)
   Candidate plain{job.layout, choices_of(job.software), job.software.shard_group, job.workload.micro_batch,
                   job.workload.chunk};
   waive_users_own(plain, pinned.layout);
-  for (const Layout& layout : candidate_layouts(job, pinned)) {
+  const std::vector<Layout> layouts = candidate_layouts(job, pinned);
+  plain_.reserve(layouts.size());
+  for (const Layout& layout : layouts) {
     plain.layout = layout;
     if (add_plain(plain, job.workload.context) || !first_refusals_.empty()) continue;
     take_least_refused(plain);
@@ -68,6 +70,13 @@ bool Offer::has_with(const Candidate& candidate, std::int64_t context, Feature f
   candidate.apply(job_);
   job_.workload.context = context;
   return refusals_.allows_with(job_, feature);
+}
+
+bool Offer::may_overlap_dispatch(Candidate candidate, std::int64_t context) {
+  candidate.choices.overlap_dispatch = true;
+  return allows(
+      candidate, context,
+      ~traits_among(Feature::overlap_dispatch, Feature::pipeline, Feature::virtual_stages, Trait::recomputed_experts));
 }
 
 std::span<const Choices> Offer::up_to_leanest(std::span<const Choices> ladder, Candidate base, std::int64_t context) {
@@ -119,6 +128,11 @@ void Offer::waive_users_own(const Candidate& given, bool has_layout) {
 }
 
 bool Offer::add_plain(Candidate plain, std::int64_t context) {
+  plain.choices = ladders_.front().front();
+  if (has(plain, context)) {
+    plain_.push_back(std::move(plain));
+    return true;
+  }
   if (!allows(plain, context, choice_traits)) return false;
   for (const std::vector<Choices>& ladder : ladders_) {
     for (const Choices& choices : ladder) {

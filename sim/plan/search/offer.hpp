@@ -22,6 +22,8 @@ class Offer {
   bool has(const Candidate& candidate, std::int64_t context);
   /// And the feature is of use to it, as DeepEP is not without expert ranks.
   bool has_with(const Candidate& candidate, std::int64_t context, Feature feature);
+  /// False only if the candidate's pipeline and recomputation rule it out, whatever else is chosen.
+  bool may_overlap_dispatch(Candidate candidate, std::int64_t context);
   /// The ladder up to the last of its choices that runs with `base`.
   std::span<const Choices> up_to_leanest(std::span<const Choices> ladder, Candidate base, std::int64_t context);
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "sim/plan/search/departures.hpp"
-#include "sim/workload/layout/recomputed_modules.hpp"
+#include "sim/plan/search/variants.hpp"
 #include "sim/workload/layout/stage_layers.hpp"
 
 namespace ringsim {
@@ -68,23 +68,6 @@ Candidate stage_split_of(const Candidate& candidate) {
   return split;
 }
 
-/// By the time that they take for each byte that they free. With all of them, a dense model's recomputation would be
-/// selective.
-std::vector<std::vector<RecomputedModule>> ever_more_modules(const Model& model) {
-  using enum RecomputedModule;
-  const std::vector<RecomputedModule> present = modules_of(model);
-  const auto has = [&](RecomputedModule module) { return std::ranges::count(present, module) > 0; };
-  std::vector<std::vector<RecomputedModule>> sets;
-  if (!has(moe) && !has(mla_up_proj)) return sets;
-  for (const RecomputedModule module : {layernorm, moe_act, mla_up_proj, shared_experts, mlp}) {
-    if (!has(module)) continue;
-    sets.push_back(sets.empty() ? std::vector<RecomputedModule>{} : sets.back());
-    sets.back().push_back(module);
-    std::ranges::sort(sets.back());
-  }
-  return sets;
-}
-
 }  // namespace
 
 Refinements::Refinements(Candidates& candidates, std::int64_t context) : candidates_(candidates), context_(context) {
@@ -97,8 +80,7 @@ Refinements::Refinements(Candidates& candidates, std::int64_t context) : candida
   searches_recomputation_ =
       job.workload.kind == WorkloadKind::train && !pinned.recompute && !pinned.recomputed_parts &&
       (offers(job.software, Feature::recompute_layers) || offers(job.software, Feature::recompute_modules));
-  if (!searches_recomputation_ || !offers(job.software, Feature::recompute_modules)) return;
-  modules_ = ever_more_modules(job.model);
+  modules_ = searched_modules(job, pinned);
   has_latent_attention_ = !modules_.empty() && std::ranges::count(modules_.back(), RecomputedModule::mla_up_proj) > 0;
 }
 

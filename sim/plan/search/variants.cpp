@@ -10,6 +10,7 @@
 #include "sim/workload/layout/legality.hpp"
 #include "sim/workload/layout/partition.hpp"
 #include "sim/workload/layout/placement.hpp"
+#include "sim/workload/layout/recomputed_modules.hpp"
 
 namespace ringsim {
 namespace {
@@ -102,6 +103,24 @@ std::vector<int> searched_shard_groups(const Job& job, const Pinned& pinned, con
   std::erase_if(groups, [&](int group) { return group == 1 || group == all; });
   std::ranges::reverse(groups);
   return groups;
+}
+
+std::vector<std::vector<RecomputedModule>> searched_modules(const Job& job, const Pinned& pinned) {
+  using enum RecomputedModule;
+  if (job.workload.kind != WorkloadKind::train || pinned.recompute || pinned.recomputed_parts ||
+      !offers(job.software, Feature::recompute_modules))
+    return {};
+  const std::vector<RecomputedModule> present = modules_of(job.model);
+  const auto has = [&](RecomputedModule module) { return std::ranges::count(present, module) > 0; };
+  std::vector<std::vector<RecomputedModule>> sets;
+  if (!has(moe) && !has(mla_up_proj)) return sets;
+  for (const RecomputedModule module : {layernorm, moe_act, mla_up_proj, shared_experts, mlp}) {
+    if (!has(module)) continue;
+    sets.push_back(sets.empty() ? std::vector<RecomputedModule>{} : sets.back());
+    sets.back().push_back(module);
+    std::ranges::sort(sets.back());
+  }
+  return sets;
 }
 
 std::vector<Layout> neighbouring_layouts(const Job& job, const Pinned& pinned, const Layout& layout) {

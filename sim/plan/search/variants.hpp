@@ -21,4 +21,8 @@ std::vector<int> searched_shard_groups(const Job& job, const Pinned& pinned, con
 /// The layout with one axis moved in its placement order, or with its experts split another way.
 std::vector<Layout> neighbouring_layouts(const Job& job, const Pinned& pinned, const Layout& layout);
 
+/// Ever more modules to recompute, by the time that they take for each byte that they free. With all of them, a dense
+/// model's recomputation would be selective.
+std::vector<std::vector<RecomputedModule>> searched_modules(const Job& job, const Pinned& pinned);
+
 }  // namespace ringsim

@@ -1,0 +1,135 @@
+#include "sim/plan/search/forced_costs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "sim/plan/search/variants.hpp"
+#include "sim/workload/documents/documents.hpp"
+#include "sim/workload/layers/vision.hpp"
+#include "sim/workload/memory/step_tensors.hpp"
+
+namespace ringsim {
+
+ForcedCosts::ForcedCosts(const Job& job, const Pinned& pinned, Offer& offer, LayerTimes& times)
+    : job_(job),
+      offer_(offer),
+      times_(times),
+      dispatchers_{job.software.dispatcher},
+      given_modules_(job.software.recompute_modules),
+      most_modules_(given_modules_),
+      may_slice_(offer.ladders().front().back().blockwise_ffn),
+      room_bytes_(job.cluster.gpu.memory_bytes * job.software.memory_fraction * (1 - job.software.headroom)) {
+  const Software& software = job.software;
+  for (const Choices& choices : offer.ladders().front()) {
+    if (recomputes_.empty() || recomputes_.back() != choices.recompute) recomputes_.push_back(choices.recompute);
+  }
+  if (!pinned.dispatcher && offers(software, Feature::deepep)) dispatchers_.push_back(Dispatcher::deepep);
+  if (!pinned.dispatcher && offers(software, Feature::hybridep)) dispatchers_.push_back(Dispatcher::hybridep);
+  if (job.gpus > 1 && software.memory_fraction == 1) room_bytes_ -= software.runtime_reserve_bytes;
+  const std::vector<std::vector<RecomputedModule>> modules = searched_modules(job, pinned);
+  if (!modules.empty()) most_modules_ = modules.back();
+  // A vision tower may leave the first stage few layers.
+  if (!software.offload.empty() || packs_documents(job.workload) || has_vision_tower(job)) room_bytes_ = HUGE_VAL;
+}
+
+double ForcedCosts::floor_seconds(const Candidate& plain, std::int64_t context) {
+  if (!times_.has_floors()) return 0;
+  if (std::exchange(job_.workload.context, context) != context) {
+    costs_.clear();
+    dispatches_s_.clear();
+  }
+  // The first stage holds a micro-batch for each stage.
+  const int stages = plain.layout.pipeline;
+  const int layers = job_.model.layers.size();
+  const int first_layers = layers / stages;
+  const double held_layers = first_layers * std::min<double>(stages, times_.micro_batches_of(plain, context));
+  const Costs& quickest = costs_of(plain, recomputes_.front(), false);
+  const double layer_room_bytes =
+      (room_bytes_ - quickest.optimizer_bytes * first_layers * stages / layers) / held_layers;
+
+  double least_s = HUGE_VAL;
+  for (const Recompute recompute : recomputes_) {
+    const Costs& costs = costs_of(plain, recompute, recompute <= Recompute::selective);
+    if (costs.kept_bytes > layer_room_bytes) continue;
+    least_s = std::min(least_s, costs.sequence_s + exposed_dispatch_seconds(plain, recompute));
+    if (recompute != Recompute::full || quickest.kept_bytes <= layer_room_bytes) continue;
+    // Only some layers need be recomputed.
+    const double share = (quickest.kept_bytes - layer_room_bytes) / (quickest.kept_bytes - costs.kept_bytes);
+    const bool is_exposed = exposed_dispatch_seconds(plain, recompute) > 0;
+    least_s = std::min(least_s, quickest.sequence_s + share * first_layers * stages * costs.added_layer_s +
+                                    (is_exposed ? dispatch_seconds(plain.layout, recomputes_.front()) : 0));
+  }
+  return least_s * times_.bubble_factor(plain, context);
+}
+
+const ForcedCosts::Costs& ForcedCosts::costs_of(const Candidate& plain, Recompute recompute, bool recomputes_modules) {
+  const Layout& layout = plain.layout;
+  const auto [entry, is_new] = costs_.try_emplace(
+      {layout.tensor, layout.ulysses, layout.ring, layout.inner_ring, static_cast<int>(layout.tokens),
+       layout.exchange ? static_cast<int>(*layout.exchange) : -1, plain.choices.overlap_tensor, plain.micro_batch,
+       static_cast<int>(recompute), recomputes_modules});
+  Costs& costs = entry->second;
+  if (!is_new) return costs;
+
+  const std::int64_t context = job_.workload.context;
+  Candidate split = times_.best_case_of(plain);
+  const std::optional<ModelSeconds> quickest = times_.in_full_gpus(split, context);
+  split.choices.recompute = recompute;
+  const std::optional<ModelSeconds> own = times_.in_full_gpus(split, context);
+  if (!quickest || !own) return costs;
+  costs.sequence_s = own->total();
+  costs.added_layer_s = HUGE_VAL;
+  for (std::size_t layer = 0; layer < own->layers.size(); ++layer)
+    costs.added_layer_s = std::min(costs.added_layer_s, own->layers[layer] - quickest->layers[layer]);
+
+  split.micro_batch = plain.micro_batch;
+  split.apply(job_);
+  job_.workload.batch = std::int64_t{replicas_of(job_.gpus, split.layout)} * split.micro_batch;
+  job_.workload.batch_tokens.reset();
+  const Partition partition = partition_of(job_, layers_);
+  job_.software.zero = 3;
+  job_.software.blockwise_ffn = may_slice_;
+  job_.software.recompute_modules = recomputes_modules ? most_modules_ : given_modules_;
+  const StepTensors step(job_, partition);
+  costs.kept_bytes = HUGE_VAL;
+  for (const LayerRun& run : layers_.runs) {
+    costs.kept_bytes = std::min(costs.kept_bytes, step.units[run.kind].kept_bytes);
+    costs.optimizer_bytes += run.count * step.units[run.kind].state.optimizer;
+  }
+  return costs;
+}
+
+double ForcedCosts::exposed_dispatch_seconds(const Candidate& plain, Recompute recompute) {
+  const Layout& layout = plain.layout;
+  // Tensor ranks that all hold a token need not send it.
+  if (layout.expert * layout.expert_tensor == 1 || (layout.tensor > 1 && !job_.software.sequence_parallel)) return 0;
+  const auto [entry, is_new] =
+      may_overlap_.try_emplace({layout.pipeline > 1, layout.virtual_stages > 1, layout.expert > 1, recompute});
+  if (is_new) {
+    Candidate recomputing = plain;
+    recomputing.choices.recompute = recompute;
+    entry->second = offer_.may_overlap_dispatch(std::move(recomputing), job_.workload.context);
+  }
+  return entry->second ? 0 : dispatch_seconds(layout, recompute);
+}
+
+double ForcedCosts::dispatch_seconds(const Layout& layout, Recompute recompute) {
+  const auto [entry, is_new] = dispatches_s_.try_emplace({layout.expert, layout.expert_tensor, recompute});
+  if (!is_new) return entry->second;
+  const std::int64_t context = job_.workload.context;
+  Candidate unsplit = times_.best_case_of({});
+  unsplit.choices.recompute = recompute;
+  const std::optional<ModelSeconds> without = times_.in_full_gpus(unsplit, context);
+  unsplit.layout.expert = layout.expert;
+  unsplit.layout.expert_tensor = layout.expert_tensor;
+  std::optional<double> least_s;
+  for (const Dispatcher dispatcher : dispatchers_) {
+    unsplit.choices.dispatcher = dispatcher;
+    if (const std::optional<ModelSeconds> with = times_.in_full_gpus(unsplit, context))
+      least_s = std::min(with->total(), least_s.value_or(HUGE_VAL));
+  }
+  return entry->second = without && least_s ? std::max(*least_s - without->total(), 0.0) : 0;
+}
+
+}  // namespace ringsim

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <tuple>
+
+#include "sim/plan/search/layer_times.hpp"
+#include "sim/plan/search/offer.hpp"
+
+namespace ringsim {
+
+/// What a training layout cannot avoid beyond LayerTimes' floors: the recomputation without which its activations
+/// would not fit, and the dispatch that its framework cannot then hide. The first depends only on how a sequence is
+/// split and the second only on how the experts are, so a few sketches serve thousands of layouts.
+class ForcedCosts {
+ public:
+  ForcedCosts(const Job& job, const Pinned& pinned, Offer& offer, LayerTimes& times);
+
+  /// A time for a sequence that the layout stays above under all choices that run and fit, in this micro-batch or a
+  /// larger one. Infinite if none can fit, and 0 where none is known.
+  double floor_seconds(const Candidate& plain, std::int64_t context);
+
+ private:
+  /// Of one way to split a sequence, under one recomputation.
+  struct Costs {
+    double sequence_s = 0;
+    double added_layer_s = 0;    // the least that recomputing adds to a layer
+    double kept_bytes = 0;       // by the leanest layer, of one micro-batch
+    double optimizer_bytes = 0;  // if all GPUs share it evenly
+  };
+
+  const Costs& costs_of(const Candidate& plain, Recompute recompute, bool recomputes_modules);
+  double exposed_dispatch_seconds(const Candidate& plain, Recompute recompute);
+  double dispatch_seconds(const Layout& layout, Recompute recompute);
+
+  Job job_;  // as last measured
+  LayerRuns layers_ = layer_runs(job_.model);
+  Offer& offer_;
+  LayerTimes& times_;
+  std::vector<Recompute> recomputes_;  // that a search may choose, the quickest first
+  std::vector<Dispatcher> dispatchers_;
+  std::vector<RecomputedModule> given_modules_;
+  std::vector<RecomputedModule> most_modules_;
+  bool may_slice_;
+  double room_bytes_;  // for tensors; infinite where activations need not lie as this reckons
+
+  std::map<std::array<int, 10>, Costs> costs_;
+  std::map<std::tuple<int, int, Recompute>, double> dispatches_s_;  // by expert and expert_tensor
+  std::map<std::tuple<bool, bool, bool, Recompute>, bool> may_overlap_;
+};
+
+}  // namespace ringsim
