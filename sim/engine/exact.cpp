@@ -6,6 +6,7 @@
 #include <span>
 
 #include "sim/engine/event_simulation.hpp"
+#include "sim/engine/folded_programs.hpp"
 #include "sim/engine/pipeline.hpp"
 
 namespace ringsim {
@@ -67,7 +68,8 @@ double operation_count(const Step& step) {
   return step.groups_in_flight > 1 ? operations * (1 + step.groups_in_flight) : operations;
 }
 
-double exact_step_seconds(const Step& step, const Machine& machine, double expected_s, const Runtime& runtime) {
+double exact_step_seconds(const Step& step, const Machine& machine, double expected_s, const Runtime& runtime,
+                          SimulatedRanks ranks) {
   if (const double operations = operation_count(step); operations > max_exact_operations) {
     throw InputError(
         fmt::format("--exact would simulate {:.2g} operations, over its limit of {:.2g}; leave it out, or "
@@ -75,7 +77,7 @@ double exact_step_seconds(const Step& step, const Machine& machine, double expec
                     operations, max_exact_operations));
   }
   const int stages = step.placement.stages();
-  const std::vector<StageGraph> graphs = stage_graphs(step, machine);
+  std::vector<StageGraph> graphs = stage_graphs(step, machine);
   std::vector<StageProgram> programs;
   programs.reserve(stages);
   for (int stage = 0; stage < stages; ++stage) programs.push_back({&graphs[stage], orders_of(step, stage, 1)});
@@ -87,6 +89,7 @@ double exact_step_seconds(const Step& step, const Machine& machine, double expec
         programs[stage].sends[static_cast<int>(pass)].push_back(std::move(sends[stage]));
     }
   }
+  if (ranks == SimulatedRanks::one_of_each_kind) graphs = fold_programs(programs, step, machine);
   const std::vector<RankEnds> alone = simulate_events(step, machine, programs, expected_s, runtime);
   double seconds = 0;
   for (const RankEnds& ends_s : alone) seconds = std::max(seconds, std::ranges::max(ends_s));

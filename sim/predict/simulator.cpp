@@ -7,12 +7,37 @@
 #include "sim/workload/layout/sample_passes.hpp"
 
 namespace ringsim {
+namespace {
+
+/// The coupling is no bound: against --exact on thousands of random jobs, it was up to a fifth too small.
+constexpr double coupling_margin = 1.25;
+/// A step with more is left an estimate.
+constexpr double most_quick_operations = 150'000;
+
+}  // namespace
 
 double Simulator::least_seconds(const Job& job, const Partition& partition, Detail detail) {
   if (splits_by_sample(job)) return least_sample_step_seconds(job, partition, *this);
   const Step step = build_step(job, partition, machine_, detail);
   const FoldedJob outline = outline_job(step, machine_);
   return BlockTimes(step, outline, machine_).step_seconds();
+}
+
+double Simulator::least_folded_seconds(const Job& job, const Partition& partition) {
+  if (splits_by_sample(job)) return least_sample_step_seconds(job, partition, *this);
+  const Step step = build_step(job, partition, machine_);
+  const BlockTimes times(step, folded(step), machine_);
+  std::map<const BlockTime*, std::vector<double>> earliest_s;
+  for (const BlockTime& time : times.all()) {
+    const BlockTransfers::FlowSeconds unshared_s = time.transfers.flow_seconds(Sharing::none);
+    earliest_s[&time] = unshared_s == time.flow_seconds ? time.ends_s : time.ends_under(unshared_s);
+  }
+  const double least_s =
+      times.compose([&](const BlockTime& time) -> const std::vector<double>& { return earliest_s.at(&time); });
+  constexpr double rounding = 1 - 1e-6;  // SimGrid's
+  // A step that may be simulated whole can gain by ranks that run ahead.
+  const bool may_be_whole = operation_count(step) <= most_quick_operations;
+  return rounding * least_s - (may_be_whole ? coupling_margin * coupling_seconds(times, 0) : 0);
 }
 
 double Simulator::step_seconds(const Job& job, const Partition& partition) {
@@ -23,11 +48,17 @@ double Simulator::step_seconds(const Job& job, const Partition& partition) {
 }
 
 const FoldedJob& Simulator::folded(const Step& step) {
-  constexpr std::size_t most_kept = 8;
+  // A search comes back to a placement at other contexts and depths. Most fold to a few ranks, but faults prevent that.
+  constexpr std::size_t few = 8;
+  constexpr std::size_t most_links = 100'000;
   const std::tuple key{step.placement, step.patterns, step.positions_matter, step.schedule.with_micro_batches(1),
                        step.blocking_sends};
   if (const auto known = folds_.find(key); known != folds_.end()) return known->second;
-  if (folds_.size() == most_kept) folds_.clear();
+  std::size_t links = 0;
+  for (const auto& [kept, job] : folds_) {
+    for (const StageGraph& graph : job.graphs) links += graph.links.size() + graph.rank_count();
+  }
+  if (folds_.size() >= few && links > most_links) folds_.clear();
   return folds_.emplace(key, fold_job(step, machine_)).first->second;
 }
 
@@ -42,17 +73,16 @@ ResolvedStep Simulator::fast_path(BlockTimes& times, WorkloadKind kind) const {
   const double coupling_s = coupling_seconds(times, allowed_s - resolved.uncertainty_s);
   if (resolved.uncertainty_s + coupling_s <= allowed_s)
     return {resolved.step_s, resolved.method, resolved.uncertainty_s + coupling_s};
-  // The coupling is no bound: against --exact on thousands of random jobs, it was up to a fifth too small.
-  constexpr double coupling_margin = 1.25;
   return {std::max(resolved.step_s, site_sends_seconds(times.step(), machine_)), Method::estimate,
           resolved.uncertainty_s + coupling_margin * coupling_s};
 }
 
 ResolvedStep Simulator::resolve_contention(BlockTimes& times, WorkloadKind kind) const {
   const ResolvedStep resolved = fast_path(times, kind);
-  constexpr double most_quick_operations = 150'000;
   if (resolved.method != Method::estimate || operation_count(times.step()) > most_quick_operations) return resolved;
-  return {exact_step_seconds(times.step(), machine_, resolved.step_s, runtime_.for_part()), Method::exact};
+  return {exact_step_seconds(times.step(), machine_, resolved.step_s, runtime_.for_part(),
+                             SimulatedRanks::one_of_each_kind),
+          Method::exact};
 }
 
 }  // namespace ringsim

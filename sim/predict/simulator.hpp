@@ -29,6 +29,8 @@ class Simulator {
 
   /// No more than step_seconds(), and far quicker to get.
   double least_seconds(const Job& job, const Partition& partition, Detail detail);
+  /// The same from every rank, with the links that like ranks share, and still without SimGrid.
+  double least_folded_seconds(const Job& job, const Partition& partition);
   double step_seconds(const Job& job, const Partition& partition);
 
   /// Valid until the next call.

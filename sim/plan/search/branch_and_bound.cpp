@@ -128,14 +128,15 @@ class BranchAndBound {
     if (timed.depth == Depth::typical_ranks && full_simulations_left_ == 0) return;
     timed.depth = static_cast<Depth>(static_cast<int>(timed.depth) + 1);
     const Partition partition = *candidates_.select(timed.candidate, context_);
-    timed.step_s = timed.depth == Depth::sketch ? sketch(index) : candidates_.seconds(partition, timed.depth);
+    const double step_s = timed.depth == Depth::sketch ? sketch(index) : candidates_.seconds(partition, timed.depth);
+    timed.step_s = timed.depth == Depth::every_rank ? std::max(timed.step_s, step_s) : step_s;
     timed.goal_s = goal_seconds(timed.candidate, partition, timed.step_s);
     if (timed.depth == Depth::typical_ranks) add_graphs_for_the_stall(timed);
+    if (timed.depth == Depth::every_rank) --full_simulations_left_;
     if (timed.depth != Depth::full) {
       enqueue(index);
       return;
     }
-    --full_simulations_left_;
     if (timed.step_s > goal_.max_step_s || timed.goal_s * (1 + 1e-9) >= best_s_) return;
     best_s_ = goal_.takes_any ? 0 : timed.goal_s;
     explored_.best = timed;

@@ -165,6 +165,7 @@ std::optional<double> Candidates::sketch_seconds(const Candidate& candidate, std
 
 double Candidates::seconds(const Partition& partition, Depth depth) {
   if (depth == Depth::full) return simulator_.step_seconds(job_, partition);
+  if (depth == Depth::every_rank) return simulator_.least_folded_seconds(job_, partition);
   return simulator_.least_seconds(job_, partition, depth == Depth::sketch ? Detail::sketch : Detail::full);
 }
 

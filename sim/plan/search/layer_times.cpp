@@ -34,10 +34,12 @@ LayerTimes::LayerTimes(const Job& job, const Pinned& pinned, Machine& machine)
       has_floors_(job.workload.kind == WorkloadKind::train && !needs_own_pipeline_ &&
                   job.cluster.fabric.faults.empty()),
       has_bubble_(!offers(job.software, Feature::zero_bubble) && !offers(job.software, Feature::dualpipe_v)),
-      quickest_{.zero = quickest_zero,
-                .recompute = pinned.recompute ? job.software.recompute : Recompute::none,
-                .recompute_modules =
-                    pinned.recomputed_parts ? job.software.recompute_modules : Choices{}.recompute_modules} {}
+      quickest_{
+          .zero = quickest_zero,
+          .recompute = pinned.recompute ? job.software.recompute : Recompute::none,
+          .recompute_modules = pinned.recomputed_parts ? job.software.recompute_modules : Choices{}.recompute_modules} {
+  if (InferenceFloors::suits(job, pinned)) inference_floors_.emplace(job, pinned, machine);
+}
 
 const ModelSeconds* LayerTimes::of(const Candidate& candidate, std::int64_t context) {
   keep_times_of(context);
@@ -103,6 +105,7 @@ double LayerTimes::unsplit_floor_seconds(const Candidate& plain, std::int64_t co
 }
 
 double LayerTimes::floor_seconds(const Candidate& plain, std::int64_t context) {
+  if (inference_floors_) return inference_floors_->seconds(plain, context);
   return floor_under(plain, context) * bubble_factor(plain, context);
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "sim/plan/search/inference_floors.hpp"
 #include "sim/plan/search/search_space.hpp"
 #include "sim/plan/search/stage_balance.hpp"
 
@@ -53,6 +54,7 @@ class LayerTimes {
   bool has_floors_;
   bool has_bubble_;
   Choices quickest_;
+  std::optional<InferenceFloors> inference_floors_;
   std::map<std::pair<Candidate, bool>, ModelSeconds> sketches_;  // also by whether the host runs ahead
   std::map<std::pair<Layout, bool>, double> floors_s_;           // without the bubble; also by overlap_tensor
 };

@@ -156,7 +156,9 @@ Job Search::job_of(const Candidate& candidate, std::int64_t context) {
 
 bool Search::is_quick_enough(const Candidate& candidate, std::int64_t context, Depth depth) {
   const auto partition = candidates_.select(candidate, context);
-  return partition && candidates_.seconds(*partition, depth) <= max_step_s_;
+  if (!partition) return false;
+  if (depth == Depth::full && candidates_.seconds(*partition, Depth::every_rank) > max_step_s_) return false;
+  return candidates_.seconds(*partition, depth) <= max_step_s_;
 }
 
 }  // namespace ringsim

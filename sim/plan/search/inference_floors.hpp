@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "sim/plan/search/search_space.hpp"
+#include "sim/workload/step/machine.hpp"
+
+namespace ringsim {
+
+/// Times for a sequence that an inference layout stays above, however it spreads and dispatches its experts. They come
+/// from sketches of the model without its experts and without a pipeline, each of which serves hundreds of layouts.
+class InferenceFloors {
+ public:
+  /// A dense model has too few layouts to gain by them.
+  static bool suits(const Job& job, const Pinned& pinned);
+  InferenceFloors(const Job& job, const Pinned& pinned, Machine& machine);
+
+  /// Under any searched micro-batch, chunk and option, in the layout's own placement order; 0 where none is known.
+  double seconds(const Candidate& plain, std::int64_t context);
+
+ private:
+  /// One micro-batch's time up to each boundary between layers. The first layer has the embedding, and the last the
+  /// head.
+  struct Ends {
+    std::vector<double> first_piece_s;
+    std::vector<double> last_piece_s;
+    std::vector<double> all_pieces_s;
+  };
+
+  double least_over_chunks(Candidate candidate);
+  double pipeline_seconds(Candidate candidate);
+  const Ends& ends_of(Candidate candidate, std::int64_t sequences, bool with_transfers);
+  bool has_like_stages(const Layout& layout) const;
+
+  Job job_;  // without its experts, as last sketched
+  LayerRuns layers_ = layer_runs(job_.model);
+  Workload asked_;
+  Pinned pinned_;
+  Machine& machine_;
+  std::map<Candidate, double> floors_s_;
+  std::map<std::tuple<Candidate, std::int64_t, bool>, Ends> ends_;
+};
+
+}  // namespace ringsim

@@ -1,0 +1,109 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "sim/engine/exact.hpp"
+#include "sim/plan/search/candidates.hpp"
+#include "sim/plan/search/variants.hpp"
+#include "tests/plan/jobs.hpp"
+
+namespace ringsim::test {
+namespace {
+
+class SearchBounds : public ::testing::TestWithParam<const char*> {
+ protected:
+  template <typename Values>
+  auto one_of(const Values& values) {
+    return values[random() % values.size()];
+  }
+
+  Scenario scenario = scenario_with(GetParam());
+  std::int64_t context = scenario.job.workload.context;
+  Candidates candidates{scenario.job, scenario.pinned};
+  std::mt19937 random{11};
+};
+
+std::string index_of(const ::testing::TestParamInfo<const char*>& drawn) { return std::to_string(drawn.index); }
+
+class InferenceBounds : public SearchBounds {};
+
+INSTANTIATE_TEST_SUITE_P(
+    Jobs, InferenceBounds,
+    ::testing::Values(
+        "model=minimax-m2; gpus=48; cluster=dgx-h800; workload={kind: prefill, context: 70000}",
+        "model=qwen3-next-80b-a3b; gpus=24; cluster=pcie-l40s; workload={kind: prefill, context: 16K, batch: 12}",
+        "model=gpt-oss-20b; gpus=96; cluster=gb200-nvl72; workload={kind: prefill, context: 128K, cached: 100000}",
+        "model=deepseek-v3; gpus=32; cluster=mi300x; workload={kind: prefill, context: 8K, batch: 2}",
+        "model=deepseek-v3; gpus=64; workload={kind: decode, context: 32K, batch: 100}",
+        "model=nemotron-3-nano-30b-a3b; gpus=96; cluster=aws-p5; workload={kind: decode, context: 256K, batch: 256}",
+        "model=llama-4-scout; gpus=20; cluster=pcie-l40s; workload={kind: decode, context: 128K}"),
+    index_of);
+
+TEST_P(InferenceBounds, NoCandidateIsQuickerThanItsLayoutsFloor) {
+  std::vector<std::int64_t> chunks = searched_chunks(scenario.job);
+  if (!searches_chunks(scenario.job, scenario.pinned)) chunks.clear();
+  chunks.push_back(0);
+  double closest = 0;
+  for (int draw = 0; draw < 120; ++draw) {
+    const Candidate plain = one_of(candidates.plain());
+    const double floor_s = candidates.layer_times().floor_seconds(plain, context);
+    std::vector<int> sizes = searched_micro_batches(scenario.job, scenario.pinned, plain.layout);
+    sizes.push_back(1);
+    Candidate candidate = plain;
+    candidate.micro_batch = one_of(sizes);
+    candidate.chunk = one_of(chunks);
+    candidate.choices.dispatcher = one_of(enum_values<Dispatcher>);
+    candidate.choices.overlap_dispatch = random() % 2 == 0;
+    const std::optional<Partition> partition = candidates.select(candidate, context);
+    if (!partition) continue;
+    closest = std::max(closest, floor_s * partition->batch / candidates.seconds(*partition, Depth::typical_ranks));
+  }
+  EXPECT_LE(closest, 1);
+  EXPECT_GT(closest, 0.3);
+}
+
+class FoldedBounds : public SearchBounds {};
+
+INSTANTIATE_TEST_SUITE_P(
+    Jobs, FoldedBounds,
+    ::testing::Values(
+        "model={base: gpt2, layers: 4}; gpus=12; cluster=pcie-l40s; workload={context: 8K, batch: 12}",
+        "model={base: mixtral-8x7b, layers: 4}; gpus=16; cluster=pcie-l40s; workload={kind: prefill, context: 32K}",
+        "model={base: qwen3-30b-a3b, layers: 4}; gpus=24; workload={kind: decode, context: 32K, batch: 24}",
+        "model={base: llama-3.1-8b, layers: 4}; gpus=16; cluster={base: dgx-h100, faults: [{node: 1, nic: 0, "
+        "bandwidth: 50Gb/s}, {gpu: 3, slowdown: 1.3}]}; workload.context=32K"),
+    index_of);
+
+TEST_P(FoldedBounds, NoSimulatedStepIsQuickerThanItsRanksOnFreeLinks) {
+  double closest = 0;
+  for (int draw = 0; draw < 25; ++draw) {
+    const std::optional<Partition> partition = candidates.select(one_of(candidates.plain()), context);
+    if (!partition) continue;
+    const double least_s = candidates.seconds(*partition, Depth::every_rank);
+    closest = std::max(closest, least_s / candidates.seconds(*partition, Depth::full));
+  }
+  EXPECT_LE(closest, 1);
+  EXPECT_GT(closest, 0.95);
+}
+
+TEST_P(FoldedBounds, OneRankOfEachKindTakesAsLongAsAllRanks) {
+  Machine& machine = candidates.simulator().machine();
+  int compared = 0;
+  for (int draw = 0; draw < 12; ++draw) {
+    Candidate candidate = one_of(candidates.plain());
+    std::shuffle(candidate.layout.order.begin() + 1, candidate.layout.order.end(), random);
+    const std::optional<Partition> partition = candidates.select(candidate, context);
+    if (!partition) continue;
+    const double rough_s = candidates.seconds(*partition, Depth::sketch);
+    const Step step = build_step(candidates.job(), *partition, machine);
+    if (operation_count(step) > 1e5) continue;
+    const double all_s = exact_step_seconds(step, machine, rough_s);
+    EXPECT_NEAR(exact_step_seconds(step, machine, rough_s, {}, SimulatedRanks::one_of_each_kind), all_s, 1e-6 * all_s)
+        << draw;
+    ++compared;
+  }
+  EXPECT_GT(compared, 4);
+}
+
+}  // namespace
+}  // namespace ringsim::test
