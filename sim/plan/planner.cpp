@@ -99,6 +99,7 @@ class RowPlanner {
   PlanRow own_row(int gpus, const Runtime& runtime) const {
     const Job job = job_on(gpus);
     Search search(job, pinned_, request_.max_step_s, runtime);
+    search.share(sketches_);
     PlanRow row = improved_row(search, std::nullopt);
     if (row.prediction) return row;
     const std::int64_t context = request_.context.value_or(grid_context(search.first_index()));
@@ -210,6 +211,7 @@ class RowPlanner {
       try {
         Search search(job_on(family[index]), pinned_, request_.max_step_s,
                       runtime.for_span(1 - std::exp2(-1.0 * index), 1 - std::exp2(-1.0 * index) / 2));
+        search.share(sketches_);
         const std::int64_t context = rival ? rival->job.workload.context : grid_context(search.first_index());
         const double rival_s = request_.context && rival ? sequence_seconds(*rival) : HUGE_VAL;
         if (search.is_out_of_reach(request_.context.value_or(context), rival_s)) break;  // and so are its halves
@@ -226,6 +228,7 @@ class RowPlanner {
   const PlanRequest& request_;
   PlanRow best_;
   std::set<int> tried_;
+  std::shared_ptr<InferenceFloors::Sketches> sketches_ = std::make_shared<InferenceFloors::Sketches>();
 };
 
 /// In inference, where no layout has work for every GPU: the most GPUs for which one has.

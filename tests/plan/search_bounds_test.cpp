@@ -31,7 +31,7 @@ INSTANTIATE_TEST_SUITE_P(
     Jobs, InferenceBounds,
     ::testing::Values(
         "model=minimax-m2; gpus=48; cluster=dgx-h800; workload={kind: prefill, context: 70000}",
-        "model=qwen3-next-80b-a3b; gpus=24; cluster=pcie-l40s; workload={kind: prefill, context: 16K, batch: 12}",
+        "model=qwen3-next-80b-a3b; gpus=24; cluster=pcie-l40s; workload={kind: prefill, context: 16K}",
         "model=gpt-oss-20b; gpus=96; cluster=gb200-nvl72; workload={kind: prefill, context: 128K, cached: 100000}",
         "model=deepseek-v3; gpus=32; cluster=mi300x; workload={kind: prefill, context: 8K, batch: 2}",
         "model=deepseek-v3; gpus=64; workload={kind: decode, context: 32K, batch: 100}",
@@ -47,10 +47,7 @@ TEST_P(InferenceBounds, NoCandidateIsQuickerThanItsLayoutsFloor) {
   for (int draw = 0; draw < 120; ++draw) {
     const Candidate plain = one_of(candidates.plain());
     const double floor_s = candidates.layer_times().floor_seconds(plain, context);
-    std::vector<int> sizes = searched_micro_batches(scenario.job, scenario.pinned, plain.layout);
-    sizes.push_back(1);
     Candidate candidate = plain;
-    candidate.micro_batch = one_of(sizes);
     candidate.chunk = one_of(chunks);
     candidate.choices.dispatcher = one_of(enum_values<Dispatcher>);
     candidate.choices.overlap_dispatch = random() % 2 == 0;
@@ -60,6 +57,21 @@ TEST_P(InferenceBounds, NoCandidateIsQuickerThanItsLayoutsFloor) {
   }
   EXPECT_LE(closest, 1);
   EXPECT_GT(closest, 0.3);
+}
+
+TEST_P(InferenceBounds, SketchesFromOtherCountsGiveTheSameFloors) {
+  const auto sketches = std::make_shared<InferenceFloors::Sketches>();
+  for (const int gpus : {scenario.job.gpus, scenario.job.gpus / 2, scenario.job.gpus / 4}) {
+    Job job = scenario.job;
+    job.gpus = gpus;
+    Candidates own(job, scenario.pinned);
+    InferenceFloors shared(job, scenario.pinned, own.simulator().machine());
+    shared.share(sketches);
+    for (int draw = 0; draw < 30; ++draw) {
+      const Candidate plain = one_of(own.plain());
+      EXPECT_EQ(shared.seconds(plain, context), own.layer_times().floor_seconds(plain, context)) << gpus;
+    }
+  }
 }
 
 class FoldedBounds : public SearchBounds {};

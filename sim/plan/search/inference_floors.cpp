@@ -7,6 +7,7 @@
 
 #include "sim/engine/block_times.hpp"
 #include "sim/plan/search/variants.hpp"
+#include "sim/topology/network/node_placement.hpp"
 #include "sim/workload/layers/counts.hpp"
 #include "sim/workload/layout/stage_layers.hpp"
 
@@ -16,12 +17,24 @@ namespace {
 Job without_experts(Job job) {
   for (std::vector<Layer>* layers : {&job.model.layers, &job.model.mtp_stack}) {
     for (Layer& layer : *layers) {
-      if (find_part<Moe>(layer) == nullptr) continue;
+      const Moe* moe = find_part<Moe>(layer);
+      if (moe == nullptr) continue;
+      if (moe->shared_width > 0) {
+        layer.feed_forward = DenseFfn{moe->shared_width, moe->gated, moe->bias};
+        continue;
+      }
       layer.feed_forward = {};
       layer.norms = std::max(layer.norms - 1, 0);
     }
   }
   return job;
+}
+
+/// Whether the links between a job's first GPUs are the same whatever its size.
+bool has_fixed_links(const Job& job) {
+  const Fabric& fabric = job.cluster.fabric;
+  return fabric.network == NetworkKind::fat_tree && fabric.sites.count <= 1 && fabric.placement.empty() &&
+         (fabric.nodes_per_nvlink_domain == 1 || !spans_domains(fabric, job.gpus));
 }
 
 double seconds_without_transfers(const BlockTime& time) {
@@ -51,11 +64,12 @@ bool InferenceFloors::suits(const Job& job, const Pinned& pinned) {
 InferenceFloors::InferenceFloors(const Job& job, const Pinned& pinned, Machine& machine)
     : job_(without_experts(job)), asked_(job.workload), pinned_(pinned), machine_(machine) {}
 
+void InferenceFloors::share(std::shared_ptr<Sketches> sketches) {
+  if (has_fixed_links(job_)) sketches_ = std::move(sketches);
+}
+
 double InferenceFloors::seconds(const Candidate& plain, std::int64_t context) {
-  if (std::exchange(asked_.context, context) != context) {
-    floors_s_.clear();
-    ends_.clear();
-  }
+  if (std::exchange(asked_.context, context) != context) floors_s_.clear();
   Candidate bare{plain.layout, plain.choices, 0, asked_.micro_batch, asked_.chunk};
   bare.layout.expert = bare.layout.expert_tensor = 1;
   bare.choices.dispatcher = Dispatcher::all_to_all;
@@ -65,16 +79,13 @@ double InferenceFloors::seconds(const Candidate& plain, std::int64_t context) {
   if (!is_new) return floor->second;
 
   job_.workload = asked_;
-  std::vector<int> sizes = searched_micro_batches(job_, pinned_, bare.layout);
-  sizes.push_back(asked_.micro_batch);
+  // Sketching each size would cost more than it saves.
+  if (!searched_micro_batches(job_, pinned_, bare.layout).empty()) return 0;
   double least_s = HUGE_VAL;
   try {
     for (const bool overlaps : {plain.choices.overlap_tensor, false}) {
       bare.choices.overlap_tensor = overlaps;
-      for (const int size : sizes) {
-        bare.micro_batch = size;
-        least_s = std::min(least_s, least_over_chunks(bare));
-      }
+      least_s = std::min(least_s, least_over_chunks(bare));
       if (!overlaps || bare.layout.tensor == 1) break;
     }
   } catch (const KeyError&) {
@@ -129,18 +140,22 @@ double InferenceFloors::pipeline_seconds(Candidate candidate) {
 /// Whether no stage has better links than the first, which is the one that is sketched.
 bool InferenceFloors::has_like_stages(const Layout& layout) const {
   const Fabric& fabric = job_.cluster.fabric;
-  const int domain = fabric.gpus_per_node * fabric.nodes_per_nvlink_domain;
+  const int node = fabric.gpus_per_node;
   const int group = layout.tensor * layout.ulysses * layout.ring;
-  const bool is_local = fabric.node == NodeKind::nvswitch ? group <= domain : domain % group == 0;
-  return layout.pipeline == 1 ||
-         (fabric.nvlink_domain_nodes.empty() && (is_local || job_.gpus / layout.pipeline % domain == 0));
+  if (layout.pipeline == 1 || node % group == 0) return true;
+  if (fabric.node == NodeKind::nvswitch && (group < node || gpus_sharing_a_domain(fabric, job_.gpus, group) == group))
+    return true;
+  return has_fixed_links(job_) && job_.gpus / layout.pipeline % node == 0;
 }
 
 const InferenceFloors::Ends& InferenceFloors::ends_of(Candidate candidate, std::int64_t sequences,
                                                       bool with_transfers) {
   candidate.layout.pipeline = 1;
-  std::tuple key(std::move(candidate), sequences, with_transfers);
-  if (const auto known = ends_.find(key); known != ends_.end()) return known->second;
+  std::tuple key(asked_.context, sequences, with_transfers, std::move(candidate));
+  {
+    const std::scoped_lock lock(sketches_->mutex);
+    if (const auto known = sketches_->ends.find(key); known != sketches_->ends.end()) return known->second;
+  }
   std::get<Candidate>(key).apply(job_);
   job_.workload.batch = sequences * replicas_of(job_.gpus, job_.layout);
   job_.workload.batch_tokens.reset();
@@ -165,7 +180,8 @@ const InferenceFloors::Ends& InferenceFloors::ends_of(Candidate candidate, std::
       std::ranges::transform(ends.all_pieces_s, ends.last_piece_s, ends.all_pieces_s.begin(), std::plus());
     }
   }
-  return ends_.emplace(std::move(key), std::move(ends)).first->second;
+  const std::scoped_lock lock(sketches_->mutex);
+  return sketches_->ends.emplace(std::move(key), std::move(ends)).first->second;
 }
 
 }  // namespace ringsim

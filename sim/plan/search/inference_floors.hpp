@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <mutex>
 #include <tuple>
 #include <vector>
 
@@ -10,17 +12,9 @@
 namespace ringsim {
 
 /// Times for a sequence that an inference layout stays above, however it spreads and dispatches its experts. They come
-/// from sketches of the model without its experts and without a pipeline, each of which serves hundreds of layouts.
+/// from sketches of the model without its routed experts and without a pipeline, each of which serves many layouts.
 class InferenceFloors {
  public:
-  /// A dense model has too few layouts to gain by them.
-  static bool suits(const Job& job, const Pinned& pinned);
-  InferenceFloors(const Job& job, const Pinned& pinned, Machine& machine);
-
-  /// Under any searched micro-batch, chunk and option, in the layout's own placement order; 0 where none is known.
-  double seconds(const Candidate& plain, std::int64_t context);
-
- private:
   /// One micro-batch's time up to each boundary between layers. The first layer has the embedding, and the last the
   /// head.
   struct Ends {
@@ -29,6 +23,24 @@ class InferenceFloors {
     std::vector<double> all_pieces_s;
   };
 
+  /// Those of one job on any number of GPUs, for searches on any thread.
+  struct Sketches {
+    std::mutex mutex;
+    /// By context, sequences in a pass, whether transfers count, and split.
+    std::map<std::tuple<std::int64_t, std::int64_t, bool, Candidate>, Ends> ends;
+  };
+
+  /// A dense model has too few layouts to gain by them.
+  static bool suits(const Job& job, const Pinned& pinned);
+  InferenceFloors(const Job& job, const Pinned& pinned, Machine& machine);
+
+  /// Ignored where a group's links depend on the number of GPUs.
+  void share(std::shared_ptr<Sketches> sketches);
+
+  /// Under any searched chunk and option, in the layout's own placement order; 0 where none is known.
+  double seconds(const Candidate& plain, std::int64_t context);
+
+ private:
   double least_over_chunks(Candidate candidate);
   double pipeline_seconds(Candidate candidate);
   const Ends& ends_of(Candidate candidate, std::int64_t sequences, bool with_transfers);
@@ -40,7 +52,7 @@ class InferenceFloors {
   Pinned pinned_;
   Machine& machine_;
   std::map<Candidate, double> floors_s_;
-  std::map<std::tuple<Candidate, std::int64_t, bool>, Ends> ends_;
+  std::shared_ptr<Sketches> sketches_ = std::make_shared<Sketches>();
 };
 
 }  // namespace ringsim

@@ -41,6 +41,9 @@ class LayerTimes {
   double bubble_factor(const Candidate& plain, std::int64_t context);
   double micro_batches_of(const Candidate& candidate, std::int64_t context);
 
+  /// Null if the job has none.
+  InferenceFloors* inference_floors() { return inference_floors_ ? &*inference_floors_ : nullptr; }
+
  private:
   const ModelSeconds* sketch(const Candidate& candidate, std::optional<std::int64_t> batch, Candidate key, bool leads);
   double floor_under(const Candidate& plain, std::int64_t context);

@@ -72,6 +72,10 @@ bool Search::is_out_of_reach(std::int64_t context, double to_beat_s) {
   return !anything_fits(context);
 }
 
+void Search::share(std::shared_ptr<InferenceFloors::Sketches> sketches) {
+  if (InferenceFloors* floors = candidates_.layer_times().inference_floors()) floors->share(std::move(sketches));
+}
+
 int Search::first_index() const { return grid_index_above(shortest_context(candidates_.job()) - 1); }
 
 std::optional<int> Search::longest(int first) {

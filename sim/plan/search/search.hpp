@@ -40,6 +40,9 @@ class Search {
   std::optional<int> longest(int first);
   int first_index() const;
 
+  /// With the searches of the same job on other numbers of GPUs.
+  void share(std::shared_ptr<InferenceFloors::Sketches> sketches);
+
   Simulator& simulator() { return candidates_.simulator(); }
 
  private:
