@@ -74,6 +74,30 @@ TEST_P(InferenceBounds, SketchesFromOtherCountsGiveTheSameFloors) {
   }
 }
 
+class StallBounds : public SearchBounds {};
+
+INSTANTIATE_TEST_SUITE_P(Jobs, StallBounds,
+                         ::testing::Values("model=deepseek-tiny-mla-o; gpus=64; workload={context: 2K, batch: 64}",
+                                           "model=gpt2; gpus=32; workload.context=1K",
+                                           "model=gpt2; gpus=16; software=deepspeed; workload.context=1K"),
+                         index_of);
+
+TEST_P(StallBounds, NoStepIsQuickerThanItsSketchAndTheStall) {
+  double closest = 0;
+  for (int draw = 0; draw < 100; ++draw) {
+    Candidate candidate = one_of(candidates.plain());
+    candidate.choices.cuda_graphs = random() % 2 == 0;
+    candidate.choices.dispatcher = one_of(enum_values<Dispatcher>);
+    if (!candidates.runs(candidate, context)) continue;
+    const std::optional<Partition> partition = candidates.select(candidate, context);
+    if (!partition) continue;
+    const double least_s = candidates.seconds(*partition, Depth::sketch) + candidates.least_stall_seconds();
+    closest = std::max(closest, least_s / candidates.seconds(*partition, Depth::typical_ranks));
+  }
+  EXPECT_LE(closest, 1);
+  EXPECT_GT(closest, 0.8);
+}
+
 class FoldedBounds : public SearchBounds {};
 
 INSTANTIATE_TEST_SUITE_P(

@@ -71,6 +71,17 @@ class BranchAndBound {
 
   bool can_win(double goal_s) const { return goal_s * (1 + least_gain(job_.gpus)) < best_s_; }
 
+  /// Under times that lack the stall. A batch that is open may grow, and so share it among any number of sequences.
+  void enqueue_before_stall(double step_s, double goal_s, std::function<void()> work) {
+    const double stall_s = candidates_.least_stall_seconds();
+    if (goal_.per == Goal::Per::step) {
+      goal_s += stall_s;
+    } else if (job_.workload.batch) {
+      goal_s += stall_s / *job_.workload.batch;
+    }
+    if (step_s + stall_s <= goal_.max_step_s && can_win(goal_s)) queue_.emplace(goal_s, std::move(work));
+  }
+
   void work_off(std::size_t full_simulations) {
     full_simulations_left_ = full_simulations;
     while (!queue_.empty() && can_win(queue_.begin()->first)) queue_.extract(queue_.begin()).mapped()();
@@ -93,7 +104,12 @@ class BranchAndBound {
 
   void enqueue(std::size_t index) {
     const Timed& timed = explored_.all[index];
-    if (timed.step_s <= goal_.max_step_s) queue_.emplace(timed.goal_s, [this, index] { deepen(index); });
+    const auto work = [this, index] { deepen(index); };
+    if (timed.depth <= Depth::sketch) {
+      enqueue_before_stall(timed.step_s, timed.goal_s, work);
+    } else if (timed.step_s <= goal_.max_step_s) {
+      queue_.emplace(timed.goal_s, work);
+    }
   }
 
   /// Its step time by the sketch.
@@ -153,16 +169,15 @@ class BranchAndBound {
   /// Leaves the work until something that takes this share of a candidate's sketch could win.
   void defer(std::size_t plain, double share, std::function<void()> work) {
     const Timed& timed = explored_.all[plain];
-    if (timed.sketch_step_s * share > goal_.max_step_s || !can_win(timed.sketch_goal_s * share)) return;
-    queue_.emplace(timed.sketch_goal_s * share,
-                   [this, plain, share, queued_s = timed.sketch_step_s, work = std::move(work)]() mutable {
-                     // A sketch may have replaced its closed form meanwhile.
-                     if (explored_.all[plain].sketch_step_s > queued_s) {
-                       defer(plain, share, std::move(work));
-                     } else {
-                       work();
-                     }
-                   });
+    enqueue_before_stall(timed.sketch_step_s * share, timed.sketch_goal_s * share,
+                         [this, plain, share, queued_s = timed.sketch_step_s, work = std::move(work)]() mutable {
+                           // A sketch may have replaced its closed form meanwhile.
+                           if (explored_.all[plain].sketch_step_s > queued_s) {
+                             defer(plain, share, std::move(work));
+                           } else {
+                             work();
+                           }
+                         });
   }
 
   /// The least goal_s that they are hoped to reach in larger micro-batches.
@@ -245,7 +260,7 @@ class BranchAndBound {
   /// Leaves work on a layout, which leads to no less than `least_s`, until that could win.
   void defer_until(const Candidate& plain, double least_s, std::function<void()> work) {
     const double step_s = goal_.per == Goal::Per::step ? least_s : least_s * batch_of(plain);
-    if (step_s <= goal_.max_step_s && can_win(least_s)) queue_.emplace(least_s, std::move(work));
+    enqueue_before_stall(step_s, least_s, std::move(work));
   }
 
   double fitting_floor(const Candidate& plain) {

@@ -11,6 +11,7 @@
 #include "sim/workload/layout/legality.hpp"
 #include "sim/workload/layout/stage_layers.hpp"
 #include "sim/workload/memory/memory.hpp"
+#include "sim/workload/step/host_calls.hpp"
 
 namespace ringsim {
 namespace {
@@ -19,6 +20,15 @@ Job checked(Job job, const Pinned& pinned) {
   check_workload(job);
   if (pinned.layout) partition_of(job);
   return job;
+}
+
+double least_stall_of(Job job, const Pinned& pinned) {
+  if (job.workload.kind != WorkloadKind::train || job.software.ideal || !job.workload.document_samples.empty())
+    return 0;
+  const double eager_s = job.software.step_stall_s;
+  job.software.cuda_graphs |= !pinned.cuda_graphs && offers(job.software, Feature::cuda_graphs);
+  job.software.dispatcher = Dispatcher::hybridep;
+  return std::min(eager_s, step_stall_seconds(job));
 }
 
 /// Without what a sketch does not depend on.
@@ -33,6 +43,7 @@ Candidate as_sketched(Candidate candidate) {
 Candidates::Candidates(const Job& job, const Pinned& pinned, const Runtime& runtime)
     : job_(checked(job, pinned)),
       pinned_(pinned),
+      least_stall_s_(least_stall_of(job, pinned)),
       simulator_(job, runtime),
       offer_(job, pinned),
       layer_times_(job, pinned, simulator_.machine()),

@@ -49,6 +49,8 @@ class Candidates {
   double seconds(const Partition& partition, Depth depth);
   /// Of the selected candidate, if every GPU ran at its peak.
   double seconds_at_peak(const Partition& partition);
+  /// The least wait for the host that ends any candidate's step. No floor, closed form or sketch has it.
+  double least_stall_seconds() const { return least_stall_s_; }
 
   const Job& job() const { return job_; }
   const Pinned& pinned() const { return pinned_; }
@@ -66,6 +68,7 @@ class Candidates {
   Job job_;
   LayerRuns layers_ = layer_runs(job_.model);
   Pinned pinned_;
+  double least_stall_s_;
   Simulator simulator_;
   Offer offer_;
   LayerTimes layer_times_;

@@ -67,7 +67,9 @@ bool Search::is_out_of_reach(std::int64_t context, double to_beat_s) {
   if (const auto partition = candidates_.select(candidates_.plain().front(), context)) {
     const double sequence_s = std::max(candidates_.seconds_at_peak(*partition) / partition->batch,
                                        candidates_.layer_times().unsplit_floor_seconds({}, context));
-    if (sequence_s >= to_beat_s || sequence_s * candidates_.job().workload.batch.value_or(1) > max_step_s_) return true;
+    const std::optional<std::int64_t> batch = candidates_.job().workload.batch;
+    const double step_s = sequence_s * batch.value_or(1) + candidates_.least_stall_seconds();
+    if ((batch ? step_s / *batch : sequence_s) >= to_beat_s || step_s > max_step_s_) return true;
   }
   return !anything_fits(context);
 }
