@@ -28,8 +28,9 @@ TEST(PricedCases, EachClusterHasItsOwnPrice) {
   const nlohmann::json sweep = json_output("sweep" + priced_job + two_clusters);
   expect_priced_by_cluster(sweep["rows"]);
   EXPECT_THAT(sweep["answer"].get<std::string>(), HasSubstr("The cheapest is cluster=dgx-h100"));
+  const std::string three_prices = priced_job + two_clusters + " --gpu-hour-price 3";
   for (const std::string command : {"compare", "sweep"})
-    EXPECT_THAT(refusal(command + priced_job + two_clusters + " --gpu-hour-price 3"), HasSubstr("--vary cluster"));
+    EXPECT_THAT(refusal(command + three_prices), HasSubstr("--vary cluster"));
 }
 
 TEST(PricedCases, ShardsMergeOnlyUnderTheSameTerms) {

@@ -171,7 +171,7 @@ std::map<std::string, std::vector<double>> measured_errors() {
     std::string part = (device == "H100-SXM" || device == "B200") && nodes != 4 ? "fitted" : "left out";
     if (is_normal && nodes == 8) part = "8 nodes";
     const double error = machines.at({device, gpus}).seconds(dispatch, tokens) * 1e6 / (time_us + notify_us) - 1;
-    errors[mode + ", " + part].push_back(error);
+    errors[std::string(mode).append(", ").append(part)].push_back(error);
     if (part == "left out" && nodes > 1) errors[mode + ", left out, between nodes"].push_back(error);
   }
   return errors;

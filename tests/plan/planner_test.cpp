@@ -280,13 +280,12 @@ TEST(Planner, TakesTheSpeedupsThatOnlyRecomputedModulesAllow) {
 
 class UnaskedOptions : public ::testing::TestWithParam<const char*> {};
 
-INSTANTIATE_TEST_SUITE_P(
-    Cases, UnaskedOptions,
-    ::testing::Values("model=llama-3.1-8b; gpus=8; workload={context: 8K, batch: 64}",
-                      "model=llama-3.1-8b; gpus=16; workload.context=128K; software=torchtitan",
-                      "model=llama-3.1-70b; gpus=64; workload={context: 8K, batch: 128}",
-                      "model=deepseek-v2-lite; gpus=8; workload={context: 8K, batch: 32}"),
-    [](const auto& drawn) { return std::to_string(drawn.index); });
+INSTANTIATE_TEST_SUITE_P(Cases, UnaskedOptions,
+                         ::testing::Values("model=llama-3.1-8b; gpus=8; workload={context: 8K, batch: 64}",
+                                           "model=llama-3.1-8b; gpus=16; workload.context=128K; software=torchtitan",
+                                           "model=llama-3.1-70b; gpus=64; workload={context: 8K, batch: 128}",
+                                           "model=deepseek-v2-lite; gpus=8; workload={context: 8K, batch: 32}"),
+                         [](const auto& drawn) { return std::to_string(drawn.index); });
 
 TEST_P(UnaskedOptions, EachGainOnePercent) {
   const Prediction fastest = predict_scenario(scenario_with(GetParam()));

@@ -62,6 +62,7 @@ TEST(SharedRoutes, ATypicalFlowDoesNotDependOnThoseBeforeIt) {
   const Placement placement(job.layout, partition_of(job).data);
   const Group group = placement.expert_group();
   std::vector<Pattern> patterns;
+  patterns.reserve(enum_values<Collective>.size());
   for (const Collective collective : enum_values<Collective>) patterns.push_back({collective, group, {0, 1}});
   for (const auto kernel : {DispatchKernel::deepep, DispatchKernel::hybridep, DispatchKernel::deepep_low_latency}) {
     for (const int variant : {1, 2, 3, 4}) {
@@ -84,26 +85,26 @@ void expect_relayed_sends(const Topology& topology, const std::vector<int>& gpus
   std::map<LinkId, double> messages;
   const auto send = [&](int from, int to, double count) {
     std::vector<LinkLoad> loads;
-    const double latency_s = communicator.send(is_reversed ? to : from, is_reversed ? from : to, loads);
+    const double route_s = communicator.send(is_reversed ? to : from, is_reversed ? from : to, loads);
     for (const LinkLoad& load : loads) messages[load.link] += count;
-    return latency_s;
+    return route_s;
   };
   const auto domain_of = [&](int gpu) { return topology.wiring().nodes.domain_of(gpu); };
   std::map<int, std::vector<int>> domains;
   for (const int gpu : gpus) domains[domain_of(gpu)].push_back(gpu);
-  double latency_s = 0;
+  double route_s = 0;
   for (const auto& [domain, members] : domains) {
     for (std::size_t rank = 0; rank < gpus.size(); ++rank) {
       const bool is_remote = domain_of(gpus[rank]) != domain;
       const int relay = is_remote ? members[rank % members.size()] : gpus[rank];
-      if (is_remote) latency_s = std::max(latency_s, send(gpus[rank], relay, 0.5 * members.size()));
+      if (is_remote) route_s = std::max(route_s, send(gpus[rank], relay, 0.5 * members.size()));
       for (const int member : members) send(relay, member, 1);
     }
   }
-  latency_s += send(domains.begin()->second.front(), domains.begin()->second.back(), 0);
+  route_s += send(domains.begin()->second.front(), domains.begin()->second.back(), 0);
 
   const Traffic traffic = communicator.relayed_all_to_all([](int ranks) { return 0.5 * ranks; }, is_reversed);
-  EXPECT_NEAR(traffic.latency_s, latency_s, 1e-12);
+  EXPECT_NEAR(traffic.latency_s, route_s, 1e-12);
   const double per_weight = traffic.share * (communicator.rank_count() - 1);
   for (const LinkLoad& load : traffic.loads) {
     EXPECT_GT(messages[load.link], 0);
