@@ -73,12 +73,32 @@ TEST_P(SearchShortcuts, NoCandidateThatFitsIsQuickerThanWhatItsLayoutForces) {
       choices.recompute_modules = modules[random() % modules.size()];
     if (!candidates.fits(candidate, context)) continue;
     ++timed;
-    const double floor_s = candidates.forced_costs().floor_seconds(candidate, context);
+    const double floor_s = candidates.forced_costs().least(candidate, context).floor_s;
     raised += floor_s > 1.02 * candidates.layer_times().floor_seconds(candidate, context) ? 1 : 0;
     const Partition partition = *candidates.select(candidate, context);
     EXPECT_LE(floor_s * partition.batch, candidates.seconds(partition, Depth::typical_ranks)) << draw;
   }
   EXPECT_GT(raised, 0);
+}
+
+TEST_P(SearchShortcuts, ALayoutThatJustFitsIsNotForcedToRecompute) {
+  Offer offer(scenario.job, scenario.pinned);
+  int checked = 0;
+  for (int draw = 0; draw < 2000 && checked < 40; ++draw) {
+    Candidate candidate = drawn_candidate();
+    candidate.choices.recompute = Recompute::none;
+    candidate.choices.chunked_loss = random() % 2 == 0;
+    if (!candidates.runs(candidate, context) || !candidates.select(candidate, context)) continue;
+    ++checked;
+    const Job& selected = candidates.job();
+    Job job = scenario.job;
+    job.cluster.gpu.memory_bytes =
+        peak_memory(selected, partition_of(selected)).needed_bytes() / (1 - job.software.headroom);
+
+    ForcedCosts forced(job, scenario.pinned, offer, candidates.layer_times());
+    EXPECT_EQ(forced.least(candidate, context).recomputing_s, 0) << draw;
+  }
+  EXPECT_EQ(checked, 40);
 }
 
 TEST_P(SearchShortcuts, SharedLayersFitJustWhereFreshOnesDo) {

@@ -147,8 +147,11 @@ class BranchAndBound {
     const double step_s = timed.depth == Depth::sketch ? sketch(index) : candidates_.seconds(partition, timed.depth);
     timed.step_s = timed.depth == Depth::every_rank ? std::max(timed.step_s, step_s) : step_s;
     timed.goal_s = goal_seconds(timed.candidate, partition, timed.step_s);
-    if (timed.depth == Depth::typical_ranks) add_graphs_for_the_stall(timed);
     if (timed.depth == Depth::every_rank) --full_simulations_left_;
+    if (timed.depth == Depth::typical_ranks) {
+      add_graphs_for_the_stall(timed);
+      add_unsharded(timed);
+    }
     if (timed.depth != Depth::full) {
       enqueue(index);
       return;
@@ -264,7 +267,7 @@ class BranchAndBound {
   }
 
   double fitting_floor(const Candidate& plain) {
-    return goal_at(plain, candidates_.forced_costs().floor_seconds(plain, context_));
+    return goal_at(plain, candidates_.forced_costs().least(plain, context_).floor_s);
   }
 
   /// Each floor is closer and dearer than the last.
@@ -274,9 +277,32 @@ class BranchAndBound {
       return;
     }
     defer_until(plain, goal_at(plain, times_.unsplit_floor_seconds(plain, context_)), [this, &plain] {
-      defer_until(plain, goal_at(plain, times_.floor_seconds(plain, context_)),
-                  [this, &plain] { defer_until(plain, fitting_floor(plain), [this, &plain] { add_layout(plain); }); });
+      defer_until(plain, goal_at(plain, times_.floor_seconds(plain, context_)), [this, &plain] {
+        defer_until(plain, fitting_floor(plain), [this, &plain] { defer_by_hope(plain); });
+      });
     });
+  }
+
+  /// Memory is dear to check, so a layout first waits under what it is hoped to reach with no more recomputation than
+  /// is forced.
+  void defer_by_hope(const Candidate& plain) {
+    constexpr double margin = 0.98;
+    const std::optional<double> balanced_s = times_.balanced_seconds(plain, context_);
+    if (!balanced_s) {
+      add_layout(plain);
+      return;
+    }
+    const ForcedCosts::Least forced = candidates_.forced_costs().least(plain, context_);
+    const double share = refinements_.rough_share_with_speedups(plain, forced.may_hide_dispatch);
+    double hope_s = goal_at(plain, margin * (*balanced_s * share + forced.recomputing_s));
+    const std::vector<int> sizes = searched_micro_batches(job_, candidates_.pinned(), plain.layout);
+    if (!sizes.empty()) {
+      Candidate larger = plain;
+      larger.micro_batch = sizes.front();
+      if (const double floor_s = fitting_floor(larger); floor_s < hope_s)
+        hope_s = std::max(floor_s, hope_s * least_share_beyond(plain, 1, sizes.back()));
+    }
+    defer_until(plain, hope_s, [this, &plain] { add_layout(plain); });
   }
 
   void add_layout(const Candidate& plain) {
@@ -300,7 +326,8 @@ class BranchAndBound {
     if (next == sizes.end()) return;
     Candidate larger = reached;
     larger.micro_batch = *next;
-    defer_until(larger, fitting_floor(larger), [=, this, largest = sizes.back()] {
+    const double floor_s = std::max(goal_at(larger, times_.floor_seconds(larger, context_)), fitting_floor(larger));
+    defer_until(larger, floor_s, [=, this, largest = sizes.back()] {
       const double least_s = single_s * least_share_beyond(reached, reached_s / single_s, largest);
       defer_until(larger, least_s, [=, this] {
         if (const auto next_s = add_choices(larger)) add_larger_micro_batches(larger, single_s, *next_s);
@@ -385,6 +412,18 @@ class BranchAndBound {
     queue_.emplace(timed.goal_s * share, [this, candidate = timed.candidate, plain = timed.plain] {
       if (const std::optional<Candidate> replayed = refinements_.with_graphs(candidate))
         add_if_it_fits(*replayed, plain);
+    });
+  }
+
+  /// ZeRO 0 has ZeRO 1's sketch and less room, so it is tried only beside those that their sketch has not ruled out.
+  void add_unsharded(const Timed& timed) {
+    const Candidate& sharded = timed.candidate;
+    if (sharded.choices.zero != 1 || !candidates_.leaves_out_zero_0() ||
+        sharded.shard_group != candidates_.plain().front().shard_group)
+      return;
+    queue_.emplace(timed.sketch_goal_s, [this, candidate = sharded, plain = timed.plain]() mutable {
+      candidate.choices.zero = 0;
+      add_if_it_fits(candidate, plain);
     });
   }
 

@@ -74,19 +74,25 @@ std::vector<Candidate> Candidates::leanest_of(Candidate base, std::int64_t conte
 
 std::vector<Candidate> Candidates::fitting(const Candidate& base, std::int64_t context) {
   std::vector<Candidate> found;
-  bool has_room_under_zero_1 = true;
+  bool runs_under_zero_1 = false;
   for (const std::vector<Choices>& ladder : offer_.ladders()) {
     const int zero = ladder.front().zero;
-    if (zero == 0 && !has_room_under_zero_1) continue;
-    const bool has_room = add_fitting(found, base, offer_.up_to_leanest(ladder, base, context), context);
-    if (zero == 1) has_room_under_zero_1 = has_room;
+    if (zero == 0 && runs_under_zero_1 && leaves_out_zero_0()) continue;
+    const std::span<const Choices> running = offer_.up_to_leanest(ladder, base, context);
+    if (zero == 1) runs_under_zero_1 = !running.empty();
+    add_fitting(found, base, running, context);
   }
   return found;
 }
 
-bool Candidates::add_fitting(std::vector<Candidate>& found, Candidate base, std::span<const Choices> ladder,
+bool Candidates::leaves_out_zero_0() const {
+  const std::vector<std::vector<Choices>>& ladders = offer_.ladders();
+  return ladders.size() > 1 && ladders[0].front().zero == 1 && ladders[1].front().zero == 0;
+}
+
+void Candidates::add_fitting(std::vector<Candidate>& found, Candidate base, std::span<const Choices> ladder,
                              std::int64_t context) {
-  if (ladder.empty()) return true;
+  if (ladder.empty()) return;
   const auto fits_with = [&](const Choices& choices) {
     base.choices = choices;
     return fits(base, context);
@@ -95,7 +101,7 @@ bool Candidates::add_fitting(std::vector<Candidate>& found, Candidate base, std:
   bool& quickest_fits = quickest_fitted_.at(ladder.front().zero);
   const bool tries_quickest = quickest_fits;
   quickest_fits = tries_quickest && fits_with(ladder.front());
-  if (!quickest_fits && !fits_with(ladder.back())) return false;
+  if (!quickest_fits && !fits_with(ladder.back())) return;
   if (!tries_quickest) quickest_fits = ladder.size() == 1 || fits_with(ladder.front());
 
   for (const Choices& choices : ladder) {
@@ -108,7 +114,6 @@ bool Candidates::add_fitting(std::vector<Candidate>& found, Candidate base, std:
     if (&choices == &ladder.front() ? quickest_fits : &choices == &ladder.back() || fits(base, context))
       found.push_back(base);
   }
-  return true;
 }
 
 std::vector<int> Candidates::zero_stages() const {

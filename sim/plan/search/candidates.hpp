@@ -28,6 +28,8 @@ class Candidates {
   std::vector<Candidate> leanest_of(Candidate base, std::int64_t context);
   /// `base` under the choices that keep the headroom and are not simply quicker ones with more recomputing.
   std::vector<Candidate> fitting(const Candidate& base, std::int64_t context);
+  /// Whether fitting() leaves ZeRO 0 to the caller: it does where ZeRO 1 is the software's own, and so wins a tie.
+  bool leaves_out_zero_0() const;
   std::vector<int> zero_stages() const;
   bool runs(const Candidate& candidate, std::int64_t context) { return offer_.has(candidate, context); }
   /// And the feature is of use to it.
@@ -59,8 +61,7 @@ class Candidates {
   ForcedCosts& forced_costs() { return forced_costs_; }
 
  private:
-  /// False if even the leanest runs out of memory.
-  bool add_fitting(std::vector<Candidate>& found, Candidate base, std::span<const Choices> ladder,
+  void add_fitting(std::vector<Candidate>& found, Candidate base, std::span<const Choices> ladder,
                    std::int64_t context);
 
   void report_progress();

@@ -33,8 +33,8 @@ ForcedCosts::ForcedCosts(const Job& job, const Pinned& pinned, Offer& offer, Lay
   if (!software.offload.empty() || packs_documents(job.workload) || has_vision_tower(job)) room_bytes_ = HUGE_VAL;
 }
 
-double ForcedCosts::floor_seconds(const Candidate& plain, std::int64_t context) {
-  if (!times_.has_floors()) return 0;
+ForcedCosts::Least ForcedCosts::least(const Candidate& plain, std::int64_t context) {
+  if (!times_.has_floors()) return {};
   if (std::exchange(job_.workload.context, context) != context) {
     costs_.clear();
     dispatches_s_.clear();
@@ -45,22 +45,28 @@ double ForcedCosts::floor_seconds(const Candidate& plain, std::int64_t context) 
   const int first_layers = layers / stages;
   const double held_layers = first_layers * std::min<double>(stages, times_.micro_batches_of(plain, context));
   const Costs& quickest = costs_of(plain, recomputes_.front(), false);
-  const double layer_room_bytes =
-      (room_bytes_ - quickest.optimizer_bytes * first_layers * stages / layers) / held_layers;
+  const double state_bytes =
+      first_layers * std::max(quickest.optimizer_bytes * stages / layers, layer_state_bytes(plain));
+  const double layer_room_bytes = std::isfinite(room_bytes_) ? (room_bytes_ - state_bytes) / held_layers : HUGE_VAL;
 
-  double least_s = HUGE_VAL;
+  Least least{HUGE_VAL, HUGE_VAL};
+  const double bubble_factor = times_.bubble_factor(plain, context);
   for (const Recompute recompute : recomputes_) {
     const Costs& costs = costs_of(plain, recompute, recompute <= Recompute::selective);
     if (costs.kept_bytes > layer_room_bytes) continue;
-    least_s = std::min(least_s, costs.sequence_s + exposed_dispatch_seconds(plain, recompute));
+    const bool hides = may_hide_dispatch(plain, recompute);
+    const auto add_way = [&](double sequence_s, Recompute of_dispatch) {
+      const double dispatch_s = hides ? 0 : dispatch_seconds(plain.layout, of_dispatch);
+      least = {std::min(least.floor_s, (sequence_s + dispatch_s) * bubble_factor),
+               std::min(least.recomputing_s, sequence_s - quickest.sequence_s), least.may_hide_dispatch || hides};
+    };
+    add_way(costs.sequence_s, recompute);
     if (recompute != Recompute::full || quickest.kept_bytes <= layer_room_bytes) continue;
     // Only some layers need be recomputed.
     const double share = (quickest.kept_bytes - layer_room_bytes) / (quickest.kept_bytes - costs.kept_bytes);
-    const bool is_exposed = exposed_dispatch_seconds(plain, recompute) > 0;
-    least_s = std::min(least_s, quickest.sequence_s + share * first_layers * stages * costs.added_layer_s +
-                                    (is_exposed ? dispatch_seconds(plain.layout, recomputes_.front()) : 0));
+    add_way(quickest.sequence_s + share * first_layers * stages * costs.added_layer_s, recomputes_.front());
   }
-  return least_s * times_.bubble_factor(plain, context);
+  return least;
 }
 
 const ForcedCosts::Costs& ForcedCosts::costs_of(const Candidate& plain, Recompute recompute, bool recomputes_modules) {
@@ -84,10 +90,7 @@ const ForcedCosts::Costs& ForcedCosts::costs_of(const Candidate& plain, Recomput
     costs.added_layer_s = std::min(costs.added_layer_s, own->layers[layer] - quickest->layers[layer]);
 
   split.micro_batch = plain.micro_batch;
-  split.apply(job_);
-  job_.workload.batch = std::int64_t{replicas_of(job_.gpus, split.layout)} * split.micro_batch;
-  job_.workload.batch_tokens.reset();
-  const Partition partition = partition_of(job_, layers_);
+  const Partition partition = select(split);
   job_.software.zero = 3;
   job_.software.blockwise_ffn = may_slice_;
   job_.software.recompute_modules = recomputes_modules ? most_modules_ : given_modules_;
@@ -100,10 +103,44 @@ const ForcedCosts::Costs& ForcedCosts::costs_of(const Candidate& plain, Recomput
   return costs;
 }
 
-double ForcedCosts::exposed_dispatch_seconds(const Candidate& plain, Recompute recompute) {
+Partition ForcedCosts::select(const Candidate& split) {
+  split.apply(job_);
+  job_.workload.batch = std::int64_t{replicas_of(job_.gpus, split.layout)} * split.micro_batch;
+  job_.workload.batch_tokens.reset();
+  return partition_of(job_, layers_);
+}
+
+double ForcedCosts::layer_state_bytes(const Candidate& plain) {
   const Layout& layout = plain.layout;
-  // Tensor ranks that all hold a token need not send it.
-  if (layout.expert * layout.expert_tensor == 1 || (layout.tensor > 1 && !job_.software.sequence_parallel)) return 0;
+  if (layout.pipeline == 1) return 0;
+  const auto [entry, is_new] =
+      layer_states_bytes_.try_emplace({layout.tensor, layout.expert, layout.expert_tensor}, HUGE_VAL);
+  double& least_bytes = entry->second;
+  if (!is_new) return least_bytes;
+  for (const std::vector<Choices>& ladder : offer_.ladders()) {
+    Candidate sharded = plain;
+    sharded.choices.zero = ladder.front().zero;
+    if (!offer_.may_shard(sharded, job_.workload.context)) continue;
+    // Without the pipeline, more ranks share what ZeRO shards.
+    sharded.layout = {.tensor = layout.tensor, .expert = layout.expert, .expert_tensor = layout.expert_tensor};
+    sharded.shard_group = 0;
+    try {
+      const Partition partition = select(sharded);
+      const StepTensors step(job_, partition);
+      for (const LayerRun& run : layers_.runs) {
+        const UnitState& state = step.units[run.kind].state;
+        least_bytes = std::min(least_bytes, state.weights + state.gradients + state.optimizer);
+      }
+    } catch (const KeyError&) {
+      return least_bytes = 0;
+    }
+  }
+  return least_bytes;
+}
+
+bool ForcedCosts::may_hide_dispatch(const Candidate& plain, Recompute recompute) {
+  const Layout& layout = plain.layout;
+  if (layout.expert * layout.expert_tensor == 1) return false;
   const auto [entry, is_new] =
       may_overlap_.try_emplace({layout.pipeline > 1, layout.virtual_stages > 1, layout.expert > 1, recompute});
   if (is_new) {
@@ -111,10 +148,12 @@ double ForcedCosts::exposed_dispatch_seconds(const Candidate& plain, Recompute r
     recomputing.choices.recompute = recompute;
     entry->second = offer_.may_overlap_dispatch(std::move(recomputing), job_.workload.context);
   }
-  return entry->second ? 0 : dispatch_seconds(layout, recompute);
+  return entry->second;
 }
 
 double ForcedCosts::dispatch_seconds(const Layout& layout, Recompute recompute) {
+  // Tensor ranks that all hold a token need not send it.
+  if (layout.expert * layout.expert_tensor == 1 || (layout.tensor > 1 && !job_.software.sequence_parallel)) return 0;
   const auto [entry, is_new] = dispatches_s_.try_emplace({layout.expert, layout.expert_tensor, recompute});
   if (!is_new) return entry->second;
   const std::int64_t context = job_.workload.context;

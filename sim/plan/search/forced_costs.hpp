@@ -16,9 +16,14 @@ class ForcedCosts {
  public:
   ForcedCosts(const Job& job, const Pinned& pinned, Offer& offer, LayerTimes& times);
 
-  /// A time for a sequence that the layout stays above under all choices that run and fit, in this micro-batch or a
-  /// larger one. Infinite if none can fit, and 0 where none is known.
-  double floor_seconds(const Candidate& plain, std::int64_t context);
+  /// Over all choices that run and fit, in this micro-batch or a larger one. The times are for a sequence. They are
+  /// infinite if none can fit, and 0 where none is known.
+  struct Least {
+    double floor_s = 0;
+    double recomputing_s = 0;  // beyond the quickest choices
+    bool may_hide_dispatch = false;
+  };
+  Least least(const Candidate& plain, std::int64_t context);
 
  private:
   /// Of one way to split a sequence, under one recomputation.
@@ -30,7 +35,11 @@ class ForcedCosts {
   };
 
   const Costs& costs_of(const Candidate& plain, Recompute recompute, bool recomputes_modules);
-  double exposed_dispatch_seconds(const Candidate& plain, Recompute recompute);
+  /// Sets job_ to a layout without a pipeline. Throws KeyError if that is not legal.
+  Partition select(const Candidate& split);
+  /// The least weights, gradients and optimizer state of a layer, under the ZeRO stages that its pipeline allows.
+  double layer_state_bytes(const Candidate& plain);
+  bool may_hide_dispatch(const Candidate& plain, Recompute recompute);
   double dispatch_seconds(const Layout& layout, Recompute recompute);
 
   Job job_;  // as last measured
@@ -45,6 +54,7 @@ class ForcedCosts {
   double room_bytes_;  // for tensors; infinite where activations need not lie as this reckons
 
   std::map<std::array<int, 10>, Costs> costs_;
+  std::map<std::array<int, 3>, double> layer_states_bytes_;         // by tensor, expert and expert_tensor
   std::map<std::tuple<int, int, Recompute>, double> dispatches_s_;  // by expert and expert_tensor
   std::map<std::tuple<bool, bool, bool, Recompute>, bool> may_overlap_;
 };

@@ -109,6 +109,14 @@ double LayerTimes::floor_seconds(const Candidate& plain, std::int64_t context) {
   return floor_under(plain, context) * bubble_factor(plain, context);
 }
 
+std::optional<double> LayerTimes::balanced_seconds(const Candidate& candidate, std::int64_t context) {
+  const ModelSeconds* model = has_floors_ ? of(candidate, context) : nullptr;
+  if (model == nullptr) return std::nullopt;
+  const Layout& layout = candidate.layout;
+  const double at_once = 1.0 * replicas_of(job_.gpus, layout) * layout.pipeline * candidate.micro_batch;
+  return model->total() / at_once * bubble_factor(candidate, context);
+}
+
 double LayerTimes::floor_under(const Candidate& plain, std::int64_t context) {
   if (!has_floors_) return 0;
   keep_times_of(context);

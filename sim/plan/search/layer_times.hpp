@@ -31,6 +31,9 @@ class LayerTimes {
   /// With its own tensor, Ulysses and ring ranks.
   double floor_seconds(const Candidate& plain, std::int64_t context);
 
+  /// For a sequence, under the candidate's own choices and with stages of equal time. Nothing where no floor is known.
+  std::optional<double> balanced_seconds(const Candidate& candidate, std::int64_t context);
+
   // What floors are made of.
 
   bool has_floors() const { return has_floors_; }

@@ -79,12 +79,17 @@ bool Offer::may_overlap_dispatch(Candidate candidate, std::int64_t context) {
       ~traits_among(Feature::overlap_dispatch, Feature::pipeline, Feature::virtual_stages, Trait::recomputed_experts));
 }
 
+bool Offer::may_shard(const Candidate& candidate, std::int64_t context) {
+  return allows(candidate, context,
+                ~traits_among(Feature::pipeline, Feature::pipeline_with_zero_2_or_3, Trait::sharded_gradients));
+}
+
 std::span<const Choices> Offer::up_to_leanest(std::span<const Choices> ladder, Candidate base, std::int64_t context) {
   for (; !ladder.empty(); ladder = ladder.first(ladder.size() - 1)) {
     base.choices = ladder.back();
     if (repeats(base)) continue;
     if (allows(base, context, {})) break;
-    if (!refusals_.allows(job_, ladder_traits)) return {};
+    if (!allows(base, context, ladder_traits)) return {};
   }
   return ladder;
 }
@@ -96,7 +101,9 @@ bool Offer::repeats(const Candidate& candidate) const {
 bool Offer::allows(const Candidate& candidate, std::int64_t context, const Traits& open) {
   candidate.apply(job_);
   job_.workload.context = context;
-  return refusals_.allows(job_, open);
+  const auto [verdict, is_new] = verdicts_[open].try_emplace(traits_of(job_, model_) & ~open);
+  if (is_new) verdict->second = refusals_.allows(job_, open);
+  return verdict->second;
 }
 
 void Offer::take_least_refused(Candidate base) {

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "sim/plan/search/search_space.hpp"
@@ -24,6 +25,8 @@ class Offer {
   bool has_with(const Candidate& candidate, std::int64_t context, Feature feature);
   /// False only if the candidate's pipeline and recomputation rule it out, whatever else is chosen.
   bool may_overlap_dispatch(Candidate candidate, std::int64_t context);
+  /// False only if its pipeline rules out its ZeRO stage.
+  bool may_shard(const Candidate& candidate, std::int64_t context);
   /// The ladder up to the last of its choices that runs with `base`.
   std::span<const Choices> up_to_leanest(std::span<const Choices> ladder, Candidate base, std::int64_t context);
 
@@ -42,6 +45,9 @@ class Offer {
   Job job_;  // as last judged
   bool asks_for_overlap_;
   Refusals refusals_;
+  ModelTraits model_{job_.model, job_.workload.kind};
+  // By the open traits and the others. Thousands of candidates have few sets of them.
+  std::unordered_map<Traits, std::unordered_map<Traits, bool>> verdicts_;
   std::vector<std::vector<Choices>> ladders_;
   std::vector<Candidate> plain_;
   std::vector<std::string> first_refusals_;

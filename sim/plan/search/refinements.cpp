@@ -42,6 +42,12 @@ constexpr std::array<Speedup, 7> all_speedups{{
 /// A gain that was sketched for one candidate is hoped to be a twentieth larger for those like it.
 double hoped(double share) { return share < 1 ? std::pow(share, 1.05) : share; }
 
+/// About how often the micro-batches fill the stages.
+int rounds_of(double micro_batches, const Layout& layout) {
+  constexpr double many_rounds = 8;
+  return static_cast<int>(std::bit_floor<unsigned>(std::min(micro_batches / layout.pipeline, many_rounds)));
+}
+
 /// Without its pipeline, its placement and its sharding.
 Candidate layer_split_of(const Candidate& candidate) {
   const Layout& layout = candidate.layout;
@@ -95,6 +101,20 @@ std::vector<Hope> Refinements::speedups_of(const Candidate& plain, bool only_of_
   return hopes;
 }
 
+double Refinements::rough_share_with_speedups(const Candidate& plain, bool may_hide_dispatch) {
+  LayerTimes& times = candidates_.layer_times();
+  const ModelSeconds* model = times.of(plain, context_);
+  if (model == nullptr) return 0;
+  const double total_s = model->total();
+  const Layout& layout = plain.layout;
+  const int rounds = may_hide_dispatch ? rounds_of(times.micro_batches_of(plain, context_), layout) : -1;
+  const auto [entry, is_new] =
+      rough_savings_s_.try_emplace({layout.tensor * layout.ulysses * layout.ring, layout.expert, layout.expert_tensor,
+                                    rounds, may_hide_dispatch && layout.pipeline > 1});
+  if (is_new) entry->second = total_s * (1 - speedups_of(plain, !may_hide_dispatch).back().share);
+  return std::max(1 - entry->second / total_s, 0.0);
+}
+
 std::vector<Hope> Refinements::speedups_beside_modules(const Candidate& plain, const Candidate& quickest) {
   if (plain.choices.recompute == Recompute::none || modules_.empty() || !tries_modules(plain)) return {};
   // They only add memory, so there must be room without them.
@@ -141,9 +161,7 @@ double Refinements::share_with(int speedup, const Candidate& without, const Cand
   if (reach == Reach::pipeline) {
     const std::optional<Partition> partition = candidates_.select(with, context_);
     if (!partition) return 1;
-    constexpr unsigned many_rounds = 8;
-    const unsigned rounds = partition->micro_batches / with.layout.pipeline;
-    situation.rounds = static_cast<int>(std::bit_floor(std::min(rounds, many_rounds)));
+    situation.rounds = rounds_of(partition->micro_batches, with.layout);
     if (partition->schedule.has_backward()) situation.split.micro_batch = 1;
     situation.split.layout.pipeline = std::min(with.layout.pipeline, 2);
     // What a schedule gains is the bubble, however the layers are split.

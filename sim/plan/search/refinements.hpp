@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <vector>
@@ -24,6 +25,8 @@ class Refinements {
 
   /// The candidate itself, then with the first speed-up that pays, with the first two, and so on.
   std::vector<Hope> speedups_of(const Candidate& plain, bool only_of_layers = false);
+  /// With all that pay, from what they saved the first candidate with as many tokens on a GPU and the same experts.
+  double rough_share_with_speedups(const Candidate& plain, bool may_hide_dispatch);
   /// Those that only its recomputation rules out, and so recomputed modules may allow. They recompute nothing.
   /// `quickest` has the others.
   std::vector<Hope> speedups_beside_modules(const Candidate& plain, const Candidate& quickest);
@@ -73,6 +76,7 @@ class Refinements {
   bool has_latent_attention_ = false;
 
   std::map<Situation, double> speedup_shares_;
+  std::map<std::array<int, 5>, double> rough_savings_s_;  // of a micro-batch
   std::map<std::pair<Candidate, Recompute>, double> recompute_shares_;
   std::map<Candidate, double> micro_batch_shares_;
   std::map<Candidate, std::vector<BalancedStages>> balances_;

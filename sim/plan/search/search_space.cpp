@@ -1,7 +1,9 @@
 #include "sim/plan/search/search_space.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <tuple>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/workload/batch.hpp"
@@ -114,27 +116,34 @@ class LayoutLister {
                                (stage_ranks / degrees_only.tensor / degrees_only.ulysses / degrees_only.ring);
     const int shard_group = workload.kind == WorkloadKind::attention ? 0 : job_.software.shard_group;
     if (shard_group > 0 && stage_ranks / degrees_only.tensor % shard_group != 0) return;
+    const std::vector<Layout> rings = ring_variants(degrees_only);
+    const std::vector<std::pair<int, int>>& experts = expert_splits(degrees_only);
     for (const int chunks : virtual_stages(degrees_only.pipeline)) {
       const std::int64_t multiple = round * PipelineSchedule::micro_batch_multiple(degrees_only.pipeline, chunks);
       if (!suits_batch(workload, multiple, workload.context <= shortest_context(job_))) continue;
-      for (Layout layout : ring_variants(degrees_only)) {
+      for (Layout layout : rings) {
         layout.virtual_stages = chunks;
-        add_experts(layout);
+        for (const auto& split : experts) {
+          std::tie(layout.expert, layout.expert_tensor) = split;
+          layouts_.push_back(layout);
+        }
       }
     }
   }
 
   /// Splitting experts further saves memory only where there are no more to spread. Elsewhere it is a variant.
-  void add_experts(Layout layout) {
+  const std::vector<std::pair<int, int>>& expert_splits(Layout layout) {
+    const auto [entry, is_new] = expert_splits_.try_emplace({layout.pipeline, layout.tensor});
+    if (!is_new) return entry->second;
     const std::vector<int> experts = degrees(Feature::expert, job_.gpus / layout.pipeline, limits_.expert);
     for (const int expert : experts) {
       layout.expert = expert;
       for (const int split : expert_tensor_degrees(job_, limits_, layout)) {
-        layout.expert_tensor = split;
-        layouts_.push_back(layout);
+        entry->second.emplace_back(expert, split);
         if (expert != experts.back()) break;
       }
     }
+    return entry->second;
   }
 
   /// With no batch given, inference is one request.
@@ -147,6 +156,7 @@ class LayoutLister {
   const Job& job_;
   DegreeLimits limits_;
   bool tries_stripes_;
+  std::map<std::pair<int, int>, std::vector<std::pair<int, int>>> expert_splits_;  // by pipeline and tensor
   std::vector<Layout> layouts_;
 };
 
