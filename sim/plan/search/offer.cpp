@@ -1,5 +1,6 @@
 #include "sim/plan/search/offer.hpp"
 
+#include <algorithm>
 #include <climits>
 #include <set>
 #include <utility>
@@ -22,25 +23,6 @@ const Traits choice_traits =
                                  Trait::unsharded_context_ranks, Trait::only_context_ranks_shard,
                                  Trait::experts_across_shard_groups);
 
-/// Tensor ranks that outnumber the KV heads and leave the node send every activation over the network, to hold about
-/// what a ring's ranks would. So they are tried only where no other layout splits a sequence as many ways.
-void drop_needless_tensor_ranks(std::vector<Candidate>& candidates, const Job& job) {
-  const int kv_heads = degree_limits(job, layer_runs(job.model).kinds).kv_heads;
-  const auto is_wide = [&](const Layout& layout) {
-    return layout.tensor > job.cluster.fabric.gpus_per_node && kv_heads % layout.tensor != 0;
-  };
-  const auto split_of = [](const Layout& layout) {
-    return std::pair(layout.tensor * layout.ulysses * layout.ring, layout.pipeline);
-  };
-  std::set<std::pair<int, int>> splits;
-  for (const Candidate& candidate : candidates) {
-    if (!is_wide(candidate.layout)) splits.insert(split_of(candidate.layout));
-  }
-  std::erase_if(candidates, [&](const Candidate& candidate) {
-    return is_wide(candidate.layout) && splits.contains(split_of(candidate.layout));
-  });
-}
-
 }  // namespace
 
 Offer::Offer(const Job& job, const Pinned& pinned)
@@ -53,13 +35,36 @@ Offer::Offer(const Job& job, const Pinned& pinned)
   waive_users_own(plain, pinned.layout);
   const std::vector<Layout> layouts = candidate_layouts(job, pinned);
   plain_.reserve(layouts.size());
-  for (const Layout& layout : layouts) {
+  const auto add = [&](const Layout& layout) {
     plain.layout = layout;
-    if (add_plain(plain, job.workload.context) || !first_refusals_.empty()) continue;
+    if (add_plain(plain, job.workload.context)) return true;
+    if (!first_refusals_.empty()) return false;
     take_least_refused(plain);
     first_refusals_ = refusals_.reasons(job_);
+    return false;
+  };
+
+  // Tensor ranks that outnumber the KV heads and leave the node send every activation over the network, to hold about
+  // what a ring's ranks would. So training tries them only where no other layout splits a sequence as many ways.
+  const int kv_heads = degree_limits(job, layer_runs(job.model).kinds).kv_heads;
+  const auto is_wide = [&](const Layout& layout) {
+    return job.workload.kind == WorkloadKind::train && layout.tensor > job.cluster.fabric.gpus_per_node &&
+           kv_heads % layout.tensor != 0;
+  };
+  const auto split_of = [](const Layout& layout) {
+    return std::pair(layout.tensor * layout.ulysses * layout.ring, layout.pipeline);
+  };
+  std::set<std::pair<int, int>> splits;
+  for (const Layout& layout : layouts) {
+    if (!is_wide(layout) && add(layout)) splits.insert(split_of(layout));
   }
-  if (job.workload.kind == WorkloadKind::train) drop_needless_tensor_ranks(plain_, job);
+  const std::ptrdiff_t narrow = std::ssize(plain_);
+  for (const Layout& layout : layouts) {
+    if (is_wide(layout) && !splits.contains(split_of(layout))) add(layout);
+  }
+  std::ranges::inplace_merge(plain_, plain_.begin() + narrow, {}, [](const Candidate& candidate) {
+    return std::pair(candidate.layout.pipeline, candidate.layout.tensor);
+  });
 }
 
 bool Offer::has(const Candidate& candidate, std::int64_t context) {
