@@ -19,8 +19,13 @@ constexpr double most_quick_operations = 150'000;
 double Simulator::least_seconds(const Job& job, const Partition& partition, Detail detail) {
   if (splits_by_sample(job)) return least_sample_step_seconds(job, partition, *this);
   const Step step = build_step(job, partition, machine_, detail);
-  const FoldedJob outline = outline_job(step, machine_);
-  return BlockTimes(step, outline, machine_).step_seconds();
+  FoldedJob outline = outline_job(step, machine_);
+  const double typical_s = BlockTimes(step, outline, machine_).step_seconds();
+  if (detail == Detail::sketch || partition.exchange != Exchange::all_gather || step.positions_matter.ring == 0)
+    return typical_s;
+  // Ranks that gather wait for each other, and under zigzag the first has the longest run of keys.
+  for (StageGraph& graph : outline.graphs) graph.positions.front().ring = 0;
+  return std::max(typical_s, BlockTimes(step, outline, machine_).step_seconds());
 }
 
 double Simulator::least_folded_seconds(const Job& job, const Partition& partition) {

@@ -37,6 +37,15 @@ bool has_fixed_links(const Job& job) {
          (fabric.nodes_per_nvlink_domain == 1 || !spans_domains(fabric, job.gpus));
 }
 
+int sequence_ranks_of(const Layout& layout) { return layout.tensor * layout.ulysses * layout.ring; }
+
+/// Whether NVSwitch joins all the ranks of each sequence.
+bool stays_on_switch(const Job& job, const Layout& layout) {
+  const int group = sequence_ranks_of(layout);
+  const Fabric& fabric = job.cluster.fabric;
+  return fabric.node == NodeKind::nvswitch && gpus_sharing_a_domain(fabric, job.gpus, group) == group;
+}
+
 double seconds_without_transfers(const BlockTime& time) {
   BlockTransfers::FlowSeconds free_s = time.flow_seconds;
   for (std::vector<double>& of_kind : free_s) std::ranges::fill(of_kind, 0);
@@ -63,10 +72,6 @@ bool InferenceFloors::suits(const Job& job, const Pinned& pinned) {
 
 InferenceFloors::InferenceFloors(const Job& job, const Pinned& pinned, Machine& machine)
     : job_(without_experts(job)), asked_(job.workload), pinned_(pinned), machine_(machine) {}
-
-void InferenceFloors::share(std::shared_ptr<Sketches> sketches) {
-  if (has_fixed_links(job_)) sketches_ = std::move(sketches);
-}
 
 double InferenceFloors::seconds(const Candidate& plain, std::int64_t context) {
   if (std::exchange(asked_.context, context) != context) floors_s_.clear();
@@ -141,17 +146,17 @@ double InferenceFloors::pipeline_seconds(Candidate candidate) {
 bool InferenceFloors::has_like_stages(const Layout& layout) const {
   const Fabric& fabric = job_.cluster.fabric;
   const int node = fabric.gpus_per_node;
-  const int group = layout.tensor * layout.ulysses * layout.ring;
-  if (layout.pipeline == 1 || node % group == 0) return true;
-  if (fabric.node == NodeKind::nvswitch && (group < node || gpus_sharing_a_domain(fabric, job_.gpus, group) == group))
-    return true;
+  const int group = sequence_ranks_of(layout);
+  if (layout.pipeline == 1 || node % group == 0 || stays_on_switch(job_, layout)) return true;
+  if (fabric.node == NodeKind::nvswitch && group < node) return true;
   return has_fixed_links(job_) && job_.gpus / layout.pipeline % node == 0;
 }
 
 const InferenceFloors::Ends& InferenceFloors::ends_of(Candidate candidate, std::int64_t sequences,
                                                       bool with_transfers) {
   candidate.layout.pipeline = 1;
-  std::tuple key(asked_.context, sequences, with_transfers, std::move(candidate));
+  const bool is_general = !with_transfers || has_fixed_links(job_) || stays_on_switch(job_, candidate.layout);
+  std::tuple key(asked_.context, sequences, with_transfers, is_general ? 0 : job_.gpus, std::move(candidate));
   {
     const std::scoped_lock lock(sketches_->mutex);
     if (const auto known = sketches_->ends.find(key); known != sketches_->ends.end()) return known->second;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "sim/plan/search/search_space.hpp"
@@ -26,16 +27,15 @@ class InferenceFloors {
   /// Those of one job on any number of GPUs, for searches on any thread.
   struct Sketches {
     std::mutex mutex;
-    /// By context, sequences in a pass, whether transfers count, and split.
-    std::map<std::tuple<std::int64_t, std::int64_t, bool, Candidate>, Ends> ends;
+    /// By context, sequences in a pass, whether transfers count, the GPUs if the links depend on them, and split.
+    std::map<std::tuple<std::int64_t, std::int64_t, bool, int, Candidate>, Ends> ends;
   };
 
   /// A dense model has too few layouts to gain by them.
   static bool suits(const Job& job, const Pinned& pinned);
   InferenceFloors(const Job& job, const Pinned& pinned, Machine& machine);
 
-  /// Ignored where a group's links depend on the number of GPUs.
-  void share(std::shared_ptr<Sketches> sketches);
+  void share(std::shared_ptr<Sketches> sketches) { sketches_ = std::move(sketches); }
 
   /// Under any searched chunk and option, in the layout's own placement order; 0 where none is known.
   double seconds(const Candidate& plain, std::int64_t context);
