@@ -34,6 +34,8 @@ INSTANTIATE_TEST_SUITE_P(
         "model=qwen3-next-80b-a3b; gpus=24; cluster=pcie-l40s; workload={kind: prefill, context: 16K}",
         "model=gpt-oss-20b; gpus=96; cluster=gb200-nvl72; workload={kind: prefill, context: 128K, cached: 100000}",
         "model=deepseek-v3; gpus=32; cluster=mi300x; workload={kind: prefill, context: 8K, batch: 2}",
+        "model=gemma-3-27b; gpus=48; cluster=pcie-l40s; workload={kind: prefill, context: 40000}",
+        "model=nemotron-h-56b; gpus=48; workload={kind: decode, context: 32K, batch: 20}",
         "model=deepseek-v3; gpus=64; workload={kind: decode, context: 32K, batch: 100}",
         "model=nemotron-3-nano-30b-a3b; gpus=96; cluster=aws-p5; workload={kind: decode, context: 256K, batch: 256}",
         "model=llama-4-scout; gpus=20; cluster=pcie-l40s; workload={kind: decode, context: 128K}"),

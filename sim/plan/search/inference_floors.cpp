@@ -30,6 +30,13 @@ Job without_experts(Job job) {
   return job;
 }
 
+/// A dense model's floors are so close that they would hide the layouts that win only in another placement order.
+double margin_of(const Model& model) {
+  constexpr double between_stages = 0.98;  // a layer's time depends a little on its stage
+  constexpr double other_orders = 1 / 1.5;
+  return between_stages * (has_experts(model) ? 1 : other_orders);
+}
+
 /// Whether the links between a job's first GPUs are the same whatever its size.
 bool has_fixed_links(const Job& job) {
   const Fabric& fabric = job.cluster.fabric;
@@ -66,12 +73,16 @@ std::vector<double> layer_ends(const Model& model, const std::vector<double>& un
 }  // namespace
 
 bool InferenceFloors::suits(const Job& job, const Pinned& pinned) {
-  return is_inference(job.workload.kind) && has_experts(job.model) && !pinned.layout &&
-         job.workload.document_samples.empty() && job.cluster.fabric.faults.empty();
+  return is_inference(job.workload.kind) && !pinned.layout && job.workload.document_samples.empty() &&
+         job.cluster.fabric.faults.empty();
 }
 
 InferenceFloors::InferenceFloors(const Job& job, const Pinned& pinned, Machine& machine)
-    : job_(without_experts(job)), asked_(job.workload), pinned_(pinned), machine_(machine) {}
+    : job_(without_experts(job)),
+      asked_(job.workload),
+      margin_(margin_of(job.model)),
+      pinned_(pinned),
+      machine_(machine) {}
 
 double InferenceFloors::seconds(const Candidate& plain, std::int64_t context) {
   if (std::exchange(asked_.context, context) != context) floors_s_.clear();
@@ -96,8 +107,7 @@ double InferenceFloors::seconds(const Candidate& plain, std::int64_t context) {
   } catch (const KeyError&) {
     return 0;
   }
-  constexpr double margin = 0.98;  // a layer's time depends a little on its stage
-  return floor->second = margin * least_s;
+  return floor->second = margin_ * least_s;
 }
 
 /// Smaller chunks fill a pipeline sooner and add fixed costs, so the time falls and then rises. But the first cuts may

@@ -31,7 +31,6 @@ class InferenceFloors {
     std::map<std::tuple<std::int64_t, std::int64_t, bool, int, Candidate>, Ends> ends;
   };
 
-  /// A dense model has too few layouts to gain by them.
   static bool suits(const Job& job, const Pinned& pinned);
   InferenceFloors(const Job& job, const Pinned& pinned, Machine& machine);
 
@@ -49,6 +48,7 @@ class InferenceFloors {
   Job job_;  // without its experts, as last sketched
   LayerRuns layers_ = layer_runs(job_.model);
   Workload asked_;
+  double margin_;
   Pinned pinned_;
   Machine& machine_;
   std::map<Candidate, double> floors_s_;
