@@ -23,6 +23,7 @@ double Simulator::least_seconds(const Job& job, const Partition& partition, Deta
   const double typical_s = BlockTimes(step, outline, machine_).step_seconds();
   if (detail == Detail::sketch || partition.exchange != Exchange::all_gather || step.positions_matter.ring == 0)
     return typical_s;
+  if (!job.cluster.fabric.faults.empty()) return typical_s;  // the first rank may be spared the typical one's fault
   // Ranks that gather wait for each other, and under zigzag the first has the longest run of keys.
   for (StageGraph& graph : outline.graphs) graph.positions.front().ring = 0;
   return std::max(typical_s, BlockTimes(step, outline, machine_).step_seconds());
