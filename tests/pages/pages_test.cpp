@@ -200,9 +200,9 @@ TEST_F(Browser, EveryFigureOfPricedClustersEqualsItsRow) {
     EXPECT_TRUE(has_point("Layouts at", row["plan"], budget["days"], budget["cost"]));
     EXPECT_TRUE(has_point("step time against GPU count", row["plan"], row["gpus"], row["step_time_s"]));
     EXPECT_TRUE(has_point("Throughput", row["plan"], row["gpus"], row["tokens_per_s"]));
-    // The curves are of the larger count, which is sooner, if its cost ties.
-    const auto cost_of = [&](int of_row) { return result["rows"][of_row]["budget"]["cost"].get<double>(); };
-    if ((cost_of(index | 1) <= 1.03 * cost_of(index & 2)) == (index % 2 == 1)) {
+    // The curves are of the recommended plan, and of the other cluster's cheapest.
+    if (index < 2 ? row["gpus"] == result["recommended"]["gpus"]
+                  : budget["cost"] <= result["rows"][index ^ 1]["budget"]["cost"]) {
       EXPECT_TRUE(has_point("step time against context", row["plan"], row["context"], row["step_time_s"]));
       EXPECT_TRUE(has_point("MFU", row["plan"], row["context"], row["mfu"]));
     }
