@@ -1,4 +1,5 @@
 ringsim_library(commands ringsim_api ringsim_ui ringsim_compare)
+ringsim_optimise_lightly(commands)
 
 # NAME_command.cpp defines `Command NAME_command()`; the list of them is written here.
 file(GLOB sources CONFIGURE_DEPENDS *_command.cpp)

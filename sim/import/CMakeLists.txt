@@ -1,1 +1,2 @@
 ringsim_library(import ringsim_scenario pugixml)
+ringsim_optimise_lightly(import)

@@ -1,4 +1,5 @@
 ringsim_library(report ringsim_plan ringsim_calibrate)
+ringsim_optimise_lightly(report)
 
 # Pages work offline, so the program carries their style, their script and Chart.js.
 set(names chartjs_script chartjs_license page_style page_script)

@@ -1,1 +1,2 @@
 ringsim_library(compare ringsim_report)
+ringsim_optimise_lightly(compare)
