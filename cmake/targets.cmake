@@ -29,7 +29,7 @@ function(ringsim_tests name)
     PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
-# ringsim_optimise_lightly(NAME): for a library that reads or writes text, where -O2 costs a third more time to build
+# ringsim_optimise_lightly(NAME): for a library that reads or writes text, where -O2 costs a quarter more time to build
 # and saves next to none in a run.
 function(ringsim_optimise_lightly name)
   target_compile_options(ringsim_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
