@@ -93,7 +93,7 @@ check_completion() {
   expect_offers 'ringsim pl' plan
   expect_offers 'ringsim calibrate ' 'kernels nccl'
   expect_offers 'ringsim calibrate nccl a.log --no' --no-fit
-  expect_offers 'ringsim plan --gpus 8 --max' --max-step-time
+  expect_offers 'ringsim plan --gpus 8 --max-s' --max-step-time
   expect_offers 'ringsim run --max' ''
   expect_offers 'ringsim run --model llama-3.1-7' llama-3.1-70b
   expect_offers 'ringsim run --cluster gb200-n' gb200-nvl72
