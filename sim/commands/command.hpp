@@ -39,10 +39,25 @@ struct Arguments {
   template <typename Parse>
   auto parsed(const std::string& name, Parse parse) const -> std::optional<decltype(parse(name))> {
     const std::optional<std::string> text = one(name);
+    return text ? std::optional(parse_value(name, *text, parse)) : std::nullopt;
+  }
+  /// The same for each value of a repeated option.
+  template <typename Parse>
+  auto all_parsed(const std::string& name, Parse parse) const {
+    const std::vector<std::string> texts = all(name);
+    std::vector<decltype(parse(name))> values;
+    values.reserve(texts.size());
+    for (const std::string& text : texts) values.push_back(parse_value(name, text, parse));
+    return values;
+  }
+
+ private:
+  template <typename Parse>
+  static auto parse_value(const std::string& name, const std::string& text, Parse parse) {
     try {
-      return text ? std::optional(parse(*text)) : std::nullopt;
+      return parse(text);
     } catch (const InputError& error) {
-      throw InputError(name + " " + text->substr(0, 200) + ": " + error.what());
+      throw InputError(name + " " + text.substr(0, 200) + ": " + error.what());
     }
   }
 };

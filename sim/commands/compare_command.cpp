@@ -1,7 +1,6 @@
 #include "ringsim/ringsim.hpp"
 #include "sim/commands/options/budget_options.hpp"
 #include "sim/commands/options/outputs.hpp"
-#include "sim/commands/options/price_options.hpp"
 #include "sim/commands/options/scenario_options.hpp"
 
 namespace ringsim {

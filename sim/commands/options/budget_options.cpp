@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "sim/core/names.hpp"
 #include "sim/core/units.hpp"
 
@@ -64,16 +66,26 @@ void add_budget_options(std::vector<Option>& options) {
                   {"--checkpoint-interval", "between checkpoints (default: the best)"}});
 }
 
+void add_priced_budget_options(std::vector<Option>& options, const std::string& repeated_for) {
+  add_budget_options(options);
+  Option& price = *std::ranges::find(options, "--gpu-hour-price", &Option::name);
+  price.arity = Arity::many;
+  price.help += "; repeat it for each " + repeated_for;
+}
+
+std::vector<double> repeated_prices_of(const Arguments& arguments) {
+  std::vector<double> prices = arguments.all_parsed("--gpu-hour-price", parse_price);
+  if (prices.size() == 1) prices.clear();
+  return prices;
+}
+
 std::vector<PlanStage> stages_of(const Arguments& arguments) {
   const auto parse_stage = [](const std::string& text) {
     const std::size_t colon = text.find(':');
     if (colon == std::string::npos) throw InputError("expected CONTEXT:TOKENS, such as 128K:200B");
     return PlanStage{parse_count(text.substr(0, colon)), parse_token_budget(text.substr(colon + 1))};
   };
-  std::vector<PlanStage> stages;
-  for (const std::string& text : arguments.all("--stage"))
-    stages.push_back(*Arguments{{{"--stage", {text}}}}.parsed("--stage", parse_stage));
-  return stages;
+  return arguments.all_parsed("--stage", parse_stage);
 }
 
 double max_days_of(const Arguments& arguments) {
