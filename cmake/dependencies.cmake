@@ -26,6 +26,10 @@ if(RINGSIM_SIMULATOR)
   ringsim_find(Eigen3         libeigen3-dev       eigen             eigen     NO_MODULE)
   ringsim_find(pugixml        libpugixml-dev      pugixml           pugixml)
   ringsim_find(yaml-cpp       libyaml-cpp-dev     yaml-cpp          yaml-cpp)
+  ringsim_find(ZLIB           zlib1g-dev          zlib              zlib)
+  # Its headers alone, so that the program has one library fewer to load and a wheel one fewer to carry.
+  find_path(TOML_INCLUDE_DIR toml++/toml.h)
+  ringsim_require(TOML_INCLUDE_DIR libtomlplusplus-dev tomlplusplus tomlplusplus)
 endif()
 if(RINGSIM_PYTHON)
   ringsim_find(Python         python3-dev         python            python
