@@ -27,9 +27,9 @@ std::optional<double> figure_option(const Arguments& arguments, const std::strin
 
 Validation against_own_job(const Presets& presets, const Arguments& arguments, const Runtime& runtime) {
   if (arguments.has("MEASURED")) throw InputError("give a measurement, or your job's time and memory, not both");
-  const OwnFigures own{figure_option(arguments, "--step-time", parse_seconds),
-                       figure_option(arguments, "--peak-memory", parse_bytes),
-                       figure_option(arguments, "--reserved-memory", parse_bytes)};
+  const Measured own{figure_option(arguments, "--step-time", parse_seconds),
+                     figure_option(arguments, "--peak-memory", parse_bytes),
+                     figure_option(arguments, "--reserved-memory", parse_bytes)};
   return compare_with_figures(scenario_of(presets, arguments), own, runtime);
 }
 

@@ -6,6 +6,7 @@
 #include "sim/scenario/presets/bases.hpp"
 #include "sim/scenario/sections/cluster_section.hpp"
 #include "sim/scenario/sections/layout_section.hpp"
+#include "sim/scenario/sections/measured_section.hpp"
 #include "sim/scenario/sections/model_section.hpp"
 #include "sim/scenario/sections/software_section.hpp"
 #include "sim/scenario/sections/workload_section.hpp"
@@ -40,6 +41,8 @@ const Fields<Job, Presets>& scenario_fields() {
          job.software = read_software(presets, node, default_software(job.workload.kind));
        },
        [](const Job& job, const Presets& presets) { return write_software(presets, job.software); }},
+      Field<Job>{"measured", "what this job really took; no prediction reads it", fields_schema(measured_fields()),
+                 [](const Node&, Job&) {}},
   };
   return fields;
 }
@@ -114,6 +117,7 @@ Scenario scenario_from_document(const Presets& presets, Node root, const std::ve
   if (root.find("model") == nullptr) {
     throw root.error("no model: set 'model' in the scenario or give --model; `ringsim list` shows the presets");
   }
+  if (const Node* measured = root.find("measured")) read_fields(*measured, measured_fields(), scenario.measured);
   note_all_origins(presets, root, scenario);
   const auto is_set = [&](const char* key) { return scenario.origins.contains(key); };
   scenario.pinned = {.layout = is_set("layout"),

@@ -10,6 +10,7 @@
 #include "ringsim/inputs.hpp"
 #include "sim/core/errors.hpp"
 #include "sim/scenario/document/document.hpp"
+#include "sim/scenario/measured.hpp"
 #include "sim/scenario/presets/presets.hpp"
 #include "sim/workload/job.hpp"
 
@@ -37,6 +38,7 @@ struct Pinned {
 struct Scenario {
   Job job;
   Pinned pinned;
+  Measured measured;
   /// Each dotted key that the user set, in the scenario, an option or a file of their own, and never a preset's. The
   /// value is "file:line" or the option.
   std::map<std::string, std::string> origins;

@@ -37,6 +37,15 @@ class ScenarioFile : public testing::Test {
   test::Scratch scratch;
 };
 
+TEST_F(ScenarioFile, HoldsWhatTheJobReallyTook) {
+  const Measured measured = with_model("measured: {step_time: 12.4s, peak_memory: 61GiB}").measured;
+  EXPECT_EQ(measured.step_s, 12.4);
+  EXPECT_EQ(measured.peak_bytes, 61.0 * 1024 * 1024 * 1024);
+  EXPECT_EQ(measured.reserved_bytes, std::nullopt);
+  EXPECT_EQ(with_model("", {"measured.step_time=2min"}).measured.step_s, 120);
+  EXPECT_THROW(with_model("measured: {step_time: 0s}"), InputError);
+}
+
 TEST_F(ScenarioFile, ReadsEverySection) {
   const Scenario scenario = read(R"(format_version: 1
 model: Llama-3.1-70B

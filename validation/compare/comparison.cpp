@@ -224,7 +224,7 @@ Validation compare_with_runner(const Job& job, const Measurement& measurement) {
   return comparison;
 }
 
-Validation compare_with_figures(const Scenario& scenario, const OwnFigures& own, const Runtime& runtime) {
+Validation compare_with_figures(const Scenario& scenario, const Measured& own, const Runtime& runtime) {
   const Prediction prediction = scenario.locating_errors([&] { return predict_scenario(scenario, {}, runtime); });
   Validation comparison{.job = prediction.job, .notes = prediction.notes};
   if (own.step_s) comparison.seconds = {prediction.step_s, *own.step_s};

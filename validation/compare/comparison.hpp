@@ -48,14 +48,7 @@ Prediction predict_as_run(const Job& job, const Measurement& measurement);
 /// The measurement must match.
 Validation compare_with_runner(const Job& job, const Measurement& measurement);
 
-/// What a user measured of their own job.
-struct OwnFigures {
-  std::optional<double> step_s;
-  std::optional<double> peak_bytes;      // torch.cuda.max_memory_allocated
-  std::optional<double> reserved_bytes;  // torch.cuda.max_memory_reserved
-};
-
-Validation compare_with_figures(const Scenario& scenario, const OwnFigures& own, const Runtime& runtime = {});
+Validation compare_with_figures(const Scenario& scenario, const Measured& own, const Runtime& runtime = {});
 
 /// "15%" or "0.15".
 double parse_tolerance(std::string_view text);
