@@ -9,6 +9,7 @@
 
 #include "sim/core/runtime.hpp"
 #include "sim/import/traces/kernel_class.hpp"
+#include "sim/import/traces/trace_files.hpp"
 
 // Where the time of a PyTorch profiler trace went. Times are from the start of the file's first kernel.
 // Every string is printable, on one line, and of bounded length, but is still the user's text.
@@ -78,6 +79,7 @@ struct TracedSpan {
   double end_s = 0;
   double busy_s = 0;  // less than its length where gaps were merged
   std::int64_t kernel_count = 0;
+  std::array<double, enum_names<KernelClass>.size()> kernel_s{};  // busy_s by class
 };
 
 inline constexpr int max_traced_spans = 2000;
@@ -115,8 +117,8 @@ struct Straggler {
 
   Verdict verdict = Verdict::too_few_ranks;
   std::optional<int> rank;  // if found
-  double wait_s = 0;        // if found: its caused_wait_s, over the whole file
-  double wait_share = 0;    // that over the files' mean span
+  double wait_s = 0;        // if found: how much longer a typical other rank waited, in all the steps compared
+  double wait_share = 0;    // that over the length of those steps
   std::int64_t matched_collectives = 0;
   std::vector<RankWait> ranks;
   std::string finding;  // a sentence or two for any verdict, with the caveat if ranks are missing
@@ -132,8 +134,5 @@ struct TracedJob {
 
 /// Reads files, and the traces in folders, with progress. Throws InputError with the file and the cause.
 TracedJob summarise_traces(const std::vector<std::filesystem::path>& paths, const Runtime& runtime);
-
-/// Whether the path is a folder, a gzipped file or JSON that starts as a trace does. It reads only the file's start.
-bool looks_like_trace(const std::filesystem::path& path);
 
 }  // namespace ringsim
