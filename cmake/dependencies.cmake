@@ -27,7 +27,9 @@ if(RINGSIM_SIMULATOR)
   ringsim_find(pugixml        libpugixml-dev      pugixml           pugixml)
   ringsim_find(yaml-cpp       libyaml-cpp-dev     yaml-cpp          yaml-cpp)
   ringsim_find(ZLIB           zlib1g-dev          zlib              zlib)
-  # Its headers alone, so that the program has one library fewer to load and a wheel one fewer to carry.
+  # Only their headers, so that the program has no further library to load, and a wheel none to carry.
+  find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h)
+  ringsim_require(RAPIDJSON_INCLUDE_DIR rapidjson-dev rapidjson rapidjson)
   find_path(TOML_INCLUDE_DIR toml++/toml.h)
   ringsim_require(TOML_INCLUDE_DIR libtomlplusplus-dev tomlplusplus tomlplusplus)
 endif()

@@ -22,7 +22,7 @@ environment() {  # NAME PACKAGE...: makes $cache/NAME, unless it was made from t
 
 # GCC's own libstdc++.a needs glibc 2.17. Only version 1.9 of pugixml comes as a static library.
 environment wheel-tools gxx_linux-64=16 sysroot_linux-64=2.17 cmake ninja ccache auditwheel patchelf wheel \
-  cli11 eigen fmt libboost-headers nlohmann_json pugixml=1.9 tomlplusplus yaml-cpp-static zlib
+  cli11 eigen fmt libboost-headers nlohmann_json pugixml=1.9 rapidjson tomlplusplus yaml-cpp-static zlib
 tools=$cache/wheel-tools
 export PATH=$tools/bin:$PATH CMAKE_PREFIX_PATH=$tools CC=x86_64-conda-linux-gnu-gcc CXX=x86_64-conda-linux-gnu-g++
 export CMAKE_POLICY_VERSION_MINIMUM=3.5  # for pugixml's CMake package

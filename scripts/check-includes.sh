@@ -29,7 +29,7 @@ forbid "sim/($above_records)/" "the runners may include only core, schedule and 
 forbid 'validation/' "kernels/ comes before validation/" kernels
 forbid 'simgrid/|xbt/' "only sim/engine uses SimGrid" . ':!sim/engine'
 forbid 'yaml-cpp/' "only sim/scenario uses yaml-cpp" . ':!sim/scenario' ':!tests'
-forbid 'toml\+\+/|zlib\.h' "only sim/import uses toml++ and zlib" . ':!sim/import' ':!tests'
+forbid 'toml\+\+/|rapidjson/|zlib\.h' "only sim/import uses toml++, RapidJSON and zlib" . ':!sim/import' ':!tests'
 forbid 'boost/(?!asio|beast)' "only sim/topology uses Boost.Graph" . ':!sim/topology'
 forbid 'boost/(asio|beast)' "only sim/ui/http_server.cpp uses Boost.Beast" . ':!sim/ui/http_server.cpp'
 forbid 'fstream|cstdio' "a scenario's files are read by sim/core/files.cpp, which a FileSeal guards" sim/scenario sim/ui

@@ -5,7 +5,7 @@ set -euo pipefail
 declare -A groups=(
   [build]="g++ cmake ninja-build libsimgrid-dev libyaml-cpp-dev libboost-graph-dev libcli11-dev nlohmann-json3-dev
            libfmt-dev libeigen3-dev libpugixml-dev libtomlplusplus-dev zlib1g-dev libopenmpi-dev openmpi-bin
-           libjs-chart.js"
+           rapidjson-dev libjs-chart.js"
   [test]="iproute2 libbenchmark-dev libgtest-dev libgmock-dev librapidcheck-dev python3-jsonschema
           chromium-headless-shell dpkg-dev file"
   [lint]="git clang-format-19 clang-tidy-19 python3-venv"

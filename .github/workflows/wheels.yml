@@ -26,7 +26,7 @@ jobs:
           environment-name: libraries
           create-args: >-
             --override-channels --channel conda-forge
-            cli11 eigen fmt libboost-headers nlohmann_json pugixml tomlplusplus yaml-cpp-static zlib
+            cli11 eigen fmt libboost-headers nlohmann_json pugixml rapidjson tomlplusplus yaml-cpp-static zlib
       - run: pipx run cibuildwheel==4.4.0 --output-dir dist
       - uses: actions/upload-artifact@v5
         with:
