@@ -46,7 +46,8 @@ TEST(Presets, AreCurrentOnlyUntilAFileOrAFolderChanges) {
   for (std::size_t change = 0; change < changes.size(); ++change) {
     const fs::path& data = folders[change].path();
     const Presets presets(data);
-    presets.document(data / "outside.yaml");
+    for (const char* file : {"gpus/ours.yaml", "gpus/fitted/ours.yaml", "gpus/link.yaml", "outside.yaml"})
+      presets.document(data / file);
     EXPECT_TRUE(presets.is_current()) << change;
     changes[change](data);
     EXPECT_FALSE(presets.is_current()) << change;

@@ -7,34 +7,32 @@
 
 namespace ringsim {
 
-std::vector<Preset> presets_in(const std::filesystem::path& folder) {
-  std::vector<Preset> found;
-  std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
-    if (entry.path().extension() == ".yaml") found.push_back({entry.path().stem().string(), entry.path()});
-  }
-  std::ranges::sort(found, {}, &Preset::name);
-  return found;
-}
-
-Presets::Presets(std::filesystem::path data_dir, ModelConfigs model_configs)
-    : data_dir_(std::move(data_dir)), model_configs_(std::move(model_configs)) {
+Presets::Presets(const std::filesystem::path& data_dir, ModelConfigs model_configs)
+    : data_dir_(data_dir.lexically_normal()), model_configs_(std::move(model_configs)) {
   for (const PresetKind kind : preset_kinds) {
     watch_.add(folder(kind));
-    listed_[kind] = presets_in(folder(kind));
+    std::vector<Preset>& listed = listed_[kind];
     std::error_code error;
-    const std::filesystem::recursive_directory_iterator entries(folder(kind), error);
-    if (error && error != std::errc::no_such_file_or_directory) has_read_all_ = false;
-    for (const auto& entry : entries) {
-      const bool is_yaml = entry.path().extension() == ".yaml";
-      if (is_yaml || entry.is_directory(error)) watch_.add(entry.path());
-      if (!is_yaml) continue;
-      try {
-        texts_[entry.path().lexically_normal()] = read_installed_file(entry.path(), max_document_bytes);
-      } catch (const InputError&) {
-        has_read_all_ = false;  // document() says why, to whoever needs that file
-      }
+    std::filesystem::recursive_directory_iterator entry(folder(kind), error);
+    if (error && error != std::errc::no_such_file_or_directory) is_whole_ = false;
+    for (; entry != std::filesystem::recursive_directory_iterator(); ++entry) {
+      const std::filesystem::path& file = entry->path();
+      if (entry->is_directory(error)) watch_.add(file);
+      if (!file.native().ends_with(".yaml")) continue;
+      files_.insert(file.native());
+      if (entry.depth() == 0) listed.push_back({file.stem().string(), file});
+      if (entry.depth() > 0 && kind == PresetKind::software) keep_launch_text(file);
     }
+    std::ranges::sort(listed, {}, &Preset::name);
+  }
+}
+
+void Presets::keep_launch_text(const std::filesystem::path& file) {
+  watch_.add(file);
+  try {
+    launch_texts_[file] = read_installed_file(file, max_document_bytes);
+  } catch (const InputError&) {
+    is_whole_ = false;  // document() says why, to whoever needs that file
   }
 }
 
@@ -54,9 +52,10 @@ std::optional<Preset> Presets::find(PresetKind kind, std::string_view name) cons
 const Node& Presets::document(const std::filesystem::path& file) const {
   const std::scoped_lock lock(mutex_);
   if (const auto known = documents_.find(file); known != documents_.end()) return known->second;
-  const bool is_held = holds(file);
-  if (!is_held) watch_.add(file);
-  const std::string text = is_held ? texts_.at(file.lexically_normal()) : read_text_file(file, max_document_bytes);
+  watch_.add(file);
+  const auto kept = launch_texts_.find(file.lexically_normal());
+  const auto read = holds(file) ? read_installed_file : read_text_file;
+  const std::string text = kept != launch_texts_.end() ? kept->second : read(file, max_document_bytes);
   return documents_.emplace(file, document_of(text, {file.string(), file.parent_path()})).first->second;
 }
 
@@ -67,7 +66,7 @@ const Node* Presets::launch_rules(const std::string& name) const {
 
 bool Presets::is_current() const {
   const std::scoped_lock lock(mutex_);
-  return has_read_all_ && !watch_.may_have_changed();
+  return is_whole_ && !watch_.may_have_changed();
 }
 
 }  // namespace ringsim

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,16 +29,13 @@ struct Preset {
   std::filesystem::path file;
 };
 
-/// The YAML files in a folder, sorted by name.
-std::vector<Preset> presets_in(const std::filesystem::path& folder);
-
-/// The presets of one data folder. It reads their text at once and parses it on demand, so all that is resolved against
-/// it agrees, whatever happens on disk meanwhile. Safe from several threads.
+/// The presets of one data folder. It lists them at once, and reads each once, on demand, so all that is resolved
+/// against it agrees, whatever happens on disk meanwhile. Safe from several threads.
 class Presets {
  public:
   using ModelConfigs = std::map<std::string, std::filesystem::path>;
 
-  explicit Presets(std::filesystem::path data_dir, ModelConfigs model_configs = {});
+  explicit Presets(const std::filesystem::path& data_dir, ModelConfigs model_configs = {});
 
   const std::filesystem::path& data_dir() const { return data_dir_; }
   std::filesystem::path folder(PresetKind kind) const;
@@ -48,7 +46,7 @@ class Presets {
   const std::vector<Preset>& all(PresetKind kind) const { return listed_.at(kind); }
   /// In any letter case.
   std::optional<Preset> find(PresetKind kind, std::string_view name) const;
-  bool holds(const std::filesystem::path& file) const { return texts_.contains(file.lexically_normal()); }
+  bool holds(const std::filesystem::path& file) const { return files_.contains(file.lexically_normal().native()); }
   /// Of a preset, or of a file that one takes as its base.
   const Node& document(const std::filesystem::path& file) const;
   /// How a framework spells its settings: launch/NAME.yaml beside the software presets, or null.
@@ -67,11 +65,15 @@ class Presets {
   bool is_current() const;
 
  private:
+  void keep_launch_text(const std::filesystem::path& file);
+
   std::filesystem::path data_dir_;
   ModelConfigs model_configs_;
   std::map<PresetKind, std::vector<Preset>> listed_;
-  std::map<std::filesystem::path, std::string> texts_;  // of every YAML file in and below the folders
-  bool has_read_all_ = true;
+  std::set<std::string> files_;  // every YAML file in and below the folders
+  /// Only a rendering needs these, when the folder may be gone, so they are read at once.
+  std::map<std::filesystem::path, std::string> launch_texts_;
+  bool is_whole_ = true;
   mutable std::recursive_mutex mutex_;
   mutable FileWatch watch_;
   mutable std::map<std::filesystem::path, Node> documents_;
