@@ -10,6 +10,7 @@
 #include "sim/commands/command.hpp"
 #include "sim/core/errors.hpp"
 #include "sim/core/printable.hpp"
+#include "sim/core/system.hpp"
 
 namespace ringsim {
 namespace {
@@ -102,6 +103,7 @@ ExitStatus dispatch(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using ringsim::ExitStatus;
+  ringsim::grow_heap_in_large_steps();
   try {
     const ExitStatus status = ringsim::dispatch(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)

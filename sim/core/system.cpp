@@ -1,8 +1,11 @@
 #include "sim/core/system.hpp"
 
 #ifdef __linux__
+#include <malloc.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 #else
 #include <dlfcn.h>
 #endif
@@ -53,5 +56,18 @@ int usable_cores() { return static_cast<int>(std::max(1U, std::thread::hardware_
 void end_with_parent() {}
 
 #endif
+
+void grow_heap_in_large_steps() {
+#ifdef __GLIBC__
+  constexpr int step_bytes = 8 << 20;
+  mallopt(M_TOP_PAD, step_bytes);
+  mallopt(M_MMAP_THRESHOLD, step_bytes);
+  mallopt(M_TRIM_THRESHOLD, 4 * step_bytes);
+  // The first step is all that a prediction needs, so it is taken now, in huge pages where the kernel allows.
+  char* const start = static_cast<char*>(sbrk(0));
+  ::operator delete(::operator new(step_bytes / 8));
+  madvise(start, static_cast<char*>(sbrk(0)) - start, MADV_HUGEPAGE);
+#endif
+}
 
 }  // namespace ringsim
