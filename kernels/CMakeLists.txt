@@ -9,6 +9,15 @@ file(GLOB portable_sources CONFIGURE_DEPENDS */*.cu attention/attention.cpp atte
 set(RINGSIM_PORTABLE_KERNEL_SOURCES ${portable_sources} PARENT_SCOPE)
 
 if(RINGSIM_HAVE_CUDA)
+  # Most of nvcc's time goes on its headers, and CMake has no unity builds for CUDA before version 3.31.
+  if(CMAKE_UNITY_BUILD)
+    file(GLOB includes */*.cu)
+    list(REMOVE_ITEM portable_sources ${includes})
+    list(TRANSFORM includes REPLACE "(.+)" "#include \"\\1\"\n")
+    list(JOIN includes "" includes)
+    file(CONFIGURE OUTPUT kernels.cu CONTENT "${includes}")
+    list(APPEND portable_sources ${CMAKE_CURRENT_BINARY_DIR}/kernels.cu)
+  endif()
   add_library(ringsim_cuda STATIC ${portable_sources} attention/sdpa.cpp device/device.cpp
     device/side_streams.cpp gemm/gemm.cpp)
   target_include_directories(ringsim_cuda SYSTEM PRIVATE ${CUDNN_FRONTEND_INCLUDE_DIR})

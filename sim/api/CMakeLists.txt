@@ -1,4 +1,5 @@
 ringsim_library(api ringsim_report)
+ringsim_optimise_lightly(api)
 
 # Sweeps resume and merge only within one build.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ../*.cpp ../*.hpp ${PROJECT_SOURCE_DIR}/include/*.hpp)

@@ -1,1 +1,2 @@
 ringsim_library(records ringsim_schedule)
+ringsim_optimise_lightly(records)
