@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "ringsim/calibration.hpp"
 #include "ringsim/control.hpp"
 #include "ringsim/errors.hpp"
 #include "ringsim/export.hpp"
@@ -150,6 +151,8 @@ class RINGSIM_API Workspace : public detail::Shared<detail::WorkspaceState> {
   /// Progress is in rounds of the fit.
   ClusterProfile calibrate_nccl(const std::vector<NcclLogFile>& logs, const ClusterFitRequest& request = {},
                                 const Control& control = {}) const;
+  /// Fits a scenario's `calibration` to the step times of from 1 to 100 jobs. Progress is in fits.
+  RunFit calibrate_runs(const std::vector<MeasuredRun>& runs, const Control& control = {}) const;
 };
 
 }  // namespace ringsim

@@ -13,7 +13,7 @@ attributes, and prints as the command does.
 from . import _inspecting
 from ._errors import InputError, InternalError
 from ._inspecting import collective, model, schema, topology_show
-from ._measuring import calibrate_kernels, calibrate_nccl, export, ladder, topology_import, trace, validate
+from ._measuring import calibrate_kernels, calibrate_nccl, calibrate_runs, export, ladder, topology_import, trace, validate
 from ._predicting import compare, merge, plan, run, sweep
 from ._results import Case, Comparison, Fields, Model, Plan, PlanRow, Presets, Result, Step, Sweep, SweepRow
 from ._ui import PageServer, ui
@@ -41,6 +41,7 @@ __all__ = [
     "SweepRow",
     "calibrate_kernels",
     "calibrate_nccl",
+    "calibrate_runs",
     "collective",
     "compare",
     "export",

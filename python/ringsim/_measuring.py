@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ._options import Cluster, Count, File, Files, ModelSource, Quantity, Scenario, Settings, ask
+from ._options import CalibrationSource, Cluster, Count, File, Files, ModelSource, Quantity, Scenario, Settings, ask
 from ._progress import Progress
 from ._results import Result
 
@@ -19,12 +19,14 @@ def validate(
     batch_tokens: Count | None = None,
     kind: str | None = None,
     precision: str | None = None,
+    calibration: CalibrationSource | None = None,
     set: Settings | None = None,
     step_time: Quantity | None = None,
     peak_memory: Quantity | None = None,
     reserved_memory: Quantity | None = None,
     tolerance: Quantity | None = None,
     published: bool = False,
+    calibrated: bool = False,
     oracle: bool = False,
     source: str | Iterable[str] | None = None,
     html: File | None = None,
@@ -40,6 +42,7 @@ def validate(
         reserved_memory: Of your own job, as torch.cuda.max_memory_reserved() gives it.
         tolerance: The error that is still `ok`, such as 0.05 or "5%". The default is 15%.
         published: Compare with published runs on real clusters. `set` changes them all.
+        calibrated: With `published`: calibrate on three runs of each source, and predict the rest.
         oracle: Compare memory and collectives with traced steps of the real frameworks.
         source: With either of those two: only these sources or frameworks.
         html: With `published`: a file for a page.
@@ -84,6 +87,7 @@ def export(
     batch_tokens: Count | None = None,
     kind: str | None = None,
     precision: str | None = None,
+    calibration: CalibrationSource | None = None,
     set: Settings | None = None,
 ) -> Result:
     """Writes to `output` the job that the runners and kernel timers take. The other arguments are those of `run`."""
@@ -103,6 +107,7 @@ def trace(
     batch_tokens: Count | None = None,
     kind: str | None = None,
     precision: str | None = None,
+    calibration: CalibrationSource | None = None,
     set: Settings | None = None,
 ) -> Result:
     """Writes to `output` a measured run's timeline for Perfetto; with a scenario, beside its prediction."""
@@ -163,6 +168,26 @@ def calibrate_nccl(
         progress: As for `run`.
     """
     return ask("calibrate nccl", locals(), Result)
+
+
+def calibrate_runs(
+    scenarios: Scenario | Iterable[Scenario],
+    *,
+    output: File | None = None,
+    set: Settings | None = None,
+    progress: Progress = None,
+) -> Result:
+    """Fits a few constants to the step times of your own jobs.
+
+    The result is not `ok`, and nothing is written, if the constants explain none of them.
+
+    Args:
+        scenarios: Scenario files or dicts, each with its layout and `measured.step_time`.
+        output: The file to write, for `calibration`.
+        set: Changes to every scenario, such as {"measured.step_time": "12.4s"}.
+        progress: As for `run`.
+    """
+    return ask("calibrate runs", locals(), Result)
 
 
 def topology_import(

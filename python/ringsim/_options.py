@@ -18,6 +18,7 @@ Files = File | Iterable[File]
 Scenario = File | Mapping[str, Any]
 ModelSource = File | Mapping[str, Any] | TransformersConfig
 Cluster = File | Mapping[str, Any]
+CalibrationSource = File | Mapping[str, Any]
 Settings = Mapping[str, Any]
 Axes = Mapping[str, Any]
 Count = SupportsIndex | str
@@ -34,7 +35,7 @@ POSITIONALS = {
     "measured": "MEASURED",
     "ladder": "LADDER",
 }
-FLAGS = {"exact", "published", "oracle", "model_only", "no_fit", "fit_bandwidths"}
+FLAGS = {"exact", "published", "calibrated", "oracle", "model_only", "no_fit", "fit_bandwidths"}
 TIMES = ["step_time", "max_step_time", "checkpoint_time", "restart_time", "checkpoint_interval"]
 UNITS = {"peak_memory": "B", "reserved_memory": "B", **dict.fromkeys(TIMES, "s")}
 INTERNAL_ERROR = 3

@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterable
 
-from ._options import Axes, Cluster, Count, File, Files, ModelSource, Quantity, Scenario, Settings, ask, limited
+from ._options import Axes, CalibrationSource, Cluster, Count, File, Files, ModelSource, Quantity, Scenario, Settings, ask, limited
 from ._progress import Progress
 from ._results import Comparison, Plan, Step, Sweep
 from ._spelling import is_several, text_of
@@ -20,6 +20,7 @@ def run(
     batch_tokens: Count | None = None,
     kind: str | None = None,
     precision: str | None = None,
+    calibration: CalibrationSource | None = None,
     set: Settings | None = None,
     exact: bool = False,
     tokens: Quantity | None = None,
@@ -52,6 +53,7 @@ def run(
         batch_tokens: The tokens a step, such as "16M", in place of `batch`.
         kind: "train" (the default), "attention", "prefill" or "decode".
         precision: Of the linear layers: "bf16" (the default), "fp16", "fp8", "mxfp8" or "fp4".
+        calibration: A file from `calibrate_runs`, or the "calibration" of its result's `to_dict()`.
         set: Values by dotted key, such as {"layout.ring": 8, "cluster.nic_bandwidth": "800Gb/s"}.
         exact: Simulate every rank, layer and flow in SimGrid. It is slow.
         tokens: A budget to give days, GPU-hours, energy and cost for, such as "300B".
@@ -84,6 +86,7 @@ def plan(
     batch_tokens: Count | None = None,
     kind: str | None = None,
     precision: str | None = None,
+    calibration: CalibrationSource | None = None,
     set: Settings | None = None,
     max_step_time: Quantity | None = None,
     max_days: float | None = None,
@@ -144,6 +147,7 @@ def compare(
     batch_tokens: Count | None = None,
     kind: str | None = None,
     precision: str | None = None,
+    calibration: CalibrationSource | None = None,
     set: Settings | None = None,
     tokens: Quantity | None = None,
     fewer_steps: Quantity | None = None,
@@ -187,6 +191,7 @@ def sweep(
     batch_tokens: Count | None = None,
     kind: str | None = None,
     precision: str | None = None,
+    calibration: CalibrationSource | None = None,
     set: Settings | None = None,
     tokens: Quantity | None = None,
     fewer_steps: Quantity | None = None,

@@ -5,6 +5,7 @@
 #include "sim/core/files.hpp"
 #include "sim/core/units.hpp"
 #include "validation/compare/oracle_report.hpp"
+#include "validation/compare/published_calibration.hpp"
 #include "validation/compare/published_report.hpp"
 #include "validation/compare/reports.hpp"
 
@@ -51,7 +52,7 @@ Validation against_measurement(const Presets& presets, Arguments arguments, cons
 
 void refuse_a_scenario(const Arguments& arguments, const char* suite) {
   for (const char* option : {"SCENARIO", "--model", "--cluster", "--gpus", "--context", "--step-time", "--peak-memory",
-                             "--reserved-memory", "--tolerance"}) {
+                             "--reserved-memory", "--tolerance", "--calibration"}) {
     if (arguments.has(option)) throw InputError(fmt::format("{} runs its own cases; leave out {}", suite, option));
   }
 }
@@ -65,9 +66,20 @@ Answer validate_oracle(const Arguments& arguments, const Caller& caller) {
                        results.misses.empty());
 }
 
+Answer validate_calibration(const Arguments& arguments, const Caller& caller) {
+  if (arguments.has("--html") || arguments.has("--plot")) throw InputError("--calibrated has no page and no plot");
+  const auto presets = presets_of(caller);
+  const CalibratedSources results =
+      calibrate_on_published(*presets, published_sources(*presets, arguments.all("--source")), settings_of(arguments),
+                             calibration_draws, runtime_of(caller));
+  return caller.answer([&] { return calibrated_sources_text(results); },
+                       [&] { return calibrated_sources_json(results); }, results.beats_the_others());
+}
+
 Answer validate_published(const Arguments& arguments, const Caller& caller) {
   if (arguments.has("--oracle")) throw InputError("give --published or --oracle, not both");
   refuse_a_scenario(arguments, "--published");
+  if (arguments.has("--calibrated")) return validate_calibration(arguments, caller);
   const auto presets = presets_of(caller);
   const PublishedResults results = run_published(*presets, published_sources(*presets, arguments.all("--source")),
                                                  settings_of(arguments), runtime_of(caller));
@@ -79,7 +91,7 @@ Answer validate_published(const Arguments& arguments, const Caller& caller) {
 
 Answer validate_scenario(const Arguments& arguments, const Caller& caller) {
   if (arguments.has("--published")) return validate_published(arguments, caller);
-  for (const char* option : {"--html", "--plot"}) {
+  for (const char* option : {"--html", "--plot", "--calibrated"}) {
     if (arguments.has(option)) throw InputError(fmt::format("{} goes with --published", option));
   }
   if (arguments.has("--oracle")) return validate_oracle(arguments, caller);
@@ -107,6 +119,7 @@ Command validate_command() {
        {"--reserved-memory", "with its allocator's cache (torch.cuda.max_memory_reserved), as torchtitan logs"},
        {"--tolerance", "exit with 1 beyond this error, such as 5% or 0.05 (default 15%)"},
        {"--published", "compare with published runs on real clusters; --set changes them all", Arity::flag},
+       {"--calibrated", "with --published: calibrate on three runs of each source, and predict the rest", Arity::flag},
        {"--oracle", "compare memory and collectives with traced steps of the real frameworks", Arity::flag},
        {"--source", "with --published or --oracle: only this source or framework; repeatable", Arity::many},
        {"--html", "with --published: write a page with the tables and a plot"},

@@ -1,1 +1,1 @@
-ringsim_library(predict ringsim_engine ringsim_scenario Threads::Threads)
+ringsim_library(predict ringsim_engine ringsim_scenario ringsim_calibrate Threads::Threads)

@@ -24,6 +24,10 @@ class Simulator {
   explicit Simulator(const Job& job, Runtime runtime = {})
       : machine_(job, runtime.control.stop), runtime_(std::move(runtime)) {}
 
+  /// For a job with the fabric and NCCL of `original`'s, whose routes it shares.
+  Simulator(const Job& job, const Simulator& original)
+      : machine_(job, original.machine_, true), runtime_(original.runtime_) {}
+
   Machine& machine() { return machine_; }
   const Runtime& runtime() const { return runtime_; }
 

@@ -4,6 +4,7 @@
 
 #include "sim/scenario/document/fields.hpp"
 #include "sim/scenario/presets/bases.hpp"
+#include "sim/scenario/sections/calibration_section.hpp"
 #include "sim/scenario/sections/cluster_section.hpp"
 #include "sim/scenario/sections/layout_section.hpp"
 #include "sim/scenario/sections/measured_section.hpp"
@@ -41,6 +42,9 @@ const Fields<Job, Presets>& scenario_fields() {
          job.software = read_software(presets, node, default_software(job.workload.kind));
        },
        [](const Job& job, const Presets& presets) { return write_software(presets, job.software); }},
+      Field<Job>{"calibration", "a file from `ringsim calibrate runs`, or its keys", calibration_schema(),
+                 [](const Node& node, Job& job) { job.calibration = read_calibration(node); },
+                 [](const Job& job) { return write_calibration(job.calibration); }},
       Field<Job>{"measured", "what this job really took; no prediction reads it", fields_schema(measured_fields()),
                  [](const Node&, Job&) {}},
   };

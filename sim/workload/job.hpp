@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -99,6 +100,8 @@ struct Layout {
   auto operator<=>(const Layout&) const = default;
 };
 
+struct Calibration;
+
 /// Everything that a prediction depends on.
 struct Job {
   Model model;
@@ -107,6 +110,7 @@ struct Job {
   Workload workload;
   Layout layout;
   Software software;
+  std::shared_ptr<const Calibration> calibration;  // null: the presets as they are
 };
 
 inline DataType kv_cache_type(const Job& job) {

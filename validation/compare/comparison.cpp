@@ -45,6 +45,7 @@ HostTimes host_times_of(const Measurement& measurement) {
 std::optional<RunnerLayer> layer_as_run(const Job& job, const Measurement& measurement) {
   std::optional<RunnerLayer> layer = measurement.job.moe ? runner_moe(job) : runner_attention(job);
   if (!layer) return layer;
+  layer->for_simulator.calibration = nullptr;  // of a framework, which the runner is not
   Software& software = layer->for_simulator.software;
   const HostTimes host = host_times_of(measurement);
   software.launch_time_s = host.launch_s;

@@ -73,6 +73,15 @@ PublishedCase case_of(const Node& table, const Node& row, std::vector<Setting> s
 
 }  // namespace
 
+std::vector<Setting> refit_for(const PublishedSource& source, const Job& job) {
+  std::vector<Setting> refit;
+  for (const auto& [preset, settings] : source.refit) {
+    if (preset == job.software.preset || preset == job.cluster.gpu.preset)
+      refit.insert(refit.end(), settings.begin(), settings.end());
+  }
+  return refit;
+}
+
 PublishedSource read_published_source(const std::filesystem::path& file) {
   const Node root = load_document(file);
   check_format_version(root);

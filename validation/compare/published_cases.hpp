@@ -43,6 +43,9 @@ struct PublishedSource {
   std::vector<PublishedCase> cases;
 };
 
+/// The constants of the job's presets that differ when the fit leaves its source out.
+std::vector<Setting> refit_for(const PublishedSource& source, const Job& job);
+
 PublishedSource read_published_source(const std::filesystem::path& file);
 
 /// Those that ship with ringsim: all of them, or the named ones.

@@ -67,12 +67,7 @@ CaseResult case_result(const Presets& presets, const PublishedCase& published, c
 
 Figure left_out_time(const Presets& presets, const PublishedSource& source, const CaseResult& result,
                      const std::vector<Setting>& changes) {
-  const Job& job = result.prediction.job;
-  std::vector<Setting> refit;
-  for (const auto& [preset, settings] : source.refit) {
-    if (preset == job.software.preset || preset == job.cluster.gpu.preset)
-      refit.insert(refit.end(), settings.begin(), settings.end());
-  }
+  const std::vector<Setting> refit = refit_for(source, result.prediction.job);
   Figure time = result.figures.at(Reading::time);
   if (refit.empty()) return time;
   time.predicted = 0;

@@ -18,7 +18,7 @@ std::vector<std::filesystem::path> checked_outputs(const Arguments& arguments,
   namespace fs = std::filesystem;
   std::error_code absent;
   std::vector<fs::path> taken;
-  for (const char* option : {"SCENARIO", "MEASURED", "SHARD", "LADDER", "--model", "--cluster"}) {
+  for (const char* option : {"SCENARIO", "MEASURED", "SHARD", "LADDER", "--model", "--cluster", "--calibration"}) {
     for (const std::string& input : arguments.all(option))
       taken.push_back(fs::weakly_canonical(fs::absolute(input, absent), absent));
   }

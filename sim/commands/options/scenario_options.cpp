@@ -14,7 +14,8 @@ std::vector<Option> scenario_options() {
           {"--batch", "sequences a step"},
           {"--batch-tokens", "tokens a step, such as 16M, in place of --batch"},
           {"--kind", "train (the default), attention, prefill or decode"},
-          {"--precision", "of the linear layers: bf16 (the default), fp16, fp8, mxfp8 or fp4"}};
+          {"--precision", "of the linear layers: bf16 (the default), fp16, fp8, mxfp8 or fp4"},
+          {"--calibration", "a file from `calibrate runs`"}};
 }
 
 std::vector<Setting> settings_of(const Arguments& arguments, bool with_gpus) {
@@ -32,6 +33,7 @@ std::vector<Setting> settings_of(const Arguments& arguments, bool with_gpus) {
   add_shortcut("--batch-tokens", "workload.batch_tokens");
   add_shortcut("--kind", "workload.kind");
   add_shortcut("--precision", "workload.precision");
+  add_shortcut("--calibration", "calibration");
   for (const std::string& text : arguments.all("--set")) {
     const std::string origin = fmt::format("--set {:.200}", text);
     const std::size_t equals = text.find('=');

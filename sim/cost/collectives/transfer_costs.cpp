@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "sim/cost/collectives/dispatch_model.hpp"
+#include "sim/cost/time_ratios.hpp"
 #include "sim/topology/traffic/communicator.hpp"
 
 namespace ringsim {
@@ -76,10 +77,27 @@ Traffic traffic_of(const Communicator& communicator, Collective collective, std:
   return collective == Collective::all_to_all ? communicator.all_to_all() : communicator.rings();
 }
 
+TransferCost ideal_cost(const TransferShape& shape, double size_bytes) {
+  const double bytes = size_bytes * sent_per_byte(shape.collective, shape.ranks) * shape.share;
+  return {shape.route_latency_s, bytes, shape.unshared_bytes_per_s};
+}
+
+/// A slower transfer holds its links for longer. A faster one stops at their rating.
+TransferCost calibrated(TransferCost cost, const TimeRatios& ratios, const TransferShape& shape, double size_bytes) {
+  const double ratio = ratios[shape.network_bytes_per_s > 0 ? Constant::network : Constant::scale_up];
+  const TransferCost ideal = ideal_cost(shape, size_bytes);
+  const double least_bytes = std::min(cost.bytes, ideal.bytes * (cost.max_bytes_per_s / ideal.max_bytes_per_s));
+  cost.bytes = std::max(ratio * cost.bytes, least_bytes);
+  // The route's own latency is distance, which no software changes.
+  const double distance_s = std::min(cost.latency_s, shape.route_latency_s);
+  cost.latency_s += (ratios[Constant::latency] - 1) * (cost.latency_s - distance_s);
+  return cost;
+}
+
 }  // namespace
 
-TransferCosts::TransferCosts(const Topology& topology, const NcclModel& nccl, bool ideal)
-    : topology_(&topology), nccl_(&nccl), ideal_(ideal) {}
+TransferCosts::TransferCosts(const Topology& topology, const NcclModel& nccl, bool ideal, const TimeRatios* ratios)
+    : topology_(&topology), nccl_(&nccl), ideal_(ideal), ratios_(ratios) {}
 
 LinkLoads TransferCosts::collective(Collective collective, std::span<const int> gpus) const {
   if (gpus.size() < 2) throw InternalError("a collective needs at least two GPUs");
@@ -136,10 +154,10 @@ void TransferCosts::route_sends(std::span<const int> gpus, std::span<const int> 
 }
 
 TransferCost TransferCosts::cost(const TransferShape& shape, double size_bytes) const {
-  if (!ideal_ && shape.dispatch.is_used()) return dispatch_cost(shape, size_bytes);
-  if (!ideal_) return nccl_choice(*nccl_, shape, size_bytes).cost;
-  const double bytes = size_bytes * sent_per_byte(shape.collective, shape.ranks) * shape.share;
-  return {shape.route_latency_s, bytes, shape.unshared_bytes_per_s};
+  if (ideal_) return ideal_cost(shape, size_bytes);
+  const TransferCost usual =
+      shape.dispatch.is_used() ? dispatch_cost(shape, size_bytes) : nccl_choice(*nccl_, shape, size_bytes).cost;
+  return ratios_ == nullptr ? usual : calibrated(usual, *ratios_, shape, size_bytes);
 }
 
 double TransferCosts::unshared_seconds(const TransferShape& shape, double size_bytes) const {

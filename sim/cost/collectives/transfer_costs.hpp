@@ -10,6 +10,8 @@
 
 namespace ringsim {
 
+struct TimeRatios;
+
 struct ChannelCounts {
   int in_all = 0;
   int per_peer = 0;
@@ -30,11 +32,11 @@ struct HeldSms {
   double seconds = 0;
 };
 
-/// The topology and the model must outlive the object.
+/// The topology, the model and the ratios must outlive the object.
 class TransferCosts {
  public:
   /// `ideal`: the route's latency, plus bytes over a share of the rated bandwidth.
-  TransferCosts(const Topology& topology, const NcclModel& nccl, bool ideal);
+  TransferCosts(const Topology& topology, const NcclModel& nccl, bool ideal, const TimeRatios* ratios = nullptr);
 
   /// One operation of the communicator `gpus`, which has at least two.
   LinkLoads collective(Collective collective, std::span<const int> gpus) const;
@@ -63,6 +65,7 @@ class TransferCosts {
   const Topology* topology_;
   const NcclModel* nccl_;
   bool ideal_;
+  const TimeRatios* ratios_;
 };
 
 }  // namespace ringsim

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/core/overloaded.hpp"
 #include "sim/cost/kernels/kernel_fits.hpp"
 #include "sim/cost/kernels/linear_sparse_models.hpp"
+#include "sim/cost/time_ratios.hpp"
 
 namespace ringsim {
 namespace {
@@ -64,10 +66,27 @@ class ServingFit {
 
 KernelTime at_peak(double seconds, bool ideal) { return {seconds, ideal ? Basis::ideal : Basis::measured}; }
 
+Constant constant_of(const KernelShape& shape) {
+  return std::visit(Overloaded{[](const GemmShape&) { return Constant::products; },
+                               [](const GroupedGemmShape&) { return Constant::products; },
+                               [](const ExpertsShape&) { return Constant::products; },
+                               [](const MemoryShape&) { return Constant::memory_kernels; },
+                               [](const auto&) { return Constant::attention; }},
+                    shape);
+}
+
+/// The search's floors count on no kernel passing the peak rate.
+template <typename AtPeak>
+KernelTime calibrated(KernelTime usual, const TimeRatios& ratios, Constant constant, AtPeak time_at_peak) {
+  const double ratio = ratios[Constant::kernels] * ratios[constant];
+  const double least_s = ratio < 1 ? std::min(usual.seconds, time_at_peak().seconds) : 0;
+  return {std::max(ratio * usual.seconds, least_s), usual.basis};
+}
+
 }  // namespace
 
-KernelCosts::KernelCosts(const Gpu& gpu, AttentionKernel attention_kernel, bool ideal)
-    : gpu_(&gpu), fits_(&kernel_fits(gpu)), attention_kernel_(attention_kernel), ideal_(ideal) {}
+KernelCosts::KernelCosts(const Gpu& gpu, AttentionKernel attention_kernel, bool ideal, const TimeRatios* ratios)
+    : gpu_(&gpu), fits_(&kernel_fits(gpu)), attention_kernel_(attention_kernel), ideal_(ideal), ratios_(ratios) {}
 
 template <typename Shape>
 KernelTime KernelCosts::time_of(const Shape& shape, Pass pass) const {
@@ -82,10 +101,18 @@ KernelTime KernelCosts::time_of(const Shape& shape, Pass pass) const {
 }
 
 KernelTime KernelCosts::time(const KernelShape& shape, Pass pass) const {
-  return std::visit([&](const auto& kernel) { return time_of(kernel, pass); }, shape);
+  const KernelTime usual = std::visit([&](const auto& kernel) { return time_of(kernel, pass); }, shape);
+  if (ratios_ == nullptr) return usual;
+  return calibrated(usual, *ratios_, constant_of(shape), [&] { return at_peak_rates().time(shape, pass); });
 }
 
 KernelTime KernelCosts::packed_attention(std::span<const AttentionShape> shapes, Pass pass) const {
+  const KernelTime usual = launch_time(shapes, pass);
+  if (ratios_ == nullptr) return usual;
+  return calibrated(usual, *ratios_, Constant::attention, [&] { return at_peak_rates().launch_time(shapes, pass); });
+}
+
+KernelTime KernelCosts::launch_time(std::span<const AttentionShape> shapes, Pass pass) const {
   double flops = 0;
   double largest_flops = 0;
   AttentionShape largest;

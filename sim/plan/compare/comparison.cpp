@@ -4,6 +4,7 @@
 #include "sim/plan/planner.hpp"
 #include "sim/predict/simulator.hpp"
 #include "sim/predict/work_counts.hpp"
+#include "sim/workload/calibration/calibration.hpp"
 
 namespace ringsim {
 namespace {
@@ -29,7 +30,7 @@ std::vector<InputEffect> causes_of(const Presets& presets, const Prediction& bas
   const std::vector<JobChange> changes = changes_between(presets, baseline.job, other);
   std::vector<InputEffect> causes;
   InputEffect last;
-  Job job = baseline.job;
+  Job job = with_ratios_of(baseline.job, baseline.job);  // until the change that names them
   double reached_s = baseline.step_s;
   for (const JobChange& change : changes) {
     runtime.throw_if_cancelled();

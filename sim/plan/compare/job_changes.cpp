@@ -1,5 +1,7 @@
 #include "sim/plan/compare/job_changes.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "sim/scenario/sections/fabric_fields.hpp"
@@ -9,6 +11,7 @@
 #include "sim/scenario/sections/nccl_fields.hpp"
 #include "sim/scenario/sections/software_section.hpp"
 #include "sim/scenario/sections/workload_section.hpp"
+#include "sim/workload/calibration/calibration.hpp"
 
 namespace ringsim {
 namespace {
@@ -82,6 +85,20 @@ void add_cluster_changes(JobChanges& changes, const Presets& presets, const Job&
   });
 }
 
+/// One calibration may give two jobs different constants.
+void add_calibration_change(JobChanges& changes, const Job& from, const Job& to) {
+  const auto ratios_node = [](const Job& job) {
+    const TimeRatios ratios = ratios_of(job);
+    Node node = Node::mapping();
+    for (const Constant constant : enum_values<Constant>) {
+      if (ratios[constant] != 1) node.set(name_of(constant), Node::string(fmt::format("{:.4g}", ratios[constant])));
+    }
+    return node.children.empty() ? Node() : node;
+  };
+  add_change(changes, "calibration", ratios_node(from), ratios_node(to),
+             [&to](Job& job) { job = with_ratios_of(to, std::move(job)); });
+}
+
 void add_workload_changes(JobChanges& changes, const Job& from, const Job& to) {
   const std::size_t first = changes.size();
   add_each_key(changes, "workload", workload_fields(), [](auto& job) -> auto& { return job.workload; }, from, to);
@@ -113,6 +130,7 @@ std::vector<JobChange> changes_between(const Presets& presets, const Job& from, 
   first = changes.size();
   add_each_key(changes, "layout", layout_fields(), [](auto& job) -> auto& { return job.layout; }, from, to);
   join_changes(changes, first, "layout", [&to](Job& job) { job.layout = to.layout; });
+  add_calibration_change(changes, from, to);
   return changes;
 }
 

@@ -7,6 +7,7 @@
 
 #include "sim/plan/search/variants.hpp"
 #include "sim/predict/work_counts.hpp"
+#include "sim/workload/calibration/calibration.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/legality.hpp"
 #include "sim/workload/layout/stage_layers.hpp"
@@ -28,7 +29,7 @@ double least_stall_of(Job job, const Pinned& pinned) {
   const double eager_s = job.software.step_stall_s;
   job.software.cuda_graphs |= !pinned.cuda_graphs && offers(job.software, Feature::cuda_graphs);
   job.software.dispatcher = Dispatcher::hybridep;
-  return std::min(eager_s, step_stall_seconds(job));
+  return ratios_of(job)[Constant::stalls] * std::min(eager_s, step_stall_seconds(job));
 }
 
 /// Without what a sketch does not depend on.

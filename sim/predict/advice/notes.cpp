@@ -9,6 +9,7 @@
 #include "sim/core/printable.hpp"
 #include "sim/core/units.hpp"
 #include "sim/predict/advice/conventions.hpp"
+#include "sim/predict/advice/run_distance.hpp"
 #include "sim/predict/advice/straddling.hpp"
 #include "sim/workload/batch.hpp"
 #include "sim/workload/documents/documents.hpp"
@@ -161,6 +162,7 @@ std::vector<std::string> notes_on(const Prediction& prediction, const Partition&
   const Job& job = prediction.job;
   std::vector<std::string> notes = prediction.refusals;
   std::ranges::move(caveats_of(job), std::back_inserter(notes));
+  std::ranges::move(calibration_notes(job), std::back_inserter(notes));
   if (prediction.method == Method::estimate) {
     notes.push_back(fmt::format(
         "The time is an estimate: flows share links, or ranks drift apart, in ways that could move it by about "

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "sim/core/units.hpp"
+#include "sim/predict/advice/run_distance.hpp"
 #include "sim/predict/advice/validated_fabric.hpp"
 #include "sim/workload/layers/counts.hpp"
 #include "sim/workload/layers/remarks.hpp"
@@ -153,11 +154,20 @@ ErrorRange error_range(JobClass kind) {
 
 std::optional<std::array<double, 2>> likely_seconds(const Job& job, double predicted_s) {
   if (job.software.ideal) return std::nullopt;
-  const ErrorRange range = error_range(class_of(job));
+  const ErrorRange range = calibrated_range(job, error_range(class_of(job)));
   return std::array{range.low * predicted_s, range.high * predicted_s};
 }
 
 std::vector<std::string> beyond_validation(const Job& job) {
+  std::vector<std::string> beyond = beyond_published_runs(job);
+  for (const RunDistance& to : distances_to_runs(job)) {
+    if (to.closeness < near_closeness) break;
+    for (const std::string& measured : to.run->outline.unvalidated) std::erase(beyond, measured);
+  }
+  return beyond;
+}
+
+std::vector<std::string> beyond_published_runs(const Job& job) {
   const Coverage& covered = coverage_of(job);
   const Model& model = job.model;
   const Gpu& gpu = job.cluster.gpu;

@@ -31,11 +31,15 @@ struct ErrorRange {
 /// The range that holds about four in five runs of a source that it was not drawn from.
 ErrorRange error_range(JobClass kind);
 
-/// Where a real run's time is likely to lie. Nothing under ideal software, which is a bound and has no real runs.
+/// Where a real run's time is likely to lie, which is narrower near the runs of its calibration. Nothing under ideal
+/// software, which is a bound and has no real runs.
 std::optional<std::array<double, 2>> likely_seconds(const Job& job, double predicted_s);
 
 /// What the job has that no published run of its class has: its GPU, its links, its scale or parts of its architecture.
-/// Unless that is nothing, the range is that of other jobs and says little of this one.
+std::vector<std::string> beyond_published_runs(const Job& job);
+
+/// The same, less what a measured run near it has. Unless that is nothing, the range is that of other jobs and says
+/// little of this one.
 std::vector<std::string> beyond_validation(const Job& job);
 
 }  // namespace ringsim

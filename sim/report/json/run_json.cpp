@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "sim/predict/advice/run_distance.hpp"
 #include "sim/predict/advice/site_link.hpp"
 #include "sim/predict/advice/validated.hpp"
 #include "sim/report/budget_report.hpp"
@@ -68,6 +69,17 @@ Json launch_json(const Presets& presets, const Prediction& prediction) {
           {"unmatched", launch->unmatched}};
 }
 
+Json calibration_json(const Job& job, const std::vector<RunDistance>& distances) {
+  const RunDistance& nearest = distances.front();
+  Json json{{"runs", distances.size()},
+            {"nearest_run", describe_run(nearest.setup->setup, nearest.run->outline)},
+            {"closeness", nearest.closeness},
+            {"differences", nearest.differences}};
+  const TimeRatios ratios = ratios_of(job);
+  for (const Constant constant : enum_values<Constant>) json["time_ratios"][name_of(constant)] = ratios[constant];
+  return json;
+}
+
 }  // namespace
 
 Json time_parts_json(const TimeParts& time) {
@@ -86,6 +98,8 @@ Json run_json(const Presets& presets, const Prediction& prediction) {
   if (!prediction.fits) json["step_time_if_it_fit_s"] = prediction.step_s;
   json["step_time_range_s"] = value_if(prediction.fits, or_null(likely_seconds(prediction.job, prediction.step_s)));
   json["outside_validation"] = prediction.outside_validation;
+  if (const auto distances = distances_to_runs(prediction.job); !distances.empty())
+    json["calibration"] = calibration_json(prediction.job, distances);
   json["tokens_per_s"] = value_if(prediction.fits, prediction.tokens_per_s());
   json["tokens_per_s_per_gpu"] = value_if(prediction.fits, prediction.tokens_per_s() / prediction.job.gpus);
   json["tflops_per_gpu"] = value_if(prediction.fits, flops_per_s_per_gpu(prediction) / 1e12);

@@ -11,6 +11,7 @@
 #include "sim/report/ranking_report.hpp"
 #include "sim/report/text/table.hpp"
 #include "sim/report/wording.hpp"
+#include "sim/workload/calibration/calibration.hpp"
 
 namespace ringsim {
 namespace {
@@ -76,6 +77,10 @@ std::string plan_range_line(const Plan& plan, const std::array<double, 2>& range
         "These jobs are outside what was validated, so their error is not known. Validated jobs take {} the "
         "prediction.",
         factors);
+  }
+  if (is_calibrated(plan.job)) {
+    return fmt::format("Expect {} these calibrated times.{}", factors,
+                       others.empty() ? "" : fmt::format(" On {} GPUs the error is not known.", others));
   }
   if (others.empty())
     return fmt::format("Expect {} these times, as in four of five published runs of this kind.", factors);

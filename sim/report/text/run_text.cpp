@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "sim/core/units.hpp"
+#include "sim/predict/advice/run_distance.hpp"
 #include "sim/predict/advice/validated.hpp"
 #include "sim/report/budget_report.hpp"
 #include "sim/report/launch/launch_settings.hpp"
@@ -75,6 +76,11 @@ std::string likely_text(const Prediction& prediction) {
         "This job is outside what was validated, so its error is not known. A validated job's would "
         "give {} to {}.\n",
         format_seconds(range->front()), format_seconds(range->back()));
+  }
+  if (is_calibrated(prediction.job)) {
+    return fmt::format("Expect {} to {}, calibrated on measured runs that are {} this job.\n",
+                       format_seconds(range->front()), format_seconds(range->back()),
+                       is_near_a_run(prediction.job) ? "near" : "far from");
   }
   return fmt::format("Expect {} to {}: four in five published runs of this kind are that close to their prediction.\n",
                      format_seconds(range->front()), format_seconds(range->back()));

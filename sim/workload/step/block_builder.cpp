@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/cost/time_ratios.hpp"
+
 namespace ringsim {
 namespace {
 
@@ -19,7 +21,11 @@ bool continues(const Operation& last, const Operation& next) {
 }  // namespace
 
 BlockBuilder::BlockBuilder(const Software& software, Machine& machine, Step& step)
-    : software_(&software), machine_(&machine), step_(&step), is_replaying_(software.cuda_graphs) {
+    : software_(&software),
+      machine_(&machine),
+      step_(&step),
+      host_ratio_(machine.ratio(Constant::host)),
+      is_replaying_(software.cuda_graphs) {
   machine.throw_if_cancelled();
 }
 
@@ -83,15 +89,18 @@ int BlockBuilder::append_transfer(Operation operation, const Pattern& pattern, s
 
 int BlockBuilder::copy(const char* name, double bytes) {
   if (bytes <= 0) return -1;
-  const double seconds = bytes / machine_->cluster().fabric.host_bytes_per_s;
+  const double seconds = machine_->ratio(Constant::offload) * bytes / machine_->cluster().fabric.host_bytes_per_s;
   return append({.name = name, .stream = Stream::offload, .cause = Cause::offload, .seconds = seconds}, {}, seconds);
 }
 
 int BlockBuilder::host_work(const char* name, double seconds) {
+  seconds *= machine_->ratio(Constant::offload);
   return append({.name = name, .stream = Stream::offload, .cause = Cause::offload, .seconds = seconds}, {}, seconds);
 }
 
-void BlockBuilder::stall(double seconds) {
+void BlockBuilder::stall(double seconds) { idle(machine_->ratio(Constant::stalls) * seconds); }
+
+void BlockBuilder::idle(double seconds) {
   if (seconds > 0 && !software_->ideal)
     append({.cause = Cause::host, .group = OpGroup::stall, .seconds = seconds}, {}, seconds);
 }
@@ -106,7 +115,7 @@ void BlockBuilder::call(const HostCall& call) {
   // Between layers' graphs, launching one is a call too.
   const int graphs = is_replaying_ && !call.is_replayed ? 1 : 0;
   is_replaying_ = call.is_replayed;
-  queue_.work((call.calls + graphs) * software_->call_time_s);
+  queue_.work((call.calls + graphs) * software_->call_time_s * host_ratio_);
   unlisted_launches_ += call.launches;
 }
 
@@ -138,7 +147,7 @@ double BlockBuilder::busy_seconds() const {
 }
 
 int BlockBuilder::finish(std::string name) {
-  stall(queue_.wait_seconds(ready_seconds()));
+  idle(queue_.wait_seconds(ready_seconds()));
   if (const double host_s = host_seconds(); host_s > 0 && !software_->ideal) {
     operations_.push_back({.name = "launches", .stream = Stream::host, .cause = Cause::host, .seconds = host_s});
   }
@@ -177,7 +186,7 @@ int BlockBuilder::append(Operation operation, std::span<const int> after, double
   }
   ends_s_.resize(operations_.size());
   ends_s_.back() = start_s + typical_s;
-  if (!is_replaying_) queue_.launch(launches, software_->launch_time_s, start_s, ends_s_.back());
+  if (!is_replaying_) queue_.launch(launches, host_ratio_ * software_->launch_time_s, start_s, ends_s_.back());
   return last_[own] = operations_.size() - 1;
 }
 

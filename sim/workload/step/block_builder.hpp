@@ -40,7 +40,7 @@ class BlockBuilder {
   void read_back(double seconds);
   /// What is issued from now on belongs to this call.
   void call(const HostCall& call);
-  void add_host_seconds(double seconds) { queue_.work(is_replaying_ ? 0 : seconds); }
+  void add_host_seconds(double seconds) { queue_.work(is_replaying_ ? 0 : host_ratio_ * seconds); }
   /// The host has already done this much of the block's work when the GPU starts on it.
   void start_ahead(double seconds) { ahead_s_ = seconds; }
   /// By how much the host ends the block before the GPU does.
@@ -75,6 +75,7 @@ class BlockBuilder {
   /// When the typical rank could start another kernel.
   double ready_seconds() const;
   double host_seconds() const { return std::max(0.0, queue_.host_seconds() - ahead_s_); }
+  void idle(double seconds);
   void list_kernels(int operation, OpRole role, std::vector<Kernel> kernels);
   double lost_to_transfers(double kernel_s);
   void end_loan(int operation);
@@ -82,6 +83,7 @@ class BlockBuilder {
   const Software* software_;
   Machine* machine_;
   Step* step_;
+  double host_ratio_;
   std::vector<Operation> operations_;
   Latest last_ = none;
   Latest required_ = none;

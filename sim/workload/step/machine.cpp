@@ -4,6 +4,7 @@
 #include <map>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/calibration/calibration.hpp"
 
 namespace ringsim {
 
@@ -36,12 +37,15 @@ Machine::Machine(const Job& job, std::shared_ptr<Routes> routes, std::shared_ptr
     : cluster_(job.cluster),
       routes_(std::move(routes)),
       topology_(&routes_->topology),
-      kernels_(cluster_.gpu, job.software.attention_kernel, job.software.ideal),
-      transfers_(*topology_, cluster_.nccl, job.software.ideal),
+      ratios_(is_calibrated(job) ? std::make_shared<TimeRatios>(ratios_of(job)) : nullptr),
+      kernels_(cluster_.gpu, job.software.attention_kernel, job.software.ideal, ratios_.get()),
+      transfers_(*topology_, cluster_.nccl, job.software.ideal, ratios_.get()),
       schedules_(std::move(schedules)),
       stop_(std::move(stop)) {
   cluster_.nccl.has_direct_all_reduce = job.software.custom_all_reduce && cluster_.fabric.nvlink_bytes_per_s > 0;
 }
+
+double Machine::ratio(Constant constant) const { return ratios_ ? (*ratios_)[constant] : 1; }
 
 void Machine::route(const Pattern& pattern, std::span<const int> gpus, std::vector<LinkLoads>& flows,
                     int only_gpu) const {

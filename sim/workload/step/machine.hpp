@@ -15,7 +15,10 @@
 
 namespace ringsim {
 
-/// The hardware under a job. It serves every layout and context of the same cluster, GPU count and software preset.
+enum class Constant;
+
+/// The hardware under a job, as its calibration corrects it. It serves every layout and context of the same cluster,
+/// GPU count and software preset.
 class Machine {
  public:
   /// Once a stop is requested, whatever builds or times a step on it throws Cancelled.
@@ -30,6 +33,8 @@ class Machine {
   const Topology& topology() const { return *topology_; }
   const KernelCosts& kernels() const { return kernels_; }
   const TransferCosts& transfers() const { return transfers_; }
+  /// For the times that kernels() and transfers() do not give; 1 without a calibration.
+  double ratio(Constant constant) const;
   const std::stop_token& stop() const { return stop_; }
   void throw_if_cancelled() const {
     if (stop_.stop_requested()) throw Cancelled();
@@ -60,6 +65,7 @@ class Machine {
   Cluster cluster_;
   std::shared_ptr<Routes> routes_;
   const Topology* topology_;
+  std::shared_ptr<const TimeRatios> ratios_;  // null without a calibration
   KernelCosts kernels_;
   TransferCosts transfers_;
   std::shared_ptr<Schedules> schedules_;
