@@ -19,6 +19,7 @@
 #include "ringsim/errors.hpp"
 #include "ringsim/export.hpp"
 #include "ringsim/inputs.hpp"
+#include "ringsim/job_import.hpp"
 #include "ringsim/outcomes.hpp"
 #include "ringsim/results.hpp"
 
@@ -120,6 +121,8 @@ class RINGSIM_API Workspace : public detail::Shared<detail::WorkspaceState> {
   LoadedScenario load(const std::filesystem::path& file, const std::vector<Setting>& overrides = {}) const;
   LoadedScenario load_text(const std::string& yaml_or_json, const std::vector<Setting>& overrides = {}) const;
   LoadedScenario load(const ScenarioSource& source) const;
+  /// The scenario of a real job, from its logs and configs.
+  ImportedJob import_job(const JobImportRequest& request) const;
 
   /// Under the scenario's layout; if it gives none, under the fastest that fits, or else the one that comes closest.
   /// Progress is in percent, and moves only during an exact simulation.

@@ -12,6 +12,7 @@ attributes, and prints as the command does.
 
 from . import _inspecting
 from ._errors import InputError, InternalError
+from ._importing import import_job
 from ._inspecting import collective, model, schema, topology_show
 from ._measuring import calibrate_kernels, calibrate_nccl, calibrate_runs, export, ladder, topology_import, trace, validate
 from ._predicting import compare, merge, plan, run, sweep
@@ -45,6 +46,7 @@ __all__ = [
     "collective",
     "compare",
     "export",
+    "import_job",
     "ladder",
     "merge",
     "model",

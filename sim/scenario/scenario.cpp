@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sim/scenario/document/fields.hpp"
+#include "sim/scenario/import_marks_field.hpp"
 #include "sim/scenario/presets/bases.hpp"
 #include "sim/scenario/sections/calibration_section.hpp"
 #include "sim/scenario/sections/cluster_section.hpp"
@@ -47,6 +48,8 @@ const Fields<Job, Presets>& scenario_fields() {
                  [](const Job& job) { return write_calibration(job.calibration); }},
       Field<Job>{"measured", "what this job really took; no prediction reads it", fields_schema(measured_fields()),
                  [](const Node&, Job&) {}},
+      assumed_field(),
+      not_modelled_field(),
   };
   return fields;
 }
@@ -122,6 +125,7 @@ Scenario scenario_from_document(const Presets& presets, Node root, const std::ve
     throw root.error("no model: set 'model' in the scenario or give --model; `ringsim list` shows the presets");
   }
   if (const Node* measured = root.find("measured")) read_fields(*measured, measured_fields(), scenario.measured);
+  drop_replaced_assumptions(scenario.job, settings);
   note_all_origins(presets, root, scenario);
   const auto is_set = [&](const char* key) { return scenario.origins.contains(key); };
   scenario.pinned = {.layout = is_set("layout"),

@@ -101,6 +101,7 @@ struct Layout {
 };
 
 struct Calibration;
+struct ImportMarks;
 
 /// Everything that a prediction depends on.
 struct Job {
@@ -110,7 +111,8 @@ struct Job {
   Workload workload;
   Layout layout;
   Software software;
-  std::shared_ptr<const Calibration> calibration;  // null: the presets as they are
+  std::shared_ptr<const Calibration> calibration;        // null: the presets as they are
+  std::shared_ptr<const ImportMarks> import_marks = {};  // null for a job that was not imported
 };
 
 inline DataType kv_cache_type(const Job& job) {

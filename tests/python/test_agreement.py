@@ -19,6 +19,7 @@ TYPED = "--model llama-3.1-8b --gpus 16 --context 32K"
 RING = {"layout": {"tensor": 4, "ring": 4}}
 TYPED_RING = "--set layout.tensor=4 --set layout.ring=4"
 MATRIX = FIXTURES / "import/fixtures/topo-h100-four-nics.txt"
+SCRIPT = FIXTURES / "import/fixtures/jobs/train.sh"
 OLD_SWEEP = FIXTURES / "cli/fixtures/sweep-0.1.0.json"
 
 
@@ -85,6 +86,7 @@ CALLS = [
     ),
     ("topology show dgx-h100 --gpus 64", lambda: ringsim.topology_show("dgx-h100", gpus=64)),
     (f"topology import {MATRIX} -o out", lambda: ringsim.topology_import(MATRIX, output="out")),
+    (f"import {SCRIPT} --context 64K -o out", lambda: ringsim.import_job(SCRIPT, context="64K", output="out")),
     (f"export {TYPED} {TYPED_RING} -o out", lambda: ringsim.export(**JOB, set=RING, output="out")),
     (
         "validate job.yaml --step-time 2s --peak-memory 40GiB --tolerance 5%",
@@ -153,7 +155,7 @@ def test_every_command_is_a_function_with_all_its_options(command):
     assert len(offers) >= 16
     for words, options in offers:
         if words != "completion":
-            function = getattr(ringsim, words.replace(" ", "_"))
+            function = getattr(ringsim, "import_job" if words == "import" else words.replace(" ", "_"))
             keywords = {option[2:].replace("-", "_") for option in options.split() if option.startswith("--")}
             assert keywords - {"help", "json"} <= set(inspect.signature(function).parameters), words
             assert function.__doc__

@@ -13,6 +13,7 @@
 #include "sim/predict/advice/straddling.hpp"
 #include "sim/workload/batch.hpp"
 #include "sim/workload/documents/documents.hpp"
+#include "sim/workload/import_marks.hpp"
 #include "sim/workload/layers/counts.hpp"
 #include "sim/workload/layers/remarks.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
@@ -161,6 +162,7 @@ void note_validation(std::vector<std::string>& notes, const Prediction& predicti
 std::vector<std::string> notes_on(const Prediction& prediction, const Partition& partition, const Topology& topology) {
   const Job& job = prediction.job;
   std::vector<std::string> notes = prediction.refusals;
+  if (job.import_marks) std::ranges::move(import_notes(*job.import_marks), std::back_inserter(notes));
   std::ranges::move(caveats_of(job), std::back_inserter(notes));
   std::ranges::move(calibration_notes(job), std::back_inserter(notes));
   if (prediction.method == Method::estimate) {

@@ -1,0 +1,145 @@
+#include "sim/import/jobs/job_import.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sim/core/files.hpp"
+#include "sim/import/jobs/job_reading.hpp"
+#include "sim/import/jobs/job_yaml.hpp"
+#include "sim/scenario/presets/bases.hpp"
+#include "sim/scenario/sections/software_section.hpp"
+#include "sim/scenario/settings.hpp"
+#include "sim/workload/layout/partition.hpp"
+
+namespace ringsim {
+namespace {
+
+void draft_features(const Presets& presets, JobDraft& draft) {
+  const Software preset = read_software(presets, Node::string(draft.find("software")->value), "");
+  std::vector<Feature> features = preset.features;
+  for (const Feature feature : draft.features) {
+    if (std::ranges::count(features, feature) == 0) features.push_back(feature);
+  }
+  if (features.size() == preset.features.size()) return;
+  std::vector<std::string> names;
+  names.reserve(features.size());
+  for (const Feature feature : features) names.push_back(name_of(feature));
+  draft.imply("software.features", names, "the preset's, and those that this job shows");
+}
+
+/// An option that changes the job's size or layout makes it another job than the one that was measured.
+void drop_measures_of_other_job(JobDraft& draft) {
+  for (const DraftEntry& entry : draft.entries) {
+    const bool is_size = entry.key == "gpus" || entry.key.starts_with("layout.") || entry.key == "workload.context" ||
+                         entry.key.ends_with("batch") || entry.key == "workload.precision" ||
+                         entry.key == "workload.kind";
+    if (!is_size || entry.is_assumed || !draft.is_given(entry.key)) continue;
+    const auto is_same = [&](const Setting& setting) {
+      return setting.key == entry.key &&
+             flow_yaml(parse_document(setting.value, setting.origin, setting.key)) == entry.value;
+    };
+    if (number_of(entry.value) ? draft.count_at(entry.key).value_or(1) == *number_of(entry.value)
+                               : std::ranges::any_of(draft.given, is_same))
+      continue;
+    draft.other_job = fmt::format("{} is {} in {}", entry.key, entry.value,
+                                  entry.origin.file.empty() ? "the job" : entry.origin.text());
+    break;
+  }
+  if (draft.other_job.empty()) return;
+  const bool had_measures =
+      std::erase_if(draft.entries, [](const DraftEntry& entry) { return entry.key.starts_with("measured."); }) > 0;
+  draft.notes.push_back(fmt::format("The options describe another job than the files: {}.{}", draft.other_job,
+                                    had_measures ? " What was measured is left out." : ""));
+}
+
+/// The user's paths start from the working folder, and a scenario's from its own.
+void rebase_paths(const Presets& presets, Node& node, const std::filesystem::path& folder) {
+  for (Node& child : node.children) rebase_paths(presets, child, folder);
+  if (!node.is_scalar()) return;
+  const std::string key = node.name == "base" && !node.key.ends_with(".base") ? node.key + ".base" : node.key;
+  const auto names = [&](const std::string& section, PresetKind kind) {
+    return (key == section || key == section + ".base") && names_file(presets, kind, node);
+  };
+  if (key == "workload.documents" || key == "calibration" || names("cluster", PresetKind::cluster) ||
+      names("cluster.gpu", PresetKind::gpu) || names("software", PresetKind::software)) {
+    std::error_code unknown;
+    const std::filesystem::path path = std::filesystem::proximate(node.path(), folder.empty() ? "." : folder, unknown);
+    node.text = path.has_parent_path() ? path.string() : "./" + path.string();
+  }
+}
+
+Node document_of_draft(const Presets& presets, const JobDraft& draft) {
+  Node root = Node::mapping();
+  for (const char* section : {"model", "cluster", "gpus", "workload", "layout", "software", "measured"})
+    root.set(section, Node()).key = section;
+  // A section that the user names comes first, so that what the files say of its parts is kept.
+  const auto names_base = [](const Setting& setting) { return setting.key == "cluster" || setting.key == "software"; };
+  for (const Setting& setting : draft.given) {
+    if (names_base(setting)) apply_setting(presets, root, setting);
+  }
+  const Node named = root;
+  for (const DraftEntry& entry : draft.entries) {
+    const std::string section = entry.key.substr(0, entry.key.find('.'));
+    const Node& given = named.at(section);
+    const bool is_set =
+        given.is_mapping() && entry.key != section && given.find(entry.key.substr(section.size() + 1)) != nullptr;
+    const bool is_replaced = is_set || (entry.key == section && names_a_base(given) && !given.is_null()) ||
+                             (entry.key == "workload.batch" && draft.is_given("workload.batch"));
+    if (entry.value.empty() || is_replaced) continue;
+    apply_setting(presets, root,
+                  {entry.key == section && given.is_mapping() ? section + ".base" : entry.key, entry.value,
+                   entry.origin.file.empty() ? entry.remark : entry.origin.text()});
+  }
+  for (const Setting& setting : draft.given) {
+    if (!names_base(setting)) apply_setting(presets, root, setting);
+  }
+  return root;
+}
+
+}  // namespace
+
+JobRecord read_job_files(const std::vector<std::filesystem::path>& files) {
+  if (files.empty() || files.size() > max_job_files) throw InputError("give from 1 to 256 logs, configs or scripts");
+  JobRecord record;
+  for (const std::filesystem::path& file : files)
+    read_job_file(job_text_of(file.filename().string(), read_text_file(file)), record);
+  return record;
+}
+
+JobImport import_job_record(const Presets& presets, const JobRecord& record, const std::vector<Setting>& given,
+                            const std::filesystem::path& folder) {
+  if (!record.framework) throw InputError("the files only launch a job; give its log or config too");
+  JobDraft draft{.given = given, .notes = record.notes};
+  const JobReading reading{presets, record, record.settings, draft};
+  constexpr std::array drafters{draft_megatron_job, draft_torchtitan_job, draft_trainer_job, draft_vllm_job};
+  drafters.at(static_cast<std::size_t>(*record.framework))(reading);
+  // Printed settings round the context up to what the framework can split.
+  if (const auto context = record.launcher.count("context"); context.is_given()) draft.set("workload.context", context);
+  draft_environment(reading);
+  draft_features(presets, draft);
+  drop_measures_of_other_job(draft);
+
+  JobImport imported{.files = record.files, .not_modelled = draft.not_modelled, .notes = record.settings.conflicts()};
+  Node root = document_of_draft(presets, draft);
+  std::ranges::copy_if(draft.entries, std::back_inserter(imported.assumed),
+                       [&](const DraftEntry& entry) { return entry.is_assumed && !draft.is_given(entry.key); });
+  for (const auto& [key, marks, text] : {std::tuple{"assumed", &imported.assumed, &DraftEntry::key},
+                                         {"not_modelled", &imported.not_modelled, &DraftEntry::value}}) {
+    if (marks->empty() || root.find(key) != nullptr) continue;
+    Node& list = root.set(key, Node::list());
+    for (const DraftEntry& mark : *marks) list.children.push_back(Node::string(mark.*text));
+  }
+  imported.scenario = scenario_from_document(presets, root, {});
+  if (imported.scenario.job.workload.context > 0) {
+    imported.scenario.locating_errors([&] { return partition_of(imported.scenario.job); });
+  } else {
+    draft.notes.emplace_back("The files do not give the context, so later commands need --context.");
+  }
+  rebase_paths(presets, root, folder);
+  imported.yaml = job_yaml(root, draft, record.files);
+  imported.notes.insert(imported.notes.end(), draft.notes.begin(), draft.notes.end());
+  return imported;
+}
+
+}  // namespace ringsim

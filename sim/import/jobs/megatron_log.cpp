@@ -1,0 +1,73 @@
+// The formats are those of Megatron-LM's _print_args, training_log and report_memory.
+
+#include "sim/core/units.hpp"
+#include "sim/import/jobs/log_readers.hpp"
+
+namespace ringsim {
+namespace {
+
+/// "  num_layers ........ 32", behind any prefix. Another rank's output may follow on the same line.
+void read_dumped_argument(std::string_view line, const ValueOrigin& origin, SettingSource& settings) {
+  std::size_t dots = line.find(" ..");
+  if (dots == line.npos) dots = line.find(" . ");
+  if (dots == line.npos) return;
+  std::size_t start = dots;
+  while (start > 0 && is_name_letter(line[start - 1])) --start;
+  const std::size_t end = line.find_first_not_of('.', dots + 1);
+  if (start == dots || end == line.npos || line[end] != ' ') return;
+  settings.set(std::string(line.substr(start, dots - start)), {std::string(without_spaces(line.substr(end))), origin});
+}
+
+void read_iteration(std::string_view line, int line_number, LoggedRun& run) {
+  // Primus adds a running mean after a slash.
+  const std::optional<double> ms = number_after(line, "elapsed time per iteration (ms):");
+  const std::optional<double> number = number_after(line, "iteration ");
+  // A line that is cut short may have lost digits.
+  if (!ms || *ms <= 0 || !number || !holds_text(*text_after(line, "(ms):"), "|")) return;
+  const double earlier_batch = run.steps.empty() ? 0 : run.steps.back().batch;
+  const bool has_batch = holds_text(text_after(line, "global batch size:").value_or(""), "|");
+  const double batch = has_batch ? number_after(line, "global batch size:").value_or(earlier_batch) : earlier_batch;
+  run.steps.push_back({*number, *ms / 1000, line_number, batch});
+}
+
+void read_memory_report(std::string_view line, const ValueOrigin& origin, LoggedRun& run) {
+  // Reports around a checkpoint's saving include what that holds.
+  const std::optional<double> iterations = number_after(line, "(after ");
+  if (!iterations || !holds_text(line, "max reserved:")) return;
+  run.saw_only_first_step &= *iterations == 1;
+  // Its MB are 2^20 bytes.
+  note_peak(run.peak_bytes, number_after(line, "max allocated:").value_or(0) * mib, origin);
+  note_peak(run.reserved_bytes, number_after(line, "max reserved:").value_or(0) * mib, origin);
+}
+
+}  // namespace
+
+bool read_megatron_log(const JobText& file, JobRecord& record) {
+  LoggedStarts starts(file.name);
+  bool is_in_dump = false;
+  ValueOrigin origin{file.name};
+  for (const std::string& line : file.lines) {
+    ++origin.line;
+    LoggedStart& start = starts.current();
+    if (holds_text(line, "-- arguments --")) {
+      starts.begin();
+      start.settings.set("dump", {"false", origin});
+      is_in_dump = true;
+    } else if (holds_text(line, "-- end of arguments --")) {
+      start.settings.set("dump", {"true", origin});
+      is_in_dump = false;
+    } else if (is_in_dump) {
+      read_dumped_argument(line, origin, start.settings);
+    } else if (holds_text(line, "elapsed time per iteration")) {
+      read_iteration(line, origin.line, start.run);
+    } else if (holds_text(line, "memory (MB)")) {
+      read_memory_report(line, origin, start.run);
+    } else if (holds_text(line, "padded vocab (size:")) {
+      start.settings.set_number("tokenizer_vocab_size", number_after(line, "(size:"), origin);
+      start.settings.set_number("padded_vocab_size", number_after(line, "(new size:"), origin);
+    }
+  }
+  return starts.add_to(record);
+}
+
+}  // namespace ringsim

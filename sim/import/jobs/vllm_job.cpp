@@ -1,0 +1,124 @@
+// A vLLM server under a benchmark, as one decode step at its mean load.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/core/units.hpp"
+#include "sim/import/jobs/model_sketch.hpp"
+#include "sim/workload/layers/counts.hpp"
+
+namespace ringsim {
+namespace {
+
+void draft_vllm_load(const JobReading& reading, std::int64_t replicas) {
+  const JobSettings& settings = reading.settings;
+  JobDraft& draft = reading.draft;
+  const Sourced<double> requests = settings.number("result.requests");
+  const Sourced<double> prompts = settings.number("result.input_tokens");
+  if (*requests < 1 || !prompts.is_given() || !settings.has("result.output_tokens")) {
+    const char* why = "the files have no benchmark's result";
+    if (const auto longest = settings.count("max_model_len|max_seq_len"); longest.is_given())
+      draft.assume("workload.context", *longest, fmt::format("the longest that the server takes, since {}", why),
+                   longest.origin);
+    return draft.assume("workload.batch", replicas, why);
+  }
+  draft.set("workload.context", std::round((*prompts + *settings.number("result.output_tokens") / 2) / *requests),
+            prompts.origin, "the mean prompt and half of the mean output");
+  // By Little's law. It is less than the clients where they wait for the cache or for a prefill.
+  const Sourced<double> rate = settings.number("result.output_tokens_per_s");
+  const double decoding = std::max(1.0, std::round(*rate * *settings.number("result.mean_tpot_ms") / 1000));
+  const Sourced<std::int64_t> clients = settings.count("result.max_concurrency|bench.max_concurrency");
+  constexpr double nearly_all = 0.8;
+  if (clients.is_given() && (decoding >= nearly_all * *clients || !settings.has("result.mean_tpot_ms"))) {
+    draft.set("workload.batch", *clients, clients.origin, "the benchmark's concurrency");
+  } else {
+    draft.assume("workload.batch", decoding, "the mean that were decoding: output tokens a second x time for each",
+                 rate.origin);
+  }
+  if (const auto gap = settings.number("result.median_itl_ms"); *gap > 0) {
+    draft.set("measured.step_time", fmt::format("{}ms", *gap), gap.origin,
+              "the median between tokens, which leaves out the steps with a prefill");
+  } else if (const auto mean = settings.number("result.median_tpot_ms"); *mean > 0) {
+    draft.assume("measured.step_time", fmt::format("{}ms", *mean),
+                 "the median TPOT, which includes other requests' prefills", mean.origin);
+  }
+}
+
+void draft_vllm_formats(const JobReading& reading, const Model& model) {
+  const JobSettings& settings = reading.settings;
+  JobDraft& draft = reading.draft;
+  if (const auto half = settings.word("dtype", {"float16", "half"}, "other"); *half != "other")
+    draft.set("workload.precision", "fp16", half.origin);
+  if (const auto narrow = settings.mentions("kv_cache_dtype", "fp8"); *narrow)
+    draft.set("software.kv_cache", "fp8", narrow.origin);
+  if (!settings.has("quantization") || !model.quantization.weights.empty()) return;
+  const Sourced<bool> fp8 = settings.mentions("quantization", "fp8");
+  if (*fp8) draft.set("workload.precision", "fp8", fp8.origin);
+  *fp8 ? draft.set("software.weight_bits", 8, fp8.origin)
+       : draft.assume("software.weight_bits", 4, "the checkpoint is quantized; give its config.json with --model",
+                      fp8.origin);
+}
+
+void draft_vllm_engine(const JobReading& reading) {
+  const JobSettings& settings = reading.settings;
+  JobDraft& draft = reading.draft;
+  const Sourced<bool> eager = settings.flag("enforce_eager");
+  draft.set("software.cuda_graphs", !*eager, eager.origin);
+  draft.set("software.memory_fraction", settings.number("gpu_memory_utilization", 0.9));
+  for (const auto& [name, key] :
+       {std::pair{"max_num_batched_tokens", "software.token_budget"}, {"max_num_seqs", "software.max_sequences"}}) {
+    if (settings.has(name)) draft.set(key, settings.count(name));
+  }
+  if (const auto off = settings.flag("disable_custom_all_reduce"); *off)
+    draft.set("software.custom_all_reduce", false, off.origin);
+  if (const auto shards = settings.degree("decode_context_parallel_size"); *shards > 1)
+    draft.set("software.shard_kv_cache", shards);
+  if (const auto version = settings.count("log.flash_version"); *version >= 2 && *version <= 4)
+    draft.set("software.attention_kernel", fmt::format("fa{}", *version), version.origin);
+  for (const auto& [part, name] : {std::pair{"flashinfer", "FlashInfer's attention"}, {"triton", "Triton's attention"}})
+    draft.lacks_if(settings.mentions("log.attention_backend", part), name);
+  if (settings.has("speculative_config") || settings.has_section("speculative_config"))
+    draft.lacks("speculative decoding", settings.raw("speculative_config")->origin);
+  draft.lacks_if(settings.flag("enable_lora"), "LoRA adapters");
+  draft.lacks_if(settings.flag("cpu_offload_gb"), "weights in host memory");
+  draft.lacks_if(settings.flag("enable_eplb"), "redundant experts for balance");
+}
+
+}  // namespace
+
+void draft_vllm_job(const JobReading& reading) {
+  const JobSettings& settings = reading.settings;
+  JobDraft& draft = reading.draft;
+  const char* model_names = "model|model_tag|bench.model";
+  if (!settings.has("model|model_tag")) draft.defaults_doubt = "the server's start is not among the files";
+  const bool is_named = settings.has(model_names) && settings.raw(model_names)->unresolved.empty();
+  const Model model = draft_model(
+      reading, sketch_of_model_name(reading.presets, is_named ? settings.text(model_names) : Sourced<std::string>{}));
+  const double held_gib = *settings.number("log.weights_gib") + *settings.number("log.cache_gib");
+  draft_cluster(reading, held_gib * gib / std::max(0.01, *settings.number("gpu_memory_utilization", 0.9)));
+  const Sourced<std::int64_t> tensor = settings.degree("tensor_parallel_size");
+  const Sourced<std::int64_t> pipeline = settings.degree("pipeline_parallel_size");
+  const Sourced<std::int64_t> data = settings.degree("data_parallel_size");
+  const ValueOrigin server =
+      is_named && draft.defaults_doubt.empty() ? settings.raw(model_names)->origin : ValueOrigin{};
+  const std::int64_t gpus =
+      draft_gpus(reading, {*tensor * *pipeline * *data, tensor.is_given() ? tensor.origin : server});
+  draft.imply("workload.kind", "decode", "a step makes one token of each sequence");
+  draft.imply("software", "serving", "by the files' kind");
+  draft.set("layout.tensor", server.file.empty() ? Sourced<std::int64_t>{gpus} : tensor);
+  draft.set("layout.pipeline", pipeline);
+  if (const Sourced<bool> spreads = settings.flag("enable_expert_parallel"); has_experts(model)) {
+    draft.set("layout.expert", *spreads ? *tensor * *data : 1, spreads.origin);
+    if (!*spreads && *data > 1) draft.lacks("experts that are split over the replicas too", data.origin);
+    if (const auto deepep = settings.mentions("all2all_backend", "deepep"); *deepep)
+      draft.set("software.dispatcher", "deepep", deepep.origin);
+    if (const auto overlaps = settings.flag("enable_dbo"); *overlaps) draft.set("software.overlap_dispatch", overlaps);
+  }
+  draft_vllm_load(reading, *data);
+  draft_vllm_formats(reading, model);
+  draft_vllm_engine(reading);
+}
+
+}  // namespace ringsim
