@@ -1,8 +1,7 @@
 #include "sim/engine/block_times.hpp"
 
 #include <algorithm>
-
-#include "sim/engine/event_simulation.hpp"
+#include <numeric>
 
 namespace ringsim {
 namespace {
@@ -79,8 +78,8 @@ BlockTimes::BlockTimes(const Step& step, const FoldedJob& job, const Machine& ma
   }
 }
 
-bool BlockTimes::resolve_contention(double tolerance, double flow_budget, const Runtime& runtime) {
-  const double allowed_s = tolerance * step_seconds();
+std::vector<std::pair<BlockTime*, StageGraph>> BlockTimes::doubtful_blocks(ContentionEffort effort) {
+  const double allowed_s = effort.tolerance * step_seconds();
   std::vector<std::pair<double, BlockTime*>> doubts;
   double doubt_s = 0;
   for (BlockTime& time : times_) {
@@ -90,28 +89,64 @@ bool BlockTimes::resolve_contention(double tolerance, double flow_budget, const 
     doubts.emplace_back(time.gap_s() * time.uses, &time);
     doubt_s += doubts.back().first;
   }
-  if (doubt_s <= allowed_s || uncertainty_seconds() <= allowed_s) return false;
+  if (doubt_s <= allowed_s || uncertainty_seconds() <= allowed_s) return {};
 
   std::ranges::stable_sort(doubts, std::greater(), [](const auto& doubt) { return doubt.first; });
-  bool ran = false;
+  std::vector<std::pair<BlockTime*, StageGraph>> chosen;
   for (const auto& [seconds, time] : doubts) {
     if (doubt_s <= allowed_s || seconds <= 0) break;
-    const StageGraph contended = time->transfers.contended_graph();
+    StageGraph contended = time->transfers.contended_graph();
     const double cost = time->transfers.simulation_cost(contended);
-    if (cost > flow_budget) continue;
-    flow_budget -= cost;
-    const Order only{.blocks = {static_cast<int>(time->block - step_->blocks.data())}};
+    if (cost > effort.most_flows) continue;
+    effort.most_flows -= cost;
+    doubt_s -= seconds;
+    chosen.emplace_back(time, std::move(contended));
+  }
+  return chosen;
+}
+
+bool BlockTimes::resolve_contention(ContentionEffort effort, BlockSimulations& simulations, const Runtime& runtime) {
+  std::vector<std::pair<BlockTime*, StageGraph>> doubtful = doubtful_blocks(effort);
+  for (auto& [time, contended] : doubtful) {
+    const double latest_s = std::ranges::max(time->latest_s);
     time->ends_s =
-        simulate_events(*step_, *machine_, {{&contended, {only}}}, std::ranges::max(time->latest_s), runtime).front();
+        simulations.ends_of(*step_, *machine_, *time->block, time->transfers, std::move(contended), latest_s, runtime);
     const double end_s = std::ranges::max(time->ends_s);
-    time->resolved_gap_s =
-        std::max(std::ranges::max(time->latest_s) - end_s, end_s - std::ranges::max(time->earliest_s));
+    time->resolved_gap_s = std::max(latest_s - end_s, end_s - std::ranges::max(time->earliest_s));
     time->latest_s = time->ends_s;
     if (!shares_with_other_stages(*time->graph)) time->earliest_s = time->ends_s;
-    doubt_s -= seconds;
-    ran = true;
   }
-  return ran;
+  return !doubtful.empty();
+}
+
+double BlockTimes::least_resolved_seconds(ContentionEffort effort) {
+  std::map<const BlockTime*, std::vector<double>> bounds_s;
+  for (const auto& [time, contended] : doubtful_blocks(effort)) {
+    bounds_s[time] = shares_with_other_stages(*time->graph)
+                         ? known_ends_under(*time, time->transfers.flow_seconds(Sharing::other_stages))
+                         : time->earliest_s;
+  }
+  const Ends least_ends = [&](const BlockTime& time) -> const std::vector<double>& {
+    const auto bound = bounds_s.find(&time);
+    return bound == bounds_s.end() ? time.ends_s : bound->second;
+  };
+  int lane = 0;
+  const double unshared_s = compose(least_ends, true, &lane);
+  if (bounds_s.empty()) return unshared_s;
+
+  // One of the lane's ranks ends a block no sooner than its links have carried their flows.
+  const BlockSeconds by_ranks = block_seconds(least_ends, lane);
+  std::map<std::pair<int, int>, double> known_s;
+  const auto with_links = [&](int stage, int block) {
+    const BlockTime& time = at(stage, block);
+    if (!bounds_s.contains(&time)) return by_ranks(stage, block);
+    const auto [known, is_new] = known_s.try_emplace({stage, block});
+    if (is_new)
+      known->second = std::max(by_ranks(stage, block), time.transfers.busiest_link_seconds(job_->lanes[lane][stage]));
+    return known->second;
+  };
+  const auto early_seconds = [this](int stage, int block) { return at(stage, block).early_s; };
+  return compose_step(*step_, with_links, early_seconds, send_seconds_, {});
 }
 
 double BlockTimes::step_seconds() const { return compose(&BlockTime::ends_s); }
@@ -119,6 +154,23 @@ double BlockTimes::step_seconds() const { return compose(&BlockTime::ends_s); }
 double BlockTimes::uncertainty_seconds() const {
   const double seconds = step_seconds();
   return std::max({0.0, compose(&BlockTime::latest_s) - seconds, seconds - compose(&BlockTime::earliest_s)});
+}
+
+double BlockTimes::likely_uncertainty_seconds() const {
+  constexpr double wide_share = 0.25;
+  const double seconds = step_seconds();
+  const double bound_s = uncertainty_seconds();
+  if (bound_s <= wide_share * seconds) return bound_s;
+  std::map<const BlockTime*, std::vector<double>> latest_s;
+  for (const BlockTime& time : times_) {
+    std::vector<int> ranks(time.ends_s.size());
+    std::iota(ranks.begin(), ranks.end(), 0);
+    const double busy_s = time.transfers.busiest_link_seconds(ranks);
+    for (const int rank : ranks) latest_s[&time].push_back(std::min(time.latest_s[rank], time.ends_s[rank] + busy_s));
+  }
+  const double longest_s =
+      compose([&](const BlockTime& time) -> const std::vector<double>& { return latest_s.at(&time); });
+  return std::max({wide_share * seconds, longest_s - seconds, seconds - compose(&BlockTime::earliest_s)});
 }
 
 double BlockTimes::compose(const Ends& ends, bool with_sends, int* lane) const {

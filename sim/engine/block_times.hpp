@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/core/runtime.hpp"
+#include "sim/engine/block_simulations.hpp"
 #include "sim/engine/flow_times.hpp"
 #include "sim/engine/folded_job.hpp"
 #include "sim/engine/recurrence.hpp"
@@ -35,6 +36,12 @@ struct BlockTime {
   }
 };
 
+/// How much of a step's contention SimGrid resolves.
+struct ContentionEffort {
+  double tolerance = 0;  // the share of the step that may stay in doubt
+  double most_flows = 0;
+};
+
 /// The times of a step's distinct blocks, and of the step that they make up. Its arguments must outlive it.
 class BlockTimes {
  public:
@@ -43,13 +50,17 @@ class BlockTimes {
   /// By the recurrence, with each flow's time taken from the loads on its links.
   BlockTimes(const Step& step, const FoldedJob& job, const Machine& machine);
 
-  /// Bounds what contention can do. While that exceeds `tolerance` of the step, has SimGrid run the blocks where it
-  /// matters most, up to `flow_budget` flows in all. Returns whether it ran any.
-  bool resolve_contention(double tolerance, double flow_budget, const Runtime& runtime = {});
+  /// Bounds what contention can do, and has SimGrid run the blocks where it matters most. Returns whether it ran any.
+  bool resolve_contention(ContentionEffort effort, BlockSimulations& simulations, const Runtime& runtime = {});
+  /// No more than step_seconds() after that, and without SimGrid.
+  double least_resolved_seconds(ContentionEffort effort);
 
   double step_seconds() const;
   /// The most that step_seconds() can be off for contention that was not simulated; call resolve_contention first.
   double uncertainty_seconds() const;
+  /// The same, unless that is much of the step. It lets every flow meet every other, which can take dozens of times as
+  /// long as carrying them all. So a block is then taken to wait no longer than its busiest link is busy.
+  double likely_uncertainty_seconds() const;
 
   /// For the slowest lane, whose index it writes to `lane` if given.
   double compose(const Ends& ends, bool with_sends = true, int* lane = nullptr) const;
@@ -65,6 +76,9 @@ class BlockTimes {
   const BlockTime& at(int stage, int block) const { return times_[indices_[job_->graph_of_stage[stage]][block]]; }
 
  private:
+  /// Bounds every block, and lists those for SimGrid, each with its contended graph.
+  std::vector<std::pair<BlockTime*, StageGraph>> doubtful_blocks(ContentionEffort effort);
+
   const Step* step_;
   const FoldedJob* job_;
   const Machine* machine_;

@@ -26,6 +26,21 @@ BlockTransfers::BlockTransfers(const Block& block, const StageGraph& graph, cons
   }
 }
 
+double BlockTransfers::busiest_link_seconds(std::span<const int> ranks) const {
+  std::vector<double> bytes(graph_->links.size());
+  for (const Kind& kind : kinds_) {
+    for (const StageGraph::Flow& flow : graph_->traffic[kind.pattern].flows) {
+      if (std::ranges::none_of(flow.ranks, [&](int rank) { return std::ranges::binary_search(ranks, rank); })) continue;
+      for (const auto [link, weight] : flow.loads)
+        bytes[link] += kind.costs[flow.shape].bytes * weight * kind.operations;
+    }
+  }
+  double seconds = 0;
+  for (std::size_t link = 0; link < bytes.size(); ++link)
+    seconds = std::max(seconds, bytes[link] / graph_->links[link].bytes_per_s);
+  return seconds;
+}
+
 StageGraph BlockTransfers::contended_graph() const {
   const std::vector<double> rates = fair_rates(sorted_kinds());
   StageGraph graph = *graph_;
@@ -82,8 +97,9 @@ BlockTransfers::FlowSeconds BlockTransfers::flow_seconds(Sharing sharing) const 
       const TransferCost& cost = kind.costs[flow.shape];
       double rate = cost.max_bytes_per_s;
       for (const LinkLoad& load : flow.loads) {
-        rate = std::min(rate, sharing == Sharing::none ? graph_->links[load.link].whole_bytes_per_s / load.weight
-                                                       : link_rates[load.link]);
+        const StageGraph::Link& link = graph_->links[load.link];
+        const double own_bytes_per_s = sharing == Sharing::none ? link.whole_bytes_per_s : link.bytes_per_s;
+        rate = std::min(rate, sharing <= Sharing::other_stages ? own_bytes_per_s / load.weight : link_rates[load.link]);
       }
       of_kind.push_back(cost.latency_s + cost.bytes / rate);
     }

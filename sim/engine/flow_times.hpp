@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "sim/engine/stage_graph.hpp"
@@ -8,10 +9,11 @@ namespace ringsim {
 
 /// Whom a flow is taken to share its links with.
 enum class Sharing {
-  none,         // only its own class: it cannot be faster
-  own_pattern,  // the other flows of its operation
-  foreground,   // whatever may run at the same time; but only data-parallel flows meet data-parallel flows
-  all,          // whatever may run at the same time: it cannot be slower
+  none,          // only its own class: it cannot be faster
+  other_stages,  // also the other stages, which leave it a fixed share: in a lone block, it cannot be faster
+  own_pattern,   // the other flows of its operation
+  foreground,    // whatever may run at the same time; but only data-parallel flows meet data-parallel flows
+  all,           // whatever may run at the same time: it cannot be slower
 };
 
 /// The distinct transfers of a block on one stage.
@@ -33,6 +35,10 @@ class BlockTransfers {
   int kind_of(int operation) const { return kind_of_[operation]; }
 
   FlowSeconds flow_seconds(Sharing sharing) const;
+
+  /// How long the busiest link takes to carry all the flows that one of `ranks` has a part in. They are in rising
+  /// order.
+  double busiest_link_seconds(std::span<const int> ranks) const;
 
   /// The graph with only the loads on links that this block's flows could fill, which alone can slow a flow down.
   StageGraph contended_graph() const;

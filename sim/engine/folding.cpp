@@ -1,31 +1,16 @@
 #include "sim/engine/folding.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <numeric>
 #include <utility>
 
+#include "sim/engine/colour.hpp"
+
 namespace ringsim {
 namespace {
 
-using Colour = std::uint64_t;
-
-/// SplitMix64's finaliser, so that sums of colours do not collide.
-constexpr Colour mixed(Colour first, Colour second = 0) {
-  Colour value = first * 0x9e3779b97f4a7c15 + second + 0x632be59bd9b4e019;
-  value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
-  value = (value ^ value >> 27) * 0x94d049bb133111eb;
-  return value ^ value >> 31;
-}
-
-Colour colour_of(std::initializer_list<double> values) {
-  Colour colour = 0;
-  for (const double value : values) colour = mixed(colour, std::bit_cast<Colour>(value));
-  return colour;
-}
-
-Colour colour_of(const TransferShape& shape) {
+Colour shape_colour(const TransferShape& shape) {
   return colour_of({1.0 * shape.ranks, shape.route_latency_s, shape.unshared_bytes_per_s, shape.share,
                     shape.scale_up_bytes_per_s, shape.network_bytes_per_s, 1.0 * shape.domains, 1.0 * shape.channels,
                     1.0 * shape.channels_per_peer});
@@ -111,7 +96,7 @@ struct Colouring {
       std::vector<Colour>& colours = flows.emplace_back();
       std::vector<Colour> of_shape;
       of_shape.reserve(traffic.shapes.size());
-      for (const TransferShape& shape : traffic.shapes) of_shape.push_back(mixed(colour_of(shape), flows.size()));
+      for (const TransferShape& shape : traffic.shapes) of_shape.push_back(mixed(shape_colour(shape), flows.size()));
       colours.reserve(traffic.flows.size());
       for (const StageGraph::Flow& flow : traffic.flows) {
         colours.push_back(of_shape[flow.shape]);

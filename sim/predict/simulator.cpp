@@ -14,6 +14,12 @@ constexpr double coupling_margin = 1.25;
 /// A step with more is left an estimate.
 constexpr double most_quick_operations = 150'000;
 
+/// One attention layer is one block, so it can be made exact. Reusing layers is itself good to about 0.1% only.
+/// SimGrid runs about 200,000 flows a second.
+ContentionEffort effort_for(WorkloadKind kind) {
+  return kind == WorkloadKind::attention ? ContentionEffort{1e-7, 300'000} : ContentionEffort{2e-3, 40'000};
+}
+
 }  // namespace
 
 double Simulator::least_seconds(const Job& job, const Partition& partition, Detail detail) {
@@ -32,18 +38,14 @@ double Simulator::least_seconds(const Job& job, const Partition& partition, Deta
 double Simulator::least_folded_seconds(const Job& job, const Partition& partition) {
   if (splits_by_sample(job)) return least_sample_step_seconds(job, partition, *this);
   const Step step = build_step(job, partition, machine_);
-  const BlockTimes times(step, folded(step), machine_);
-  std::map<const BlockTime*, std::vector<double>> earliest_s;
-  for (const BlockTime& time : times.all()) {
-    const BlockTransfers::FlowSeconds unshared_s = time.transfers.flow_seconds(Sharing::none);
-    earliest_s[&time] = unshared_s == time.flow_seconds ? time.ends_s : time.ends_under(unshared_s);
-  }
-  const double least_s =
-      times.compose([&](const BlockTime& time) -> const std::vector<double>& { return earliest_s.at(&time); });
+  BlockTimes times(step, folded(step), machine_);
   constexpr double rounding = 1 - 1e-6;  // SimGrid's
-  // A step that may be simulated whole can gain by ranks that run ahead.
-  const bool may_be_whole = operation_count(step) <= most_quick_operations;
-  return rounding * least_s - (may_be_whole ? coupling_margin * coupling_seconds(times, 0) : 0);
+  if (operation_count(step) > most_quick_operations)
+    return rounding * times.least_resolved_seconds(effort_for(job.workload.kind));
+  // A small step's blocks are far quicker to simulate than the whole, in which ranks can gain by running ahead.
+  const ResolvedStep resolved = fast_path(times, job.workload.kind);
+  if (resolved.method != Method::estimate) return rounding * resolved.step_s;
+  return rounding * times.compose(&BlockTime::earliest_s) - coupling_margin * coupling_seconds(times, 0);
 }
 
 double Simulator::step_seconds(const Job& job, const Partition& partition) {
@@ -68,11 +70,8 @@ const FoldedJob& Simulator::folded(const Step& step) {
   return folds_.emplace(key, fold_job(step, machine_)).first->second;
 }
 
-ResolvedStep Simulator::fast_path(BlockTimes& times, WorkloadKind kind) const {
-  // One attention layer is one block, so it can be made exact. Reusing layers is itself good to about 0.1% only.
-  // SimGrid runs about 200,000 flows a second.
-  const bool ran = kind == WorkloadKind::attention ? times.resolve_contention(1e-7, 300'000, runtime_.for_part())
-                                                   : times.resolve_contention(2e-3, 40'000, runtime_.for_part());
+ResolvedStep Simulator::fast_path(BlockTimes& times, WorkloadKind kind) {
+  const bool ran = times.resolve_contention(effort_for(kind), simulations_, runtime_.for_part());
   ResolvedStep resolved{times.step_seconds(), ran ? Method::folded_simgrid : Method::recurrence,
                         times.uncertainty_seconds()};
   const double allowed_s = most_doubt * resolved.step_s;
@@ -80,10 +79,10 @@ ResolvedStep Simulator::fast_path(BlockTimes& times, WorkloadKind kind) const {
   if (resolved.uncertainty_s + coupling_s <= allowed_s)
     return {resolved.step_s, resolved.method, resolved.uncertainty_s + coupling_s};
   return {std::max(resolved.step_s, site_sends_seconds(times.step(), machine_)), Method::estimate,
-          resolved.uncertainty_s + coupling_margin * coupling_s};
+          times.likely_uncertainty_seconds() + coupling_margin * coupling_s};
 }
 
-ResolvedStep Simulator::resolve_contention(BlockTimes& times, WorkloadKind kind) const {
+ResolvedStep Simulator::resolve_contention(BlockTimes& times, WorkloadKind kind) {
   const ResolvedStep resolved = fast_path(times, kind);
   if (resolved.method != Method::estimate || operation_count(times.step()) > most_quick_operations) return resolved;
   return {exact_step_seconds(times.step(), machine_, resolved.step_s, runtime_.for_part(),

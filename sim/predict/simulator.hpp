@@ -33,7 +33,7 @@ class Simulator {
 
   /// No more than step_seconds(), and far quicker to get.
   double least_seconds(const Job& job, const Partition& partition, Detail detail);
-  /// The same from every rank, with the links that like ranks share, and still without SimGrid.
+  /// The same from every rank, with the links that like ranks share, and without SimGrid unless the step is small.
   double least_folded_seconds(const Job& job, const Partition& partition);
   double step_seconds(const Job& job, const Partition& partition);
 
@@ -41,13 +41,14 @@ class Simulator {
   const FoldedJob& folded(const Step& step);
 
   /// The fast path's own figure and doubt: an estimate where that is too large.
-  ResolvedStep fast_path(BlockTimes& times, WorkloadKind kind) const;
+  ResolvedStep fast_path(BlockTimes& times, WorkloadKind kind);
   /// Simulates as much as it takes to be within 1% of --exact, or as much as a quick answer allows.
-  ResolvedStep resolve_contention(BlockTimes& times, WorkloadKind kind) const;
+  ResolvedStep resolve_contention(BlockTimes& times, WorkloadKind kind);
 
  private:
   Machine machine_;
   Runtime runtime_;
+  BlockSimulations simulations_;
   std::map<std::tuple<Placement, std::vector<Pattern>, RankPosition, PipelineSchedule, bool>, FoldedJob> folds_;
 };
 

@@ -72,6 +72,27 @@ TEST(FastPath, DoubtsRanksOfOneRingThatShareLinksAndDriftApart) {
   }
 }
 
+TEST(FastPath, DoubtsByLessThanTheStepWhereTheWorstCaseIsManySteps) {
+  const Job job = job_with(
+      "model={base: qwen3-30b-a3b, layers: 4}; gpus=256; cluster=pcie-l40s; workload.context=128K;"
+      "layout={tensor: 2, ring: 64, expert: 64}");
+  constexpr double exact_s = 0.6759;  // by --exact, which takes seconds
+  const Prediction fast = predict(job);
+  EXPECT_NEAR(fast.step_s, exact_s, fast.contention_uncertainty_s);
+  EXPECT_LT(fast.contention_uncertainty_s, fast.step_s);
+}
+
+TEST(FastPath, DropsOnlyLinksThatAnotherFillsBefore) {
+  // Link 1 is slower than 0 for both flows, and 3 repeats it. Link 2 has one flow, but is slower still for that.
+  StageGraph graph{
+      .traffic = {{.flows = {{.loads = {{0, 1}, {1, 1}, {2, 3}, {3, 2}}}, {.loads = {{0, 2}, {1, 1}, {3, 2}}}}}},
+      .links = {{0, 30}, {1, 10}, {2, 20}, {3, 20}}};
+  drop_dominated_links(graph);
+  const auto on_link = [](int link) { return ::testing::Field(&LinkLoad::link, link); };
+  EXPECT_THAT(graph.traffic[0].flows[0].loads, ::testing::ElementsAre(on_link(2), on_link(3)));
+  EXPECT_THAT(graph.traffic[0].flows[1].loads, ::testing::ElementsAre(on_link(3)));
+}
+
 TEST(Decode, ASlowGpuCostsNothingUntilItsStageIsTheSlowest) {
   // The second stage also has the head, and so takes nearly twice as long as the first. With two groups in flight, its
   // ranks find their next input waiting however far apart the first stage's are.

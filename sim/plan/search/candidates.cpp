@@ -181,9 +181,15 @@ std::optional<double> Candidates::sketch_seconds(const Candidate& candidate, std
 }
 
 double Candidates::seconds(const Partition& partition, Depth depth) {
-  if (depth == Depth::full) return simulator_.step_seconds(job_, partition);
-  if (depth == Depth::every_rank) return simulator_.least_folded_seconds(job_, partition);
-  return simulator_.least_seconds(job_, partition, depth == Depth::sketch ? Detail::sketch : Detail::full);
+  if (depth < Depth::every_rank)
+    return simulator_.least_seconds(job_, partition, depth == Depth::sketch ? Detail::sketch : Detail::full);
+  const Workload& workload = job_.workload;
+  std::tuple key(workload.context, depth,
+                 Candidate{job_.layout, choices_of(job_.software), job_.software.shard_group, workload.micro_batch,
+                           workload.chunk});
+  if (const auto known = simulated_s_.find(key); known != simulated_s_.end()) return known->second;
+  return simulated_s_[std::move(key)] = depth == Depth::full ? simulator_.step_seconds(job_, partition)
+                                                             : simulator_.least_folded_seconds(job_, partition);
 }
 
 double Candidates::seconds_at_peak(const Partition& partition) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "sim/plan/search/forced_costs.hpp"
@@ -79,6 +80,8 @@ class Candidates {
   std::map<std::pair<std::int64_t, int>, double> sequence_flops_;  // by context and draws
   std::int64_t sketched_context_ = 0;
   std::map<Candidate, std::optional<double>> sketches_s_;
+  std::map<std::tuple<std::int64_t, Depth, Candidate>, double>
+      simulated_s_;                                           // the longest context is sought in several passes
   std::array<bool, zero_features.size()> quickest_fitted_{};  // under each ZeRO stage, for the last layout
 };
 
