@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <map>
@@ -79,12 +80,6 @@ void inherit_doubts(Prediction& chosen, const Job& on_all) {
 struct OwnRow {
   std::optional<PlanRow> row;
   std::exception_ptr error;  // a KeyError
-};
-
-/// Thrown to end the searches that had a weaker rival.
-struct BetterRow {
-  PlanRow row;
-  int turn = 0;
 };
 
 /// Makes the rows of a plan. It is asked in rising order of GPUs, and each row is at least as good as those before.
@@ -188,17 +183,18 @@ class RowPlanner {
     // As one part, whose progress never falls.
     run_in_parallel(runtime, 1, [&](int /*part*/, const Runtime& whole) {
       for (std::size_t first = 0; first < families.size();) {
+        std::vector<PlanRow> rows(families.size() - first);
+        std::vector<std::atomic<bool>> is_better(rows.size());
         const auto try_family = [&](int turn, const Runtime& part) {
-          if (PlanRow row = best_of(families[first + turn], part); row.prediction)
-            throw BetterRow{std::move(row), turn};
+          if (std::any_of(is_better.begin(), is_better.begin() + turn, std::identity())) return;
+          rows[turn] = best_of(families[first + turn], part);
+          is_better[turn] = rows[turn].prediction.has_value();
         };
-        try {
-          run_in_parallel(whole.for_span(1.0 * first / families.size(), 1), families.size() - first, try_family);
-          return;
-        } catch (BetterRow& better) {
-          best_ = std::move(better.row);
-          first += better.turn + 1;
-        }
+        run_in_parallel(whole.for_span(1.0 * first / families.size(), 1), rows.size(), try_family);
+        const auto better = std::ranges::find_if(rows, [](const PlanRow& row) { return row.prediction.has_value(); });
+        if (better == rows.end()) return;
+        best_ = std::move(*better);
+        first += better - rows.begin() + 1;
       }
     });
   }
