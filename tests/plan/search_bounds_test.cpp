@@ -35,6 +35,7 @@ INSTANTIATE_TEST_SUITE_P(
         "model=gpt-oss-20b; gpus=96; cluster=gb200-nvl72; workload={kind: prefill, context: 128K, cached: 100000}",
         "model=deepseek-v3; gpus=32; cluster=mi300x; workload={kind: prefill, context: 8K, batch: 2}",
         "model=gemma-3-27b; gpus=48; cluster=pcie-l40s; workload={kind: prefill, context: 40000}",
+        "model=qwen3-30b-a3b; gpus=48; cluster=tpu-v5e; workload={kind: prefill, context: 16K}",
         "model=nemotron-h-56b; gpus=48; workload={kind: decode, context: 32K, batch: 20}",
         "model=deepseek-v3; gpus=64; workload={kind: decode, context: 32K, batch: 100}",
         "model=nemotron-3-nano-30b-a3b; gpus=96; cluster=aws-p5; workload={kind: decode, context: 256K, batch: 256}",
@@ -59,6 +60,45 @@ TEST_P(InferenceBounds, NoCandidateIsQuickerThanItsLayoutsFloor) {
   }
   EXPECT_LE(closest, 1);
   EXPECT_GT(closest, 0.3);
+}
+
+class ExpertBounds : public SearchBounds {};
+
+INSTANTIATE_TEST_SUITE_P(
+    Jobs, ExpertBounds,
+    ::testing::Values(
+        "model=kimi-k3; gpus=96; cluster=gb300-nvl72; workload={kind: prefill, context: 20000}",
+        "model=moe++-7b; gpus=24; cluster=pcie-l40s; workload={kind: prefill, context: 16K}",
+        "model=mimo-v2-flash; gpus=24; cluster=tpu-v5e; workload={kind: prefill, context: 32K, cached: 9000}",
+        "model=nemotron-3-nano-30b-a3b; gpus=32; workload={kind: prefill, context: 8K}"),
+    index_of);
+
+TEST_P(ExpertBounds, TheQuickestChunksAndDispatchComeCloseToTheFloorAndStayAbove) {
+  const auto runs = [&](const Candidate& candidate) { return candidates.runs(candidate, context); };
+  InferenceFloors& floors = *candidates.layer_times().inference_floors();
+  double closest = 0;
+  int raised = 0;
+  for (int draw = 0; draw < 8; ++draw) {
+    Candidate candidate = one_of(candidates.plain());
+    const double floor_s = floors.seconds_with_experts(candidate, context, runs, HUGE_VAL);
+    raised += floor_s > 1.1 * floors.seconds(candidate, context) ? 1 : 0;
+    std::vector<std::int64_t> chunks = searched_chunks(scenario.job);
+    chunks.push_back(0);
+    for (const std::int64_t chunk : chunks) {
+      candidate.chunk = chunk;
+      for (const auto& [dispatcher, overlaps] :
+           {std::pair(Dispatcher::all_to_all, false), {Dispatcher::deepep, false}, {Dispatcher::deepep, true}}) {
+        candidate.choices.dispatcher = dispatcher;
+        candidate.choices.overlap_dispatch = overlaps;
+        const std::optional<Partition> partition = candidates.select(candidate, context);
+        if (!partition || !runs(candidate)) continue;
+        closest = std::max(closest, floor_s / candidates.seconds(*partition, Depth::typical_ranks));
+      }
+    }
+  }
+  EXPECT_LE(closest, 1);
+  EXPECT_GT(closest, 0.85);
+  EXPECT_GT(raised, 3);
 }
 
 TEST_P(InferenceBounds, SketchesFromOtherCountsGiveTheSameFloors) {
@@ -124,6 +164,40 @@ TEST_P(FoldedBounds, NoSimulatedStepIsQuickerThanItsRanksOnFreeLinks) {
   }
   EXPECT_LE(closest, 1 + 1e-7);
   EXPECT_GT(closest, 0.95);
+}
+
+class LinkBounds : public SearchBounds {};
+
+INSTANTIATE_TEST_SUITE_P(
+    Jobs, LinkBounds,
+    ::testing::Values("model={base: mixtral-8x7b, layers: 4}; gpus=16; cluster=cpu; workload.context=4K",
+                      "model={base: mixtral-8x7b, layers: 4}; gpus=16; cluster=pcie-l40s; workload.context=8K",
+                      "model={base: gpt2, layers: 4}; gpus=24; cluster=tpu-v5e; workload.context=8K"),
+    index_of);
+
+TEST_P(LinkBounds, HoldForWhatSimgridFindsInBlocksThatItMayHaveRunBefore) {
+  constexpr ContentionEffort effort{2e-3, 40'000};
+  Simulator& simulator = candidates.simulator();
+  BlockSimulations shared;
+  for (int draw = 0; draw < 20; ++draw) {
+    Candidate candidate = candidates.plain()[draw / 2 * 7 % candidates.plain().size()];
+    candidate.choices.zero = one_of(std::array{1, 3});
+    candidate.choices.recompute = draw % 2 == 0 ? Recompute::none : Recompute::full;
+    const std::optional<Partition> partition = candidates.select(candidate, context);
+    if (!partition) continue;
+    const Step step = build_step(candidates.job(), *partition, simulator.machine());
+    const auto resolved_seconds = [&](BlockSimulations& simulations) {
+      BlockTimes times(step, simulator.folded(step), simulator.machine());
+      times.resolve_contention(effort, simulations);
+      return times.step_seconds();
+    };
+    BlockSimulations own;
+    const double step_s = resolved_seconds(own);
+    EXPECT_EQ(resolved_seconds(shared), step_s) << draw;
+    const double least_s = BlockTimes(step, simulator.folded(step), simulator.machine()).least_resolved_seconds(effort);
+    EXPECT_LE(least_s, step_s * (1 + 1e-6)) << draw;
+    EXPECT_GT(least_s, step_s / 2) << draw;
+  }
 }
 
 TEST_P(FoldedBounds, OneRankOfEachKindTakesAsLongAsAllRanks) {

@@ -268,6 +268,10 @@ class BranchAndBound {
   }
 
   double fitting_floor(const Candidate& plain) {
+    if (InferenceFloors* floors = times_.inference_floors()) {
+      const auto runs = [&](const Candidate& candidate) { return candidates_.runs(candidate, context_); };
+      return goal_at(plain, floors->seconds_with_experts(plain, context_, runs, best_s_ / goal_at(plain, 1)));
+    }
     return goal_at(plain, candidates_.forced_costs().least(plain, context_).floor_s);
   }
 

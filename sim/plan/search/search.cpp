@@ -85,7 +85,7 @@ std::optional<int> Search::longest(int first) {
   std::vector<Candidate> layouts = candidates_.plain();
   std::ranges::stable_sort(layouts, std::greater(), [&](const Candidate& plain) {
     const Layout& layout = plain.layout;
-    return std::pair(layout.tensor * layout.ulysses * layout.ring,
+    return std::pair(sequence_ranks_of(layout),
                      -std::abs(layout.tensor - candidates_.job().cluster.fabric.gpus_per_node));
   });
   if (!std::isfinite(max_step_s_)) {

@@ -154,9 +154,9 @@ LayerRuns layer_runs(const Model& model) {
   return layers;
 }
 
-int replicas_of(int gpus, const Layout& layout) {
-  return gpus / (layout.tensor * layout.ulysses * layout.ring * layout.pipeline);
-}
+int sequence_ranks_of(const Layout& layout) { return layout.tensor * layout.ulysses * layout.ring; }
+
+int replicas_of(int gpus, const Layout& layout) { return gpus / (sequence_ranks_of(layout) * layout.pipeline); }
 
 Exchange exchange_of(const Job& job) {
   return job.layout.exchange.value_or(job.layout.inner_ring > 0 ? Exchange::pass_kv : job.software.exchange);

@@ -70,6 +70,8 @@ Partition variant_partition(const Job& job, Partition partition, int variant);
 /// On one tensor group, over the passes of a padded batch; otherwise `tokens`.
 double mean_pass_tokens(const Partition& partition);
 
+/// That one sequence is split over in a stage.
+int sequence_ranks_of(const Layout& layout);
 int replicas_of(int gpus, const Layout& layout);
 
 /// The layout's, or else the software's.

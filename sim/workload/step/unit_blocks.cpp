@@ -32,8 +32,11 @@ UnitBlocks::UnitBlocks(const Job& job, const Partition& partition, Machine& mach
     for (LayerProgram& unit : layer_programs(job, variant_partition(job, partition, variant)).units)
       programs_.units.push_back(std::move(unit));
   }
-  for (const LayerProgram& unit : programs_.units)
+  const auto attends = [](const LayerOp& op) { return std::holds_alternative<const Attention*>(op.work); };
+  for (const LayerProgram& unit : programs_.units) {
     weight_shards_.push_back(weight_shards(job, partition, step.placement, unit.weights));
+    sees_variants_.push_back(std::ranges::any_of(unit.ops, attends));
+  }
   if (overlaps_half_batches(job, partition)) halves_.emplace(job, partition, step);
 }
 
@@ -47,9 +50,7 @@ int UnitBlocks::first_variant_with_units() const {
 UnitPass UnitBlocks::pass_for(int kind, int micro_batch) const {
   const int variant = micro_batch % partition_.variants;
   const int unit = std::max(0, variant - first_variant_with_units() + 1) * common_units_ + kind;
-  // Only attention tells variants of one length apart.
-  const auto sees_variant = [](const LayerOp& op) { return std::holds_alternative<const Attention*>(op.work); };
-  return {unit, variant > 0 && std::ranges::any_of(programs_.units[unit].ops, sees_variant) ? variant : 0};
+  return {unit, sees_variants_[unit] ? variant : 0};
 }
 
 const UnitBlocks::Built& UnitBlocks::built(UnitPass pass, TaskKind kind) {

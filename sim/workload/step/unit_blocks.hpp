@@ -73,6 +73,7 @@ class UnitBlocks {
   PairedLowering paired_;
   std::optional<HalfBatches> halves_;
   std::vector<std::array<WeightShard, 2>> weight_shards_;  // of each unit
+  std::vector<bool> sees_variants_;  // of each unit: only attention tells those of one length apart
   std::map<std::pair<UnitPass, TaskKind>, Built> plain_;
   std::map<std::tuple<int, TaskKind, bool>, Carrier> carriers_;
   std::map<std::tuple<UnitPass, UnitPass, bool>, int> pairs_;
