@@ -125,10 +125,10 @@ def calibrate_kernels(
     model_only: bool = False,
     progress: Progress = None,
 ) -> Result:
-    """Fits a GPU profile to kernel timings.
+    """Fits a GPU profile to kernel timings or traces.
 
     Args:
-        files: Timing CSVs, as ringsim-bench writes them.
+        files: Timing CSVs, as ringsim-bench writes them, or PyTorch profiler traces with shapes.
         output: The profile to write, for `cluster.gpu`.
         base: The GPU that was timed: a preset, a profile or a dict. The default follows the device's name.
         device: Only the rows of these devices, which are treated as one.

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "sim/core/units.hpp"
+#include "sim/import/traces/trace_files.hpp"
+#include "sim/import/traces/trace_timings.hpp"
 #include "sim/scenario/presets/bases.hpp"
 #include "sim/scenario/presets/gpu_products.hpp"
 #include "sim/scenario/sections/gpu_section.hpp"
@@ -37,19 +40,51 @@ void keep_chosen_rows(std::vector<KernelTiming>& rows, TimingColumn column, cons
   std::erase_if(rows, [&](const KernelTiming& row) { return !chosen.contains(lower_case(row.*column)); });
 }
 
-KernelTimings chosen_timings(const KernelTimingFiles& files) {
-  if (files.files.empty()) throw InputError("give one or more files of timings");
-  KernelTimings all;
-  for (const std::filesystem::path& file : files.files) {
+struct ChosenTimings {
+  std::vector<KernelTiming> rows;
+  std::map<std::string, int> left_out;
+};
+
+bool is_traced(const KernelTiming& row) { return row.source == trace_source; }
+
+ChosenTimings all_timings(const std::vector<std::filesystem::path>& files, const Runtime& runtime) {
+  if (files.empty()) throw InputError("give one or more files of timings");
+  ChosenTimings all;
+  std::vector<std::filesystem::path> traces;
+  std::string unmodelled;
+  for (const std::filesystem::path& file : files) {
+    if (looks_like_trace(file)) {
+      traces.push_back(file);
+      continue;
+    }
     const KernelTimings timings = read_kernel_timings(file);
     if (timings.rows.empty() && timings.unmodelled.empty())
       throw InputError(file.string() + ": the file has no timings");
     all.rows.insert(all.rows.end(), timings.rows.begin(), timings.rows.end());
-    for (const auto& [reason, count] : timings.unmodelled) all.unmodelled[reason] += count;
+    for (const auto& [reason, count] : timings.unmodelled) {
+      all.left_out[reason + ", of any device"] += count;
+      if (unmodelled.empty()) unmodelled = reason;
+    }
   }
-  if (all.rows.empty())
-    throw InputError("the files time only what ringsim has no model of: " + all.unmodelled.begin()->first);
+  if (traces.empty()) {
+    if (all.rows.empty()) throw InputError("the files time only what ringsim has no model of: " + unmodelled);
+    return all;
+  }
 
+  const KernelTimings traced = read_trace_timings(traces, runtime);
+  all.rows.insert(all.rows.end(), traced.rows.begin(), traced.rows.end());
+  all.left_out.insert(traced.unmodelled.begin(), traced.unmodelled.end());
+  if (all.rows.empty()) {
+    std::string reasons;
+    for (const auto& [reason, count] : all.left_out)
+      reasons += fmt::format("{} {} ({})", reasons.empty() ? ". Left out:" : ";", reason, format_count(count));
+    throw InputError("no product or attention kernel of the traces has a certain shape and ran alone" + reasons);
+  }
+  return all;
+}
+
+ChosenTimings chosen_timings(const KernelTimingFiles& files, const Runtime& runtime) {
+  ChosenTimings all = all_timings(files.files, runtime);
   keep_chosen_rows(all.rows, &KernelTiming::device, files.devices, "--device");
   const auto is_another_device = [&](const KernelTiming& row) {
     return lower_case(row.device) != lower_case(all.rows.front().device);
@@ -65,6 +100,8 @@ KernelTimings chosen_timings(const KernelTimingFiles& files) {
 
 Gpu calibration_base_gpu(const Presets& presets, const std::optional<std::string>& given, const std::string& device) {
   const std::string base = given ? *given : gpu_preset_for_device(presets, device);
+  if (base.empty() && device.empty())
+    throw InputError("the files do not name their GPU. Name it with --base, as in --base h100");
   if (base.empty()) {
     throw InputError(fmt::format(
         "no preset is known for the device '{:.60}'. Name one with --base, or give its datasheet figures: --base "
@@ -74,15 +111,40 @@ Gpu calibration_base_gpu(const Presets& presets, const std::optional<std::string
   return read_gpu(presets, parse_document(base.starts_with('{') ? base : json_text(Node::string(base)), "--base"));
 }
 
+/// A family that both have keeps the errors of the benchmark's rows.
+void add_adjustment(KernelCalibration& calibration, const KernelCalibration& adjusted) {
+  calibration.gpu = adjusted.gpu;
+  calibration.notes = adjusted.notes;
+  for (const auto& [reason, count] : adjusted.left_out) calibration.left_out[reason] += count;
+  for (const FamilyCalibration& family : adjusted.families) {
+    const auto known = std::ranges::find(calibration.families, family.family, &FamilyCalibration::family);
+    if (known == calibration.families.end()) {
+      calibration.families.push_back(family);
+    } else {
+      known->rows += family.rows;
+    }
+  }
+}
+
 }  // namespace
 
 GpuCalibration calibrate_gpu(const Presets& presets, const KernelTimingFiles& files,
                              const std::optional<std::string>& base, ProfileKind kind, const Runtime& runtime) {
-  const KernelTimings timings = chosen_timings(files);
+  const double reading_share = std::ranges::any_of(files.files, looks_like_trace) ? 0.95 : 0;
+  ChosenTimings timings = chosen_timings(files, runtime.for_span(0, reading_share));
   const Gpu gpu = calibration_base_gpu(presets, base, timings.rows.front().device);
-  GpuCalibration fit{calibrate_kernels(gpu, timings.rows, kind, runtime), kind, gpu.name};
-  for (const auto& [reason, count] : timings.unmodelled) fit.calibration.left_out[reason + ", of any device"] = count;
-  return fit;
+  const auto in_a_job = std::ranges::stable_partition(timings.rows, std::not_fn(is_traced));
+  const std::span<const KernelTiming> benchmarked(timings.rows.begin(), in_a_job.begin());
+
+  KernelCalibration calibration{.gpu = gpu};
+  if (!benchmarked.empty())
+    calibration =
+        calibrate_kernels(gpu, benchmarked, kind, reading_share > 0 ? runtime.for_span(reading_share, 1) : runtime);
+  if (!in_a_job.empty())
+    add_adjustment(calibration,
+                   calibrate_kernels(calibration.gpu, in_a_job, kind, runtime.for_part(), TimingOrigin::job));
+  calibration.left_out.insert(timings.left_out.begin(), timings.left_out.end());
+  return {calibration, kind, gpu.name};
 }
 
 std::string gpu_profile_yaml(const Gpu& gpu) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// From timing files to a GPU's profile.
+// From timing files and profiler traces to a GPU's profile.
 
 #include <optional>
 #include <string>

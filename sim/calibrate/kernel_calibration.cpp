@@ -1,9 +1,12 @@
 #include "sim/calibrate/kernel_calibration.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <random>
 #include <set>
+#include <utility>
 
 #include "sim/calibrate/kernel_regression.hpp"
 #include "sim/calibrate/kernel_samples.hpp"
@@ -52,13 +55,17 @@ bool can_reveal(const SampleList& samples, const KernelFit& fit, const Coefficie
 /// A GPU's fits, as they are fitted and compared with samples.
 class FitsInProgress {
  public:
-  explicit FitsInProgress(const Gpu& gpu) : gpu_(&gpu), fits_(kernel_fits(gpu)) {}
+  FitsInProgress(const Gpu& gpu, TimingOrigin origin) : gpu_(&gpu), origin_(origin), fits_(kernel_fits(gpu)) {}
 
   const KernelFits& fits() const { return fits_; }
 
   void fit(const SampleList& samples, ProfileKind kind) {
     std::vector<Unknown> unknowns;
     for (const KernelFamily family : families_in(samples)) {
+      if (origin_ == TimingOrigin::job) {
+        start_from_base(family, samples, unknowns);
+        continue;
+      }
       KernelFit& fit = fits_[family] = blank_fit(family, samples, kind);
       for (const CoefficientSpec& spec : coefficient_specs(family)) {
         if (!can_reveal(samples, fit, spec)) continue;
@@ -70,13 +77,15 @@ class FitsInProgress {
     // Published grids are mostly of short kernels, which say little about a step's time.
     std::vector<double> weights;
     for (const KernelSample& sample : samples) weights.push_back(sample.seconds > long_kernel_s ? 1 : 0.25);
-    minimise_log_errors(unknowns, weights, [&] {
+    const auto log_errors = [&] {
       std::vector<double> errors;
       errors.reserve(samples.size());
       for (const KernelSample& sample : samples) errors.push_back(std::log(modelled(sample) / sample.seconds));
       return errors;
-    });
+    };
+    if (!unknowns.empty()) minimise_log_errors(unknowns, weights, log_errors);
     if (kind == ProfileKind::exact) keep_measured_shapes(samples);
+    if (!unknowns.empty()) forget_experts_corrections(forward_family(samples.front().parts.front().family));
   }
 
   /// What the fits say of a sample, under the load that it was timed in.
@@ -103,6 +112,7 @@ class FitsInProgress {
     memory.basis = Basis::extrapolated;
   }
 
+ private:
   /// Experts are modelled against the dense GEMM, so their corrections do not outlive its fit.
   void forget_experts_corrections(KernelFamily refitted) {
     for (const KernelFamily family : kernel_families()) {
@@ -110,7 +120,56 @@ class FitsInProgress {
     }
   }
 
- private:
+  /// The share of a long sample's time that rests on the coefficient, at most.
+  double largest_reliance(KernelFamily family, const SampleList& samples, double& coefficient) {
+    constexpr double nudge = 0.01;
+    double largest = 0;
+    for (const KernelSample& sample : samples) {
+      if (!times_family(sample, family) || sample.seconds <= long_kernel_s) continue;
+      const double before_s = modelled(sample);
+      const double kept = std::exchange(coefficient, coefficient * (1 - nudge));
+      largest = std::max(largest, (modelled(sample) / before_s - 1) / nudge);
+      coefficient = kept;
+    }
+    return largest;
+  }
+
+  /// A job's few shapes cannot tell most coefficients apart. So the base's fit stays, with its clock, and only a rate
+  /// that bounds some long kernel may move. None does under measured shapes, which are ratios to the model.
+  void start_from_base(KernelFamily family, const SampleList& samples, std::vector<Unknown>& unknowns) {
+    const KernelFits& base = kernel_fits(*gpu_);
+    const KernelFamily serving = base.stand_in(family);
+    const KernelFit timed = blank_fit(family, samples, ProfileKind::exact);
+    KernelFit& fit = fits_[family] = base[serving];
+    if (serving != family) {
+      fit.set_measured({}, {});
+      fit.basis = std::max(fit.basis, Basis::extrapolated);
+      fit.fitted_on.peak_flops_per_s *=
+          peak_flops_per_s(*gpu_, rated_type(family)) / peak_flops_per_s(*gpu_, rated_type(serving));
+    }
+    if (fit.source.find(timed.source) == std::string::npos)
+      fit.source = timed.source + (fit.source.empty() ? "" : ", after " + fit.source);
+    if (!fit.measured().empty()) return;
+
+    // The library picks a product's kernel by its shape, so one odd shape may move the rate by some 6%, and only
+    // several that agree move it far. Attention runs one kernel at all lengths.
+    const bool is_attention = std::holds_alternative<AttentionShape>(samples.front().row->shape);
+    const double spread = is_attention ? 0.25 : 0.1;
+    constexpr double bounding_share = 0.5;
+    for (const CoefficientSpec& spec : coefficient_specs(family)) {
+      const bool is_efficiency = spec.member == &KernelCoefficients::efficiency;
+      if (!is_efficiency && spec.member != &KernelCoefficients::bandwidth_efficiency) continue;
+      double& rate = fit.coefficients.*spec.member;
+      if (largest_reliance(family, samples, rate) < bounding_share) continue;
+      unknowns.push_back({&rate, spec.most, spread});
+      if (is_efficiency && fit.basis > Basis::interpolated) {
+        fit.basis = Basis::interpolated;
+        fit.least = timed.least;
+        fit.most = timed.most;
+      }
+    }
+  }
+
   /// With the samples' sources and range, and the base GPU's coefficients to start from.
   KernelFit blank_fit(KernelFamily family, const SampleList& samples, ProfileKind kind) const {
     const KernelFits& base = kernel_fits(*gpu_);
@@ -184,13 +243,15 @@ class FitsInProgress {
       for (const SamplePart& part : open_parts) all[part.family][part.key].push_back(unexplained_s / model_s);
     }
     for (const auto& [family, ratios] : all) {
-      std::vector<MeasuredShape> shapes;
+      std::vector<MeasuredShape> shapes = fits_[family].measured();
+      std::erase_if(shapes, [&timed = ratios](const MeasuredShape& shape) { return timed.contains(shape.key); });
       for (const auto& [key, values] : ratios) shapes.push_back({key, to_digits(quantile(values, 0.5), 7)});
       fits_[family].set_measured(std::move(shapes), key_columns(family));
     }
   }
 
   const Gpu* gpu_;
+  TimingOrigin origin_;
   KernelFits fits_;
 };
 
@@ -242,16 +303,23 @@ FamilyCalibration summarise_family(KernelFamily family, const FitsInProgress& ba
   return summary;
 }
 
+std::string adjustment_note(KernelFamily family, double speedup) {
+  if (std::abs(speedup - 1) < 0.005)
+    return fmt::format("Away from the traced shapes, large {} kernels keep their time.", name_of(family));
+  return fmt::format("Away from the traced shapes, large {} kernels now take {:.2f} times as long.", name_of(family),
+                     1 / speedup);
+}
+
 }  // namespace
 
 KernelCalibration calibrate_kernels(const Gpu& base, std::span<const KernelTiming> rows, ProfileKind kind,
-                                    const Runtime& runtime) {
+                                    const Runtime& runtime, TimingOrigin origin) {
   const KernelSamples samples = sort_into_samples(base, rows);
   if (samples.groups.empty()) throw InputError("no row times a kernel that ringsim models; see docs/kernel-costs.md");
 
   KernelCalibration calibration{.gpu = base, .left_out = samples.left_out};
-  const FitsInProgress unfitted(base);
-  FitsInProgress fits(base);
+  const FitsInProgress unfitted(base, origin);
+  FitsInProgress fits(base, origin);
   std::set<const KernelTiming*> bursts;
   int groups_done = 0;
   runtime.report(groups_done, samples.groups.size());
@@ -260,14 +328,18 @@ KernelCalibration calibrate_kernels(const Gpu& base, std::span<const KernelTimin
     for (const KernelFamily family : families_in(members)) {
       calibration.families.push_back(summarise_family(family, unfitted, members, errors[family]));
     }
-    fits.forget_experts_corrections(group);
     fits.fit(members, kind);
+    for (const KernelFamily family : families_in(members)) {
+      const double before = unfitted.fits()[unfitted.fits().stand_in(family)].coefficients.efficiency;
+      if (origin == TimingOrigin::job)
+        calibration.notes.push_back(adjustment_note(family, fits.fits()[family].coefficients.efficiency / before));
+    }
     for (const KernelSample& sample : members) {
       if (!sample.row->sustained) bursts.insert(sample.row);
     }
     runtime.report(++groups_done, samples.groups.size());
   }
-  fits.take_memory_fit_from_gemm();
+  if (origin == TimingOrigin::benchmark) fits.take_memory_fit_from_gemm();
   calibration.burst_rows = static_cast<int>(bursts.size());
   calibration.gpu.device = rows.front().device;
   calibration.gpu.kernels = std::make_shared<const KernelFits>(fits.fits());

@@ -20,6 +20,11 @@ enum class ProfileKind {
   model_only  // only coefficients; bursts are slowed to the GPU's sustained clock
 };
 
+enum class TimingOrigin {
+  benchmark,  // a grid of shapes, which shows every coefficient
+  job         // the few shapes of a trace, which adjust the base's fit
+};
+
 /// Sizes of predicted / measured - 1, each from a fit that did not see the row's shape.
 struct HeldOutErrors {
   int rows = 0;
@@ -38,12 +43,13 @@ struct KernelCalibration {
   Gpu gpu;
   std::vector<FamilyCalibration> families;
   std::map<std::string, int> left_out;  // rows, counted by reason
-  int burst_rows = 0;                   // of those used
+  std::vector<std::string> notes;
+  int burst_rows = 0;  // of those used
 };
 
-/// `base` with each family that the rows time fitted anew. Throws InputError if no row is of use, or one is impossible.
-/// Its progress is in groups of families that are fitted together.
+/// `base` with each family that the rows time fitted to them. Throws InputError if no row is of use, or one is
+/// impossible. Its progress is in groups of families that are fitted together.
 KernelCalibration calibrate_kernels(const Gpu& base, std::span<const KernelTiming> rows, ProfileKind kind,
-                                    const Runtime& runtime = {});
+                                    const Runtime& runtime = {}, TimingOrigin origin = TimingOrigin::benchmark);
 
 }  // namespace ringsim

@@ -28,19 +28,20 @@ Answer run_calibrate_kernels(const Arguments& arguments, const Caller& caller) {
 }  // namespace
 
 Command calibrate_kernels_command() {
-  return {{"calibrate", "kernels"},
-          "fit a GPU profile to kernel timings",
-          "ringsim calibrate kernels timings.csv -o my-gpu.yaml",
-          {{"FILE", "timing CSVs, as ringsim-bench writes them", Arity::many, true},
-           {"-o,--output", "the profile to write", Arity::one, true},
-           {"--base",
-            "the GPU that was timed: a preset, a profile or {base: h100, sms: 114}; default: by the device's name"},
-           {"--device", "only the rows of this device; repeat it to treat several as one", Arity::many},
-           {"--source", "only the rows from this source; repeatable", Arity::many},
-           {"--implementation", "only the rows of this implementation; repeatable", Arity::many},
-           {"--model-only", "keep the fitted models but no measured shapes, and slow bursts to the sustained clock",
-            Arity::flag}},
-          run_calibrate_kernels};
+  return {
+      {"calibrate", "kernels"},
+      "fit a GPU profile to kernel timings or traces",
+      "ringsim calibrate kernels timings.csv -o my-gpu.yaml",
+      {{"FILE", "timing CSVs, as ringsim-bench writes them, or PyTorch profiler traces with shapes", Arity::many, true},
+       {"-o,--output", "the profile to write", Arity::one, true},
+       {"--base",
+        "the GPU that was timed: a preset, a profile or {base: h100, sms: 114}; default: by the device's name"},
+       {"--device", "only the rows of this device; repeat it to treat several as one", Arity::many},
+       {"--source", "only the rows from this source; repeatable", Arity::many},
+       {"--implementation", "only the rows of this implementation; repeatable", Arity::many},
+       {"--model-only", "keep the fitted models but no measured shapes, and slow bursts to the sustained clock",
+        Arity::flag}},
+      run_calibrate_kernels};
 }
 
 }  // namespace ringsim

@@ -23,7 +23,7 @@ std::vector<std::string> untimed_families(const KernelCalibration& calibration) 
 
 std::vector<std::string> kernel_calibration_notes(const KernelCalibrationReport& report) {
   const KernelCalibration& calibration = report.calibration;
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = calibration.notes;
   if (calibration.burst_rows > 0 && report.kind == ProfileKind::exact && calibration.gpu.sustained_clock < 1) {
     notes.push_back(fmt::format(
         "{} rows are not marked as sustained, and are taken as they are. If they were short bursts, a long job runs "

@@ -145,12 +145,12 @@ RankCollectives collectives_to_match(const Trace& trace, const StepsOnGpu& steps
   RankCollectives result{trace.rank, trace.world_size};
   for (const TracedStep& step : steps.steps) result.span_s += step.is_steady ? step.time.span_s : 0;
   if (!steps.typical) result.span_s = span_of(trace).length_ns() / 1e9;
-  bool is_first = true;
+  std::set<std::string_view> groups_begun;
   for (std::size_t i = 0; i < trace.kernels.size(); ++i) {
     const KernelIdentity& identity = trace.identity_of(trace.kernels[i]);
     if (!is_communication(identity.kind)) continue;
     const int step = steps.step_of_kernel[i];
-    const bool waits_for_profilers = std::exchange(is_first, false);
+    const bool waits_for_profilers = groups_begun.insert(identity.collective.members).second;
     if (steps.typical && (step < 0 || !steps.steps[step].is_steady)) continue;
     const TracedCollective& collective = identity.collective;
     TraceInterval time = trace.kernels[i];

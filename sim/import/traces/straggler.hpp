@@ -13,7 +13,7 @@
 
 namespace ringsim {
 
-/// One rank's communication kernels, without those that wait for the other ranks to start their profilers.
+/// One rank's communication kernels, without each group's first, which waits for the other ranks' profilers.
 struct RankCollectives {
   using Series = std::tuple<std::string, std::string, std::int64_t>;  // the group's members, the name, the step
 

@@ -357,16 +357,19 @@ std::optional<std::int64_t> nanoseconds_of(std::string_view microseconds) {
     shift += *exponent;
     digits = digits.substr(0, mark);
   }
-  if (digits.empty()) return std::nullopt;
+  const std::size_t point = std::min(digits.find('.'), digits.size());
+  if (point == 0) return std::nullopt;
+  for (std::size_t at = 0; at < digits.size(); ++at) {
+    if (at != point && (digits[at] < '0' || digits[at] > '9')) return std::nullopt;
+  }
 
   constexpr std::int64_t most_ns = 3'200'000'000'000'000'000;
-  const std::size_t point = std::min(digits.find('.'), digits.size());
   std::int64_t wanted = static_cast<std::int64_t>(point) + shift;  // digits before the nanoseconds' point
   std::int64_t ns = 0;
   for (std::size_t at = 0; wanted >= 0; ++at) {
     if (at == point) continue;
     const int digit = at < digits.size() ? digits[at] - '0' : 0;
-    if (digit < 0 || digit > 9 || (wanted > 0 && ns >= most_ns / 10)) return std::nullopt;
+    if (wanted > 0 && ns >= most_ns / 10) return std::nullopt;
     ns = wanted-- > 0 ? 10 * ns + digit : ns + (digit >= 5 ? 1 : 0);
   }
   return is_negative ? -ns : ns;

@@ -65,6 +65,11 @@ void add_trace_notes(TraceSummary& summary, const Trace& trace) {
     summary.notes.emplace_back("The only whole step is the profiler's first, which may be slower than the rest.");
   }
   const TimeSplit& time = summary.typical();
+  if (time.idle.waiting_s > 0.25 * time.span_s) {
+    summary.notes.emplace_back(
+        "Launched kernels waited long on a GPU that seems idle. It may have run what the trace lacks: work launched "
+        "before the recording, or another process.");
+  }
   if (trace.has_stacks && time.idle.host_s > 0.1 * time.span_s) {
     summary.notes.emplace_back(
         "The trace has Python stacks, whose recording slows the host. Without with_stack the GPU may idle less.");
