@@ -13,7 +13,8 @@ namespace {
 void check_split(const ringsim::TimeSplit& time) {
   const double sum_s =
       time.attention_s + time.products_s + time.other_kernels_s + time.exposed_communication_s + time.idle_s;
-  if (time.idle.host_s < 0 || time.idle.waiting_s < 0 || std::abs(sum_s - time.span_s) > 1e-9 * time.span_s) std::abort();
+  if (time.idle.host_s < 0 || time.idle.waiting_s < 0 || std::abs(sum_s - time.span_s) > 1e-9 * time.span_s)
+    std::abort();
 }
 
 }  // namespace
