@@ -15,7 +15,7 @@ case $reader in
   slurm_topology) sources=(import/cluster/slurm_topology topology/network/host_list core/dump_text) ;;
   nccl_log) sources=(import/nccl_tests/{nccl_log,nccl_log_json}) ;;
   trace) sources=(import/traces/{kernel_class,operator_shapes,straggler,time_split,trace,trace_files,trace_json}
-    import/traces/{trace_summary,trace_timings,traced_names} records/kernel_timings_writer
+    import/traces/{trace_summary,trace_timings,traced_names} records/{kernel_timings_writer,delimited_text}
     core/{file_seal,files,parallel,printable,system,units}) ;;
   *) echo "$usage" >&2; exit 2 ;;
 esac

@@ -207,6 +207,9 @@ Straggler find_straggler(const std::vector<RankCollectives>& ranks) {
       result.wait_share = wait_s / span_s;
     }
   }
+  const auto lacks_group = [](const auto& series) { return std::get<0>(series.first).empty(); };
+  if (!late.empty() && ranks.size() > 2 && std::ranges::all_of(ranks.front().calls, lacks_group))
+    result.finding += " The traces do not record process groups, so all ranks were taken to be in one.";
   if (is_sample) result.verdict = too_few_ranks;
   if (std::ssize(waits.ranks) < world_size) {
     result.finding += fmt::format(" Only {} of the {} ranks were compared, so all of these may wait for another.",

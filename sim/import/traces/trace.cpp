@@ -73,6 +73,7 @@ class TraceBuilder {
       if (!is_step && !(wanted_ && wanted_(event.name))) return;
     }
     const std::optional<TraceInterval> time = interval_of(event);
+    if (!time && is_step) throw InputError("a step's ts or dur is not a time in microseconds");
     if (!time) return;
     if (++kept_events_ > max_kept_trace_events) {
       throw InputError(fmt::format("more than the limit of {} kernels and launches; record fewer steps",
@@ -208,9 +209,8 @@ class TraceBuilder {
     if (!metadata.devices.empty())
       trace_.gpu = shown_trace_text(device == metadata.devices.end() ? metadata.devices.front().name : device->name);
     if (metadata.damaged_events > 0) {
-      trace_.notes.push_back(
-          fmt::format("Events that are not valid JSON were read up to the fault: {}. No kernel's time was lost.",
-                      format_count(metadata.damaged_events)));
+      trace_.notes.push_back(fmt::format("Events that are not valid JSON were read up to the fault: {}.",
+                                         format_count(metadata.damaged_events)));
     }
   }
 

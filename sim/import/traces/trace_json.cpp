@@ -297,7 +297,8 @@ class TraceJsonReader {
       std::size_t next = at_;
       if (fault != nullptr) {
         next = starts_line ? next_event_line() : std::string::npos;
-        if (next == std::string::npos) throw syntax_error(fault);
+        // Zeros are a hole in the file, which may have held any number of events.
+        if (next == std::string::npos || std::memchr(&text_[at_], 0, next - at_) != nullptr) throw syntax_error(fault);
         handler.event.is_damaged = true;
         ++metadata_.damaged_events;
       }
