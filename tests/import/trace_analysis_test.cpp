@@ -91,6 +91,7 @@ TEST(TraceAnalysis, WorkBelongsToTheStepThatLaunchedIt) {
       .kernel("gemm", 31, 735, 100);
   const TraceSummary summary = analysed(trace);
   std::vector<std::pair<long, bool>> steps;
+  steps.reserve(summary.steps.size());
   for (const TracedStep& step : summary.steps) steps.emplace_back(std::lround(1e6 * step.time.span_s), step.is_steady);
   EXPECT_EQ(steps, (decltype(steps){{505, false}, {120, true}, {100, true}, {110, true}, {0, false}}));
   EXPECT_EQ(summary.typical_step, 3);

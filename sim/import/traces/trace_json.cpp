@@ -40,6 +40,10 @@ struct ScalarHandler : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Derived> 
   }
   bool Bool(bool value) { return value ? String("True", 4, false) : String("False", 5, false); }
   bool Null() { return String("", 0, false); }
+
+ private:
+  friend Derived;
+  ScalarHandler() = default;
 };
 // NOLINTEND(readability-identifier-naming)
 
