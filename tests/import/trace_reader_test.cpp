@@ -145,6 +145,7 @@ TEST_F(TraceReader, OtherInputGetsItsCause) {
   EXPECT_THAT(error_of(std::string(two_kernels).replace(two_kernels.find("correlation"), 300, 300, '\0')),
               HasSubstr("not valid JSON"));
   EXPECT_THAT(error_of(R"([{"cat": "cpu_op", "name": "ProfilerStep#1", "ts": null}])"), HasSubstr("a step's ts"));
+  EXPECT_THAT(error_of("\x28\xB5\x2F\xFD"), HasSubstr("unzstd"));
   EXPECT_THAT(error_of("[1, 2]"), HasSubstr("more than events"));
   EXPECT_THAT(error_of(two_kernels + two_kernels), HasSubstr("more text follows"));
   EXPECT_THAT(error_of(TraceText().step(1, 0, 5).text()), HasSubstr("no GPU kernels"));

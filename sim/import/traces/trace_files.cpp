@@ -43,6 +43,7 @@ std::size_t read_unpacked(gzFile file, std::span<char> buffer) {
 bool starts_as_trace(gzFile file) {
   std::string start(1 << 16, ' ');
   start.resize(std::max(0, gzread(file, start.data(), start.size())));
+  if (start.starts_with(zstd_magic)) return true;
   const std::size_t first = start.find_first_not_of("\xEF\xBB\xBF \t\r\n");
   if (first == std::string::npos || (start[first] != '{' && start[first] != '[')) return false;
   constexpr std::array keys{"\"traceEvents\"", "\"schemaVersion\"", "\"deviceProperties\"", "\"ph\""};
@@ -58,7 +59,8 @@ std::set<std::filesystem::path> traces_in_folder(const std::filesystem::path& fo
     const std::filesystem::file_type type = file_type_of(path);
     if (path.filename().string().starts_with('.')) continue;
     if (type == std::filesystem::file_type::directory) subfolders.insert(path);
-    if (type != std::filesystem::file_type::regular || (path.extension() != ".json" && path.extension() != ".gz"))
+    const std::filesystem::path suffix = path.extension();
+    if (type != std::filesystem::file_type::regular || (suffix != ".json" && suffix != ".gz" && suffix != ".zst"))
       continue;
     // One that is unreadable or empty is kept for its error, since the job would otherwise lack a rank.
     const GzipFile file = open_with_zlib(path);

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "sim/core/runtime.hpp"
@@ -15,6 +16,10 @@ namespace ringsim {
 inline constexpr std::int64_t max_trace_bytes = 16'000'000'000;
 /// Traces shrink to between a tenth and a fiftieth, and gzip's utmost is a thousandth.
 inline constexpr std::int64_t max_trace_expansion = 250;
+
+/// The first bytes of a zstd file, which newer profilers can write. It is taken for a trace, so as to be refused by
+/// name.
+inline constexpr std::string_view zstd_magic = "\x28\xB5\x2F\xFD";
 
 /// Fills the start of the buffer and returns how many bytes that was; 0 at the end.
 using TextSource = std::function<std::size_t(std::span<char>)>;

@@ -176,6 +176,7 @@ class TraceJsonReader {
   TraceMetadata read() {
     fill();
     if (text_.starts_with("\xEF\xBB\xBF")) at_ = 3;
+    if (text_.starts_with(zstd_magic)) throw InputError("the trace is packed with zstd; unpack it with unzstd first");
     if (text_.substr(0, 4).find('\0') != std::string::npos) throw not_a_trace("binary or UTF-16 data");
     if (take('[')) {
       read_events();
