@@ -11,8 +11,8 @@ forbid() {  # PATTERN REASON PATHSPEC...
   fi
 }
 
-folders=(core schedule records model topology cost workload engine scenario import calibrate predict plan report api
-  ui commands cli)
+folders=(core schedule records model topology cost workload engine scenario import calibrate predict plan explain
+  report api ui commands cli)
 for ((i = 0; i < ${#folders[@]} - 1; i++)); do
   later=$(IFS='|'; echo "${folders[*]:i+1}")
   forbid "sim/($later)/" "sim/${folders[i]} may include only the folders before it" "sim/${folders[i]}"
@@ -45,7 +45,7 @@ fi
 
 # The main commands only parse, call the public API and answer. What they share may also use the parsers of values.
 forbid '(?!ringsim/|[a-z_]+>)' "the public headers include only each other and the standard library" include
-public=(sim/commands/{run,plan,compare,sweep,merge,calibrate_kernels,calibrate_nccl}_command.cpp)
+public=(sim/commands/{run,plan,compare,sweep,merge,explain,calibrate_kernels,calibrate_nccl}_command.cpp)
 shared=(sim/commands/options sim/commands/command.hpp ':!sim/commands/options/resolved_options.*')
 below='sim/commands/options/resolved_options|validation/'
 forbid "sim/(?!commands/)|$below" "these commands reach the library only through include/ringsim" "${public[@]}"

@@ -17,6 +17,7 @@
 #include "ringsim/calibration.hpp"
 #include "ringsim/control.hpp"
 #include "ringsim/errors.hpp"
+#include "ringsim/explain.hpp"
 #include "ringsim/export.hpp"
 #include "ringsim/inputs.hpp"
 #include "ringsim/job_import.hpp"
@@ -147,6 +148,11 @@ class RINGSIM_API Workspace : public detail::Shared<detail::WorkspaceState> {
   /// a row, not an error. Progress is in points.
   SweepResult sweep(const ScenarioSource& source, const std::vector<SweepAxis>& axes, const SweepRequest& request = {},
                     const Control& control = {}) const;
+
+  /// Where a real job's time went: by its traces, by its scenario and measured step time, or by both. Progress is in
+  /// thousandths.
+  ExplanationResult explain(const std::optional<LoadedScenario>& scenario, const ExplainRequest& request = {},
+                            const Control& control = {}) const;
 
   /// Progress is in groups of kernels.
   GpuProfile calibrate_kernels(const KernelTimingFiles& timings, const GpuFitRequest& request = {},

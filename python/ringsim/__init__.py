@@ -12,9 +12,19 @@ attributes, and prints as the command does.
 
 from . import _inspecting
 from ._errors import InputError, InternalError
+from ._explaining import Explanation, explain
 from ._importing import import_job
 from ._inspecting import collective, model, schema, topology_show
-from ._measuring import calibrate_kernels, calibrate_nccl, calibrate_runs, export, ladder, topology_import, trace, validate
+from ._measuring import (
+    calibrate_kernels,
+    calibrate_nccl,
+    calibrate_runs,
+    export,
+    ladder,
+    topology_import,
+    trace,
+    validate,
+)
 from ._predicting import compare, merge, plan, run, sweep
 from ._results import Case, Comparison, Fields, Model, Plan, PlanRow, Presets, Result, Step, Sweep, SweepRow
 from ._ui import PageServer, ui
@@ -28,6 +38,7 @@ list = _inspecting.list_presets
 __all__ = [
     "Case",
     "Comparison",
+    "Explanation",
     "Fields",
     "InputError",
     "InternalError",
@@ -45,6 +56,7 @@ __all__ = [
     "calibrate_runs",
     "collective",
     "compare",
+    "explain",
     "export",
     "import_job",
     "ladder",

@@ -31,6 +31,7 @@ POSITIONALS = {
     "scenarios": "SCENARIO",
     "name": "NAME_OR_FILE",
     "files": "FILE",
+    "traces": "TRACE",
     "shards": "SHARD",
     "measured": "MEASURED",
     "ladder": "LADDER",

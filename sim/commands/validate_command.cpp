@@ -1,9 +1,10 @@
 #include <fmt/core.h>
 
+#include "sim/commands/options/measured_options.hpp"
 #include "sim/commands/options/resolved_options.hpp"
 #include "sim/commands/options/scenario_options.hpp"
 #include "sim/core/files.hpp"
-#include "sim/core/units.hpp"
+#include "sim/explain/explanation.hpp"
 #include "validation/compare/oracle_report.hpp"
 #include "validation/compare/published_calibration.hpp"
 #include "validation/compare/published_report.hpp"
@@ -14,36 +15,43 @@ namespace {
 
 constexpr double default_tolerance = 0.15;
 
-std::optional<double> figure_option(const Arguments& arguments, const std::string& option,
-                                    double (*parse)(std::string_view), bool may_be_zero = false) {
-  if (!arguments.has(option)) return std::nullopt;
+bool is_scenario_with_measured(const Arguments& arguments) {
   try {
-    const double value = parse(*arguments.one(option));
-    if (value == 0 && !may_be_zero) throw InputError("must be above 0");
-    return value;
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", option, error.what()));
+    return document_of(source_named(arguments, *arguments.one("SCENARIO"), {})).find("measured") != nullptr;
+  } catch (const InputError&) {
+    return false;  // a measurement may be larger than a scenario; its own reader says what is wrong with it
   }
 }
 
-Validation against_own_job(const Presets& presets, const Arguments& arguments, const Runtime& runtime) {
-  if (arguments.has("MEASURED")) throw InputError("give a measurement, or your job's time and memory, not both");
-  const Measured own{figure_option(arguments, "--step-time", parse_seconds),
-                     figure_option(arguments, "--peak-memory", parse_bytes),
-                     figure_option(arguments, "--reserved-memory", parse_bytes)};
-  return compare_with_figures(scenario_of(presets, arguments), own, runtime);
+Validation against_own_job(const Presets& presets, const Arguments& arguments, double tolerance,
+                           const Runtime& runtime) {
+  constexpr const char* nothing_to_compare =
+      "give a scenario and what to compare it with: a runner's measurement, --step-time, or its own `measured`";
+  const ExplainRequest given = measured_options_of(arguments);
+  if (!arguments.has("SCENARIO") && settings_of(arguments).empty()) throw InputError(nothing_to_compare);
+  const Scenario scenario = scenario_of(presets, arguments);
+  const Measured own = measured_of(scenario.measured, given);
+  if (!own.step_s && !own.peak_bytes && !own.reserved_bytes) throw InputError(nothing_to_compare);
+  Validation validation = compare_with_figures(scenario, own, runtime);
+  if (own.step_s && !validation.is_within(tolerance) && !scenario.job.software.ideal) {
+    validation.notes.emplace(
+        validation.notes.begin(),
+        "`ringsim explain`, with the same scenario and figures, lists what would account for the gap.");
+  }
+  return validation;
 }
 
-Validation against_measurement(const Presets& presets, Arguments arguments, const Runtime& runtime) {
-  // With the shortcuts in place of a scenario, the only file is the measurement.
+/// With the shortcuts in place of a scenario, the only file is the measurement.
+Arguments with_measurement_found(Arguments arguments) {
   if (!arguments.has("MEASURED") && arguments.has("SCENARIO") && (arguments.has("--model") || arguments.has("--set")) &&
-      lower_case(*arguments.one("SCENARIO")).ends_with(".json")) {
+      lower_case(*arguments.one("SCENARIO")).ends_with(".json") && !is_scenario_with_measured(arguments)) {
     arguments.given["MEASURED"] = arguments.all("SCENARIO");
     arguments.given.erase("SCENARIO");
   }
-  if (!arguments.has("MEASURED")) {
-    throw InputError("give a scenario and what to compare it with: a runner's measurement, or --step-time");
-  }
+  return arguments;
+}
+
+Validation against_measurement(const Presets& presets, const Arguments& arguments, const Runtime& runtime) {
   const std::string file = *arguments.one("MEASURED");
   const Measurement measurement = read_measurement(file);
   return compare_with_runner(measured_job(presets, scenario_of(presets, arguments), measurement, file, runtime),
@@ -96,12 +104,16 @@ Answer validate_scenario(const Arguments& arguments, const Caller& caller) {
   }
   if (arguments.has("--oracle")) return validate_oracle(arguments, caller);
   if (arguments.has("--source")) throw InputError("--source goes with --published or --oracle");
-  const double tolerance = figure_option(arguments, "--tolerance", parse_tolerance, true).value_or(default_tolerance);
+  const double tolerance = arguments.parsed("--tolerance", parse_tolerance).value_or(default_tolerance);
   const bool has_figures =
       arguments.has("--step-time") || arguments.has("--peak-memory") || arguments.has("--reserved-memory");
   const auto presets = presets_of(caller);
-  const Validation comparison = has_figures ? against_own_job(*presets, arguments, runtime_of(caller))
-                                            : against_measurement(*presets, arguments, runtime_of(caller));
+  if (has_figures && arguments.has("MEASURED"))
+    throw InputError("give a measurement, or your job's time and memory, not both");
+  const Arguments sorted = has_figures ? arguments : with_measurement_found(arguments);
+  const Validation comparison = sorted.has("MEASURED")
+                                    ? against_measurement(*presets, sorted, runtime_of(caller))
+                                    : against_own_job(*presets, sorted, tolerance, runtime_of(caller));
   return caller.answer([&] { return validation_text(comparison, tolerance); },
                        [&] { return validation_json(*presets, comparison, tolerance); },
                        comparison.is_within(tolerance));
@@ -111,13 +123,11 @@ Answer validate_scenario(const Arguments& arguments, const Caller& caller) {
 
 Command validate_command() {
   std::vector<Option> options = scenario_options();
+  options.push_back({"MEASURED", "a measurement from ringsim.ring or ringsim-ring"});
+  add_measured_options(options);
   options.insert(
       options.end(),
-      {{"MEASURED", "a measurement from ringsim.ring or ringsim-ring"},
-       {"--step-time", "of your own job, such as 12.4s"},
-       {"--peak-memory", "of your own job's tensors (torch.cuda.max_memory_allocated), such as 61GiB"},
-       {"--reserved-memory", "with its allocator's cache (torch.cuda.max_memory_reserved), as torchtitan logs"},
-       {"--tolerance", "exit with 1 beyond this error, such as 5% or 0.05 (default 15%)"},
+      {{"--tolerance", "exit with 1 beyond this error, such as 5% or 0.05 (default 15%)"},
        {"--published", "compare with published runs on real clusters; --set changes them all", Arity::flag},
        {"--calibrated", "with --published: calibrate on three runs of each source, and predict the rest", Arity::flag},
        {"--oracle", "compare memory and collectives with traced steps of the real frameworks", Arity::flag},

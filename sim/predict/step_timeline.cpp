@@ -13,6 +13,13 @@ namespace {
 /// Ranks x ring steps; each has a few spans in every distinct block.
 constexpr int most_ring_spans = 32'768;
 
+Timeline timeline_for(const Prediction& prediction, int most_ranks, const Runtime& runtime) {
+  const int ranks = timeline_ranks(prediction.job.layout, most_ranks);
+  return *predict(prediction.job, {.timeline_ranks = ranks}, runtime).timeline;
+}
+
+}  // namespace
+
 bool has_timeline(const Prediction& prediction) {
   if (splits_by_sample(prediction.job)) return false;
   const Layout& layout = prediction.job.layout;
@@ -20,14 +27,9 @@ bool has_timeline(const Prediction& prediction) {
   return passes * prediction.micro_batches * layout.pipeline * layout.virtual_stages <= max_timeline_passes;
 }
 
-/// Of at most `most_ranks` distinct ranks in each stage, and fewer on a very long ring.
-Timeline timeline_for(const Prediction& prediction, int most_ranks, const Runtime& runtime) {
-  const Layout& layout = prediction.job.layout;
-  const int ranks = std::min(most_ranks, std::max(most_ring_spans / layout.ring / layout.pipeline, 2));
-  return *predict(prediction.job, {.timeline_ranks = ranks}, runtime).timeline;
+int timeline_ranks(const Layout& layout, int most) {
+  return std::min(most, std::max(most_ring_spans / layout.ring / layout.pipeline, 2));
 }
-
-}  // namespace
 
 void add_page_timeline(Prediction& prediction, const Runtime& runtime) {
   constexpr int most_drawn_ranks = 8;

@@ -28,6 +28,8 @@ void expect_commands_to_succeed(const std::string& page) {
 
 TEST(Manual, TheTutorialsRun) { expect_commands_to_succeed("docs/tutorials.md"); }
 
+TEST(Manual, TheExplanationsRun) { expect_commands_to_succeed("docs/explain.md"); }
+
 TEST(Manual, TheComparisonsOfArchitecturesRun) { expect_commands_to_succeed("docs/comparing-models.md"); }
 
 }  // namespace

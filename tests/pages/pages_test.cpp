@@ -10,6 +10,7 @@
 #include "sim/plan/trade_offs.hpp"
 #include "sim/report/budget_report.hpp"
 #include "sim/report/json/json_values.hpp"
+#include "tests/cli/synthetic_trace.hpp"
 #include "tests/support/support.hpp"
 
 namespace ringsim {
@@ -76,6 +77,24 @@ double bar_total(const Json& chart, int bar) {
   double total = 0;
   for (const Json& part : chart["parts"]) total += part["values"][bar].get<double>();
   return total;
+}
+
+TEST_F(Browser, AnExplanationDrawsBothTimelinesOnOneScale) {
+  scratch.write("trace.json", test::SyntheticTrace{.parts = {0.2, 0.4, 0.1, 0, 0.3}, .other_name = marked_up}.text());
+  ASSERT_NO_FATAL_FAILURE(
+      open("ringsim explain trace.json --model llama-3.1-8b --set model.layers=4 --context 8K --batch 4"));
+  EXPECT_EQ(seen["answer"], result["answer"]);
+  EXPECT_THAT(text(), HasSubstr(marked_up));
+  EXPECT_NEAR(bar_total(chart("A step by part"), 1), result["predicted_s"], 1e-6);
+  const Json timelines = chart("Timelines");
+  EXPECT_NEAR(timelines["end"], 1, 1e-6);
+  std::map<std::string, double> drawn_s;
+  for (const Json& kind : timelines["kinds"]) {
+    for (const Json& span : kind["spans"])
+      drawn_s[timelines["lanes"][span[0].get<int>()]["name"]] += span[3].get<double>() - span[2].get<double>();
+  }
+  EXPECT_NEAR(drawn_s["traced: products"], 0.4, 1e-4);
+  EXPECT_NEAR(drawn_s["predicted: attention"], result["comparison"]["ranks"][0]["predicted"]["attention_s"], 1e-4);
 }
 
 TEST_F(Browser, APlanDrawsTheFiguresOfItsJson) {

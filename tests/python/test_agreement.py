@@ -92,6 +92,7 @@ CALLS = [
         "validate job.yaml --step-time 2s --peak-memory 40GiB --tolerance 5%",
         lambda: ringsim.validate("job.yaml", step_time=2, peak_memory=40 * 2**30, tolerance=0.05),
     ),
+    ("explain job.yaml --step-time 2s", lambda: ringsim.explain("job.yaml", step_time=2)),
     ("validate --published --source llama3_paper", lambda: ringsim.validate(published=True, source="llama3_paper")),
     (
         "calibrate kernels gemm.csv --base h100 -o out",

@@ -1,0 +1,2 @@
+ringsim_library(explain ringsim_plan ringsim_import)
+ringsim_optimise_lightly(explain)
