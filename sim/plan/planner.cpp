@@ -205,6 +205,9 @@ class RowPlanner {
     for (std::size_t index = 0; index < family.size(); ++index) {
       const std::optional<Prediction>& rival = (better.prediction ? better : best_).prediction;
       try {
+        if (request_.context && rival &&
+            least_sequence_seconds(job_on(family[index]), pinned_, *request_.context) >= sequence_seconds(*rival))
+          break;
         Search search(job_on(family[index]), pinned_, request_.max_step_s,
                       runtime.for_span(1 - std::exp2(-1.0 * index), 1 - std::exp2(-1.0 * index) / 2));
         search.share(sketches_);
@@ -224,7 +227,7 @@ class RowPlanner {
   const PlanRequest& request_;
   PlanRow best_;
   std::set<int> tried_;
-  std::shared_ptr<InferenceFloors::Sketches> sketches_ = std::make_shared<InferenceFloors::Sketches>();
+  std::shared_ptr<LayerTimes::Sketches> sketches_ = std::make_shared<LayerTimes::Sketches>();
 };
 
 /// In inference, where no layout has work for every GPU: the most GPUs for which one has.

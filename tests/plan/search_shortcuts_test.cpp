@@ -1,8 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <map>
 #include <random>
 
-#include "sim/plan/search/candidates.hpp"
+#include "sim/plan/search/branch_and_bound.hpp"
+#include "sim/plan/search/departures.hpp"
+#include "sim/plan/search/layout_hopes.hpp"
 #include "sim/plan/search/variants.hpp"
 #include "tests/plan/jobs.hpp"
 
@@ -112,6 +115,99 @@ TEST_P(SearchShortcuts, SharedLayersFitJustWhereFreshOnesDo) {
     for (const double share : {0.99999, 1.00001}) {
       job.software.headroom = 1 - share * needed_bytes / job.cluster.gpu.memory_bytes;
       EXPECT_EQ(checker.fits(job, partition), share > 1) << draw;
+    }
+  }
+}
+
+class Hopes : public SearchShortcuts {};
+
+INSTANTIATE_TEST_SUITE_P(
+    Jobs, Hopes,
+    ::testing::Values("model=llama-3.1-70b; gpus=512; cluster=dgx-a100; workload={context: 1K, batch: 48}",
+                      "model=deepseek-v2-lite; gpus=32; cluster=gb200-nvl72; workload={context: 2K, batch: 64}",
+                      "model=qwen3-30b-a3b; gpus=32; workload={context: 64K, batch: 32}",
+                      "model=gpt-oss-20b; gpus=16; software=torchtitan; workload.context=16K"),
+    [](const auto& drawn) { return std::to_string(drawn.index); });
+
+// A layout far behind may hide more of its dispatch than the one that its hope is drawn from, behind its own delays.
+TEST_P(Hopes, NoCandidateNearTheBestBeatsItsLayoutsHope) {
+  Refinements refinements(candidates, context);
+  LayoutHopes hopes(candidates, refinements, context);
+  const std::vector<std::vector<RecomputedModule>> modules = searched_modules(scenario.job, scenario.pinned);
+  std::map<double, double> hopes_s;  // by the candidate's time
+  for (int draw = 0; draw < 6000 && hopes_s.size() < 200; ++draw) {
+    const Candidate plain = candidates.plain()[random() % candidates.plain().size()];
+    std::vector<int> sizes = searched_micro_batches(scenario.job, scenario.pinned, plain.layout);
+    sizes.insert(sizes.begin(), 1);
+    Candidate sized = plain;
+    sized.micro_batch = sizes[random() % std::min<std::size_t>(sizes.size(), 4)];
+    Candidate candidate = sized;
+    Choices& choices = candidate.choices = drawn_candidate().choices;
+    choices.overlap_tensor = plain.choices.overlap_tensor;
+    choices.overlap_dispatch = random() % 2 == 0;
+    if (choices.recompute == Recompute::none && !modules.empty() && random() % 2 == 0)
+      choices.recompute_modules = modules.back();
+    if (!candidates.fits(candidate, context)) continue;
+    EXPECT_TRUE(refinements.has_room_under(choices.recompute, sized)) << draw;
+
+    const Partition partition = *candidates.select(candidate, context);
+    const double step_s = candidates.seconds(partition, Depth::typical_ranks) - candidates.least_stall_seconds();
+    const double goal_s = handicap_of(candidates.job(), candidate, plain) * step_s / partition.batch;
+    hopes_s[goal_s] = hopes.of(plain, std::array{sized.micro_batch}, choices.recompute).handicapped_s;
+  }
+  ASSERT_GT(hopes_s.size(), 50U);
+  double closest = 0;
+  for (const auto& [goal_s, hope_s] : hopes_s) {
+    if (goal_s < 1.2 * hopes_s.begin()->first) closest = std::max(closest, hope_s / goal_s);
+  }
+  EXPECT_LE(closest, 1);
+  EXPECT_GT(closest, 0.4);
+}
+
+TEST(PrunedSearch, FindsWhatOneThatSketchesEveryLayoutDoes) {
+  for (const char* settings : {
+           // Graphs save more for some layouts than for others.
+           "model=llama-3.1-70b; gpus=512; cluster=dgx-a100; workload={context: 1K, batch: 48}",
+           // Only one kind of ring gains by uneven stages.
+           "model=llama-3.1-8b; gpus=32; cluster=dgx-b200; workload={context: 1K, batch: 4}",
+           // Documents take rings of their own.
+           "model={base: llama-3.1-8b, layers: 8}; gpus=8; workload={context: 256K, batch: 2, documents: [32K, 32K, "
+           "32K, 32K, 32K, 32K, 32K, 32K]}",
+       }) {
+    const Scenario scenario = scenario_with(settings);
+    const auto best_seconds = [&](const Goal& goal) {
+      Candidates candidates(scenario.job, scenario.pinned);
+      return branch_and_bound(candidates, scenario.job.workload.context, goal).best.value().goal_s;
+    };
+    EXPECT_NEAR(best_seconds({}) / best_seconds({.sketches_all = true}), 1, 0.01) << settings;
+  }
+}
+
+TEST(SharedSketches, AreThoseThatEachCountWouldMake) {
+  std::mt19937 random(3);
+  for (const char* cluster : {"dgx-h100", "{base: aws-p5, nodes_per_leaf: 2, oversubscription: 2, routing: ecmp}",
+                              "gb200-nvl72", "pcie-l40s", "tpu-v4", "local"}) {
+    const Scenario scenario = scenario_with(
+        fmt::format("model={{base: qwen3-30b-a3b, layers: 2}}; gpus=8; workload.context=16K; cluster={}", cluster));
+    const auto sketches = std::make_shared<LayerTimes::Sketches>();
+    std::vector<Candidate> drawn;  // on the fewest GPUs that hold each, and so legal on all the more
+    for (const int gpus : {1, 4, 16, 64, 192}) {
+      Job job = scenario.job;
+      job.gpus = gpus;
+      Candidates own(job, scenario.pinned);
+      LayerTimes shared(job, scenario.pinned, own.simulator().machine());
+      shared.share(sketches);
+      for (int draw = 0; draw < 12; ++draw) {
+        drawn.push_back(own.plain()[random() % own.plain().size()]);
+        drawn.back().choices.dispatcher = enum_values<Dispatcher>[random() % enum_values<Dispatcher>.size()];
+      }
+      for (const Candidate& candidate : drawn) {
+        const ModelSeconds* fresh = own.layer_times().of(candidate, job.workload.context);
+        const ModelSeconds* reused = shared.of(candidate, job.workload.context);
+        ASSERT_EQ(reused == nullptr, fresh == nullptr);
+        if (fresh == nullptr) continue;
+        EXPECT_EQ(reused->total(), fresh->total()) << cluster << " on " << gpus;
+      }
     }
   }
 }

@@ -3,15 +3,16 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <memory>
 #include <set>
 #include <span>
 #include <utility>
 
 #include "sim/plan/search/departures.hpp"
+#include "sim/plan/search/layout_hopes.hpp"
 #include "sim/plan/search/refinements.hpp"
 #include "sim/plan/search/variants.hpp"
+#include "sim/plan/search/work_queue.hpp"
 #include "sim/workload/batch.hpp"
 
 namespace ringsim {
@@ -36,7 +37,8 @@ class BranchAndBound {
         context_(context),
         goal_(goal),
         best_s_(goal.to_beat_s),
-        refinements_(candidates, context) {}
+        refinements_(candidates, context),
+        hopes_(candidates, refinements_, context) {}
 
   Explored run(const std::optional<Candidate>& known) {
     if (known && candidates_.fits(*known, context_)) add(*known);
@@ -72,20 +74,23 @@ class BranchAndBound {
 
   bool can_win(double goal_s) const { return goal_s * (1 + least_gain(job_.gpus)) < best_s_; }
 
-  /// Under times that lack the stall. A batch that is open may grow, and so share it among any number of sequences.
-  void enqueue_before_stall(double step_s, double goal_s, std::function<void()> work) {
+  /// From times that lack the stall; infinite beyond the limit on the step. A batch that is open may grow, and so share
+  /// the stall among any number of sequences.
+  double goal_with_stall(double step_s, double goal_s) const {
     const double stall_s = candidates_.least_stall_seconds();
-    if (goal_.per == Goal::Per::step) {
-      goal_s += stall_s;
-    } else if (job_.workload.batch) {
-      goal_s += stall_s / *job_.workload.batch;
-    }
-    if (step_s + stall_s <= goal_.max_step_s && can_win(goal_s)) queue_.emplace(goal_s, std::move(work));
+    if (step_s + stall_s > goal_.max_step_s) return HUGE_VAL;
+    if (goal_.per == Goal::Per::step) return goal_s + stall_s;
+    return job_.workload.batch ? goal_s + stall_s / *job_.workload.batch : goal_s;
+  }
+
+  void enqueue_before_stall(double step_s, double goal_s, std::function<void()> work) {
+    if (const double least_s = goal_with_stall(step_s, goal_s); can_win(least_s))
+      queue_.emplace(least_s, std::move(work));
   }
 
   void work_off(std::size_t full_simulations) {
     full_simulations_left_ = full_simulations;
-    while (!queue_.empty() && can_win(queue_.begin()->first)) queue_.extract(queue_.begin()).mapped()();
+    while (!queue_.empty() && can_win(queue_.least_seconds())) queue_.take()();
     queue_.clear();
   }
 
@@ -162,10 +167,10 @@ class BranchAndBound {
     explored_.best = timed;
   }
 
-  /// Adds `base` under each of its fitting choices, and returns the least goal_s that they may be refined to.
-  std::optional<double> add_choices(const Candidate& base) {
+  /// Returns the least goal_s that they may be refined to.
+  std::optional<double> add_choices(const std::vector<Candidate>& fitting) {
     std::optional<double> least_s;
-    for (const Candidate& candidate : candidates_.fitting(base, context_))
+    for (const Candidate& candidate : fitting)
       least_s = std::min(add_refinements(add(candidate)), least_s.value_or(HUGE_VAL));
     return least_s;
   }
@@ -275,39 +280,39 @@ class BranchAndBound {
     return goal_at(plain, candidates_.forced_costs().least(plain, context_).floor_s);
   }
 
-  /// Each floor is closer and dearer than the last.
+  /// Where the batch is open, a larger micro-batch only makes the step longer.
+  bool may_grow_micro_batches() const { return asked_batch(job_.workload) || goal_.per == Goal::Per::sequence; }
+
+  bool uses_hope(const Candidate& sized) const { return !goal_.sketches_all && hopes_.is_known(sized.layout); }
+
+  /// Leaves work on a layout, in this micro-batch or a larger one, until what it is hoped to reach could win.
+  void defer_by_hope(const Candidate& sized, Recompute first, std::function<void()> work) {
+    if (!uses_hope(sized)) {
+      work();
+      return;
+    }
+    std::vector<int> sizes;
+    if (may_grow_micro_batches()) sizes = searched_micro_batches(job_, candidates_.pinned(), sized.layout);
+    std::erase_if(sizes, [&](int size) { return size <= sized.micro_batch; });
+    sizes.insert(sizes.begin(), sized.micro_batch);
+    Candidate plain = sized;
+    plain.micro_batch = candidates_.plain().front().micro_batch;
+    const LayoutHopes::Times hope = hopes_.of(plain, sizes, first);
+    enqueue_before_stall(hope.seconds * batch_of(sized), goal_at(sized, hope.handicapped_s), std::move(work));
+  }
+
+  /// Each floor is closer and dearer than the last, and memory is dearer than them all.
   void defer_layout(const Candidate& plain) {
     if (goal_.sketches_all) {
       add_layout(plain);
       return;
     }
-    defer_until(plain, goal_at(plain, times_.unsplit_floor_seconds(plain, context_)), [this, &plain] {
-      defer_until(plain, goal_at(plain, times_.floor_seconds(plain, context_)), [this, &plain] {
-        defer_until(plain, fitting_floor(plain), [this, &plain] { defer_by_hope(plain); });
-      });
+    const double unsplit_s = times_.unsplit_floor_seconds(plain, context_);
+    if (!can_win(goal_with_stall(unsplit_s * batch_of(plain), goal_at(plain, unsplit_s)))) return;
+    defer_until(plain, goal_at(plain, std::max(unsplit_s, times_.floor_seconds(plain, context_))), [this, &plain] {
+      defer_until(plain, fitting_floor(plain),
+                  [this, &plain] { defer_by_hope(plain, Recompute::none, [this, &plain] { add_layout(plain); }); });
     });
-  }
-
-  /// Memory is dear to check, so a layout first waits under what it is hoped to reach with no more recomputation than
-  /// is forced.
-  void defer_by_hope(const Candidate& plain) {
-    constexpr double margin = 0.98;
-    const std::optional<double> balanced_s = times_.balanced_seconds(plain, context_);
-    if (!balanced_s) {
-      add_layout(plain);
-      return;
-    }
-    const ForcedCosts::Least forced = candidates_.forced_costs().least(plain, context_);
-    const double share = refinements_.rough_share_with_speedups(plain, forced.may_hide_dispatch);
-    double hope_s = goal_at(plain, margin * (*balanced_s * share + forced.recomputing_s));
-    const std::vector<int> sizes = searched_micro_batches(job_, candidates_.pinned(), plain.layout);
-    if (!sizes.empty()) {
-      Candidate larger = plain;
-      larger.micro_batch = sizes.front();
-      if (const double floor_s = fitting_floor(larger); floor_s < hope_s)
-        hope_s = std::max(floor_s, hope_s * least_share_beyond(plain, 1, sizes.back()));
-    }
-    defer_until(plain, hope_s, [this, &plain] { add_layout(plain); });
   }
 
   void add_layout(const Candidate& plain) {
@@ -317,12 +322,25 @@ class BranchAndBound {
       const double peak_s = candidates_.seconds_at_peak(*partition);
       if (peak_s > goal_.max_step_s || !can_win(goal_seconds(plain, *partition, peak_s))) return;
     }
-    const std::optional<double> plain_s = add_choices(plain);
-    if (searches_chunks(job_, candidates_.pinned())) add_smaller_chunks(plain, partition->micro_batches, plain_s);
-    // Where the batch is open, a larger micro-batch only makes the step longer.
-    const bool may_gain = asked_batch(job_.workload) || (goal_.per == Goal::Per::sequence && plain_s &&
-                                                         *plain_s * partition->batch <= goal_.max_step_s);
-    if (plain_s && may_gain) add_larger_micro_batches(plain, *plain_s, *plain_s);
+    with_choices(plain, [this, &plain, sequences = partition->micro_batches,
+                         batch = partition->batch](std::optional<double> plain_s) {
+      if (searches_chunks(job_, candidates_.pinned())) add_smaller_chunks(plain, sequences, plain_s);
+      if (plain_s && may_grow_micro_batches() && (asked_batch(job_.workload) || *plain_s * batch <= goal_.max_step_s))
+        add_larger_micro_batches(plain, *plain_s, *plain_s);
+    });
+  }
+
+  /// Adds it under each of its fitting choices, and goes on with the least goal_s that they may be refined to. Each
+  /// recomputation that leaves it no room first lowers its hope.
+  void with_choices(const Candidate& sized, const std::function<void(std::optional<double>)>& go_on,
+                    Recompute first = Recompute::none) {
+    first = uses_hope(sized) ? candidates_.forced_costs().least(sized, context_, first).recompute : Recompute::full;
+    if (first == Recompute::full || refinements_.has_room_under(first, sized)) {
+      go_on(add_choices(candidates_.fitting(sized, context_)));
+      return;
+    }
+    const auto next = static_cast<Recompute>(static_cast<int>(first) + 1);
+    defer_by_hope(sized, next, [=, this] { with_choices(sized, go_on, next); });
   }
 
   void add_larger_micro_batches(const Candidate& reached, double single_s, double reached_s) {
@@ -331,23 +349,25 @@ class BranchAndBound {
     if (next == sizes.end()) return;
     Candidate larger = reached;
     larger.micro_batch = *next;
+    const auto go_on = [=, this](std::optional<double> next_s) {
+      if (next_s) add_larger_micro_batches(larger, single_s, *next_s);
+    };
     const double floor_s = std::max(goal_at(larger, times_.floor_seconds(larger, context_)), fitting_floor(larger));
     defer_until(larger, floor_s, [=, this, largest = sizes.back()] {
       const double least_s = single_s * least_share_beyond(reached, reached_s / single_s, largest);
-      defer_until(larger, least_s, [=, this] {
-        if (const auto next_s = add_choices(larger)) add_larger_micro_batches(larger, single_s, *next_s);
-      });
+      defer_until(larger, least_s,
+                  [=, this] { defer_by_hope(larger, Recompute::none, [=, this] { with_choices(larger, go_on); }); });
     });
   }
 
   /// A pass takes a fixed time and a time for each sequence. Two sizes show the second, which no size goes below. The
   /// shares are of a sequence's time in micro-batches of one.
   double least_share_beyond(const Candidate& reached, double reached_share, int largest) {
-    constexpr double kernel_noise = 0.95;  // tiles and waves make a kernel's time uneven in its size
     const int size = reached.micro_batch;
     if (size > 1) return kernel_noise * std::clamp((size * reached_share - 1) / (size - 1), 0.0, reached_share);
-    const bool trains = job_.workload.kind == WorkloadKind::train;
-    return std::max(trains ? kernel_noise * refinements_.share_in_large_micro_batches(reached) : 0, 1.0 / largest);
+    if (job_.workload.kind != WorkloadKind::train) return 1.0 / largest;
+    const Candidate quickest = refinements_.speedups_of(reached, true).back().candidate;
+    return std::max(kernel_noise * refinements_.share_in_large_micro_batches(quickest), 1.0 / largest);
   }
 
   /// Chunks save memory, and in a pipeline they can save the bubble. The last chunk takes up to twice the mean.
@@ -360,7 +380,7 @@ class BranchAndBound {
     const double passes = sequences * std::exp2(next - chunks.begin());
     candidate.chunk = *next;
     queue_.emplace(reached_s.value_or(0) * passes / (passes + 2 * (stages - 1)), [=, this] {
-      const std::optional<double> next_s = add_choices(candidate);
+      const std::optional<double> next_s = add_choices(candidates_.fitting(candidate, context_));
       if (next_s.value_or(0) < reached_s.value_or(HUGE_VAL)) add_smaller_chunks(candidate, sequences, next_s);
     });
   }
@@ -483,8 +503,9 @@ class BranchAndBound {
   Goal goal_;
   double best_s_;
   Refinements refinements_;
+  LayoutHopes hopes_;
   Explored explored_;
-  std::multimap<double, std::function<void()>> queue_;  // work, by the least goal_s that it can lead to
+  WorkQueue queue_;  // by goal_s
   std::size_t full_simulations_left_ = 0;
   std::set<Candidate> added_;    // as variants or refinements
   std::set<Candidate> varied_;   // whose variants are in

@@ -59,13 +59,14 @@ Candidates::Candidates(const Job& job, const Pinned& pinned, const Runtime& runt
   throw NoLayoutError(job.workload.batch ? "workload.batch" : "gpus", problem);
 }
 
-std::vector<Candidate> Candidates::leanest_of(Candidate base, std::int64_t context) {
+std::vector<Candidate> Candidates::leanest_of(Candidate base, std::int64_t context, Recompute most) {
   if (searches_chunks(job_, pinned_)) base.chunk = smallest_chunk;
   std::vector<Candidate> leanest;
   for (const std::vector<Choices>& whole : offer_.ladders()) {
     // ZeRO 0 holds all that ZeRO 1 does.
     if (whole.front().zero == 0 && !leanest.empty() && leanest.back().choices.zero == 1) continue;
-    const std::span<const Choices> ladder = offer_.up_to_leanest(whole, base, context);
+    const auto end = std::ranges::upper_bound(whole, most, {}, &Choices::recompute);
+    const std::span<const Choices> ladder = offer_.up_to_leanest({whole.begin(), end}, base, context);
     if (ladder.empty()) continue;
     base.choices = ladder.back();
     leanest.push_back(base);
@@ -167,6 +168,14 @@ std::optional<double> Candidates::closed_form_seconds(const Candidate& candidate
   const std::optional<ModelSeconds> model = layer_times_.least_in_chunks(candidate, stage_layers, context);
   if (!model) return std::nullopt;
   return margin * least_pipeline_seconds(*model, partition->schedule, std::move(stage_layers));
+}
+
+bool Candidates::is_too_slow(const Candidate& candidate, std::int64_t context, double max_step_s) {
+  const std::optional<Partition> partition = layer_times_.has_floors() ? select(candidate, context) : std::nullopt;
+  if (!partition) return false;
+  const double most_s = max_step_s - least_stall_s_;
+  return forced_costs_.least(candidate, context, candidate.choices.recompute).floor_s * partition->batch > most_s ||
+         closed_form_seconds(candidate, context).value_or(0) > most_s;
 }
 
 std::optional<double> Candidates::sketch_seconds(const Candidate& candidate, std::int64_t context) {

@@ -26,7 +26,7 @@ class Candidates {
   /// One for each layout, with the defaults of the other choices.
   const std::vector<Candidate>& plain() const { return offer_.plain(); }
   /// `base` under each ZeRO stage that can be the leanest, with the choices that need the least memory.
-  std::vector<Candidate> leanest_of(Candidate base, std::int64_t context);
+  std::vector<Candidate> leanest_of(Candidate base, std::int64_t context, Recompute most = Recompute::full);
   /// `base` under the choices that keep the headroom and are not simply quicker ones with more recomputing.
   std::vector<Candidate> fitting(const Candidate& base, std::int64_t context);
   /// Whether fitting() leaves ZeRO 0 to the caller: it does where ZeRO 1 is the software's own, and so wins a tie.
@@ -48,6 +48,8 @@ class Candidates {
   /// A lower bound, from its layers' times; nothing unless it trains like micro-batches in a plain
   /// pipeline.
   std::optional<double> closed_form_seconds(const Candidate& candidate, std::int64_t context);
+  /// By the floor of what its layout forces, and its closed form.
+  bool is_too_slow(const Candidate& candidate, std::int64_t context, double max_step_s);
   /// Of the selected candidate, from Depth::sketch on.
   double seconds(const Partition& partition, Depth depth);
   /// Of the selected candidate, if every GPU ran at its peak.

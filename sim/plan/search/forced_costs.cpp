@@ -19,6 +19,7 @@ ForcedCosts::ForcedCosts(const Job& job, const Pinned& pinned, Offer& offer, Lay
       given_modules_(job.software.recompute_modules),
       most_modules_(given_modules_),
       may_slice_(offer.ladders().front().back().blockwise_ffn),
+      may_spare_layers_(offers(job.software, Feature::recompute_layers)),
       room_bytes_(job.cluster.gpu.memory_bytes * job.software.memory_fraction * (1 - job.software.headroom)) {
   const Software& software = job.software;
   for (const Choices& choices : offer.ladders().front()) {
@@ -33,7 +34,7 @@ ForcedCosts::ForcedCosts(const Job& job, const Pinned& pinned, Offer& offer, Lay
   if (!software.offload.empty() || packs_documents(job.workload) || has_vision_tower(job)) room_bytes_ = HUGE_VAL;
 }
 
-ForcedCosts::Least ForcedCosts::least(const Candidate& plain, std::int64_t context) {
+ForcedCosts::Least ForcedCosts::least(const Candidate& plain, std::int64_t context, Recompute first) {
   if (!times_.has_floors()) return {};
   if (std::exchange(job_.workload.context, context) != context) {
     costs_.clear();
@@ -44,40 +45,46 @@ ForcedCosts::Least ForcedCosts::least(const Candidate& plain, std::int64_t conte
   const int layers = job_.model.layers.size();
   const int first_layers = layers / stages;
   const double held_layers = first_layers * std::min<double>(stages, times_.micro_batches_of(plain, context));
-  const Costs& quickest = costs_of(plain, recomputes_.front(), false);
+  const std::vector<Costs>& all = costs_of(plain);
+  const Costs& quickest = all.front();
   const double state_bytes =
       first_layers * std::max(quickest.optimizer_bytes * stages / layers, layer_state_bytes(plain));
   const double layer_room_bytes = std::isfinite(room_bytes_) ? (room_bytes_ - state_bytes) / held_layers : HUGE_VAL;
 
   Least least{HUGE_VAL, HUGE_VAL};
   const double bubble_factor = times_.bubble_factor(plain, context);
-  for (const Recompute recompute : recomputes_) {
-    const Costs& costs = costs_of(plain, recompute, recompute <= Recompute::selective);
-    if (costs.kept_bytes > layer_room_bytes) continue;
+  for (std::size_t index = 0; index < recomputes_.size(); ++index) {
+    const Recompute recompute = recomputes_[index];
+    const Costs& costs = all[index + 1];
+    if (recompute < first || costs.kept_bytes > layer_room_bytes) continue;
     const bool hides = may_hide_dispatch(plain, recompute);
     const auto add_way = [&](double sequence_s, Recompute of_dispatch) {
       const double dispatch_s = hides ? 0 : dispatch_seconds(plain.layout, of_dispatch);
       least = {std::min(least.floor_s, (sequence_s + dispatch_s) * bubble_factor),
-               std::min(least.recomputing_s, sequence_s - quickest.sequence_s), least.may_hide_dispatch || hides};
+               std::min(least.recomputing_s, sequence_s - quickest.sequence_s), least.may_hide_dispatch || hides,
+               std::min(least.recompute, recompute)};
     };
     add_way(costs.sequence_s, recompute);
-    if (recompute != Recompute::full || quickest.kept_bytes <= layer_room_bytes) continue;
+    if (recompute != Recompute::full || !may_spare_layers_) continue;
     // Only some layers need be recomputed.
-    const double share = (quickest.kept_bytes - layer_room_bytes) / (quickest.kept_bytes - costs.kept_bytes);
+    const double excess_bytes = quickest.kept_bytes - layer_room_bytes;
+    const double share = excess_bytes > 0 ? excess_bytes / (quickest.kept_bytes - costs.kept_bytes) : 0;
     add_way(quickest.sequence_s + share * first_layers * stages * costs.added_layer_s, recomputes_.front());
   }
   return least;
 }
 
-const ForcedCosts::Costs& ForcedCosts::costs_of(const Candidate& plain, Recompute recompute, bool recomputes_modules) {
-  const Layout& layout = plain.layout;
-  const auto [entry, is_new] = costs_.try_emplace(
-      {layout.tensor, layout.ulysses, layout.ring, layout.inner_ring, static_cast<int>(layout.tokens),
-       layout.exchange ? static_cast<int>(*layout.exchange) : -1, plain.choices.overlap_tensor, plain.micro_batch,
-       static_cast<int>(recompute), recomputes_modules});
-  Costs& costs = entry->second;
-  if (!is_new) return costs;
+const std::vector<ForcedCosts::Costs>& ForcedCosts::costs_of(const Candidate& plain) {
+  const std::pair key(LayerTimes::split_of(plain), plain.micro_batch);
+  if (const auto known = costs_.find(key); known != costs_.end()) return known->second;
+  std::vector<Costs> all{costs_under(plain, recomputes_.front(), false)};
+  for (const Recompute recompute : recomputes_)
+    all.push_back(costs_under(plain, recompute, recompute <= Recompute::selective));
+  return costs_[key] = std::move(all);
+}
 
+ForcedCosts::Costs ForcedCosts::costs_under(const Candidate& plain, Recompute recompute, bool recomputes_modules) {
+  Costs costs;
   const std::int64_t context = job_.workload.context;
   Candidate split = times_.best_case_of(plain);
   const std::optional<ModelSeconds> quickest = times_.in_full_gpus(split, context);

@@ -3,6 +3,8 @@
 #include <array>
 #include <map>
 #include <tuple>
+#include <utility>
+#include <vector>
 
 #include "sim/plan/search/layer_times.hpp"
 #include "sim/plan/search/offer.hpp"
@@ -22,8 +24,10 @@ class ForcedCosts {
     double floor_s = 0;
     double recomputing_s = 0;  // beyond the quickest choices
     bool may_hide_dispatch = false;
+    Recompute recompute = Recompute::full;  // the first that may fit
   };
-  Least least(const Candidate& plain, std::int64_t context);
+  /// `first`: where memory is known to rule out each recomputation before it. Some layers may still go without.
+  Least least(const Candidate& plain, std::int64_t context, Recompute first = Recompute::none);
 
  private:
   /// Of one way to split a sequence, under one recomputation.
@@ -34,7 +38,9 @@ class ForcedCosts {
     double optimizer_bytes = 0;  // if all GPUs share it evenly
   };
 
-  const Costs& costs_of(const Candidate& plain, Recompute recompute, bool recomputes_modules);
+  /// Those under the quickest choices, and then under each of recomputes_ with all the modules that go with it.
+  const std::vector<Costs>& costs_of(const Candidate& plain);
+  Costs costs_under(const Candidate& plain, Recompute recompute, bool recomputes_modules);
   /// Sets job_ to a layout without a pipeline. Throws KeyError if that is not legal.
   Partition select(const Candidate& split);
   /// The least weights, gradients and optimizer state of a layer, under the ZeRO stages that its pipeline allows.
@@ -51,11 +57,12 @@ class ForcedCosts {
   std::vector<RecomputedModule> given_modules_;
   std::vector<RecomputedModule> most_modules_;
   bool may_slice_;
+  bool may_spare_layers_;
   double room_bytes_;  // for tensors; infinite where activations need not lie as this reckons
 
-  std::map<std::array<int, 10>, Costs> costs_;
-  std::map<std::array<int, 3>, double> layer_states_bytes_;         // by tensor, expert and expert_tensor
-  std::map<std::tuple<int, int, Recompute>, double> dispatches_s_;  // by expert and expert_tensor
+  std::map<std::pair<LayerTimes::Split, int>, std::vector<Costs>> costs_;  // also by micro-batch
+  std::map<std::array<int, 3>, double> layer_states_bytes_;                // by tensor, expert and expert_tensor
+  std::map<std::tuple<int, int, Recompute>, double> dispatches_s_;         // by expert and expert_tensor
   std::map<std::tuple<bool, bool, bool, Recompute>, bool> may_overlap_;
 };
 

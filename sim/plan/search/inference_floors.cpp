@@ -64,13 +64,6 @@ double margin_of(const Model& model) {
   return between_stages * (has_experts(model) ? 1 : other_orders);
 }
 
-/// Whether the links between a job's first GPUs are the same whatever its size.
-bool has_fixed_links(const Job& job) {
-  const Fabric& fabric = job.cluster.fabric;
-  return fabric.network == NetworkKind::fat_tree && fabric.sites.count <= 1 && fabric.placement.empty() &&
-         (fabric.nodes_per_nvlink_domain == 1 || !spans_domains(fabric, job.gpus));
-}
-
 /// Whether NVSwitch joins each group of so many neighbouring ranks.
 bool stays_on_switch(const Job& job, int group) {
   const Fabric& fabric = job.cluster.fabric;

@@ -41,6 +41,12 @@ LayerTimes::LayerTimes(const Job& job, const Pinned& pinned, Machine& machine)
   if (InferenceFloors::suits(job, pinned)) inference_floors_.emplace(job, pinned, machine);
 }
 
+void LayerTimes::share(std::shared_ptr<Sketches> sketches) {
+  if (inference_floors_) inference_floors_->share({sketches, &sketches->inference});
+  // A lone GPU's modules are not wrapped for sharding, and run other kernels.
+  if (has_floors_ && has_fixed_links(job_) && job_.gpus > 1) shared_ = std::move(sketches);
+}
+
 const ModelSeconds* LayerTimes::of(const Candidate& candidate, std::int64_t context) {
   keep_times_of(context);
   const Layout& layout = candidate.layout;
@@ -87,14 +93,18 @@ std::optional<ModelSeconds> LayerTimes::least_in_chunks(Candidate candidate, std
 const ModelSeconds* LayerTimes::sketch(const Candidate& candidate, std::optional<std::int64_t> batch, Candidate key,
                                        bool leads) {
   std::pair whole_key(std::move(key), leads);
-  const auto known = sketches_.lower_bound(whole_key);
-  if (known != sketches_.end() && known->first == whole_key) return &known->second;
+  Sketches& sketches = shared_ && asked_.context == shared_context_ ? *shared_ : own_;
+  {
+    const std::scoped_lock lock(sketches.mutex);
+    if (const auto known = sketches.layers.find(whole_key); known != sketches.layers.end()) return &known->second;
+  }
   candidate.apply(job_);
   job_.workload.batch = batch;
   if (!needs_own_pipeline_) job_.workload.batch_tokens.reset();
   try {
     ModelSeconds seconds = model_seconds(job_, partition_of(job_, layers_), machine_);
-    return &sketches_.emplace_hint(known, std::move(whole_key), std::move(seconds))->second;
+    const std::scoped_lock lock(sketches.mutex);
+    return &sketches.layers.emplace(std::move(whole_key), std::move(seconds)).first->second;
   } catch (const KeyError&) {
     return nullptr;
   }
@@ -109,22 +119,24 @@ double LayerTimes::floor_seconds(const Candidate& plain, std::int64_t context) {
   return floor_under(plain, context) * bubble_factor(plain, context);
 }
 
-std::optional<double> LayerTimes::balanced_seconds(const Candidate& candidate, std::int64_t context) {
-  const ModelSeconds* model = has_floors_ ? of(candidate, context) : nullptr;
-  if (model == nullptr) return std::nullopt;
-  const Layout& layout = candidate.layout;
-  const double at_once = 1.0 * replicas_of(job_.gpus, layout) * layout.pipeline * candidate.micro_batch;
-  return model->total() / at_once * bubble_factor(candidate, context);
-}
-
 double LayerTimes::floor_under(const Candidate& plain, std::int64_t context) {
   if (!has_floors_) return 0;
   keep_times_of(context);
-  const Candidate best = best_case_of(plain);
-  const auto [floor, is_new] = floors_s_.try_emplace({best.layout, best.choices.overlap_tensor});
+  const auto [floor, is_new] = floors_s_.try_emplace(split_of(plain));
   if (!is_new) return floor->second;
-  const std::optional<ModelSeconds> model = in_full_gpus(best, context);
+  const std::optional<ModelSeconds> model = in_full_gpus(best_case_of(plain), context);
   return floor->second = model ? model->total() : 0;
+}
+
+LayerTimes::Split LayerTimes::split_of(const Candidate& plain) {
+  const Layout& layout = plain.layout;
+  return {layout.tensor,
+          layout.ulysses,
+          layout.ring,
+          layout.inner_ring,
+          static_cast<int>(layout.tokens),
+          layout.exchange ? static_cast<int>(*layout.exchange) : -1,
+          static_cast<int>(plain.choices.overlap_tensor)};
 }
 
 Candidate LayerTimes::best_case_of(const Candidate& plain) const {
@@ -168,8 +180,14 @@ double LayerTimes::micro_batches_of(const Candidate& candidate, std::int64_t con
 void LayerTimes::keep_times_of(std::int64_t context) {
   if (std::exchange(job_.workload.context, context) == context) return;
   asked_.context = context;
-  sketches_.clear();
+  own_.layers.clear();
   floors_s_.clear();
+}
+
+double least_sequence_seconds(const Job& job, const Pinned& pinned, std::int64_t context) {
+  if (job.workload.kind != WorkloadKind::train) return 0;
+  Machine machine(job);
+  return LayerTimes(job, pinned, machine).unsplit_floor_seconds({}, context);
 }
 
 }  // namespace ringsim

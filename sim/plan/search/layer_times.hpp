@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <utility>
@@ -14,7 +17,17 @@ namespace ringsim {
 /// The times of a training job's layers. One sketch without a pipeline serves all candidates that split a layer alike.
 class LayerTimes {
  public:
+  /// Of one job, for searches on any thread.
+  struct Sketches {
+    std::mutex mutex;
+    std::map<std::pair<Candidate, bool>, ModelSeconds> layers;  // also by whether the host runs ahead
+    InferenceFloors::Sketches inference;
+  };
+
   LayerTimes(const Job& job, const Pinned& pinned, Machine& machine);
+
+  /// With the same job on other numbers of GPUs. Only those sketches are shared that each would make alike.
+  void share(std::shared_ptr<Sketches> sketches);
 
   /// Null if it is not legal. Valid until another context is asked for.
   const ModelSeconds* of(const Candidate& candidate, std::int64_t context);
@@ -31,12 +44,12 @@ class LayerTimes {
   /// With its own tensor, Ulysses and ring ranks.
   double floor_seconds(const Candidate& plain, std::int64_t context);
 
-  /// For a sequence, under the candidate's own choices and with stages of equal time. Nothing where no floor is known.
-  std::optional<double> balanced_seconds(const Candidate& candidate, std::int64_t context);
-
   // What floors are made of.
 
   bool has_floors() const { return has_floors_; }
+  /// Tells apart the layouts whose best cases differ.
+  using Split = std::array<int, 7>;
+  static Split split_of(const Candidate& plain);
   /// Its split of a sequence alone, under the quickest choices.
   Candidate best_case_of(const Candidate& plain) const;
   /// The job's time for each sequence, in micro-batches that fill its GPUs, less a margin. Nothing if it is not legal.
@@ -61,8 +74,13 @@ class LayerTimes {
   bool has_bubble_;
   Choices quickest_;
   std::optional<InferenceFloors> inference_floors_;
-  std::map<std::pair<Candidate, bool>, ModelSeconds> sketches_;  // also by whether the host runs ahead
-  std::map<std::pair<Layout, bool>, double> floors_s_;           // without the bubble; also by overlap_tensor
+  std::int64_t shared_context_ = asked_.context;
+  std::shared_ptr<Sketches> shared_;
+  Sketches own_;
+  std::map<Split, double> floors_s_;  // without the bubble
 };
+
+/// LayerTimes' floor for a sequence that splits at no cost. It needs no list of layouts, as a search does.
+double least_sequence_seconds(const Job& job, const Pinned& pinned, std::int64_t context);
 
 }  // namespace ringsim

@@ -55,8 +55,9 @@ Offer::Offer(const Job& job, const Pinned& pinned)
     return std::pair(layout.tensor * layout.ulysses * layout.ring, layout.pipeline);
   };
   std::set<std::pair<int, int>> splits;
+  auto last = splits.end();
   for (const Layout& layout : layouts) {
-    if (!is_wide(layout) && add(layout)) splits.insert(split_of(layout));
+    if (!is_wide(layout) && add(layout)) last = splits.insert(last, split_of(layout));
   }
   const std::ptrdiff_t narrow = std::ssize(plain_);
   for (const Layout& layout : layouts) {
@@ -68,7 +69,7 @@ Offer::Offer(const Job& job, const Pinned& pinned)
 }
 
 bool Offer::has(const Candidate& candidate, std::int64_t context) {
-  return !repeats(candidate) && allows(candidate, context, {});
+  return !repeats(candidate) && allows(select(candidate, context));
 }
 
 bool Offer::has_with(const Candidate& candidate, std::int64_t context, Feature feature) {
@@ -79,13 +80,12 @@ bool Offer::has_with(const Candidate& candidate, std::int64_t context, Feature f
 
 bool Offer::may_overlap_dispatch(Candidate candidate, std::int64_t context) {
   candidate.choices.overlap_dispatch = true;
-  return allows(
-      candidate, context,
-      ~traits_among(Feature::overlap_dispatch, Feature::pipeline, Feature::virtual_stages, Trait::recomputed_experts));
+  return allows(select(candidate, context), ~traits_among(Feature::overlap_dispatch, Feature::pipeline,
+                                                          Feature::virtual_stages, Trait::recomputed_experts));
 }
 
 bool Offer::may_shard(const Candidate& candidate, std::int64_t context) {
-  return allows(candidate, context,
+  return allows(select(candidate, context),
                 ~traits_among(Feature::pipeline, Feature::pipeline_with_zero_2_or_3, Trait::sharded_gradients));
 }
 
@@ -93,8 +93,9 @@ std::span<const Choices> Offer::up_to_leanest(std::span<const Choices> ladder, C
   for (; !ladder.empty(); ladder = ladder.first(ladder.size() - 1)) {
     base.choices = ladder.back();
     if (repeats(base)) continue;
-    if (allows(base, context, {})) break;
-    if (!allows(base, context, ladder_traits)) return {};
+    const Traits traits = select(base, context);
+    if (allows(traits)) break;
+    if (!allows(traits, ladder_traits)) return {};
   }
   return ladder;
 }
@@ -103,10 +104,14 @@ bool Offer::repeats(const Candidate& candidate) const {
   return candidate.layout.tensor == 1 && candidate.choices.overlap_tensor != asks_for_overlap_;
 }
 
-bool Offer::allows(const Candidate& candidate, std::int64_t context, const Traits& open) {
+Traits Offer::select(const Candidate& candidate, std::int64_t context) {
   candidate.apply(job_);
   job_.workload.context = context;
-  const auto [verdict, is_new] = verdicts_[open].try_emplace(traits_of(job_, model_) & ~open);
+  return traits_of(job_, model_);
+}
+
+bool Offer::allows(const Traits& traits, const Traits& open) {
+  const auto [verdict, is_new] = verdicts_[open].try_emplace(traits & ~open);
   if (is_new) verdict->second = refusals_.allows(job_, open);
   return verdict->second;
 }
@@ -141,11 +146,12 @@ void Offer::waive_users_own(const Candidate& given, bool has_layout) {
 
 bool Offer::add_plain(Candidate plain, std::int64_t context) {
   plain.choices = ladders_.front().front();
-  if (has(plain, context)) {
+  const Traits traits = select(plain, context);
+  if (!repeats(plain) && allows(traits)) {
     plain_.push_back(std::move(plain));
     return true;
   }
-  if (!allows(plain, context, choice_traits)) return false;
+  if (!allows(traits, choice_traits)) return false;
   for (const std::vector<Choices>& ladder : ladders_) {
     for (const Choices& choices : ladder) {
       plain.choices = choices;

@@ -36,7 +36,10 @@ class Offer {
  private:
   /// Without tensor ranks, turning the overlap off makes no other job.
   bool repeats(const Candidate& candidate) const;
-  bool allows(const Candidate& candidate, std::int64_t context, const Traits& open);
+  /// Sets job_ to the candidate, and gives its traits.
+  Traits select(const Candidate& candidate, std::int64_t context);
+  /// Of the selected candidate.
+  bool allows(const Traits& traits, const Traits& open = {});
   /// Sets job_ to `base` under the choices that the framework has the least against.
   void take_least_refused(Candidate base);
   void waive_users_own(const Candidate& given, bool has_layout);

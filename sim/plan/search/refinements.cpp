@@ -42,12 +42,6 @@ constexpr std::array<Speedup, 7> all_speedups{{
 /// A gain that was sketched for one candidate is hoped to be a twentieth larger for those like it.
 double hoped(double share) { return share < 1 ? std::pow(share, 1.05) : share; }
 
-/// About how often the micro-batches fill the stages.
-int rounds_of(double micro_batches, const Layout& layout) {
-  constexpr double many_rounds = 8;
-  return static_cast<int>(std::bit_floor<unsigned>(std::min(micro_batches / layout.pipeline, many_rounds)));
-}
-
 /// Without its pipeline, its placement and its sharding.
 Candidate layer_split_of(const Candidate& candidate) {
   const Layout& layout = candidate.layout;
@@ -64,9 +58,17 @@ Candidate layer_split_of(const Candidate& candidate) {
   return split;
 }
 
+/// Kinds of ring differ in their launches and their exposed hops, which only some gains depend on.
+void take_ring(Candidate& split, const Candidate& candidate) {
+  split.layout.inner_ring = candidate.layout.inner_ring;
+  split.layout.tokens = candidate.layout.tokens;
+  split.layout.exchange = candidate.layout.exchange;
+}
+
 /// The micro-batch hardly changes how the parts of a model compare.
 Candidate stage_split_of(const Candidate& candidate) {
   Candidate split = layer_split_of(candidate);
+  take_ring(split, candidate);
   split.micro_batch = 1;
   split.layout.pipeline = candidate.layout.pipeline;
   split.layout.virtual_stages = candidate.layout.virtual_stages;
@@ -75,6 +77,11 @@ Candidate stage_split_of(const Candidate& candidate) {
 }
 
 }  // namespace
+
+int rounds_of(double micro_batches, const Layout& layout) {
+  constexpr double many_rounds = 8;
+  return static_cast<int>(std::bit_floor<unsigned>(std::min(micro_batches / layout.pipeline, many_rounds)));
+}
 
 Refinements::Refinements(Candidates& candidates, std::int64_t context) : candidates_(candidates), context_(context) {
   const Job& job = candidates.job();
@@ -99,20 +106,6 @@ std::vector<Hope> Refinements::speedups_of(const Candidate& plain, bool only_of_
     if (share * (1 + option_gain) < 1) hopes.push_back({std::move(*changed), hopes.back().share * hoped(share)});
   }
   return hopes;
-}
-
-double Refinements::rough_share_with_speedups(const Candidate& plain, bool may_hide_dispatch) {
-  LayerTimes& times = candidates_.layer_times();
-  const ModelSeconds* model = times.of(plain, context_);
-  if (model == nullptr) return 0;
-  const double total_s = model->total();
-  const Layout& layout = plain.layout;
-  const int rounds = may_hide_dispatch ? rounds_of(times.micro_batches_of(plain, context_), layout) : -1;
-  const auto [entry, is_new] =
-      rough_savings_s_.try_emplace({layout.tensor * layout.ulysses * layout.ring, layout.expert, layout.expert_tensor,
-                                    rounds, may_hide_dispatch && layout.pipeline > 1});
-  if (is_new) entry->second = total_s * (1 - speedups_of(plain, !may_hide_dispatch).back().share);
-  return std::max(1 - entry->second / total_s, 0.0);
 }
 
 std::vector<Hope> Refinements::speedups_beside_modules(const Candidate& plain, const Candidate& quickest) {
@@ -158,6 +151,8 @@ double Refinements::share_with(int speedup, const Candidate& without, const Cand
   Situation situation{layer_split_of(without), speedup};
   situation.split.choices.recompute = Recompute::none;
   const Reach reach = all_speedups.at(speedup).reach;
+  const bool by_layers = reach == Reach::layers && candidates_.job().workload.kind == WorkloadKind::train;
+  if (by_layers && with.choices.cuda_graphs) take_ring(situation.split, without);
   if (reach == Reach::pipeline) {
     const std::optional<Partition> partition = candidates_.select(with, context_);
     if (!partition) return 1;
@@ -171,7 +166,6 @@ double Refinements::share_with(int speedup, const Candidate& without, const Cand
     situation.split.layout.schedule = without.layout.schedule;
   }
   if (const auto known = speedup_shares_.find(situation); known != speedup_shares_.end()) return known->second;
-  const bool by_layers = reach == Reach::layers && candidates_.job().workload.kind == WorkloadKind::train;
   const std::optional<double> share = by_layers ? layers_share(without, with) : sketch_share(without, with);
   // That one candidate is not legal with it says nothing of the others.
   if (share) speedup_shares_.emplace(std::move(situation), *share);
@@ -215,14 +209,11 @@ std::vector<Hope> Refinements::balanced(const Hope& hope) {
   return hopes;
 }
 
-double Refinements::share_in_large_micro_batches(const Candidate& plain) {
-  const Candidate single = speedups_of(plain, true).back().candidate;
-  const auto [entry, is_new] = micro_batch_shares_.try_emplace(layer_split_of(single));
-  if (!is_new) return entry->second;
+double Refinements::share_in_large_micro_batches(const Candidate& single) {
   Candidate doubled = single;
   doubled.micro_batch = 2;
   // A pass takes a fixed time and a time for each sequence.
-  return entry->second = std::clamp(layers_share(single, doubled).value_or(1) - 1, 0.0, 1.0);
+  return std::clamp(layers_share(single, doubled).value_or(1) - 1, 0.0, 1.0);
 }
 
 double Refinements::share_under(Recompute recompute, const Candidate& plain) {
@@ -239,6 +230,19 @@ double Refinements::share_under(Recompute recompute, const Candidate& plain) {
 std::optional<double> Refinements::share_without_recomputing(const Candidate& plain) {
   if (!searches_recomputation_) return std::nullopt;
   return hoped(share_under(Recompute::none, plain));
+}
+
+bool Refinements::has_room_under(Recompute recompute, const Candidate& plain) {
+  const auto fits = [&](const Candidate& lean) {
+    Candidate leaner = lean;
+    if (recompute == Recompute::none && !modules_.empty()) leaner.choices.recompute_modules = modules_.back();
+    if (recompute == Recompute::selective && has_latent_attention_)
+      leaner.choices.recompute_modules = {RecomputedModule::mla_up_proj};
+    return candidates_.fits(leaner == lean || candidates_.runs(leaner, context_) ? leaner : lean, context_);
+  };
+  // The highest ZeRO stage is the likeliest to fit.
+  const std::vector<Candidate> leanest = candidates_.leanest_of(plain, context_, recompute);
+  return std::any_of(leanest.rbegin(), leanest.rend(), fits);
 }
 
 std::vector<std::vector<Hope>> Refinements::recomputing_steps(const Candidate& refined, const Candidate& plain) {

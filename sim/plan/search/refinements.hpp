@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <map>
 #include <optional>
 #include <vector>
@@ -15,6 +14,9 @@ struct Hope {
   double share = 1;
 };
 
+/// About how often the micro-batches fill the stages.
+int rounds_of(double micro_batches, const Layout& layout);
+
 /// The changes that may make a candidate quicker at one context: speed-ups such as another dispatcher or schedule,
 /// stages balanced by time, and less recomputation. Memory is left to the caller.
 ///
@@ -25,8 +27,6 @@ class Refinements {
 
   /// The candidate itself, then with the first speed-up that pays, with the first two, and so on.
   std::vector<Hope> speedups_of(const Candidate& plain, bool only_of_layers = false);
-  /// With all that pay, from what they saved the first candidate with as many tokens on a GPU and the same experts.
-  double rough_share_with_speedups(const Candidate& plain, bool may_hide_dispatch);
   /// Those that only its recomputation rules out, and so recomputed modules may allow. They recompute nothing.
   /// `quickest` has the others.
   std::vector<Hope> speedups_beside_modules(const Candidate& plain, const Candidate& quickest);
@@ -38,11 +38,13 @@ class Refinements {
   /// the most memory for them.
   std::vector<Hope> balanced(const Hope& hope);
 
-  /// The share of a training sequence's time that is left in the largest micro-batches, with the speed-ups.
-  double share_in_large_micro_batches(const Candidate& plain);
+  /// The share of a training sequence's time that is left in the largest micro-batches.
+  double share_in_large_micro_batches(const Candidate& single);
 
   /// The share of its time that is left if it recomputes nothing; nothing if that is not for the search to say.
   std::optional<double> share_without_recomputing(const Candidate& plain);
+  /// Whether it fits with no more recomputation than this, under the leanest other choices and modules.
+  bool has_room_under(Recompute recompute, const Candidate& plain);
   /// Ways for `refined` to recompute more and more: by modules, and by whole layers. Each step needs less memory than
   /// the one before. Their shares are of the time without recomputation.
   std::vector<std::vector<Hope>> recomputing_steps(const Candidate& refined, const Candidate& plain);
@@ -76,9 +78,7 @@ class Refinements {
   bool has_latent_attention_ = false;
 
   std::map<Situation, double> speedup_shares_;
-  std::map<std::array<int, 5>, double> rough_savings_s_;  // of a micro-batch
   std::map<std::pair<Candidate, Recompute>, double> recompute_shares_;
-  std::map<Candidate, double> micro_batch_shares_;
   std::map<Candidate, std::vector<BalancedStages>> balances_;
 };
 

@@ -74,8 +74,8 @@ bool Search::is_out_of_reach(std::int64_t context, double to_beat_s) {
   return !anything_fits(context);
 }
 
-void Search::share(std::shared_ptr<InferenceFloors::Sketches> sketches) {
-  if (InferenceFloors* floors = candidates_.layer_times().inference_floors()) floors->share(std::move(sketches));
+void Search::share(std::shared_ptr<LayerTimes::Sketches> sketches) {
+  candidates_.layer_times().share(std::move(sketches));
 }
 
 int Search::first_index() const { return grid_index_above(shortest_context(candidates_.job()) - 1); }
@@ -114,8 +114,11 @@ int Search::stretch_each(const std::vector<Candidate>& layouts, int next, Depth 
       const auto partition = candidates_.select(plain, grid_context(next));
       if (!partition || candidates_.seconds_at_peak(*partition) > max_step_s_) break;
       if (candidates_.layer_times().floor_seconds(plain, grid_context(next)) * partition->batch > max_step_s_) break;
-      for (const Candidate& candidate : candidates_.fitting(plain, grid_context(next)))
-        next = stretch(candidate, next, depth);
+      if (candidates_.is_too_slow(plain, grid_context(next), max_step_s_)) break;
+      for (const Candidate& candidate : candidates_.fitting(plain, grid_context(next))) {
+        if (next <= last_grid_index && !candidates_.is_too_slow(candidate, grid_context(next), max_step_s_))
+          next = stretch(candidate, next, depth);
+      }
     }
   }
   return next;

@@ -41,7 +41,7 @@ class Search {
   int first_index() const;
 
   /// With the searches of the same job on other numbers of GPUs.
-  void share(std::shared_ptr<InferenceFloors::Sketches> sketches);
+  void share(std::shared_ptr<LayerTimes::Sketches> sketches);
 
   Simulator& simulator() { return candidates_.simulator(); }
 

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/topology/network/node_placement.hpp"
 #include "sim/workload/batch.hpp"
 #include "sim/workload/layers/vision.hpp"
 #include "sim/workload/layout/partition.hpp"
@@ -192,6 +193,12 @@ void Candidate::apply(Job& job) const {
   job.software.shard_group = shard_group;
   job.workload.micro_batch = micro_batch;
   job.workload.chunk = chunk;
+}
+
+bool has_fixed_links(const Job& job) {
+  const Fabric& fabric = job.cluster.fabric;
+  return fabric.network == NetworkKind::fat_tree && fabric.sites.count <= 1 && fabric.placement.empty() &&
+         (fabric.nodes_per_nvlink_domain == 1 || !spans_domains(fabric, job.gpus));
 }
 
 std::vector<int> expert_tensor_degrees(const Job& job, const DegreeLimits& limits, const Layout& layout) {

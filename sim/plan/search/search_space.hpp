@@ -44,6 +44,9 @@ struct Candidate {
 /// As a candidate's chunk: the smallest that is searched at each context.
 inline constexpr std::int64_t smallest_chunk = -1;
 
+/// Whether the links between a job's first GPUs are the same whatever its size, so that counts can share sketches.
+bool has_fixed_links(const Job& job);
+
 /// In rising order, from the default.
 std::vector<int> expert_tensor_degrees(const Job& job, const DegreeLimits& limits, const Layout& layout);
 
