@@ -153,7 +153,9 @@ TEST_P(Hopes, NoCandidateNearTheBestBeatsItsLayoutsHope) {
     const Partition partition = *candidates.select(candidate, context);
     const double step_s = candidates.seconds(partition, Depth::typical_ranks) - candidates.least_stall_seconds();
     const double goal_s = handicap_of(candidates.job(), candidate, plain) * step_s / partition.batch;
-    hopes_s[goal_s] = hopes.of(plain, std::array{sized.micro_batch}, choices.recompute).handicapped_s;
+    hopes_s[goal_s] = hopes.of(sized, choices.recompute).handicapped_s;
+    if (sized == plain) continue;
+    hopes_s[goal_s] = std::max(hopes_s[goal_s], hopes.beyond(plain, std::span(sizes).subspan(1)).handicapped_s);
   }
   ASSERT_GT(hopes_s.size(), 50U);
   double closest = 0;

@@ -167,10 +167,10 @@ class BranchAndBound {
     explored_.best = timed;
   }
 
-  /// Returns the least goal_s that they may be refined to.
-  std::optional<double> add_choices(const std::vector<Candidate>& fitting) {
+  /// Adds `base` under each of its fitting choices, and returns the least goal_s that they may be refined to.
+  std::optional<double> add_choices(const Candidate& base) {
     std::optional<double> least_s;
-    for (const Candidate& candidate : fitting)
+    for (const Candidate& candidate : candidates_.fitting(base, context_))
       least_s = std::min(add_refinements(add(candidate)), least_s.value_or(HUGE_VAL));
     return least_s;
   }
@@ -280,24 +280,17 @@ class BranchAndBound {
     return goal_at(plain, candidates_.forced_costs().least(plain, context_).floor_s);
   }
 
-  /// Where the batch is open, a larger micro-batch only makes the step longer.
-  bool may_grow_micro_batches() const { return asked_batch(job_.workload) || goal_.per == Goal::Per::sequence; }
-
   bool uses_hope(const Candidate& sized) const { return !goal_.sketches_all && hopes_.is_known(sized.layout); }
 
-  /// Leaves work on a layout, in this micro-batch or a larger one, until what it is hoped to reach could win.
-  void defer_by_hope(const Candidate& sized, Recompute first, std::function<void()> work) {
-    if (!uses_hope(sized)) {
-      work();
-      return;
-    }
-    std::vector<int> sizes;
-    if (may_grow_micro_batches()) sizes = searched_micro_batches(job_, candidates_.pinned(), sized.layout);
+  /// Those that are tried after its own. Where the batch is open, they only make the step longer.
+  std::vector<int> larger_micro_batches(const Candidate& sized) const {
+    if (!asked_batch(job_.workload) && goal_.per == Goal::Per::step) return {};
+    std::vector<int> sizes = searched_micro_batches(job_, candidates_.pinned(), sized.layout);
     std::erase_if(sizes, [&](int size) { return size <= sized.micro_batch; });
-    sizes.insert(sizes.begin(), sized.micro_batch);
-    Candidate plain = sized;
-    plain.micro_batch = candidates_.plain().front().micro_batch;
-    const LayoutHopes::Times hope = hopes_.of(plain, sizes, first);
+    return sizes;
+  }
+
+  void defer_by_hope(const Candidate& sized, const LayoutHopes::Times& hope, std::function<void()> work) {
     enqueue_before_stall(hope.seconds * batch_of(sized), goal_at(sized, hope.handicapped_s), std::move(work));
   }
 
@@ -311,7 +304,31 @@ class BranchAndBound {
     if (!can_win(goal_with_stall(unsplit_s * batch_of(plain), goal_at(plain, unsplit_s)))) return;
     defer_until(plain, goal_at(plain, std::max(unsplit_s, times_.floor_seconds(plain, context_))), [this, &plain] {
       defer_until(plain, fitting_floor(plain),
-                  [this, &plain] { defer_by_hope(plain, Recompute::none, [this, &plain] { add_layout(plain); }); });
+                  [this, &plain] { uses_hope(plain) ? add_hopeful_sizes(plain) : add_layout(plain); });
+    });
+  }
+
+  /// Its own micro-batch and each larger one wait under hopes of their own.
+  void add_hopeful_sizes(const Candidate& sized) {
+    const std::vector<int> sizes = larger_micro_batches(sized);
+    add_if_hopeful(sized, Recompute::none);
+    if (sizes.empty()) return;
+    Candidate larger = sized;
+    larger.micro_batch = sizes.front();
+    defer_until(larger, fitting_floor(larger), [=, this] {
+      defer_by_hope(larger, hopes_.beyond(sized, sizes), [=, this] { add_hopeful_sizes(larger); });
+    });
+  }
+
+  /// Each recomputation that leaves it no room lowers its hope.
+  void add_if_hopeful(const Candidate& sized, Recompute first) {
+    defer_by_hope(sized, hopes_.of(sized, first), [=, this] {
+      const Recompute least = candidates_.forced_costs().least(sized, context_, first).recompute;
+      if (least == Recompute::full || refinements_.has_room_under(least, sized)) {
+        add_choices(sized);
+      } else {
+        add_if_hopeful(sized, static_cast<Recompute>(static_cast<int>(least) + 1));
+      }
     });
   }
 
@@ -322,41 +339,24 @@ class BranchAndBound {
       const double peak_s = candidates_.seconds_at_peak(*partition);
       if (peak_s > goal_.max_step_s || !can_win(goal_seconds(plain, *partition, peak_s))) return;
     }
-    with_choices(plain, [this, &plain, sequences = partition->micro_batches,
-                         batch = partition->batch](std::optional<double> plain_s) {
-      if (searches_chunks(job_, candidates_.pinned())) add_smaller_chunks(plain, sequences, plain_s);
-      if (plain_s && may_grow_micro_batches() && (asked_batch(job_.workload) || *plain_s * batch <= goal_.max_step_s))
-        add_larger_micro_batches(plain, *plain_s, *plain_s);
-    });
+    const std::optional<double> plain_s = add_choices(plain);
+    if (searches_chunks(job_, candidates_.pinned())) add_smaller_chunks(plain, partition->micro_batches, plain_s);
+    if (plain_s && (asked_batch(job_.workload) || *plain_s * partition->batch <= goal_.max_step_s))
+      add_larger_micro_batches(plain, *plain_s, *plain_s);
   }
 
-  /// Adds it under each of its fitting choices, and goes on with the least goal_s that they may be refined to. Each
-  /// recomputation that leaves it no room first lowers its hope.
-  void with_choices(const Candidate& sized, const std::function<void(std::optional<double>)>& go_on,
-                    Recompute first = Recompute::none) {
-    first = uses_hope(sized) ? candidates_.forced_costs().least(sized, context_, first).recompute : Recompute::full;
-    if (first == Recompute::full || refinements_.has_room_under(first, sized)) {
-      go_on(add_choices(candidates_.fitting(sized, context_)));
-      return;
-    }
-    const auto next = static_cast<Recompute>(static_cast<int>(first) + 1);
-    defer_by_hope(sized, next, [=, this] { with_choices(sized, go_on, next); });
-  }
-
+  /// Without hopes, each size is foretold by the one before.
   void add_larger_micro_batches(const Candidate& reached, double single_s, double reached_s) {
-    const std::vector<int> sizes = searched_micro_batches(job_, candidates_.pinned(), reached.layout);
-    const auto next = std::ranges::upper_bound(sizes, reached.micro_batch);
-    if (next == sizes.end()) return;
+    const std::vector<int> sizes = larger_micro_batches(reached);
+    if (sizes.empty()) return;
     Candidate larger = reached;
-    larger.micro_batch = *next;
-    const auto go_on = [=, this](std::optional<double> next_s) {
-      if (next_s) add_larger_micro_batches(larger, single_s, *next_s);
-    };
+    larger.micro_batch = sizes.front();
     const double floor_s = std::max(goal_at(larger, times_.floor_seconds(larger, context_)), fitting_floor(larger));
     defer_until(larger, floor_s, [=, this, largest = sizes.back()] {
       const double least_s = single_s * least_share_beyond(reached, reached_s / single_s, largest);
-      defer_until(larger, least_s,
-                  [=, this] { defer_by_hope(larger, Recompute::none, [=, this] { with_choices(larger, go_on); }); });
+      defer_until(larger, least_s, [=, this] {
+        if (const auto next_s = add_choices(larger)) add_larger_micro_batches(larger, single_s, *next_s);
+      });
     });
   }
 
@@ -380,7 +380,7 @@ class BranchAndBound {
     const double passes = sequences * std::exp2(next - chunks.begin());
     candidate.chunk = *next;
     queue_.emplace(reached_s.value_or(0) * passes / (passes + 2 * (stages - 1)), [=, this] {
-      const std::optional<double> next_s = add_choices(candidates_.fitting(candidate, context_));
+      const std::optional<double> next_s = add_choices(candidate);
       if (next_s.value_or(0) < reached_s.value_or(HUGE_VAL)) add_smaller_chunks(candidate, sequences, next_s);
     });
   }

@@ -15,43 +15,56 @@ bool LayoutHopes::is_known(const Layout& layout) const {
   return candidates_.layer_times().has_floors() && !may_split_by_sample;
 }
 
-LayoutHopes::Times LayoutHopes::of(const Candidate& plain, std::span<const int> sizes, Recompute first) {
-  constexpr double margin = 0.98;
-  if (!is_known(plain.layout)) return {};
-  // What a graph saves depends on all the launches of a layer, so it is not taken from another layout.
-  const Candidate replayed = refinements_.with_graphs(plain).value_or(plain);
-  const ModelSeconds* model = candidates_.layer_times().of(replayed, context_);
-  if (model == nullptr) return {};
-  const double total_s = model->total();
-  const double at_once =
-      1.0 * replicas_of(candidates_.job().gpus, plain.layout) * plain.layout.pipeline * plain.micro_batch;
+LayoutHopes::Times LayoutHopes::of(const Candidate& sized, Recompute first) {
+  const ForcedCosts::Least forced = candidates_.forced_costs().least(sized, context_, first);
+  if (std::isinf(forced.floor_s)) return {HUGE_VAL, HUGE_VAL};
+  return in_size(sized, sized.micro_batch, sized.micro_batch, forced);
+}
 
+LayoutHopes::Times LayoutHopes::beyond(const Candidate& sized, std::span<const int> sizes) {
   Times least{HUGE_VAL, HUGE_VAL};
-  Candidate sized = plain;
+  Candidate larger = sized;
   for (const int size : sizes) {
-    sized.micro_batch = size;
-    const ForcedCosts::Least forced = candidates_.forced_costs().least(sized, context_, first);
+    larger.micro_batch = size;
+    const ForcedCosts::Least forced = candidates_.forced_costs().least(larger, context_);
     if (forced.floor_s >= least.handicapped_s) break;
-    double share = 1;
-    // Two sizes are sketched. The next stands for all the rest, with its own memory and bubble and the largest's
-    // kernels.
-    const bool is_sketched = size == plain.micro_batch || size == 2;
-    if (size != plain.micro_batch) {
-      const double large_share = refinements_.share_in_large_micro_batches(replayed);
-      share = is_sketched ? (1 + large_share) / 2 : kernel_noise * std::lerp(large_share, 1, 1.0 / sizes.back());
-    }
-    const double factor = pipeline_factor(sized, *model) / at_once;
-    const auto with_saving = [&](double saved_s) {
-      const double layers_s = std::max(share * total_s - saved_s, 0.0);
-      return std::max(forced.floor_s, margin * (factor * layers_s + forced.recomputing_s));
-    };
-    const Saving saving = saved_by_speedups(plain, total_s, forced.may_hide_dispatch);
-    const double hope_s = with_saving(saving.seconds);
-    least = {std::min(least.seconds, hope_s),
-             std::min({least.handicapped_s, saving.handicap * hope_s, with_saving(0)})};
+    // Twice its own size is sketched. The next stands for all the rest.
+    const bool is_sketched = size == 2 * sized.micro_batch;
+    const Times own = in_size(sized, size, is_sketched ? size : sizes.back(), forced);
+    least = {std::min(least.seconds, own.seconds), std::min(least.handicapped_s, own.handicapped_s)};
     if (!is_sketched) break;
   }
   return least;
+}
+
+LayoutHopes::Times LayoutHopes::in_size(const Candidate& sized, int size, int largest,
+                                        const ForcedCosts::Least& forced) {
+  constexpr double margin = 0.98;
+  // What a graph saves depends on all the launches of a layer, so it is not taken from another layout.
+  Candidate quickest = sized;
+  quickest.choices.recompute = forced.recompute;
+  quickest.choices.cuda_graphs |= refinements_.with_graphs(quickest).has_value();
+  quickest.choices.recompute = sized.choices.recompute;
+  const ModelSeconds* model = candidates_.layer_times().of(quickest, context_);
+  if (model == nullptr) return {};
+
+  const double total_s = model->total();
+  double share = 1;
+  if (size > sized.micro_batch) {
+    share = std::lerp(refinements_.share_in_large_micro_batches(quickest), 1, 1.0 * sized.micro_batch / largest);
+    if (largest != 2 * sized.micro_batch) share *= kernel_noise;
+  }
+  const Layout& layout = sized.layout;
+  const double at_once = 1.0 * replicas_of(candidates_.job().gpus, layout) * layout.pipeline * sized.micro_batch;
+  quickest.micro_batch = size;
+  const double factor = pipeline_factor(quickest, *model) / at_once;
+  const auto with_saving = [&](double saved_s) {
+    const double layers_s = std::max(share * total_s - saved_s, 0.0);
+    return std::max(forced.floor_s, margin * (factor * layers_s + forced.recomputing_s));
+  };
+  const Saving saving = saved_by_speedups(sized, total_s, forced);
+  const double hope_s = with_saving(saving.seconds);
+  return {hope_s, std::min(saving.handicap * hope_s, with_saving(0))};
 }
 
 /// Layers are whole, so some stage has more than its share. While the pipeline fills and drains, that may cost nothing.
@@ -64,18 +77,23 @@ double LayoutHopes::pipeline_factor(const Candidate& sized, const ModelSeconds& 
   return times.bubble_factor(sized, context_) + excess * steady_share;
 }
 
-LayoutHopes::Saving LayoutHopes::saved_by_speedups(const Candidate& plain, double total_s, bool may_hide_dispatch) {
-  const Layout& layout = plain.layout;
-  const int rounds =
-      may_hide_dispatch ? rounds_of(candidates_.layer_times().micro_batches_of(plain, context_), layout) : -1;
-  const auto [entry, is_new] = savings_.try_emplace({sequence_ranks_of(layout), layout.expert, layout.expert_tensor,
-                                                     rounds, may_hide_dispatch && layout.pipeline > 1});
+LayoutHopes::Saving LayoutHopes::saved_by_speedups(const Candidate& sized, double total_s,
+                                                   const ForcedCosts::Least& forced) {
+  const Layout& layout = sized.layout;
+  const bool hides = forced.may_hide_dispatch;
+  const int rounds = hides ? rounds_of(candidates_.layer_times().micro_batches_of(sized, context_), layout) : -1;
+  const auto [entry, is_new] =
+      savings_.try_emplace({sequence_ranks_of(layout), sized.micro_batch, layout.expert, layout.expert_tensor, rounds,
+                            hides && layout.pipeline > 1, forced.recompute != Recompute::none});
   if (!is_new) return entry->second;
-  const ModelSeconds* eager = candidates_.layer_times().of(plain, context_);
-  Hope quickest = refinements_.speedups_of(plain, !may_hide_dispatch).back();
-  quickest.candidate.choices.cuda_graphs = plain.choices.cuda_graphs;  // another layout may do without
+  // A recomputation may rule out speed-ups.
+  Candidate recomputing = sized;
+  if (forced.recompute > sized.choices.recompute) recomputing.choices.recompute = forced.recompute;
+  const ModelSeconds* eager = candidates_.layer_times().of(sized, context_);
+  Hope quickest = refinements_.speedups_of(recomputing, !hides).back();
+  quickest.candidate.choices.cuda_graphs = sized.choices.cuda_graphs;  // another layout may do without
   return entry->second = {std::max(total_s - (eager != nullptr ? quickest.share * eager->total() : 0), 0.0),
-                          handicap_of(candidates_.job(), quickest.candidate, plain)};
+                          handicap_of(candidates_.job(), quickest.candidate, sized)};
 }
 
 }  // namespace ringsim

@@ -15,14 +15,17 @@ class LayoutHopes {
   LayoutHopes(Candidates& candidates, Refinements& refinements, std::int64_t context)
       : candidates_(candidates), refinements_(refinements), context_(context) {}
 
+  /// The other methods are only for layouts whose hope is known.
   bool is_known(const Layout& layout) const;
-  /// For a sequence; 0 where none is known.
+  /// For a sequence.
   struct Times {
     double seconds = 0;
     double handicapped_s = 0;  // for the speed-ups that it takes
   };
-  /// In the best of these rising micro-batches. `first` is ForcedCosts'.
-  Times of(const Candidate& plain, std::span<const int> sizes, Recompute first = Recompute::none);
+  /// In its own micro-batch. `first` is ForcedCosts'.
+  Times of(const Candidate& sized, Recompute first = Recompute::none);
+  /// In the best of these larger micro-batches, which rise.
+  Times beyond(const Candidate& sized, std::span<const int> sizes);
 
  private:
   struct Saving {
@@ -30,16 +33,18 @@ class LayoutHopes {
     double handicap = 1;
   };
 
+  /// In micro-batches of `size`, which stands for all up to `largest`.
+  Times in_size(const Candidate& sized, int size, int largest, const ForcedCosts::Least& forced);
   /// The step over that of a pipeline with even stages and no bubble.
   double pipeline_factor(const Candidate& sized, const ModelSeconds& model);
-  /// From `total_s`, a micro-batch's time with graphs: what the other speed-ups saved the first layout with the same
-  /// experts and as many tokens on a GPU.
-  Saving saved_by_speedups(const Candidate& plain, double total_s, bool may_hide_dispatch);
+  /// From `total_s`, a micro-batch's time with any graphs: what the other speed-ups saved the first layout with the
+  /// same experts and as many tokens on a GPU.
+  Saving saved_by_speedups(const Candidate& sized, double total_s, const ForcedCosts::Least& forced);
 
   Candidates& candidates_;
   Refinements& refinements_;
   std::int64_t context_;
-  std::map<std::array<int, 5>, Saving> savings_;
+  std::map<std::array<int, 7>, Saving> savings_;
 };
 
 /// Tiles and waves make a kernel's time uneven in its size, so a time that two micro-batches foretell for a third may

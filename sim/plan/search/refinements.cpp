@@ -211,7 +211,7 @@ std::vector<Hope> Refinements::balanced(const Hope& hope) {
 
 double Refinements::share_in_large_micro_batches(const Candidate& single) {
   Candidate doubled = single;
-  doubled.micro_batch = 2;
+  doubled.micro_batch *= 2;
   // A pass takes a fixed time and a time for each sequence.
   return std::clamp(layers_share(single, doubled).value_or(1) - 1, 0.0, 1.0);
 }
