@@ -3,10 +3,11 @@
 #include <map>
 #include <random>
 
-#include "sim/plan/search/branch_and_bound.hpp"
 #include "sim/plan/search/departures.hpp"
 #include "sim/plan/search/layout_hopes.hpp"
+#include "sim/plan/search/search.hpp"
 #include "sim/plan/search/variants.hpp"
+#include "sim/predict/context_grid.hpp"
 #include "tests/plan/jobs.hpp"
 
 namespace ringsim::test {
@@ -183,6 +184,15 @@ TEST(PrunedSearch, FindsWhatOneThatSketchesEveryLayoutDoes) {
     };
     EXPECT_NEAR(best_seconds({}) / best_seconds({.sketches_all = true}), 1, 0.01) << settings;
   }
+}
+
+TEST(PrunedSearch, KeepsTheCandidateThatReachedTheLongestContext) {
+  const Scenario scenario = scenario_with("model=mixtral-8x7b; gpus=256; cluster=aws-p5; workload.context=1K");
+  constexpr double max_step_s = 2.4;
+  Search search(scenario.job, scenario.pinned, max_step_s);
+  const std::optional<Job> fastest = search.fastest(grid_context(search.longest(search.first_index()).value()));
+  ASSERT_TRUE(fastest.has_value());
+  EXPECT_LE(search.simulator().step_seconds(*fastest, partition_of(*fastest)), max_step_s);
 }
 
 TEST(SharedSketches, AreThoseThatEachCountWouldMake) {

@@ -41,7 +41,8 @@ class BranchAndBound {
         hopes_(candidates, refinements_, context) {}
 
   Explored run(const std::optional<Candidate>& known) {
-    if (known && candidates_.fits(*known, context_)) add(*known);
+    const bool has_known = known && candidates_.fits(*known, context_);
+    if (has_known) add(*known);
     for (const Candidate& plain : candidates_.plain()) defer_layout(plain);
     work_off(SIZE_MAX);
     std::size_t first_new = 0;
@@ -53,6 +54,11 @@ class BranchAndBound {
         add_missed_speedups(parent);
       }
       work_off(variants_in_full(job_.gpus));
+    }
+    if (has_known && !explored_.best) {
+      // It may keep the limit by less than the error of its closed form or its sketch.
+      explored_.all.front().depth = Depth::every_rank;
+      deepen(0);
     }
     if (!goal_.takes_any) drop_needless_options();
     return std::move(explored_);
