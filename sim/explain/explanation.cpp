@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "sim/core/units.hpp"
+#include "sim/explain/job_settings.hpp"
 #include "sim/explain/trace_match.hpp"
 #include "sim/plan/planner.hpp"
 
@@ -86,6 +87,19 @@ void add_comparison(Explanation& explanation, const Presets& presets, WhatIfs& w
   }
 }
 
+void complete_settings(Explanation& explanation, const Scenario& scenario) {
+  const auto complete = [&](std::vector<std::string>& settings) {
+    settings = with_open_keys(std::move(settings), scenario, explanation.prediction->job);
+  };
+  for (Improvement& improvement : explanation.improvements) complete(improvement.settings);
+  if (explanation.comparison && explanation.comparison->look_alike)
+    complete(explanation.comparison->look_alike->settings);
+  if (!explanation.gap) return;
+  for (std::vector<GapCause>* causes : {&explanation.gap->causes, &explanation.gap->less_likely}) {
+    for (GapCause& cause : *causes) complete(cause.variation.settings);
+  }
+}
+
 /// The first decides what is worth trying. Without a trace, it is that all of the prediction is off in proportion.
 std::vector<Account> accounts_of(const Explanation& explanation) {
   if (explanation.comparison) return {{"", explanation.comparison->slowdowns}};
@@ -135,6 +149,7 @@ Explanation explain(const Presets& presets, std::optional<Scenario> scenario, co
     explanation.gap = causes_of_gap(what_ifs, explanation.measured, runtime.for_span(read, weighed));
   explanation.improvements = improvements_of(presets, what_ifs, *scenario, *explanation.measured.step_s,
                                              accounts_of(explanation), runtime.for_span(weighed, 1));
+  complete_settings(explanation, *scenario);
   runtime.report(1000, 1000);
   return explanation;
 }

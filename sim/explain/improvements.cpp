@@ -146,6 +146,7 @@ class Improver {
 
 /// For the same batch on the same GPUs.
 std::optional<Job> fastest_layout(Job job, const Software& usual, const Runtime& runtime) {
+  const bool overlapped_tensor = job.software.overlap_tensor;
   job.layout = {};
   job.workload.micro_batch = 1;
   Software& software = job.software;
@@ -159,8 +160,10 @@ std::optional<Job> fastest_layout(Job job, const Software& usual, const Runtime&
   const Pinned pinned{.chunk = job.workload.chunk > 0};
   try {
     Search search(job, pinned, HUGE_VAL, runtime);
-    const std::optional<Job> fastest = search.fastest(job.workload.context);
-    return fastest ? std::optional(predict(*fastest, search.simulator()).job) : std::nullopt;
+    std::optional<Job> fastest = search.fastest(job.workload.context);
+    if (!fastest) return std::nullopt;
+    if (fastest->layout.tensor == 1) fastest->software.overlap_tensor = overlapped_tensor;
+    return predict(*fastest, search.simulator()).job;
   } catch (const KeyError&) {
     return std::nullopt;
   }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "sim/scenario/sections/layout_section.hpp"
 #include "sim/scenario/sections/software_section.hpp"
 #include "sim/scenario/sections/workload_section.hpp"
@@ -42,6 +44,30 @@ std::vector<std::string> settings_between(const Job& from, const Job& to) {
   }
   add_changed_keys(settings, "workload.", "=", workload_fields(), from.workload, to.workload);
   add_changed_keys(settings, "software.", "=", software_fields(), from.software, to.software);
+  return settings;
+}
+
+std::vector<std::string> with_open_keys(std::vector<std::string> settings, const Scenario& scenario,
+                                        const Job& predicted) {
+  if (settings.empty()) return settings;
+  const auto sets = [&](const std::string& key_and_equals) {
+    return std::ranges::any_of(settings, [&](const std::string& one) { return one.starts_with(key_and_equals); });
+  };
+  Job given = scenario.job;
+  given.workload.mask = predicted.workload.mask;
+  given.workload.batch_tokens = predicted.workload.batch_tokens;
+  if (scenario.pinned.layout) {
+    // The default batch follows the layout and the micro-batch.
+    const bool moves_batch =
+        !given.workload.batch && (sets("layout=") || sets("workload.micro_batch=") || sets("workload.context="));
+    given = predicted;
+    if (moves_batch) given.workload.batch.reset();
+  }
+  for (std::string& open : settings_between(given, predicted)) {
+    if (!sets(open.substr(0, open.find('=') + 1))) settings.push_back(std::move(open));
+  }
+  if (scenario.job.workload.batch_tokens && sets("workload.batch="))
+    settings.emplace_back("workload.batch_tokens=null");
   return settings;
 }
 

@@ -7,6 +7,7 @@
 #include "sim/core/units.hpp"
 #include "sim/explain/job_settings.hpp"
 #include "sim/explain/suspects.hpp"
+#include "sim/workload/layers/routing.hpp"
 #include "sim/workload/layout/refusals.hpp"
 #include "sim/workload/precision.hpp"
 
@@ -60,12 +61,15 @@ void add_recomputation(SuspectList& list, const Job& job, bool is_slower) {
 
 void add_batches(SuspectList& list, const Job& job, double ratio) {
   list.start(
-      "batch", 1,
+      "batch", 1.5,
       "Count the sequences in one timed step over all ranks. A batch for each rank, or gradient accumulation, is "
       "easily taken for the whole.");
   const double times = std::max(ratio, 1 / ratio);
   const std::int64_t batch = *job.workload.batch;
-  for (const double factor : std::set{std::round(times), std::exp2(std::ceil(std::log2(times)))}) {
+  // With any factor at all, some batch would match every gap.
+  const std::set<double> factors{std::exp2(std::floor(std::log2(times))), std::exp2(std::ceil(std::log2(times))),
+                                 1.0 * *job.layout.data};
+  for (const double factor : factors) {
     const double other = ratio > 1 ? batch * factor : batch / factor;
     if (times < std::numbers::sqrt2 || factor < 2 || other != std::round(other) || other > max_batch) continue;
     list.add(true, fmt::format("a step has a batch of {}, not {}", format_count(other), format_count(batch)),
@@ -133,7 +137,9 @@ void add_experts(SuspectList& list, const Job& job, bool is_slower) {
       is_slower ? "tokens are dispatched by NCCL's all-to-all" : "tokens are dispatched by DeepEP",
       [&](Job& changed) { changed.software.dispatcher = is_slower ? Dispatcher::all_to_all : Dispatcher::deepep; });
   list.start("balanced_routing", 0, "See whether the job forces balanced routing, as benchmarks often do.");
-  list.add(!is_slower, "the experts' loads are even", [](Job& changed) { changed.workload.routing_skew = 0; });
+  list.add((job.workload.routing_skew == 0) == is_slower,
+           is_slower ? "the experts' loads are as uneven as a trained router's" : "the experts' loads are even",
+           [&](Job& changed) { changed.workload.routing_skew = is_slower ? natural_routing_skew : 0; });
 }
 
 }  // namespace

@@ -202,7 +202,7 @@ SizedSuspects slower_by_any_size(const Job& job, double predicted_s) {
                    16,
                    network_speed(job)});
   }
-  if (job.layout.expert > 1 && job.workload.capacity_factor == 0) {
+  if (job.layout.expert > 1 && job.workload.capacity_factor == 0 && job.workload.routing_skew != 0) {
     all.push_back({{"routing", 0, "Log each expert's token count. With balanced routing forced, the gap would go."},
                    1,
                    2,

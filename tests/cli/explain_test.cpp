@@ -103,6 +103,21 @@ TEST(ExplainGap, EachChangeTakesWhatRunPredictsForItsSettings) {
   EXPECT_LT(changes[0]["predicted_s"], 1.01 * searched_s);
 }
 
+TEST(ExplainGap, SettingsHoldWhatTheScenarioLeavesOpen) {
+  for (const char* open : {"", "--set layout.tensor=4", "--set layout.tensor=4 --batch-tokens 64K"}) {
+    const std::string job = fmt::format("--model llama-3.1-8b --gpus 8 --context 4K {} ", open);
+    const json result = explained(job, 2 * step_s_of(job));
+    const auto expect_time = [&](const json& entry, const char* key) {
+      if (entry["settings"].empty()) return;
+      const json step = json_output("run " + job + as_options(entry["settings"]));
+      EXPECT_NEAR(step["step_time_s"].get<double>() / entry[key].get<double>(), 1, 0.01) << job << entry["settings"];
+    };
+    EXPECT_GT(result["causes"].size(), 1) << job;
+    for (const json& cause : result["causes"]) expect_time(cause, "step_time_s");
+    for (const json& change : result["changes"]) expect_time(change, "predicted_s");
+  }
+}
+
 class ExplainTraces : public testing::Test {
  protected:
   std::string file_of(const SyntheticTrace& trace) {

@@ -39,10 +39,10 @@ std::string gap_sentences(const Explanation& explanation) {
                               ? fmt::format("{:.1f} times", ratio)
                               : fmt::format("{:.0f}% {}", 100 * std::abs(ratio - 1), ratio > 1 ? "above" : "below");
   const std::string range = format_step_range(*likely_seconds(prediction.job, prediction.step_s));
-  const char* doubt = prediction.outside_validation.empty() ? "" : ", which was not validated for such a job";
-  return fmt::format("{}, {} the predicted {}. That is {} ringsim's own range of {}{}{}.", opening, gap,
+  const char* doubt = prediction.outside_validation.empty() ? "" : " The range was not validated for such a job.";
+  return fmt::format("{}, {} the predicted {}. That is {} ringsim's own range of {}{}.{}", opening, gap,
                      format_seconds(prediction.step_s), is_within_range(explanation) ? "within" : "outside", range,
-                     doubt, is_within_range(explanation) ? ", so nothing need be wrong" : "");
+                     is_within_range(explanation) ? ", so nothing need be wrong" : "", doubt);
 }
 
 std::string finding_sentence(const Explanation& explanation) {
