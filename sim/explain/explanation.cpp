@@ -102,8 +102,13 @@ void complete_settings(Explanation& explanation, const Scenario& scenario) {
 
 /// The first decides what is worth trying. Without a trace, it is that all of the prediction is off in proportion.
 std::vector<Account> accounts_of(const Explanation& explanation) {
-  if (explanation.comparison) return {{"", explanation.comparison->slowdowns}};
   std::vector<Account> accounts(1);
+  if (const std::optional<TraceComparison>& comparison = explanation.comparison) {
+    accounts.front().slowdowns = comparison->slowdowns;
+    if (comparison->with_sound_links)
+      accounts.push_back({"the links are sound, and the ranks wait for each other", *comparison->with_sound_links});
+    return accounts;
+  }
   for (const GapCause& cause : explanation.gap->causes) {
     if (cause.outlasts_changes) accounts.push_back({cause.variation.finding, cause.variation.slowdowns});
   }

@@ -39,6 +39,13 @@ class TraceFit {
     all.stall_s += wait_s_;
     return all;
   }
+  std::optional<Slowdowns> with_sound_links() const {
+    if (links_s_ == 0) return std::nullopt;
+    Slowdowns all = slowdowns();
+    all.network = all.scale_up = 1;
+    all.stall_s += links_s_;
+    return all;
+  }
   bool blames_links() const { return links_s_ > 0 && links_s_ >= wait_s_; }
 
   double gain_s(TracePart part) const {
@@ -195,6 +202,7 @@ TraceComparison compare_traces(WhatIfs& what_ifs, const ProfiledStep& predicted,
   const double launches_s = (trace.typical().idle.host_s - longest_gap(trace).seconds) / steps;
   const TraceFit fit(what_ifs, comparison, launches_s);
   comparison.slowdowns = fit.slowdowns();
+  comparison.with_sound_links = fit.with_sound_links();
 
   for (const TracePart part : enum_values<TracePart>) {
     PartDifference& difference =

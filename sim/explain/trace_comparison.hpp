@@ -39,8 +39,9 @@ struct TraceComparison {
   std::size_t subject = 0;                  // the rank that waits least for the others
   std::vector<PartDifference> differences;  // of that rank, the largest first
   std::optional<SlowRank> slow_rank;
-  std::optional<Variation> look_alike;  // another setting, under which the prediction is far more like the trace
-  Slowdowns slowdowns;                  // with which the job takes as long as traced
+  std::optional<Variation> look_alike;        // another setting, under which the prediction is far more like the trace
+  Slowdowns slowdowns;                        // with which the job takes as long as traced
+  std::optional<Slowdowns> with_sound_links;  // the same, if it is not slow links but other ranks that it waits for
   Activity measured_activity{0};
   Activity predicted_activity{0};
 

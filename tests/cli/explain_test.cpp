@@ -182,6 +182,16 @@ TEST_F(ExplainTraces, DifferencesAreRankedAndGainWhatWasAdded) {
   EXPECT_EQ(differences[2]["gain_s"], nullptr);
 }
 
+TEST_F(ExplainTraces, SlowNicsShowAsExposedCommunicationAndCostWhatRunSays) {
+  const std::string slow = fmt::format("{} --set cluster.nic_bandwidth=5GB/s ", two_nodes);
+  const json result = json_output("explain " + file_of({.parts = predicted(slow, 16), .world_size = 16}) + two_nodes);
+  const json& largest = result["comparison"]["differences"][0];
+  const double lost_s = step_s_of(slow) - step_s_of(two_nodes);
+  EXPECT_EQ(largest["part"], "exposed_communication");
+  EXPECT_NEAR(largest["gain_s"], lost_s, 0.15 * lost_s);
+  EXPECT_THAT(largest["advice"], HasSubstr("the NICs"));
+}
+
 TEST_F(ExplainTraces, ATraceOfAnotherSettingIsRecognised) {
   const TracedParts parts = predicted(fmt::format("{} --set software.recompute=full ", one_gpu));
   const json comparison = json_output("explain " + file_of({parts}) + one_gpu)["comparison"];

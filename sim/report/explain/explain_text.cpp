@@ -42,7 +42,8 @@ std::string gap_sentences(const Explanation& explanation) {
   const char* doubt = prediction.outside_validation.empty() ? "" : " The range was not validated for such a job.";
   return fmt::format("{}, {} the predicted {}. That is {} ringsim's own range of {}{}.{}", opening, gap,
                      format_seconds(prediction.step_s), is_within_range(explanation) ? "within" : "outside", range,
-                     is_within_range(explanation) ? ", so nothing need be wrong" : "", doubt);
+                     is_within_range(explanation) && !explanation.comparison ? ", so nothing need be wrong" : "",
+                     doubt);
 }
 
 std::string finding_sentence(const Explanation& explanation) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include "sim/core/units.hpp"
@@ -112,6 +113,8 @@ Passage changes_passage(const Explanation& explanation) {
   passage.lead = explanation.comparison
                      ? "Each is simulated with the traced job's own kernel times, waits and stalls."
                      : "Each is simulated and scaled to the measured time. A range spans the causes above.";
+  if (explanation.comparison && explanation.comparison->with_sound_links)
+    passage.lead += " A range spans slow links, and waits for other ranks that no change mends.";
   const double measured_s = *explanation.measured.step_s;
   for (const Improvement& one : explanation.improvements) {
     const bool is_best = one.name == best_improvement;
