@@ -3,7 +3,20 @@
 import datetime
 from collections.abc import Iterable
 
-from ._options import Axes, CalibrationSource, Cluster, Count, File, Files, ModelSource, Quantity, Scenario, Settings, ask, limited
+from ._options import (
+    Axes,
+    CalibrationSource,
+    Cluster,
+    Count,
+    File,
+    Files,
+    ModelSource,
+    Quantity,
+    Scenario,
+    Settings,
+    ask,
+    limited,
+)
 from ._progress import Progress
 from ._results import Comparison, Plan, Step, Sweep
 from ._spelling import is_several, text_of

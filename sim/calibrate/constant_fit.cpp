@@ -17,7 +17,7 @@ constexpr double scatter_degrees_of_freedom = 2;
 /// The priors are too narrow for a platform whose runs all stay further off than this, on one side.
 constexpr double tolerated_bias = 0.03;
 
-/// The unknowns are each setup's logarithms, constant by constant.
+/// The unknowns are each setup's shifts, constant by constant.
 class ConstantFit {
  public:
   ConstantFit(const std::vector<JobSetup>& setups, const std::vector<TimedRun>& runs, std::vector<double> widenings,
@@ -25,7 +25,7 @@ class ConstantFit {
       : setups_(&setups),
         runs_(&runs),
         widenings_(std::move(widenings)),
-        logs_(setups.size()),
+        shifts_(setups.size()),
         slopes_(runs.size()),
         residuals_(runs.size()) {
     constexpr int most_rounds = 12;
@@ -47,7 +47,7 @@ class ConstantFit {
   const std::vector<double>& residuals() const { return residuals_; }
 
   FittedSetup result(int setup) const {
-    FittedSetup fitted{ratios_at(logs_[setup]), widenings_[setup]};
+    FittedSetup fitted{ratios_at(shifts_[setup]), widenings_[setup], shifts_[setup]};
     for (const Constant constant : enum_values<Constant>) {
       Eigen::VectorXd with_runs(run_count());
       for (int run = 0; run < run_count(); ++run) {
@@ -66,10 +66,10 @@ class ConstantFit {
   int run_count() const { return runs_->size(); }
   int setup_of_run(int run) const { return (*runs_)[run].setup; }
 
-  static TimeRatios ratios_at(const ByConstant<double>& logs) {
+  static TimeRatios ratios_at(const ByConstant<double>& shifts) {
     TimeRatios ratios;
     for (const Constant constant : enum_values<Constant>)
-      ratios[constant] = std::clamp(std::exp(logs[constant]), least_time_ratio, most_time_ratio);
+      ratios[constant] = std::clamp(ratio_at(shifts[constant]), least_time_ratio, most_time_ratio);
     return ratios;
   }
 
@@ -84,7 +84,7 @@ class ConstantFit {
   void measure_residuals() {
     for (int run = 0; run < run_count(); ++run) {
       const TimedRun& timed = (*runs_)[run];
-      residuals_[run] = std::log(timed.measured_s / timed.seconds(ratios_at(logs_[timed.setup])));
+      residuals_[run] = std::log(timed.measured_s / timed.seconds(ratios_at(shifts_[timed.setup])));
     }
   }
 
@@ -94,9 +94,9 @@ class ConstantFit {
       const TimedRun& timed = (*runs_)[run];
       for (const Constant constant : enum_values<Constant>) {
         const auto seconds_at = [&](double change) {
-          ByConstant<double> logs = logs_[timed.setup];
-          logs[constant] += change;
-          return timed.rough_seconds(ratios_at(logs));
+          ByConstant<double> shifts = shifts_[timed.setup];
+          shifts[constant] += change;
+          return timed.rough_seconds(ratios_at(shifts));
         };
         const double width = prior_width(constant);
         slopes_[run][constant] = std::log(seconds_at(width) / seconds_at(-width)) / (2 * width);
@@ -111,7 +111,7 @@ class ConstantFit {
     for (int run = 0; run < run_count(); ++run) {
       gaps[run] = residuals_[run];
       for (const Constant constant : enum_values<Constant>) {
-        gaps[run] += slopes_[run][constant] * logs_[setup_of_run(run)][constant];
+        gaps[run] += slopes_[run][constant] * shifts_[setup_of_run(run)][constant];
         for (int other = 0; other < run_count(); ++other) {
           by_constants(run, other) += slopes_[run][constant] * slopes_[other][constant] *
                                       covariance(constant, setup_of_run(run), setup_of_run(other));
@@ -139,12 +139,12 @@ class ConstantFit {
 
   void step(double share) {
     const Eigen::VectorXd pulls = pulls_of_runs();
-    for (int setup = 0; setup < std::ssize(logs_); ++setup) {
+    for (int setup = 0; setup < std::ssize(shifts_); ++setup) {
       for (const Constant constant : enum_values<Constant>) {
         double best = 0;
         for (int run = 0; run < run_count(); ++run)
           best += covariance(constant, setup, setup_of_run(run)) * slopes_[run][constant] * pulls[run];
-        logs_[setup][constant] = std::lerp(logs_[setup][constant], best, share);
+        shifts_[setup][constant] = std::lerp(shifts_[setup][constant], best, share);
       }
     }
   }
@@ -152,7 +152,7 @@ class ConstantFit {
   const std::vector<JobSetup>* setups_;
   const std::vector<TimedRun>* runs_;
   std::vector<double> widenings_;
-  std::vector<ByConstant<double>> logs_;    // by setup
+  std::vector<ByConstant<double>> shifts_;  // by setup
   std::vector<ByConstant<double>> slopes_;  // by run
   std::vector<double> residuals_;
   Eigen::MatrixXd precision_;  // of the runs' logarithms, before they were measured
@@ -173,6 +173,8 @@ bool is_biased(const std::vector<JobSetup>& setups, const std::vector<TimedRun>&
 
 }  // namespace
 
+double ratio_at(double shift) { return shift > 0 ? 1 + shift : std::exp(shift); }
+
 double prior_width(Constant constant) {
   constexpr ByConstant<double> widths{{
       0.06,  // kernels: sustained clocks lie between 0.86 and 1 of a benchmark's
@@ -181,10 +183,10 @@ double prior_width(Constant constant) {
       0.4,   // memory_kernels: a framework may fuse more, or run kernels that no program lists
       0.25,  // scale_up: NCCL's protocols and channels, and ranks that arrive late
       0.5,   // network: congestion, and NCCL's version, can halve what a NIC gives
-      0.7,   // latency: it is fitted to idle machines
+      1,     // latency: it is fitted to idle machines
       0.2,   // host: server CPUs of a generation differ by about that on one thread
-      1,     // stalls: loaders and logging; the published sources' fits lie between 10 and 60 ms
-      0.4,   // offload: hosts' memory and PCIe; the same fits lie between 25 and 40 GB/s
+      1.5,   // stalls: loaders and logging; fits to the published runs give 10 to 60 ms a step
+      0.4,   // offload: hosts' memory and PCIe; the same fits give 25 to 40 GB/s
   }};
   return widths[constant];
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Fits time ratios to the step times of whole jobs: Gauss-Newton in logarithms, under Gaussian priors and Student's
-// t errors. It knows nothing of how a step is predicted.
+// Fits time ratios to the step times of whole jobs: Gauss-Newton on the times' logarithms, under Gaussian priors and
+// Student's t errors. It knows nothing of how a step is predicted.
 
 #include <functional>
 #include <vector>
@@ -11,11 +11,12 @@
 
 namespace ringsim {
 
-/// The standard deviation of each constant's logarithm, before any run is seen.
-double prior_width(Constant constant);
+/// A constant is fitted as its shift from the default: the ratio less 1, or below 1 its logarithm. In logarithms
+/// throughout, the cheapest way to explain a slow run would be to make one small cost many times as large.
+double ratio_at(double shift);
 
-/// A run that takes over this many times its uncalibrated prediction, or under its inverse, never widens the priors.
-inline constexpr double most_believed_ratio = 2;
+/// The standard deviation of each constant's shift, before any run is seen.
+double prior_width(Constant constant);
 
 struct TimedRun {
   int setup = 0;
@@ -27,8 +28,9 @@ struct TimedRun {
 
 struct FittedSetup {
   TimeRatios ratios;
-  double widening = 1;         // of its priors, where at their own widths all its platform's runs were missed one way
-  ByConstant<double> widths;   // of the logarithms, after the runs
+  double widening = 1;  // of its priors, where at their own widths all its platform's runs were missed one way
+  ByConstant<double> shifts;
+  ByConstant<double> widths;   // of those, after the runs
   ByConstant<double> effects;  // the most that one prior width moves the logarithm of any of its runs' times
 };
 

@@ -12,6 +12,7 @@
 #include "sim/report/text/table.hpp"
 #include "sim/report/wording.hpp"
 #include "sim/scenario/sections/calibration_section.hpp"
+#include "sim/workload/import_marks.hpp"
 
 namespace ringsim {
 namespace {
@@ -25,16 +26,15 @@ constexpr ByConstant<const char*> constant_labels{
      "transfers over the network", "latency of transfers", "the host's launches", "fixed waits", "offloading"}};
 
 /// Which run would show each best.
-constexpr ByConstant<const char*> revealing_runs{{"", "", "a much longer context", "", "tensor parallelism or Ulysses",
-                                                  "several nodes with a small batch", "", "short micro-batches",
+constexpr ByConstant<const char*> revealing_runs{{"", "", "a much longer context", "", "exposed traffic in one node",
+                                                  "exposed traffic between nodes", "", "short micro-batches",
                                                   "a much shorter step", ""}};
 
 double widened_prior(const FittedSetup& fit, Constant constant) { return fit.widening * prior_width(constant); }
 
 ConstantFinding finding_on(const FittedSetup& fit, Constant constant) {
   constexpr double least_seen_effect = 0.002;
-  // At least half of the prior's variance is gone.
-  if (fit.widths[constant] <= std::sqrt(0.5) * widened_prior(fit, constant)) return ConstantFinding::determined;
+  if (fit.widths[constant] <= widened_prior(fit, constant) / 2) return ConstantFinding::determined;
   return fit.effects[constant] < least_seen_effect ? ConstantFinding::not_seen : ConstantFinding::not_told_apart;
 }
 
@@ -87,12 +87,12 @@ std::string measured_memory_table(const RunCalibration& fit) {
 std::string constants_text(const JobSetup& setup, const FittedSetup& fit) {
   constexpr std::array findings{"determined", "not told apart from the others", "not seen in these runs"};
   std::vector<TableRow> rows{{"constant", "time ratio", "likely", "before the runs"}};
-  const auto spread = [](double middle, double width) {
-    return fmt::format("{:.2f} to {:.2f}", middle * std::exp(-width), middle * std::exp(width));
+  const auto spread = [](double shift, double width) {
+    return fmt::format("{:.2f} to {:.2f}", ratio_at(shift - width), ratio_at(shift + width));
   };
   for (const Constant constant : enum_values<Constant>) {
     rows.push_back({constant_labels[constant], fmt::format("{:.2f}", fit.ratios[constant]),
-                    spread(fit.ratios[constant], fit.widths[constant]), spread(1, widened_prior(fit, constant)),
+                    spread(fit.shifts[constant], fit.widths[constant]), spread(0, widened_prior(fit, constant)),
                     findings[static_cast<int>(finding_on(fit, constant))]});
   }
   return fmt::format("\n{} in {} on {} with {} ({})\n{}", one_line(setup.model), name_of(setup.precision),
@@ -121,6 +121,9 @@ void add_run_notes(std::vector<std::string>& notes, const RunCalibration::Run& r
         "Check its batch, layout and step time, and see `ringsim explain`.",
         name, run.fitted.measured_s / run.fitted.calibrated_s));
   }
+  if (const auto& marks = run.given.uncalibrated.job.import_marks) {
+    for (const std::string& note : import_notes(*marks)) notes.push_back(fmt::format("{}: {}", name, one_line(note)));
+  }
   if (!run.given.uncalibrated.fits)
     notes.push_back(fmt::format("{} ran, but is predicted not to fit. Check its recomputation and sharding.", name));
   constexpr double usual_memory_error = 0.1;
@@ -137,8 +140,8 @@ Json constants_json(const FittedSetup& fit) {
   Json constants;
   for (const Constant constant : enum_values<Constant>) {
     constants[name_of(constant)] = {{"time_ratio", fit.ratios[constant]},
-                                    {"log_width", fit.widths[constant]},
-                                    {"prior_log_width", widened_prior(fit, constant)},
+                                    {"width", fit.widths[constant]},
+                                    {"prior_width", widened_prior(fit, constant)},
                                     {"finding", constant_finding_names[static_cast<int>(finding_on(fit, constant))]}};
   }
   return constants;

@@ -7,6 +7,7 @@
 #include "sim/core/quantile.hpp"
 #include "tests/plan/jobs.hpp"
 #include "tests/support/support.hpp"
+#include "validation/compare/published_calibration.hpp"
 #include "validation/compare/published_results.hpp"
 
 namespace ringsim::test {
@@ -39,6 +40,16 @@ int expect_measured_order(const std::vector<CaseResult>& cases, double margin) {
 }
 
 double share_of(const Score& score) { return 1.0 * score.right / score.all; }
+
+// Two quick sources; all of them take minutes.
+TEST(PublishedRuns, ThreeRunsImproveThePredictionsOfTheirSourcesOthers) {
+  const CalibratedSources results = calibrate_on_published(
+      shipped(), published_sources(shipped(), {"longvila", "olmo_core", "sglang_pp_h20"}), {}, 3);
+  ASSERT_EQ(results.sources.size(), 2);  // olmo_core has one run
+  EXPECT_TRUE(results.beats_the_others());
+  EXPECT_LT(results.mean.all.calibrated.range_width, results.mean.all.uncalibrated.range_width);
+  EXPECT_GT(results.mean.all.calibrated.in_range, 0.7);
+}
 
 // One test, since each runs in a process of its own and the whole suite takes a quarter of a minute.
 TEST(PublishedRuns, NoSourceIsWorseThanRecordedAndTheStatedRangesHold) {

@@ -21,6 +21,7 @@ TYPED_RING = "--set layout.tensor=4 --set layout.ring=4"
 MATRIX = FIXTURES / "import/fixtures/topo-h100-four-nics.txt"
 SCRIPT = FIXTURES / "import/fixtures/jobs/train.sh"
 OLD_SWEEP = FIXTURES / "cli/fixtures/sweep-0.1.0.json"
+OLD_CALIBRATION = FIXTURES / "api/fixtures/calibration-0.1.0.yaml"
 
 
 @pytest.fixture(autouse=True)
@@ -65,6 +66,16 @@ CALLS = [
     (
         "plan job.yaml --cluster dgx-h100 --cluster dgx-b200 --tokens 1B --gpu-hour-price 2 --gpu-hour-price 5",
         lambda: ringsim.plan("job.yaml", cluster=["dgx-h100", "dgx-b200"], tokens="1B", gpu_hour_price=(2, 5)),
+    ),
+    (
+        "calibrate runs job.yaml --set layout.tensor=4 --set measured.step_time=3s -o out",
+        lambda: ringsim.calibrate_runs(
+            ["job.yaml"], set={"layout.tensor": 4, "measured.step_time": "3s"}, output="out"
+        ),
+    ),
+    (
+        f"run job.yaml --calibration {OLD_CALIBRATION}",
+        lambda: ringsim.run("job.yaml", calibration=OLD_CALIBRATION),
     ),
     (
         "compare job.yaml --vary cluster=dgx-h100,dgx-b200",

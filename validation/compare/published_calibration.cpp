@@ -140,10 +140,11 @@ void add_share(HeldOutScores& sum, const HeldOutScores& scores, double share) {
 double hindsight_error(const std::vector<TimedCase>& cases) {
   double least = HUGE_VAL;
   std::vector<double> errors(cases.size());
-  for (const TimedCase& suited : cases) {
-    std::ranges::transform(cases, errors.begin(), [&](const TimedCase& timed) {
-      return (1 + timed.time.error()) / (1 + suited.time.error()) - 1;
-    });
+  constexpr int steps = 500;  // each way, from a half to twice
+  for (int step = -steps; step <= steps; ++step) {
+    const double factor = std::exp2(1.0 * step / steps);
+    std::ranges::transform(cases, errors.begin(),
+                           [&](const TimedCase& timed) { return factor * (1 + timed.time.error()) - 1; });
     least = std::min(least, summary_of(errors).median);
   }
   return least;

@@ -135,11 +135,16 @@ ErrorRange calibrated_range(const Job& job, ErrorRange uncalibrated) {
   const double correction = carried_share(nearest.setup->setup, setup_of(job)) * log_correction(*nearest.run);
   double low = std::lerp(std::log(uncalibrated.low) - std::max(correction, 0.0), -error_at_a_run, nearest.closeness);
   double high = std::lerp(std::log(uncalibrated.high) - std::min(correction, 0.0), error_at_a_run, nearest.closeness);
-  // What the constants leave unexplained in a run may well be there in a job like it.
+  // What the constants leave unexplained in a run may well be there in a job like it, unless another run is far nearer.
   for (const RunDistance& to : distances) {
-    const double unexplained = std::log(to.run->measured_s / to.run->calibrated_s);
-    low = std::min(low, to.closeness * (unexplained - error_at_a_run));
-    high = std::max(high, to.closeness * (unexplained + error_at_a_run));
+    double unexplained = std::log(to.run->measured_s / to.run->calibrated_s);
+    double share = to.closeness;
+    if (to.closeness < nearest.closeness) {
+      unexplained = std::clamp(unexplained, -std::log(most_believed_ratio), std::log(most_believed_ratio));
+      share *= (1 - nearest.closeness) / (1 - to.closeness);
+    }
+    low = std::min(low, share * (unexplained - error_at_a_run));
+    high = std::max(high, share * (unexplained + error_at_a_run));
   }
   return {std::exp(low), std::exp(high)};
 }
@@ -150,7 +155,8 @@ bool is_near_a_run(const Job& job) {
 }
 
 std::vector<std::string> calibration_notes(const Job& job) {
-  if (job.calibration != nullptr && job.software.ideal) return {"The calibration does not apply to ideal software."};
+  if (job.software.ideal && job.calibration != nullptr && !job.calibration->setups.empty())
+    return {"The calibration does not apply to ideal software."};
   const std::vector<RunDistance> distances = distances_to_runs(job);
   if (distances.empty()) return {};
   const RunDistance& nearest = distances.front();

@@ -181,7 +181,8 @@ void start_assumptions(Page& page) {
   page.add_paragraph(
       "These figures are simulated, not measured. They are for steady work: start-up, data loading, checkpoints and "
       "failures take no time in a step. An error range is that of published runs of the same kind of workload, and "
-      "does not cover a job unlike all of them. Throughput and cost are as uncertain as the time.");
+      "does not cover a job unlike all of them. A calibration narrows it near its own runs. Throughput and cost are as "
+      "uncertain as the time.");
 }
 
 void add_assumptions(Page& page, const std::vector<LabelledPrediction>& cases) {

@@ -79,7 +79,7 @@ std::string plan_range_line(const Plan& plan, const std::array<double, 2>& range
         factors);
   }
   if (is_calibrated(plan.job)) {
-    return fmt::format("Expect {} these calibrated times.{}", factors,
+    return fmt::format("With the calibration, expect {} these times.{}", factors,
                        others.empty() ? "" : fmt::format(" On {} GPUs the error is not known.", others));
   }
   if (others.empty())

@@ -9,6 +9,7 @@
 #include "sim/report/plan_report.hpp"
 #include "sim/report/ranking_report.hpp"
 #include "sim/report/wording.hpp"
+#include "sim/workload/calibration/calibration.hpp"
 
 namespace ringsim {
 namespace {
@@ -213,8 +214,11 @@ std::vector<std::string> ranking_notes(const Study& study) {
     });
   };
   std::vector<std::string> notes;
-  if (any_shown([](const Quote& quote) { return quote.days_range && !is_doubted(quote); }))
+  if (any_shown([](const Quote& quote) { return is_calibrated(quote.stages.front().prediction->job); })) {
+    notes.emplace_back("In brackets is the likely range, which is narrower near the runs of the calibration.");
+  } else if (any_shown([](const Quote& quote) { return quote.days_range && !is_doubted(quote); })) {
     notes.emplace_back("In brackets is the range that held four of five published runs of the kind.");
+  }
   if (any_shown(is_doubted))
     notes.emplace_back("* Outside what was validated: the range is that of other jobs, and the error may exceed it.");
   if (any_shown([](const Quote& quote) { return quote.ties_with_best || quote.ties_with_fastest; })) {

@@ -14,6 +14,8 @@ namespace ringsim {
 inline constexpr int max_calibration_runs = 100;
 inline constexpr double least_time_ratio = 0.01;
 inline constexpr double most_time_ratio = 100;
+/// Beyond this many times its prediction, either way, a run is more likely wrongly described or faulty.
+inline constexpr double most_believed_ratio = 2;
 
 /// Where a job lies among those of its setup.
 struct JobOutline {
