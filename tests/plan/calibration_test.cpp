@@ -215,6 +215,7 @@ TEST(CalibratedRange, LiftsOnlyTheDoubtsThatANearRunHad) {
   EXPECT_THAT(beyond_validation(calibrated_job(lora, fit)), testing::IsEmpty());
   EXPECT_THAT(beyond_validation(calibrated_job(lora + "cluster=dgx-b200", fit)), Contains("LoRA"));
   EXPECT_THAT(beyond_validation(calibrated_job(lora + "software.optimizer=muon", fit)), Contains("Muon"));
+  EXPECT_THAT(beyond_validation(calibrated_job(lora, calibrate_on_runs({run_taking(lora, 3)}))), Contains("LoRA"));
 }
 
 TEST(CalibratedScenario, ReadsBackToTheSamePredictionWhateverChangedAfterTheFit) {

@@ -180,7 +180,7 @@ std::vector<std::string> calibration_notes(const Job& job) {
         100 * carried_share(nearest.setup->setup, own), 100 * std::expm1(log_correction(*nearest.run))));
   }
   const CalibrationRun& measured = *nearest.run;
-  if (nearest.closeness >= near_closeness && !is_explained(measured)) {
+  if (!is_explained(measured)) {
     notes.push_back(fmt::format("The calibration does not explain that run, which took {} against a predicted {}.",
                                 format_seconds(measured.measured_s), format_seconds(measured.calibrated_s)));
   }

@@ -162,6 +162,7 @@ std::vector<std::string> beyond_validation(const Job& job) {
   std::vector<std::string> beyond = beyond_published_runs(job);
   for (const RunDistance& to : distances_to_runs(job)) {
     if (to.closeness < near_closeness) break;
+    if (!is_explained(*to.run)) continue;
     for (const std::string& measured : to.run->outline.unvalidated) std::erase(beyond, measured);
   }
   return beyond;
