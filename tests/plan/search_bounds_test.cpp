@@ -4,6 +4,7 @@
 
 #include "sim/engine/exact.hpp"
 #include "sim/plan/search/candidates.hpp"
+#include "sim/plan/search/search.hpp"
 #include "sim/plan/search/variants.hpp"
 #include "tests/plan/jobs.hpp"
 
@@ -114,6 +115,17 @@ TEST_P(InferenceBounds, SketchesFromOtherCountsGiveTheSameFloors) {
       EXPECT_EQ(shared.seconds(plain, context), own.layer_times().floor_seconds(plain, context)) << gpus;
     }
   }
+}
+
+TEST(ChunkSearch, GoesOnWhereTheFirstCutAddsToARingsSketch) {
+  const std::string settings =
+      "model={base: qwen3-32b, layers: 4}; gpus=8; cluster=pcie-l40s; workload={kind: prefill, context: 256K};"
+      "software={base: serving, features: [pipeline, ring, contiguous, pass_q, zero_0], exchange: pass_q}";
+  const Scenario scenario = scenario_with(settings);
+  const std::optional<Job> fastest = Search(scenario.job, scenario.pinned).fastest(scenario.job.workload.context);
+  ASSERT_TRUE(fastest);
+  EXPECT_LE(predict(*fastest).step_s,
+            seconds_with(settings + "; layout={ring: 2, pipeline: 4, tokens: contiguous}; workload.chunk=8K"));
 }
 
 class StallBounds : public SearchBounds {};

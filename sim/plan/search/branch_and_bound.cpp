@@ -385,9 +385,12 @@ class BranchAndBound {
     if (next == chunks.end()) return;
     const double passes = sequences * std::exp2(next - chunks.begin());
     candidate.chunk = *next;
+    // A ring's ranks have other work beside a cache, so the first cuts may add to its sketch where the next save.
+    const bool is_early = candidate.layout.ring > 1 && next - chunks.begin() < 2;
     queue_.emplace(reached_s.value_or(0) * passes / (passes + 2 * (stages - 1)), [=, this] {
       const std::optional<double> next_s = add_choices(candidate);
-      if (next_s.value_or(0) < reached_s.value_or(HUGE_VAL)) add_smaller_chunks(candidate, sequences, next_s);
+      if (is_early || next_s.value_or(0) < reached_s.value_or(HUGE_VAL))
+        add_smaller_chunks(candidate, sequences, next_s);
     });
   }
 
