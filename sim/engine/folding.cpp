@@ -1,7 +1,6 @@
 #include "sim/engine/folding.hpp"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 #include <utility>
 
@@ -149,6 +148,7 @@ struct Colouring {
 StageGraph::Traffic folded_traffic(const StageGraph::Traffic& traffic, const Classes& flows, const Classes& ranks,
                                    const Classes& links) {
   StageGraph::Traffic folded{.is_send = traffic.is_send, .shapes = traffic.shapes};
+  std::vector<std::int64_t> weights(links.firsts.size());  // of the flow at hand
   for (std::size_t index = 0; index < flows.firsts.size(); ++index) {
     const StageGraph::Flow& first = traffic.flows[flows.firsts[index]];
     StageGraph::Flow& flow = folded.flows.emplace_back(StageGraph::Flow{.shape = first.shape});
@@ -157,11 +157,13 @@ StageGraph::Traffic folded_traffic(const StageGraph::Traffic& traffic, const Cla
       std::ranges::sort(flow.ranks);
       flow.ranks.erase(std::unique(flow.ranks.begin(), flow.ranks.end()), flow.ranks.end());
     }
-    std::map<int, std::int64_t> weights;
-    for (const LinkLoad& load : first.loads) weights[links.of_member[load.link]] += load.weight;
-    for (const auto& [link, weight] : weights) {
-      flow.loads.push_back({link, static_cast<int>(weight * flows.counts[index] / links.counts[link])});
+    for (const LinkLoad& load : first.loads) {
+      const int link = links.of_member[load.link];
+      if (std::exchange(weights[link], weights[link] + load.weight) == 0) flow.loads.push_back({link});
     }
+    std::ranges::sort(flow.loads, {}, &LinkLoad::link);
+    for (auto& [link, weight] : flow.loads)
+      weight = static_cast<int>(std::exchange(weights[link], 0) * flows.counts[index] / links.counts[link]);
   }
   for (const int rank : ranks.firsts) {
     const auto [out, in] = traffic.flows_of_rank[rank];

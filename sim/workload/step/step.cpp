@@ -148,6 +148,24 @@ class StepBuilder {
   const LayerPrograms& programs_;
 };
 
+/// So that steps which only meet their collectives in another order, as under two ZeRO stages, can share one fold.
+/// Sends keep their order.
+void sort_patterns(Step& step) {
+  const std::vector<Pattern> as_met = step.patterns;
+  std::ranges::stable_sort(step.patterns, {}, [](const Pattern& pattern) {
+    return pattern.collective == Collective::sendrecv ? Pattern{} : pattern;
+  });
+  std::vector<int> places;
+  places.reserve(as_met.size());
+  for (const Pattern& pattern : as_met)
+    places.push_back(std::ranges::find(step.patterns, pattern) - step.patterns.begin());
+  for (Block& block : step.blocks) {
+    for (Operation& operation : block.operations) {
+      if (operation.pattern >= 0) operation.pattern = places[operation.pattern];
+    }
+  }
+}
+
 }  // namespace
 
 const TurnWork& Step::work(const Turn& turn) const {
@@ -189,6 +207,7 @@ Step build_step(const Job& job, const Partition& partition, Machine& machine, De
     if (schedule.has_backward() && !step.is_sketch) builder.add_update(stage);
     step.stages[stage].block_uses = count_block_uses(step, stage);
   }
+  if (!step.is_sketch) sort_patterns(step);
   return step;
 }
 
