@@ -24,13 +24,15 @@ std::string describe_measures(const Measured& measured) {
 
 std::string job_import_text(const JobImport& imported, const std::string& output) {
   const Job& job = imported.scenario.job;
+  Layout layout = job.layout;
+  layout.data = job.gpus / layout.tensor / layout.ulysses / layout.ring / layout.pipeline;
   std::vector<std::string> files;
   files.reserve(imported.files.size());
   for (const JobRecord::File& file : imported.files) files.push_back(fmt::format("{} ({})", file.name, file.kind));
   std::string text = fmt::format("Wrote {} from {}.\n\n", one_line(output), fmt::join(files, ", "));
   text += fmt::format("  job       {}, in {}\n", describe_job(job), name_of(job.workload.precision));
   text += fmt::format("  layout    {} GPU{}: {}\n", format_count(job.gpus), job.gpus == 1 ? "" : "s",
-                      layout_shorthand(job.layout));
+                      layout_shorthand(layout));
   if (job.workload.batch && job.workload.context > 0) {
     text += fmt::format("  batch     {} sequence{} of {} tokens\n", format_count(*job.workload.batch),
                         *job.workload.batch == 1 ? "" : "s", format_count(job.workload.context));
@@ -50,16 +52,15 @@ std::string job_import_text(const JobImport& imported, const std::string& output
 }
 
 std::string job_import_json(const Presets& presets, const JobImport& imported, const std::string& output) {
-  const auto optional = [](const std::optional<double>& value) { return value ? Json(*value) : Json(); };
   const Measured& measured = imported.scenario.measured;
-  Json json{{"format_version", 1},
-            {"output", json_of(Node::string(output))},
+  Json json{{"format_version", result_format_version},
+            {"output", output},
             {"files", Json::array()},
             {"scenario", scenario_json(presets, imported.scenario.job)},
             {"measured",
-             {{"step_time_s", optional(measured.step_s)},
-              {"peak_memory_bytes", optional(measured.peak_bytes)},
-              {"reserved_memory_bytes", optional(measured.reserved_bytes)}}},
+             {{"step_time_s", or_null(measured.step_s)},
+              {"peak_memory_bytes", or_null(measured.peak_bytes)},
+              {"reserved_memory_bytes", or_null(measured.reserved_bytes)}}},
             {"assumed", Json::array()},
             {"not_modelled", Json::array()},
             {"notes", imported.notes}};
@@ -69,7 +70,7 @@ std::string job_import_json(const Presets& presets, const JobImport& imported, c
     json["assumed"].push_back({{"key", entry.key}, {"why", reason_for(entry)}});
   for (const DraftEntry& entry : imported.not_modelled)
     json["not_modelled"].push_back({{"setting", entry.value}, {"source", reason_for(entry)}});
-  return json.dump(2) + "\n";
+  return json_document(json);
 }
 
 }  // namespace ringsim

@@ -3,11 +3,12 @@
 # Needs Debian's clang-19 and libclang-rt-19-dev. The corpus and any failing input stay in build/fuzz/READER.
 set -euo pipefail
 
-usage="usage: tests/fuzz/run.sh smi_matrix|rocm_topology|nccl_xml|slurm_topology|nccl_log|trace [SECONDS [SEED_FOLDER...]]"
+usage="usage: tests/fuzz/run.sh smi_matrix|rocm_topology|nccl_xml|slurm_topology|nccl_log|trace|job [SECONDS [SEED_FOLDER...]]"
 reader=${1:?$usage}
 seconds=${2:-600}
 root=$(realpath "$(dirname "$0")/../..")
 
+libraries=()
 case $reader in
   smi_matrix) sources=(import/cluster/{smi_matrix,smi_words,node_dump} core/dump_text) ;;
   rocm_topology) sources=(import/cluster/{rocm_topology,node_dump} core/dump_text) ;;
@@ -17,6 +18,10 @@ case $reader in
   trace) sources=(import/traces/{kernel_class,operator_shapes,straggler,time_split,trace,trace_files,trace_json}
     import/traces/{trace_summary,trace_timings,traced_names} records/{kernel_timings_writer,delimited_text}
     core/{file_seal,files,parallel,printable,system,units}) ;;
+  job) # What it hands its scenario to is not fuzzed, and comes from an ordinary build.
+    mapfile -t sources < <(cd "$root/sim" && printf '%s\n' import/jobs/*.cpp | sed 's/\.cpp$//')
+    libraries=(-DDATA_DIR="\"$root/build/share/ringsim\"" "-Wl,--start-group"
+      "$root"/build/sim/{core,schedule,records,model,topology,cost,workload,scenario}/lib*.a "-Wl,--end-group" -lyaml-cpp) ;;
   *) echo "$usage" >&2; exit 2 ;;
 esac
 
@@ -25,6 +30,7 @@ mkdir -p "$folder/corpus"
 for source in "${sources[@]}"; do echo "#include \"sim/$source.cpp\""; done > "$folder/reader.cpp"
 clang++-19 -std=c++20 -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -I"$root" -I"$root/include" \
   -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-  -include "$folder/reader.cpp" "$root/tests/fuzz/${reader}_fuzzer.cpp" -lfmt -lpugixml -lz -o "$folder/fuzzer"
+  -include "$folder/reader.cpp" "$root/tests/fuzz/${reader}_fuzzer.cpp" "${libraries[@]}" \
+  -lfmt -lpugixml -lz -o "$folder/fuzzer"
 "$folder/fuzzer" -max_total_time="$seconds" -max_len=8192 -timeout=25 -print_final_stats=1 \
   -artifact_prefix="$folder/" "$folder/corpus" "$root/tests/import/fixtures" "${@:3}"

@@ -25,6 +25,11 @@ void set_flag(SettingSource& flags, std::string name, RawSetting value) {
   std::ranges::replace(name, '-', '_');
   if (const auto found = renamed.find(name); found != renamed.end()) name = found->second;
   if (value.text.empty()) value.text = "true";
+  // To vLLM, 32k is 32,000 and 32K is 32,768.
+  const std::size_t unit = std::string_view("kKmM").find(value.text.back());
+  const std::optional<double> units = number_of(value.text.substr(0, value.text.size() - 1));
+  if (name.starts_with("max_") && unit != std::string_view::npos && units)
+    value.text = fmt::format("{:.0f}", *units * std::array{1e3, 1024.0, 1e6, 1024.0 * 1024}[unit]);
   const std::size_t last_part = name.rfind('.') + 1;
   if (std::string_view(name).substr(last_part).starts_with("no_")) {
     flags.set(name.erase(last_part, 3), {"false", value.origin});
@@ -63,12 +68,14 @@ struct CommandFlags {
 
 CommandFlags flags_of(const ShellWords& words) {
   CommandFlags read;
+  bool is_redirected = false;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const RawSetting& word = words[i];
     if (word.text == "serve" && i + 1 < words.size() && !is_flag_word(words[i + 1]))
       read.flags.set("model", words[i + 1]);
     if (word.text.starts_with("activation-checkpoint:")) read.flags.set("activation_checkpoint", word);
-    if (word.text.empty() && !read.flags.empty()) read.stray.push_back(word);
+    is_redirected |= word.text == "|" || holds_text(word.text, ">");
+    if (word.text.empty() && !read.flags.empty() && !is_redirected) read.stray.push_back(word);
     if (!is_flag_word(word)) continue;
     const std::size_t equals = word.text.find('=');
     std::string name = word.text.substr(0, equals);
@@ -114,6 +121,18 @@ std::optional<JobFramework> framework_of_flags(const ShellWords& words) {
     }
   }
   return std::nullopt;
+}
+
+/// torchtitan's run_train.sh turns these into flags. A config's file is named for its model.
+void add_run_train_variables(const ShellScript& script, SettingSource& flags) {
+  for (const auto& [variable, flag] :
+       {std::pair{"MODULE", "module"}, {"CONFIG", "config"}, {"CONFIG_FILE", "config"}}) {
+    const auto found = script.variables.find(variable);
+    if (found == script.variables.end() || found->second.size() != 1 || flags.find(flag) != nullptr) continue;
+    RawSetting value = found->second.front();
+    value.origin.is_guess |= holds_text(value.text, ".toml");
+    flags.set(flag, {value.text.substr(value.text.rfind('/') + 1), value.origin});
+  }
 }
 
 /// Its #SBATCH lines, and what Slurm would put into the script's environment for them.
@@ -172,12 +191,14 @@ std::optional<JobFramework> read_command_lines(const JobText& file, JobRecord& r
     if (launches) record.launcher.add(read.flags);
     if (!framework || (found && found != framework)) continue;
     found = framework;
+    if (framework == JobFramework::torchtitan) add_run_train_variables(script, read.flags);
     record.settings.add(std::move(read.flags));
     for (std::size_t i = 0; i < std::min<std::size_t>(read.stray.size(), 8); ++i) {
       record.notes.push_back(fmt::format("{}: the file does not settle {}, so any flags there are missed.",
                                          read.stray[i].origin.text(), read.stray[i].unresolved));
     }
   }
+  if (found && script.open_quote) throw script.open_quote->error("a quote is never closed");
   return found;
 }
 

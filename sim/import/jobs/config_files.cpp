@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
+#include <algorithm>
+
 #include "sim/core/dump_text.hpp"
 #include "sim/scenario/document/document.hpp"
 
@@ -59,10 +61,10 @@ SettingSource read_yaml_config(const JobText& file) {
   try {
     root = document_of(file.joined(), {"file"});
   } catch (const InputError& error) {
-    const bool repeats = holds_text(error.what(), "repeated key");
-    throw dump_error(file.name, static_cast<int>(number_after(error.what(), "file:").value_or(0)),
-                     repeats ? "a key is set twice"
-                             : "not valid YAML or JSON, cut short, or beyond the limits of a scenario's file");
+    const char* cause = "not valid YAML or JSON, cut short, or beyond the limits of a scenario's file";
+    if (holds_text(error.what(), "repeated key")) cause = "a key is set twice";
+    if (holds_text(error.what(), "not tabs")) cause = "not valid YAML or JSON; indent with spaces, not tabs";
+    throw dump_error(file.name, static_cast<int>(number_after(error.what(), "file:").value_or(0)), cause);
   }
   return config_of(root, file.name);
 }

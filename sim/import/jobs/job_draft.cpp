@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "sim/core/units.hpp"
+#include "sim/import/jobs/job_text.hpp"
 #include "sim/scenario/import_marks_field.hpp"
 
 namespace ringsim {
@@ -62,7 +63,8 @@ std::optional<std::int64_t> JobDraft::count_at(const std::string& key) const {
     return count;
   }
   const DraftEntry* entry = find(key);
-  return entry == nullptr || entry->value.empty() ? std::nullopt : std::optional(parse_count(entry->value));
+  const double count = entry == nullptr ? 0 : number_of(entry->value).value_or(0);
+  return count >= 1 && count < 1e18 ? std::optional(static_cast<std::int64_t>(count)) : std::nullopt;
 }
 
 }  // namespace ringsim

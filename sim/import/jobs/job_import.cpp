@@ -34,7 +34,7 @@ void drop_measures_of_other_job(JobDraft& draft) {
     const bool is_size = entry.key == "gpus" || entry.key.starts_with("layout.") || entry.key == "workload.context" ||
                          entry.key.ends_with("batch") || entry.key == "workload.precision" ||
                          entry.key == "workload.kind";
-    if (!is_size || entry.is_assumed || !draft.is_given(entry.key)) continue;
+    if (!is_size || entry.is_assumed || entry.origin.file.empty() || !draft.is_given(entry.key)) continue;
     const auto is_same = [&](const Setting& setting) {
       return setting.key == entry.key &&
              flow_yaml(parse_document(setting.value, setting.origin, setting.key)) == entry.value;
@@ -42,8 +42,7 @@ void drop_measures_of_other_job(JobDraft& draft) {
     if (number_of(entry.value) ? draft.count_at(entry.key).value_or(1) == *number_of(entry.value)
                                : std::ranges::any_of(draft.given, is_same))
       continue;
-    draft.other_job = fmt::format("{} is {} in {}", entry.key, entry.value,
-                                  entry.origin.file.empty() ? "the job" : entry.origin.text());
+    draft.other_job = fmt::format("{} is {} in {}", entry.key, entry.value, entry.origin.text());
     break;
   }
   if (draft.other_job.empty()) return;
@@ -69,31 +68,34 @@ void rebase_paths(const Presets& presets, Node& node, const std::filesystem::pat
   }
 }
 
+/// To name a cluster or a software keeps what the files say of its parts, so each key of it is a setting of its own.
+std::vector<Setting> settings_by_key(const std::vector<Setting>& given) {
+  std::vector<Setting> settings;
+  for (const Setting& setting : given) {
+    const Node value = parse_document(setting.value, setting.origin, setting.key);
+    const bool has_parts = setting.key == "software" || (setting.key == "cluster" && names_a_base(value));
+    if (!has_parts || value.is_list()) {
+      settings.push_back(setting);
+    } else if (value.is_scalar()) {
+      settings.push_back({setting.key + ".base", setting.value, setting.origin});
+    } else {
+      for (const Node& entry : value.children)
+        settings.push_back({setting.key + "." + entry.name, flow_yaml(entry), setting.origin});
+    }
+  }
+  return settings;
+}
+
 Node document_of_draft(const Presets& presets, const JobDraft& draft) {
   Node root = Node::mapping();
   for (const char* section : {"model", "cluster", "gpus", "workload", "layout", "software", "measured"})
     root.set(section, Node()).key = section;
-  // A section that the user names comes first, so that what the files say of its parts is kept.
-  const auto names_base = [](const Setting& setting) { return setting.key == "cluster" || setting.key == "software"; };
-  for (const Setting& setting : draft.given) {
-    if (names_base(setting)) apply_setting(presets, root, setting);
-  }
-  const Node named = root;
   for (const DraftEntry& entry : draft.entries) {
-    const std::string section = entry.key.substr(0, entry.key.find('.'));
-    const Node& given = named.at(section);
-    const bool is_set =
-        given.is_mapping() && entry.key != section && given.find(entry.key.substr(section.size() + 1)) != nullptr;
-    const bool is_replaced = is_set || (entry.key == section && names_a_base(given) && !given.is_null()) ||
-                             (entry.key == "workload.batch" && draft.is_given("workload.batch"));
-    if (entry.value.empty() || is_replaced) continue;
+    if (entry.value.empty() || (entry.key == "workload.batch" && draft.is_given(entry.key))) continue;
     apply_setting(presets, root,
-                  {entry.key == section && given.is_mapping() ? section + ".base" : entry.key, entry.value,
-                   entry.origin.file.empty() ? entry.remark : entry.origin.text()});
+                  {entry.key, entry.value, entry.origin.file.empty() ? entry.remark : entry.origin.text()});
   }
-  for (const Setting& setting : draft.given) {
-    if (!names_base(setting)) apply_setting(presets, root, setting);
-  }
+  for (const Setting& setting : draft.given) apply_setting(presets, root, setting);
   return root;
 }
 
@@ -110,7 +112,7 @@ JobRecord read_job_files(const std::vector<std::filesystem::path>& files) {
 JobImport import_job_record(const Presets& presets, const JobRecord& record, const std::vector<Setting>& given,
                             const std::filesystem::path& folder) {
   if (!record.framework) throw InputError("the files only launch a job; give its log or config too");
-  JobDraft draft{.given = given, .notes = record.notes};
+  JobDraft draft{.given = settings_by_key(given), .notes = record.notes};
   const JobReading reading{presets, record, record.settings, draft};
   constexpr std::array drafters{draft_megatron_job, draft_torchtitan_job, draft_trainer_job, draft_vllm_job};
   drafters.at(static_cast<std::size_t>(*record.framework))(reading);

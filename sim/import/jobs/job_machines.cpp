@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "sim/import/jobs/job_reading.hpp"
+#include "sim/scenario/presets/bases.hpp"
 #include "sim/scenario/presets/gpu_products.hpp"
 #include "sim/scenario/sections/cluster_section.hpp"
 #include "sim/scenario/settings.hpp"
@@ -65,6 +66,17 @@ Cluster drafted_cluster(const JobReading& reading) {
   return cluster_from_settings(reading.presets, settings);
 }
 
+bool has_own_nodes(const JobReading& reading) {
+  return std::ranges::any_of(reading.draft.given, [&](const Setting& setting) {
+    if (setting.key != "cluster" && setting.key != "cluster.base") return false;
+    const std::vector<Tier> tiers =
+        resolve_bases(reading.presets, parse_document(setting.value, setting.origin, "cluster"), PresetKind::cluster);
+    return std::ranges::any_of(tiers, [](const Tier& tier) {
+      return !tier.is_preset && (!tier.file.empty() || tier.keys.find("gpus_per_node") != nullptr);
+    });
+  });
+}
+
 /// A preset is taken for its GPU and links. A cluster of the user's own is left as it is.
 void draft_nodes(const JobReading& reading, const Cluster& cluster) {
   const JobSurroundings& shown = reading.record.surroundings;
@@ -77,10 +89,7 @@ void draft_nodes(const JobReading& reading, const Cluster& cluster) {
       *launcher.degree("nnodes|nodes") > 1)
     gpus = launcher.degree("nproc_per_node");
   if (!gpus.is_given() || *gpus == fabric.gpus_per_node || reading.draft.is_given("cluster.gpus_per_node")) return;
-  const std::optional<Preset> preset = reading.presets.find(PresetKind::cluster, cluster.name);
-  const bool is_preset =
-      preset && read_cluster(reading.presets, Node::string(preset->name)).fabric.gpus_per_node == fabric.gpus_per_node;
-  if (!is_preset || *gpus > fabric.gpus_per_node || fabric.nodes_per_nvlink_domain > 1) {
+  if (has_own_nodes(reading) || *gpus > fabric.gpus_per_node || fabric.nodes_per_nvlink_domain > 1) {
     reading.draft.notes.push_back(fmt::format("{}: the job had {} GPUs in a node, but the cluster has {}.",
                                               gpus.origin.text(), *gpus, fabric.gpus_per_node));
     return;
@@ -147,6 +156,13 @@ std::int64_t draft_gpus(const JobReading& reading, const Sourced<std::int64_t>& 
   if (!count) throw InputError("the files do not say how many GPUs the job has; give --gpus");
   if (*count > max_gpus) throw gpus.origin.error("gpus: over the limit of 1,000,000");
   return *count;
+}
+
+std::int64_t replicas_of(const JobDraft& draft) {
+  std::int64_t replicas = draft.count_at("gpus").value_or(1);
+  for (const char* key : {"layout.tensor", "layout.ulysses", "layout.ring", "layout.pipeline"})
+    replicas /= draft.count_at(key).value_or(1);
+  return std::max<std::int64_t>(1, replicas);
 }
 
 void draft_environment(const JobReading& reading) {

@@ -34,6 +34,9 @@ Cluster draft_cluster(const JobReading& reading, double needed_bytes = 0);
 /// The user's count, or else the framework's, or else the launcher's. Throws InputError if there is none.
 std::int64_t draft_gpus(const JobReading& reading, const Sourced<std::int64_t>& of_framework);
 
+/// The data-parallel ranks under the draft's GPUs and layout, or the user's.
+std::int64_t replicas_of(const JobDraft& draft);
+
 /// From the variables that the job ran with.
 void draft_environment(const JobReading& reading);
 

@@ -95,6 +95,8 @@ JobFileKind read_python_file(const JobText& file, JobRecord& record, JobFramewor
                                      {"enable_cudnn_sdp(False)", "script.no_cudnn"}}) {
       if (holds_text(code, call)) values.set(name, {"true", origin});
     }
+    if (holds_text(file.lines[i], "# Assumed, but not set by these"))
+      values.set_number("max_length", number_after(file.lines[i], "rows of"), origin);
     if (code.starts_with("def ")) values.set("recipe", {std::string(code.substr(4)), origin});
   }
   record.settings.add(std::move(values));
@@ -106,7 +108,13 @@ JobFileKind read_config_or_script(const JobText& file, JobRecord& record) {
   using enum JobFramework;
   const auto first = std::ranges::find_if(file.lines, [](const auto& line) { return !without_spaces(line).empty(); });
   if (first == file.lines.end()) return {};
-  if (without_spaces(*first).starts_with('{')) return read_json_file(file, record);
+  // DeepSpeed's parser takes comments in JSON.
+  JobText json = file;
+  for (std::string& line : json.lines) {
+    if (without_spaces(line).starts_with("//") || without_spaces(line).starts_with('#')) line.clear();
+  }
+  if (const std::string text = json.joined(); text[std::min(text.size(), text.find_first_not_of(" \t\n"))] == '{')
+    return read_json_file(json, record);
   // A script may hold a config that it writes out.
   if (!first->starts_with("#!") && has_line_starting(file, {"[training]", "[parallelism]", "[model]", "[job]"})) {
     record.settings.add(read_toml_config(file));

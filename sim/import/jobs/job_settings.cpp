@@ -75,11 +75,14 @@ const RawSetting* SettingSource::find(std::string_view name) const {
 
 const RawSetting* JobSettings::raw(std::string_view names) const {
   const RawSetting* best = nullptr;
-  std::pair best_rank{false, Authority::config};
+  std::tuple best_rank{false, Authority::config, false};
   for (const SettingSource& source : sources_) {
     const RawSetting* found = find_spelling(source, names);
     if (found == nullptr) continue;
-    const std::pair rank{!stands_for_unset(*found), source.authority()};
+    // A log's None is a fact, where its -1 or auto leaves the value to be worked out.
+    const bool is_set = !stands_for_unset(*found);
+    const bool is_logged_none = source.authority() == Authority::log && lower_case(found->text) == "none";
+    const std::tuple rank{is_set || is_logged_none, source.authority(), is_set};
     if (best != nullptr && rank <= best_rank) continue;
     best = found;
     best_rank = rank;
@@ -102,25 +105,27 @@ bool JobSettings::has_section(std::string_view names) const {
 Sourced<std::string> JobSettings::agreed(std::string_view names,
                                          const std::function<std::string(const RawSetting&)>& normalise,
                                          bool may_quote) const {
-  if (!has(names)) return {};
-  const RawSetting& best = *raw(names);
-  require_resolved(best, names);
-  const std::string value = normalise(best);
+  const RawSetting* best = raw(names);
+  if (best == nullptr) return {};
+  require_resolved(*best, names);
+  const std::string value = stands_for_unset(*best) ? "not set" : normalise(*best);
   const Authority authority = std::ranges::find_if(sources_, [&](const SettingSource& source) {
-                                return find_spelling(source, names) == &best;
+                                return find_spelling(source, names) == best;
                               })->authority();
   for (const SettingSource& source : sources_) {
     const RawSetting* other = find_spelling(source, names);
-    if (other == nullptr || stands_for_unset(*other) || !other->unresolved.empty() || !may_quote) continue;
-    if (normalise(*other) == value) continue;
-    const std::string conflict = fmt::format("{} is {} in {}, but {} in {}", first_spelling(names), value,
-                                             best.origin.text(), normalise(*other), other->origin.text());
+    if (other == nullptr || stands_for_unset(*other) || !other->unresolved.empty() || normalise(*other) == value)
+      continue;
+    const std::string conflict = may_quote ? fmt::format("{} is {} in {}, but {} in {}", first_spelling(names), value,
+                                                         best->origin.text(), normalise(*other), other->origin.text())
+                                           : fmt::format("{} differs between {} and {}", first_spelling(names),
+                                                         best->origin.text(), other->origin.text());
     if (source.authority() == authority) throw InputError(conflict + "; give the files of one job");
     const std::string note =
         fmt::format("{}. The {} holds.", conflict, authority == Authority::log ? "log" : "command line");
     if (std::ranges::count(conflicts_, note) == 0) conflicts_.push_back(note);
   }
-  return {value, best.origin};
+  return stands_for_unset(*best) ? Sourced<std::string>{} : Sourced<std::string>{value, best->origin};
 }
 
 Sourced<double> JobSettings::number(std::string_view names, double otherwise) const {
@@ -155,7 +160,7 @@ Sourced<bool> JobSettings::flag(std::string_view names, bool otherwise) const {
     return {true, {bare->origin.file, bare->origin.line, true}};
   const Sourced<std::string> found = agreed(names, [](const RawSetting& setting) {
     const std::string text = lower_case(setting.text);
-    return text == "false" || text == "0" || text == "no" || text == "off" ? "false" : "true";
+    return text == "false" || number_of(text) == 0 || text == "no" || text == "off" ? "false" : "true";
   });
   return {found.is_given() ? *found == "true" : otherwise, found.origin};
 }
@@ -173,7 +178,15 @@ Sourced<std::string> JobSettings::word(std::string_view names, const std::vector
 }
 
 Sourced<std::string> JobSettings::text(std::string_view names) const {
-  return agreed(names, [](const RawSetting& setting) { return setting.text; }, false);
+  if (!has(names)) return {};
+  const RawSetting& found = *raw(names);
+  require_resolved(found, names);
+  return {found.text, found.origin};
+}
+
+Sourced<std::string> JobSettings::name(std::string_view names) const {
+  agreed(names, [](const RawSetting& setting) { return squeezed_name(setting.text); }, false);
+  return text(names);
 }
 
 Sourced<bool> JobSettings::mentions(std::string_view names, std::string_view part) const {

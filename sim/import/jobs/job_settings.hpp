@@ -89,8 +89,10 @@ class JobSettings {
   /// One of `choices`, or "other". Letter case, quotes and a qualifier such as "torch." are ignored.
   Sourced<std::string> word(std::string_view names, const std::vector<std::string_view>& choices,
                             std::string_view otherwise = "") const;
-  /// For a pattern or a list, which the caller must not quote. Empty if it is not set.
+  /// For a pattern or a list, which the caller must not quote. Empty if it is not set. Files are not compared.
   Sourced<std::string> text(std::string_view names) const;
+  /// The same where files should spell it alike, so that a difference is a conflict.
+  Sourced<std::string> name(std::string_view names) const;
   /// Whether the value holds this text, in any letter case.
   Sourced<bool> mentions(std::string_view names, std::string_view part) const;
 

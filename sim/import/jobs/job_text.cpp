@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "sim/core/dump_text.hpp"
+#include "sim/core/names.hpp"
 
 namespace ringsim {
 namespace {
@@ -30,6 +31,22 @@ std::string uncoloured_line(std::string_view line) {
   return plain.append(line.substr(copied));
 }
 
+/// A progress bar redraws its line after each carriage return. Only the last drawing stays, so that lines keep the
+/// numbers that an editor gives them.
+std::string without_redrawn_bars(std::string_view text) {
+  std::string kept;
+  kept.reserve(text.size());
+  while (!text.empty()) {
+    std::string_view line = text.substr(0, std::min(text.size() - 1, text.find('\n')) + 1);
+    text.remove_prefix(line.size());
+    const std::size_t redrawn = line.rfind('\r', line.find_last_not_of("\r\n"));
+    const bool is_bar =
+        redrawn != line.npos && line.ends_with('\n') && (holds_text(line, "%|") || holds_text(line, "it/s]"));
+    kept += is_bar ? line.substr(redrawn + 1) : line;
+  }
+  return kept;
+}
+
 }  // namespace
 
 std::string JobText::joined(std::size_t first_line) const {
@@ -41,11 +58,12 @@ std::string JobText::joined(std::size_t first_line) const {
 JobText job_text_of(std::string_view file_name, std::string_view text) {
   JobText file{std::string(file_name.substr(0, 80))};
   std::ranges::replace_if(file.name, [](char c) { return !is_name_letter(c) && c != '.' && c != '-'; }, '_');
-  for_each_dump_line(text, file.name, [&](const std::string& line, int) {
+  for_each_dump_line(without_redrawn_bars(text), file.name, [&](const std::string& line, int) {
     if (file.lines.size() == max_job_file_lines) {
       throw dump_error(file.name, 0, "over 4,000,000 lines; keep the log's start and some hundred steps");
     }
-    file.lines.push_back(uncoloured_line(line));
+    // A paste from a chat or a wiki keeps its fences.
+    file.lines.push_back(line.starts_with("```") ? "" : uncoloured_line(line));
   });
   return file;
 }
@@ -68,6 +86,12 @@ std::vector<std::string> names_in(std::string_view text) {
     names.back() += text[i];
   }
   return names;
+}
+
+std::string squeezed_name(std::string_view name) {
+  std::string letters = lower_case(name);
+  std::erase_if(letters, [](char letter) { return !is_name_letter(letter) || letter == '_'; });
+  return letters;
 }
 
 std::optional<double> number_of(std::string_view text) {

@@ -35,6 +35,9 @@ std::optional<std::string_view> text_after(std::string_view line, std::string_vi
 /// The runs of letters, digits and underscores.
 std::vector<std::string> names_in(std::string_view text);
 
+/// Only its letters, in lower case, and its digits.
+std::string squeezed_name(std::string_view name);
+
 /// Empty unless all of the text is a finite number. It may have underscores, or commas between thousands.
 std::optional<double> number_of(std::string_view text);
 

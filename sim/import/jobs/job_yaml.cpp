@@ -67,11 +67,16 @@ std::string job_yaml(const Node& scenario, const JobDraft& draft, const std::vec
         yaml += commented_line("  - " + flow_yaml(item),
                                entry == nullptr || (is_assumed && !entry->value.empty()) ? "" : reason_for(*entry));
       }
+    } else if (section.children.size() == 1 && section.children.front().name == "base" &&
+               section.children.front().is_scalar()) {
+      yaml += commented_line(name + ": " + flow_yaml(section.children.front()), comment_on(draft, section.name));
     } else if (!section.is_mapping() || section.children.empty()) {
       yaml += commented_line(name + ": " + flow_yaml(section), comment_on(draft, section.name));
     } else {
       yaml += name + ":\n";
-      for (const Node& entry : section.children) {
+      std::vector<Node> entries = section.children;
+      std::ranges::stable_partition(entries, [](const Node& entry) { return entry.name == "base"; });
+      for (const Node& entry : entries) {
         const std::string key = entry.name == "base" && draft.find(section.name) != nullptr
                                     ? section.name
                                     : section.name + "." + entry.name;

@@ -21,15 +21,16 @@ class MegatronJob {
         draft_(reading.draft),
         model_(draft_model(reading, megatron_model_sketch(reading))),
         is_on_amd_(is_amd(draft_cluster(reading))),
-        gpus_(draft_gpus(reading, settings_.degree("world_size"))),
+
         tensor_(settings_.degree("tensor_model_parallel_size")),
         pipeline_(settings_.degree("pipeline_model_parallel_size")),
         context_ranks_(settings_.degree("context_parallel_size")) {}
 
   void draft() {
     draft_.imply("software", "megatron", "by the files' kind");
-    workload();
+    draft_gpus(reading_, settings_.degree("world_size"));
     layout();
+    workload();
     sharding();
     precision();
     recomputation();
@@ -45,13 +46,12 @@ class MegatronJob {
   void lacks_unless(const char* flag, bool by_default, const std::string& setting) {
     if (const Sourced<bool> is_on = settings_.flag(flag, by_default); !*is_on) draft_.lacks(setting, is_on.origin);
   }
-  std::int64_t replicas() const { return std::max<std::int64_t>(1, gpus_ / (*tensor_ * *pipeline_ * *context_ranks_)); }
 
   void workload() {
     if (const auto context = settings_.count("seq_length|encoder_seq_length"); context.is_given())
       draft_.set("workload.context", context);
     const Sourced<std::int64_t> micro_batch = settings_.degree("micro_batch_size");
-    const Sourced<std::int64_t> batch = settings_.count("global_batch_size", *micro_batch * replicas());
+    const Sourced<std::int64_t> batch = settings_.count("global_batch_size", *micro_batch * replicas_of(draft_));
     draft_.set("workload.batch", batch);
     const LoggedRun* run = measured_run(reading_.record);
     if (run != nullptr && run->steps.back().batch > 0 && run->steps.back().batch != *batch) {
@@ -70,7 +70,7 @@ class MegatronJob {
   }
 
   void context_layout() {
-    const Sourced<std::string> kinds = settings_.text("cp_comm_type");
+    const Sourced<std::string> kinds = settings_.name("cp_comm_type");
     const bool is_hierarchical = holds_text(*kinds, "a2a+p2p");
     const bool gathers = holds_text(*kinds, "gather");
     if (*context_ranks_ > 1 && is_hierarchical) {
@@ -97,6 +97,8 @@ class MegatronJob {
   void layout() {
     draft_.set("layout.tensor", tensor_);
     context_layout();
+    if (const auto ranks = settings_.count("ds_sequence_parallel_size"); *ranks > 1)
+      draft_.set("layout.ulysses", ranks);
     draft_.set("layout.pipeline", pipeline_);
     if (*pipeline_ > 1) {
       const auto chunks =
@@ -138,7 +140,7 @@ class MegatronJob {
     }
     draft_.set("software.zero", zero_);
     if (const auto copies = settings_.degree("num_distributed_optimizer_instances"); *copies > 1)
-      draft_.set("software.shard_group", replicas() * *context_ranks_ / *copies, copies.origin);
+      draft_.set("software.shard_group", replicas_of(draft_) * *context_ranks_ / *copies, copies.origin);
     const Sourced<bool> overlaps = settings_.flag("overlap_grad_reduce");
     if (!*fsdp2) draft_.set("software.overlap_data", overlaps);
     if (*overlaps && *zero_ == 1)
@@ -171,6 +173,7 @@ class MegatronJob {
 
   void recomputation() {
     Sourced<std::string> granularity = settings_.word("recompute_granularity", {"full", "selective"}, "none");
+    if (const RawSetting* none = settings_.raw("recompute_granularity")) granularity.origin = none->origin;
     if (const auto old = settings_.flag("recompute_activations"); *old) granularity = {"selective", old.origin};
     if (const auto old = settings_.flag("checkpoint_activations"); *old) granularity = {"full", old.origin};
     draft_.set("software.recompute", *granularity == "full" ? "full" : "none", granularity.origin);
@@ -320,8 +323,6 @@ class MegatronJob {
     lacks_if("enable_primus_turbo", "Primus-Turbo's kernels");
     lacks_if("lora_rank|adapter_dim", "LoRA under Megatron");
     lacks_if("empty_unused_memory_level", "emptying the allocator's cache in each step");
-    if (const auto ranks = settings_.count("ds_sequence_parallel_size"); *ranks > 1)
-      draft_.set("layout.ulysses", ranks);
   }
 
   const JobReading& reading_;
@@ -329,7 +330,7 @@ class MegatronJob {
   JobDraft& draft_;
   Model model_;
   bool is_on_amd_;
-  std::int64_t gpus_;
+
   Sourced<std::int64_t> tensor_;
   Sourced<std::int64_t> pipeline_;
   Sourced<std::int64_t> context_ranks_;

@@ -186,7 +186,7 @@ Model draft_model(const JobReading& reading, ModelSketch sketch) {
       match.sizes = needed_sizes(match.base, match.sizes, trained_shape(model_with_sizes(match.base, match.sizes)));
     set_model_base(reading, *match.base, given ? ValueOrigin{} : sketch.preset.origin, given ? "as given" : "");
     if (!given && sketch.preset.origin.is_guess)
-      draft.assume("model", *sketch.preset, "by the end of its name alone", sketch.preset.origin);
+      draft.assume("model", *sketch.preset, "by a file's or a folder's name alone", sketch.preset.origin);
     if (given && !sketch.preset.value.empty() && !sketch.preset.origin.is_guess &&
         parameters(*given) != parameters(read_model(reading.presets, Node::string(*sketch.preset)))) {
       draft.notes.push_back(

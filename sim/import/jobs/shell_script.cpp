@@ -204,6 +204,7 @@ class ShellReader {
       char letter = take();
       if (quote == '\0' ? letter == '"' || letter == '\'' : letter == quote) {
         quote = quote == '\0' ? letter : '\0';
+        script_.open_quote = quote == '\0' ? std::nullopt : std::optional(origin);
       } else if (quote != '\'' && (letter == '$' || letter == '`')) {
         if (letter == '`') take_bracketed('\0', '`');
         letter == '`' ? append(pieces, {"", origin, "a command's output"}) : append_expansion(pieces);
@@ -316,6 +317,18 @@ class ShellReader {
     return all;
   }
 
+  /// What `cat <<EOF` writes out is no command of this script's.
+  void skip_here_document(const std::vector<ShellPieces>& words) {
+    std::string command;
+    for (const ShellPieces& one : words) command += text_of_pieces(one) + " ";
+    const std::vector<std::string> names = names_in(text_after(command, "<<").value_or(""));
+    for (bool has_ended = names.empty() || holds_text(command, "<<<"); !has_ended && !is_at_end();) {
+      std::string line;
+      while (!is_at_end() && !take("\n")) line += take();
+      has_ended = without_spaces(line) == names.front();
+    }
+  }
+
   void run(const std::vector<ShellPieces>& words) {
     if (words.empty()) return;
     const std::string first = text_of_pieces(words.front());
@@ -326,6 +339,7 @@ class ShellReader {
     if ((first == "if" || first == "elif") && !branches_.empty()) enter(condition_truth(std::span(words).subspan(1)));
     if ((first == "fi" || first == "esac") && !branches_.empty()) branches_.pop_back();
     if (first == "for" && words.size() > 1) variables_.erase(text_of_pieces(words[1]));
+    if (first == "cat") return skip_here_document(words);
     if (runs() == Truth::no || first == "echo" || first == "printf") return;
     ShellWords& command = script_.commands.emplace_back();
     for (const ShellPieces& one : words) split_into_words(one, command);

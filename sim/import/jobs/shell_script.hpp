@@ -3,6 +3,7 @@
 // A shell script, read as text. Nothing is run, and neither the environment nor another file is consulted.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct ShellScript {
   /// Variables are expanded and every value is split at spaces, since a quoted command is still meant as one.
   std::vector<ShellWords> commands;
   std::map<std::string, ShellWords> variables;  // as the script leaves them
+  std::optional<ValueOrigin> open_quote;        // that the rest of the file is in
 };
 
 /// It follows assignments, arrays, ${V:-default}, arithmetic, and `if` on plain comparisons. What depends on anything

@@ -32,7 +32,7 @@ class TitanJob {
         draft_(reading.draft),
         is_old_(is_titan_before_0_3(reading)),
         has_config_(settings_.has_section("training|job|model") || settings_.has("python_config|training.max_norm")),
-        has_logged_start_(settings_.has("log.initialized")),
+        has_logged_start_(settings_.has("log.initialized") && settings_.has("log.built")),
         model_(draft_model(reading, torchtitan_model_sketch(settings_))),
         tensor_(degree("tensor_parallel_degree")),
         ring_(degree("context_parallel_degree")),
@@ -48,11 +48,12 @@ class TitanJob {
     if (others * *shard_ > max_gpus) throw InputError("the degrees of parallelism multiply to over 1,000,000 GPUs");
     const auto ranks = static_cast<std::int64_t>(others);
     gpus_ = draft_gpus(reading_, {ranks * *shard_, shard_.origin});
-    if (!shard_.is_given() || ranks * *shard_ != gpus_) shard_.value = std::max<std::int64_t>(1, gpus_ / ranks);
+
     draft_.imply("software", "torchtitan", "by the files' kind");
     if (is_old_) draft_.imply("software.modules", "torchtitan_0_2", "the files are of a release before 0.3");
-    workload();
     layout();
+    shard_.value = std::max<std::int64_t>(1, replicas_of(draft_) / *replicate_);
+    workload();
     sharding();
     recomputation();
     kernels();
@@ -236,8 +237,7 @@ class TitanJob {
           (is_section && settings_.raw("activation_checkpoint.force_recompute_mm_shapes_by_fqns") != nullptr);
       return {is_selective ? "selective" : "full", config->origin};
     }
-    // It logs any that it applies.
-    if (has_logged_start_) return {"none", settings_.raw("log.initialized")->origin};
+
     return {"selective"};
   }
 
@@ -287,7 +287,7 @@ class TitanJob {
   }
 
   void precision() {
-    const char* names = "log.converted|model.converters|converters";
+    const char* names = settings_.raw("log.converted") != nullptr ? "log.converted" : "model.converters|converters";
     draft_.set("workload.precision", "bf16", settings_.mentions("training.mixed_precision_param", "").origin);
     if (const auto old = settings_.flag("float8.enable_float8_linear"); *old)
       draft_.set("workload.precision", "fp8", old.origin);

@@ -100,7 +100,7 @@ void read_applied_technique(std::string_view line, const ValueOrigin& origin, Se
     const char* name;
     const char* value;
   };
-  static constexpr std::array<Mark, 15> marks{{
+  static constexpr std::array<Mark, 17> marks{{
       {"Applied full activation checkpointing", "activation_checkpoint.mode", "full"},
       {"Applied FullAC activation", "activation_checkpoint.mode", "full"},
       {"Applied selective activation checkpointing", "activation_checkpoint.mode", "selective"},
@@ -112,6 +112,8 @@ void read_applied_technique(std::string_view line, const ValueOrigin& origin, Se
       {"Async Tensor Parallelism", "parallelism.enable_async_tensor_parallel", "true"},
       {"Swapped to Float8Linear", "log.converted", "float8"},
       {"Swapped to MXLinear", "log.converted", "mx"},
+      {"Float8 training active", "log.converted", "float8"},
+      {"MXFP8 MoE training", "log.converted", "mx"},
       {"Converted Linear layers to MXFP8", "log.converted", "mx"},
       {"Converted Linear layers to NVFP4", "log.converted", "nvfp4"},
       {"Recorded CUDA graph", "training.disable_cuda_graphs", "false"},
@@ -134,6 +136,12 @@ void read_start_line(std::string_view line, const ValueOrigin& origin, SettingSo
     settings.set_number("training.global_batch_size", number_after(line, "global batch size"), origin);
     settings.set_number("training.seq_len", number_after(line, "sequence length"), origin);
     settings.set("log.initialized", {"true", origin});
+    // By now it has logged each of these that it applies.
+    const bool saw_start = settings.find("log.built") != nullptr;
+    for (const auto& [name, off] :
+         {std::pair{"activation_checkpoint.mode", "none"}, {"compile.enable", "false"}, {"log.converted", "none"}}) {
+      if (saw_start && settings.find(name) == nullptr) settings.set(name, {off, origin});
+    }
   }
   if (const auto schedule = text_after(line, "Using pipeline schedule ")) {
     settings.set("parallelism.pipeline_parallel_schedule",

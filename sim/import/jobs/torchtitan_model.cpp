@@ -43,12 +43,6 @@ constexpr std::array<TitanFlavor, 21> titan_flavors{{
     {"gptoss120b", "gpt-oss-120b"},
 }};
 
-std::string squeezed_name(std::string_view name) {
-  std::string letters = lower_case(name);
-  std::erase_if(letters, [](char letter) { return !is_name_letter(letter) || letter == '_'; });
-  return letters;
-}
-
 /// The fields of the dataclass that releases before 0.3 print.
 void sketch_titan_arguments(const JobSettings& settings, ModelSketch& sketch) {
   JobDraft& sizes = sketch.sizes;
@@ -85,11 +79,11 @@ void sketch_titan_arguments(const JobSettings& settings, ModelSketch& sketch) {
 
 ModelSketch torchtitan_model_sketch(const JobSettings& settings) {
   ModelSketch sketch;
-  const Sourced<std::string> flavor = settings.text("model.flavor|model_spec.flavor");
+  const Sourced<std::string> flavor = settings.name("model.flavor|model_spec.flavor");
   // A recipe's function is named for both, and may go on.
   const Sourced<std::string> recipe = settings.text("config|recipe");
   const std::string name =
-      squeezed_name(flavor.is_given() ? *settings.text("model.name|model_spec.name") + *flavor : *recipe);
+      squeezed_name(flavor.is_given() ? *settings.name("model.name|model_spec.name") + *flavor : *recipe);
   sketch.preset.origin = (flavor.is_given() ? flavor : recipe).origin;
   const auto* known =
       std::ranges::find_if(titan_flavors, [&](const TitanFlavor& one) { return name.starts_with(one.name); });

@@ -32,7 +32,7 @@ class TrainerJob {
     const RawSetting* named = settings_.raw(model_names);
     draft_model(reading_, sketch_of_model_name(reading_.presets, named == nullptr || !named->unresolved.empty()
                                                                      ? Sourced<std::string>{}
-                                                                     : settings_.text(model_names)));
+                                                                     : settings_.name(model_names)));
     draft_cluster(reading_);
     gpus_ = draft_gpus(reading_, counted_gpus());
     const bool has_axolotl_ring = is_axolotl_ && *ring_ > 1;
@@ -114,10 +114,7 @@ class TrainerJob {
         settings_.count(is_axolotl_ ? "sequence_len" : "max_length|max_seq_length|model_max_length", 512);
     if (context.is_given() || is_axolotl_) draft_.set("workload.context", context);
     draft_.set("workload.micro_batch", micro_batch());
-    std::int64_t replicas = gpus_;
-    for (const char* key : {"layout.tensor", "layout.ulysses", "layout.ring"})
-      replicas /= draft_.count_at(key).value_or(1);
-    replicas = std::max<std::int64_t>(1, replicas);
+    const std::int64_t replicas = replicas_of(draft_);
     const std::int64_t each_pass = std::min(max_batch, draft_.count_at("workload.micro_batch").value_or(1)) * replicas;
     const Sourced<std::int64_t> total = settings_.count(deepspeed_key("train_batch_size"));
     const Sourced<std::int64_t> of_replica = is_axolotl_ ? settings_.degree("batch_size") : Sourced<std::int64_t>{};
@@ -171,8 +168,9 @@ class TrainerJob {
     draft_.set("software.zero", zero);
     if (*zero > 0) draft_.set("software.overlap_data", settings_.flag(zero_key("overlap_comm"), *zero == 3));
     for (const auto& [section, what] : {std::pair{"offload_optimizer", "optimizer"}, {"offload_param", "parameters"}}) {
-      const auto device = settings_.word(zero_key(section + std::string(".device")), {"cpu", "nvme"}, "other");
-      if (*device != "other" && (*zero == 3 || what[0] == 'o')) offload(what, device.origin);
+      const auto device = settings_.word(zero_key(section + std::string(".device")), {"cpu", "nvme"}, "none");
+      if (*device == "other") throw device.origin.error(fmt::format("{}.device must be cpu, nvme or none", section));
+      if (*device != "none" && (*zero == 3 || what[0] == 'o')) offload(what, device.origin);
       if (*device == "nvme") draft_.lacks("offloading to NVMe", device.origin);
     }
     if (const auto old = settings_.flag(zero_key("cpu_offload")); *old && offloaded_.empty())
@@ -298,7 +296,8 @@ class TrainerJob {
     } else if (*old_flash) {
       draft_.set("software.attention_kernel", "fa2", old_flash.origin);
     } else if (const Sourced<bool> plain = settings_.flag("script.no_cudnn"); *plain) {
-      draft_.set("software.attention_kernel", "torch", plain.origin);
+      // PyTorch's own flash kernel is a copy of FlashAttention-2, and the preset for FSDP2 times it as that.
+      draft_.set("software.attention_kernel", uses_deepspeed_ ? "torch" : "fa2", plain.origin);
     } else if (named("sdpa") || *settings_.flag("sdp_attention")) {
       draft_.assume("software.attention_kernel", "cudnn",
                     "PyTorch chooses as the job runs, and older releases take `torch`", origin);

@@ -95,7 +95,7 @@ void draft_vllm_job(const JobReading& reading) {
   if (!settings.has("model|model_tag")) draft.defaults_doubt = "the server's start is not among the files";
   const bool is_named = settings.has(model_names) && settings.raw(model_names)->unresolved.empty();
   const Model model = draft_model(
-      reading, sketch_of_model_name(reading.presets, is_named ? settings.text(model_names) : Sourced<std::string>{}));
+      reading, sketch_of_model_name(reading.presets, is_named ? settings.name(model_names) : Sourced<std::string>{}));
   const double held_gib = *settings.number("log.weights_gib") + *settings.number("log.cache_gib");
   draft_cluster(reading, held_gib * gib / std::max(0.01, *settings.number("gpu_memory_utilization", 0.9)));
   const Sourced<std::int64_t> tensor = settings.degree("tensor_parallel_size");
