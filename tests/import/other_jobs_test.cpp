@@ -37,8 +37,7 @@ std::string titan_lines(const std::vector<std::string>& lines) {
 
 /// 32 sequences of 8,192 tokens on 16 GPUs at 4,096 tokens a second each take 4 s.
 const std::string titan_steps = titan_lines(
-    {"Trainer is initialized with local batch size 4, global batch size 32, gradient accumulation steps 1, sequence "
-     "length 8192, total steps 9 (warmup 2)",
+    {"Trainer is initialized with local batch size 4, global batch size 32, sequence length 8192, total steps 90",
      "\x1b[31mstep:  1  \x1b[32mloss: 12.0  memory: 70.00GiB(90.0%)  \x1b[34mtps: 100  tflops: 1.0  mfu: 0.1%\x1b[39m",
      "step: 10  loss: 9.0  memory: 50.00GiB(60.0%)  tps: 4,096  tflops: 1.0  mfu: 9.0%",
      "validate step: 10  loss: 9.0  memory: 60.00GiB(60.0%)  tps: 20,000",

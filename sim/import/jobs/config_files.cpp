@@ -17,7 +17,8 @@ std::string add_config_values(const Node& node, const std::string& name, const s
   for (std::size_t i = 0; i < node.children.size(); ++i) {
     const Node& child = node.children[i];
     const std::string part = node.is_list() ? std::to_string(i) : child.name;
-    const std::string item = add_config_values(child, name.empty() ? part : name + "." + part, file, into);
+    const std::string item =
+        add_config_values(child, name.empty() ? part : fmt::format("{}.{}", name, part), file, into);
     if (node.is_list()) text += (i == 0 ? "" : " ") + item;
   }
   into.set(name, {text, {file, node.line}});

@@ -11,7 +11,8 @@ namespace ringsim {
 namespace {
 
 constexpr int max_python_depth = 32;
-constexpr std::size_t max_python_text = 20'000;  // of one name or value, so that variables cannot multiply them
+constexpr std::size_t max_python_text = 20'000;  // of one value
+constexpr std::size_t max_variable_text = 256;   // that a use of a variable copies, so that uses cannot fill the memory
 
 struct PythonToken {
   enum class Kind { name, string, sign, line_end };
@@ -140,7 +141,7 @@ class PythonReader {
       read.text = first.text;
     } else if (const auto known = variables_.find(std::string(first.text));
                first.kind == Kind::name && known != variables_.end()) {
-      read = known->second;
+      read = {known->second.text.substr(0, max_variable_text), known->second.origin, known->second.unresolved};
     } else {
       read.text = first.text;
     }

@@ -55,16 +55,17 @@ void read_mesh(std::string_view text, const ValueOrigin& origin, SettingSource& 
 }
 
 /// The JSON that follows "Running with configs: {", without the prefix that a launcher gives each of its rank's lines.
-/// Other ranks' lines stay empty, so that each keeps its number. `last` becomes the index of its last line.
-std::string printed_config(const JobText& file, std::size_t& last) {
-  const std::string_view heading = file.lines[last];
+/// Other ranks' lines stay empty, so that each keeps its number.
+std::string printed_config(const JobText& file, std::size_t index) {
+  const std::string_view heading = file.lines[index];
   const std::size_t colon = heading.find(':');
   const std::string_view rank = colon < 16 ? without_spaces(heading.substr(0, colon)) : "";
   const bool has_prefix = rank.starts_with("[rank") || rank.starts_with("[default") || number_of(rank);
   const std::string_view prefix = has_prefix ? heading.substr(0, colon + 1) : "";
   std::string text = "{";
-  for (int depth = 1; depth > 0 && last + 1 < file.lines.size();) {
-    const std::string_view line = file.lines[++last];
+  for (int depth = 1; depth > 0 && index + 1 < file.lines.size();) {
+    const std::string_view line = file.lines[++index];
+    if (holds_text(line, "mfu:")) break;  // it was cut short
     text += '\n';
     const std::string_view own = line.starts_with(prefix) ? without_spaces(line.substr(prefix.size())) : "";
     if (own.empty() || (own.starts_with('[') && own.size() > 3) || holds_text(own, " - INFO - ")) continue;
@@ -170,8 +171,7 @@ bool read_torchtitan_log(const JobText& file, JobRecord& record) {
     if (is_step(line)) {
       read_step_line(line, origin, start.run);
     } else if (holds_text(line, "Running with configs: {") && start.settings.find("training") == nullptr) {
-      std::size_t last = i;
-      read_python_values(printed_config(file, last), origin, "", start.settings);
+      read_python_values(printed_config(file, i), origin, "", start.settings);
       start.settings.set("training", {std::string(section_text), origin});
     } else if (start.run.steps.empty() || holds_text(line, "Recorded CUDA graph")) {
       read_start_line(line, origin, start.settings);
