@@ -195,6 +195,17 @@ TEST(PrunedSearch, KeepsTheCandidateThatReachedTheLongestContext) {
   EXPECT_LE(search.simulator().step_seconds(*fastest, partition_of(*fastest)), max_step_s);
 }
 
+// Each layer's dispatch drains the host's queue, so a ring's calls could hold up its kernels.
+TEST(Sketch, OfALongRingAfterADispatchIsALowerBound) {
+  const Scenario scenario = scenario_with(
+      "model=mixtral-8x7b; gpus=256; cluster=aws-p5; workload.context=354304; software.zero=2;"
+      "layout={tensor: 2, ulysses: 4, ring: 32, expert: 2, expert_tensor: 2}");
+  Candidates candidates(scenario.job, scenario.pinned);
+  const Partition partition = *candidates.select(candidates.plain().front(), 354304);
+  EXPECT_LE(candidates.seconds(partition, Depth::sketch) + candidates.least_stall_seconds(),
+            candidates.seconds(partition, Depth::typical_ranks));
+}
+
 TEST(SharedSketches, AreThoseThatEachCountWouldMake) {
   std::mt19937 random(3);
   for (const char* cluster : {"dgx-h100", "{base: aws-p5, nodes_per_leaf: 2, oversubscription: 2, routing: ecmp}",

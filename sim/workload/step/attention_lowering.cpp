@@ -160,6 +160,7 @@ void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& att
     if (scheme.ulysses > 1) lower_transfer(builder, attention, scheme, {Action::scatter_heads, {{tensor}}}, {});
   }
   double kernel_s = head_groups(scheme) * schedule.work->last_rank_seconds();
+  double host_s = 0;
   if (scheme.exchange == Exchange::all_gather) {
     if (!has_gathered_keys(context_.software, pass))
       builder.wait(lower_transfer(builder, attention, scheme, {Action::gather_kv, {{Tensor::kv}}}, {}));
@@ -174,9 +175,10 @@ void AttentionLowering::lower_sketch(BlockBuilder& builder, const Attention& att
     const double hops_s =
         hops * builder.transfer_seconds(pattern_of(step_->placement, scheme, hop, context_.software.ring_sends), bytes);
     kernel_s = std::max(kernel_s, hops_s / builder.typical_slowdown());  // a slow GPU does not slow its links
-    builder.add_host_seconds(steps.count() * context_.software.ring_step_host_time_s);
+    host_s = steps.count() * context_.software.ring_step_host_time_s;
   }
   builder.kernel(OpRole::attention, {kernel_s}, Cause::attention);
+  builder.add_host_seconds(host_s);  // the host prepares each step while the one before runs
 }
 
 void AttentionLowering::lower_head_exchanges(BlockBuilder& builder, const Attention& attention, int variant) {
