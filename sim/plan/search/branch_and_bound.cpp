@@ -181,14 +181,21 @@ class BranchAndBound {
     return least_s;
   }
 
-  /// Leaves the work until something that takes this share of a candidate's sketch could win.
-  void defer(std::size_t plain, double share, std::function<void()> work) {
+  /// Leaves the work until something that takes this share of a candidate's sketch could win, with the options of
+  /// `refined`. One of them goes without its handicap, since a share may have been sketched for another candidate.
+  void defer(std::size_t plain, const Candidate& refined, double share, std::function<void()> work) {
+    const Candidate& usual = candidates_.plain().front();
+    const double added = handicap_of(job_, refined, usual) / handicap_of(job_, explored_.all[plain].candidate, usual);
+    defer(plain, share, std::max(added / (1 + option_gain), 1.0), std::move(work));
+  }
+
+  void defer(std::size_t plain, double share, double handicap, std::function<void()> work) {
     const Timed& timed = explored_.all[plain];
-    enqueue_before_stall(timed.sketch_step_s * share, timed.sketch_goal_s * share,
-                         [this, plain, share, queued_s = timed.sketch_step_s, work = std::move(work)]() mutable {
+    enqueue_before_stall(timed.sketch_step_s * share, timed.sketch_goal_s * share * handicap,
+                         [=, this, queued_s = timed.sketch_step_s, work = std::move(work)]() mutable {
                            // A sketch may have replaced its closed form meanwhile.
                            if (explored_.all[plain].sketch_step_s > queued_s) {
-                             defer(plain, share, std::move(work));
+                             defer(plain, share, handicap, std::move(work));
                            } else {
                              work();
                            }
@@ -206,15 +213,15 @@ class BranchAndBound {
     for (const Hope& hope : hopes) {
       add_hope(hope, plain, unrecomputed);
       if (quickest.empty()) continue;
-      defer(plain, hope.share * balanced_share * unrecomputed.value_or(1), [=, this] {
+      defer(plain, hope.candidate, hope.share * balanced_share * unrecomputed.value_or(1), [=, this] {
         for (const Hope& even : refinements_.balanced(hope)) add_hope(even, plain, unrecomputed);
       });
     }
     for (Hope& hope : refinements_.speedups_beside_modules(candidate, hopes.back().candidate)) {
       hope.share *= unrecomputed.value_or(1);
-      defer(plain, hope.share, [=, this] { add_least_recomputing(hope, plain); });
+      defer(plain, hope.candidate, hope.share, [=, this] { add_least_recomputing(hope, plain); });
       if (quickest.empty()) continue;
-      defer(plain, hope.share * balanced_share, [=, this] {
+      defer(plain, hope.candidate, hope.share * balanced_share, [=, this] {
         for (const Hope& even : refinements_.balanced(hope)) add_least_recomputing(even, plain);
       });
     }
@@ -228,10 +235,10 @@ class BranchAndBound {
     const bool recomputes = hope.candidate.choices.recompute != Recompute::none;
     if (recomputes && unrecomputed) {
       const double share = hope.share * *unrecomputed;
-      defer(plain, share, [=, this] { add_least_recomputing({hope.candidate, share}, plain); });
+      defer(plain, hope.candidate, share, [=, this] { add_least_recomputing({hope.candidate, share}, plain); });
     }
     if (hope.candidate == explored_.all[plain].candidate) return;
-    defer(plain, hope.share, [=, this] {
+    defer(plain, hope.candidate, hope.share, [=, this] {
       if (!add_if_it_fits(hope.candidate, plain) && !recomputes && unrecomputed) add_least_recomputing(hope, plain);
     });
   }
@@ -249,7 +256,7 @@ class BranchAndBound {
   void add_first_that_fits(const std::shared_ptr<const std::vector<Hope>>& steps, int first, int last,
                            std::size_t plain) {
     if (first == std::ssize(*steps)) return;
-    defer(plain, (*steps)[first].share, [=, this] {
+    defer(plain, (*steps)[first].candidate, (*steps)[first].share, [=, this] {
       const int middle = (first + last) / 2;
       if (first == last) {
         add_if_it_fits((*steps)[first].candidate, plain);

@@ -39,7 +39,7 @@ LayoutHopes::Times LayoutHopes::beyond(const Candidate& sized, std::span<const i
 
 LayoutHopes::Times LayoutHopes::in_size(const Candidate& sized, int size, int largest,
                                         const ForcedCosts::Least& forced) {
-  constexpr double margin = 0.98;
+  constexpr double margin = 0.99;  // as for the closed form, which has the same sketch
   // What a graph saves depends on all the launches of a layer, so it is not taken from another layout.
   Candidate quickest = sized;
   quickest.choices.recompute = forced.recompute;
