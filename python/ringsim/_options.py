@@ -36,7 +36,7 @@ POSITIONALS = {
     "measured": "MEASURED",
     "ladder": "LADDER",
 }
-FLAGS = {"exact", "published", "calibrated", "oracle", "model_only", "no_fit", "fit_bandwidths"}
+FLAGS = {"exact", "search", "published", "calibrated", "oracle", "model_only", "no_fit", "fit_bandwidths"}
 TIMES = ["step_time", "max_step_time", "checkpoint_time", "restart_time", "checkpoint_interval"]
 UNITS = {"peak_memory": "B", "reserved_memory": "B", **dict.fromkeys(TIMES, "s")}
 INTERNAL_ERROR = 3

@@ -34,6 +34,7 @@ def run(
     kind: str | None = None,
     precision: str | None = None,
     calibration: CalibrationSource | None = None,
+    search: bool = False,
     set: Settings | None = None,
     exact: bool = False,
     tokens: Quantity | None = None,
@@ -67,6 +68,7 @@ def run(
         kind: "train" (the default), "attention", "prefill" or "decode".
         precision: Of the linear layers: "bf16" (the default), "fp16", "fp8", "mxfp8" or "fp4".
         calibration: A file from `calibrate_runs`, or the "calibration" of its result's `to_dict()`.
+        search: Choose the layout, sharding and recomputation anew, whatever the scenario says.
         set: Values by dotted key, such as {"layout.ring": 8, "cluster.nic_bandwidth": "800Gb/s"}.
         exact: Simulate every rank, layer and flow in SimGrid. It is slow.
         tokens: A budget to give days, GPU-hours, energy and cost for, such as "300B".
@@ -100,6 +102,7 @@ def plan(
     kind: str | None = None,
     precision: str | None = None,
     calibration: CalibrationSource | None = None,
+    search: bool = False,
     set: Settings | None = None,
     max_step_time: Quantity | None = None,
     max_days: float | None = None,
@@ -161,6 +164,7 @@ def compare(
     kind: str | None = None,
     precision: str | None = None,
     calibration: CalibrationSource | None = None,
+    search: bool = False,
     set: Settings | None = None,
     tokens: Quantity | None = None,
     fewer_steps: Quantity | None = None,
@@ -205,6 +209,7 @@ def sweep(
     kind: str | None = None,
     precision: str | None = None,
     calibration: CalibrationSource | None = None,
+    search: bool = False,
     set: Settings | None = None,
     tokens: Quantity | None = None,
     fewer_steps: Quantity | None = None,

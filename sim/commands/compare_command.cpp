@@ -23,7 +23,7 @@ Answer compare_scenarios(const Arguments& arguments, const Caller& caller) {
 }  // namespace
 
 Command compare_command() {
-  std::vector<Option> options = scenario_options();
+  std::vector<Option> options = search_options();
   options.front() = {"SCENARIO", "scenario files; the first is the baseline, and the options apply to all",
                      Arity::many};
   options.push_back({"--vary", "KEY=a,b: a case for each value; repeatable", Arity::many});

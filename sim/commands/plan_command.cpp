@@ -67,7 +67,7 @@ Answer plan_scenario(const Arguments& arguments, const Caller& caller) {
 }  // namespace
 
 Command plan_command() {
-  std::vector<Option> options = scenario_options();
+  std::vector<Option> options = search_options();
   std::ranges::find(options, "--gpus", &Option::name)->help = "GPU counts, such as 8,64,512";
   std::ranges::find(options, "--context", &Option::name)->help =
       "plan for this many tokens instead of the most that fit; without --gpus, find the fewest GPUs";

@@ -23,7 +23,7 @@ Answer run_scenario(const Arguments& arguments, const Caller& caller) {
 }  // namespace
 
 Command run_command() {
-  std::vector<Option> options = scenario_options();
+  std::vector<Option> options = search_options();
   options.push_back({"--exact", "simulate every rank, layer and flow in SimGrid; slow", Arity::flag});
   add_budget_options(options);
   options.push_back(html_option());

@@ -29,7 +29,7 @@ Answer sweep_scenario(const Arguments& arguments, const Caller& caller) {
 }  // namespace
 
 Command sweep_command() {
-  std::vector<Option> options = scenario_options();
+  std::vector<Option> options = search_options();
   options.push_back({"--vary", "KEY=a,b,c with a dotted key; repeat it for every combination", Arity::many, true});
   add_priced_budget_options(options, "value of --vary cluster");
   for (const Option& option : sweep_output_options()) options.push_back(option);

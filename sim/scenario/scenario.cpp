@@ -4,6 +4,7 @@
 
 #include "sim/scenario/document/fields.hpp"
 #include "sim/scenario/import_marks_field.hpp"
+#include "sim/scenario/open_choices.hpp"
 #include "sim/scenario/presets/bases.hpp"
 #include "sim/scenario/sections/calibration_section.hpp"
 #include "sim/scenario/sections/cluster_section.hpp"
@@ -48,6 +49,7 @@ const Fields<Job, Presets>& scenario_fields() {
                  [](const Job& job) { return write_calibration(job.calibration); }},
       Field<Job>{"measured", "what this job really took; no prediction reads it", fields_schema(measured_fields()),
                  [](const Node&, Job&) {}},
+      search_field(),
       assumed_field(),
       not_modelled_field(),
   };
@@ -118,6 +120,7 @@ Scenario scenario_from_document(const Presets& presets, Node root, const std::ve
     fill_default_sections(root);
   }
   check_format_version(root);
+  reopen_choices(root);
 
   Scenario scenario;
   read_fields(root, scenario_fields(), scenario.job, presets);
@@ -129,6 +132,7 @@ Scenario scenario_from_document(const Presets& presets, Node root, const std::ve
   note_all_origins(presets, root, scenario);
   const auto is_set = [&](const char* key) { return scenario.origins.contains(key); };
   scenario.pinned = {.layout = is_set("layout"),
+                     .layout_in_file = is_set("layout") && !scenario.overridden.contains("layout"),
                      .zero = is_set("software.zero"),
                      .recompute = is_set("software.recompute"),
                      .chunked_loss = is_set("software.chunked_loss"),

@@ -19,6 +19,7 @@ namespace ringsim {
 /// The search's choices that the user has made instead.
 struct Pinned {
   bool layout = false;
+  bool layout_in_file = false;
   bool zero = false;
   bool recompute = false;
   bool chunked_loss = false;

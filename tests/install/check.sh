@@ -91,7 +91,7 @@ check_completion() {
   "$build/bin/ringsim" completion >completion.sh
   source completion.sh
   expect_offers 'ringsim pl' plan
-  expect_offers 'ringsim calibrate ' 'kernels nccl'
+  expect_offers 'ringsim calibrate ' 'kernels nccl runs'
   expect_offers 'ringsim calibrate nccl a.log --no' --no-fit
   expect_offers 'ringsim plan --gpus 8 --max-s' --max-step-time
   expect_offers 'ringsim run --max' ''

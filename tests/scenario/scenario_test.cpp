@@ -37,6 +37,25 @@ class ScenarioFile : public testing::Test {
   test::Scratch scratch;
 };
 
+TEST_F(ScenarioFile, UnderSearchIsAsIfItHadMadeNoChoice) {
+  const std::string chosen =
+      "gpus: 8\nworkload: {context: 8K, batch: 8, micro_batch: 2}\nlayout: {tensor: 2}\nmeasured: {step_time: 2s}\n"
+      "software: {zero: 3, recompute: full, overlap_tensor: false, overlap_data: false}\n"
+      "assumed: [software.zero, cluster]";
+  const std::string open =
+      "gpus: 8\nworkload: {context: 8K, batch: 8}\nsoftware: {overlap_data: false}\nassumed: [cluster]";
+  const Scenario searched = with_model(chosen, {"search=true"});
+  EXPECT_EQ(scenario_json(test::shipped(), searched.job), scenario_json(test::shipped(), with_model(open).job));
+  EXPECT_FALSE(searched.pinned.layout || searched.pinned.zero || searched.pinned.micro_batch);
+  EXPECT_EQ(searched.measured.step_s, std::nullopt);
+
+  const Scenario partly = with_model(chosen, {"search=true", "software.zero=2", "layout.ring=4"});
+  EXPECT_TRUE(partly.pinned.zero && partly.pinned.layout);
+  EXPECT_EQ(partly.job.layout.tensor, 1);
+  EXPECT_EQ(partly.job.layout.ring, 4);
+  EXPECT_TRUE(with_model(chosen, {"search=false"}).pinned.layout_in_file);
+}
+
 TEST_F(ScenarioFile, HoldsWhatTheJobReallyTook) {
   const Measured measured = with_model("measured: {step_time: 12.4s, peak_memory: 61GiB}").measured;
   EXPECT_EQ(measured.step_s, 12.4);

@@ -18,6 +18,13 @@ std::vector<Option> scenario_options() {
           {"--calibration", "a file from `calibrate runs`"}};
 }
 
+std::vector<Option> search_options() {
+  std::vector<Option> options = scenario_options();
+  options.push_back(
+      {"--search", "choose the layout, sharding and recomputation anew, whatever the file says", Arity::flag});
+  return options;
+}
+
 std::vector<Setting> settings_of(const Arguments& arguments, bool with_gpus) {
   std::vector<Setting> settings;
   const auto add_shortcut = [&](const std::string& option, const std::string& key) {
@@ -34,6 +41,7 @@ std::vector<Setting> settings_of(const Arguments& arguments, bool with_gpus) {
   add_shortcut("--kind", "workload.kind");
   add_shortcut("--precision", "workload.precision");
   add_shortcut("--calibration", "calibration");
+  if (arguments.has("--search")) settings.push_back({"search", "true", "--search"});
   for (const std::string& text : arguments.all("--set")) {
     const std::string origin = fmt::format("--set {:.200}", text);
     const std::size_t equals = text.find('=');

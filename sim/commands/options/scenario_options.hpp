@@ -9,6 +9,8 @@ namespace ringsim {
 
 /// SCENARIO, --set, and the shortcuts for its commonest keys.
 std::vector<Option> scenario_options();
+/// Those, for a command that asks about jobs other than the one that ran.
+std::vector<Option> search_options();
 
 /// The shortcuts and then each --set, so that a --set changes the model or cluster that a shortcut names.
 /// Without `with_gpus`, --gpus is left for the command to read.

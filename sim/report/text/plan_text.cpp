@@ -180,6 +180,18 @@ std::string cases_answer(const Study& study) {
   return fmt::format("{}{}{}: {}.", describe_job(common), terms, within_limit(first), fmt::join(answers, "; "));
 }
 
+std::vector<std::string> unranked_answer(const Study& study) {
+  std::vector<std::string> sentences{study.cases.size() == 1 ? case_answer(study.cases.front()) : cases_answer(study)};
+  const std::vector<const Prediction*> predictions = leading_predictions(study);
+  if (!study.request.budget.tokens || predictions.empty()) return sentences;
+  if (!study.request.context) {
+    sentences.emplace_back("Each row is priced at its own context; give --context to rank them by cost.");
+  } else if (std::ranges::none_of(predictions, [](const Prediction* row) { return row->budget->totals.has_value(); })) {
+    sentences.emplace_back("Failures come too often for the run to end.");
+  }
+  return sentences;
+}
+
 /// The table, and under it each layout in full.
 std::string leading_table_text(const Plan& plan, const std::string& context_header) {
   std::vector<TableRow> table = plan_table(plan, context_header);
@@ -296,15 +308,9 @@ std::string case_answer(const CasePlans& one) {
 }
 
 std::vector<std::string> study_answer(const Study& study) {
-  if (!study.rankings.empty()) return rankings_answer(study);
-  std::vector<std::string> sentences{study.cases.size() == 1 ? case_answer(study.cases.front()) : cases_answer(study)};
-  const std::vector<const Prediction*> predictions = leading_predictions(study);
-  if (!study.request.budget.tokens || predictions.empty()) return sentences;
-  if (!study.request.context) {
-    sentences.emplace_back("Each row is priced at its own context; give --context to rank them by cost.");
-  } else if (std::ranges::none_of(predictions, [](const Prediction* row) { return row->budget->totals.has_value(); })) {
-    sentences.emplace_back("Failures come too often for the run to end.");
-  }
+  std::vector<std::string> sentences = study.rankings.empty() ? unranked_answer(study) : rankings_answer(study);
+  if (study.cases.front().longest().pinned.layout_in_file)
+    sentences.emplace_back("That is in the scenario's own layout; with --search, ringsim chooses one.");
   return sentences;
 }
 

@@ -243,7 +243,7 @@ std::vector<std::string> ranking_notes(const Study& study) {
 }
 
 std::string rankings_text(const Presets& presets, const Study& study) {
-  std::string text = fmt::format("{}\n", fmt::join(rankings_answer(study), "\n"));
+  std::string text = fmt::format("{}\n", fmt::join(study_answer(study), "\n"));
   for (const Ranking& ranking : study.rankings) {
     const AlignedTable table = ranking_table(study, ranking);
     if (table.rows.empty()) continue;
