@@ -61,7 +61,7 @@ void add_comparison(Explanation& explanation, const Presets& presets, WhatIfs& w
         "--step-time in place of the traces.";
     return;
   }
-  const StepMatch match = match_steps(traces, *predicted, explanation.measured, steps);
+  const StepMatch match = match_steps(traces, what_ifs.job(), *predicted, explanation.measured, steps);
   explanation.match = match.account;
   if (!match.steps) return;
   if (closed_s > 0) {

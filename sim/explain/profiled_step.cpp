@@ -26,6 +26,11 @@ PartSeconds only(TracePart part, double seconds) {
   return parts;
 }
 
+/// What is left of the whole, or 0 if that is only the error of summing.
+double beyond_rounding(double whole_s, double part_s) {
+  return whole_s - part_s > 1e-9 * whole_s ? whole_s - part_s : 0;
+}
+
 /// Nothing for a span in which no kernel runs.
 PartSeconds work_of(const Timeline::Span& span) {
   const double seconds = span.end_s - span.start_s;
@@ -70,8 +75,8 @@ ProfiledBlock profile(const Timeline::BlockSpans& block, int track, TracePart wa
     reached_s = std::max(reached_s, piece.end_s);
   }
   profiled.parts = profiled.work;
-  profiled.parts[TracePart::exposed_communication] = std::max(0.0, busy_s - profiled.work.kernels_s());
-  profiled.parts[TracePart::idle] = std::max(0.0, block.seconds - busy_s);
+  profiled.parts[TracePart::exposed_communication] = beyond_rounding(busy_s, profiled.work.kernels_s());
+  profiled.parts[TracePart::idle] = beyond_rounding(block.seconds, busy_s);
   return profiled;
 }
 
@@ -118,7 +123,7 @@ PartSeconds ProfiledStep::parts(int gpu) const {
   for (const Timeline::Stretch& stretch : stage.stretches) {
     for (const BlockRun& run : stretch.blocks) parts.add(blocks.at(run.block).parts, run.repeats);
   }
-  parts[waiting_part()] += std::max(0.0, timeline_s_ - parts.total_s());
+  parts[waiting_part()] += beyond_rounding(timeline_s_, parts.total_s());
   parts = parts.scaled(scale_ * timeline_s_ / parts.total_s());
   parts[TracePart::idle] += stall_s_;
   return parts;

@@ -199,7 +199,7 @@ SizedSuspects slower_by_any_size(const Job& job, double predicted_s) {
                     "One slow NIC does much the same. NCCL_DEBUG=INFO shows whether RDMA is used."},
                    1,
                    2,
-                   16,
+                   64,  // NCCL over TCP sockets
                    network_speed(job)});
   }
   if (job.layout.expert > 1 && job.workload.capacity_factor == 0 && job.workload.routing_skew != 0) {

@@ -51,7 +51,7 @@ class TraceFit {
   double gain_s(TracePart part) const {
     Slowdowns mended = slowdowns();
     if (part == TracePart::idle) {
-      mended.host = 1;
+      mended.host = mended.stalls = 1;
       mended.stall_s = wait_s_;
     } else if (part == TracePart::exposed_communication) {
       mended.network = mended.scale_up = 1;
@@ -88,15 +88,16 @@ class TraceFit {
     }
   }
 
-  /// Raises the factor until the step is longer by `added_s`, or as far as the limit. Returns what that added.
-  double raise(double Slowdowns::* factor, double added_s, double limit) {
+  /// Moves the factor until the step is longer by `added_s`, or as far as the limit. Returns what that added.
+  double fit(double Slowdowns::* factor, double added_s, double limit) {
     const double start_s = seconds(fitted_);
     const Solution solution = solve_for(start_s + added_s, {1, start_s}, limit, [&](double size) {
       Slowdowns tried = fitted_;
       tried.*factor = size;
       return what_ifs_.seconds(what_ifs_.job(), tried);
     });
-    if (!solution.reaches) return 0;
+    // A factor that cannot add it all is not the cause, but one that takes some away still has to.
+    if (!solution.reaches && added_s > 0) return 0;
     fitted_.*factor = solution.size;
     return solution.step_s - start_s;
   }
@@ -105,10 +106,15 @@ class TraceFit {
   void fit_idle(double launches_s) {
     const auto step = what_ifs_.profile(what_ifs_.job(), fitted_);
     const PartSeconds expected = step ? step->parts(subject_.rank) : subject_.predicted;
-    const double added_s = subject_.measured[TracePart::idle] - expected[TracePart::idle];
+    double added_s = subject_.measured[TracePart::idle] - expected[TracePart::idle];
+    // Otherwise a change could gain idle time that the job does not have.
+    for (const auto factor : {&Slowdowns::stalls, &Slowdowns::host}) {
+      constexpr double least_ratio = 0.01;
+      if (added_s < -slight_difference / 4 * subject_.measured.total_s()) added_s -= fit(factor, added_s, least_ratio);
+    }
     const double late_s = std::min(added_s, launches_s);
     constexpr double slowest_host = 4;  // a wait that would take a slower one is not for launches
-    const double host_s = is_notable(late_s) ? raise(&Slowdowns::host, late_s, slowest_host) : 0;
+    const double host_s = is_notable(late_s) ? fit(&Slowdowns::host, late_s, slowest_host) : 0;
     fitted_.stall_s = added_s - host_s;
   }
 
@@ -116,10 +122,10 @@ class TraceFit {
   void fit_links() {
     const double added_s = subject_.measured.total_s() - seconds(fitted_);
     if (is_notable(added_s) && what_ifs_.job().gpus > 1) {
-      constexpr double slowest_network = 16;
+      constexpr double slowest_network = 64;
       constexpr double slowest_scale_up = 4;
-      if (spans_nodes(what_ifs_.job())) links_s_ = raise(&Slowdowns::network, added_s, slowest_network);
-      if (links_s_ == 0) links_s_ = raise(&Slowdowns::scale_up, added_s, slowest_scale_up);
+      if (spans_nodes(what_ifs_.job())) links_s_ = fit(&Slowdowns::network, added_s, slowest_network);
+      if (links_s_ == 0) links_s_ = fit(&Slowdowns::scale_up, added_s, slowest_scale_up);
     }
     wait_s_ = added_s - links_s_;
   }
@@ -133,19 +139,26 @@ class TraceFit {
   double wait_s_ = 0;
 };
 
-std::string kernel_advice(const PartDifference& difference) {
+std::string kernel_advice(const PartDifference& difference, const Job& job) {
+  if (constexpr double usual_error = 0.05; std::abs(difference.added_s()) < usual_error * difference.predicted_s)
+    return "That is under 5% of them, which may be ringsim's own error.";
   const bool is_slower = difference.added_s() > 0;
+  const bool trains = job.workload.kind == WorkloadKind::train;
+  if (difference.part == TracePart::attention && !trains)
+    return "See whether the sequences have the scenario's length and cache, and which back end ran.";
   if (difference.part == TracePart::attention) {
     return is_slower ? "See which back end the longest attention kernels belong to, and whether they are recomputed."
                      : "Packed documents or a window that the scenario lacks would do this, as would a newer kernel.";
   }
+  if (difference.part == TracePart::products && !trains)
+    return "See whether the job has the scenario's batch and precision. With experts, the routing matters too.";
   if (difference.part == TracePart::products) {
     return is_slower ? "Look at the GPU's clock and power cap under load, and at the job's precision and recomputation."
                      : "See whether the job has the scenario's batch, precision and recomputation.";
   }
   return is_slower ? "Fuse the longest of them, or compile the model. Kernels whose names ringsim does not know count "
                      "here too."
-                   : "The job fuses more than the scenario says.";
+                   : "The job fuses more than the scenario says, or runs them beside attention and products.";
 }
 
 std::string communication_advice(const Job& job, const TraceFit& fit, bool has_all_ranks) {
@@ -204,14 +217,21 @@ TraceComparison compare_traces(WhatIfs& what_ifs, const ProfiledStep& predicted,
   comparison.slowdowns = fit.slowdowns();
   comparison.with_sound_links = fit.with_sound_links();
 
+  if (Slowdowns even = comparison.slowdowns; std::exchange(even.one_gpu, 1) != 1)
+    comparison.slow_rank = {subject.rank, comparison.slowdowns.one_gpu, fit.gain_s(even)};
+  // What a slow GPU adds to its kernels is reported once, as the slow rank.
+  const double slowdown = comparison.slowdowns.one_gpu;
   for (const TracePart part : enum_values<TracePart>) {
     PartDifference& difference =
         comparison.differences.emplace_back(PartDifference{part, subject.measured[part], subject.predicted[part]});
-    if (std::abs(difference.added_s()) < slight_difference * comparison.step_s()) continue;
-    const bool is_slower = difference.added_s() > 0;
+    const bool is_of_kernels = std::ranges::count(kernel_parts, part) > 0;
+    const PartDifference own{part, difference.measured_s / (is_of_kernels ? slowdown : 1), difference.predicted_s};
+    if (std::abs(own.added_s()) < slight_difference * comparison.step_s() || own.added_s() * difference.added_s() <= 0)
+      continue;
+    const bool is_slower = own.added_s() > 0;
     if (is_slower) difference.gain_s = fit.gain_s(part);
-    if (std::ranges::count(kernel_parts, part) > 0) {
-      difference.advice = kernel_advice(difference);
+    if (is_of_kernels) {
+      difference.advice = kernel_advice(own, what_ifs.job());
     } else if (is_slower) {
       difference.advice =
           part == TracePart::idle
@@ -221,8 +241,6 @@ TraceComparison compare_traces(WhatIfs& what_ifs, const ProfiledStep& predicted,
   }
   std::ranges::stable_sort(comparison.differences, std::greater(),
                            [](const PartDifference& difference) { return std::abs(difference.added_s()); });
-  if (Slowdowns even = comparison.slowdowns; std::exchange(even.one_gpu, 1) != 1)
-    comparison.slow_rank = {subject.rank, comparison.slowdowns.one_gpu, fit.gain_s(even)};
   comparison.look_alike = look_alike(what_ifs, median_rank(comparison.ranks));
   comparison.measured_activity = activity_of(trace);
   comparison.predicted_activity = predicted.activity(subject.rank);

@@ -7,6 +7,21 @@
 #include "sim/core/units.hpp"
 
 namespace ringsim {
+namespace {
+
+std::string host_advice(const TraceSummary& trace, double kernel_s) {
+  if (trace.runs_graphs)
+    return "Most kernels already run in graphs, so look at what the host does between those, such as scheduling.";
+  if (constexpr double short_kernel_s = 100e-6; kernel_s < short_kernel_s) {  // a few eager operators' host time
+    return fmt::format(
+        "A kernel lasts {} on average, so CUDA graphs, torch.compile or a larger micro-batch would help.",
+        format_seconds(kernel_s));
+  }
+  return "Its kernels are long enough to hide their launches, so look for loading data, logging or values that are "
+         "read back.";
+}
+
+}  // namespace
 
 const TraceSummary& leading_trace(const TracedJob& traces) {
   const auto awaited = std::ranges::find(traces.ranks, traces.straggler.rank, &TraceSummary::rank);
@@ -48,15 +63,9 @@ std::string idle_advice(const TraceSummary& trace) {
                : "For much of it, kernels that are launched wait for something that the trace lacks, such as another "
                  "process.";
   }
-  constexpr double short_kernel_s = 100e-6;  // a few times what an eager operator costs the host
   return fmt::format(
       "It mostly waits for the host. {} The profiler slows the host too, so compare the step time without it.",
-      time.busy_s() / kernels < short_kernel_s
-          ? fmt::format(
-                "A kernel lasts {} on average, so CUDA graphs, torch.compile or a larger micro-batch would help.",
-                format_seconds(time.busy_s() / kernels))
-          : "Its kernels are long enough to hide their launches, so look for loading data, logging or values that are "
-            "read back.");
+      host_advice(trace, time.busy_s() / kernels));
 }
 
 std::vector<std::string> trace_findings(const TraceSummary& trace) {
@@ -69,8 +78,8 @@ std::vector<std::string> trace_findings(const TraceSummary& trace) {
   };
   add(time.idle_s, 0.05, "The GPU is idle for", idle_advice(trace));
   add(time.exposed_communication_s, 0.05, "Only communication runs for",
-      fmt::format("Another {} of it is hidden. It includes waiting for slower ranks and for pipeline stages; the rest "
-                  "needs more overlap, faster links or a layout that sends less.",
+      fmt::format("That includes waiting for slower ranks and for pipeline stages; the rest needs more overlap, faster "
+                  "links or a layout that sends less. Another {} is hidden beside other kernels.",
                   format_seconds(time.hidden_communication_s)));
   add(time.other_kernels_s, 0.2, "Kernels other than attention and products take",
       "Most such kernels only move memory, so fusing the longest would help.");

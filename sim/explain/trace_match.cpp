@@ -8,6 +8,7 @@
 #include "sim/core/units.hpp"
 #include "sim/explain/trace_findings.hpp"
 #include "sim/scenario/presets/gpu_products.hpp"
+#include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
 namespace {
@@ -22,7 +23,7 @@ std::string other_gpu_reason(const Presets& presets, const Gpu& gpu, const std::
   if (preset.empty() ? gpu.product == nullptr : gpu_family(preset) == gpu_family(gpu.preset)) return "";
   return fmt::format("The trace is from the GPU '{}', and the scenario has {}. {}", device, gpu.name,
                      preset.empty() ? "It has no preset: describe it under cluster.gpu, with that name as its `device`."
-                                    : fmt::format("Give its cluster, or --set cluster.gpu={}.", preset));
+                                    : fmt::format("Give its cluster, such as --cluster {}.", preset));
 }
 
 /// Products follow the tokens, where attention also follows the documents and the back end.
@@ -33,6 +34,15 @@ double work_ratio(const TraceSummary& trace, const ProfiledStep& predicted) {
   if (expected[TracePart::products] < least_share * expected.kernels_s())
     return seen.kernels_s() / expected.kernels_s();
   return seen[TracePart::products] / expected[TracePart::products];
+}
+
+/// Whether the job's step is one forward pass, and the file's longest product ran about once for each layer.
+bool holds_one_pass(const TraceSummary& trace, const Job& job) {
+  if (job.workload.kind == WorkloadKind::train || partition_of(job).micro_batches > 1) return false;
+  const auto product = std::ranges::find(trace.top_kernels, KernelClass::gemm, &KernelTotal::kind);
+  const double layers = 1.0 * job.model.layers.size() / job.layout.pipeline;
+  constexpr double unlike_share = 0.1;  // such as the dense layers before those with experts
+  return product != trace.top_kernels.end() && std::abs(product->count - layers) <= unlike_share * layers;
 }
 
 }  // namespace
@@ -72,7 +82,7 @@ double close_edge_gap(TraceSummary& trace) {
   return gap.seconds;
 }
 
-StepMatch match_steps(const TracedJob& traces, const ProfiledStep& predicted, const Measured& measured,
+StepMatch match_steps(const TracedJob& traces, const Job& job, const ProfiledStep& predicted, const Measured& measured,
                       std::optional<double> stated_steps) {
   const TraceSummary& first = traces.ranks.front();
   const bool is_marked = first.typical_step.has_value();
@@ -87,17 +97,19 @@ StepMatch match_steps(const TracedJob& traces, const ProfiledStep& predicted, co
   ratios.reserve(traces.ranks.size());
   for (const TraceSummary& trace : traces.ranks) ratios.push_back(work_ratio(trace, predicted));
   const double ratio = quantile(ratios, 0.5);
-  // Precision and recomputation can halve or double a step's products. Without marks, the work must be nearer to that
-  // of one step than of two, or of half a step.
-  const auto [least, most] = is_marked ? std::pair(0.45, 2.5) : std::pair(0.7, 1.4);
+  // Precision and recomputation can halve or double a step's products. Where nothing else shows that it is one step,
+  // the work must be nearer to that of one step than of two, or of half a step.
+  const bool is_one_pass = holds_one_pass(first, job);
+  const auto [least, most] = is_marked || is_one_pass ? std::pair(0.45, 2.5) : std::pair(0.7, 1.4);
   const std::string remedy =
       fmt::format("If the scenario is right, say with --steps how many of its steps {} holds.", window);
   const std::string unmarked = is_marked ? "" : "No step is marked. ";
   if (!(least <= ratio && ratio <= most)) {
     return {std::nullopt,
-            fmt::format("{}The kernels of {} do about {:.2g} times the work of a predicted step, so it may be {} or "
-                        "of another job. {}",
-                        unmarked, window, ratio, ratio < 1 ? "a part of a step," : "several steps,", remedy)};
+            fmt::format(
+                "{}The kernels of {} take about {:.2g} times as long as those of a predicted step, so it may be {} or "
+                "of another job. {}",
+                unmarked, window, ratio, ratio < 1 ? "a part of a step," : "several steps,", remedy)};
   }
   // A profiler slows a job down, and never speeds it up.
   if (constexpr double least_share = 0.7; first.typical().span_s < least_share * measured.step_s.value_or(0)) {
@@ -106,9 +118,11 @@ StepMatch match_steps(const TracedJob& traces, const ProfiledStep& predicted, co
                         window, format_seconds(first.typical().span_s), remedy)};
   }
   if (is_marked) return {1, "Compared: a typical marked step of each rank."};
-  return {1, unmarked +
-                 "The whole file is taken as one step, since its kernels do about that much work; --steps changes "
-                 "that. It lacks any idle time before its first kernel and after its last."};
+  return {1, fmt::format(
+                 "{}The whole file is taken as one step, since {}; --steps changes that. It lacks any idle "
+                 "time before its first kernel and after its last.",
+                 unmarked,
+                 is_one_pass ? "its longest product runs once in each layer" : "its kernels do about that much work")};
 }
 
 }  // namespace ringsim

@@ -23,7 +23,7 @@ struct StepMatch {
 };
 
 /// `stated_steps`: the user's own count, which is then not doubted.
-StepMatch match_steps(const TracedJob& traces, const ProfiledStep& predicted, const Measured& measured,
+StepMatch match_steps(const TracedJob& traces, const Job& job, const ProfiledStep& predicted, const Measured& measured,
                       std::optional<double> stated_steps);
 
 }  // namespace ringsim

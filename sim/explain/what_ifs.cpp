@@ -36,6 +36,7 @@ Job slowed(Job job, const Slowdowns& slowdowns) {
   ratios[Constant::products] = slowdowns.products;
   ratios[Constant::memory_kernels] = slowdowns.other_kernels;
   ratios[Constant::host] = slowdowns.host;
+  ratios[Constant::stalls] = slowdowns.stalls;
   return with_ratios(std::move(job), ratios);
 }
 

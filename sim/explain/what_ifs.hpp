@@ -14,6 +14,7 @@ struct Slowdowns {
   double products = 1;
   double other_kernels = 1;
   double host = 1;
+  double stalls = 1;  // the framework's own waits for the host
   double scale_up = 1;
   double network = 1;
   double routing = 1;  // on the spread of the experts' loads

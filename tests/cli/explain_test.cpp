@@ -3,6 +3,7 @@
 
 #include "tests/cli/json_output.hpp"
 #include "tests/cli/synthetic_trace.hpp"
+#include "tests/import/trace_text.hpp"
 
 namespace ringsim::test {
 namespace {
@@ -41,6 +42,7 @@ TEST(ExplainGap, AnInjectedCauseIsListedWithItsSize) {
     double size;
   };
   for (const auto& [name, setting, size] : {Injected{"network", "cluster.nic_bandwidth=6.25GB/s", 8},
+                                            Injected{"network", "cluster.nic_bandwidth=1.25GB/s", 40},
                                             Injected{"slow_gpu", "cluster.faults=[{gpu: 15, slowdown: 1.3}]", 1.3},
                                             Injected{"stall", "software.step_stall=330ms", 0.3}}) {
     const double measured_s = step_s_of(fmt::format("{} --set '{}'", two_nodes, setting));
@@ -74,6 +76,13 @@ TEST(ExplainGap, MeasuredMemoryTellsWhetherTheJobRecomputes) {
   const json denied = with_peak_of(none);
   EXPECT_EQ(named(denied["causes"], "recompute"), nullptr);
   EXPECT_THAT(named(denied["ruled_out"], "recompute")["reason"], HasSubstr("was measured"));
+}
+
+TEST(ExplainGap, WhatIsNotModelledComesBeforeTheCauses) {
+  const std::string marked = fmt::format("{} --set 'not_modelled=[NCCL over sockets]'", one_gpu);
+  const double predicted_s = step_s_of(one_gpu);
+  EXPECT_THAT(explained(marked, 3 * predicted_s)["answer"], HasSubstr("does not model: NCCL over sockets."));
+  EXPECT_THAT(explained(marked, predicted_s)["answer"], testing::Not(HasSubstr("sockets")));
 }
 
 TEST(ExplainGap, AFasterJobMayPackDocuments) {
@@ -182,6 +191,18 @@ TEST_F(ExplainTraces, DifferencesAreRankedAndGainWhatWasAdded) {
   EXPECT_EQ(differences[2]["gain_s"], nullptr);
 }
 
+TEST_F(ExplainTraces, GraphsGainNoMoreThanTheTraceIdles) {
+  TracedParts parts = predicted(one_gpu);
+  for (const double share : {0.5, 0.0}) {
+    parts.idle *= share;
+    const json result = json_output("explain " + file_of({parts}) + one_gpu);
+    const json graphs = named(result["changes"], "CUDA graphs");
+    ASSERT_EQ(graphs.is_null(), share == 0);
+    if (graphs.is_null()) continue;
+    EXPECT_LE(result["measured_s"].get<double>() - graphs["step_time_range_s"][0].get<double>(), parts.idle);
+  }
+}
+
 TEST_F(ExplainTraces, SlowNicsShowAsExposedCommunicationAndCostWhatRunSays) {
   const std::string slow = fmt::format("{} --set cluster.nic_bandwidth=5GB/s ", two_nodes);
   const json result = json_output("explain " + file_of({.parts = predicted(slow, 16), .world_size = 16}) + two_nodes);
@@ -212,13 +233,14 @@ TEST_F(ExplainTraces, ASlowRankIsNamedWithWhatItCosts) {
   EXPECT_EQ(result["comparison"]["slow_rank"]["rank"], 1);
   EXPECT_NEAR(result["comparison"]["slow_rank"]["slowdown"], 1.25, 1e-3);
   EXPECT_NEAR(result["comparison"]["slow_rank"]["gain_s"], lost_s, 0.1 * lost_s);
+  for (const json& difference : result["comparison"]["differences"]) EXPECT_EQ(difference["gain_s"], nullptr);
 }
 
 TEST_F(ExplainTraces, OneThatCannotBeOfTheStepIsNotCompared) {
   const TracedParts parts = predicted(one_gpu);
   const TracedParts quarter{parts.attention / 4, parts.products / 4, parts.other_kernels / 4, 0, 0};
   for (const auto& [trace, reason] :
-       {std::pair(SyntheticTrace{.parts = parts, .gpu = "NVIDIA B200"}, "cluster.gpu=b200"),
+       {std::pair(SyntheticTrace{.parts = parts, .gpu = "NVIDIA B200"}, "--cluster b200"),
         std::pair(SyntheticTrace{.parts = parts, .world_size = 8}, "--gpus 8"),
         std::pair(SyntheticTrace{.parts = parts, .steps = 2, .is_marked = false}, "several steps"),
         std::pair(SyntheticTrace{.parts = quarter}, "a part of a step")}) {
@@ -231,6 +253,36 @@ TEST_F(ExplainTraces, OneThatCannotBeOfTheStepIsNotCompared) {
   EXPECT_NEAR(stated["comparison"]["ranks"][0]["measured"]["products_s"], parts.products, 1e-6);
   const json lone = json_output("explain " + file_of({.parts = parts, .steps = 1, .is_marked = false}) + one_gpu);
   EXPECT_THAT(lone["match"], HasSubstr("taken as one step"));
+}
+
+TEST_F(ExplainTraces, AnEnginesUnmarkedPassIsKnownByItsLayers) {
+  const std::string job = fmt::format("{} --set workload.kind=decode ", one_gpu);
+  TracedParts parts = predicted(job);
+  const SyntheticTrace two_steps{.parts = parts, .steps = 2, .is_marked = false};
+  EXPECT_EQ(json_output("explain " + file_of(two_steps) + job, 1)["comparison"], nullptr);
+  parts.products *= 2;
+  const json slow = json_output("explain " + file_of({.parts = parts, .steps = 1, .is_marked = false}) + job);
+  EXPECT_NEAR(slow["comparison"]["differences"][0]["added_s"], parts.products / 2, 1e-7);
+}
+
+TEST_F(ExplainTraces, GraphsAreNotAdvisedWhereTheyRun) {
+  for (const bool is_graph : {false, true}) {
+    TraceText trace;
+    for (int i = 0; i < 10; ++i) {
+      const std::string correlation = fmt::format("\"correlation\": {}", i + 1);
+      trace.event("cuda_runtime", is_graph ? "hipGraphLaunch" : "hipLaunchKernel", 1, 50 * i, 1, correlation);
+      trace.event("kernel", "gemm", 7, 50 * i + 1, 5, correlation);
+    }
+    const json result = json_output("explain " + scratch.write("host.json", trace.text()).string());
+    EXPECT_THAT(result["findings"][0], HasSubstr(is_graph ? "already run in graphs" : "so CUDA graphs"));
+  }
+}
+
+TEST_F(ExplainTraces, AKernelsUsualErrorIsNotBlamedOnTheGpu) {
+  TracedParts parts = predicted(one_gpu);
+  parts.products *= 1.045;
+  const json differences = json_output("explain " + file_of({parts}) + one_gpu)["comparison"]["differences"];
+  EXPECT_THAT(differences[0]["advice"], HasSubstr("ringsim's own error"));
 }
 
 TEST_F(ExplainTraces, AStrayKernelBeforeAnUnmarkedStepDoesNotLengthenIt) {

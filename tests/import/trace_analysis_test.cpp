@@ -26,6 +26,29 @@ TEST(TraceAnalysis, TheFirstMatchingWordClassesAKernel) {
   EXPECT_EQ(classify_kernel("triton_bmm_"), KernelClass::other);
 }
 
+TEST(TraceAnalysis, TheLibrariesKernelsHaveTheirClasses) {
+  const auto expect = [](KernelClass kind, std::initializer_list<const char*> names) {
+    for (const char* name : names) EXPECT_EQ(name_of(classify_kernel(name)), name_of(kind)) << name;
+  };
+  expect(KernelClass::attention,
+         {"cudnn_generated_fort_native_sdpa_sm90_flash_bprop_wgmma_f16",
+          "void cutlass::device_kernel<flash::FlashAttnFwdSm90<cutlass::gemm::GemmShape>>",
+          "kernel_cutlass_kernel_flash_attncuteflash_fwd_sm100FlashAttentionForwardSm100",
+          "void flashinfer::BatchPrefillWithPagedKVCacheKernel<flashinfer::KernelTraits>",
+          "void flashinfer::BatchPrefillWithRaggedKVCacheKernel", "void flashinfer::PrefillWithKVCacheKernel",
+          "_fwd_kernel", "_fwd_grouped_kernel_stage1", "triton_tem_fused_flex_attention_0"});
+  expect(KernelClass::gemm,
+         {"void cutlass::device_kernel<cutlass::gemm::kernel::GemmUniversal<GroupProblemShape>>",
+          "void deep_gemm::sm90_fp8_gemm_1d2d_impl", "Cijk_Alik_Bljk_BBS_BH", "triton_tem_fused_mm_t_4",
+          "fused_moe_kernel", "void marlin_moe_wna16::Marlin", "aiter::fmoe_bf16_blockscaleFp8_g1u1"});
+  expect(KernelClass::other_comm,
+         {"void deep_ep::intranode::dispatch", "void hybrid_ep::dispatch_kernel", "EpDispatchIntraNodeKernel",
+          "kuserbuffers_pushrecv", "void userbuffers_fp16_sum_inplace_gpu_mc_rs<8>", "two_shot_all_reduce_kernel",
+          "void flashinfer::trtllm_allreduce_fusion::allreduce_fusion_kernel_oneshot_lamport"});
+  expect(KernelClass::other, {"triton_poi_fused__scaled_dot_product_flash_attention_transpose_3",
+                              "triton_red_fused_matmul_mean_pow_0", "_fwd_kernel_ep_gather"});
+}
+
 struct DrawnWork {
   int part;  // attention, product, other, communication; then a copy
   int launch;
@@ -185,6 +208,45 @@ TEST(TraceStraggler, StartingTheProfilerLateIsNoDelay) {
   for (const bool has_steps : {true, false}) {
     EXPECT_EQ(straggler_of({}, 8, 1, has_steps).verdict, Straggler::Verdict::none_clear);
     EXPECT_EQ(straggler_of({5}, 8, 1, has_steps).rank, 5);
+  }
+}
+
+/// Four stages pass eight micro-batches forward and then back, and end each step in an all-reduce. A pass takes 1 ms.
+Straggler straggler_of_pipeline(std::optional<int> slow) {
+  std::array<TraceText, 4> traces;
+  std::array<double, 4> now{};
+  const auto meet = [&](const std::vector<int>& ranks, const std::string& name) {
+    double end = 0;
+    for (const int rank : ranks) end = std::max(end, now[rank] + 10);
+    for (const int rank : ranks) {
+      const double start = std::exchange(now[rank], end);
+      traces[rank].kernel("ncclDevKernel_" + name, start, start, end - start);
+    }
+  };
+  for (int step = 0; step < 3; ++step) {
+    const double began = now[0];
+    for (int pass = 0; pass < 16 * 4; ++pass) {
+      const bool is_forward = pass < 8 * 4;
+      const int rank = is_forward ? pass % 4 : 3 - pass % 4;
+      const double length = rank == slow ? 1300 : 1000;
+      traces[rank].kernel("gemm", now[rank], now[rank], length);
+      now[rank] += length;
+      if (pass % 4 < 3) meet({rank, is_forward ? rank + 1 : rank - 1}, "SendRecv");
+    }
+    meet({0, 1, 2, 3}, "AllReduce");
+    for (TraceText& trace : traces) trace.step(step, began, now[0] - began);
+  }
+  const Scratch scratch;
+  for (int rank = 0; rank < 4; ++rank) scratch.write(fmt::format("{}.json", rank), traces[rank].text(rank, 4));
+  return summarise_traces({scratch.path()}, {}).straggler;
+}
+
+TEST(TraceStraggler, OfAPipelineIsItsSlowStageAndNotItsFirst) {
+  EXPECT_EQ(straggler_of_pipeline(std::nullopt).verdict, Straggler::Verdict::none_clear);
+  for (int slow = 0; slow < 4; ++slow) {
+    const Straggler straggler = straggler_of_pipeline(slow);
+    EXPECT_EQ(straggler.rank, slow) << straggler.finding;
+    EXPECT_NEAR(straggler.wait_s, 2 * 16 * 300e-6, 1e-5);  // over two steady steps
   }
 }
 

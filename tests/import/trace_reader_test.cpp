@@ -42,21 +42,22 @@ TEST_F(TraceReader, SharedTracesGiveTheFiguresOfTheirIndex) {
   ASSERT_GE(index.find("traces")->children.size(), 10);
   for (const Node& entry : index.find("traces")->children) {
     SCOPED_TRACE(entry.find("file")->text);
-    const TraceSummary summary = summarise_traces({folder / entry.find("file")->text}, {}).ranks.front();
+    const Outcome outcome = shell("ringsim explain --json " + entry.find("file")->text, folder);
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    const Node result = parse_document(outcome.out, "result.json");
     constexpr double rounding_ms = 0.001;
-    EXPECT_EQ(summary.rank, number(entry, "rank"));
-    EXPECT_EQ(summary.world_size, number(entry, "world_size"));
-    EXPECT_EQ(summary.has_shapes, entry.find("shapes")->text == "true");
-    EXPECT_EQ(summary.whole.kernel_count, number(entry, "gpu_kernels"));
-    EXPECT_NEAR(1e3 * summary.whole.span_s, number(entry, "span_ms"), rounding_ms);
-    EXPECT_NEAR(1e3 * summary.whole.busy_s(), number(entry, "busy_ms"), rounding_ms);
-    EXPECT_NEAR(1e3 * summary.whole.idle_s, number(entry, "idle_ms"), rounding_ms);
-    EXPECT_NEAR(1e3 * summary.whole.exposed_communication_s, number(entry, "exposed_comm_ms"), rounding_ms);
-    for (const KernelClass kind : enum_values<KernelClass>)
-      EXPECT_NEAR(1e3 * summary.whole.kernel_s_of(kind), number(*entry.find("kernel_ms"), name_of(kind)), rounding_ms);
-    ASSERT_EQ(summary.steps.size(), number(entry, "steps"));
-    for (std::size_t i = 0; i < summary.steps.size(); ++i)
-      EXPECT_NEAR(1e3 * summary.steps[i].host_s, std::stod(entry.find("step_ms")->children[i].text), rounding_ms);
+    for (const char* key : {"rank", "world_size"}) EXPECT_EQ(number(result, key), number(entry, key));
+    EXPECT_EQ(number(result, "kernel_count"), number(entry, "gpu_kernels"));
+    for (const auto& [key, in_index] :
+         {std::pair("span_s", "span_ms"), std::pair("busy_s", "busy_ms"), std::pair("idle_s", "idle_ms"),
+          std::pair("exposed_communication_s", "exposed_comm_ms")})
+      EXPECT_NEAR(1e3 * number(result, key), number(entry, in_index), rounding_ms) << key;
+    for (const char* kind : enum_names<KernelClass>)
+      EXPECT_NEAR(1e3 * number(*result.find("kernel_s"), kind), number(*entry.find("kernel_ms"), kind), rounding_ms);
+    const auto& steps = result.find("steps")->children;
+    ASSERT_EQ(steps.size(), number(entry, "steps"));
+    for (std::size_t i = 0; i < steps.size(); ++i)
+      EXPECT_NEAR(1e3 * number(steps[i], "marker_s"), std::stod(entry.find("step_ms")->children[i].text), rounding_ms);
   }
 }
 
@@ -126,6 +127,14 @@ TEST_F(TraceReader, EveryTruncationIsRefused) {
   EXPECT_THAT(error_of(R"([{"a": true}, {"a": tr)"), HasSubstr("truncated"));
 }
 
+TEST_F(TraceReader, AFileCutOffBeforeItsKeysIsStillATrace) {
+  for (const char* start : {"", "{", "{\n  \"schemaVer", "[{\"args\": {}, \"cat", R"({"baseTimeNanoseconds": 17)"})
+    EXPECT_TRUE(looks_like_trace(scratch.write("cut.json", start))) << start;
+  EXPECT_THAT(input_error_of([&] { summarise_traces({scratch.path()}, {}); }), HasSubstr("truncated"));
+  EXPECT_FALSE(looks_like_trace(scratch.write("job.json", R"({"model": "llama-3.1-8b", "gpus)")));
+  EXPECT_FALSE(looks_like_trace(scratch.write("job.yaml", "{gpus: 8")));
+}
+
 TEST_F(TraceReader, GzipIsKnownByItsContent) {
   scratch.write("plain", two_kernels);
   EXPECT_EQ(error_of_output("gzip < plain"), "");
@@ -157,7 +166,7 @@ TEST_F(TraceReader, OtherInputGetsItsCause) {
 }
 
 TEST_F(TraceReader, AFolderGivesItsTracesByRank) {
-  scratch.write("a.json", TraceText().kernel("k", 0, 1, 1).text(1, 2));
+  scratch.write("a.JSON", TraceText().kernel("k", 0, 1, 1).text(1, 2));
   const std::filesystem::path first = scratch.write("b.pt.trace.json", TraceText().kernel("k", 0, 1, 1).text(0, 2));
   scratch.write("config.json", "{}");
   scratch.write("front_end.json", TraceText().step(0, 0, 1).text());

@@ -12,10 +12,17 @@
 namespace ringsim {
 namespace {
 
+/// A trace does not say who the peer of such a kernel is.
+bool is_pairwise(const RankCollectives::Series& series) {
+  const std::string& name = std::get<1>(series);
+  return name == "sendrecv" || name == "send" || name == "recv" || name.find("userbuffers") != std::string::npos;
+}
+
 /// One series of collectives, on the ranks that have it.
 struct SharedSeries {
   std::vector<std::size_t> files;
   std::vector<const std::vector<TraceInterval>*> calls;
+  bool is_pairwise = false;
 };
 
 /// Calls are matched by their order, so only among ranks that made equally many.
@@ -26,6 +33,7 @@ std::vector<SharedSeries> shared_series(const std::vector<RankCollectives>& rank
       SharedSeries& shared = all[{series, calls.size()}];
       shared.files.push_back(file);
       shared.calls.push_back(&calls);
+      shared.is_pairwise = is_pairwise(series);
     }
   }
   std::vector<SharedSeries> shared;
@@ -54,12 +62,20 @@ struct MatchedWaits {
   std::vector<RankWait> ranks;  // those with a matched collective
   std::int64_t matched = 0;
   std::int64_t mismatched = 0;
+  double unmatched_sends_s = 0;  // of a rank, on average
 };
 
 MatchedWaits match_collectives(const std::vector<RankCollectives>& ranks) {
   const std::vector<SharedSeries> all = shared_series(ranks);
   const auto offsets_ns = clock_offsets_ns(all);
   MatchedWaits result;
+  const auto add_sends = [&](double ns) { result.unmatched_sends_s += ns / 1e9 / ranks.size(); };
+  for (const RankCollectives& one : ranks) {
+    for (const auto& [series, calls] : one.calls) {
+      if (!is_pairwise(series)) continue;
+      for (const TraceInterval& call : calls) add_sends(call.length_ns());
+    }
+  }
   std::map<std::size_t, RankWait> waits;
   for (const SharedSeries& series : all) {
     const std::size_t members = series.files.size();
@@ -86,6 +102,7 @@ MatchedWaits match_collectives(const std::vector<RankCollectives>& ranks) {
         const double wait_s = (lengths_ns[member] - lengths_ns[last]) / 1e9;
         waits[series.files[member]].waited_s += wait_s;
         latest.caused_wait_s += wait_s / (members - 1);
+        if (series.is_pairwise) add_sends(-lengths_ns[member]);
       }
     }
   }
@@ -96,21 +113,33 @@ MatchedWaits match_collectives(const std::vector<RankCollectives>& ranks) {
   return result;
 }
 
+/// All ranks' steps take equally long, so the one that spends longest outside exposed communication sets the pace.
+std::vector<RankWait> waits_by_own_time(const std::vector<RankCollectives>& ranks) {
+  const auto of_a_step_s = [](const RankCollectives& one) { return one.own_s / one.steps; };
+  const double longest_s = of_a_step_s(*std::ranges::max_element(ranks, {}, of_a_step_s));
+  std::vector<RankWait> waits;
+  waits.reserve(ranks.size());
+  for (const RankCollectives& one : ranks) waits.push_back({*one.rank, one.steps * (longest_s - of_a_step_s(one))});
+  return waits;
+}
+
+/// Of the time compared.
+constexpr double least_wait_share = 0.02;
+
 /// A delay spreads from group to group, so that many ranks come last somewhere. Only its source never waits.
 /// Returns those that wait under half as long as all the rest, by a margin that matters; at most half of the ranks.
-std::vector<RankWait> late_ranks(std::vector<RankWait> ranks, double span_s) {
-  constexpr double least_share = 0.02;
+std::vector<RankWait> late_ranks(std::vector<RankWait> ranks, double span_s, bool must_come_last) {
   std::ranges::stable_sort(ranks, {}, &RankWait::waited_s);
   std::size_t count = 0;
-  double widest_s = least_share * span_s;
+  double widest_s = least_wait_share * span_s;
   double caused_s = 0;
   std::int64_t times_last = 0;
   for (std::size_t late = 1; late <= ranks.size() / 2; ++late) {
     caused_s += ranks[late - 1].caused_wait_s;
     times_last += ranks[late - 1].times_last;
     const double margin_s = ranks[late].waited_s - ranks[late - 1].waited_s;
-    if (margin_s <= widest_s || margin_s < ranks[late - 1].waited_s || caused_s < margin_s / 2 || times_last < 2)
-      continue;
+    if (margin_s <= widest_s || margin_s < ranks[late - 1].waited_s) continue;
+    if (must_come_last && (caused_s < margin_s / 2 || times_last < 2)) continue;
     widest_s = margin_s;
     count = late;
   }
@@ -143,8 +172,15 @@ std::string listed_ranks(const std::vector<RankWait>& ranks) {
 
 RankCollectives collectives_to_match(const Trace& trace, const StepsOnGpu& steps) {
   RankCollectives result{trace.rank, trace.world_size};
-  for (const TracedStep& step : steps.steps) result.span_s += step.is_steady ? step.time.span_s : 0;
-  if (!steps.typical) result.span_s = span_of(trace).length_ns() / 1e9;
+  const auto add = [&](const TimeSplit& time) {
+    ++result.steps;
+    result.span_s += time.span_s;
+    result.own_s += time.span_s - time.exposed_communication_s;
+  };
+  for (const TracedStep& step : steps.steps) {
+    if (step.is_steady) add(step.time);
+  }
+  if (!steps.typical) add(split_whole_trace(trace));
   std::set<std::string_view> groups_begun;
   for (std::size_t i = 0; i < trace.kernels.size(); ++i) {
     const KernelIdentity& identity = trace.identity_of(trace.kernels[i]);
@@ -171,8 +207,14 @@ Straggler find_straggler(const std::vector<RankCollectives>& ranks) {
   }
   if (const std::string why = why_not_comparable(ranks); !why.empty())
     return {.verdict = no_matched_collectives, .finding = fmt::format("The ranks were not compared, since {}.", why)};
-  const MatchedWaits waits = match_collectives(ranks);
-  if (waits.matched <= waits.mismatched) {
+  double span_s = 0;
+  for (const RankCollectives& one : ranks) span_s += one.span_s / ranks.size();
+  MatchedWaits waits = match_collectives(ranks);
+  // The matched waits alone would blame a pipeline's first stage, which comes last to each step's closing collective.
+  const bool is_by_own_time = waits.unmatched_sends_s > least_wait_share * span_s;
+  if (is_by_own_time) {
+    waits.ranks = waits_by_own_time(ranks);
+  } else if (waits.matched <= waits.mismatched) {
     return {
         .verdict = no_matched_collectives,
         .finding =
@@ -180,13 +222,13 @@ Straggler find_straggler(const std::vector<RankCollectives>& ranks) {
   }
 
   Straggler result{.verdict = none_clear, .matched_collectives = waits.matched, .ranks = waits.ranks};
-  double span_s = 0;
-  for (const RankCollectives& one : ranks) span_s += one.span_s / ranks.size();
-  const std::vector<RankWait> late = late_ranks(waits.ranks, span_s);
+  const std::vector<RankWait> late = late_ranks(waits.ranks, span_s, !is_by_own_time);
   const bool is_sample = 2 * std::ssize(ranks) < world_size;
   if (late.empty()) {
-    result.finding = fmt::format("No rank is clearly later than the others, over {} matched collectives.",
-                                 format_count(waits.matched));
+    result.finding = is_by_own_time
+                         ? "No rank is clearly later than the others."
+                         : fmt::format("No rank is clearly later than the others, over {} matched collectives.",
+                                       format_count(waits.matched));
   } else if (late.size() > 1) {
     result.finding = fmt::format("No single rank is late, but the others wait for ranks {}; look at what those share.",
                                  listed_ranks(late));
@@ -196,10 +238,12 @@ Straggler find_straggler(const std::vector<RankCollectives>& ranks) {
       if (wait.rank != late.front().rank) others_s.push_back(wait.waited_s - late.front().waited_s);
     }
     const double wait_s = quantile(others_s, 0.5);
-    result.finding = fmt::format(
-        "Rank {} is late: it came last to {} collectives, and the others spent {} more in them, {:.0f}% of the time "
-        "compared.",
-        late.front().rank, format_count(late.front().times_last), format_seconds(wait_s), 100 * wait_s / span_s);
+    const std::string evidence =
+        is_by_own_time ? fmt::format("it spent {} longer than the others outside communication", format_seconds(wait_s))
+                       : fmt::format("it came last to {} collectives, and the others spent {} more in them",
+                                     format_count(late.front().times_last), format_seconds(wait_s));
+    result.finding = fmt::format("Rank {} is late: {}, {:.0f}% of the time compared.", late.front().rank, evidence,
+                                 100 * wait_s / span_s);
     if (!is_sample) {
       result.verdict = found;
       result.rank = late.front().rank;
@@ -208,8 +252,11 @@ Straggler find_straggler(const std::vector<RankCollectives>& ranks) {
     }
   }
   const auto lacks_group = [](const auto& series) { return std::get<0>(series.first).empty(); };
-  if (!late.empty() && ranks.size() > 2 && std::ranges::all_of(ranks.front().calls, lacks_group))
+  if (!late.empty() && is_by_own_time) {
+    result.finding += " In a pipeline, that may be the stage with the most work.";
+  } else if (!late.empty() && ranks.size() > 2 && std::ranges::all_of(ranks.front().calls, lacks_group)) {
     result.finding += " The traces do not record process groups, so all ranks were taken to be in one.";
+  }
   if (is_sample) result.verdict = too_few_ranks;
   if (std::ssize(waits.ranks) < world_size) {
     result.finding += fmt::format(" Only {} of the {} ranks were compared, so all of these may wait for another.",

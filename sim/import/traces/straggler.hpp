@@ -19,7 +19,9 @@ struct RankCollectives {
 
   std::optional<int> rank;
   std::optional<int> world_size;
-  double span_s = 0;  // of the steps that they are from
+  int steps = 0;      // that they are from
+  double span_s = 0;  // of those steps
+  double own_s = 0;   // that, less the exposed communication
   std::map<Series, std::vector<TraceInterval>> calls;
 };
 

@@ -88,7 +88,8 @@ class TraceBuilder {
     } else if (kind_ == EventKind::copy) {
       copies_.push_back({*time, devices_.number_of(event.process).first});
     } else if (kind_ == EventKind::launch) {
-      if (correlation != 0) launches_.push_back({*time, correlation, thread_of(event)});
+      const bool is_graph = event.name.find("GraphLaunch") != std::string_view::npos;
+      if (correlation != 0) launches_.push_back({*time, correlation, thread_of(event), is_graph});
     } else if (is_step) {
       trace_.steps.push_back({*time, whole_number_of(event.name.substr(event.name.find('#') + 1)).value_or(-1)});
     } else {
@@ -123,6 +124,7 @@ class TraceBuilder {
   struct LaunchEvent : TraceInterval {
     std::int64_t correlation;
     std::int32_t thread;
+    bool is_graph;
   };
   struct CallEvent : TraceInterval {
     std::int64_t external_id;
@@ -270,6 +272,7 @@ class TraceBuilder {
       if (launch != launches_.end() && launch->correlation == event.correlation) {
         kernel.launch = from_origin(*launch);
         kernel.call = call_around(*launch);
+        if (launch->is_graph) ++trace_.graph_kernels;
       }
       // Some versions give a launch another thread's id than its operator.
       if (const auto call = call_of_id.find(event.external_id); kernel.call < 0 && call != call_of_id.end()) {

@@ -76,6 +76,7 @@ struct Trace {
   std::string gpu;
   bool has_shapes = false;
   bool has_stacks = false;
+  std::int64_t graph_kernels = 0;  // that a CUDA or HIP graph launched
 
   std::vector<KernelIdentity> identities;
   std::vector<TracedKernel> kernels;  // at least one, by start

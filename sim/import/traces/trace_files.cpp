@@ -12,6 +12,7 @@
 
 #include "sim/core/file_seal.hpp"
 #include "sim/core/files.hpp"
+#include "sim/core/names.hpp"
 
 namespace ringsim {
 namespace {
@@ -40,14 +41,24 @@ std::size_t read_unpacked(gzFile file, std::span<char> buffer) {
   return count;
 }
 
-bool starts_as_trace(gzFile file) {
-  std::string start(1 << 16, ' ');
+std::string suffix_of(const std::filesystem::path& path) { return lower_case(path.extension().string()); }
+
+/// Or as one that was cut off before any key of a trace or of a scenario.
+bool starts_as_trace(gzFile file, const std::filesystem::path& path) {
+  constexpr std::size_t most_bytes = 1 << 16;
+  std::string start(most_bytes, ' ');
   start.resize(std::max(0, gzread(file, start.data(), start.size())));
   if (start.starts_with(zstd_magic)) return true;
   const std::size_t first = start.find_first_not_of("\xEF\xBB\xBF \t\r\n");
-  if (first == std::string::npos || (start[first] != '{' && start[first] != '[')) return false;
+  const bool is_named_so = suffix_of(path) == ".json" || suffix_of(path) == ".gz";
+  if (first == std::string::npos) return is_named_so;
+  if (start[first] != '{' && start[first] != '[') return false;
+  const auto has = [&](const char* key) { return start.find(key) != std::string::npos; };
   constexpr std::array keys{"\"traceEvents\"", "\"schemaVersion\"", "\"deviceProperties\"", "\"ph\""};
-  return std::ranges::any_of(keys, [&](const char* key) { return start.find(key) != std::string::npos; });
+  if (std::ranges::any_of(keys, has)) return true;
+  const auto count = [&](char mark) { return std::ranges::count(start, mark); };
+  return is_named_so && start.size() < most_bytes && !has("\"model\"") &&
+         count('{') + count('[') > count('}') + count(']');
 }
 
 std::set<std::filesystem::path> traces_in_folder(const std::filesystem::path& folder) {
@@ -59,12 +70,12 @@ std::set<std::filesystem::path> traces_in_folder(const std::filesystem::path& fo
     const std::filesystem::file_type type = file_type_of(path);
     if (path.filename().string().starts_with('.')) continue;
     if (type == std::filesystem::file_type::directory) subfolders.insert(path);
-    const std::filesystem::path suffix = path.extension();
+    const std::string suffix = suffix_of(path);
     if (type != std::filesystem::file_type::regular || (suffix != ".json" && suffix != ".gz" && suffix != ".zst"))
       continue;
-    // One that is unreadable or empty is kept for its error, since the job would otherwise lack a rank.
+    // One that is unreadable is kept for its error, since the job would otherwise lack a rank.
     const GzipFile file = open_with_zlib(path);
-    if (!file || starts_as_trace(file.get()) || gztell(file.get()) == 0) traces.insert(path);
+    if (!file || starts_as_trace(file.get(), path)) traces.insert(path);
   }
   if (error) throw InputError(fmt::format("{}: cannot read: {}", folder.string(), error.message()));
   if (traces.empty()) {
@@ -114,7 +125,7 @@ bool looks_like_trace(const std::filesystem::path& path) {
   const std::filesystem::file_type type = file_type_of(path);
   if (type != std::filesystem::file_type::regular) return type == std::filesystem::file_type::directory;
   const GzipFile file = open_with_zlib(path);
-  return file && (starts_as_trace(file.get()) || gzdirect(file.get()) == 0);
+  return file && (starts_as_trace(file.get(), path) || gzdirect(file.get()) == 0);
 }
 
 std::vector<TraceFile> find_trace_files(const std::vector<std::filesystem::path>& paths) {

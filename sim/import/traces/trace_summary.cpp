@@ -95,7 +95,7 @@ TracedJob summarise_traces(const std::vector<std::filesystem::path>& paths, cons
         .rank = trace.rank,
         .world_size = trace.world_size,
         .gpu = trace.gpu,
-        .has_shapes = trace.has_shapes,
+        .runs_graphs = 2 * trace.graph_kernels > std::ssize(trace.kernels),
         .whole = split_whole_trace(trace),
         .steps = std::move(steps.steps),
         .typical_step = steps.typical,

@@ -89,8 +89,8 @@ struct TraceSummary {
   std::filesystem::path file;
   std::optional<int> rank;
   std::optional<int> world_size;
-  std::string gpu;  // as the driver names it; may be empty
-  bool has_shapes = false;
+  std::string gpu;           // as the driver names it; may be empty
+  bool runs_graphs = false;  // CUDA or HIP graphs launched most of its kernels
 
   TimeSplit whole;                           // from the first kernel's start to the last one's end
   std::vector<TracedStep> steps;             // empty if none is marked

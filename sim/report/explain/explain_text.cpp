@@ -10,6 +10,7 @@
 #include "sim/report/explain/explain_report.hpp"
 #include "sim/report/explain/passages.hpp"
 #include "sim/report/wording.hpp"
+#include "sim/workload/import_marks.hpp"
 
 namespace ringsim {
 namespace {
@@ -46,17 +47,28 @@ std::string gap_sentences(const Explanation& explanation) {
                      doubt);
 }
 
+/// It comes before the causes, since none of those can be it.
+std::string not_modelled_sentence(const Explanation& explanation) {
+  const auto& marks = explanation.prediction->job.import_marks;
+  if (!marks || marks->not_modelled.empty() || is_within_range(explanation)) return "";
+  std::string settings;
+  for (const std::string& setting : marks->not_modelled) settings += (settings.empty() ? "" : "; ") + one_line(setting);
+  return fmt::format(" Look first at what the job has and ringsim does not model: {}.", printable(settings));
+}
+
 std::string finding_sentence(const Explanation& explanation) {
   if (explanation.gap) {
     const std::vector<GapCause>& causes = explanation.gap->causes;
     if (causes.empty() || is_within_range(explanation)) return "";
-    return fmt::format(" It would take about that long if {}{}.", causes.front().variation.finding,
+    return fmt::format(" A step would take about that long if {}{}.", causes.front().variation.finding,
                        causes.size() > 1 ? ", or for another cause below" : "");
   }
   const TraceComparison& comparison = *explanation.comparison;
   if (comparison.look_alike) return fmt::format(" The trace looks as if {}.", comparison.look_alike->finding);
-  if (comparison.slow_rank)
-    return fmt::format(" The others wait for rank {}, whose kernels are slower.", comparison.slow_rank->rank);
+  if (const std::optional<SlowRank>& slow = comparison.slow_rank) {
+    return fmt::format(" The others wait for rank {}, whose slower kernels cost {} a step.", slow->rank,
+                       format_seconds(slow->gain_s));
+  }
   const PartDifference& largest = comparison.differences.front();
   if (largest.advice.empty()) return "";
   return fmt::format(" The largest difference is in {}, at {}.", label_of(largest.part),
@@ -83,7 +95,8 @@ std::string explain_answer(const Explanation& explanation) {
                                     ? "The trace is not compared with the scenario. " + explanation.match + " "
                                     : "";
   if (!explanation.measured.step_s) return unmatched + traces_answer(*explanation.traces);
-  std::string answer = unmatched + gap_sentences(explanation) + finding_sentence(explanation);
+  std::string answer =
+      unmatched + gap_sentences(explanation) + not_modelled_sentence(explanation) + finding_sentence(explanation);
   if (!explanation.improvements.empty()) {
     const Improvement& best = explanation.improvements.front();
     answer += fmt::format(" With {} it would take {}{}.",

@@ -108,6 +108,10 @@ Passage changes_passage(const Explanation& explanation) {
   Passage passage{"What would make it faster"};
   if (explanation.improvements.empty()) {
     passage.lead = "No other layout or option that fits would gain 1%.";
+    const auto gains = [](const PartDifference& difference) { return difference.gain_s > 0; };
+    if (const auto& traced = explanation.comparison;
+        traced && (traced->slow_rank || std::ranges::any_of(traced->differences, gains)))
+      passage.lead = "Mending the differences above would. " + passage.lead;
     return passage;
   }
   passage.lead = explanation.comparison
