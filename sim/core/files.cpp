@@ -9,6 +9,7 @@
 #include <fstream>
 
 #include "sim/core/errors.hpp"
+#include "sim/core/file_bytes.hpp"
 #include "sim/core/file_seal.hpp"
 
 namespace ringsim {
@@ -25,13 +26,15 @@ void check_file_size(const std::filesystem::path& path, std::uintmax_t bytes, st
 
 std::string as_text(const std::filesystem::path& path, std::string text) {
   if (text.find('\0') != std::string::npos) throw unreadable(path, "binary or UTF-16 data; save it as UTF-8 text");
+  return text;
+}
+
+std::string without_byte_order_mark(std::string text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   return text;
 }
 
-}  // namespace
-
-std::string read_installed_file(const std::filesystem::path& path, std::int64_t max_bytes) {
+std::string bytes_on_disk(const std::filesystem::path& path, std::int64_t max_bytes) {
   std::error_code no_size;  // a pipe has none
   if (const auto size = std::filesystem::file_size(path, no_size); !no_size) check_file_size(path, size, max_bytes);
   std::ifstream file(path, std::ios::binary);
@@ -42,16 +45,26 @@ std::string read_installed_file(const std::filesystem::path& path, std::int64_t 
     check_file_size(path, text.size(), max_bytes);
   }
   if (!file.eof()) throw unreadable(path, fmt::format("cannot read: {}", std::strerror(errno)));
-  return as_text(path, std::move(text));
+  return without_byte_order_mark(std::move(text));
 }
 
-std::string read_text_file(const std::filesystem::path& path, std::int64_t max_bytes) {
+}  // namespace
+
+std::string read_installed_file(const std::filesystem::path& path, std::int64_t max_bytes) {
+  return as_text(path, bytes_on_disk(path, max_bytes));
+}
+
+std::string read_file_bytes(const std::filesystem::path& path, std::int64_t max_bytes) {
   const FileSeal* seal = FileSeal::current();
-  if (seal == nullptr) return read_installed_file(path, max_bytes);
+  if (seal == nullptr) return bytes_on_disk(path, max_bytes);
   const auto held = seal->files.find(path);
   if (held == seal->files.end()) throw unreadable(path, "the page reads no files; use the command for this");
   check_file_size(path, held->second.size(), max_bytes);
-  return as_text(path, held->second);
+  return without_byte_order_mark(held->second);
+}
+
+std::string read_text_file(const std::filesystem::path& path, std::int64_t max_bytes) {
+  return as_text(path, read_file_bytes(path, max_bytes));
 }
 
 void write_file(const std::filesystem::path& path, std::string_view content) {

@@ -9,6 +9,7 @@
 #include "sim/explain/job_settings.hpp"
 #include "sim/explain/trace_match.hpp"
 #include "sim/plan/planner.hpp"
+#include "sim/workload/import_marks.hpp"
 
 namespace ringsim {
 namespace {
@@ -128,7 +129,13 @@ Explanation explain(const Presets& presets, std::optional<Scenario> scenario, co
                     const Runtime& runtime) {
   check_request(request, scenario.has_value());
   Explanation explanation;
-  if (scenario) explanation.measured = scenario->measured = measured_of(scenario->measured, request);
+  if (scenario) {
+    // The peak of a first step is no evidence for or against a cause.
+    const ImportMarks* marks = scenario->job.import_marks.get();
+    if (is_marked_assumed(marks, "measured.peak_memory")) scenario->measured.peak_bytes.reset();
+    if (is_marked_assumed(marks, "measured.reserved_memory")) scenario->measured.reserved_bytes.reset();
+    explanation.measured = scenario->measured = measured_of(scenario->measured, request);
+  }
   if (request.traces.empty() && !explanation.measured.step_s)
     throw InputError(
         "give what the job took: --step-time, `measured: {step_time: 12.4s}` in the scenario, or profiler traces");

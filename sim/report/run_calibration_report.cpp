@@ -130,6 +130,9 @@ void add_run_notes(std::vector<std::string>& notes, const RunCalibration::Run& r
   for (const MemoryReading& reading : memory_readings(run.given)) {
     if (std::abs(reading.predicted_bytes / reading.measured_bytes - 1) <= usual_memory_error) continue;
     const bool is_low = reading.predicted_bytes < reading.measured_bytes;
+    if (!is_low &&
+        is_marked_assumed(run.given.uncalibrated.job.import_marks.get(), std::string("measured.") + reading.key))
+      continue;
     notes.push_back(fmt::format("{}: the predicted {} memory is off by {}, so the scenario may not describe the job.{}",
                                 name, reading.label, signed_error(reading.predicted_bytes, reading.measured_bytes),
                                 is_low ? " If it does, raise software.headroom in plans." : ""));

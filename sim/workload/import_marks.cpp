@@ -2,7 +2,13 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 namespace ringsim {
+
+bool is_marked_assumed(const ImportMarks* marks, const std::string& key) {
+  return marks != nullptr && std::ranges::count(marks->assumed, key) > 0;
+}
 
 std::vector<std::string> import_notes(const ImportMarks& marks) {
   std::vector<std::string> notes;

@@ -47,6 +47,29 @@ TEST_F(ImportCommand, AClustersFileIsFoundFromTheScenariosFolder) {
   EXPECT_THAT(run("cat out/job.yaml").out, HasSubstr("../mine.yaml"));
 }
 
+TEST_F(ImportCommand, ALogMayEndInNulBytes) {
+  const Outcome outcome =
+      run("printf -- '-- arguments --\\n  micro_batch_size .. 1\\n  world_size .. 8\\n-- end of arguments "
+          "--\\n\\000\\377' > a.log && "
+          "ringsim import a.log --model qwen3-8b -o job.yaml");
+  EXPECT_THAT(outcome.out, HasSubstr("a.log:5: the log has NUL bytes")) << outcome.err;
+}
+
+TEST_F(ImportCommand, TheMemoryOfAFirstStepIsOnlyAFloor) {
+  // Weights, gradients and Adam's state of 8 billion parameters need 18 bytes each, or 34 GiB on each of four ranks.
+  const std::string write =
+      "echo '{model: llama-3.1-8b, gpus: 4, workload: {context: 1K, batch: 1}, layout: {tensor: 4}, software: {zero: "
+      "0, "
+      "recompute: none}, assumed: [measured.peak_memory], measured: {peak_memory: 20GiB}}' > a.yaml && ringsim ";
+  const Outcome low = run(write + "validate a.yaml");
+  EXPECT_EQ(low.status, 0) << low.err;
+  EXPECT_THAT(low.out, HasSubstr("memory of the first step"));
+  EXPECT_EQ(run("ringsim validate a.yaml --peak-memory 21GiB").status, 1);
+  EXPECT_EQ(run("sed s/20GiB/70GiB/ a.yaml > b.yaml && ringsim validate b.yaml").status, 1);
+  EXPECT_THAT(run("ringsim explain a.yaml --step-time 0.2s").out,
+              AllOf(HasSubstr("Assumed when"), Not(HasSubstr("20.0 GiB"))));
+}
+
 // The expected values are read from the files. The medians are of every step after the warm-up, by sort and awk.
 JobImport import_shared(const std::vector<std::string>& names, const std::string& options = "") {
   std::vector<std::string> texts;

@@ -88,6 +88,29 @@ TEST(MegatronLog, PrefixesColoursAndRepeatingRanksChangeNothing) {
   }
 }
 
+TEST(MegatronLog, AnotherRanksOutputMayShareAnArgumentsLine) {
+  std::string log = megatron_dump(
+      "fp8=Nonenode02:9:9 [1] NCCL INFO x;tp_comm_overlap=False[rank3]: x;seq_length=4096> setting seeds");
+  log.insert(log.find("end of arg") - 21, "> initializing ...  recompute_granularity ..... full[W1 x] y\n");
+  const Job job = import_texts({log}).scenario.job;
+  EXPECT_EQ(
+      std::tuple(job.workload.precision, job.software.overlap_tensor, job.workload.context, job.software.recompute),
+      std::tuple(DataType::bf16, false, 4096, Recompute::full));
+  EXPECT_THAT(import_error({megatron_dump("recompute_granularity=fullnode02:9:9")}), HasSubstr("full or selective"));
+}
+
+TEST(MegatronLog, NulBytesLoseOnlyTheirOwnText) {
+  const std::string steps = megatron_steps({9000, 2000, 2000, 2000});
+  const JobImport crashed = import_texts({megatron_dump() + steps + "\xff" + std::string(1'100'000, '\0')});
+  EXPECT_EQ(crashed.scenario.measured.step_s, 2.0);
+  EXPECT_THAT(assumed_keys(crashed), ElementsAre("cluster", "software.attention_kernel"));
+  EXPECT_THAT(crashed.notes, ElementsAre(HasSubstr("a.txt:28: the log has NUL bytes")));
+  // The 1 may have been a 16, so the degree is not known.
+  const JobImport holed = import_texts({megatron_dump(std::string("context_parallel_size=1") + '\0' + "x") + steps});
+  EXPECT_THAT(assumed_keys(holed), Contains("layout.ring"));
+  EXPECT_THAT(import_error({std::string("-\0-\0s\0e\0q\0", 10)}), HasSubstr("UTF-16"));
+}
+
 TEST(MegatronLog, TheStepIsTheSteadyOne) {
   const std::string dump = megatron_dump();
   EXPECT_EQ(logged_step_s(dump + megatron_steps({9000, 5000, 4000, 3000, 1000, 1000, 30000, 1000, 1000})), 1.0);
@@ -130,12 +153,16 @@ TEST(MegatronLog, HoldsAgainstAScriptAndSaysSo) {
 }
 
 TEST(MegatronLog, OptionsFillInButDoNotTakeOverAMeasurement) {
-  const std::string log = megatron_dump("num_layers=4") + megatron_steps({9000, 2000, 2000, 2000});
-  const JobImport same = import_texts({log}, "model=llama-3.1-8b;gpus=16;workload.context=8K;cluster=dgx-b200");
+  const std::string log = megatron_dump("num_layers=4;recompute_granularity=None;use_distributed_optimizer=False") +
+                          megatron_steps({9000, 2000, 2000, 2000});
+  const JobImport same =
+      import_texts({log}, "model=llama-3.1-8b;gpus=16;workload.context=8K;cluster=dgx-b200;software.zero=0");
   EXPECT_EQ(same.scenario.job.model.layers.size(), 4);
   EXPECT_EQ(same.scenario.measured.step_s, 2.0);
   EXPECT_THAT(assumed_keys(same), Not(Contains("cluster")));
-  for (const char* option : {"gpus=32", "workload.context=32K", "layout={tensor: 2}", "workload.precision=fp8"}) {
+  EXPECT_EQ(import_texts({log}, "workload.batch_tokens=512K").scenario.measured.step_s, 2.0);
+  for (const char* option : {"gpus=32", "workload.context=32K", "layout={tensor: 2}", "workload.precision=fp8",
+                             "software.recompute=full", "software={zero: 1}", "model.layers=32"}) {
     const JobImport other = import_texts({log}, option);
     EXPECT_FALSE(other.scenario.measured.step_s) << option;
     EXPECT_THAT(other.notes, Contains(HasSubstr("another job"))) << option;
@@ -154,6 +181,10 @@ TEST(MegatronLog, TheClusterFollowsWhatTheLogShows) {
   EXPECT_EQ(cluster_of("n:1:1 [0] NCCL INFO comm 0x1 rank 0 nRanks 16 nNodes 4 localRanks 4 localRank 0 MNNVL 0")
                 .fabric.gpus_per_node,
             4);
+  const std::string no_multicast = "NCCL INFO NVLS multicast support is not available\n";
+  EXPECT_EQ(cluster_of(no_multicast).name, "dgx-a100");
+  EXPECT_EQ(import_texts({no_multicast + megatron_dump("fp8=hybrid")}).scenario.job.cluster.name, "dgx-h100");
+  EXPECT_EQ(job_of_flags("--fp8-format e4m3 --fp8-recipe mxfp8").cluster.name, "dgx-b200");
   EXPECT_THAT(import_error({"GPU 0: NVIDIA H100 PCIe\n" + megatron_dump()}),
               HasSubstr("a.txt:1: no preset has this GPU"));
   const std::string timed = "GPU 0: NVIDIA H200\n" + megatron_dump() + megatron_steps({9, 2, 2, 2});
@@ -228,7 +259,17 @@ TEST(MegatronFlags, OldSpellingsAndWhatIsNotModelled) {
   EXPECT_EQ(job_of_flags("--use-custom-fsdp --data-parallel-sharding-strategy optim_grads").software.zero, 2);
   const JobImport imported = import_texts({llama_flags + "--recompute-activations --transformer-impl local"}, "gpus=8");
   EXPECT_EQ(imported.scenario.job.software.recompute, Recompute::none);
-  EXPECT_THAT(lacked_settings(imported), AllOf(HasSubstr("core_attn"), HasSubstr("without Transformer Engine")));
+  EXPECT_THAT(lacked_settings(imported), AllOf(HasSubstr("core_attn"), HasSubstr("without Transformer Engine"),
+                                               HasSubstr("attention that is not fused")));
+  EXPECT_EQ(job_of_flags("--fp8-hybrid").workload.precision, DataType::fp8);
+  const auto lacked = [](const std::string& flags) {
+    return lacked_settings(import_texts({llama_flags + flags}, "gpus=8"));
+  };
+  EXPECT_EQ(lacked("--seq-length 32768"), "a square attention mask from the data loader;");
+  EXPECT_THAT(lacked("--fp8-format hybrid --no-fp8-wgrad"), HasSubstr("gradients in bf16"));
+  EXPECT_THAT(lacked("--num-experts 8 --moe-grouped-gemm --moe-use-legacy-grouped-gemm"), HasSubstr("legacy grouped"));
+  EXPECT_THAT(import_error({llama_flags + "--heterogeneous-layers-config-path /secret"}, "gpus=8"),
+              AllOf(HasSubstr("cannot be imported"), Not(HasSubstr("secret"))));
 }
 
 TEST(MegatronFlags, ModelsBecomePresetsOrMappings) {

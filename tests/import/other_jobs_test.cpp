@@ -106,6 +106,43 @@ TEST(TorchtitanFiles, ALaterReleasePrintsItsConfigAndOnlyCountsTheModel) {
   EXPECT_EQ(imported.scenario.measured.step_s, 4.0);
 }
 
+TEST(TorchtitanFiles, ReleasesBefore03PrintTheModelAsJson) {
+  const JobImport imported = import_texts(
+      {titan_lines({"Building device mesh with parallelism: pp=1, dp_replicate=1, dp_shard=8, cp=1, tp=2, ep=1, etp=1",
+                    "Building llama3 8Bwith {"}) +
+       "[rank0]:  \"dim\": 4096,\n[rank0]:  \"n_layers\": 6,\n[rank0]:  \"rope_scaling_args\": {\n[rank0]:    \"x\": "
+       "8.0\n"
+       "[rank0]:  },\n[rank0]:  \"attn_mask_type\": \"block_causal\"\n[rank0]:}\n" +
+       titan_lines({"Swapped to Float8Linear layers with enable_fsdp_float8_all_gather=True"}) + titan_steps});
+  const Job& job = imported.scenario.job;
+  EXPECT_EQ(std::tuple(job.model.layers.size(), job.software.modules, job.software.recompute, job.software.fp8_gathers),
+            std::tuple(6, Modules::torchtitan_0_2, Recompute::none, true));
+  EXPECT_THAT(assumed_keys(imported), Contains("workload.documents"));
+}
+
+TEST(TorchtitanFiles, OtherLinesOfItsReleases) {
+  const auto with_line = [](const char* line) {
+    return import_texts({std::string(old_titan_log).insert(old_titan_log.find(titan_steps), titan_lines({line}))});
+  };
+  EXPECT_TRUE(with_line("Compiled each TransformerBlock with torch.compile").scenario.job.software.compile);
+  EXPECT_EQ(with_line("Swapped to dynamic float8 linear layers").scenario.job.workload.precision, DataType::fp8);
+  EXPECT_EQ(with_line("LoRA training active with rank=32, alpha=16.0").scenario.job.software.lora_rank, 32);
+  EXPECT_EQ(with_line("Applied DDP to the model").scenario.job.software.zero, 0);
+  EXPECT_THAT(lacked_settings(with_line("Float8 training active with recipe rowwise")), HasSubstr("each row"));
+  const std::string moe =
+      "[model]\nname = 'deepseek_v3'\nflavor = '16B'\nconverters = ['quantize.grouped_mm.float8']\n";
+  const JobImport experts = import_texts({moe}, "gpus=8");
+  EXPECT_THAT(lacked_settings(experts), HasSubstr("only one of the experts and the linear layers"));
+  EXPECT_THAT(assumed_keys(experts), Contains("workload.documents"));
+}
+
+TEST(TorchtitanFiles, AStartThatFailedLendsNothingToTheNext) {
+  const std::string failed =
+      titan_lines({"Building 1-D device mesh with ['dp_shard'], [16]", "Compiling each TransformerBlock",
+                   "Trainer is initialized with local batch size 8, total steps 90"});
+  EXPECT_FALSE(import_texts({failed + old_titan_log}).scenario.job.software.compile);
+}
+
 TEST(TorchtitanFiles, APipelineCountsTheEmbeddingAndTheHeadAsLayers) {
   const std::string flags =
       "./run_train.sh --parallelism.pipeline_parallel_degree 4 --parallelism.pipeline-parallel-schedule ";
@@ -168,6 +205,29 @@ TEST(TrainerFiles, DeepSpeedsThreeBatchSizesGiveTheGpus) {
       R"({"train_batch_size": 128, "train_micro_batch_size_per_gpu": 2, "gradient_accumulation_steps": 4, "fp16": {"enabled": true}})";
   const Job job = import_texts({sizes}, "model=qwen3-8b").scenario.job;
   EXPECT_EQ(std::tuple(job.gpus, job.software.zero, job.workload.precision), std::tuple(16, 0, DataType::fp16));
+  const auto split = [&](const char* ranks) {
+    const std::string config = fmt::format(R"({{"tensor_parallel": {{"autotp_size": {}}}, {})", ranks, sizes.substr(1));
+    return import_texts({config}, "model=qwen3-8b").scenario.job.gpus;
+  };
+  EXPECT_EQ(std::pair(split("2"), split("0")), std::pair(32, 16));
+  EXPECT_THAT(lacked_settings(
+                  import_texts({R"({"train_batch_size": 8, "bf16": {"enabled": false}})"}, "model=qwen3-8b;gpus=8")),
+              HasSubstr("fp32"));
+}
+
+TEST(TrainerFiles, TrlHasDefaultsOfItsOwn) {
+  const std::string options = "model=qwen3-8b;gpus=8";
+  const JobImport script =
+      import_texts({"args = SFTConfig(per_device_train_batch_size=2)\npeft = LoraConfig()\n"}, options);
+  const Job& job = script.scenario.job;
+  EXPECT_EQ(std::tuple(job.workload.context, job.software.recompute, job.software.lora_rank),
+            std::tuple(1024, Recompute::full, 8));
+  EXPECT_THAT(lacked_settings(script), Not(HasSubstr("fp32")));
+  EXPECT_THAT(assumed_keys(script), testing::IsSupersetOf({"software.zero", "software.recompute"}));
+  const Software command =
+      import_texts({"trl sft --per_device_train_batch_size 2 --use_peft --gradient_checkpointing false"}, options)
+          .scenario.job.software;
+  EXPECT_EQ(std::pair(command.lora_rank, command.recompute), std::pair(16, Recompute::none));
 }
 
 TEST(TrainerFiles, APasteMayKeepItsFencesAndComments) {
@@ -246,6 +306,26 @@ TEST(VllmLog, IsADecodeStepAtTheBenchmarksLoad) {
   // 1,000 tokens a second at 20 ms each are 20 sequences, however many clients wait.
   EXPECT_EQ(import_texts({vllm_start + vllm_result(1000)}).scenario.job.workload.batch, 20);
   EXPECT_THAT(assumed_keys(import_texts({vllm_start})), testing::IsSupersetOf({"workload.context", "workload.batch"}));
+}
+
+TEST(VllmLog, ABenchmarkBelongsToTheServerBeforeIt) {
+  const std::string other =
+      "non-default args: {'model': 'Qwen/Qwen3-30B-A3B'}\nInitializing a V1 LLM engine (v0.11.0) with config: "
+      "tensor_parallel_size=2, enforce_eager=False, compilation_config={'cudagraph_mode': <CUDAGraphMode.NONE: 0>}\n";
+  EXPECT_EQ(import_texts({vllm_start + vllm_result(2400) + other}).scenario.job.gpus, 4);
+  const Job later = import_texts({vllm_start + vllm_result(2400) + other + vllm_result(2400)}).scenario.job;
+  EXPECT_EQ(std::tuple(later.gpus, later.layout.expert, later.software.cuda_graphs), std::tuple(2, 1, false));
+}
+
+TEST(CommandLines, VllmsShortFlagsAndQuantizedCheckpoints) {
+  const Job job = import_texts({"vllm serve Qwen/Qwen3-30B-A3B --enforce-eager -ep -tp 8 -dcp 2 -q fp8"}).scenario.job;
+  EXPECT_EQ(std::tuple(job.layout.expert, job.software.weight_bits), std::tuple(8, 8));
+  const auto bits = [](const std::string& command) {
+    return import_texts({command}, "model=qwen3-32b").scenario.job.software.weight_bits;
+  };
+  EXPECT_EQ(bits("vllm serve ours/Qwen3-32B-AWQ"), 4);
+  EXPECT_EQ(bits("vllm serve ours/Qwen3-32B-FP8-dynamic --quantization compressed-tensors"), 8);
+  EXPECT_EQ(bits("srun -q debug vllm serve ours/Qwen3-32B"), bits("vllm serve ours/Qwen3-32B"));
 }
 
 TEST(CommandLines, OfVllmAndOfTorchtitansScript) {

@@ -10,6 +10,7 @@
 #include "sim/core/units.hpp"
 #include "sim/plan/planner.hpp"
 #include "sim/scenario/presets/gpu_products.hpp"
+#include "sim/workload/import_marks.hpp"
 #include "sim/workload/layout/partition.hpp"
 #include "validation/compare/runner_job.hpp"
 
@@ -231,6 +232,14 @@ Validation compare_with_figures(const Scenario& scenario, const Measured& own, c
   if (own.step_s) comparison.seconds = {prediction.step_s, *own.step_s};
   if (own.peak_bytes) comparison.peak_bytes = {prediction.memory.tensor_bytes(), *own.peak_bytes};
   if (own.reserved_bytes) comparison.reserved_bytes = {prediction.memory.reserved_bytes(), *own.reserved_bytes};
+  const ImportMarks* marks = scenario.job.import_marks.get();
+  comparison.peaks_are_floors =
+      (is_marked_assumed(marks, "measured.peak_memory") && own.peak_bytes == scenario.measured.peak_bytes) ||
+      (is_marked_assumed(marks, "measured.reserved_memory") && own.reserved_bytes == scenario.measured.reserved_bytes);
+  if (comparison.peaks_are_floors)
+    comparison.notes.emplace(comparison.notes.begin(),
+                             "The log gave the memory of the first step, and later steps need more. So a higher "
+                             "prediction is not held against it.");
   if (!prediction.fits) {
     comparison.notes.emplace(comparison.notes.begin(),
                              "ringsim predicts that this job does not fit. If yours ran, check software.recompute, "

@@ -28,10 +28,12 @@ struct Validation {
   std::optional<Figure> peak_bytes;
   std::optional<Figure> reserved_bytes;
   std::vector<std::string> notes;
+  bool peaks_are_floors = false;  // so a prediction may exceed them
 
   bool is_within(double tolerance) const {
     const auto passes = [&](const auto& figure) { return !figure || std::abs(figure->error()) <= tolerance; };
-    return passes(seconds) && passes(peak_bytes) && passes(reserved_bytes);
+    const auto peak_passes = [&](const auto& peak) { return passes(peak) || (peaks_are_floors && peak->error() > 0); };
+    return passes(seconds) && peak_passes(peak_bytes) && peak_passes(reserved_bytes);
   }
 };
 

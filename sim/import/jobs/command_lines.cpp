@@ -21,9 +21,14 @@ void set_flag(SettingSource& flags, std::string name, RawSetting value) {
       {"fp4_format", "fp4"},
       {"tp", "tensor_parallel_size"},
       {"pp", "pipeline_parallel_size"},
-      {"dp", "data_parallel_size"}};
+      {"dp", "data_parallel_size"},
+      {"dcp", "decode_context_parallel_size"},
+      {"pcp", "prefill_context_parallel_size"},
+      {"ep", "enable_expert_parallel"},
+      {"device_memory_utilization", "gpu_memory_utilization"}};
   std::ranges::replace(name, '-', '_');
   if (const auto found = renamed.find(name); found != renamed.end()) name = found->second;
+  if (name == "q" && flags.find("model") != nullptr) name = "quantization";  // before that it is srun's
   if (value.text.empty()) value.text = "true";
   // To vLLM, 32k is 32,000 and 32K is 32,768.
   const std::size_t unit = std::string_view("kKmM").find(value.text.back());
@@ -39,7 +44,8 @@ void set_flag(SettingSource& flags, std::string name, RawSetting value) {
 }
 
 bool is_flag_word(const RawSetting& word) {
-  return word.text.starts_with("--") || word.text == "-tp" || word.text == "-pp" || word.text == "-dp";
+  return word.text.starts_with("--") ||
+         std::ranges::count(std::array{"-tp", "-pp", "-dp", "-dcp", "-pcp", "-ep", "-q"}, word.text) > 0;
 }
 
 /// A list of numbers or of plain names goes on; a script's name, a redirection or a pipe ends it.
@@ -73,6 +79,8 @@ CommandFlags flags_of(const ShellWords& words) {
     const RawSetting& word = words[i];
     if (word.text == "serve" && i + 1 < words.size() && !is_flag_word(words[i + 1]))
       read.flags.set("model", words[i + 1]);
+    if (word.text == "sft" && i > 0 && words[i - 1].text == "trl")
+      read.flags.set("script.is_trl", {"true", word.origin});
     if (word.text.starts_with("activation-checkpoint:")) read.flags.set("activation_checkpoint", word);
     is_redirected |= word.text == "|" || holds_text(word.text, ">");
     if (word.text.empty() && !read.flags.empty() && !is_redirected) read.stray.push_back(word);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "sim/core/file_bytes.hpp"
 #include "sim/core/files.hpp"
 #include "sim/import/jobs/job_reading.hpp"
 #include "sim/import/jobs/job_yaml.hpp"
@@ -28,23 +29,30 @@ void draft_features(const Presets& presets, JobDraft& draft) {
   draft.imply("software.features", names, "the preset's, and those that this job shows");
 }
 
-/// An option that changes the job's size or layout makes it another job than the one that was measured.
+bool contradicts_entry(const JobDraft& draft, const DraftEntry& entry) {
+  if (entry.is_assumed || entry.origin.file.empty() || !draft.is_given(entry.key)) return false;
+  // draft_model and draft_cluster compare their own, and a measure may be corrected.
+  if (entry.key.starts_with("model") || entry.key.starts_with("cluster") || entry.key.starts_with("measured."))
+    return false;
+  if (const auto tokens = draft.count_at("workload.batch_tokens"); tokens && entry.key == "workload.batch")
+    return *tokens != *number_of(entry.value) * draft.count_at("workload.context").value_or(0);
+  if (!entry.key.starts_with("software.") && number_of(entry.value))
+    return draft.count_at(entry.key).value_or(1) != *number_of(entry.value);
+  return std::ranges::none_of(draft.given, [&](const Setting& setting) {
+    const Node value = parse_document(setting.value, setting.origin, setting.key);
+    const Node* own = setting.key == entry.key ? &value : nullptr;
+    if (value.is_mapping() && entry.key.starts_with(setting.key + "."))
+      own = value.find(entry.key.substr(setting.key.size() + 1));
+    return own != nullptr && flow_yaml(*own) == entry.value;
+  });
+}
+
+/// An option against what the files say makes it another job than the one that was measured.
 void drop_measures_of_other_job(JobDraft& draft) {
-  for (const DraftEntry& entry : draft.entries) {
-    const bool is_size = entry.key == "gpus" || entry.key.starts_with("layout.") || entry.key == "workload.context" ||
-                         entry.key.ends_with("batch") || entry.key == "workload.precision" ||
-                         entry.key == "workload.kind";
-    if (!is_size || entry.is_assumed || entry.origin.file.empty() || !draft.is_given(entry.key)) continue;
-    const auto is_same = [&](const Setting& setting) {
-      return setting.key == entry.key &&
-             flow_yaml(parse_document(setting.value, setting.origin, setting.key)) == entry.value;
-    };
-    if (number_of(entry.value) ? draft.count_at(entry.key).value_or(1) == *number_of(entry.value)
-                               : std::ranges::any_of(draft.given, is_same))
-      continue;
-    draft.other_job = fmt::format("{} is {} in {}", entry.key, entry.value, entry.origin.text());
-    break;
-  }
+  const auto entry =
+      std::ranges::find_if(draft.entries, [&](const DraftEntry& one) { return contradicts_entry(draft, one); });
+  if (entry != draft.entries.end())
+    draft.other_job = fmt::format("{} is {} in {}", entry->key, entry->value, entry->origin.text());
   if (draft.other_job.empty()) return;
   const bool had_measures =
       std::erase_if(draft.entries, [](const DraftEntry& entry) { return entry.key.starts_with("measured."); }) > 0;
@@ -105,7 +113,7 @@ JobRecord read_job_files(const std::vector<std::filesystem::path>& files) {
   if (files.empty() || files.size() > max_job_files) throw InputError("give from 1 to 256 logs, configs or scripts");
   JobRecord record;
   for (const std::filesystem::path& file : files)
-    read_job_file(job_text_of(file.filename().string(), read_text_file(file)), record);
+    read_job_file(job_text_of(file.filename().string(), read_file_bytes(file, max_data_file_bytes)), record);
   return record;
 }
 
@@ -113,6 +121,7 @@ JobImport import_job_record(const Presets& presets, const JobRecord& record, con
                             const std::filesystem::path& folder) {
   if (!record.framework) throw InputError("the files only launch a job; give its log or config too");
   JobDraft draft{.given = settings_by_key(given), .notes = record.notes};
+  if (record.has_damaged_start) draft.defaults_doubt = "the framework's default, but the log's start is damaged";
   const JobReading reading{presets, record, record.settings, draft};
   constexpr std::array drafters{draft_megatron_job, draft_torchtitan_job, draft_trainer_job, draft_vllm_job};
   drafters.at(static_cast<std::size_t>(*record.framework))(reading);

@@ -9,6 +9,7 @@
 #include "sim/scenario/sections/cluster_section.hpp"
 #include "sim/scenario/settings.hpp"
 #include "sim/workload/layout/job_traits.hpp"
+#include "sim/workload/precision.hpp"
 
 namespace ringsim {
 namespace {
@@ -29,7 +30,7 @@ bool is_like_gpu(const Gpu& first, const Gpu& second) {
          std::abs(first.memory_bytes / second.memory_bytes - 1) < within;
 }
 
-/// The likeliest GPU that has the memory, and why.
+/// The likeliest GPU that has the memory and the precision, and why.
 void guess_cluster(const JobReading& reading, double needed_bytes) {
   const JobSurroundings& shown = reading.record.surroundings;
   std::vector<std::string> gpus{"h100", "h200", "b200", "b300"};
@@ -44,10 +45,17 @@ void guess_cluster(const JobReading& reading, double needed_bytes) {
     origin = shown.lacks_multicast.origin;
     why += ", but NCCL finds no multicast, as before Hopper";
   }
+  const DraftEntry* precision = reading.draft.find("workload.precision");
+  const auto suits = [&](const Gpu& gpu) {
+    const auto runs = [&](DataType type) {
+      return precision == nullptr || precision->value != name_of(type) || has_units_for(gpu, type);
+    };
+    return gpu.memory_bytes >= needed_bytes && runs(DataType::fp8) && runs(DataType::mxfp8) && runs(DataType::fp4);
+  };
   for (const std::string& gpu : gpus) {
     const std::vector<Setting> settings = cluster_of_gpu(reading.presets, gpu);
-    if (settings.empty() || cluster_from_settings(reading.presets, settings).gpu.memory_bytes < needed_bytes) continue;
-    if (gpu != gpus.front()) why += ", and a smaller one lacks the memory that was used";
+    if (settings.empty() || !suits(cluster_from_settings(reading.presets, settings).gpu)) continue;
+    if (gpu != gpus.front()) why += "; an earlier one lacks the memory or the precision";
     for (const Setting& setting : settings)
       reading.draft.assume(setting.key, setting.value, why + "; give --cluster", origin);
     return;

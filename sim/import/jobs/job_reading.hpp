@@ -28,7 +28,8 @@ void draft_vllm_job(const JobReading& reading);
 
 // What they share.
 
-/// The user's cluster, or that of the GPU that the files name, or else a marked guess that has `needed_bytes` a GPU.
+/// The user's cluster, or that of the GPU that the files name, or else a marked guess that has `needed_bytes` a GPU
+/// and runs the draft's precision.
 Cluster draft_cluster(const JobReading& reading, double needed_bytes = 0);
 
 /// The user's count, or else the framework's, or else the launcher's. Throws InputError if there is none.

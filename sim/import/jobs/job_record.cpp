@@ -90,7 +90,8 @@ JobFileKind read_python_file(const JobText& file, JobRecord& record, JobFramewor
   for (std::size_t i = 0; i < file.lines.size(); ++i) {
     const std::string_view code = std::string_view(file.lines[i]).substr(0, file.lines[i].find('#'));
     const ValueOrigin origin{file.name, static_cast<int>(i) + 1};
-    for (const auto& [call, name] : {std::pair{"SFTConfig(", "script.chunks_loss"},
+    for (const auto& [call, name] : {std::pair{"SFTConfig(", "script.is_trl"},
+                                     {"LoraConfig(", "script.has_lora"},
                                      {"TiledMLP.apply(", "script.tiles_mlp"},
                                      {"enable_cudnn_sdp(False)", "script.no_cudnn"}}) {
       if (holds_text(code, call)) values.set(name, {"true", origin});
@@ -133,8 +134,16 @@ JobFileKind read_config_or_script(const JobText& file, JobRecord& record) {
   return {std::nullopt, launches || has_line_starting(file, {"#SBATCH"}) ? "a launch script" : ""};
 }
 
+/// The first line with a NUL byte; 0 if there is none.
+int damaged_line(const JobText& file) {
+  const auto found =
+      std::ranges::find_if(file.lines, [](const std::string& line) { return line.find('\0') != line.npos; });
+  return found == file.lines.end() ? 0 : static_cast<int>(found - file.lines.begin()) + 1;
+}
+
 JobFileKind read_any_job_file(const JobText& file, JobRecord& record) {
   using enum JobFramework;
+  const int damaged = damaged_line(file);
   if (has_line_starting(file, {"Settings for Megatron", "Settings for torchtitan", "Settings for DeepSpeed",
                                "Settings for Transformers"})) {
     return {read_config_or_script(printed_settings(file, record), record).framework, "ringsim's settings"};
@@ -143,8 +152,14 @@ JobFileKind read_any_job_file(const JobText& file, JobRecord& record) {
        {std::pair{megatron, &read_megatron_log}, {torchtitan, &read_torchtitan_log}, {vllm, &read_vllm_log}}) {
     if (!read(file, record)) continue;
     read_log_surroundings(file, record.surroundings);
+    if (damaged > 0) {
+      record.notes.push_back(fmt::format("{}:{}: the log has NUL bytes, where text may be lost.", file.name, damaged));
+      record.has_damaged_start |=
+          framework != vllm && (record.runs.back().steps.empty() || damaged < record.runs.back().steps.front().line);
+    }
     return {framework, "a " + name_of(framework) + " log"};
   }
+  if (damaged > 0) throw dump_error(file.name, 0, "binary, compressed or UTF-16 data; give it as plain UTF-8 text");
   std::size_t bytes = 0;
   for (const std::string& line : file.lines) bytes += line.size() + 1;
   if (bytes > max_script_bytes) {

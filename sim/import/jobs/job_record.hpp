@@ -50,6 +50,7 @@ struct JobRecord {
   std::vector<LoggedRun> runs;  // one for each log
   JobSurroundings surroundings;
   std::vector<std::string> notes;
+  bool has_damaged_start = false;  // of a training log, so that a setting may be lost
 };
 
 /// Tells the file's kind from its content, and adds what it says. Throws InputError for any other file, or one of

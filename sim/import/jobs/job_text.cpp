@@ -58,7 +58,11 @@ std::string JobText::joined(std::size_t first_line) const {
 JobText job_text_of(std::string_view file_name, std::string_view text) {
   JobText file{std::string(file_name.substr(0, 80))};
   std::ranges::replace_if(file.name, [](char c) { return !is_name_letter(c) && c != '.' && c != '-'; }, '_');
-  for_each_dump_line(without_redrawn_bars(text), file.name, [&](const std::string& line, int) {
+  std::string kept = without_redrawn_bars(text);
+  // A hole may be longer than any line. One NUL stands for it, so that the text on its two sides is not joined.
+  kept.erase(std::ranges::unique(kept, [](char one, char next) { return one == '\0' && next == '\0'; }).begin(),
+             kept.end());
+  for_each_dump_line(kept, file.name, [&](const std::string& line, int) {
     if (file.lines.size() == max_job_file_lines) {
       throw dump_error(file.name, 0, "over 4,000,000 lines; keep the log's start and some hundred steps");
     }
@@ -109,7 +113,9 @@ std::optional<double> number_of(std::string_view text) {
 
 std::optional<double> number_after(std::string_view line, std::string_view label) {
   std::string_view rest = without_spaces(text_after(line, label).value_or(""));
-  rest = rest.substr(0, rest.find_first_not_of("0123456789.,"));
+  const std::size_t end = rest.find_first_not_of("0123456789.,");
+  if (end != rest.npos && rest[end] == '\0') return std::nullopt;  // digits may be lost
+  rest = rest.substr(0, end);
   while (rest.ends_with(',') || rest.ends_with('.')) rest.remove_suffix(1);
   return number_of(rest);
 }

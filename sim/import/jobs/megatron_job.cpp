@@ -20,13 +20,13 @@ class MegatronJob {
         settings_(reading.settings),
         draft_(reading.draft),
         model_(draft_model(reading, megatron_model_sketch(reading))),
-        is_on_amd_(is_amd(draft_cluster(reading))),
-
         tensor_(settings_.degree("tensor_model_parallel_size")),
         pipeline_(settings_.degree("pipeline_model_parallel_size")),
         context_ranks_(settings_.degree("context_parallel_size")) {}
 
   void draft() {
+    products();
+    is_on_amd_ = is_amd(draft_cluster(reading_));
     draft_.imply("software", "megatron", "by the files' kind");
     draft_gpus(reading_, settings_.degree("world_size"));
     layout();
@@ -42,6 +42,11 @@ class MegatronJob {
   }
 
  private:
+  /// The first that is on. A log has them all, so these cannot be spellings of one.
+  Sourced<bool> any_flag(std::initializer_list<const char*> names) const {
+    const auto* on = std::ranges::find_if(names, [&](const char* name) { return *settings_.flag(name); });
+    return settings_.flag(on == names.end() ? *names.begin() : *on);
+  }
   void lacks_if(const char* flag, const std::string& setting) { draft_.lacks_if(settings_.flag(flag), setting); }
   void lacks_unless(const char* flag, bool by_default, const std::string& setting) {
     if (const Sourced<bool> is_on = settings_.flag(flag, by_default); !*is_on) draft_.lacks(setting, is_on.origin);
@@ -64,7 +69,12 @@ class MegatronJob {
                  "that of the last steps");
     }
     draft_.set("workload.micro_batch", micro_batch);
-    if (const Sourced<bool> packs = settings_.flag("sft"); *packs || *settings_.flag("hybrid_context_parallel"))
+    // A byte for each pair of tokens, so a GiB for each sample at this context.
+    if (const auto mask = settings_.flag("create_attention_mask_in_dataloader", true);
+        *mask && draft_.count_at("workload.context") >= 32'768)
+      draft_.lacks("a square attention mask from the data loader", mask.origin);
+    if (const Sourced<bool> packs = any_flag({"sft", "hybrid_context_parallel", "dataloader_inter_document_masking"});
+        *packs)
       draft_.assume("workload.documents", "",
                     "it packs samples, whose lengths are not in the files; each sequence counts as one", packs.origin);
   }
@@ -149,30 +159,37 @@ class MegatronJob {
       draft_.set("software.bucket_parameters", bucket);
   }
 
-  void precision() {
+  void products() {
     const Sourced<bool> fp16 = settings_.flag("fp16");
     const Sourced<bool> bf16 = settings_.flag("bf16");
     if (!*fp16 && !*bf16) draft_.lacks("training in fp32", bf16.origin);
     draft_.set("workload.precision", *fp16 ? "fp16" : "bf16", (*fp16 ? fp16 : bf16).origin);
     if (const Sourced<bool> fp4 = settings_.flag("fp4"); *fp4) draft_.set("workload.precision", "fp4", fp4.origin);
-    if (const Sourced<bool> fp8 = settings_.flag("fp8"); *fp8) {
+    if (const Sourced<bool> fp8 = any_flag({"fp8", "fp8_hybrid", "fp8_e4m3"}); *fp8) {
       const Sourced<std::string> recipe = settings_.word("fp8_recipe", {"mxfp8", "blockwise"});
       draft_.set("workload.precision", *recipe == "mxfp8" ? "mxfp8" : "fp8", fp8.origin);
       if (*recipe == "blockwise") draft_.lacks("fp8 with a scale for each block", recipe.origin);
-      // Only there could the flag have been given.
-      const bool may_gather = *recipe == "mxfp8" ? *zero_ == 1 : *zero_ > 0;
-      if (may_gather) draft_.set("software.fp8_gathers", settings_.flag("fp8_param_gather"));
       lacks_if("first_last_layers_bf16", "first and last layers in bf16");
+      lacks_unless("fp8_wgrad", true, "weights' gradients in bf16 beside fp8 products");
     }
+  }
+
+  void precision() {
+    const std::string type = draft_.find("workload.precision")->value;
+    // Only there could the flag have been given.
+    if (type == "mxfp8" ? *zero_ == 1 : type == "fp8" && *zero_ > 0)
+      draft_.set("software.fp8_gathers", settings_.flag("fp8_param_gather"));
     if (const auto narrow = settings_.flag("fp8_dot_product_attention"); *narrow)
       draft_.set("software.attention_precision", "fp8", narrow.origin);
     const Sourced<bool> narrow = settings_.flag("grad_reduce_in_bf16");
-    const Sourced<bool> wide = settings_.flag("accumulate_allreduce_grads_in_fp32", !*fp16 && !*narrow);
+    const Sourced<bool> wide =
+        settings_.flag("accumulate_allreduce_grads_in_fp32", !*settings_.flag("fp16") && !*narrow);
     if (!*wide || *narrow) draft_.set("software.gradient_bits", 16, *narrow ? narrow.origin : wide.origin);
   }
 
   void recomputation() {
     Sourced<std::string> granularity = settings_.word("recompute_granularity", {"full", "selective"}, "none");
+    if (*granularity == "other") throw granularity.origin.error("recompute_granularity must be full or selective");
     if (const RawSetting* none = settings_.raw("recompute_granularity")) granularity.origin = none->origin;
     if (const auto old = settings_.flag("recompute_activations"); *old) granularity = {"selective", old.origin};
     if (const auto old = settings_.flag("checkpoint_activations"); *old) granularity = {"full", old.origin};
@@ -209,7 +226,11 @@ class MegatronJob {
     Sourced<std::string> backend = settings_.word("attention_backend", {"fused", "flash"});
     if (const auto old = settings_.flag("use_flash_attn"); *old && settings_.raw("attention_backend") == nullptr)
       backend = {"flash", old.origin};
-    if (*backend == "other") draft_.lacks("attention that is not fused", backend.origin);
+    const bool is_local = *settings_.word("transformer_impl", {"local"}) == "local" ||
+                          (settings_.has("DDP_impl") && !settings_.has("transformer_impl"));
+    if (*backend == "other" || (is_local && !*settings_.flag("use_flash_attn") && *backend != "flash"))
+      draft_.lacks("attention that is not fused",
+                   *backend == "other" ? backend.origin : settings_.text("transformer_impl|DDP_impl").origin);
     if (*backend == "fused") draft_.set("software.attention_kernel", "cudnn", backend.origin);
     if (is_on_amd_) return;  // where each choice is timed alike
     if (*backend == "flash") {
@@ -244,8 +265,7 @@ class MegatronJob {
     if (const auto fused = settings_.flag("gradient_accumulation_fusion", true); !*fused && *zero_ < 2)
       draft_.set("software.fused_accumulation", fused);
     const auto graphs = settings_.word("cuda_graph_impl", {});
-    const Sourced<bool> old = *settings_.flag("external_cuda_graph") ? settings_.flag("external_cuda_graph")
-                                                                     : settings_.flag("enable_cuda_graph");
+    const Sourced<bool> old = any_flag({"enable_cuda_graph", "external_cuda_graph"});
     draft_.set("software.cuda_graphs", graphs.is_given() ? Sourced<bool>{true, graphs.origin} : old);
     if ((graphs.is_given() || *old) && !has_experts(model_) &&
         !*settings_.mentions("cuda_graph_scope", "full_iteration") &&
@@ -298,6 +318,7 @@ class MegatronJob {
           : draft_.lacks("dropping tokens without padding the experts", capacity.origin);
     }
     lacks_unless("moe_grouped_gemm", false, "experts that run one by one (no moe_grouped_gemm)");
+    lacks_if("moe_use_legacy_grouped_gemm", "the legacy grouped products of experts");
     if (draft_.find("software.fused_elementwise") == nullptr)
       lacks_unless("moe_permute_fusion", false, "a permutation of tokens that is not fused");
     lacks_if("moe_shared_expert_overlap", "shared experts that overlap the dispatch");
@@ -321,6 +342,13 @@ class MegatronJob {
     lacks_if("standalone_embedding_stage", "a stage of the embedding alone");
     lacks_if("patch_zero_bubble", "Primus's zero-bubble schedule");
     lacks_if("enable_primus_turbo", "Primus-Turbo's kernels");
+    lacks_if("freeze_all_layers", "frozen layers");
+    lacks_if("perform_rl_step", "reinforcement learning, with its further passes");
+    lacks_if("skip_train", "evaluation alone (skip_train)");
+    if (const auto shards = settings_.count("tensor_parallel_num_weight_shards"); *shards > *tensor_)
+      draft_.lacks("weights that are split further than the tensor degree", shards.origin);
+    if (const auto outer = settings_.word("outer_dp_sharding_strategy", {"optim"}); *outer == "optim")
+      draft_.lacks("an optimizer that is sharded between the shard groups too", outer.origin);
     lacks_if("lora_rank|adapter_dim", "LoRA under Megatron");
     lacks_if("empty_unused_memory_level", "emptying the allocator's cache in each step");
   }
@@ -329,7 +357,7 @@ class MegatronJob {
   const JobSettings& settings_;
   JobDraft& draft_;
   Model model_;
-  bool is_on_amd_;
+  bool is_on_amd_ = false;
 
   Sourced<std::int64_t> tensor_;
   Sourced<std::int64_t> pipeline_;
@@ -346,6 +374,12 @@ void draft_megatron_job(const JobReading& reading) {
     throw InputError(
         "the files lack Megatron's arguments (there is no micro_batch_size); give the start of the first node's log, "
         "or the command line, too");
+  }
+  for (const char* name :
+       {"heterogeneous_layers_config_path", "heterogeneous_layers_config_encoded_json", "decoder_seq_length"}) {
+    if (reading.settings.has(name))
+      throw reading.settings.raw(name)->origin.error(
+          fmt::format("a model with {} cannot be imported; write its scenario by hand", name));
   }
   MegatronJob(reading).draft();
 }

@@ -6,16 +6,28 @@
 namespace ringsim {
 namespace {
 
-/// "  num_layers ........ 32", behind any prefix. Another rank's output may follow on the same line.
-void read_dumped_argument(std::string_view line, const ValueOrigin& origin, SettingSource& settings) {
-  std::size_t dots = line.find(" ..");
-  if (dots == line.npos) dots = line.find(" . ");
-  if (dots == line.npos) return;
-  std::size_t start = dots;
-  while (start > 0 && is_name_letter(line[start - 1])) --start;
-  const std::size_t end = line.find_first_not_of('.', dots + 1);
-  if (start == dots || end == line.npos || line[end] != ' ') return;
-  settings.set(std::string(line.substr(start, dots - start)), {std::string(without_spaces(line.substr(end))), origin});
+/// Without the output of another rank that follows it on the line. Nothing if a hole may have cut it short.
+std::optional<std::string_view> dumped_value(std::string_view rest) {
+  for (const std::string_view word : {"True", "False", "None"}) {
+    if (rest.starts_with(word)) return word;
+  }
+  if (!rest.empty() && is_name_letter(rest.front())) rest = rest.substr(0, rest.find_first_of(" [>"));
+  return rest.find('\0') == rest.npos ? std::optional(rest) : std::nullopt;
+}
+
+/// "  num_layers ........ 32", behind any prefix, which may have dots of its own.
+void read_dumped_arguments(std::string_view line, const ValueOrigin& origin, SettingSource& settings) {
+  constexpr int most_in_a_line = 16;
+  int found = 0;
+  for (std::size_t dots = 0; found < most_in_a_line && (dots = line.find(" .", dots)) != line.npos; ++dots) {
+    std::size_t start = dots;
+    while (start > 0 && is_name_letter(line[start - 1])) --start;
+    const std::size_t end = line.find_first_not_of('.', dots + 1);
+    if (start == dots || end == line.npos || line[end] != ' ' || (start > 0 && line[start - 1] == '\0')) continue;
+    ++found;
+    if (const auto value = dumped_value(without_spaces(line.substr(end))))
+      settings.set(std::string(line.substr(start, dots - start)), {std::string(*value), origin});
+  }
 }
 
 void read_iteration(std::string_view line, int line_number, LoggedRun& run) {
@@ -57,7 +69,7 @@ bool read_megatron_log(const JobText& file, JobRecord& record) {
       start.settings.set("dump", {"true", origin});
       is_in_dump = false;
     } else if (is_in_dump) {
-      read_dumped_argument(line, origin, start.settings);
+      read_dumped_arguments(line, origin, start.settings);
     } else if (holds_text(line, "elapsed time per iteration")) {
       read_iteration(line, origin.line, start.run);
     } else if (holds_text(line, "memory (MB)")) {

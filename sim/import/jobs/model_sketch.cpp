@@ -215,7 +215,12 @@ Model draft_model(const JobReading& reading, ModelSketch sketch) {
                        [](const Setting& one) { return one.key.starts_with("model."); });
   Node root = Node::mapping();
   for (const Setting& setting : settings) apply_setting(reading.presets, root, setting);
-  return read_model(reading.presets, root.at("model"));
+  Model model = read_model(reading.presets, root.at("model"));
+  constexpr double within = 0.01;  // as a padded vocabulary is
+  const bool has_all_sizes = sketch.is_whole && sketch.sizes.find("vocab") != nullptr;
+  if (has_all_sizes && std::abs(parameters(model) / parameters(model_with_sizes(match.base, match.sizes)) - 1) > within)
+    draft.other_job = "the model has other sizes in " + sketch.sizes.find("hidden")->origin.file;
+  return model;
 }
 
 }  // namespace ringsim

@@ -38,11 +38,12 @@ class TitanJob {
         ring_(degree("context_parallel_degree")),
         pipeline_(degree("pipeline_parallel_degree")),
         replicate_(degree("data_parallel_replicate_degree")),
-        shard_(degree("data_parallel_shard_degree")) {}
+        shard_(settings_.degree(titan_spellings("data_parallel_shard_degree") + "|training.data_parallel_degree")) {}
 
   void draft() {
     if (!has_config_ && !has_logged_start_)
       draft_.defaults_doubt = "the framework's default, since its config is not among the files";
+    products();
     draft_cluster(reading_);
     const double others = static_cast<double>(*tensor_ * *ring_ * *pipeline_) * *replicate_;
     if (others * *shard_ > max_gpus) throw InputError("the degrees of parallelism multiply to over 1,000,000 GPUs");
@@ -102,7 +103,13 @@ class TitanJob {
                                              : size);
       if (*batch > of_one_pass) draft_.lacks("a pipeline that drains several times in a step", batch.origin);
     }
-    const Sourced<bool> masks = settings_.mentions("model_args.attn_mask_type", "block_causal");
+    Sourced<bool> masks = settings_.mentions("model_args.attn_mask_type", "block_causal");
+    // Without a log, by the models and flavors that have such a mask.
+    for (const char* part : {"deepseek", "llama4", "flex", "varlen"}) {
+      if (!*masks && !settings_.has("model_args.attn_mask_type"))
+        masks = *settings_.mentions("model.name", part) ? settings_.mentions("model.name", part)
+                                                        : settings_.mentions("model.flavor", part);
+    }
     if (*masks || (!is_old_ && !reading_.record.launcher.has("new_torchtitan"))) {
       draft_.assume(
           "workload.documents", "",
@@ -195,8 +202,10 @@ class TitanJob {
   void sharding() {
     const std::int64_t group = *shard_ * *ring_;
     const auto policy = settings_.word(titan_spellings("fsdp_reshard_after_forward"), {"always", "never"}, "other");
-    if (group == 1 && *policy != "always" && *replicate_ > 1) {
-      draft_.set("software.zero", 0, replicate_.origin, "nothing is sharded");
+    const auto first_kind = settings_.word("training.data_parallel_type", {"ddp"});
+    if (*first_kind == "ddp" || (group == 1 && *policy != "always" && *replicate_ > 1)) {
+      draft_.set("software.zero", 0, *first_kind == "ddp" ? first_kind.origin : replicate_.origin,
+                 "nothing is sharded");
     } else {
       const bool reshards = *policy == "other" ? *pipeline_ == 1 : *policy == "always";
       set_unlogged("software.zero", reshards ? 3 : 2, policy.origin);
@@ -214,7 +223,7 @@ class TitanJob {
       draft_.set("software.gradient_bits", 16, narrow.origin);
     draft_.lacks_if(settings_.flag("optimizer.early_step_in_backward"), "an update during the backward pass");
     const Sourced<std::int64_t> adapters =
-        *settings_.mentions("converters", "lora") ? settings_.count("rank", 8) : Sourced<std::int64_t>{};
+        *settings_.mentions("converters", "lora") ? settings_.count("rank", 8) : settings_.count("log.lora_rank");
     if (*adapters > 0) draft_.set("software.lora_rank", adapters);
     if (*adapters == 0)
       draft_.lacks_if(settings_.mentions("training.dtype", "bfloat16"), "weights and optimizer state in bf16 alone");
@@ -286,18 +295,30 @@ class TitanJob {
     draft_.lacks_if(settings_.mentions("training.mixed_precision_param", "float32"), "training in fp32");
   }
 
-  void precision() {
+  void products() {
     const char* names = settings_.raw("log.converted") != nullptr ? "log.converted" : "model.converters|converters";
     draft_.set("workload.precision", "bf16", settings_.mentions("training.mixed_precision_param", "").origin);
-    if (const auto old = settings_.flag("float8.enable_float8_linear"); *old)
+    if (const auto old = settings_.flag("float8.enable_float8_linear|training.fp8_linear"); *old)
       draft_.set("workload.precision", "fp8", old.origin);
     for (const auto& [part, type] : {std::pair{"float8", "fp8"}, {"mx", "mxfp8"}, {"fp4", "fp4"}}) {
       if (const Sourced<bool> converts = settings_.mentions(names, part); *converts)
         draft_.set("workload.precision", type, converts.origin);
     }
+  }
+
+  void precision() {
     const auto gathers =
         settings_.flag("float8.enable_fsdp_float8_all_gather|quantize.linear.float8.enable_fsdp_float8_all_gather");
-    if (*gathers && draft_.find("workload.precision")->value == "fp8") draft_.set("software.fp8_gathers", gathers);
+    const std::string type = draft_.find("workload.precision")->value;
+    if (*gathers && type == "fp8") draft_.set("software.fp8_gathers", gathers);
+    if (type == "fp8") {
+      draft_.lacks_if(settings_.mentions("float8.recipe_name|quantize.linear.float8.recipe_name", "rowwise"),
+                      "fp8 with a scale for each row");
+    }
+    // From release 0.2 the experts have a converter of their own.
+    const auto converts = [&](const char* part) { return settings_.mentions("model.converters|converters", part); };
+    if (type != "bf16" && has_experts(model_) && *converts("linear") != *converts("grouped"))
+      draft_.lacks("narrow products in only one of the experts and the linear layers", converts("").origin);
   }
 
   void experts() {

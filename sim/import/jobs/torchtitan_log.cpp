@@ -54,7 +54,7 @@ void read_mesh(std::string_view text, const ValueOrigin& origin, SettingSource& 
     settings.set_number("log.shards_in_ep", size_of("dp_shard_in_ep"), origin);
 }
 
-/// The JSON that follows "Running with configs: {", without the prefix that a launcher gives each of its rank's lines.
+/// The JSON that a line opens, without the prefix that a launcher gives each of its rank's lines.
 /// Other ranks' lines stay empty, so that each keeps its number.
 std::string printed_config(const JobText& file, std::size_t index) {
   const std::string_view heading = file.lines[index];
@@ -65,7 +65,7 @@ std::string printed_config(const JobText& file, std::size_t index) {
   std::string text = "{";
   for (int depth = 1; depth > 0 && index + 1 < file.lines.size();) {
     const std::string_view line = file.lines[++index];
-    if (holds_text(line, "mfu:")) break;  // it was cut short
+    if (holds_text(line, "mfu:") || holds_text(line, "local batch size")) break;  // it was cut short
     text += '\n';
     const std::string_view own = line.starts_with(prefix) ? without_spaces(line.substr(prefix.size())) : "";
     if (own.empty() || (own.starts_with('[') && own.size() > 3) || holds_text(own, " - INFO - ")) continue;
@@ -82,17 +82,23 @@ void read_primus_argument(std::string_view text, const ValueOrigin& origin, Sett
   if (holds_text(name, ".")) settings.set(std::string(name), {std::string(without_spaces(text.substr(space))), origin});
 }
 
-/// "llama3 8B with TransformerModelArgs(dim=4096, ...)", or only the first two words from release 0.3.
-void read_built_model(std::string_view text, const ValueOrigin& origin, SettingSource& settings) {
-  const std::size_t with = text.find(" with ");
+/// "llama3 8B with TransformerModelArgs(dim=4096, ...)". Releases 0.2.1 and 0.2.2 write "llama3 8Bwith {" and lines of
+/// JSON, and 0.3 only the first two words.
+void read_built_model(std::string_view text, const JobText& file, const ValueOrigin& origin, SettingSource& settings) {
+  const std::size_t with = text.find("with ");
   const std::string_view names = without_spaces(text.substr(0, with));
   const std::size_t space = names.find(' ');
   if (space == names.npos || names.rfind(' ') != space) return;
   if (with != text.npos && !holds_text(text, "Args(") && !holds_text(text, "{")) return;
   settings.set("model.name", {std::string(names.substr(0, space)), origin});
   settings.set("model.flavor", {std::string(names.substr(space + 1)), origin});
-  settings.set("log.built", {with != text.npos && holds_text(text, "Args(") ? "old" : "new", origin});
-  if (with != text.npos) read_python_values(text.substr(with + 6), origin, "model_args", settings);
+  const bool is_old = with != text.npos && (holds_text(text, "Args(") || text[with - 1] != ' ');
+  const bool is_first = settings.find("log.built") == nullptr;
+  settings.set("log.built", {is_old ? "old" : "new", origin});
+  if (with == text.npos) return;
+  const std::string_view arguments = without_spaces(text.substr(with + 5));
+  if (arguments != "{") return read_python_values(arguments, origin, "model_args", settings);
+  if (is_old && is_first) read_python_values(printed_config(file, origin.line - 1), origin, "model_args", settings);
 }
 
 void read_applied_technique(std::string_view line, const ValueOrigin& origin, SettingSource& settings) {
@@ -101,23 +107,30 @@ void read_applied_technique(std::string_view line, const ValueOrigin& origin, Se
     const char* name;
     const char* value;
   };
-  static constexpr std::array<Mark, 17> marks{{
+  static constexpr std::array<Mark, 24> marks{{
       {"Applied full activation checkpointing", "activation_checkpoint.mode", "full"},
       {"Applied FullAC activation", "activation_checkpoint.mode", "full"},
       {"Applied selective activation checkpointing", "activation_checkpoint.mode", "selective"},
       {"Applied SelectiveAC activation", "activation_checkpoint.mode", "selective"},
       {" budget option", "activation_checkpoint.mode", "memory_budget"},
       {"Compiling each TransformerBlock", "compile.enable", "true"},
+      {"Compiled each TransformerBlock", "compile.enable", "true"},
+      {"Applied DDP to", "training.data_parallel_type", "ddp"},
       {"Applied CPU Offloading", "training.enable_cpu_offload", "true"},
       {"Async TP is enabled", "parallelism.enable_async_tensor_parallel", "true"},
       {"Async Tensor Parallelism", "parallelism.enable_async_tensor_parallel", "true"},
       {"Swapped to Float8Linear", "log.converted", "float8"},
+      {" float8 linear layers", "log.converted", "float8"},
+      {"enable_fsdp_float8_all_gather=True", "float8.enable_fsdp_float8_all_gather", "true"},
+      {"active with recipe rowwise", "float8.recipe_name", "rowwise"},
+      {"MX training active", "log.converted", "mx"},
       {"Swapped to MXLinear", "log.converted", "mx"},
       {"Float8 training active", "log.converted", "float8"},
       {"MXFP8 MoE training", "log.converted", "mx"},
       {"Converted Linear layers to MXFP8", "log.converted", "mx"},
       {"Converted Linear layers to NVFP4", "log.converted", "nvfp4"},
       {"Recorded CUDA graph", "training.disable_cuda_graphs", "false"},
+      {"Applying DeepEP", "moe_comm_backend", "deepep"},
       {"Initializing HybridEP", "moe_comm_backend", "hybridep"},
   }};
   for (const Mark& mark : marks) {
@@ -125,12 +138,14 @@ void read_applied_technique(std::string_view line, const ValueOrigin& origin, Se
   }
 }
 
-void read_start_line(std::string_view line, const ValueOrigin& origin, SettingSource& settings) {
+void read_start_line(const JobText& file, const ValueOrigin& origin, SettingSource& settings) {
+  const std::string_view line = file.lines[origin.line - 1];
   if (const auto mesh = text_after(line, "device mesh with ")) return read_mesh(*mesh, origin, settings);
-  if (const auto model = text_after(line, "Building ")) return read_built_model(*model, origin, settings);
+  if (const auto model = text_after(line, "Building ")) return read_built_model(*model, file, origin, settings);
   if (const auto argument = text_after(line, "] arguments ")) return read_primus_argument(*argument, origin, settings);
   if (const auto config = text_after(line, "Running with args: "))
     return read_python_values(*config, origin, "", settings);
+  settings.set_number("log.lora_rank", number_after(line, "LoRA training active with rank="), origin);
   if (holds_text(line, " total parameters")) settings.set_number("log.parameters", number_after(line, "size:"), origin);
   if (holds_text(line, "local batch size") && holds_text(line, "total steps")) {
     settings.set_number("training.local_batch_size", number_after(line, "local batch size"), origin);
@@ -168,13 +183,15 @@ bool read_torchtitan_log(const JobText& file, JobRecord& record) {
     const ValueOrigin origin{file.name, static_cast<int>(i) + 1};
     if (is_start(line)) starts.begin();
     LoggedStart& start = starts.current();
+    // A start that failed before its first step must not lend what it applied to the next.
+    if (is_start(line) && start.settings.find("log.initialized") != nullptr) start = {};
     if (is_step(line)) {
       read_step_line(line, origin, start.run);
     } else if (holds_text(line, "Running with configs: {") && start.settings.find("training") == nullptr) {
       read_python_values(printed_config(file, i), origin, "", start.settings);
       start.settings.set("training", {std::string(section_text), origin});
     } else if (start.run.steps.empty() || holds_text(line, "Recorded CUDA graph")) {
-      read_start_line(line, origin, start.settings);
+      read_start_line(file, origin, start.settings);
     }
   }
   return starts.add_to(record);

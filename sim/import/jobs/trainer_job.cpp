@@ -20,6 +20,7 @@ class TrainerJob {
         settings_(reading.settings),
         draft_(reading.draft),
         is_axolotl_(settings_.has("base_model")),
+        trl_(settings_.flag("script.is_trl")),
         has_deepspeed_config_(settings_.has("deepspeed_config") ||
                               settings_.has_section(deepspeed_key("zero_optimization"))),
         uses_deepspeed_(has_deepspeed_config_ || settings_.has("deepspeed")),
@@ -60,6 +61,12 @@ class TrainerJob {
         is_axolotl_ || !draft_.defaults_doubt.empty() ? 1 : 8);
   }
   Sourced<std::int64_t> passes() const { return settings_.degree(deepspeed_key("gradient_accumulation_steps")); }
+  Sourced<std::int64_t> tensor() const {
+    Sourced<std::int64_t> ranks =
+        settings_.count("tensor_parallel_size|tp_size|" + deepspeed_key("tensor_parallel.autotp_size"));
+    ranks.value = std::clamp<std::int64_t>(*ranks, 1, max_gpus);  // DeepSpeed's 0 is none
+    return ranks;
+  }
   Sourced<std::int64_t> ulysses() const {
     return settings_.degree("sp_size|" + deepspeed_key("sequence_parallel_size"));
   }
@@ -68,7 +75,8 @@ class TrainerJob {
   Sourced<std::int64_t> counted_gpus() const {
     const Sourced<std::int64_t> batch = settings_.count(deepspeed_key("train_batch_size"));
     if (!batch.is_given() || !micro_batch().is_given() || !passes().is_given()) return {};
-    return {*batch / (*micro_batch() * *passes()) * *ulysses(), batch.origin};
+    return {*batch / (*micro_batch() * *passes()) * std::min<std::int64_t>(*ulysses() * *tensor(), max_gpus),
+            batch.origin};
   }
 
   void offload(const char* what, const ValueOrigin& origin) {
@@ -77,10 +85,8 @@ class TrainerJob {
   }
 
   void layout() {
-    const auto tensor =
-        settings_.degree("tensor_parallel_size|tp_size|" + deepspeed_key("tensor_parallel.autotp_size"));
-    if (*tensor > 1) {
-      draft_.set("layout.tensor", tensor);
+    if (*tensor() > 1) {
+      draft_.set("layout.tensor", tensor());
       draft_.features.push_back(Feature::tensor);
     }
     if (uses_deepspeed_ && !is_axolotl_) {
@@ -110,9 +116,10 @@ class TrainerJob {
   }
 
   void workload() {
-    const auto context =
-        settings_.count(is_axolotl_ ? "sequence_len" : "max_length|max_seq_length|model_max_length", 512);
-    if (context.is_given() || is_axolotl_) draft_.set("workload.context", context);
+    const auto context = settings_.count(is_axolotl_ ? "sequence_len" : "max_length|max_seq_length|model_max_length",
+                                         is_axolotl_ ? 512 : 1024);
+    if (context.is_given() || is_axolotl_ || (*trl_ && settings_.raw("max_length") == nullptr))
+      draft_.set("workload.context", context);
     draft_.set("workload.micro_batch", micro_batch());
     const std::int64_t replicas = replicas_of(draft_);
     const std::int64_t each_pass = std::min(max_batch, draft_.count_at("workload.micro_batch").value_or(1)) * replicas;
@@ -142,7 +149,7 @@ class TrainerJob {
     const Sourced<bool> bf16 = settings_.flag(deepspeed_key("bf16.enabled") + "|bf16");
     draft_.set("workload.precision", *fp16 ? "fp16" : "bf16", (*fp16 ? fp16 : bf16).origin);
     if (const Sourced<bool> fp8 = settings_.flag("fp8"); *fp8) draft_.set("workload.precision", "fp8", fp8.origin);
-    if (!*fp16 && !*bf16 && !is_axolotl_ && draft_.defaults_doubt.empty())
+    if (!*fp16 && !*bf16 && (bf16.is_given() || (!is_axolotl_ && !*trl_ && draft_.defaults_doubt.empty())))
       draft_.lacks("training in fp32", bf16.origin);
     draft_.lacks_if(settings_.flag("rl"), "preference or reinforcement learning, with its further passes");
     draft_.lacks_if(settings_.flag("unfrozen_parameters"), "frozen layers");
@@ -202,6 +209,9 @@ class TrainerJob {
     if (settings_.has_section("fsdp_config")) shards = {true, settings_.raw("fsdp_config")->origin};
     if (!*shards) {
       draft_.set("software.zero", 0, shards.origin, "no FSDP and no DeepSpeed");
+      if (!is_axolotl_ && gpus_ > 1 && !reading_.record.launcher.has("context"))
+        draft_.assume("software.zero", 0,
+                      "no FSDP and no DeepSpeed here, but Accelerate's own config may ask for either");
       if (is_axolotl_ && !settings_.has("adapter")) draft_.lacks("weights and optimizer state in bf16 alone", {});
       return;
     }
@@ -240,6 +250,8 @@ class TrainerJob {
       recomputes = settings_.flag(
           "activation_checkpointing|fsdp_config.activation_checkpointing|fsdp_config.fsdp_activation_checkpointing");
     draft_.set("software.recompute", *recomputes ? "full" : "none", recomputes.origin);
+    if (*trl_ && !recomputes.is_given())
+      draft_.assume("software.recompute", "full", "TRL's default, which its earlier releases lack", trl_.origin);
     Sourced<bool> offloads = settings_.flag(
         "activation_offloading|activation_checkpointing_kwargs.offload|activation_checkpointing.cpu_checkpointing");
     if (!*offloads) offloads = settings_.mentions("gradient_checkpointing", "offload");
@@ -250,7 +262,7 @@ class TrainerJob {
 
     Sourced<bool> chunks = settings_.mentions("plugins", "cutcrossentropy");
     if (*chunks && !*settings_.flag("cut_cross_entropy", true)) chunks.value = false;
-    for (const char* name : {"chunked_cross_entropy", "liger_fused_linear_cross_entropy", "script.chunks_loss"}) {
+    for (const char* name : {"chunked_cross_entropy", "liger_fused_linear_cross_entropy", "script.is_trl"}) {
       if (!*chunks && settings_.has(name)) chunks = settings_.flag(name);
     }
     if (const auto liger = settings_.flag("use_liger_kernel"); *liger && !*chunks)
@@ -273,7 +285,10 @@ class TrainerJob {
     if (const auto plain = settings_.word("optim|optimizer", {"adamw_torch", "adamw_hf"}, "other"); *plain != "other")
       draft_.set("software.fused_optimizer", false, plain.origin);
     const Sourced<std::int64_t> rank =
-        is_axolotl_ && !settings_.has("adapter") ? Sourced<std::int64_t>{} : settings_.count("lora_r|r");
+        is_axolotl_ && !settings_.has("adapter")
+            ? Sourced<std::int64_t>{}
+            : settings_.count("lora_r|r",
+                              *settings_.flag("use_peft") ? 16 : (settings_.has("script.has_lora") ? 8 : 0));
     if (*rank == 0) return;
     draft_.set("software.lora_rank", rank);
     for (const auto& [name, bits] : {std::pair{"load_in_8bit", 8}, {"load_in_4bit", 4}}) {
@@ -320,6 +335,7 @@ class TrainerJob {
   const JobSettings& settings_;
   JobDraft& draft_;
   bool is_axolotl_;
+  Sourced<bool> trl_;  // whose defaults differ from Transformers'
   bool has_deepspeed_config_;
   bool uses_deepspeed_;
   Sourced<std::int64_t> ring_;

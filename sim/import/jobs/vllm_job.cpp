@@ -12,6 +12,8 @@
 namespace ringsim {
 namespace {
 
+constexpr const char* vllm_model_names = "model|model_tag|bench.model";
+
 void draft_vllm_load(const JobReading& reading, std::int64_t replicas) {
   const JobSettings& settings = reading.settings;
   JobDraft& draft = reading.draft;
@@ -53,18 +55,31 @@ void draft_vllm_formats(const JobReading& reading, const Model& model) {
     draft.set("workload.precision", "fp16", half.origin);
   if (const auto narrow = settings.mentions("kv_cache_dtype", "fp8"); *narrow)
     draft.set("software.kv_cache", "fp8", narrow.origin);
-  if (!settings.has("quantization") || !model.quantization.weights.empty()) return;
-  const Sourced<bool> fp8 = settings.mentions("quantization", "fp8");
-  if (*fp8) draft.set("workload.precision", "fp8", fp8.origin);
-  *fp8 ? draft.set("software.weight_bits", 8, fp8.origin)
-       : draft.assume("software.weight_bits", 4, "the checkpoint is quantized; give its config.json with --model",
-                      fp8.origin);
+  if (!model.quantization.weights.empty()) return;
+  if (const Sourced<bool> fp8 = settings.mentions("quantization", "fp8"); *fp8) {
+    draft.set("workload.precision", "fp8", fp8.origin);
+    return draft.set("software.weight_bits", 8, fp8.origin);
+  }
+  // A method such as compressed-tensors has any width, and a command line need name none.
+  const auto named = [&](std::initializer_list<const char*> parts) {
+    return std::ranges::any_of(parts, [&](const char* part) { return *settings.mentions(vllm_model_names, part); });
+  };
+  const bool has_bytes = named({"fp8", "int8", "w8a"});
+  const RawSetting* method = settings.raw("quantization");
+  if (method != nullptr ? !settings.has("quantization")
+                        : !has_bytes && !named({"awq", "gptq", "fp4", "int4", "w4a", "4bit"}))
+    return;
+  const ValueOrigin origin = (method != nullptr ? method : settings.raw(vllm_model_names))->origin;
+  const char* why = "the checkpoint is quantized; give its config.json with --model";
+  if (named({"fp8"})) draft.assume("workload.precision", "fp8", why, origin);
+  draft.assume("software.weight_bits", has_bytes ? 8 : 4, why, origin);
 }
 
 void draft_vllm_engine(const JobReading& reading) {
   const JobSettings& settings = reading.settings;
   JobDraft& draft = reading.draft;
-  const Sourced<bool> eager = settings.flag("enforce_eager");
+  const Sourced<bool> eager =
+      settings.flag(*settings.flag("log.has_no_graphs") ? "log.has_no_graphs" : "enforce_eager");
   draft.set("software.cuda_graphs", !*eager, eager.origin);
   draft.set("software.memory_fraction", settings.number("gpu_memory_utilization", 0.9));
   for (const auto& [name, key] :
@@ -81,6 +96,8 @@ void draft_vllm_engine(const JobReading& reading) {
     draft.lacks_if(settings.mentions("log.attention_backend", part), name);
   if (settings.has("speculative_config") || settings.has_section("speculative_config"))
     draft.lacks("speculative decoding", settings.raw("speculative_config")->origin);
+  if (const auto ranks = settings.degree("prefill_context_parallel_size"); *ranks > 1)
+    draft.lacks("the further GPUs of prefill context parallelism", ranks.origin);
   draft.lacks_if(settings.flag("enable_lora"), "LoRA adapters");
   draft.lacks_if(settings.flag("cpu_offload_gb"), "weights in host memory");
   draft.lacks_if(settings.flag("enable_eplb"), "redundant experts for balance");
@@ -91,18 +108,18 @@ void draft_vllm_engine(const JobReading& reading) {
 void draft_vllm_job(const JobReading& reading) {
   const JobSettings& settings = reading.settings;
   JobDraft& draft = reading.draft;
-  const char* model_names = "model|model_tag|bench.model";
   if (!settings.has("model|model_tag")) draft.defaults_doubt = "the server's start is not among the files";
-  const bool is_named = settings.has(model_names) && settings.raw(model_names)->unresolved.empty();
+  const bool is_named = settings.has(vllm_model_names) && settings.raw(vllm_model_names)->unresolved.empty();
   const Model model = draft_model(
-      reading, sketch_of_model_name(reading.presets, is_named ? settings.name(model_names) : Sourced<std::string>{}));
+      reading,
+      sketch_of_model_name(reading.presets, is_named ? settings.name(vllm_model_names) : Sourced<std::string>{}));
   const double held_gib = *settings.number("log.weights_gib") + *settings.number("log.cache_gib");
   draft_cluster(reading, held_gib * gib / std::max(0.01, *settings.number("gpu_memory_utilization", 0.9)));
   const Sourced<std::int64_t> tensor = settings.degree("tensor_parallel_size");
   const Sourced<std::int64_t> pipeline = settings.degree("pipeline_parallel_size");
   const Sourced<std::int64_t> data = settings.degree("data_parallel_size");
   const ValueOrigin server =
-      is_named && draft.defaults_doubt.empty() ? settings.raw(model_names)->origin : ValueOrigin{};
+      is_named && draft.defaults_doubt.empty() ? settings.raw(vllm_model_names)->origin : ValueOrigin{};
   const std::int64_t gpus =
       draft_gpus(reading, {*tensor * *pipeline * *data, tensor.is_given() ? tensor.origin : server});
   draft.imply("workload.kind", "decode", "a step makes one token of each sequence");

@@ -11,6 +11,7 @@ void read_engine_line(std::string_view line, const ValueOrigin& origin, SettingS
     read_python_values(*arguments, origin, "", settings);
   if (const auto config = text_after(line, "with config: "); config && holds_text(line, "LLM engine"))
     read_python_values("(" + std::string(*config) + ")", origin, "", settings);
+  if (holds_text(line, "'cudagraph_mode': <CUDAGraphMode.NONE")) settings.set("log.has_no_graphs", {"true", origin});
   if (const auto arguments = text_after(line, "Namespace(")) {
     const bool is_servers = holds_text(line, "gpu_memory_utilization=");
     if (is_servers || holds_text(line, "num_prompts="))
@@ -46,6 +47,7 @@ void read_result_line(std::string_view line, const ValueOrigin& origin, SettingS
 bool read_vllm_log(const JobText& file, JobRecord& record) {
   SettingSource engine(Authority::log);
   SettingSource result(Authority::log);
+  std::optional<SettingSource> measured_engine;  // if the server started again after the last benchmark
   bool is_in_result = false;
   bool has_engine = false;
   int results = 0;
@@ -54,19 +56,24 @@ bool read_vllm_log(const JobText& file, JobRecord& record) {
     ++origin.line;
     if (holds_text(line, "= Serving Benchmark Result =")) {
       result = SettingSource(Authority::log);
+      measured_engine.reset();
       is_in_result = true;
       ++results;
     } else if (is_in_result) {
       read_result_line(line, origin, result);
       is_in_result = !holds_text(line, "==========");
     } else {
+      if (holds_text(line, "non-default args: {")) {
+        if (results > 0 && has_engine && !measured_engine) measured_engine = engine;
+        engine = SettingSource(Authority::log);
+      }
       has_engine |= holds_text(line, "LLM engine (v") || holds_text(line, "non-default args: {");
       read_engine_line(line, origin, engine);
     }
   }
   if (!has_engine && results == 0) return false;
   if (results > 1) record.notes.push_back(file.name + " holds several benchmarks. The last is imported.");
-  record.settings.add(std::move(engine));
+  record.settings.add(std::move(measured_engine ? *measured_engine : engine));
   record.settings.add(std::move(result));
   return true;
 }
