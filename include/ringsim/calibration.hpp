@@ -34,11 +34,11 @@ class RINGSIM_API RunFit : public detail::Shared<detail::RunFitState> {
 
   /// In the order given.
   std::vector<Run> runs() const;
-  /// False if every run is too far off for the constants. There is then no calibration.
+  /// False if every run is too far off for the constants. The calibration then does little but widen ranges.
   bool explains_a_run() const;
   std::vector<std::string> notes() const;
 
-  /// The file, or the value, for a scenario's `calibration`. Throws InputError if no run is explained.
+  /// The file, or the value, for a scenario's `calibration`.
   std::string yaml() const;
   std::string text() const;
   std::string json() const;

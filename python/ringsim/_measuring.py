@@ -179,7 +179,7 @@ def calibrate_runs(
 ) -> Result:
     """Fits a few constants to the step times of your own jobs.
 
-    The result is not `ok`, and nothing is written, if the constants explain none of them.
+    The result is not `ok` if the constants explain none of them.
 
     Args:
         scenarios: Scenario files or dicts, each with its layout and `measured.step_time`.

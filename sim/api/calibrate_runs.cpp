@@ -56,10 +56,7 @@ std::vector<RunFit::Run> RunFit::runs() const {
 bool RunFit::explains_a_run() const { return state()->fit.explains_a_run(); }
 std::vector<std::string> RunFit::notes() const { return run_calibration_notes(state()->fit); }
 
-std::string RunFit::yaml() const {
-  if (!explains_a_run()) throw InputError("the constants explain no run, so there is no calibration");
-  return calibration_yaml(state()->fit.calibration);
-}
+std::string RunFit::yaml() const { return calibration_yaml(state()->fit.calibration); }
 
 std::string RunFit::text() const { return run_calibration_text(state()->fit); }
 std::string RunFit::json() const { return run_calibration_json(state()->fit); }

@@ -14,17 +14,14 @@ namespace {
 constexpr double run_scatter = 0.04;
 constexpr double scatter_degrees_of_freedom = 2;
 
-/// The priors are too narrow for a platform whose runs all stay further off than this, on one side.
-constexpr double tolerated_bias = 0.03;
-
 /// The unknowns are each setup's shifts, constant by constant.
 class ConstantFit {
  public:
-  ConstantFit(const std::vector<JobSetup>& setups, const std::vector<TimedRun>& runs, std::vector<double> widenings,
+  ConstantFit(const std::vector<JobSetup>& setups, const std::vector<TimedRun>& runs, std::vector<CommonCause> causes,
               const Runtime& runtime)
       : setups_(&setups),
         runs_(&runs),
-        widenings_(std::move(widenings)),
+        causes_(std::move(causes)),
         shifts_(setups.size()),
         slopes_(runs.size()),
         residuals_(runs.size()) {
@@ -47,7 +44,7 @@ class ConstantFit {
   const std::vector<double>& residuals() const { return residuals_; }
 
   FittedSetup result(int setup) const {
-    FittedSetup fitted{ratios_at(shifts_[setup]), widenings_[setup], shifts_[setup]};
+    FittedSetup fitted{ratios_at(setup, shifts_[setup]), causes_[setup], shifts_[setup]};
     for (const Constant constant : enum_values<Constant>) {
       Eigen::VectorXd with_runs(run_count());
       for (int run = 0; run < run_count(); ++run) {
@@ -66,25 +63,22 @@ class ConstantFit {
   int run_count() const { return runs_->size(); }
   int setup_of_run(int run) const { return (*runs_)[run].setup; }
 
-  static TimeRatios ratios_at(const ByConstant<double>& shifts) {
-    TimeRatios ratios;
+  TimeRatios ratios_at(int setup, const ByConstant<double>& shifts) const {
+    TimeRatios ratios = causes_[setup].ratios();
     for (const Constant constant : enum_values<Constant>)
-      ratios[constant] = std::clamp(ratio_at(shifts[constant]), least_time_ratio, most_time_ratio);
+      ratios[constant] = std::clamp(ratios[constant] * ratio_at(shifts[constant]), least_time_ratio, most_time_ratio);
     return ratios;
   }
 
   double covariance(Constant constant, int first, int second) const {
     const double width = prior_width(constant);
-    // What a widening adds stays on its platform, so that a slow job does not drag a sound one elsewhere.
-    const bool is_one_platform = has_same_platform((*setups_)[first], (*setups_)[second]);
-    const double widening = is_one_platform ? widenings_[first] : 1;
-    return widening * widening * width * width * shared_error(constant, (*setups_)[first], (*setups_)[second]);
+    return width * width * shared_error(constant, (*setups_)[first], (*setups_)[second]);
   }
 
   void measure_residuals() {
     for (int run = 0; run < run_count(); ++run) {
       const TimedRun& timed = (*runs_)[run];
-      residuals_[run] = std::log(timed.measured_s / timed.seconds(ratios_at(shifts_[timed.setup])));
+      residuals_[run] = std::log(timed.measured_s / timed.seconds(ratios_at(timed.setup, shifts_[timed.setup])));
     }
   }
 
@@ -96,7 +90,7 @@ class ConstantFit {
         const auto seconds_at = [&](double change) {
           ByConstant<double> shifts = shifts_[timed.setup];
           shifts[constant] += change;
-          return timed.rough_seconds(ratios_at(shifts));
+          return timed.rough_seconds(ratios_at(timed.setup, shifts));
         };
         const double width = prior_width(constant);
         slopes_[run][constant] = std::log(seconds_at(width) / seconds_at(-width)) / (2 * width);
@@ -151,78 +145,62 @@ class ConstantFit {
 
   const std::vector<JobSetup>* setups_;
   const std::vector<TimedRun>* runs_;
-  std::vector<double> widenings_;
+  std::vector<CommonCause> causes_;         // by setup
   std::vector<ByConstant<double>> shifts_;  // by setup
   std::vector<ByConstant<double>> slopes_;  // by run
   std::vector<double> residuals_;
   Eigen::MatrixXd precision_;  // of the runs' logarithms, before they were measured
 };
 
-/// Whether all the runs on the setup's platform are further off than `limit`, on one side.
-bool is_biased(const std::vector<JobSetup>& setups, const std::vector<TimedRun>& runs, int setup,
-               const std::vector<double>& residuals, double limit) {
-  double least = HUGE_VAL;
-  double most = -HUGE_VAL;
-  for (std::size_t run = 0; run < runs.size(); ++run) {
-    if (!has_same_platform(setups[runs[run].setup], setups[setup])) continue;
-    least = std::min(least, residuals[run]);
-    most = std::max(most, residuals[run]);
-  }
-  return least > limit || most < -limit;
+/// Whether to look for a common cause of a platform's runs, given by their indices. `gaps` are the logarithms of
+/// measured over uncalibrated times, and `residuals` what the constants alone leave of them.
+bool needs_a_cause(const std::vector<int>& own, const std::vector<double>& gaps, const std::vector<double>& residuals) {
+  const auto is_far = [](double gap) { return std::abs(gap) > std::log(most_believed_ratio); };
+  const bool is_the_one_outlier =
+      own.size() == 1 && gaps.size() > 2 && is_far(gaps[own.front()]) && std::ranges::count_if(gaps, is_far) == 1;
+  if (is_the_one_outlier) return false;
+  constexpr double tolerated_bias = 0.03;
+  constexpr double tolerated_residual = 0.1;
+  const auto [least, most] = std::ranges::minmax(gaps);
+  const bool are_off_alike = (least > tolerated_bias || most < -tolerated_bias) && most - least < tolerated_residual;
+  return are_off_alike ||
+         std::ranges::any_of(own, [&](int run) { return std::abs(residuals[run]) > tolerated_residual; });
 }
 
 }  // namespace
 
 double ratio_at(double shift) { return shift > 0 ? 1 + shift : std::exp(shift); }
 
-double prior_width(Constant constant) {
-  constexpr ByConstant<double> widths{{
-      0.06,  // kernels: sustained clocks lie between 0.86 and 1 of a benchmark's
-      0.05,  // products: about the error of a profile's fit to timed products
-      0.07,  // attention: a little more, since releases of its kernels differ
-      0.4,   // memory_kernels: a framework may fuse more, or run kernels that no program lists
-      0.25,  // scale_up: NCCL's protocols and channels, and ranks that arrive late
-      0.5,   // network: congestion, and NCCL's version, can halve what a NIC gives
-      1,     // latency: it is fitted to idle machines
-      0.2,   // host: server CPUs of a generation differ by about that on one thread
-      1.5,   // stalls: loaders and logging; fits to the published runs give 10 to 60 ms a step
-      0.4,   // offload: hosts' memory and PCIe; the same fits give 25 to 40 GB/s
-  }};
-  return widths[constant];
-}
-
 std::vector<FittedSetup> fit_constants(const std::vector<JobSetup>& setups, const std::vector<TimedRun>& runs,
                                        const Runtime& runtime) {
-  constexpr std::array wider{2.0, 4.0};
-  constexpr int most_fits = 1 + 2 * wider.size();
   const int setup_count = setups.size();
-  std::vector<double> first_residuals;
-  first_residuals.reserve(runs.size());
-  for (const TimedRun& run : runs) first_residuals.push_back(std::log(run.measured_s / run.seconds({})));
+  const int stages = setup_count + 2;
+  std::vector<double> gaps;
+  gaps.reserve(runs.size());
+  for (const TimedRun& run : runs) gaps.push_back(std::log(run.measured_s / run.seconds({})));
 
-  int fits = 0;
-  const auto fit_with = [&](const std::vector<double>& widenings) {
-    runtime.report(fits++, most_fits);
-    return ConstantFit(setups, runs, widenings, runtime);
-  };
-  std::vector<double> widenings(setup_count, 1);
-  ConstantFit fit = fit_with(widenings);
-  // The robust loss is there to judge between runs. Where they agree with each other, it is the priors that give way.
-  for (const double widening : wider) {
-    std::vector<double> tried = widenings;
-    for (int setup = 0; setup < setup_count; ++setup) {
-      if (is_biased(setups, runs, setup, fit.residuals(), tolerated_bias) &&
-          !is_biased(setups, runs, setup, first_residuals, std::log(most_believed_ratio)))
-        tried[setup] = widening;
+  runtime.report(0, stages);
+  std::vector<CommonCause> causes(setup_count);
+  ConstantFit fit(setups, runs, causes, runtime);
+  for (int setup = 0; setup < setup_count; ++setup) {
+    runtime.report(setup + 1, stages);
+    const auto is_own_platform = [&](const JobSetup& other) { return has_same_platform(other, setups[setup]); };
+    if (const int first = std::ranges::find_if(setups, is_own_platform) - setups.begin(); first < setup) {
+      causes[setup] = causes[first];
+      continue;
     }
-    if (tried == widenings) break;
-    const ConstantFit trial = fit_with(tried);
-    const std::vector<double> before = widenings;
-    for (int setup = 0; setup < setup_count; ++setup) {
-      if (!is_biased(setups, runs, setup, trial.residuals(), tolerated_bias)) widenings[setup] = tried[setup];
+    std::vector<int> own;
+    std::vector<const TimedRun*> own_runs;
+    for (int run = 0; run < std::ssize(runs); ++run) {
+      if (!is_own_platform(setups[runs[run].setup])) continue;
+      own.push_back(run);
+      own_runs.push_back(&runs[run]);
     }
-    if (widenings != before) fit = widenings == tried ? trial : fit_with(widenings);
+    if (needs_a_cause(own, gaps, fit.residuals())) causes[setup] = find_common_cause(own_runs, runs.size(), runtime);
   }
+  runtime.report(stages - 1, stages);
+  if (std::ranges::any_of(causes, [](const CommonCause& cause) { return cause.ratio != 1; }))
+    fit = ConstantFit(setups, runs, causes, runtime);
   std::vector<FittedSetup> results;
   results.reserve(setup_count);
   for (int setup = 0; setup < setup_count; ++setup) results.push_back(fit.result(setup));

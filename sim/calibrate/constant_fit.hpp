@@ -3,9 +3,9 @@
 // Fits time ratios to the step times of whole jobs: Gauss-Newton on the times' logarithms, under Gaussian priors and
 // Student's t errors. It knows nothing of how a step is predicted.
 
-#include <functional>
 #include <vector>
 
+#include "sim/calibrate/common_cause.hpp"
 #include "sim/core/runtime.hpp"
 #include "sim/workload/calibration/setup.hpp"
 
@@ -15,26 +15,15 @@ namespace ringsim {
 /// throughout, the cheapest way to explain a slow run would be to make one small cost many times as large.
 double ratio_at(double shift);
 
-/// The standard deviation of each constant's shift, before any run is seen.
-double prior_width(Constant constant);
-
-struct TimedRun {
-  int setup = 0;
-  double measured_s = 0;
-  std::function<double(const TimeRatios&)> seconds;
-  /// Quicker and smoother. Only its changes are used.
-  std::function<double(const TimeRatios&)> rough_seconds;
-};
-
 struct FittedSetup {
   TimeRatios ratios;
-  double widening = 1;  // of its priors, where at their own widths all its platform's runs were missed one way
+  CommonCause cause;  // of its platform. The shifts start from its ratios
   ByConstant<double> shifts;
   ByConstant<double> widths;   // of those, after the runs
   ByConstant<double> effects;  // the most that one prior width moves the logarithm of any of its runs' times
 };
 
-/// One for each setup. Progress is in fits, of which there may be fewer.
+/// One for each setup. Progress is in stages, of which there may be fewer.
 std::vector<FittedSetup> fit_constants(const std::vector<JobSetup>& setups, const std::vector<TimedRun>& runs,
                                        const Runtime& runtime);
 

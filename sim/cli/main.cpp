@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <exception>
+#include <map>
 #include <sstream>
 
 #include "sim/cli/interrupt.hpp"
@@ -15,14 +16,21 @@
 namespace ringsim {
 namespace {
 
+/// For each first word that several commands share.
+const std::string& group_summary(const std::string& word) {
+  static const std::map<std::string, std::string> summaries{
+      {"calibrate", "fit a GPU, a cluster or a few constants to what you measured"},
+      {"topology", "build a cluster from a real one's dumps, or describe or draw one"}};
+  return summaries.at(word);
+}
+
 CLI::App* declare(CLI::App& root, const Command& command) {
   CLI::App* app = &root;
   for (const std::string& word : command.words) {
     app->require_subcommand(1);
     const auto known = app->get_subcommands([&](const CLI::App* other) { return other->get_name() == word; });
     app = known.empty() ? app->add_subcommand(word) : known.front();
-    const std::string earlier = app->get_description();
-    app->description(earlier.empty() ? command.summary : earlier + "; " + command.summary);
+    app->description(word == command.words.back() ? command.summary : group_summary(word));
   }
   app->footer("Example:\n  " + command.example);
   app->add_flag("--json")->description("print one JSON value on standard output");

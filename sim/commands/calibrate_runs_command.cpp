@@ -36,7 +36,7 @@ Answer run_calibrate_runs(const Arguments& arguments, const Caller& caller) {
   }
   const RunFit fit = caller.workspace.calibrate_runs(runs, caller.control);
   std::string written;
-  if (const auto output = arguments.one("--output"); output && fit.explains_a_run()) {
+  if (const auto output = arguments.one("--output")) {
     write_output(arguments, "--output", [&] { return fit.yaml(); });
     written = fmt::format("\nWrote {0}. Use it with --calibration {0}\n", *output);
   }

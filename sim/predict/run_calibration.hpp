@@ -28,7 +28,7 @@ struct RunCalibration {
   std::vector<FittedSetup> fits;  // one for each of its setups
   std::vector<Run> runs;          // in the order given
 
-  /// Otherwise the calibration is of no use.
+  /// Otherwise the calibration does little but widen ranges.
   bool explains_a_run() const;
 };
 

@@ -30,11 +30,16 @@ constexpr ByConstant<const char*> revealing_runs{{"", "", "a much longer context
                                                   "exposed traffic between nodes", "", "short micro-batches",
                                                   "a much shorter step", ""}};
 
-double widened_prior(const FittedSetup& fit, Constant constant) { return fit.widening * prior_width(constant); }
+std::string describe_cause(const CommonCause& cause) {
+  return fmt::format("a time ratio of {:.2f} for {}", cause.ratio,
+                     cause.constant ? constant_labels[*cause.constant] : "all the work alike");
+}
 
 ConstantFinding finding_on(const FittedSetup& fit, Constant constant) {
   constexpr double least_seen_effect = 0.002;
-  if (fit.widths[constant] <= widened_prior(fit, constant) / 2) return ConstantFinding::determined;
+  // The widths take a common cause for granted, and another cause would give other ratios.
+  const bool rests_on_a_cause = fit.cause.ratio != 1 && fit.cause.constant != constant;
+  if (fit.widths[constant] <= prior_width(constant) / 2 && !rests_on_a_cause) return ConstantFinding::determined;
   return fit.effects[constant] < least_seen_effect ? ConstantFinding::not_seen : ConstantFinding::not_told_apart;
 }
 
@@ -87,16 +92,21 @@ std::string measured_memory_table(const RunCalibration& fit) {
 std::string constants_text(const JobSetup& setup, const FittedSetup& fit) {
   constexpr std::array findings{"determined", "not told apart from the others", "not seen in these runs"};
   std::vector<TableRow> rows{{"constant", "time ratio", "likely", "before the runs"}};
-  const auto spread = [](double shift, double width) {
-    return fmt::format("{:.2f} to {:.2f}", ratio_at(shift - width), ratio_at(shift + width));
+  const auto spread = [](double centre, double shift, double width) {
+    return fmt::format("{:.2f} to {:.2f}", centre * ratio_at(shift - width), centre * ratio_at(shift + width));
   };
   for (const Constant constant : enum_values<Constant>) {
     rows.push_back({constant_labels[constant], fmt::format("{:.2f}", fit.ratios[constant]),
-                    spread(fit.shifts[constant], fit.widths[constant]), spread(0, widened_prior(fit, constant)),
-                    findings[static_cast<int>(finding_on(fit, constant))]});
+                    spread(fit.cause.ratios()[constant], fit.shifts[constant], fit.widths[constant]),
+                    spread(1, 0, prior_width(constant)), findings[static_cast<int>(finding_on(fit, constant))]});
   }
-  return fmt::format("\n{} in {} on {} with {} ({})\n{}", one_line(setup.model), name_of(setup.precision),
-                     one_line(setup.cluster), setup.software, name_of(setup.kind), format_table(rows, "lrrr", 2));
+  const std::string cause =
+      fit.cause.ratio == 1
+          ? ""
+          : fmt::format("  These take the likeliest common cause for granted: {}.\n", describe_cause(fit.cause));
+  return fmt::format("\n{} in {} on {} with {} ({})\n{}{}", one_line(setup.model), name_of(setup.precision),
+                     one_line(setup.cluster), setup.software, name_of(setup.kind), format_table(rows, "lrrr", 2),
+                     cause);
 }
 
 std::string undetermined_text(const RunCalibration& fit) {
@@ -117,8 +127,8 @@ void add_run_notes(std::vector<std::string>& notes, const RunCalibration::Run& r
   const std::string name = one_line(run.given.name);
   if (!is_explained(run.fitted)) {
     notes.push_back(fmt::format(
-        "{} took {:.2f} times its calibrated prediction, which the constants do not explain, so it has little weight. "
-        "Check its batch, layout and step time, and see `ringsim explain`.",
+        "{} took {:.2f} times its calibrated prediction, which the constants do not explain. It has little weight, "
+        "and only widens the range of jobs like it. Check its batch, layout and step time, and see `ringsim explain`.",
         name, run.fitted.measured_s / run.fitted.calibrated_s));
   }
   if (const auto& marks = run.given.uncalibrated.job.import_marks) {
@@ -144,7 +154,7 @@ Json constants_json(const FittedSetup& fit) {
   for (const Constant constant : enum_values<Constant>) {
     constants[name_of(constant)] = {{"time_ratio", fit.ratios[constant]},
                                     {"width", fit.widths[constant]},
-                                    {"prior_width", widened_prior(fit, constant)},
+                                    {"prior_width", prior_width(constant)},
                                     {"finding", constant_finding_names[static_cast<int>(finding_on(fit, constant))]}};
   }
   return constants;
@@ -155,12 +165,16 @@ Json constants_json(const FittedSetup& fit) {
 std::vector<std::string> run_calibration_notes(const RunCalibration& fit) {
   std::vector<std::string> notes;
   for (std::size_t index = 0; index < fit.fits.size(); ++index) {
-    if (fit.fits[index].widening == 1) continue;
-    const JobSetup& setup = fit.calibration->setups[index].setup;
+    const CalibratedSetup& own = fit.calibration->setups[index];
+    const CommonCause& cause = fit.fits[index].cause;
+    if (cause.ratio == 1 || std::ranges::none_of(own.runs, needed_a_large_correction)) continue;
     const std::string note = fmt::format(
-        "The runs on {} with {} are further off than the priors allow, so those were made {:g} times as wide. If the "
-        "jobs have a fault or are described wrongly, every calibrated prediction inherits that: see `ringsim explain`.",
-        one_line(setup.cluster), setup.software, fit.fits[index].widening);
+        "What ran on {} with {} is far from its uncalibrated prediction, so the fit assumes {}. If that is a fault, or "
+        "a "
+        "wrong scenario, every calibrated prediction inherits it. `ringsim explain` lists the causes to check, and a "
+        "run "
+        "with another context or number of nodes would test this one.",
+        one_line(own.setup.cluster), own.setup.software, describe_cause(cause));
     if (std::ranges::count(notes, note) == 0) notes.push_back(note);
   }
   for (const RunCalibration::Run& run : fit.runs) add_run_notes(notes, run);
@@ -169,15 +183,15 @@ std::vector<std::string> run_calibration_notes(const RunCalibration& fit) {
 
 std::string run_calibration_text(const RunCalibration& fit) {
   std::string text = measured_runs_table(fit);
-  if (fit.explains_a_run()) {
-    for (std::size_t index = 0; index < fit.fits.size(); ++index)
-      text += constants_text(fit.calibration->setups[index].setup, fit.fits[index]);
-    text += undetermined_text(fit);
-  }
+  for (std::size_t index = 0; index < fit.fits.size(); ++index)
+    text += constants_text(fit.calibration->setups[index].setup, fit.fits[index]);
+  text += undetermined_text(fit);
   text += measured_memory_table(fit);
   const std::vector<std::string> notes = run_calibration_notes(fit);
   if (!notes.empty()) text += fmt::format("\nNotes\n  - {}\n", fmt::join(notes, "\n  - "));
-  return fit.explains_a_run() ? text : text + "\nThe constants explain no run, so there is no calibration.\n";
+  return fit.explains_a_run()
+             ? text
+             : text + "\nThe constants explain no run, so the calibration does little but widen ranges.\n";
 }
 
 std::string run_calibration_json(const RunCalibration& fit) {
@@ -197,7 +211,9 @@ std::string run_calibration_json(const RunCalibration& fit) {
   Json setups = Json::array();
   for (std::size_t index = 0; index < fit.fits.size(); ++index) {
     Json setup = calibration.at("setups").at(index).at("of");
-    setup["prior_widening"] = fit.fits[index].widening;
+    const CommonCause& cause = fit.fits[index].cause;
+    setup["common_cause"] = value_if(
+        cause.ratio != 1, Json{{"of", cause.constant ? name_of(*cause.constant) : "all"}, {"time_ratio", cause.ratio}});
     setup["constants"] = constants_json(fit.fits[index]);
     setups.push_back(std::move(setup));
   }
@@ -205,7 +221,7 @@ std::string run_calibration_json(const RunCalibration& fit) {
                         {"runs", runs},
                         {"setups", setups},
                         {"notes", run_calibration_notes(fit)},
-                        {"calibration", value_if(fit.explains_a_run(), calibration)}});
+                        {"calibration", calibration}});
 }
 
 std::string calibration_yaml(const std::shared_ptr<const Calibration>& calibration) {

@@ -72,11 +72,11 @@ TEST_F(CalibrateRuns, StartsFromTheDefaultsAgainAndAgreesWithTheLibrary) {
               fit.runs().front().calibrated_s, 1e-3 * measured_s);
 }
 
-TEST_F(CalibrateRuns, WritesNothingForARunThatItCannotExplain) {
+TEST_F(CalibrateRuns, WritesAFileEvenForARunThatItCannotExplain) {
   const Outcome outcome = ringsim("calibrate runs job.yaml --set measured.step_time=1h -o fit.yaml");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.out, HasSubstr("job.yaml took"));
-  EXPECT_FALSE(std::filesystem::exists(scratch.path() / "fit.yaml"));
+  EXPECT_THAT(ringsim("run plain.yaml --calibration fit.yaml").out, HasSubstr("does not explain that run"));
 }
 
 TEST_F(CalibrateRuns, RefusesWhatIsNoMeasuredRunAndOverwritesNoInput) {

@@ -148,24 +148,50 @@ TEST(RunCalibration, LeavesTheDefaultsWhereRunsAgreeWithThem) {
 }
 
 TEST(RunCalibration, MovesOnlyWhatARunCanSee) {
-  const FittedSetup fit = calibrate_on_runs({run_taking(one_node_job, 1.1)}).fits.front();
-  EXPECT_GT(fit.ratios[Constant::kernels], 1.02);
+  const FittedSetup fit = calibrate_on_runs({run_taking(one_node_job, 1.025)}).fits.front();
+  EXPECT_GT(fit.ratios[Constant::kernels], 1.005);
   for (const Constant unseen : {Constant::network, Constant::offload}) {
     EXPECT_EQ(fit.ratios[unseen], 1);
     EXPECT_DOUBLE_EQ(fit.widths[unseen], prior_width(unseen));
   }
 }
 
-TEST(RunCalibration, SpreadsALoneRunsGapOverItsWorkAndNotIntoOneSmallCost) {
-  for (const double gap : {0.9, 1.15, 1.45, 1.9}) {
+TEST(RunCalibration, TakesALoneRunsGapAsAPlainFactorWould) {
+  const std::string unlike = short_llama + "gpus=16; workload={context: 256K, batch: 2}; layout={tensor: 4, ring: 4}";
+  for (const double gap : {0.85, 1.1, 1.3, 2.0, 3.0, 10.0}) {
     const RunCalibration fit = calibrate_on_runs({run_taking(one_node_job, gap)});
-    EXPECT_NEAR(correction_of(one_node_job, fit) / gap, 1, 0.031) << gap;
-    EXPECT_GT((correction_of(one_node_job + "workload.batch=1024", fit) - 1) / (gap - 1), 0.65) << gap;
-    EXPECT_TRUE(gap < 1.3 || fit.fits.front().widening > 1) << gap;
+    EXPECT_NEAR(correction_of(one_node_job, fit) / gap, 1, 0.015) << gap;
+    EXPECT_NEAR(correction_of(unlike, fit) / gap, 1, 0.03) << gap;
   }
 }
 
-TEST(RunCalibration, GivesAnOutlierLittleWeightAndBelievesNoRunFarBeyondThePriors) {
+TEST(RunCalibration, FindsTheOneCauseThatThreeRunsShow) {
+  const auto ring_of = [](int gpus, const char* context) {
+    return fmt::format("{0}gpus={1}; layout.ring={1}; workload.context={2}; ", short_llama, gpus, context);
+  };
+  for (const auto& [truth, constant] : {std::pair("cluster.nic_bandwidth=25Gb/s", Constant::network),
+                                        std::pair("software.step_stall=400ms", Constant::stalls)}) {
+    std::vector<MeasuredJob> runs;
+    for (const std::string& settings : {one_node_job, ring_of(16, "64K"), ring_of(16, "128K")}) {
+      runs.push_back(run_taking(settings, 1));
+      runs.back().measured.step_s = seconds_with(settings + truth);
+    }
+    const RunCalibration fit = calibrate_on_runs(runs);
+    EXPECT_EQ(fit.fits.front().cause.constant, constant) << truth;
+    const std::string unseen = ring_of(32, "256K");
+    EXPECT_NEAR(predict(calibrated_job(unseen, fit)).step_s / seconds_with(unseen + truth), 1, 0.1) << truth;
+  }
+}
+
+TEST(RunCalibration, FollowsSlowRunsThatAgreeAndNotTheOneThatIsSlowerStill) {
+  const RunCalibration fit =
+      calibrate_on_runs({run_taking(one_node_job, 1.6), run_taking(one_node_job + "workload.context=16K", 1.6),
+                         run_taking(one_node_job + "workload.context=24K", 4)});
+  EXPECT_NEAR(correction_of(one_node_job, fit), 1.6, 0.05);
+  EXPECT_FALSE(is_explained(fit.runs.back().fitted));
+}
+
+TEST(RunCalibration, GivesAnOutlierLittleWeightAndARangeThatHoldsIt) {
   const std::string odd = one_node_job + "layout.tensor=4";
   const RunCalibration fit = calibrate_on_runs(
       {run_taking(one_node_job, 1), run_taking(one_node_job + "workload.context=16K", 1), run_taking(odd, 1.8)});
@@ -175,8 +201,12 @@ TEST(RunCalibration, GivesAnOutlierLittleWeightAndBelievesNoRunFarBeyondThePrior
   EXPECT_THAT(at_outlier.notes, Contains(HasSubstr("does not explain that run")));
   EXPECT_GT(likely_seconds(at_outlier.job, at_outlier.step_s)->back(), 1.8 * seconds_with(odd));
   EXPECT_LT(likely_seconds(calibrated_job(one_node_job, fit), 1)->back(), 1.06);
-  for (const double gap : {0.1, 0.4, 3.0, 1000.0})
-    EXPECT_FALSE(calibrate_on_runs({run_taking(one_node_job, gap)}).explains_a_run()) << gap;
+  for (const double gap : {0.1, 1000.0}) {
+    const RunCalibration lone = calibrate_on_runs({run_taking(one_node_job, gap)});
+    EXPECT_FALSE(lone.explains_a_run()) << gap;
+    const auto [least, most] = *likely_seconds(calibrated_job(one_node_job, lone), correction_of(one_node_job, lone));
+    EXPECT_THAT(gap, testing::AllOf(testing::Gt(least), testing::Lt(most)));
+  }
 }
 
 TEST(RunCalibration, CarriesLessOverToEachThingThatChangesAndKeepsPlatformsApart) {
@@ -209,13 +239,22 @@ TEST(CalibratedRange, IsNarrowAtARunAndWidensToTheUncalibratedOne) {
   EXPECT_THAT(range, testing::Pointwise(testing::DoubleEq(), *likely_seconds(job_with(settings), 1)));
 }
 
+TEST(CalibratedRange, SoonHoldsTheUncalibratedTimeWhereOneRunWasFarSlower) {
+  const RunCalibration fit = calibrate_on_runs({run_taking(one_node_job, 2.5)});
+  EXPECT_GT(likely_seconds(calibrated_job(one_node_job, fit), 1)->front(), 0.94);
+  const std::string longer = one_node_job + "workload.context=256K";
+  const Prediction away = predict(calibrated_job(longer, fit));
+  EXPECT_LT(likely_seconds(away.job, away.step_s)->front(), seconds_with(longer));
+  EXPECT_THAT(away.notes, Contains(HasSubstr("took 2.50 times its uncalibrated prediction")));
+}
+
 TEST(CalibratedRange, LiftsOnlyTheDoubtsThatANearRunHad) {
   const std::string lora = one_node_job + "software.lora_rank=8; ";
   const RunCalibration fit = calibrate_on_runs({run_taking(lora, 1)});
   EXPECT_THAT(beyond_validation(calibrated_job(lora, fit)), testing::IsEmpty());
   EXPECT_THAT(beyond_validation(calibrated_job(lora + "cluster=dgx-b200", fit)), Contains("LoRA"));
   EXPECT_THAT(beyond_validation(calibrated_job(lora + "software.optimizer=muon", fit)), Contains("Muon"));
-  EXPECT_THAT(beyond_validation(calibrated_job(lora, calibrate_on_runs({run_taking(lora, 3)}))), Contains("LoRA"));
+  EXPECT_THAT(beyond_validation(calibrated_job(lora, calibrate_on_runs({run_taking(lora, 1000)}))), Contains("LoRA"));
 }
 
 TEST(CalibratedScenario, ReadsBackToTheSamePredictionWhateverChangedAfterTheFit) {

@@ -81,8 +81,7 @@ std::vector<HeldOutRun> held_out_runs(const std::vector<TimedCase>& cases, int d
   std::ranges::sort(factors);
   const RunCalibration fit = calibrate_on_runs(std::move(given), runtime.for_part());
   // By way of its file, as a user's would go.
-  const auto calibration =
-      fit.explains_a_run() ? read_calibration(parse_document(calibration_yaml(fit.calibration))) : nullptr;
+  const auto calibration = read_calibration(parse_document(calibration_yaml(fit.calibration)));
 
   std::vector<HeldOutRun> held_out;
   for (std::size_t place = calibrating_runs; place < order.size(); ++place) {

@@ -132,9 +132,17 @@ ErrorRange calibrated_range(const Job& job, ErrorRange uncalibrated) {
   if (distances.empty()) return uncalibrated;
   const RunDistance& nearest = distances.front();
   // Far from the runs their correction may be wrong, so the range reaches back over the uncalibrated prediction's.
+  // Its cause may also weigh more there, so a large one may be needed twice.
   const double correction = carried_share(nearest.setup->setup, setup_of(job)) * log_correction(*nearest.run);
-  double low = std::lerp(std::log(uncalibrated.low) - std::max(correction, 0.0), -error_at_a_run, nearest.closeness);
-  double high = std::lerp(std::log(uncalibrated.high) - std::min(correction, 0.0), error_at_a_run, nearest.closeness);
+  // One run does not show what a large correction is for, so that is doubted sooner.
+  const bool is_a_guess = nearest.setup->runs.size() == 1 && needed_a_large_correction(*nearest.run);
+  const double doubt = 1 - std::pow(nearest.closeness, is_a_guess ? 3 : 1);
+  const double fast_end = std::log(uncalibrated.low);
+  const double slow_end = std::log(uncalibrated.high);
+  double low = std::lerp(fast_end, -error_at_a_run, nearest.closeness) -
+               doubt * std::max({correction, fast_end - correction, 0.0});
+  double high = std::lerp(slow_end, error_at_a_run, nearest.closeness) +
+                doubt * std::max({-correction, correction - slow_end, 0.0});
   // What the constants leave unexplained in a run may well be there in a job like it, unless another run is far nearer.
   for (const RunDistance& to : distances) {
     double unexplained = std::log(to.run->measured_s / to.run->calibrated_s);
@@ -181,8 +189,14 @@ std::vector<std::string> calibration_notes(const Job& job) {
   }
   const CalibrationRun& measured = *nearest.run;
   if (!is_explained(measured)) {
-    notes.push_back(fmt::format("The calibration does not explain that run, which took {} against a predicted {}.",
-                                format_seconds(measured.measured_s), format_seconds(measured.calibrated_s)));
+    notes.push_back(fmt::format(
+        "The calibration does not explain that run, which took {} against a predicted {}; see `ringsim explain`.",
+        format_seconds(measured.measured_s), format_seconds(measured.calibrated_s)));
+  } else if (needed_a_large_correction(measured)) {
+    notes.push_back(fmt::format(
+        "That run took {:.2f} times its uncalibrated prediction. If that was a fault, this prediction inherits it; see "
+        "`ringsim explain`.",
+        measured.measured_s / measured.uncalibrated_s));
   }
   return notes;
 }

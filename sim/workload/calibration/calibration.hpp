@@ -46,6 +46,11 @@ struct CalibrationRun {
 /// Within 10%, which is over twice what is usually particular to a run.
 inline bool is_explained(const CalibrationRun& run) { return std::abs(run.calibrated_s / run.measured_s - 1) <= 0.1; }
 
+/// Over 25% either way, which few sound jobs need.
+inline bool needed_a_large_correction(const CalibrationRun& run) {
+  return std::abs(std::log(run.calibrated_s / run.uncalibrated_s)) > std::log(1.25);
+}
+
 struct CalibratedSetup {
   JobSetup setup;
   TimeRatios ratios;
