@@ -11,6 +11,10 @@
 namespace ringsim {
 namespace {
 
+bool is_one_link(const Fabric& fabric) {
+  return fabric.node == NodeKind::shared_link || fabric.node == NodeKind::one_gpu;
+}
+
 void count_terminal(std::vector<Terminal>& terminals, int port) {
   if (terminals.empty() || terminals.back().port != port) terminals.push_back({port, 0});
   ++terminals.back().ranks;
@@ -49,6 +53,11 @@ void Communicator::add_local_pairs(int domain) const {
   const std::int64_t peers = std::ssize(gpus) - 1;
   if (peers == 0) return;
   Path path;
+  if (is_one_link(wiring_->fabric)) {
+    wiring_->nodes.add_route(gpus.front(), gpus.back(), path);
+    wiring_->loads.add(path, peers * (peers + 1));
+    return;
+  }
   for (const int from : gpus) {
     if (wiring_->fabric.node == NodeKind::nvswitch) {
       wiring_->loads.add(link_along(from), peers);
@@ -128,6 +137,11 @@ void Communicator::add_relayed_pairs(int domain, std::span<const std::int64_t> w
   if (peers == 0) return;
   const std::int64_t total = std::reduce(weights.begin(), weights.end());
   Path path;
+  if (is_one_link(wiring_->fabric)) {
+    wiring_->nodes.add_route(gpus.front(), gpus.back(), path);
+    wiring_->loads.add(path, total * peers);
+    return;
+  }
   for (int relay = 0; relay <= peers; ++relay) {
     const int gpu = gpus[relay];
     if (wiring_->fabric.node == NodeKind::nvswitch) {

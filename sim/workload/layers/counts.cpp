@@ -64,7 +64,12 @@ std::array<WeightList, 3> outer_weights(const Model& model) {
   return {embedding_weights(whole), head_weights(whole), mtp_input_weights(whole, model.mtp_layers)};
 }
 
-bool has_experts(const Model& model) { return sum_of_layer_weights(model, &Weight::routed) > 0; }
+bool has_experts(const Model& model) {
+  const auto is_routed = [&](const Layer& layer) {
+    return find_part<Moe>(layer) != nullptr && sum_of_weights(weights_of(model, layer), &Weight::routed) > 0;
+  };
+  return std::ranges::any_of(model.layers, is_routed) || std::ranges::any_of(model.mtp_stack, is_routed);
+}
 
 void check_parameter_count(const Model& model) {
   if (all_parameters(model) <= max_parameters) return;
