@@ -2,6 +2,7 @@
 
 #include "sim/engine/coupling.hpp"
 #include "sim/engine/exact.hpp"
+#include "sim/engine/link_floor.hpp"
 #include "sim/predict/sample_step.hpp"
 #include "sim/predict/site_traffic.hpp"
 #include "sim/workload/layout/sample_passes.hpp"
@@ -13,11 +14,22 @@ namespace {
 constexpr double coupling_margin = 1.25;
 /// A step with more is left an estimate.
 constexpr double most_quick_operations = 150'000;
+constexpr double rounding = 1 - 1e-6;  // SimGrid's
 
 /// One attention layer is one block, so it can be made exact. Reusing layers is itself good to about 0.1% only.
 /// SimGrid runs about 200,000 flows a second.
 ContentionEffort effort_for(WorkloadKind kind) {
   return kind == WorkloadKind::attention ? ContentionEffort{1e-7, 300'000} : ContentionEffort{2e-3, 40'000};
+}
+
+/// All that a fold takes from a schedule.
+std::vector<int> receivers_of(const PipelineSchedule& schedule) {
+  std::vector<int> receivers;
+  for (int stage = 0; stage < schedule.stages(); ++stage) {
+    receivers.push_back(schedule.receiver_of(stage, Pass::forward).value_or(-1));
+    if (schedule.has_backward()) receivers.push_back(schedule.receiver_of(stage, Pass::backward).value_or(-1));
+  }
+  return receivers;
 }
 
 }  // namespace
@@ -35,11 +47,18 @@ double Simulator::least_seconds(const Job& job, const Partition& partition, Deta
   return std::max(typical_s, BlockTimes(step, outline, machine_).step_seconds());
 }
 
+double Simulator::least_link_seconds(const Job& job, const Partition& partition) {
+  if (splits_by_sample(job)) return 0;
+  const Step step = build_step(job, partition, machine_);
+  const FoldedJob outline = outline_job(step, machine_);
+  const bool is_composed = operation_count(step) > most_quick_operations;
+  return rounding * link_floor_seconds(BlockTimes(step, outline, machine_), machine_, is_composed);
+}
+
 double Simulator::least_folded_seconds(const Job& job, const Partition& partition) {
   if (splits_by_sample(job)) return least_sample_step_seconds(job, partition, *this);
   const Step step = build_step(job, partition, machine_);
   BlockTimes times(step, folded(step), machine_);
-  constexpr double rounding = 1 - 1e-6;  // SimGrid's
   if (operation_count(step) > most_quick_operations)
     return rounding * times.least_resolved_seconds(effort_for(job.workload.kind));
   // A small step's blocks are far quicker to simulate than the whole, in which ranks can gain by running ahead.
@@ -59,7 +78,7 @@ const FoldedJob& Simulator::folded(const Step& step) {
   // A search comes back to a placement at other contexts and depths. Most fold to a few ranks, but faults prevent that.
   constexpr std::size_t few = 8;
   constexpr std::size_t most_links = 100'000;
-  const std::tuple key{step.placement, step.patterns, step.positions_matter, step.schedule.with_micro_batches(1),
+  const std::tuple key{step.placement, step.patterns, step.positions_matter, receivers_of(step.schedule),
                        step.blocking_sends};
   if (const auto known = folds_.find(key); known != folds_.end()) return known->second;
   std::size_t links = 0;

@@ -33,6 +33,8 @@ class Simulator {
 
   /// No more than step_seconds(), and far quicker to get.
   double least_seconds(const Job& job, const Partition& partition, Detail detail);
+  /// The same from the bytes that the links near one rank must carry; 0 where none is known.
+  double least_link_seconds(const Job& job, const Partition& partition);
   /// The same from every rank, with the links that like ranks share, and without SimGrid unless the step is small.
   double least_folded_seconds(const Job& job, const Partition& partition);
   double step_seconds(const Job& job, const Partition& partition);
@@ -49,7 +51,7 @@ class Simulator {
   Machine machine_;
   Runtime runtime_;
   BlockSimulations simulations_;
-  std::map<std::tuple<Placement, std::vector<Pattern>, RankPosition, PipelineSchedule, bool>, FoldedJob> folds_;
+  std::map<std::tuple<Placement, std::vector<Pattern>, RankPosition, std::vector<int>, bool>, FoldedJob> folds_;
 };
 
 }  // namespace ringsim

@@ -178,6 +178,31 @@ TEST_P(FoldedBounds, NoSimulatedStepIsQuickerThanItsRanksOnFreeLinks) {
   EXPECT_GT(closest, 0.95);
 }
 
+class LinkFloors : public SearchBounds {};
+
+INSTANTIATE_TEST_SUITE_P(Jobs, LinkFloors,
+                         ::testing::Values("model={base: mixtral-8x7b, layers: 4}; gpus=16; cluster={base: cpu, "
+                                           "nvlink_bandwidth: 10MB/s}; workload.context=4K",
+                                           "model={base: gpt2, layers: 4}; gpus=16; cluster={base: cpu, "
+                                           "nvlink_bandwidth: 1MB/s}; workload={context: 4K, batch: 4096}",
+                                           "model={base: gpt2, layers: 4}; gpus=32; cluster={base: tpu-v5e, "
+                                           "nic_bandwidth: 1GB/s}; workload={context: 8K, batch: 4096}",
+                                           "model={base: gpt2, layers: 4}; gpus=24; cluster={base: tpu-v5e, "
+                                           "nic_bandwidth: 1GB/s}; workload={kind: prefill, context: 32K}"),
+                         index_of);
+
+TEST_P(LinkFloors, NoStepIsQuickerThanItsLinksCarryItsBytes) {
+  double closest = 0;
+  for (int draw = 0; draw < 15; ++draw) {
+    const std::optional<Partition> partition = candidates.select(one_of(candidates.plain()), context);
+    if (!partition) continue;
+    const double least_s = candidates.simulator().least_link_seconds(candidates.job(), *partition);
+    closest = std::max(closest, least_s / candidates.seconds(*partition, Depth::full));
+  }
+  EXPECT_LE(closest, 1 + 1e-7);
+  EXPECT_GT(closest, 0.8);
+}
+
 class LinkBounds : public SearchBounds {};
 
 INSTANTIATE_TEST_SUITE_P(

@@ -157,9 +157,15 @@ class BranchAndBound {
     timed.depth = static_cast<Depth>(static_cast<int>(timed.depth) + 1);
     const Partition partition = *candidates_.select(timed.candidate, context_);
     const double step_s = timed.depth == Depth::sketch ? sketch(index) : candidates_.seconds(partition, timed.depth);
-    timed.step_s = timed.depth == Depth::every_rank ? std::max(timed.step_s, step_s) : step_s;
+    const bool is_beside_the_last = timed.depth == Depth::near_links || timed.depth == Depth::every_rank;
+    const bool is_unchanged = timed.depth == Depth::near_links && step_s <= timed.step_s;
+    timed.step_s = is_beside_the_last ? std::max(timed.step_s, step_s) : step_s;
     timed.goal_s = goal_seconds(timed.candidate, partition, timed.step_s);
-    if (timed.depth == Depth::every_rank) --full_simulations_left_;
+    if (timed.depth == Depth::near_links) --full_simulations_left_;
+    if (is_unchanged) {
+      deepen(index);
+      return;
+    }
     if (timed.depth == Depth::typical_ranks) {
       add_graphs_for_the_stall(timed);
       add_unsharded(timed);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/engine/link_floor.hpp"
 #include "sim/plan/search/variants.hpp"
 #include "sim/predict/work_counts.hpp"
 #include "sim/workload/calibration/calibration.hpp"
@@ -190,6 +191,11 @@ std::optional<double> Candidates::sketch_seconds(const Candidate& candidate, std
 }
 
 double Candidates::seconds(const Partition& partition, Depth depth) {
+  if (depth == Depth::near_links) {
+    constexpr int quickly_folded_gpus = 128;
+    const bool pays = job_.gpus > quickly_folded_gpus && has_crowded_links(job_.cluster.fabric);
+    return pays ? simulator_.least_link_seconds(job_, partition) : 0;
+  }
   if (depth < Depth::every_rank)
     return simulator_.least_seconds(job_, partition, depth == Depth::sketch ? Detail::sketch : Detail::full);
   const Workload& workload = job_.workload;

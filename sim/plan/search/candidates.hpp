@@ -15,7 +15,7 @@
 namespace ringsim {
 
 /// How closely a candidate is timed. All but the last are lower bounds, and far quicker to get.
-enum class Depth { closed_form, sketch, typical_ranks, every_rank, full };
+enum class Depth { closed_form, sketch, typical_ranks, near_links, every_rank, full };
 
 /// The candidates of a job on its GPUs that its framework runs, and their memory and time at any context.
 class Candidates {

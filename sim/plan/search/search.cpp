@@ -143,18 +143,24 @@ int Search::stretch_quickest(int next) {
 
 int Search::stretch(const Candidate& candidate, int next, Depth deepest) {
   const bool is_timed = std::isfinite(max_step_s_);
-  int last = last_passing_upwards(next, last_grid_index, [&](int index) {
+  const auto passes_sketch = [&](int index) {
     return candidates_.fits(candidate, grid_context(index)) &&
            (!is_timed || is_quick_enough(candidate, grid_context(index), Depth::sketch));
-  });
-  for (const Depth depth : {Depth::typical_ranks, Depth::full}) {
-    if (!is_timed || last < next || depth > deepest) break;
+  };
+  // Most get no further at all, so each depth is asked that before any is asked how far.
+  if (next > last_grid_index || !passes_sketch(next)) return next;
+  for (const Depth depth : {Depth::typical_ranks, Depth::near_links, Depth::every_rank, Depth::full}) {
+    if (is_timed && depth <= deepest && !is_quick_enough(candidate, grid_context(next), depth)) return next;
+  }
+  int last =
+      last_passing_upwards(next, last_grid_index, [&](int index) { return index == next || passes_sketch(index); });
+  for (const Depth depth : {Depth::typical_ranks, Depth::near_links, Depth::full}) {
+    if (!is_timed || depth > deepest) break;
     // The bound is usually close, so this searches downwards from it.
     const auto is_too_slow = [&](int drop) { return !is_quick_enough(candidate, grid_context(last - drop), depth); };
-    if (is_too_slow(last - next)) return next;
     last -= last_passing_upwards(0, last - next - 1, is_too_slow) + 1;
   }
-  if (last >= next && is_timed) longest_ = candidate;
+  if (is_timed) longest_ = candidate;
   return last + 1;
 }
 
