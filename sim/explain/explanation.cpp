@@ -18,7 +18,7 @@ void check_request(const ExplainRequest& request, bool has_scenario) {
   for (const auto& [name, figure] :
        {std::pair("step time", request.step_time_s), std::pair("peak memory", request.peak_memory_bytes),
         std::pair("reserved memory", request.reserved_memory_bytes), std::pair("count of steps", request.steps)}) {
-    if (figure && !(*figure > 0 && std::isfinite(*figure)))
+    if (figure && (*figure <= 0 || !std::isfinite(*figure)))
       throw InputError(fmt::format("the {} must be above 0", name));
     if (figure && !has_scenario) throw InputError(fmt::format("a {} needs a scenario to compare it with", name));
   }

@@ -24,7 +24,7 @@ std::vector<Tweak> tweaks_for(const Job& job, const Software& usual) {
   const Traits traits = traits_of(job);
   const bool trains = job.workload.kind == WorkloadKind::train;
   std::vector<Tweak> tweaks;
-  const auto add = [&]<typename Value>(bool applies, const char* name, Value Software::* setting, Value value) {
+  const auto add = [&]<typename Value>(bool applies, const char* name, Value Software::* setting, const Value& value) {
     if (applies) tweaks.push_back({name, [setting, value](Job& changed) { changed.software.*setting = value; }});
   };
   const auto add_usual = [&](const char* name, bool Software::* setting) { add(usual.*setting, name, setting, true); };

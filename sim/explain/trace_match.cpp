@@ -104,7 +104,7 @@ StepMatch match_steps(const TracedJob& traces, const Job& job, const ProfiledSte
   const std::string remedy =
       fmt::format("If the scenario is right, say with --steps how many of its steps {} holds.", window);
   const std::string unmarked = is_marked ? "" : "No step is marked. ";
-  if (!(least <= ratio && ratio <= most)) {
+  if (const bool agrees = least <= ratio && ratio <= most; !agrees) {
     return {std::nullopt,
             fmt::format(
                 "{}The kernels of {} take about {:.2g} times as long as those of a predicted step, so it may be {} or "

@@ -129,7 +129,7 @@ Passage changes_passage(const Explanation& explanation) {
     const std::string most = fmt::format("{:.0f}%", 100 * (1 - one.step_s.front() / measured_s));
     const std::string gain = one.step_s.back() > measured_s ? "at most " + most
                              : least == most                ? most
-                                                            : least + " to " + most;
+                                                            : fmt::format("{} to {}", least, most);
     passage.items.push_back({fmt::format("With {}: {}, or {} less.", name, format_step_range(one.step_s), gain),
                              {set_options(one.settings)}});
     for (const std::string& finding : one.slower_if)
