@@ -4,12 +4,10 @@
 #include <map>
 #include <set>
 
+#include "sim/topology/wiring.hpp"
+
 namespace ringsim {
 namespace {
-
-bool is_one_link(const Fabric& fabric) {
-  return fabric.node == NodeKind::shared_link || fabric.node == NodeKind::one_gpu;
-}
 
 /// Flows of one shape, and for how long a byte of each keeps some links busy.
 struct LinkUse {

@@ -9,6 +9,11 @@
 
 namespace ringsim {
 
+/// Whether every route within a node is the same single link.
+inline bool is_one_link(const Fabric& fabric) {
+  return fabric.node == NodeKind::shared_link || fabric.node == NodeKind::one_gpu;
+}
+
 /// What most routes need to know of a GPU.
 struct GpuSeat {
   int domain = 0;

@@ -55,7 +55,7 @@ void drop_measures_of_other_job(JobDraft& draft) {
     draft.other_job = fmt::format("{} is {} in {}", entry->key, entry->value, entry->origin.text());
   if (draft.other_job.empty()) return;
   const bool had_measures =
-      std::erase_if(draft.entries, [](const DraftEntry& entry) { return entry.key.starts_with("measured."); }) > 0;
+      std::erase_if(draft.entries, [](const DraftEntry& one) { return one.key.starts_with("measured."); }) > 0;
   draft.notes.push_back(fmt::format("The options describe another job than the files: {}.{}", draft.other_job,
                                     had_measures ? " What was measured is left out." : ""));
 }

@@ -11,10 +11,6 @@
 namespace ringsim {
 namespace {
 
-bool is_one_link(const Fabric& fabric) {
-  return fabric.node == NodeKind::shared_link || fabric.node == NodeKind::one_gpu;
-}
-
 void count_terminal(std::vector<Terminal>& terminals, int port) {
   if (terminals.empty() || terminals.back().port != port) terminals.push_back({port, 0});
   ++terminals.back().ranks;
