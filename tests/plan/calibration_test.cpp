@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
@@ -109,9 +110,9 @@ TEST(TimeRatios, LeaveTheSearchsFloorsBelowEveryStep) {
 TEST(TimeRatios, ChangeWhatTheSearchChooses) {
   Scenario scenario = scenario_with("model=llama-3.1-8b; gpus=8; workload={context: 64K, batch: 8}");
   const Job usual = predict_scenario(scenario).job;
-  const TimeRatios slow_links = ratios_with({{Constant::scale_up, 40}});
-  scenario.job = with_ratios(scenario.job, slow_links);
-  EXPECT_LT(predict_scenario(scenario).step_s, 0.9 * predict(with_ratios(usual, slow_links)).step_s);
+  const TimeRatios slow_scale_up = ratios_with({{Constant::scale_up, 40}});
+  scenario.job = with_ratios(scenario.job, slow_scale_up);
+  EXPECT_LT(predict_scenario(scenario).step_s, 0.9 * predict(with_ratios(usual, slow_scale_up)).step_s);
 }
 
 TEST(RunCalibration, RecoversTheConstantsThatMadeItsRuns) {
