@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <cstdio>
 #include <exception>
 #include <map>
@@ -24,7 +25,8 @@ const std::string& group_summary(const std::string& word) {
   return summaries.at(word);
 }
 
-CLI::App* declare(CLI::App& root, const Command& command) {
+/// Only the command that was typed needs its options, and declaring them all would take a while.
+CLI::App* declare(CLI::App& root, const Command& command, const std::vector<std::string>& typed) {
   CLI::App* app = &root;
   for (const std::string& word : command.words) {
     app->require_subcommand(1);
@@ -32,6 +34,7 @@ CLI::App* declare(CLI::App& root, const Command& command) {
     app = known.empty() ? app->add_subcommand(word) : known.front();
     app->description(word == command.words.back() ? command.summary : group_summary(word));
   }
+  if (std::ranges::count(typed, command.words.back()) == 0) return app;
   app->footer("Example:\n  " + command.example);
   app->add_flag("--json")->description("print one JSON value on standard output");
   for (const Option& option : command.options) {
@@ -82,9 +85,10 @@ ExitStatus dispatch(int argc, char** argv) {
   CLI::App root("Predicts the memory and step time of long-context jobs on GPU clusters.", "ringsim");
   root.set_version_flag("--version", "ringsim " RINGSIM_VERSION);
   const std::vector<Command> commands = all_commands();
+  const std::vector<std::string> typed(argv + 1, argv + argc);
   std::vector<CLI::App*> parsers;
   parsers.reserve(commands.size());
-  for (const Command& command : commands) parsers.push_back(declare(root, command));
+  for (const Command& command : commands) parsers.push_back(declare(root, command, typed));
   if (argc == 1) {
     show(stdout, root.help());
     return ExitStatus::done;
@@ -99,7 +103,7 @@ ExitStatus dispatch(int argc, char** argv) {
   }
   for (std::size_t i = 0; i < commands.size(); ++i) {
     if (!parsers[i]->parsed()) continue;
-    const Answer answer = answer_of(commands[i], arguments_of(*parsers[i], {argv + 1, argv + argc}));
+    const Answer answer = answer_of(commands[i], arguments_of(*parsers[i], typed));
     show(stdout, answer.text + answer.json);
     return answer.status;
   }

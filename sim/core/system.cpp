@@ -65,8 +65,12 @@ void grow_heap_in_large_steps() {
   mallopt(M_TRIM_THRESHOLD, 4 * step_bytes);
   // The first step is all that a prediction needs, so it is taken now, in huge pages where the kernel allows.
   char* const start = static_cast<char*>(sbrk(0));
-  ::operator delete(::operator new(step_bytes / 8));
+  void* const first = ::operator new(step_bytes / 32);
   madvise(start, static_cast<char*>(sbrk(0)) - start, MADV_HUGEPAGE);
+  // What lies before the next whole one is set aside, untouched.
+  constexpr std::uintptr_t huge_page_bytes = 2 << 20;
+  const std::uintptr_t used = reinterpret_cast<std::uintptr_t>(first) + step_bytes / 32;
+  [[maybe_unused]] static const void* const set_aside = ::operator new(huge_page_bytes - used % huge_page_bytes);
 #endif
 }
 
