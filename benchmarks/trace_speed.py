@@ -84,19 +84,19 @@ def meets_target(name: str, program: str, trace: Path, kernels: int, gigabytes: 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ringsim", default=str(Path(__file__).parents[1] / "build/bin/ringsim"))
+    parser.add_argument("--program", default=str(Path(__file__).parents[1] / "build/bin/ringsim"))
     parser.add_argument("--gigabytes", type=float, default=1)
     options = parser.parse_args()
     size: float = options.gigabytes
     with tempfile.TemporaryDirectory() as folder:
         plain, packed = Path(folder, "trace.json"), Path(folder, "trace.json.gz")
         kernels = write_trace(plain, 1e9 * size, only_kernels=False)
-        met = [meets_target("as profiled", options.ringsim, plain, kernels, size)]
+        met = [meets_target("as profiled", options.program, plain, kernels, size)]
         with plain.open("rb") as source, gzip.open(packed, "wb", compresslevel=1) as target:
             shutil.copyfileobj(source, target)
-        met.append(meets_target("gzipped", options.ringsim, packed, kernels, size))
+        met.append(meets_target("gzipped", options.program, packed, kernels, size))
         kernels = write_trace(plain, 1e9 * size, only_kernels=True)
-        met.append(meets_target("only kernels", options.ringsim, plain, kernels, size))
+        met.append(meets_target("only kernels", options.program, plain, kernels, size))
     sys.exit(0 if all(met) else 1)
 
 
