@@ -217,7 +217,7 @@ TEST_P(LinkBounds, HoldForWhatSimgridFindsInBlocksThatItMayHaveRunBefore) {
   Simulator& simulator = candidates.simulator();
   BlockSimulations shared;
   for (int draw = 0; draw < 20; ++draw) {
-    Candidate candidate = candidates.plain()[draw / 2 * 7 % candidates.plain().size()];
+    Candidate candidate = candidates.plain()[static_cast<std::size_t>(draw) / 2 * 7 % candidates.plain().size()];
     candidate.choices.zero = one_of(std::array{1, 3});
     candidate.choices.recompute = draw % 2 == 0 ? Recompute::none : Recompute::full;
     const std::optional<Partition> partition = candidates.select(candidate, context);
