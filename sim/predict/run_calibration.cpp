@@ -1,11 +1,9 @@
 #include "sim/predict/run_calibration.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <list>
 
-#include "sim/core/units.hpp"
+#include "sim/calibrate/kernel_regression.hpp"
 #include "sim/predict/advice/run_distance.hpp"
 #include "sim/predict/simulator.hpp"
 
@@ -32,7 +30,7 @@ class RatioTimer {
 };
 
 /// For a file that people read.
-double four_digits(double value) { return parse_number(fmt::format("{:.4g}", value)); }
+constexpr int stored_digits = 4;
 
 }  // namespace
 
@@ -62,14 +60,15 @@ RunCalibration calibrate_on_runs(std::vector<MeasuredJob> jobs, const Runtime& r
 
   Calibration calibration;
   for (std::size_t setup = 0; setup < setups.size(); ++setup) {
-    for (double& ratio : result.fits[setup].ratios.values) ratio = four_digits(ratio);
+    for (double& ratio : result.fits[setup].ratios.values) ratio = to_digits(ratio, stored_digits);
     calibration.setups.push_back({setups[setup], result.fits[setup].ratios});
   }
   for (RunCalibration::Run& run : result.runs) {
     const Prediction& before = run.given.uncalibrated;
     CalibratedSetup& own = calibration.setups[run.setup];
     const double after_s = predict(with_ratios(before.job, own.ratios), {}, runtime.for_part()).step_s;
-    run.fitted = {outline_of(before.job), *run.given.measured.step_s, four_digits(before.step_s), four_digits(after_s)};
+    run.fitted = {outline_of(before.job), *run.given.measured.step_s, to_digits(before.step_s, stored_digits),
+                  to_digits(after_s, stored_digits)};
     own.runs.push_back(run.fitted);
   }
   result.calibration = std::make_shared<const Calibration>(std::move(calibration));

@@ -8,6 +8,7 @@
 #include "sim/import/jobs/job_yaml.hpp"
 #include "sim/report/json/json_values.hpp"
 #include "sim/report/wording.hpp"
+#include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
 namespace {
@@ -25,7 +26,7 @@ std::string describe_measures(const Measured& measured) {
 std::string job_import_text(const JobImport& imported, const std::string& output) {
   const Job& job = imported.scenario.job;
   Layout layout = job.layout;
-  layout.data = job.gpus / layout.tensor / layout.ulysses / layout.ring / layout.pipeline;
+  layout.data = replicas_of(job.gpus, layout);
   std::vector<std::string> files;
   files.reserve(imported.files.size());
   for (const JobRecord::File& file : imported.files) files.push_back(fmt::format("{} ({})", file.name, file.kind));

@@ -189,14 +189,15 @@ void draft_environment(const JobReading& reading) {
     reading.draft.set("software.ring_sends", "batched", batched->origin);
   if (const RawSetting* priority = is_on("TORCH_NCCL_HIGH_PRIORITY"))
     reading.draft.set("software.ring_priority", true, priority->origin);
-  const NcclModel nccl = drafted_cluster(reading).nccl;
+  const Cluster cluster = drafted_cluster(reading);
+  const NcclModel& nccl = cluster.nccl;
+  // Both sizes matter only between nodes.
+  const bool spans_nodes = reading.draft.count_at("gpus") > cluster.fabric.gpus_per_node;
   for (const auto& [name, key, of_cluster] :
        {std::tuple{"NCCL_BUFFSIZE", "cluster.nccl.buffer_size", nccl.buffer_bytes},
         {"NCCL_P2P_NET_CHUNKSIZE", "cluster.nccl.send_chunk_size", nccl.send_chunk_bytes}}) {
     const RawSetting* found = variables.find(name);
     const double bytes = found == nullptr ? 0 : number_of(found->text).value_or(0);
-    // Both matter only between nodes.
-    const bool spans_nodes = reading.draft.count_at("gpus") > drafted_cluster(reading).fabric.gpus_per_node;
     if (bytes >= 65'536 && bytes <= 1 << 30 && bytes != of_cluster && spans_nodes)
       reading.draft.set(key, fmt::format("{:.0f}B", bytes), found->origin);
   }

@@ -244,11 +244,9 @@ class TrainerJob {
 
   void memory_choices() {
     Sourced<bool> recomputes = settings_.flag("gradient_checkpointing");
-    if (!*recomputes &&
-        settings_.has(
-            "activation_checkpointing|fsdp_config.activation_checkpointing|fsdp_config.fsdp_activation_checkpointing"))
-      recomputes = settings_.flag(
-          "activation_checkpointing|fsdp_config.activation_checkpointing|fsdp_config.fsdp_activation_checkpointing");
+    const char* fsdp_names =
+        "activation_checkpointing|fsdp_config.activation_checkpointing|fsdp_config.fsdp_activation_checkpointing";
+    if (!*recomputes && settings_.has(fsdp_names)) recomputes = settings_.flag(fsdp_names);
     draft_.set("software.recompute", *recomputes ? "full" : "none", recomputes.origin);
     if (*trl_ && !recomputes.is_given())
       draft_.assume("software.recompute", "full", "TRL's default, which its earlier releases lack", trl_.origin);

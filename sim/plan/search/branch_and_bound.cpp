@@ -1,5 +1,4 @@
 #include "sim/plan/search/branch_and_bound.hpp"
-#include "sim/workload/calibration/calibration.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -8,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "sim/cost/time_ratios.hpp"
 #include "sim/plan/search/departures.hpp"
 #include "sim/plan/search/layout_hopes.hpp"
 #include "sim/plan/search/refinements.hpp"
@@ -454,7 +454,8 @@ class BranchAndBound {
 
   /// A graph can also spare the wait for the host that ends a step, which no sketch has.
   void add_graphs_for_the_stall(const Timed& timed) {
-    const double share = 1 - ratios_of(job_)[Constant::stalls] * job_.software.step_stall_s / timed.step_s;
+    const double stall_s = candidates_.simulator().machine().ratio(Constant::stalls) * job_.software.step_stall_s;
+    const double share = 1 - stall_s / timed.step_s;
     if (share * (1 + option_gain) >= 1 || timed.step_s * share > goal_.max_step_s) return;
     queue_.emplace(timed.goal_s * share, [this, candidate = timed.candidate, plain = timed.plain] {
       if (const std::optional<Candidate> replayed = refinements_.with_graphs(candidate))
