@@ -11,8 +11,8 @@ forbid() {  # PATTERN REASON PATHSPEC...
   fi
 }
 
-folders=(core schedule records model topology cost workload engine scenario import calibrate predict plan explain
-  report api ui commands cli)
+folders=(core schedule records model topology cost workload engine scenario import calibrate predict plan serving
+  explain report api ui commands cli)
 for ((i = 0; i < ${#folders[@]} - 1; i++)); do
   later=$(IFS='|'; echo "${folders[*]:i+1}")
   forbid "sim/($later)/" "sim/${folders[i]} may include only the folders before it" "sim/${folders[i]}"

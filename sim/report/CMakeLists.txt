@@ -1,4 +1,4 @@
-ringsim_library(report ringsim_explain ringsim_calibrate)
+ringsim_library(report ringsim_explain ringsim_serving ringsim_calibrate)
 ringsim_optimise_lightly(report)
 
 # Pages work offline, so the program carries their style, their script and Chart.js.

@@ -102,6 +102,7 @@ struct Layout {
 
 struct Calibration;
 struct ImportMarks;
+struct Service;
 
 /// Everything that a prediction depends on.
 struct Job {
@@ -113,6 +114,7 @@ struct Job {
   Software software;
   std::shared_ptr<const Calibration> calibration;        // null: the presets as they are
   std::shared_ptr<const ImportMarks> import_marks = {};  // null for a job that was not imported
+  std::shared_ptr<const Service> service = {};           // null without traffic
 };
 
 inline DataType kv_cache_type(const Job& job) {

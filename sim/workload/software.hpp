@@ -8,6 +8,7 @@
 
 #include "sim/cost/kernels/kernel_costs.hpp"
 #include "sim/schedule/schemes.hpp"
+#include "sim/workload/batching.hpp"
 #include "sim/workload/traits.hpp"
 
 namespace ringsim {
@@ -174,6 +175,11 @@ struct Software {
   // For each logit of those: 16-bit and fp32 logits (6), and top-p's sorted values and indices (12), which PyTorch's
   // sort makes from unsorted indices (8) and a second buffer of both (12).
   double sampler_bytes = 38;
+  Batching batching;
+  int largest_graph_tokens = 512;   // a larger iteration is launched kernel by kernel
+  bool graphs_with_prefill = true;  // false: so is any iteration with a prompt's chunk
+  double iteration_time_s = 0;      // the GPU's work and waits between iterations: inputs, sampling and copies
+  double sequence_time_s = 0;       // the host's for each request of an iteration
 
   /// Megatron's FSDP does not run with it.
   bool fuses_accumulation() const {

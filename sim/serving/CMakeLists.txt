@@ -1,0 +1,1 @@
+ringsim_library(serving ringsim_predict)

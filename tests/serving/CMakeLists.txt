@@ -1,0 +1,5 @@
+if(NOT RINGSIM_SIMULATOR)
+  return()
+endif()
+ringsim_tests(serving ringsim_test_presets ringsim_serving)
+add_dependencies(serving_tests ringsim)
