@@ -1,0 +1,117 @@
+#include "sim/serving/costs/pass_timer.hpp"
+
+#include <numeric>
+
+#include "sim/workload/layout/refusals.hpp"
+
+namespace ringsim {
+namespace {
+
+constexpr PassWork whole_pass = PassWork::tokens | PassWork::experts | PassWork::requests | PassWork::head;
+
+PassWork pass_work_of(OpRole role) {
+  switch (role) {
+    case OpRole::attention:
+    case OpRole::indexer:
+    case OpRole::scan:
+    case OpRole::delta_rule:
+      return PassWork::requests;
+    case OpRole::dispatch:
+    case OpRole::expert_sort:
+    case OpRole::routed_experts:
+    case OpRole::combine:
+      return PassWork::experts;
+    case OpRole::logits:
+    case OpRole::sampling:
+      return PassWork::head;
+    default:
+      return PassWork::tokens;
+  }
+}
+
+std::vector<OpRole> roles_of(PassWork work) {
+  std::vector<OpRole> roles{OpRole::optimizer};  // which no pass has; an empty list would mean all
+  for (int index = 0; index < static_cast<int>(OpRole::optimizer); ++index) {
+    const auto role = static_cast<OpRole>(index);
+    if ((work | pass_work_of(role)) == work) roles.push_back(role);
+  }
+  return roles;
+}
+
+Job one_stage_of(Job job) {
+  job.gpus /= job.layout.pipeline;
+  job.layout.pipeline = 1;
+  job.layout.stage_layers.clear();
+  job.software.launch_time_s = job.software.call_time_s = job.software.ring_step_host_time_s = 0;
+  return job;
+}
+
+}  // namespace
+
+void set_pass(Job& job, const PassShape& pass) {
+  Workload& workload = job.workload;
+  const bool decodes = pass.kind == WorkloadKind::decode;
+  workload.kind = pass.kind;
+  workload.context = pass.cached + pass.tokens;
+  workload.cached = decodes ? 0 : pass.cached;
+  workload.micro_batch = decodes ? 1 : static_cast<int>(pass.requests);
+  workload.batch = pass.requests * replicas_of(job.gpus, job.layout) * (decodes ? job.layout.pipeline : 1);
+}
+
+PassTimer::PassTimer(const Job& job, const Runtime& runtime)
+    : worker_(job),
+      one_stage_(one_stage_of(job)),
+      worker_layers_(layer_runs(worker_.model)),
+      one_stage_layers_(layer_runs(one_stage_.model)),
+      simulator_(job, runtime.for_part()) {}
+
+Step PassTimer::step_of(Job& job, const PassShape& pass, PassWork work) {
+  set_pass(job, pass);
+  job.workload.timed_roles = roles_of(work);
+  const std::optional<Exchange> exchange = job.layout.exchange;
+  // A ring's one query is far smaller than the cache that it reads.
+  if (pass.kind == WorkloadKind::decode && job.layout.inner_ring == 0 && offers(job.software, Feature::pass_q))
+    job.layout.exchange = Exchange::pass_q;
+  partition_ = partition_of(job, &job == &worker_ ? worker_layers_ : one_stage_layers_);
+  Step step = build_step(job, partition_, simulator_.machine());
+  job.layout.exchange = exchange;
+  return step;
+}
+
+TimedParts PassTimer::time(const PassShape& pass, PassWork work) {
+  const Step step = step_of(one_stage_, pass, work);
+  const BlockTimes times(step, simulator_.folded(step), simulator_.machine());
+  return {times.step_seconds(), time_parts(times)};
+}
+
+double PassTimer::launch_seconds() {
+  const Step step = step_of(worker_, {WorkloadKind::prefill}, whole_pass);
+  double seconds = 0;
+  for (const StageWork& stage : step.stages) {
+    for (const auto& [block, uses] : stage.block_uses) {
+      for (const Operation& operation : step.blocks[block].operations)
+        seconds += operation.stream == Stream::host ? uses * operation.seconds : 0;
+    }
+  }
+  return seconds;
+}
+
+double PassTimer::send_seconds(std::int64_t tokens) {
+  const Step step = step_of(worker_, {WorkloadKind::prefill, 1, tokens}, {});
+  return time_parts(BlockTimes(step, simulator_.folded(step), simulator_.machine()))[TimePart::pipeline];
+}
+
+std::vector<double> PassTimer::stage_shares(const PassShape& pass) {
+  const Step step = step_of(worker_, pass, whole_pass);
+  const BlockTimes times(step, simulator_.folded(step), simulator_.machine());
+  const BlockSeconds block_seconds = times.block_seconds(&BlockTime::ends_s, 0);
+  std::vector<double> shares(step.stages.size());
+  for (int stage = 0; stage < std::ssize(shares); ++stage) {
+    for (const auto& [block, uses] : step.stages[stage].block_uses) shares[stage] += uses * block_seconds(stage, block);
+  }
+  const double total_s = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share /= total_s;
+  return shares;
+}
+
+}  // namespace ringsim
