@@ -22,7 +22,7 @@ constexpr std::array searched_keys{"workload.micro_batch",
                                    "software.context_by_sample"};
 
 bool is_searched(const std::string& key) {
-  return key.starts_with("layout.") || std::ranges::count(searched_keys, key) > 0;
+  return key.starts_with("layout.") || key.starts_with("prefill_pool.") || std::ranges::count(searched_keys, key) > 0;
 }
 
 }  // namespace
@@ -42,8 +42,10 @@ void reopen_choices(Node& scenario) {
       return entry.source && entry.source->has_lines && is_searched(section.name + "." + entry.name);
     });
   }
-  const Node* layout = scenario.find("layout");
-  if (layout != nullptr && layout->is_mapping() && layout->children.empty()) scenario.erase("layout");
+  for (const char* key : {"layout", "prefill_pool"}) {
+    const Node* section = scenario.find(key);
+    if (section != nullptr && section->is_mapping() && section->children.empty()) scenario.erase(key);
+  }
   scenario.erase("measured");
 }
 

@@ -11,15 +11,15 @@
 #include "sim/scenario/sections/layout_section.hpp"
 #include "sim/scenario/sections/measured_section.hpp"
 #include "sim/scenario/sections/model_section.hpp"
+#include "sim/scenario/sections/service_section.hpp"
 #include "sim/scenario/sections/software_section.hpp"
 #include "sim/scenario/sections/workload_section.hpp"
 #include "sim/scenario/settings.hpp"
-#include "sim/workload/layout/partition.hpp"
 
 namespace ringsim {
 namespace {
 
-/// The workload comes before the software, whose default depends on it.
+/// The workload and the traffic come before the software, whose default depends on them.
 const Fields<Job, Presets>& scenario_fields() {
   static const Format<int> gpus = as::integer(1, max_gpus);
   static const Fields<Job, Presets> fields{
@@ -39,9 +39,12 @@ const Fields<Job, Presets>& scenario_fields() {
                  [](const Node& node, Job& job) { job.workload = read_workload(node, job.model, job.gpus); },
                  [](const Job& job) { return write_fields(job.workload, workload_fields()); }},
       nested("layout", "how the job is split over GPUs; default: the fastest that fits", &Job::layout, layout_fields()),
-      {"software", "a preset, a file or a mapping; default: megatron, or serving for inference", Node(),
+      traffic_field(),
+      prefill_pool_field(),
+      {"software", "a preset, a file or a mapping; default: megatron, serving for inference, or vllm with traffic",
+       Node(),
        [](const Node& node, Job& job, const Presets& presets) {
-         job.software = read_software(presets, node, default_software(job.workload.kind));
+         job.software = read_software(presets, node, job.service ? "vllm" : default_software(job.workload.kind));
        },
        [](const Job& job, const Presets& presets) { return write_software(presets, job.software); }},
       Field<Job>{"calibration", "a file from `ringsim calibrate runs`, or its keys", calibration_schema(),
@@ -63,6 +66,22 @@ void fill_default_sections(Node& root) {
   });
   if (root.find("cluster") == nullptr) root.set("cluster", Node::string(default_cluster)).key = "cluster";
   if (root.find("software") == nullptr) root.set("software", Node::mapping()).key = "software";
+}
+
+bool runs_on_serving_engine(const Presets& presets, const Node& root) {
+  return std::ranges::any_of(resolve_bases(presets, root.at("software"), PresetKind::software), [](const Tier& tier) {
+    return tier.is_preset && (tier.file.stem() == "vllm" || tier.file.stem() == "sglang");
+  });
+}
+
+/// Traffic or a serving engine makes it a job of inference.
+void fill_default_kind(const Presets& presets, Node& root) {
+  const Node* given = root.find("workload");
+  if (given != nullptr && given->find("kind") != nullptr) return;
+  if (root.find("traffic") == nullptr && !runs_on_serving_engine(presets, root)) return;
+  Node workload = given != nullptr ? *given : Node::mapping();
+  workload.set("kind", Node::string(name_of(WorkloadKind::decode)));
+  root.set("workload", std::move(workload));
 }
 
 void note_origins(const Node& node, const std::string& key, Scenario& scenario) {
@@ -121,6 +140,7 @@ Scenario scenario_from_document(const Presets& presets, Node root, const std::ve
   }
   check_format_version(root);
   reopen_choices(root);
+  fill_default_kind(presets, root);
 
   Scenario scenario;
   read_fields(root, scenario_fields(), scenario.job, presets);
@@ -146,10 +166,7 @@ Scenario scenario_from_document(const Presets& presets, Node root, const std::ve
                      .overlap_dispatch = is_set("software.overlap_dispatch"),
                      .cuda_graphs = is_set("software.cuda_graphs"),
                      .context_by_sample = is_set("software.context_by_sample")};
-  Layout& layout = scenario.job.layout;
-  if (!is_set("layout.virtual_stages"))
-    layout.virtual_stages = PipelineSchedule::default_virtual_stages(layout.schedule);
-  if (!is_set("layout.expert_tensor")) layout.expert_tensor = default_expert_tensor(scenario.job, layout);
+  fill_layout_defaults(root.find("layout"), scenario.job, scenario.job.layout);
   return scenario;
 }
 

@@ -82,7 +82,9 @@ Node& step_into(const Presets& presets, Node& parent, const std::string& part, c
 
 /// A setting replaces what a file said of the same thing under another key.
 void drop_alternative(const Presets& presets, Node& scenario, const Node& value) {
-  constexpr std::array<std::pair<const char*, const char*>, 4> alternatives{{{"workload.batch", "batch_tokens"},
+  constexpr std::array<std::pair<const char*, const char*>, 6> alternatives{{{"traffic.concurrency", "rate"},
+                                                                             {"traffic.rate", "concurrency"},
+                                                                             {"workload.batch", "batch_tokens"},
                                                                              {"workload.batch_tokens", "batch"},
                                                                              {"cluster.sites.latency", "distance"},
                                                                              {"cluster.sites.distance", "latency"}}};

@@ -440,11 +440,11 @@ class LengthsFile {
 
 }  // namespace
 
-LengthHistogram read_lengths(const std::filesystem::path& file) {
+LengthHistogram read_lengths(const std::filesystem::path& file, std::size_t most) {
   LengthHistogram histogram = LengthsFile(file).histogram();
-  // Ten digits leave 512 lengths in each octave, and fewer than the limit in all.
-  constexpr int kept_bits = 10;
-  return histogram.lengths.size() <= max_counted_lengths ? histogram : merged_lengths(histogram, kept_bits);
+  // Ten digits leave 512 lengths in each octave, and fewer than 16,384 in all.
+  const int kept_bits = std::bit_width(most / 32);
+  return histogram.lengths.size() <= most ? histogram : merged_lengths(histogram, kept_bits);
 }
 
 }  // namespace ringsim

@@ -20,8 +20,8 @@ struct LengthHistogram {
 };
 
 /// Document lengths from a plain list, or from the column of a table whose header says "length" or "tokens", each as
-/// often as a column of counts says. Empty documents are dropped. Beyond max_counted_lengths distinct lengths, those
-/// within 0.2% of each other stand as their mean.
-LengthHistogram read_lengths(const std::filesystem::path& file);
+/// often as a column of counts says. Empty documents are dropped. Beyond `most` distinct lengths, those
+/// within 0.2% of each other stand as their mean, or within 0.4% for half as many.
+LengthHistogram read_lengths(const std::filesystem::path& file, std::size_t most = max_counted_lengths);
 
 }  // namespace ringsim

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/workload/layout/partition.hpp"
+
 namespace ringsim {
 namespace {
 
@@ -48,6 +50,12 @@ const Fields<Layout>& layout_fields() {
       {"order", "placement of the axes on GPUs, innermost first", &L::order, order_format()},
   };
   return fields;
+}
+
+void fill_layout_defaults(const Node* section, const Job& job, Layout& layout) {
+  const auto lacks = [&](const char* key) { return section == nullptr || section->find(key) == nullptr; };
+  if (lacks("virtual_stages")) layout.virtual_stages = PipelineSchedule::default_virtual_stages(layout.schedule);
+  if (lacks("expert_tensor")) layout.expert_tensor = default_expert_tensor(job, layout);
 }
 
 }  // namespace ringsim

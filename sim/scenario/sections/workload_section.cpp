@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "sim/core/units.hpp"
-#include "sim/scenario/lengths/lengths.hpp"
+#include "sim/scenario/sections/length_sample.hpp"
 #include "sim/workload/batch.hpp"
 
 namespace ringsim {
@@ -48,40 +48,10 @@ Format<std::optional<double>> routing_format() {
           any_of_schema({names_schema({"balanced", "natural"}), skew.schema})};
 }
 
-std::vector<std::int64_t> listed_lengths(const Node& node) {
-  if (node.children.size() > max_lengths) {
-    throw node.error(fmt::format("a list holds at most {} lengths; name a file of lengths to sample", max_lengths));
-  }
-  return as::list(token_count()).read(node);
-}
-
-Format<std::vector<std::int64_t>> document_counts_format() { return as::list(as::count(1, max_counted_documents)); }
-
-LengthHistogram listed_sample(const Node& node) {
-  check_keys(node, {"sample", "counts", "column", "count_column"});
-  LengthHistogram sample{listed_lengths(node.at("sample"))};
-  if (sample.lengths.empty()) throw node.at("sample").error("needs at least one length");
-  if (const Node* counts = node.find("counts")) {
-    sample.counts = document_counts_format().read(*counts);
-    if (sample.counts.size() != sample.lengths.size()) {
-      throw counts->error(fmt::format("needs one count for each of the {} lengths", sample.lengths.size()));
-    }
-    if (std::accumulate(sample.counts.begin(), sample.counts.end(), 0.0) > max_counted_documents) {
-      throw counts->error("the counts add up to over 10^15");
-    }
-  }
-  if (const Node* column = node.find("column")) sample.column = as::text().read(*column);
-  if (const Node* column = node.find("count_column")) sample.count_column = as::text().read(*column);
-  return sample;
-}
-
 /// Replaces all that the workload had of documents.
 void read_documents(const Node& node, Workload& workload) {
   workload.documents = node.is_list() ? listed_lengths(node) : std::vector<std::int64_t>{};
-  LengthHistogram sample;
-  if (node.is_mapping()) sample = listed_sample(node);
-  if (node.is_scalar()) sample = node.parse([&](const std::string& /*name*/) { return read_lengths(node.path()); });
-  if (std::ranges::all_of(sample.counts, [](std::int64_t count) { return count == 1; })) sample.counts.clear();
+  LengthHistogram sample = node.is_mapping() || node.is_scalar() ? read_length_sample(node) : LengthHistogram{};
   workload.document_samples = std::move(sample.lengths);
   workload.document_counts = std::move(sample.counts);
   workload.document_column = std::move(sample.column);
@@ -91,20 +61,8 @@ void read_documents(const Node& node, Workload& workload) {
 Node write_documents(const Workload& workload) {
   const auto write = as::list(token_count()).write;
   if (workload.document_samples.empty()) return workload.documents.empty() ? Node() : write(workload.documents);
-  Node node = Node::mapping({{"sample", write(workload.document_samples)}});
-  if (!workload.document_counts.empty()) node.set("counts", document_counts_format().write(workload.document_counts));
-  if (!workload.document_column.empty()) node.set("column", Node::string(workload.document_column));
-  if (!workload.document_count_column.empty()) node.set("count_column", Node::string(workload.document_count_column));
-  return node;
-}
-
-Node documents_schema() {
-  const Node lengths = as::list(token_count()).schema;
-  return any_of_schema({lengths, as::text().schema,
-                        mapping_schema(Node::mapping({{"sample", lengths},
-                                                      {"counts", document_counts_format().schema},
-                                                      {"column", as::text().schema},
-                                                      {"count_column", as::text().schema}}))});
+  return write_length_sample(
+      {workload.document_samples, workload.document_counts, workload.document_column, workload.document_count_column});
 }
 
 InputError tokens_meant(const Node& node) {
@@ -192,7 +150,7 @@ const Fields<Workload>& workload_fields() {
       {"mask", "of attention; default: the model's", &W::mask, as::optional(as::choice<Mask>())},
       {"backward", "attention workloads: false runs the forward pass only", &W::backward, as::flag()},
       {"documents", "lengths of the packed documents, a file of lengths to sample, or {sample: [...], counts: [...]}",
-       documents_schema(), read_documents, write_documents},
+       length_sample_schema(), read_documents, write_documents},
       {"padded", "each sequence is one length drawn from documents, padded to the longest of its micro-batch",
        &W::padded, as::flag()},
       nested("images", "the images or frames in each sequence, for a model with a vision tower", &W::images, images),

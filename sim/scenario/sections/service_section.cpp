@@ -1,0 +1,147 @@
+#include "sim/scenario/sections/service_section.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "sim/core/units.hpp"
+#include "sim/scenario/sections/layout_section.hpp"
+#include "sim/scenario/sections/length_sample.hpp"
+#include "sim/workload/service.hpp"
+
+namespace ringsim {
+namespace {
+
+/// A single value that starts like a number is one; any other names a file.
+Format<TokenLengths> token_lengths_format() {
+  const Format<std::int64_t> tokens = as::count(1, max_context);
+  const Format<std::vector<std::int64_t>> list = as::list(tokens);
+  return {[=](const Node& node) -> TokenLengths {
+            if (node.is_null()) return {};
+            if (node.is_list()) {
+              if (node.children.empty()) throw node.error("needs at least one length");
+              return {listed_lengths(node), {}};
+            }
+            const bool names_lengths_file =
+                node.is_scalar() && (node.text.find_first_of("0123456789+-") != 0 ||
+                                     node.text.find_first_not_of("0123456789+-_,. eEkKmM") != std::string::npos);
+            if (node.is_scalar() && !names_lengths_file) return {{tokens.read(node)}, {}};
+            // A resolved scenario carries two of these.
+            LengthHistogram sample = read_length_sample(node, max_counted_lengths / 2);
+            return {std::move(sample.lengths), std::move(sample.counts)};
+          },
+          [=](const TokenLengths& lengths) {
+            if (lengths.tokens.size() < 2 && lengths.counts.empty())
+              return lengths.tokens.empty() ? Node() : tokens.write(lengths.tokens[0]);
+            return write_length_sample({.lengths = lengths.tokens, .counts = lengths.counts});
+          },
+          length_sample_schema()};
+}
+
+double parse_request_rate(const std::string& text) {
+  constexpr std::array<std::pair<std::string_view, double>, 10> periods{{{"s", 1},
+                                                                         {"sec", 1},
+                                                                         {"second", 1},
+                                                                         {"min", 60},
+                                                                         {"minute", 60},
+                                                                         {"h", 3600},
+                                                                         {"hr", 3600},
+                                                                         {"hour", 3600},
+                                                                         {"d", 86400},
+                                                                         {"day", 86400}}};
+  std::string word = lower_case(text);
+  std::erase(word, ' ');
+  const std::size_t slash = word.find('/');
+  const std::string period = slash == std::string::npos ? "s" : word.substr(slash + 1);
+  word = word.substr(0, std::min(slash, word.find("req")));
+  const auto found = std::ranges::find(periods, period, &std::pair<std::string_view, double>::first);
+  if (found == periods.end() || word.empty() || word.find_first_not_of("0123456789._e+-") != std::string::npos)
+    throw InputError(fmt::format("'{:.60}' is not a rate of requests such as 2/s, 30/min or 100/h", text));
+  const double rate_per_s = parse_number(word) / found->second;
+  if (rate_per_s < 1e-6 || rate_per_s > 1e6)
+    throw InputError(fmt::format("'{:.60}' is out of range; it must be from 1e-6/s to 1e6/s", text));
+  return rate_per_s;
+}
+
+const Fields<Traffic>& traffic_fields() {
+  using T = Traffic;
+  static const Format<std::optional<int>> clients = as::optional(as::integer(1, max_concurrency));
+  static const Fields<Traffic> fields{
+      {"prompt", "tokens of each prompt, or a list or file of lengths to draw from", &T::prompt,
+       token_lengths_format()},
+      {"output", "tokens of each answer, or a list or file of lengths to draw from", &T::output,
+       token_lengths_format()},
+      {"shortest", "each length is scaled by a uniform draw from this share to 1", &T::shortest, as::number(0, 1)},
+      {"concurrency", "clients of a closed loop, which start together", clients.schema,
+       [](const Node& node, T& out) { out.concurrency = clients.read(node).value_or(0); },
+       [](const T& in) { return in.concurrency == 0 ? Node() : clients.write(in.concurrency); }},
+      {"rate", "of Poisson arrivals, such as 2/s, 30/min or 100/h",
+       any_of_schema({range_schema("number", 0, std::nullopt), type_schema("string"), type_schema("null")}),
+       [](const Node& node, T& out) { out.rate_per_s = node.is_null() ? 0 : node.parse(parse_request_rate); },
+       [](const T& in) { return in.rate_per_s == 0 ? Node() : Node::string(fmt::format("{}/s", in.rate_per_s)); }},
+      {"requests", "how many are sent; default: ten for each client, all of a file's, or enough for a rate to settle",
+       &T::requests, as::optional(as::count(1, max_requests))},
+      {"cached", "the share of each prompt that is already cached", &T::cached_share, as::number(0, 1)},
+      {"acceptance", "speculation: the chance that a drafted token is kept, if those before it were", &T::acceptance,
+       as::optional(as::number(0, 1))},
+      {"seed", "of the lengths, arrivals and accepted drafts", &T::seed, as::count(0, UINT32_MAX)},
+  };
+  return fields;
+}
+
+Traffic read_traffic(const Node& node) {
+  Traffic traffic;
+  read_fields(node, traffic_fields(), traffic);
+  if (traffic.concurrency > 0 && traffic.rate_per_s > 0)
+    throw node.at("rate").error("stands in place of traffic.concurrency; give only one of them");
+  if (traffic.prompt.tokens.empty()) throw node.error("needs the key 'prompt': the tokens of each prompt, such as 8K");
+  if (traffic.output.tokens.empty()) throw node.error("needs the key 'output': the tokens of each answer, such as 1K");
+  return traffic;
+}
+
+const Fields<PrefillPool>& prefill_pool_fields() {
+  static const Fields<PrefillPool> fields{
+      {"gpus", "those of the job's GPUs that only prefill; 0: none", &PrefillPool::gpus, as::integer(0, max_gpus)},
+      {"layout", "of one of its workers; default: the job's", &PrefillPool::layout,
+       as::optional(as::record(layout_fields()))},
+      {"token_budget", "tokens in one of its iterations; default: the software's", &PrefillPool::token_budget,
+       as::optional(as::integer(1, 1 << 30))},
+  };
+  return fields;
+}
+
+}  // namespace
+
+Field<Job> traffic_field() {
+  return {"traffic", "the requests that `ringsim serving` sends", fields_schema(traffic_fields()),
+          [](const Node& node, Job& job) {
+            if (!is_inference(job.workload.kind)) {
+              throw node.error(fmt::format("is for inference, but workload.kind is {}; leave one of them out",
+                                           name_of(job.workload.kind)));
+            }
+            job.service = std::make_shared<const Service>(Service{read_traffic(node), std::nullopt});
+          },
+          [](const Job& job) { return job.service ? write_fields(job.service->traffic, traffic_fields()) : Node(); }};
+}
+
+Field<Job> prefill_pool_field() {
+  return {"prefill_pool", "for `ringsim serving`: workers that only prefill, while the others decode",
+          fields_schema(prefill_pool_fields()),
+          [](const Node& node, Job& job) {
+            PrefillPool pool;
+            read_fields(node, prefill_pool_fields(), pool);
+            if (node.find("gpus") == nullptr)
+              throw node.error("needs the key 'gpus': how many of the job's GPUs only prefill");
+            if (!job.service) throw node.error("is a part of a service; give the scenario its 'traffic'");
+            if (pool.gpus == 0) return;
+            if (pool.layout) fill_layout_defaults(node.find("layout"), job, *pool.layout);
+            job.service = std::make_shared<const Service>(Service{job.service->traffic, std::move(pool)});
+          },
+          [](const Job& job) {
+            const bool has_pool = job.service && job.service->prefill_pool;
+            return has_pool ? write_fields(*job.service->prefill_pool, prefill_pool_fields()) : Node();
+          }};
+}
+
+}  // namespace ringsim
