@@ -53,6 +53,10 @@ max_sequences: auto            # and its max_num_seqs
 memory_fraction: 0.9           # vLLM's gpu_memory_utilization
 shard_kv_cache: false          # vLLM's decode_context_parallel_size is 1 unless asked for
 
+batch_policy: mixed            # prompts take what decoding leaves of the token budget
+preemption: newest
+block_tokens: 16
+
 # Fitted to published runs by scripts/fit-published.py.
 ring_step_stall: 0.3ms         # a prefill's ring step is prepared on the host, outside any graph
 
@@ -61,3 +65,10 @@ launch_time: 15us              # a PyTorch operator called from Python, in prefi
 ring_step_host_time: 10us
 runtime_reserve: 3GiB          # CUDA context, NCCL buffers, graphs and workspaces; outside memory_fraction where there is room
 fragmentation: 0.05
+
+# Estimates of the times around a service's iterations.
+request_time: 1ms
+prompt_token_time: 1.5us
+response_time: 10ms
+iteration_time: 0.5ms
+sequence_time: 10us

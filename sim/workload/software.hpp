@@ -48,6 +48,11 @@ template <>
 inline constexpr auto enum_names<Modules> =
     std::array{"transformer_engine", "torchtitan", "torchtitan_0_2", "transformers"};
 
+/// Whose defaults an inference engine has, and what its memory fraction bounds.
+enum class ServingEngine { vllm, sglang };
+template <>
+inline constexpr auto enum_names<ServingEngine> = std::array{"vllm", "sglang"};
+
 /// How Mamba and linear attention work under context parallelism.
 enum class ScanExchange { pass_state, all_to_all };
 template <>
@@ -109,10 +114,12 @@ struct Software {
   bool pass_latent = false;        // MLA sends its latent, and each receiver expands it
   bool window_stops_ring = true;   // a windowed layer's ring ends after the hops that its window reaches
   bool context_by_sample = false;  // each packed document takes only as many context ranks as its length needs
+  bool ring_copies_cache = false;  // inference: each rank keeps all the keys that it gathers, and decodes from them
   ScanExchange scan_exchange = ScanExchange::all_to_all;
 
   // Experts.
   Dispatcher dispatcher = Dispatcher::all_to_all;
+  bool gathers_tokens = false;      // inference: in place of NCCL's all-to-all, every rank gets every token
   std::optional<int> dispatch_sms;  // that DeepEP or HybridEP holds; default: the dispatcher's own
 
   // What runs beside compute.
@@ -163,10 +170,12 @@ struct Software {
   double headroom = 0;                      // share of the GPU's memory that a search leaves free
   double host_update_bytes_per_s = 2.5e10;  // memory traffic of a node's offloaded optimizers
 
-  // Inference.
+  // Inference. What has a default by the engine or the GPU is read through memory/engine_limits.hpp.
+  ServingEngine engine = ServingEngine::vllm;
   std::optional<int> weight_bits;         // of the layers' matrices: 16, 8 or 4; default: as the checkpoint has them
   std::optional<DataType> kv_cache_type;  // default: the checkpoint's, or else bf16
-  double memory_fraction = 1;             // of the GPU's memory that the engine takes
+  std::optional<double> memory_fraction;  // of the GPU's memory: all that vLLM takes, or SGLang's weights and cache
+  double counted_reserve_bytes = 0;       // of the runtime's reserve, what the engine counts against that fraction
   bool custom_all_reduce = false;         // small ones inside a node read the peers' memory, and do not use NCCL
   bool shard_kv_cache = false;            // by position inside the tensor group, where it would otherwise be copied
   int kv_cache_shards = 0;                // of such a cache; 0: as many as there would be copies
@@ -176,10 +185,10 @@ struct Software {
   // sort makes from unsorted indices (8) and a second buffer of both (12).
   double sampler_bytes = 38;
   Batching batching;
-  int largest_graph_tokens = 512;   // a larger iteration is launched kernel by kernel
-  bool graphs_with_prefill = true;  // false: so is any iteration with a prompt's chunk
-  double iteration_time_s = 0;      // the GPU's work and waits between iterations: inputs, sampling and copies
-  double sequence_time_s = 0;       // the host's for each request of an iteration
+  std::optional<int> largest_graph_tokens;  // a larger iteration is launched kernel by kernel
+  bool graphs_with_prefill = true;          // false: so is any iteration with a prompt's chunk
+  double iteration_time_s = 0;              // the GPU's work and waits between iterations: inputs, sampling and copies
+  double sequence_time_s = 0;               // the host's for each request of an iteration
 
   /// Megatron's FSDP does not run with it.
   bool fuses_accumulation() const {

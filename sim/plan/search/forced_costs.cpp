@@ -20,14 +20,15 @@ ForcedCosts::ForcedCosts(const Job& job, const Pinned& pinned, Offer& offer, Lay
       most_modules_(given_modules_),
       may_slice_(offer.ladders().front().back().blockwise_ffn),
       may_spare_layers_(offers(job.software, Feature::recompute_layers)),
-      room_bytes_(job.cluster.gpu.memory_bytes * job.software.memory_fraction * (1 - job.software.headroom)) {
+      room_bytes_(job.cluster.gpu.memory_bytes * job.software.memory_fraction.value_or(1) *
+                  (1 - job.software.headroom)) {
   const Software& software = job.software;
   for (const Choices& choices : offer.ladders().front()) {
     if (recomputes_.empty() || recomputes_.back() != choices.recompute) recomputes_.push_back(choices.recompute);
   }
   if (!pinned.dispatcher && offers(software, Feature::deepep)) dispatchers_.push_back(Dispatcher::deepep);
   if (!pinned.dispatcher && offers(software, Feature::hybridep)) dispatchers_.push_back(Dispatcher::hybridep);
-  if (job.gpus > 1 && software.memory_fraction == 1) room_bytes_ -= software.runtime_reserve_bytes;
+  if (job.gpus > 1 && software.memory_fraction.value_or(1) == 1) room_bytes_ -= software.runtime_reserve_bytes;
   const std::vector<std::vector<RecomputedModule>> modules = searched_modules(job, pinned);
   if (!modules.empty()) most_modules_ = modules.back();
   // A vision tower may leave the first stage few layers.

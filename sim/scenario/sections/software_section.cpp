@@ -145,12 +145,15 @@ Fields<Software> behaviour_fields() {
       {"pass_latent", "MLA sends its latent, and each receiver expands it", &S::pass_latent, flag},
       {"window_stops_ring", "a windowed layer's ring ends after the hops that its window reaches",
        &S::window_stops_ring, flag},
+      {"ring_copies_cache", "inference: each rank of a ring keeps the whole cache", &S::ring_copies_cache, flag},
       {"scan_exchange", "how Mamba and linear attention work across ranks", &S::scan_exchange,
        as::choice<ScanExchange>()},
       {"context_by_sample", "each packed document takes only as many context ranks as its length needs",
        &S::context_by_sample, flag},
 
       {"dispatcher", "whose code carries tokens to their experts and back", &S::dispatcher, as::choice<Dispatcher>()},
+      {"gathers_tokens", "inference: in place of NCCL's all-to-all, every rank of the experts gets every token",
+       &S::gathers_tokens, flag},
       {"dispatch_sms", "SMs that DeepEP or HybridEP holds; auto: its own default", &S::dispatch_sms,
        as::or_auto(as::integer(2, 128))},
 
@@ -199,7 +202,7 @@ Fields<Software> behaviour_fields() {
   };
 }
 
-/// What it costs beside its kernels and tensors, and how an engine serves.
+/// What it costs beside its kernels and tensors.
 Fields<Software> runtime_fields() {
   using S = Software;
   return {
@@ -228,19 +231,55 @@ Fields<Software> runtime_fields() {
       {"headroom", "share of the GPU's memory that a search leaves free", &S::headroom, as::number(0, 0.5)},
       {"host_update_bandwidth", "memory traffic of a node's offloaded optimizers", &S::host_update_bytes_per_s,
        as::bandwidth()},
+  };
+}
 
+Fields<Software> inference_fields() {
+  using S = Software;
+  const auto batching = [](auto member) { return [member](auto& s) -> auto& { return s.batching.*member; }; };
+  const Format<double> host_time = as::seconds(0, 60);
+  return {
+      {"engine", "inference: whose defaults apply, and what memory_fraction bounds", &S::engine,
+       as::choice<ServingEngine>()},
       {"weight_bits", "inference and LoRA: of the layers' matrices; auto: as the checkpoint stores them",
        &S::weight_bits, as::or_auto(as::one_of({16, 8, 4}))},
       {"kv_cache", "inference: the KV cache's type; auto: the checkpoint's, or else bf16", &S::kv_cache_type,
        as::or_auto(as::choice<DataType>({DataType::bf16, DataType::fp16, DataType::fp8}))},
-      {"memory_fraction", "inference: the engine's share of the GPU's memory", &S::memory_fraction,
-       as::number(0.01, 1)},
+      {"memory_fraction", "inference: the engine's share of the GPU's memory; in SGLang, that of weights and cache",
+       &S::memory_fraction, as::or_auto(as::number(0.01, 1))},
+      {"counted_reserve", "inference: the part of runtime_reserve that the engine counts against that share",
+       &S::counted_reserve_bytes, as::bytes(0, 1024 * gib)},
       shard_kv_cache_field(),
-      {"token_budget", "decode: tokens of the largest step that the engine keeps memory for; auto: by the GPU",
-       &S::token_budget, as::or_auto(as::integer(0, 1 << 30))},
-      {"max_sequences", "inference: sequences whose sampling the engine keeps memory for; auto: by the GPU",
-       &S::max_sequences, as::or_auto(as::integer(0, max_batch))},
+      {"token_budget", "inference: tokens of the engine's largest step; auto: by the GPU", &S::token_budget,
+       as::or_auto(as::integer(0, 1 << 30))},
+      {"max_sequences", "inference: the most requests that run at once; auto: by the GPU", &S::max_sequences,
+       as::or_auto(as::integer(0, max_batch))},
       {"sampler_bytes", "inference: held at the sampler's peak for each logit", &S::sampler_bytes, as::number(0, 64)},
+
+      {"batch_policy", "serving: mixed runs prompts beside decoding; prefill_first makes decoding wait",
+       batching(&Batching::policy), as::choice<BatchPolicy>()},
+      {"preemption", "serving: the request that loses its cache when that is full", batching(&Batching::preemption),
+       as::choice<Preemption>()},
+      {"block_tokens", "serving: tokens in each block of the cache", batching(&Batching::block_tokens),
+       as::integer(1, 65'536)},
+      {"reserved_output", "serving: the share of the running requests' future tokens that admission leaves room for",
+       batching(&Batching::reserved_output), as::number(0, 1)},
+      {"schedules_ahead", "serving: a batch is formed while the one before it runs",
+       batching(&Batching::schedules_ahead), as::flag()},
+      {"draft_tokens", "serving: speculated tokens that are checked beside each decoded one",
+       batching(&Batching::draft_tokens), as::integer(0, 64)},
+      {"largest_graph_tokens", "serving: a larger iteration is launched kernel by kernel; auto: by the GPU",
+       &S::largest_graph_tokens, as::or_auto(as::integer(0, 1 << 30))},
+      {"graphs_with_prefill", "serving: graphs also replay iterations that have a prompt's chunk",
+       &S::graphs_with_prefill, as::flag()},
+      {"request_time", "serving: the front end's time for each request", batching(&Batching::request_time_s),
+       host_time},
+      {"prompt_token_time", "serving: and to tokenize each token of its prompt",
+       batching(&Batching::prompt_token_time_s), host_time},
+      {"response_time", "serving: what a first token's way to the engine and back adds",
+       batching(&Batching::response_time_s), host_time},
+      {"iteration_time", "serving: the GPU's work and waits between iterations", &S::iteration_time_s, host_time},
+      {"sequence_time", "serving: the host's time for each request of an iteration", &S::sequence_time_s, host_time},
   };
 }
 
@@ -250,6 +289,7 @@ const Fields<Software>& software_fields() {
   static const Fields<Software> fields = [] {
     Fields<Software> all = behaviour_fields();
     std::ranges::move(runtime_fields(), std::back_inserter(all));
+    std::ranges::move(inference_fields(), std::back_inserter(all));
     return all;
   }();
   return fields;

@@ -158,6 +158,11 @@ int sequence_ranks_of(const Layout& layout) { return layout.tensor * layout.ulys
 
 int replicas_of(int gpus, const Layout& layout) { return gpus / (sequence_ranks_of(layout) * layout.pipeline); }
 
+int expert_sharing_replicas(const Layout& layout) {
+  const int expert_ranks = layout.expert * layout.expert_tensor;
+  return expert_ranks / std::gcd(expert_ranks, sequence_ranks_of(layout));
+}
+
 Exchange exchange_of(const Job& job) {
   return job.layout.exchange.value_or(job.layout.inner_ring > 0 ? Exchange::pass_kv : job.software.exchange);
 }

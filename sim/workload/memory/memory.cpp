@@ -131,10 +131,19 @@ Memory stage_memory(const StepTensors& step, int stage, const ItemBytes& passing
   memory.fragmentation_bytes = fragmentation_bytes(step, stage, passing) + idle_graph_pool_bytes(step, stage, passing);
   memory.overlap_buffer_bytes = overlap_buffer_bytes(job, step.partition);
   memory.dispatch_buffer_bytes = dispatch_buffer_bytes(job, step.partition);
-  memory.limit_bytes = job.cluster.gpu.memory_bytes * software.memory_fraction;
+  const double device_bytes = job.cluster.gpu.memory_bytes;
+  if (const std::optional<double> fraction = static_memory_fraction(job)) {
+    // Only weights and cache count. What the rest of the memory has beyond a step's needs lies idle.
+    const double rest_bytes = device_bytes - *fraction * (device_bytes - software.counted_reserve_bytes);
+    const double step_bytes = memory.needed_bytes() - memory[MemoryItem::weights] - memory[MemoryItem::kv_cache];
+    memory.limit_bytes = device_bytes;
+    memory.reserve_bytes = std::max(runtime_bytes(job), rest_bytes - step_bytes);
+    return memory;
+  }
+  memory.limit_bytes = device_bytes * software.memory_fraction.value_or(1);
   // An engine's fraction bounds its tensors. The CUDA context and the graphs lie in the rest of the memory.
-  const double outside_bytes = job.cluster.gpu.memory_bytes - memory.limit_bytes;
-  memory.reserve_bytes = std::max(runtime_bytes(job) - outside_bytes, 0.0);
+  const double outside_bytes = device_bytes - memory.limit_bytes;
+  memory.reserve_bytes = std::max(runtime_bytes(job) - outside_bytes, software.counted_reserve_bytes);
   return memory;
 }
 
