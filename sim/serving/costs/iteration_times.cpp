@@ -15,10 +15,10 @@ void add_part(TimedParts* sum, TimePart part, double seconds) {
 
 }  // namespace
 
-IterationTimes::IterationTimes(const Job& job, int token_budget, const Runtime& runtime)
+IterationTimes::IterationTimes(const Job& job, const EngineLimits& limits, const Runtime& runtime)
     : software_(job.software),
       layers_(static_cast<int>(job.model.layers.size())),
-      token_budget_(token_budget),
+      limits_(limits),
       has_pipeline_(job.layout.pipeline > 1),
       shares_experts_(schedulers_of(job.layout) > 1),
       timer_(job, runtime) {
@@ -51,7 +51,7 @@ TimedParts IterationTimes::work_out(Term term, std::int64_t count, std::int64_t 
     case Term::chunk:
       return requests_time(prefill);
     case Term::packed_chunk: {
-      const std::int64_t chunks = std::max<std::int64_t>(token_budget_ / count, 1);
+      const std::int64_t chunks = std::max<std::int64_t>(limits_.token_budget / count, 1);
       TimedParts share;
       share.add(requests_time({WorkloadKind::prefill, chunks, count}), 1.0 / chunks);
       return share;
@@ -125,8 +125,7 @@ double IterationTimes::seconds(std::span<const IterationBatch> batches, TimedPar
   if (has_pipeline_) add(Term::sends, most_tokens, 1);
   if (software_.ideal) return seconds;
 
-  const bool is_replayed = software_.cuda_graphs && most_tokens <= software_.largest_graph_tokens &&
-                           (!has_chunks || software_.graphs_with_prefill);
+  const bool is_replayed = most_tokens <= (has_chunks ? limits_.prefill_graph_tokens : limits_.graph_tokens);
   if (!is_replayed && !launch_s_) launch_s_ = timer_.launch_seconds();
   const double host_s = std::max(0.0, (is_replayed ? 0 : *launch_s_) - seconds) + software_.iteration_time_s +
                         software_.sequence_time_s * most_requests;

@@ -2,6 +2,7 @@
 
 #include "sim/serving/costs/pass_timer.hpp"
 #include "sim/serving/costs/worker_costs.hpp"
+#include "sim/workload/memory/engine_limits.hpp"
 
 namespace ringsim {
 
@@ -9,7 +10,7 @@ namespace ringsim {
 /// alone. The tokens of both share their products, and each request reads its own cache.
 class IterationTimes {
  public:
-  IterationTimes(const Job& job, int token_budget, const Runtime& runtime);
+  IterationTimes(const Job& job, const EngineLimits& limits, const Runtime& runtime);
 
   /// As WorkerCosts::seconds.
   double seconds(std::span<const IterationBatch> batches, TimedParts* sum);
@@ -48,7 +49,7 @@ class IterationTimes {
 
   Software software_;
   int layers_;
-  int token_budget_;
+  EngineLimits limits_;
   bool has_pipeline_;
   bool shares_experts_;  // with other schedulers
   PassTimer timer_;

@@ -48,7 +48,7 @@ int worker_gpus_of(const Layout& layout) { return schedulers_of(layout) * sequen
 
 struct Worker::State {
   State(Job of_worker, const Runtime& runtime)
-      : job(std::move(of_worker)), limits(limits_of(job)), times(job, limits.token_budget, runtime) {}
+      : job(std::move(of_worker)), limits(limits_of(job)), times(job, limits, runtime) {}
 
   Job job;
   EngineLimits limits;
