@@ -30,7 +30,7 @@ function(ringsim_tests name)
 endfunction()
 
 # ringsim_optimise_lightly(NAME): for a library that reads or writes text, where -O2 costs a quarter more time to build
-# and saves next to none in a run. A wheel holds the code four times, so there its size counts most.
+# and saves next to none in a run. A wheel holds the code twice, so there its size counts most.
 function(ringsim_optimise_lightly name)
   target_compile_options(ringsim_${name} PRIVATE $<$<CONFIG:Release>:$<IF:$<BOOL:${RINGSIM_WHEEL}>,-Os,-O1>>)
 endfunction()

@@ -5,6 +5,8 @@
 
 namespace ringsim {
 
+Workspace workspace_at(const WorkspacePaths& paths) { return Workspace(paths); }
+
 Call::Outcome Call::run(const Workspace& workspace, const std::vector<std::string>& words,
                         Arguments arguments) noexcept {
   try {
@@ -35,6 +37,8 @@ Caller Call::caller_of(const Workspace& workspace) {
           .on_note = keep_note,
           .run_tasks = run_in_threads};
 }
+
+void Call::stop() { stop_.request_stop(); }
 
 Progress Call::progress() const {
   const std::scoped_lock lock(mutex_);

@@ -10,8 +10,13 @@
 
 namespace ringsim {
 
+// All that libringsim_call gives the module. In a wheel each has a C++ library of its own, so whatever waits for
+// another thread, or wakes one, stays out of this header.
+
+RINGSIM_API Workspace workspace_at(const WorkspacePaths& paths);
+
 /// One run of a command, which other threads may follow and stop.
-class Call {
+class RINGSIM_API Call {
  public:
   struct Outcome {
     Answer answer;
@@ -21,7 +26,7 @@ class Call {
   /// `words` are the command's own, and `arguments` has no command line yet.
   Outcome run(const Workspace& workspace, const std::vector<std::string>& words, Arguments arguments) noexcept;
 
-  void stop() { stop_.request_stop(); }
+  void stop();
   Progress progress() const;
   /// Those since the last call of this.
   std::vector<std::string> take_notes();

@@ -29,7 +29,7 @@ auto run_call(Call& call, const Workspace& workspace, const std::vector<std::str
 void make_workspace(Workspace* workspace, const std::map<std::string, nb::bytes>& model_configs) {
   WorkspacePaths paths;
   for (const auto& [name, file] : model_configs) paths.model_configs[name] = std::string(file.c_str(), file.size());
-  new (workspace) Workspace(paths);
+  new (workspace) Workspace(workspace_at(paths));
 }
 
 std::pair<int, int> progress_of(const Call& call) {
