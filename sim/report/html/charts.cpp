@@ -31,6 +31,8 @@ Json drawing_of(const PointChart& chart) {
                    {"joined", series.joined},
                    {"stepped", series.is_stepped},
                    {"faint", !series.joined && !series.is_bold},
+                   {"ringed", series.is_ringed},
+                   {"limit", or_null(series.x_limit)},
                    {"dots", series.has_dots && !series.is_stepped},
                    {"points", points}});
   }

@@ -33,7 +33,9 @@ struct PointChart {
     bool joined = true;       // otherwise faint dots
     bool is_stepped = false;  // a line without dots, which holds each value until the next
     bool has_dots = true;
-    bool is_bold = false;  // dots that are not joined, but not faint either
+    bool is_bold = false;                // dots that are not joined, but not faint either
+    bool is_ringed = false;              // rings in place of dots, to single out points
+    std::optional<double> x_limit = {};  // a dotted line that the series cannot pass
   };
 
   ChartAxis x;

@@ -106,18 +106,24 @@ function drawTags(chart) {
 
 function pointsChart({ x, y, series, limit }) {
   const points = series.flatMap((one) => one.points);
+  const places = points.map((point) => point.x).concat(series.flatMap((one) => one.limit ?? []));
   const heights = points.map((point) => point.y).concat(limit ?? []);
-  const datasets = series.map(({ name, colour, joined, stepped, faint, dots, points: data }) => {
+  const datasets = series.map(({ name, colour, joined, stepped, faint, ringed, dots, points: data }) => {
     const shade = seriesColours[colour % seriesColours.length];
     return { label: name, data, showLine: joined, borderColor: shade, backgroundColor: faint ? shade + "44" : shade,
              borderWidth: joined ? 2 : 0, pointRadius: dots ? 4 : 0, pointHoverRadius: 6, order: joined ? 0 : 1,
-             stepped };
+             stepped, ...(ringed && { backgroundColor: shade + "33", borderWidth: 2.5, pointRadius: 9, pointHoverRadius: 10, hoverBorderWidth: 2.5 }) };
   });
   const afterDatasetsDraw = (chart) => {
     if (limit !== null) {
       const level = chart.scales.y.getPixelForValue(limit);
       drawLine(chart.ctx, alarm, [6, 4], [chart.chartArea.left, level], [chart.chartArea.right, level]);
     }
+    series.forEach((one, index) => {
+      if (one.limit === null || !chart.isDatasetVisible(index)) return;
+      const place = chart.scales.x.getPixelForValue(one.limit);
+      drawLine(chart.ctx, datasets[index].borderColor, [2, 4], [place, chart.chartArea.top], [place, chart.chartArea.bottom]);
+    });
     drawTags(chart);
   };
   const label = ({ raw }) => [`${x.title}: ${formatOf(x)(raw.x)}`, `${y.title}: ${formatOf(y)(raw.y)}`];
@@ -125,7 +131,7 @@ function pointsChart({ x, y, series, limit }) {
     type: "scatter", data: { datasets }, plugins: [{ afterDatasetsDraw }],
     options: {
       interaction: { mode: "nearest", intersect: false },
-      scales: { x: scaleOf(x, points.map((point) => point.x)), y: scaleOf(y, heights) },
+      scales: { x: { ...scaleOf(x, places), suggestedMax: places.reduce((a, b) => Math.max(a, b), 0) }, y: scaleOf(y, heights) },
       plugins: {
         legend: { display: series.length > 1,  // a line and its dots may share a name
                   labels: { filter: ({ text, datasetIndex }) => series.findIndex(({ name }) => name === text) === datasetIndex } },

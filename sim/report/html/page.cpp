@@ -94,11 +94,20 @@ void Page::add_table(const std::vector<TableRow>& rows, const std::string& align
   body_ += "</table></div>\n";
 }
 
+void Page::add_folded_table(const std::string& summary, const std::vector<TableRow>& rows,
+                            const std::string& alignment) {
+  body_ += "<details>" + html_element("summary", summary);
+  add_table(rows, alignment);
+  body_ += "</details>\n";
+}
+
 void Page::add_facts(const std::vector<TableRow>& rows) {
   body_ += "<dl>";
   for (const TableRow& row : rows) body_ += html_element("dt", row.at(0)) + html_element("dd", row.at(1));
   body_ += "</dl>\n";
 }
+
+void Page::add_code(const std::string& code) { body_ += html_element("pre", code) + "\n"; }
 
 void Page::add_folded_code(const std::string& summary, const std::string& code) {
   body_ += fmt::format("<details>{}{}</details>\n", html_element("summary", summary), html_element("pre", code));

@@ -31,8 +31,10 @@ class Page {
   void add_chart(const std::string& title, const std::string& caption, const Chart& chart, Width width = Width::full);
   /// The first row is the header. `alignment` is as for format_table.
   void add_table(const std::vector<TableRow>& rows, const std::string& alignment = "");
+  void add_folded_table(const std::string& summary, const std::vector<TableRow>& rows, const std::string& alignment);
   /// Each row is a term and what it is.
   void add_facts(const std::vector<TableRow>& rows);
+  void add_code(const std::string& code);
   void add_folded_code(const std::string& summary, const std::string& code);
   /// The last section, which what is added later joins.
   void add_command(const std::string& command);

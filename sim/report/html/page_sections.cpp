@@ -79,7 +79,7 @@ std::string unvalidated_phrase(const Prediction& prediction) {
 
 std::vector<TableRow> assumptions_of(const Prediction& prediction) {
   const Job& job = prediction.job;
-  const Gpu& gpu = job.cluster.gpu;
+  const std::vector<TableRow> hardware = hardware_facts(job.cluster);
   const std::string choices = describe_choices(job);
   return {
       {"error range", fmt::format("{} {}{}: {}", step_name(job.workload.kind), format_seconds(prediction.step_s),
@@ -92,10 +92,9 @@ std::vector<TableRow> assumptions_of(const Prediction& prediction) {
        fmt::format("{} x {} tokens a step", format_count(*job.workload.batch), format_count(job.workload.context))},
       {"layout", describe_layout(job)},
       {"software", job.software.name + (choices.empty() ? "" : ": " + choices)},
-      {"GPU", fmt::format("{}: {:g} TFLOP/s dense in 16 bits, {} at {}", gpu.name, gpu.peak_flops_per_s / 1e12,
-                          format_bytes(gpu.memory_bytes), format_bandwidth(gpu.memory_bytes_per_s))},
-      {"node", node_phrase(job.cluster.fabric)},
-      {"network", network_phrase(job.cluster.fabric)},
+      hardware[0],
+      hardware[1],
+      hardware[2],
       {"memory",
        fmt::format("{}: {} allocated, {} reserved, {} needed", label_of(prediction.verdict()),
                    format_bytes(prediction.memory.tensor_bytes()), format_bytes(prediction.memory.reserved_bytes()),
@@ -134,22 +133,29 @@ BarChart time_bars(const std::vector<LabelledPrediction>& cases, const std::vect
   return chart;
 }
 
-void add_memory_chart(Page& page, const std::vector<LabelledPrediction>& cases, Page::Width width) {
+BarChart memory_bars(const std::vector<LabelledMemory>& cases) {
   constexpr std::array<int, enum_names<MemoryItem>.size()> colours{0, 1, 6, 5, 2, 8, 4, 9, 7, 10};
   constexpr int overhead_colour = 3;
   BarChart chart{{"", Measure::bytes}};
   for (std::size_t item = 0; item < colours.size(); ++item)
     chart.parts.push_back({label_of(static_cast<MemoryItem>(item)), colours[item]});
   chart.parts.push_back({"beyond the tensors", overhead_colour});
-  for (const auto& [label, prediction] : cases) {
-    const Memory& memory = prediction->memory;
+  for (const auto& [label, held] : cases) {
+    const Memory& memory = *held;
     chart.bars.push_back(label);
     chart.limits.push_back(memory.limit_bytes);
     for (std::size_t item = 0; item < colours.size(); ++item)
       chart.parts[item].values.push_back(memory.item_bytes[item]);
     chart.parts.back().values.push_back(memory.fragmentation_bytes + memory.outside_bytes());
   }
-  page.add_chart("Memory", "The fullest GPU at its peak. The black mark is what it has.", chart, width);
+  return chart;
+}
+
+void add_memory_chart(Page& page, const std::vector<LabelledPrediction>& cases, Page::Width width) {
+  std::vector<LabelledMemory> memories;
+  memories.reserve(cases.size());
+  for (const auto& [label, prediction] : cases) memories.push_back({label, &prediction->memory});
+  page.add_chart("Memory", "The fullest GPU at its peak. The black mark is what it has.", memory_bars(memories), width);
 }
 
 void add_budgets(Page& page, const std::vector<LabelledPrediction>& cases) {
@@ -174,6 +180,14 @@ void add_budgets(Page& page, const std::vector<LabelledPrediction>& cases) {
   if (rows.empty()) return;
   page.add_table(rows, "l" + std::string(rows.front().size(), 'r'));
   page.add_lines(notes);
+}
+
+std::vector<TableRow> hardware_facts(const Cluster& cluster) {
+  const Gpu& gpu = cluster.gpu;
+  return {{"GPU", fmt::format("{}: {:g} TFLOP/s dense in 16 bits, {} at {}", gpu.name, gpu.peak_flops_per_s / 1e12,
+                              format_bytes(gpu.memory_bytes), format_bandwidth(gpu.memory_bytes_per_s))},
+          {"node", node_phrase(cluster.fabric)},
+          {"network", network_phrase(cluster.fabric)}};
 }
 
 void start_assumptions(Page& page) {

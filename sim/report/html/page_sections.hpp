@@ -16,16 +16,24 @@ struct LabelledPrediction {
   const Prediction* prediction = nullptr;
 };
 
+struct LabelledMemory {
+  std::string label;
+  const Memory* memory = nullptr;
+};
+
 /// Time, throughput and memory.
 std::vector<Page::Tile> prediction_tiles(const Prediction& prediction);
 
 /// A bar for each: its time by part, times its scale.
 BarChart time_bars(const std::vector<LabelledPrediction>& cases, const std::vector<double>& scales, ChartAxis axis);
+BarChart memory_bars(const std::vector<LabelledMemory>& cases);
 void add_memory_chart(Page& page, const std::vector<LabelledPrediction>& cases, Page::Width width);
 
 /// Of the cases that have one.
 void add_budgets(Page& page, const std::vector<LabelledPrediction>& cases);
 
+/// The GPU, the node and the network.
+std::vector<TableRow> hardware_facts(const Cluster& cluster);
 void start_assumptions(Page& page);
 /// The hardware, software and workload of each case, and how far its figures can be trusted.
 void add_assumptions(Page& page, const std::vector<LabelledPrediction>& cases);
