@@ -103,7 +103,7 @@ void expect_relayed_sends(const Topology& topology, const std::vector<int>& gpus
   }
   route_s += send(domains.begin()->second.front(), domains.begin()->second.back(), 0);
 
-  const Traffic traffic = communicator.relayed_all_to_all([](int ranks) { return 0.5 * ranks; }, is_reversed);
+  const LinkTraffic traffic = communicator.relayed_all_to_all([](int ranks) { return 0.5 * ranks; }, is_reversed);
   EXPECT_NEAR(traffic.latency_s, route_s, 1e-12);
   const double per_weight = traffic.share * (communicator.rank_count() - 1);
   for (const LinkLoad& load : traffic.loads) {

@@ -129,7 +129,7 @@ RC_GTEST_PROP(RandomClusters, AnAllToAllLoadsWhatItsSendsDo, ()) {
       for (const LinkLoad& load : loads) pairs[load.link] += load.weight;
     }
   }
-  const Traffic traffic = communicator.all_to_all();
+  const LinkTraffic traffic = communicator.all_to_all();
   const double pairs_per_weight = traffic.share * (communicator.rank_count() - 1);
   RC_ASSERT(traffic.loads.size() == pairs.size());
   for (const LinkLoad& load : traffic.loads) {

@@ -40,7 +40,7 @@ double sm_seconds(const TransferShape& shape, double size_bytes) {
 
 }  // namespace
 
-Traffic dispatch_traffic(const Communicator& communicator, const Dispatch& dispatch) {
+LinkTraffic dispatch_traffic(const Communicator& communicator, const Dispatch& dispatch) {
   if (!dispatch.is_relayed()) return communicator.all_to_all();
   const int ranks = communicator.rank_count();
   const double of_rank = dispatch.visit_chance(1, ranks);

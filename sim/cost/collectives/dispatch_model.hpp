@@ -6,7 +6,7 @@
 namespace ringsim {
 
 /// The links that it loads among the communicator's ranks.
-Traffic dispatch_traffic(const Communicator& communicator, const Dispatch& dispatch);
+LinkTraffic dispatch_traffic(const Communicator& communicator, const Dispatch& dispatch);
 
 /// The copies of a token that a rank's SMs make, for each that it receives.
 double dispatch_copies(const Communicator& communicator, const Dispatch& dispatch);

@@ -52,7 +52,7 @@ void add_link_rates(const Topology& topology, LinkLoads& flow) {
   }
 }
 
-LinkLoads link_loads_of(const Topology& topology, std::vector<int> gpus, Traffic traffic, LinkLoads link_loads) {
+LinkLoads link_loads_of(const Topology& topology, std::vector<int> gpus, LinkTraffic traffic, LinkLoads link_loads) {
   link_loads.shape.route_latency_s = traffic.latency_s;
   link_loads.shape.share = traffic.share;
   link_loads.gpus = std::move(gpus);
@@ -72,7 +72,7 @@ int channels_used(const NcclModel& nccl, TransferShape shape, ChannelCounts coun
   return may_use_nvls(nccl, shape) ? std::min(counts.in_all, nccl.nvls_channels) : counts.in_all;
 }
 
-Traffic traffic_of(const Communicator& communicator, Collective collective, std::span<const int> gpus) {
+LinkTraffic traffic_of(const Communicator& communicator, Collective collective, std::span<const int> gpus) {
   if (collective == Collective::sendrecv) return communicator.shift(gpus);
   return collective == Collective::all_to_all ? communicator.all_to_all() : communicator.rings();
 }
@@ -104,7 +104,7 @@ LinkLoads TransferCosts::collective(Collective collective, std::span<const int> 
   const Communicator communicator(*topology_, gpus, nccl_->pxn);
   LinkLoads common = common_link_loads(communicator, topology_->fabric(), ideal_ ? nullptr : nccl_);
   common.shape.collective = collective;
-  Traffic traffic = traffic_of(communicator, collective, gpus);
+  LinkTraffic traffic = traffic_of(communicator, collective, gpus);
   // The steps were fitted on fabrics whose routes, a NIC and up to five switches, take less than this.
   constexpr double usual_route_s = 6e-6;
   const double fitted_s = std::max(usual_route_s, nccl_->network_step_s);

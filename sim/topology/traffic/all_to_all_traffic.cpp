@@ -193,7 +193,7 @@ double Communicator::add_remote_pairs(std::span<const int> from, std::span<const
   return add_remote_routes(distinct_in_latency(*wiring_, from), distinct_in_latency(*wiring_, to), 0);
 }
 
-Traffic Communicator::relayed_all_to_all(const std::function<double(int)>& messages_to, bool is_reversed) const {
+LinkTraffic Communicator::relayed_all_to_all(const std::function<double(int)>& messages_to, bool is_reversed) const {
   constexpr std::int64_t message_weight = 4096;
   std::map<int, std::vector<int>> domains_by_size;
   for (int domain = 0; domain < domain_count(); ++domain) domains_by_size[members(domain).size()].push_back(domain);
@@ -222,7 +222,7 @@ Traffic Communicator::relayed_all_to_all(const std::function<double(int)>& messa
   return take_traffic(1.0 / message_weight / (rank_count() - 1), latency_s + wiring_->table.latency_s(path));
 }
 
-Traffic Communicator::all_to_all() const {
+LinkTraffic Communicator::all_to_all() const {
   for (int domain = 0; domain < domain_count(); ++domain) add_local_pairs(domain);
   if (domain_count() > 1) {
     std::vector<int> rails;

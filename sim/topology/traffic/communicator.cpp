@@ -118,7 +118,7 @@ double Communicator::send(int from_gpu, int to_gpu, std::vector<LinkLoad>& loads
   return wiring_->table.latency_s(path_);
 }
 
-Traffic Communicator::shift(std::span<const int> order) const {
+LinkTraffic Communicator::shift(std::span<const int> order) const {
   double latency_s = 0;
   Path path;
   for (std::size_t rank = 0; rank < order.size(); ++rank) {
@@ -130,7 +130,7 @@ Traffic Communicator::shift(std::span<const int> order) const {
   return take_traffic(1, latency_s);
 }
 
-Traffic Communicator::take_traffic(double share, double latency_s) const {
+LinkTraffic Communicator::take_traffic(double share, double latency_s) const {
   const std::vector<LoadSum::Entry> entries = wiring_->loads.take();
   if (entries.empty()) return {{}, share, latency_s};
   const auto rated = [&](LinkId link) { return wiring_->table.cable_of(link).rated_bytes_per_s; };
@@ -149,7 +149,7 @@ Traffic Communicator::take_traffic(double share, double latency_s) const {
   const bool is_exact = heaviest_edge <= max_edge_weight * divisor;
   const double tightest_weight = std::ceil(static_cast<double>(tightest.weight) * max_edge_weight / heaviest_edge);
   const double unit = is_exact ? divisor : tightest.weight / tightest_weight;
-  Traffic traffic{{}, share * unit, latency_s};
+  LinkTraffic traffic{{}, share * unit, latency_s};
   traffic.loads.reserve(entries.size());
   for (const LoadSum::Entry& entry : entries) {
     double weight = entry.weight == unit ? 1 : std::round(entry.weight / unit);

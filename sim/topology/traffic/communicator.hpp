@@ -9,7 +9,7 @@
 namespace ringsim {
 
 /// The links that an operation loads.
-struct Traffic {
+struct LinkTraffic {
   std::vector<LinkLoad> loads;  // each link once
   double share = 1;             // bytes over a link of weight 1, for each byte that one rank sends
   double latency_s = 0;         // of the longest route
@@ -35,13 +35,13 @@ class Communicator {
   /// Replaces `loads` with those of the route, and returns its latency.
   double send(int from_gpu, int to_gpu, std::vector<LinkLoad>& loads) const;
   /// Each GPU sends to the next in `order`.
-  Traffic shift(std::span<const int> order) const;
+  LinkTraffic shift(std::span<const int> order) const;
   /// Rings through all the ranks, one for each NIC or each way round a mesh, which share the bytes evenly.
-  Traffic rings() const;
-  Traffic all_to_all() const;
+  LinkTraffic rings() const;
+  LinkTraffic all_to_all() const;
   /// What a rank has for a domain of n ranks goes to one of them, as `messages_to(n)` messages, and that one hands each
   /// its own. `is_reversed`: the same ways back.
-  Traffic relayed_all_to_all(const std::function<double(int)>& messages_to, bool is_reversed) const;
+  LinkTraffic relayed_all_to_all(const std::function<double(int)>& messages_to, bool is_reversed) const;
 
  private:
   /// Where a ring enters and leaves a domain.
@@ -66,7 +66,7 @@ class Communicator {
   double add_remote_pairs(std::span<const int> from, std::span<const int> to, int weight) const;
   void add_relayed_pairs(int domain, std::span<const std::int64_t> weights, bool is_reversed) const;
   void add_pairs_to_rail(int rail, std::span<const int> rails) const;
-  Traffic take_traffic(double share, double latency_s) const;
+  LinkTraffic take_traffic(double share, double latency_s) const;
 
   const Wiring* wiring_;
   bool pxn_;

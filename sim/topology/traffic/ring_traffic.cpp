@@ -111,7 +111,7 @@ double Communicator::add_ring_parts(int domain, std::span<const Crossing> crossi
   return latency_s;
 }
 
-Traffic Communicator::rings() const {
+LinkTraffic Communicator::rings() const {
   if (domain_count() > 1 && wiring_->layout.gpus == 1) {
     if (const auto cycles = wiring_->network->cycles(gpus_); !cycles.empty()) {
       double hops = 0;
@@ -147,7 +147,7 @@ Traffic Communicator::rings() const {
       crossings_s += hop_s;
     }
   }
-  Traffic traffic = take_traffic(1.0 / weight / nics_per_domain_, latency_s);
+  LinkTraffic traffic = take_traffic(1.0 / weight / nics_per_domain_, latency_s);
   traffic.spread_s = latency_s - crossings_s / domain_count() / nics_per_domain_;
   return traffic;
 }
