@@ -44,16 +44,20 @@ struct ServingOutcome {
   bool is_sustained() const { return queue && queue->latencies; }
 };
 
+/// `none` leaves out the limit, the remedies and the notes, which a search does not read.
+enum class Advice { none, full };
+
 /// Serves any layout, GPU count and traffic of one model on one cluster, and keeps the workers' costs. For one thread.
 class ServingSimulator {
  public:
   explicit ServingSimulator(Runtime runtime = {});
   ~ServingSimulator();
 
-  /// Throws KeyError if the layout is not legal.
+  /// That of the job's pool with this role. It lasts as long as the simulator. Throws KeyError if its layout is not
+  /// legal.
   Worker& worker(const Job& job, WorkerRole role);
   /// Under the job's own layout and service. Throws KeyError if either is not legal.
-  ServingOutcome serve(const Job& job);
+  ServingOutcome serve(const Job& job, Advice advice = Advice::full);
 
  private:
   struct State;

@@ -195,6 +195,7 @@ struct Software {
     return fused_accumulation && (ideal || zero < 2 || sharding != Sharding::megatron);
   }
   bool fuses() const { return fused_elementwise || compile; }
+  bool operator==(const Software&) const = default;
 };
 
 }  // namespace ringsim

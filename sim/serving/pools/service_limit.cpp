@@ -1,0 +1,217 @@
+#include "sim/serving/pools/service_limit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/core/errors.hpp"
+#include "sim/core/units.hpp"
+#include "sim/workload/layout/refusals.hpp"
+
+namespace ringsim {
+namespace {
+
+/// From this share of the time on, something counts as full: a queue's waits then grow steeply.
+constexpr double full_share = 0.8;
+/// Of the time, from which requests count as waiting for something.
+constexpr double waiting_share = 0.1;
+/// Twice the running requests must give this much more throughput for their number to count as the limit.
+constexpr double worthwhile_gain = 1.15;
+
+std::string whole_percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string requests_a_second(double rate) { return fmt::format("{:g}/s", std::stod(fmt::format("{:.3g}", rate))); }
+
+const char* part_in_words(TimePart part) {
+  switch (part) {
+    case TimePart::attention:
+      return "attention";
+    case TimePart::compute:
+      return "the other kernels";
+    case TimePart::imbalance:
+      return "uneven work";
+    case TimePart::bubble:
+      return "the pipeline's bubble";
+    case TimePart::host:
+      return "the host";
+    default:
+      return "transfers between its GPUs";
+  }
+}
+
+std::string largest_part_of(const PoolUse& use) {
+  const auto& seconds = use.time.seconds;
+  const auto largest = std::ranges::max_element(seconds);
+  const double all = std::accumulate(seconds.begin(), seconds.end(), 0.0);
+  return fmt::format("{} of a worker's time goes to {}", whole_percent(all > 0 ? *largest / all : 0),
+                     part_in_words(static_cast<TimePart>(largest - seconds.begin())));
+}
+
+class LimitFinder {
+ public:
+  LimitFinder(ServingOutcome& outcome, const TrafficLengths& lengths, ServingSimulator& simulator,
+              const PoolNetwork* network)
+      : outcome_(outcome),
+        queue_(*outcome.queue),
+        lengths_(lengths),
+        simulator_(simulator),
+        network_(network),
+        role_(outcome.prefill ? WorkerRole::decode : WorkerRole::both) {}
+
+  void find_limit() {
+    const PoolUse& use = queue_.decode;
+    const double load = queue_.most_requests_per_s > 0 ? queue_.offered_requests_per_s / queue_.most_requests_per_s : 0;
+    if (outcome_.is_sustained() && load > 0 && load < full_share) {
+      return set(ServingLimit::load, fmt::format("Requests arrive at {}, which is {} of the {} that it sustains.",
+                                                 requests_a_second(queue_.offered_requests_per_s), whole_percent(load),
+                                                 requests_a_second(queue_.most_requests_per_s)));
+    }
+    // Prefill holds a cache until it has crossed, so full links or a full decode pool also stall that pool.
+    const double prefill_busy = queue_.prefill ? queue_.prefill->busy_share : 0;
+    if (queue_.link_busy_share >= std::max(full_share, prefill_busy)) return set_transfers();
+    const bool lacks_room = std::max(use.cache_bound_share, use.sequence_bound_share) >= waiting_share;
+    if (prefill_busy >= full_share && (!lacks_room || prefill_busy >= 0.95)) return set_prefill_pool();
+
+    const double gain = gain_of_twice_the_requests();
+    if (lacks_room && gain >= worthwhile_gain) return set_room(gain);
+    const bool could_take_more = !lacks_room && outcome_.is_sustained() && load == 0;
+    if (could_take_more && (use.busy_share < full_share || gain >= worthwhile_gain)) {
+      return set(ServingLimit::load,
+                 fmt::format("It could serve more clients: the GPUs that decode are busy {} of the time, with a mean "
+                             "batch of {:.3g}.",
+                             whole_percent(use.busy_share), running()));
+    }
+    if (queue_.prefill && !lacks_room && !could_take_more) {
+      return queue_.link_busy_share > prefill_busy ? set_transfers() : set_prefill_pool();
+    }
+    if (use.prefill_share >= 0.5) {
+      return set(ServingLimit::prefill, fmt::format("Prompts take {} of the time that the GPUs are busy, and {}.",
+                                                    whole_percent(use.prefill_share), largest_part_of(use)));
+    }
+    set(ServingLimit::decode,
+        fmt::format("Decoding takes {} of the time that the GPUs are busy, at a mean batch of {:.3g}, and {}.",
+                    whole_percent(1 - use.prefill_share), running(), largest_part_of(use)));
+  }
+
+  void add_remedies() {
+    const ServingLimit limit = outcome_.limit;
+    std::vector<std::string>& remedies = outcome_.remedies;
+    const double most = queue_.most_requests_per_s;
+    if (most > 0) {
+      // With room for the bursts of random arrivals.
+      const double times = queue_.offered_requests_per_s / (full_share * most);
+      const auto grown = [&](const ServingPool& pool) { return std::ceil(times * pool.workers) * pool.shape.gpus; };
+      const double prefill_gpus = outcome_.prefill ? grown(*outcome_.prefill) : 0;
+      const double gpus = prefill_gpus + grown(outcome_.decode);
+      if (gpus <= max_gpus && limit != ServingLimit::transfers) {
+        remedies.push_back(fmt::format("--gpus {}", gpus) +
+                           (outcome_.prefill ? fmt::format(" --set prefill_pool.gpus={}", prefill_gpus) : ""));
+      }
+      remedies.push_back("--rate " + requests_a_second(full_share * most));
+    }
+    if (limit == ServingLimit::sequences)
+      remedies.push_back(fmt::format("--set software.max_sequences={}", 2 * outcome_.decode.shape.max_sequences));
+    if (limit == ServingLimit::cache || limit == ServingLimit::transfers) {
+      Job job = outcome_.job;
+      job.software.shard_kv_cache = true;
+      job.software.kv_cache_shards = 0;
+      if (shrinks_cache(job)) remedies.emplace_back("--set software.shard_kv_cache=true");
+      job = outcome_.job;
+      job.software.kv_cache_type = DataType::fp8;
+      if (shrinks_cache(job)) remedies.emplace_back("--set software.kv_cache=fp8");
+    }
+    if (limit == ServingLimit::transfers) remedies.emplace_back("a faster network, or no prefill pool");
+    remedies.emplace_back("another layout; with none given, --max-ttft and --max-tpot search them");
+  }
+
+ private:
+  void set(ServingLimit limit, std::string because) {
+    outcome_.limit = limit;
+    outcome_.limit_because = std::move(because);
+  }
+
+  void set_transfers() {
+    set(ServingLimit::transfers,
+        fmt::format("A mean request sends {} of cache to decode, which keeps the link {} busy {} of the time.",
+                    format_bytes(network_->sent_bytes(std::llround(lengths_.mean_prompt))),
+                    network_->busiest_link_name(), whole_percent(queue_.link_busy_share)));
+  }
+
+  void set_prefill_pool() {
+    const PoolUse& use = *queue_.prefill;
+    if (use.busy_share < full_share && use.cache_bound_share >= waiting_share) {
+      return set(ServingLimit::cache,
+                 fmt::format("The prefill pool's cache holds {} tokens, and prompts wait for it {} of the time.",
+                             format_count(outcome_.prefill->cache_tokens), whole_percent(use.cache_bound_share)));
+    }
+    set(ServingLimit::prefill, fmt::format("The prefill pool is busy {} of the time, and {}.",
+                                           whole_percent(use.busy_share), largest_part_of(use)));
+  }
+
+  void set_room(double gain) {
+    const PoolUse& use = queue_.decode;
+    const std::string more = fmt::format("twice as many at once would serve about {:.2f}x as much", gain);
+    if (use.sequence_bound_share > use.cache_bound_share) {
+      return set(ServingLimit::sequences,
+                 fmt::format("A scheduler runs at most {} requests, and others wait for that {} of the time; {}.",
+                             format_count(use.most_running), whole_percent(use.sequence_bound_share), more));
+    }
+    set(ServingLimit::cache,
+        fmt::format("The cache holds {} tokens, and requests wait for it {} of the time; {}.",
+                    format_count(outcome_.decode.cache_tokens), whole_percent(use.cache_bound_share), more));
+  }
+
+  /// Of one scheduler, while it is busy.
+  double running() const {
+    const PoolUse& use = queue_.decode;
+    return std::clamp(use.mean_running / std::max(use.busy_share, 1e-9), 1.0, std::max(1.0, 1.0 * use.most_running));
+  }
+
+  /// Prompts take as long in any batch, but decoding shares its reads of the weights.
+  double gain_of_twice_the_requests() const {
+    Worker& worker = simulator_.worker(outcome_.job, role_);
+    const int stages = worker.shape().stage_shares.size();
+    const auto token_s = [&](double requests) {
+      const int each = std::ceil(requests / stages);
+      const std::vector batches(worker.shape().schedulers,
+                                IterationBatch{each, each * (lengths_.mean_prompt + lengths_.mean_output / 2)});
+      return worker.seconds(batches) / requests;
+    };
+    const double requests = std::round(running());
+    const double prefill_share = queue_.decode.prefill_share;
+    return 1 / (prefill_share + (1 - prefill_share) * token_s(2 * requests) / token_s(requests));
+  }
+
+  bool shrinks_cache(const Job& job) const {
+    try {
+      const Worker& worker = simulator_.worker(job, role_);
+      Job judged = worker.job();
+      judged.service = job.service;
+      const std::int64_t tokens = std::llround(lengths_.mean_prompt + lengths_.mean_output);
+      return worthwhile_gain * worker.shape().request_cache.bytes(tokens) <=
+                 outcome_.decode.shape.request_cache.bytes(tokens) &&
+             refusals_beyond(outcome_.decode.job).allows(judged);
+    } catch (const KeyError&) {
+      return false;
+    }
+  }
+
+  ServingOutcome& outcome_;
+  const QueueResult& queue_;
+  const TrafficLengths& lengths_;
+  ServingSimulator& simulator_;
+  const PoolNetwork* network_;
+  WorkerRole role_;
+};
+
+}  // namespace
+
+void explain_limit(ServingOutcome& outcome, const TrafficLengths& lengths, ServingSimulator& simulator,
+                   const PoolNetwork* network) {
+  LimitFinder finder(outcome, lengths, simulator, network);
+  finder.find_limit();
+  if (!outcome.is_sustained()) finder.add_remedies();
+}
+
+}  // namespace ringsim
