@@ -24,6 +24,7 @@ struct Batching {
   double reserved_output = 0;   // the share of the running requests' future tokens that admission leaves room for
   bool schedules_ahead = true;  // a batch is formed while the one before it runs
   int draft_tokens = 0;         // speculation: checked beside each decoded token
+  bool streams_cache = false;   // a prefill pool sends each chunk's cache as that ends, not all after the last
 
   // Outside the engine's loop. One front end takes the requests in turn.
   double request_time_s = 0;       // for each request

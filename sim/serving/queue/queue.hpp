@@ -19,9 +19,12 @@ struct WorkerPool {
 class CacheTransfers {
  public:
   virtual ~CacheTransfers() = default;
+  /// Sends `tokens` more of a prompt whose prefill goes on.
+  virtual void send_ahead(double ready_s, int prefill_scheduler, int decode_scheduler, std::int64_t tokens) = 0;
   /// When a cache that can be sent from `ready_s` has arrived. Calls come in the order of `ready_s`. Schedulers are
-  /// counted through their pool.
-  virtual double arrival_s(double ready_s, int prefill_scheduler, int decode_scheduler, std::int64_t tokens) = 0;
+  /// counted through their pool. `tokens` are the whole prompt's.
+  virtual double arrival_s(double ready_s, int prefill_scheduler, int decode_scheduler, std::int64_t tokens,
+                           std::int64_t sent_ahead) = 0;
   /// Forgets the transfers so far.
   virtual void reset() = 0;
   /// How long its busiest link has been in use since then.
@@ -33,6 +36,8 @@ struct QueueSystem {
   WorkerPool decode;  // it prefills too, unless there is a pool for that
   std::optional<WorkerPool> prefill = {};
   CacheTransfers* transfers = nullptr;  // with that pool
+  /// From an earlier result for the same system and lengths, at any load. It saves the run that finds it.
+  std::optional<double> most_requests_per_s = {};
 };
 
 struct LatencySpread {
@@ -54,7 +59,7 @@ struct RequestLatencies {
 
 /// Means are over time.
 struct PoolUse {
-  double busy_share = 0;
+  double busy_share = 0;     // of a pipeline: the mean of its stages
   double prefill_share = 0;  // of the busy time: what chunks add to iterations
   TimeParts time;            // of one worker's busy seconds
   double mean_running = 0;   // requests of one scheduler
@@ -68,16 +73,21 @@ struct PoolUse {
   std::int64_t preemptions = 0;
 };
 
+/// Nearer to capacity, a queue takes millions of requests to settle, and 1% of error in the capacity doubles its waits.
+inline constexpr double most_settling_load = 0.98;
+
 struct QueueResult {
-  /// Nothing where requests arrive faster than they can be served. The rates are then those of a full queue.
+  /// Nothing where requests arrive at `most_settling_load` of `most_requests_per_s` or more. The rates are then those
+  /// of a full queue.
   std::optional<RequestLatencies> latencies;
   std::int64_t requests = 0;
   double duration_s = 0;
   double requests_per_s = 0;
   double prompt_tokens_per_s = 0;
   double output_tokens_per_s = 0;
-  double offered_requests_per_s = 0;  // 0 in a closed loop
-  double most_requests_per_s = 0;     // that it sustains; 0 in a closed loop
+  double offered_requests_per_s = 0;   // 0 in a closed loop
+  double most_requests_per_s = 0;      // that it sustains; 0 in a closed loop
+  std::int64_t settling_requests = 0;  // under a rate: with fewer, the latencies depend much on the seed
   PoolUse decode;
   std::optional<PoolUse> prefill;
   double link_busy_share = 0;
@@ -85,6 +95,9 @@ struct QueueResult {
 
 /// The most tokens of a prompt and its output.
 std::int64_t longest_request_tokens(const Traffic& traffic);
+
+/// What the system serves of the traffic's lengths when its queue is never empty. The traffic needs no load.
+double most_requests_per_s(const QueueSystem& system, const Traffic& traffic, const Runtime& runtime = {});
 
 /// The traffic must have a load, and its longest request must fit each pool's cache.
 QueueResult run_queue(const QueueSystem& system, const Traffic& traffic, const Runtime& runtime = {});
