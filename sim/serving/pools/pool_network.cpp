@@ -15,10 +15,10 @@ PoolNetwork::PoolNetwork(const Topology& topology, int prefill_gpus, const Job& 
       moves_(cache_moves(prefill, decode)),
       links_(topology.link_count()) {
   if (prefill.software.ideal) return;
-  // NIXL and Mooncake copy by RDMA or the copy engines. They reach what NCCL's sends do, without its channels' limits.
+  // NIXL and Mooncake copy by RDMA or the copy engines. They fill a link as NCCL's rings do, with no limit of channels.
   const NcclModel& nccl = prefill.cluster.nccl;
   const TimeRatios ratios = ratios_of(prefill);
-  efficiency_ = {nccl.scale_up_efficiency, nccl.network_send_efficiency};
+  efficiency_ = {nccl.scale_up_efficiency, nccl.network_efficiency};
   time_ratio_ = {ratios[Constant::scale_up], ratios[Constant::network]};
   start_s_ = {ratios[Constant::latency] * nccl.scale_up_send_latency_s,
               ratios[Constant::latency] * nccl.network_send_latency_s};

@@ -17,12 +17,9 @@ class PoolNetwork : public CacheTransfers {
   /// The jobs are those of one worker of each pool. The topology must outlive it.
   PoolNetwork(const Topology& topology, int prefill_gpus, const Job& prefill, const Job& decode);
 
-  void send_ahead(double ready_s, int prefill_scheduler, int decode_scheduler, std::int64_t tokens);
+  void send_ahead(double ready_s, int prefill_scheduler, int decode_scheduler, std::int64_t tokens) override;
   double arrival_s(double ready_s, int prefill_scheduler, int decode_scheduler, std::int64_t tokens,
-                   std::int64_t sent_ahead);
-  double arrival_s(double ready_s, int prefill_scheduler, int decode_scheduler, std::int64_t tokens) override {
-    return arrival_s(ready_s, prefill_scheduler, decode_scheduler, tokens, 0);
-  }
+                   std::int64_t sent_ahead) override;
   void reset() override;
   double busiest_link_s() const override;
 
