@@ -1,30 +1,14 @@
 #pragma once
 
-#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "sim/scenario/scenario.hpp"
+#include "sim/serving/plan/targets.hpp"
 #include "sim/serving/serving.hpp"
 
 namespace ringsim {
-
-/// The figure of a latency that a target bounds.
-enum class LatencyFigure { mean, p50, p90, p99 };
-template <>
-inline constexpr auto enum_names<LatencyFigure> = std::array{"mean", "p50", "p90", "p99"};
-
-struct LatencyTargets {
-  double max_ttft_s = HUGE_VAL;
-  double max_tpot_s = HUGE_VAL;
-  LatencyFigure figure = LatencyFigure::p90;
-};
-
-/// `fewest_gpus` for the traffic's load, `most_load` for the scenario's GPUs, or the `best_layout` for both.
-enum class ServingQuestion { fewest_gpus, most_load, best_layout };
-template <>
-inline constexpr auto enum_names<ServingQuestion> = std::array{"fewest_gpus", "most_load", "best_layout"};
 
 /// One deployment at one load.
 struct LoadPoint {
@@ -36,7 +20,8 @@ struct LoadPoint {
 struct ServingChoice {
   ServingOutcome outcome;  // its job has the GPUs, the layout, the pools and the load that were found
   bool meets_targets = false;
-  std::vector<LoadPoint> curve;  // by rising load
+  std::vector<LoadPoint> curve = {};  // by rising load
+  double users = 0;                   // a closed loop's clients, or the mean number of requests under way
 };
 
 struct ServingPlan {
@@ -46,16 +31,24 @@ struct ServingPlan {
   std::optional<ServingChoice> pooled;
   std::optional<ServingChoice> separate;
   std::vector<ServingChoice> others;  // the next best layouts, without curves
-  std::vector<std::string> notes;     // among them, why no deployment meets the targets
+  // Beside the best layout under targets, where they can be met, and without curves.
+  std::optional<ServingChoice> fewest_gpus;  // for the same load; they may be more than the scenario's
+  std::optional<ServingChoice> most_load;    // on the same GPUs
+  std::vector<std::string> notes;            // among them, why no deployment meets the targets
+
+  bool prefers_separate = false;
 
   /// Null if nothing fits.
   const ServingChoice* best() const;
 };
 
-/// Searches what the scenario leaves open.
+/// Searches what the scenario leaves open. Each choice is a simulation of its own job.
 ServingPlan plan_serving(const Scenario& scenario, const LatencyTargets& targets, const Runtime& runtime = {});
 
-/// The job's own deployment, from the lightest load to all that it can take.
+/// The job's own deployment, from a light load to all that it can take, with its own load among them. Each is
+/// sustained. Where very many workers are alike, a few of them stand for all at the other loads.
 std::vector<LoadPoint> load_curve(const Job& job, ServingSimulator& simulator);
+/// The same without serving the job again.
+std::vector<LoadPoint> load_curve(const ServingOutcome& outcome, ServingSimulator& simulator);
 
 }  // namespace ringsim

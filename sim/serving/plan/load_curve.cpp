@@ -1,0 +1,83 @@
+#include <algorithm>
+
+#include "sim/serving/plan/serving_plan.hpp"
+#include "sim/serving/plan/trials.hpp"
+
+namespace ringsim {
+namespace {
+
+constexpr std::int64_t most_curve_requests = 20'000;  // of the job's own run, beyond which a miniature draws the curve
+
+/// Runs a job, or a few of its workers under their share of each load.
+class CurveTracer {
+ public:
+  CurveTracer(const Job& job, const ServingOutcome& own, ServingSimulator& simulator)
+      : job_(job), simulator_(simulator) {
+    const int prefill_workers = own.prefill ? own.prefill->workers : 0;
+    const double scale = miniature_scale(own.decode.workers, own.decode.shape.schedulers, prefill_workers);
+    if (own.queue->requests <= most_curve_requests || scale < 2) return;
+    job_.layout.data.reset();
+    job_.gpus = static_cast<int>(std::lround(own.decode.workers / scale)) * own.decode.shape.gpus;
+    if (own.prefill) {
+      Service service = *job.service;
+      service.prefill_pool->gpus = static_cast<int>(std::lround(prefill_workers / scale)) * own.prefill->shape.gpus;
+      if (service.prefill_pool->layout) service.prefill_pool->layout->data.reset();
+      job_.gpus += service.prefill_pool->gpus;
+      job_.service = std::make_shared<const Service>(std::move(service));
+    }
+    scale_ = 1.0 * job.gpus / job_.gpus;
+  }
+
+  LoadPoint at(Load load) {
+    const Load share = scale_ == 1 ? load : load.with_amount(load.amount() / scale_);
+    if (scale_ != 1) load = load.with_amount(share.amount() * scale_);
+    QueueResult queue = *simulator_.serve(under_load(job_, share), Advice::none).queue;
+    for (double* rate : {&queue.requests_per_s, &queue.prompt_tokens_per_s, &queue.output_tokens_per_s,
+                         &queue.offered_requests_per_s, &queue.most_requests_per_s})
+      *rate *= scale_;
+    return {load.concurrency, load.rate_per_s, std::move(queue)};
+  }
+
+ private:
+  Job job_;
+  ServingSimulator& simulator_;
+  double scale_ = 1;
+};
+
+}  // namespace
+
+std::vector<LoadPoint> load_curve(const Job& job, ServingSimulator& simulator) {
+  return load_curve(simulator.serve(job, Advice::none), simulator);
+}
+
+std::vector<LoadPoint> load_curve(const ServingOutcome& outcome, ServingSimulator& simulator) {
+  if (!outcome.queue) return {};
+  const Load own = load_of(outcome.job.service->traffic);
+  CurveTracer tracer(outcome.job, outcome, simulator);
+  std::vector<LoadPoint> curve;
+  const auto is_own = [&](double amount) { return std::abs(amount - own.amount()) <= 0.04 * own.amount(); };
+  if (own.is_closed()) {
+    // The clients double until they mostly wait.
+    const int replicas = outcome.decode.workers * outcome.decode.shape.schedulers;
+    double before = 0;
+    for (int clients = std::min(replicas, own.concurrency); clients <= max_concurrency; clients *= 2) {
+      if (!is_own(clients)) curve.push_back(tracer.at({clients}));
+      const double rate = is_own(clients) ? outcome.queue->requests_per_s : curve.back().queue.requests_per_s;
+      if (clients > replicas && rate < 1.08 * before) break;
+      before = rate;
+    }
+  } else {
+    const QueueResult& queue = *outcome.queue;
+    const double most_per_s = queue.most_requests_per_s > 0 ? queue.most_requests_per_s : queue.requests_per_s;
+    for (const double share : {0.05, 0.2, 0.4, 0.6, 0.75, 0.85, 0.93}) {
+      const Load load = own.with_amount(share * most_per_s);
+      if (!is_own(load.amount())) curve.push_back(tracer.at(load));
+    }
+  }
+  if (!own.is_listed()) curve.push_back({own.concurrency, own.rate_per_s, *outcome.queue});
+  std::erase_if(curve, [](const LoadPoint& point) { return !point.queue.latencies; });
+  std::ranges::sort(curve, {}, [](const LoadPoint& point) { return point.concurrency + point.rate_per_s; });
+  return curve;
+}
+
+}  // namespace ringsim

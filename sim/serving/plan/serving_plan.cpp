@@ -1,0 +1,315 @@
+#include "sim/serving/plan/serving_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sim/core/units.hpp"
+#include "sim/serving/plan/sizing.hpp"
+
+namespace ringsim {
+namespace {
+
+// What a search may spend: the workers that it rates for a role, and the work of each kind's simulations.
+constexpr int rated_workers = 100;
+constexpr double simulated_work = 150'000;
+
+constexpr int reference_gpus = 64;        // where the scenario has neither GPUs nor a load
+constexpr double separate_margin = 0.02;  // by which two pools must beat one
+constexpr double closest_slack = 1.25;    // over a lone request's latency, in place of a target that is out of reach
+constexpr std::size_t most_others = 5;
+
+/// Of each kind, the best first.
+struct ServingAnswer {
+  ServingGoal goal;
+  std::vector<ServingTrial> pooled = {};
+  std::vector<ServingTrial> separate = {};
+
+  bool prefers_separate() const {
+    return !separate.empty() &&
+           (pooled.empty() || answers_better(separate.front(), pooled.front(), goal, separate_margin));
+  }
+  const ServingTrial* best() const {
+    return prefers_separate() ? &separate.front() : pooled.empty() ? nullptr : &pooled.front();
+  }
+  bool meets() const { return best() != nullptr && best()->meets(); }
+};
+
+/// With a load and GPUs that `check_service` takes, so that it finds what no deployment could mend.
+void check_planned_service(const Job& job) {
+  if (!job.service) return check_service(job);
+  const std::optional<PrefillPool>& pool = job.service->prefill_pool;
+  Job plain = deployed(job, {});
+  if (load_of(job.service->traffic).is_listed()) plain = under_load(std::move(plain), {1});
+  check_service(plain);
+  if (pool && job.gpus > 0 && pool->gpus >= job.gpus)
+    throw KeyError("prefill_pool.gpus", fmt::format("must leave some of the {} GPUs to decode", job.gpus));
+}
+
+class ServingPlanner {
+ public:
+  ServingPlanner(const Scenario& scenario, const LatencyTargets& targets, const Runtime& runtime)
+      : scenario_(scenario),
+        job_(scenario.job),
+        runtime_(runtime),
+        simulator_(runtime.for_part()),
+        space_(scenario, simulator_),
+        shortlist_(job_, targets.figure, space_, runtime),
+        trials_(job_, simulator_, runtime) {
+    plan_.targets = targets;
+  }
+
+  ServingPlan plan() {
+    const ServingGoal goal = first_goal();
+    plan_.question = goal.question;
+    const bool asks_more = goal.question == ServingQuestion::best_layout && plan_.targets.any();
+    steps_ = asks_more ? 8 : 4;
+    ServingAnswer answer = asks_more ? answer_all_questions(goal) : search(goal, 1);
+    if (answer.best() == nullptr) {
+      explain_misfit(goal);
+      return std::move(plan_);
+    }
+    if (!answer.meets() && goal.question != ServingQuestion::best_layout) answer = come_closest(std::move(answer));
+
+    plan_.prefers_separate = answer.prefers_separate();
+    if (!answer.pooled.empty()) plan_.pooled = choice_of(answer.pooled.front(), true);
+    advance();
+    if (!answer.separate.empty()) plan_.separate = choice_of(answer.separate.front(), true);
+    add_others(answer);
+    add_notes(goal, answer);
+    runtime_.report(steps_, steps_);
+    return std::move(plan_);
+  }
+
+ private:
+  void advance() { runtime_.report(std::min(++done_, steps_ - 1), steps_); }
+
+  ServingGoal first_goal() {
+    const Traffic& traffic = job_.service->traffic;
+    ServingGoal goal{ServingQuestion::best_layout, plan_.targets, job_.gpus, load_of(traffic)};
+    if (job_.gpus > space_.most_gpus())
+      throw KeyError("gpus", fmt::format("the cluster has only {} GPUs", format_count(space_.most_gpus())));
+    if (job_.gpus == 0) {
+      goal.question = ServingQuestion::fewest_gpus;
+      goal.gpus = space_.most_gpus();
+    }
+    if (!goal.load.is_listed() || traffic.has_arrivals) return goal;
+    goal.question = ServingQuestion::most_load;
+    goal.load = {0, 1};
+    if (job_.gpus > 0) return goal;
+    goal.is_per_gpu = true;
+    const std::vector<ServingLead> leads =
+        space_.has_pooled() ? shortlist_.pooled(goal, rated_workers / 2) : std::vector<ServingLead>{};
+    const int worker_gpus = leads.empty() ? worker_gpus_of(job_.layout) : leads.front().deployment.decode.gpus();
+    goal.gpus = std::min(goal.gpus, std::max(reference_gpus, 2 * (worker_gpus + space_.prefill_gpus())));
+    return goal;
+  }
+
+  /// `known` are answers to other questions, which this one must not fall behind.
+  ServingAnswer search(const ServingGoal& goal, double effort, const std::vector<ServingTrial>& known = {}) {
+    ServingAnswer answer{goal};
+    const int rated = static_cast<int>(rated_workers * effort);
+    const auto size = [&](std::vector<ServingLead> leads, bool are_separate) {
+      for (const ServingTrial& trial : known) {
+        const Deployment& deployment = trial.deployment;
+        if (deployment.is_separate() != are_separate || deployment.decode.gpus() > goal.gpus) continue;
+        leads.insert(leads.begin(), {deployment, goal.load, leads.empty() ? 0 : leads.front().users});
+      }
+      return size_leads(leads, goal, simulated_work * effort, space_, trials_);
+    };
+    if (space_.has_pooled()) answer.pooled = size(shortlist_.pooled(goal, rated), false);
+    advance();
+    if (space_.has_separate()) {
+      const ServingTrial* pooled = answer.pooled.empty() ? nullptr : &answer.pooled.front();
+      // With no targets, the pools that take the most load at one pool's latencies are the likeliest to beat it.
+      ServingGoal ranked = goal;
+      if (goal.question == ServingQuestion::best_layout && !goal.targets.any() && pooled && pooled->latencies()) {
+        ranked.targets.max_ttft_s = 2 * figure_of(pooled->latencies()->ttft_s, goal.targets.figure);
+        ranked.targets.max_tpot_s = figure_of(pooled->latencies()->tpot_s, goal.targets.figure);
+      }
+      const int largest_gpus = pooled != nullptr && pooled->meets() && goal.question == ServingQuestion::fewest_gpus
+                                   ? pooled->deployment.gpus()
+                                   : goal.gpus;
+      answer.separate = size(shortlist_.separate(ranked, rated / 2, largest_gpus), true);
+    }
+    advance();
+    return answer;
+  }
+
+  /// A scenario with GPUs, a load and targets: how few GPUs would do, how much load would fit, and its best layout.
+  ServingAnswer answer_all_questions(const ServingGoal& goal) {
+    std::vector<ServingTrial> known;
+    const ServingAnswer fewest =
+        search({ServingQuestion::fewest_gpus, goal.targets, space_.most_gpus(), goal.load}, 0.6);
+    if (fewest.meets()) {
+      known.push_back(*fewest.best());
+      plan_.fewest_gpus = choice_of(known.back(), false);
+    }
+    const bool counts_clients = goal.load.is_closed();
+    const ServingAnswer most =
+        search({ServingQuestion::most_load, goal.targets, goal.gpus, {counts_clients, counts_clients ? 0.0 : 1.0}}, 0.4,
+               known);
+    if (most.meets()) {
+      known.push_back(*most.best());
+      plan_.most_load = choice_of(known.back(), false);
+    }
+    ServingAnswer answer = search(goal, 0.4, known);
+    if (!answer.meets() && fewest.meets() && fewest.best()->deployment.gpus() <= goal.gpus) {
+      std::vector<ServingTrial>& kind = fewest.prefers_separate() ? answer.separate : answer.pooled;
+      kind.insert(kind.begin(), *fewest.best());
+    }
+    return answer;
+  }
+
+  /// Where a target is below what a lone request gets, the same search with that target a little above it.
+  ServingAnswer come_closest(ServingAnswer missed) {
+    const LatencyTargets& targets = plan_.targets;
+    std::vector<ServingTrial> quickest;
+    double least = HUGE_VAL;
+    ServingGoal goal = missed.goal;
+    for (const std::vector<ServingTrial>* kind : {&missed.pooled, &missed.separate}) {
+      for (const ServingTrial& trial : *kind) {
+        const RequestLatencies* alone = trials_.alone(trial.deployment);
+        if (alone == nullptr) continue;
+        const double ttft_s = figure_of(alone->ttft_s, targets.figure);
+        const double tpot_s = figure_of(alone->tpot_s, targets.figure);
+        if (targets.excess(ttft_s, tpot_s) >= 0.99 * least) continue;
+        least = targets.excess(ttft_s, tpot_s);
+        quickest = {trial};
+        least_ = {ttft_s, tpot_s};
+        goal.targets.max_ttft_s = std::max(targets.max_ttft_s, closest_slack * ttft_s);
+        goal.targets.max_tpot_s = std::max(targets.max_tpot_s, closest_slack * tpot_s);
+      }
+    }
+    if (quickest.empty() || least * closest_slack <= 1) return missed;
+    ServingAnswer closest = search(goal, 0.4, quickest);
+    return closest.meets() ? closest : missed;
+  }
+
+  ServingChoice choice_of(const ServingTrial& trial, bool has_curve) {
+    ServingChoice choice{simulator_.serve(under_load(deployed(job_, trial.deployment), trial.load))};
+    choice.meets_targets =
+        trials_.run(trial.deployment, trial.load, {ServingQuestion::best_layout, plan_.targets}).meets();
+    if (has_curve) choice.curve = load_curve(choice.outcome, simulator_);
+    choice.users = trial.load.concurrency;
+    if (!trial.load.is_closed() && trial.latencies() != nullptr) {
+      const double rate_per_s = trial.load.is_listed() ? trial.queue->requests_per_s : trial.load.rate_per_s;
+      choice.users = rate_per_s * trial.latencies()->latency_s.mean;
+    }
+    return choice;
+  }
+
+  void add_others(const ServingAnswer& answer) {
+    std::vector<ServingTrial> others;
+    for (const std::vector<ServingTrial>* kind : {&answer.pooled, &answer.separate}) {
+      for (const ServingTrial& trial : *kind) {
+        const auto is_same = [&](const ServingTrial& other) {
+          const Deployment& deployment = trial.deployment;
+          return other.deployment.is_separate() == deployment.is_separate() &&
+                 other.deployment.decode.layout == deployment.decode.layout &&
+                 other.deployment.prefill.layout == deployment.prefill.layout;
+        };
+        const bool is_shown =
+            trial.meets() || (answer.goal.question == ServingQuestion::best_layout && trial.latencies());
+        if (!is_shown || is_same(kind->front()) || std::ranges::any_of(others, is_same)) continue;
+        others.insert(std::ranges::find_if(
+                          others, [&](const ServingTrial& other) { return answers_better(trial, other, answer.goal); }),
+                      trial);
+      }
+    }
+    std::int64_t requests = 0;
+    for (const ServingTrial& trial : others) {
+      requests += trial.queue->requests;
+      if (plan_.others.size() == most_others || requests > simulated_work) break;
+      plan_.others.push_back(choice_of(trial, false));
+    }
+  }
+
+  void explain_misfit(const ServingGoal& goal) {
+    const std::string where =
+        goal.gpus == job_.gpus ? fmt::format("on {} GPUs", format_count(goal.gpus)) : "in any worker";
+    const char* which =
+        scenario_.pinned.layout ? "The scenario's layout does not fit" : "No layout that the engine runs fits";
+    plan_.notes.push_back(fmt::format("{} {} with a request of {} tokens.", which, where,
+                                      format_count(longest_request_tokens(job_.service->traffic))));
+    if (!space_.roomiest() || !space_.has_pooled()) return;
+    const ServingOutcome outcome = simulator_.serve(under_load(deployed(job_, {*space_.roomiest()}), {1}));
+    plan_.notes.push_back(outcome.limit_because);
+    plan_.notes.insert(plan_.notes.end(), outcome.remedies.begin(), outcome.remedies.end());
+  }
+
+  void explain_miss(const ServingTrial& best) {
+    const LatencyTargets& targets = plan_.targets;
+    const RequestLatencies* latencies = best.latencies();
+    if (latencies == nullptr) {
+      plan_.notes.push_back(
+          fmt::format("No deployment found sustains the load. The closest serves {:.3g} requests a second.",
+                      best.queue->requests_per_s));
+      return;
+    }
+    const auto explain = [&](const char* name, const LatencySpread& spread, double target_s, double alone_s) {
+      const double seconds = figure_of(spread, targets.figure);
+      if (seconds <= target_s) return;
+      std::string& note = plan_.notes.emplace_back(
+          fmt::format("No deployment found meets the targets: the closest has a {} {} of {}, against {}.",
+                      name_of(targets.figure), name, format_seconds(seconds), format_seconds(target_s)));
+      if (alone_s > target_s) note += fmt::format(" Even a lone request takes {}.", format_seconds(alone_s));
+    };
+    explain("TTFT", latencies->ttft_s, targets.max_ttft_s, least_.first);
+    explain("TPOT", latencies->tpot_s, targets.max_tpot_s, least_.second);
+  }
+
+  void add_notes(const ServingGoal& goal, const ServingAnswer& answer) {
+    std::vector<std::string>& notes = plan_.notes;
+    const ServingTrial& best = *answer.best();
+    const int gpus = best.deployment.gpus();
+    if (!plan_.best()->meets_targets) explain_miss(best);
+    if (goal.is_per_gpu) {
+      notes.push_back(fmt::format(
+          "With neither GPUs nor a load given, this is the most load for each GPU in a deployment of up to {}.",
+          goal.gpus));
+    } else if (job_.gpus > gpus) {
+      notes.push_back(
+          fmt::format("The best deployment uses {} of the {} GPUs.", format_count(gpus), format_count(job_.gpus)));
+    }
+    if (goal.load.is_closed() && !std::isfinite(goal.targets.max_ttft_s) &&
+        (goal.question == ServingQuestion::fewest_gpus || plan_.fewest_gpus)) {
+      notes.emplace_back(
+          "A closed loop runs on any GPUs if its clients may wait. With no target for the TTFT, the GPUs are counted "
+          "so that waiting takes at most a quarter of the mean latency.");
+    }
+    if (goal.question == ServingQuestion::most_load && !std::isfinite(goal.targets.max_ttft_s))
+      notes.emplace_back("With no target for the TTFT, requests may wait long at this load.");
+    if (scenario_.pinned.layout && plan_.targets.any())
+      notes.emplace_back("The scenario's layout was kept. With --search, other layouts are tried too.");
+  }
+
+  const Scenario& scenario_;
+  const Job& job_;
+  const Runtime& runtime_;
+  ServingSimulator simulator_;
+  WorkerSpace space_;
+  Shortlist shortlist_;
+  ServingTrials trials_;
+  ServingPlan plan_;
+  std::pair<double, double>
+      least_;  // the TTFT and TPOT of a lone request on the quickest workers, where targets are missed
+  int done_ = 0;
+  int steps_ = 1;
+};
+
+}  // namespace
+
+const ServingChoice* ServingPlan::best() const {
+  const std::optional<ServingChoice>& choice = prefers_separate ? separate : pooled;
+  return choice ? &*choice : nullptr;
+}
+
+ServingPlan plan_serving(const Scenario& scenario, const LatencyTargets& targets, const Runtime& runtime) {
+  return scenario.locating_errors([&] {
+    check_planned_service(scenario.job);
+    return ServingPlanner(scenario, targets, runtime).plan();
+  });
+}
+
+}  // namespace ringsim
