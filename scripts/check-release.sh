@@ -7,4 +7,5 @@ status=0
 build/bin/ringsim validate --published --calibrated || status=1
 benchmarks/trace_speed.py || status=1
 benchmarks/speed.py || status=1
+benchmarks/serving_speed.py || status=1
 exit $status
