@@ -80,9 +80,29 @@ struct ServingSimulator::State {
     return *network;
   }
 
+  /// A deployment's capacity is found once for all the loads of the same requests.
+  QueueResult run(QueueSystem system, const Traffic& traffic) {
+    if (traffic.concurrency > 0) return run_queue(system, traffic, runtime);
+    requests.rate_per_s = traffic.rate_per_s;
+    requests.requests = traffic.requests;
+    if (requests != traffic) {
+      requests = traffic;
+      capacities.clear();
+    }
+    const WorkerPool prefill = system.prefill.value_or(WorkerPool{});
+    std::optional<double>& known =
+        capacities[{prefill.costs, prefill.workers, system.decode.costs, system.decode.workers}];
+    system.most_requests_per_s = known;
+    QueueResult result = run_queue(system, traffic, runtime);
+    known = result.most_requests_per_s;
+    return result;
+  }
+
   Runtime runtime;
   std::vector<WorkerInputs> inputs;
   std::map<std::tuple<std::size_t, WorkerRole, Layout>, Worker> workers;  // first, by their place in `inputs`
+  Traffic requests;
+  std::map<std::tuple<const WorkerCosts*, int, const WorkerCosts*, int>, std::optional<double>> capacities;
   // The latest, since one deployment is run at many loads.
   std::optional<Topology> topology;
   std::optional<PoolNetwork> network;
@@ -136,7 +156,7 @@ ServingOutcome ServingSimulator::serve(const Job& job, Advice advice) {
   if (fits) {
     QueueSystem system{.batching = batching, .decode = {&decode, outcome.decode.workers}, .transfers = network};
     if (prefill) system.prefill = WorkerPool{prefill, outcome.prefill->workers};
-    outcome.queue = run_queue(system, traffic, state_->runtime);
+    outcome.queue = state_->run(system, traffic);
   } else {
     outcome.limit = ServingLimit::memory;
   }

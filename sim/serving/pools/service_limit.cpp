@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "sim/core/errors.hpp"
 #include "sim/core/units.hpp"
@@ -17,7 +18,7 @@ constexpr double full_share = 0.8;
 /// Of the time, from which requests count as waiting for something.
 constexpr double waiting_share = 0.1;
 /// Twice the running requests must give this much more throughput for their number to count as the limit.
-constexpr double worthwhile_gain = 1.15;
+constexpr double worthwhile_gain = 1.25;
 
 std::string whole_percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
@@ -67,23 +68,26 @@ class LimitFinder {
                                                  requests_a_second(queue_.offered_requests_per_s), whole_percent(load),
                                                  requests_a_second(queue_.most_requests_per_s)));
     }
-    // Prefill holds a cache until it has crossed, so full links or a full decode pool also stall that pool.
+    // Decode sets a request's cache aside before prefill starts, so whatever is slow before it also fills it.
     const double prefill_busy = queue_.prefill ? queue_.prefill->busy_share : 0;
     if (queue_.link_busy_share >= std::max(full_share, prefill_busy)) return set_transfers();
     const bool lacks_room = std::max(use.cache_bound_share, use.sequence_bound_share) >= waiting_share;
-    if (prefill_busy >= full_share && (!lacks_room || prefill_busy >= 0.95)) return set_prefill_pool();
-
-    const double gain = gain_of_twice_the_requests();
-    if (lacks_room && gain >= worthwhile_gain) return set_room(gain);
-    const bool could_take_more = !lacks_room && outcome_.is_sustained() && load == 0;
-    if (could_take_more && (use.busy_share < full_share || gain >= worthwhile_gain)) {
-      return set(ServingLimit::load,
-                 fmt::format("It could serve more clients: the GPUs that decode are busy {} of the time, with a mean "
-                             "batch of {:.3g}.",
-                             whole_percent(use.busy_share), running()));
+    if (queue_.prefill) {
+      const PoolUse& prefill = *queue_.prefill;
+      const double waits = prefill.budget_bound_share + prefill.cache_bound_share + prefill.sequence_bound_share;
+      if (waits >= full_share || prefill_busy >= (lacks_room ? 0.95 : full_share)) return set_prefill_pool();
     }
-    if (queue_.prefill && !lacks_room && !could_take_more) {
-      return queue_.link_busy_share > prefill_busy ? set_transfers() : set_prefill_pool();
+
+    const bool has_idle_time = use.busy_share < full_share;
+    const double gain = has_idle_time ? 2 : gain_of_twice_the_requests();
+    if (gain >= worthwhile_gain) {
+      if (lacks_room || use.mean_cache_share >= full_share) return set_room();
+      if (outcome_.is_sustained() && load == 0) {
+        return set(ServingLimit::load,
+                   fmt::format("It could serve more clients: the mean batch is {:.3g}, and the cache is {} full.",
+                               running(), whole_percent(use.mean_cache_share)));
+      }
+      if (queue_.prefill) return queue_.link_busy_share > prefill_busy ? set_transfers() : set_prefill_pool();
     }
     if (use.prefill_share >= 0.5) {
       return set(ServingLimit::prefill, fmt::format("Prompts take {} of the time that the GPUs are busy, and {}.",
@@ -94,6 +98,16 @@ class LimitFinder {
                     whole_percent(1 - use.prefill_share), running(), largest_part_of(use)));
   }
 
+  void explain_overload() {
+    const double most = queue_.most_requests_per_s;
+    const double offered = queue_.offered_requests_per_s;
+    outcome_.limit_because =
+        fmt::format("Requests arrive at {}, {} the {} that it can serve. {}", requests_a_second(offered),
+                    offered > most ? "above" : "too near", requests_a_second(most), outcome_.limit_because);
+    add_remedies();
+  }
+
+ private:
   void add_remedies() {
     const ServingLimit limit = outcome_.limit;
     std::vector<std::string>& remedies = outcome_.remedies;
@@ -125,7 +139,6 @@ class LimitFinder {
     remedies.emplace_back("another layout; with none given, --max-ttft and --max-tpot search them");
   }
 
- private:
   void set(ServingLimit limit, std::string because) {
     outcome_.limit = limit;
     outcome_.limit_because = std::move(because);
@@ -149,17 +162,20 @@ class LimitFinder {
                                            whole_percent(use.busy_share), largest_part_of(use)));
   }
 
-  void set_room(double gain) {
+  void set_room() {
     const PoolUse& use = queue_.decode;
-    const std::string more = fmt::format("twice as many at once would serve about {:.2f}x as much", gain);
     if (use.sequence_bound_share > use.cache_bound_share) {
-      return set(ServingLimit::sequences,
-                 fmt::format("A scheduler runs at most {} requests, and others wait for that {} of the time; {}.",
-                             format_count(use.most_running), whole_percent(use.sequence_bound_share), more));
+      return set(
+          ServingLimit::sequences,
+          fmt::format("A scheduler runs at most {} requests at once, and others wait {} of the time.",
+                      format_count(outcome_.decode.shape.max_sequences), whole_percent(use.sequence_bound_share)));
     }
+    const std::int64_t tokens = outcome_.decode.cache_tokens;
     set(ServingLimit::cache,
-        fmt::format("The cache holds {} tokens, and requests wait for it {} of the time; {}.",
-                    format_count(outcome_.decode.cache_tokens), whole_percent(use.cache_bound_share), more));
+        fmt::format("The cache holds {} tokens, or {} mean requests. It is {} full, and requests wait for it {} of "
+                    "the time.",
+                    format_count(tokens), format_count(tokens / (lengths_.mean_prompt + lengths_.mean_output)),
+                    whole_percent(use.mean_cache_share), whole_percent(use.cache_bound_share)));
   }
 
   /// Of one scheduler, while it is busy.
@@ -211,7 +227,7 @@ void explain_limit(ServingOutcome& outcome, const TrafficLengths& lengths, Servi
                    const PoolNetwork* network) {
   LimitFinder finder(outcome, lengths, simulator, network);
   finder.find_limit();
-  if (!outcome.is_sustained()) finder.add_remedies();
+  if (!outcome.is_sustained()) finder.explain_overload();
 }
 
 }  // namespace ringsim

@@ -24,6 +24,22 @@ constexpr std::array<CacheSaving, 4> cache_savings{
      {"software.weight_bits=8", [](Software& software) { software.weight_bits = 8; }},
      {"software.weight_bits=4", [](Software& software) { software.weight_bits = 4; }}}};
 
+/// " --set layout.tensor=4", for each degree that differs from `before`, or without that for each that matters.
+std::string degree_settings(const char* key, const Layout& layout, const Layout* before) {
+  std::string settings;
+  for (const auto& [name, degree] : {std::pair{"tensor", &Layout::tensor},
+                                     {"ulysses", &Layout::ulysses},
+                                     {"ring", &Layout::ring},
+                                     {"pipeline", &Layout::pipeline},
+                                     {"expert", &Layout::expert},
+                                     {"expert_tensor", &Layout::expert_tensor}}) {
+    if (before ? layout.*degree != before->*degree : layout.*degree > 1 || degree == &Layout::tensor)
+      settings += fmt::format(" --set {}.{}={}", key, name, layout.*degree);
+  }
+  if (before && layout.data != before->data) settings += fmt::format(" --set {}.data={}", key, *layout.data);
+  return settings;
+}
+
 /// Changes to a service that does not fit, each one checked. None adds to what the engine refuses.
 class FitTrials {
  public:
@@ -47,40 +63,53 @@ class FitTrials {
     return std::nullopt;
   }
 
-  /// The smallest worker that fits with one degree raised, and GPUs that divide into such workers.
-  std::optional<std::string> larger_worker(WorkerRole role) const {
+  /// Workers that fit in each pool, and GPUs that divide into them.
+  std::optional<std::string> larger_workers() const {
+    const Job& job = outcome_.job;
+    std::optional<Layout> decode = fitting_layout(outcome_.prefill ? WorkerRole::decode : WorkerRole::both);
+    if (!decode) return std::nullopt;
+    int gpus = round_up(outcome_.decode.gpus(), worker_gpus_of(*decode));
+    if (decode->data) decode->data = replicas_of(gpus, *decode);
+    std::string settings = degree_settings("layout", *decode, &job.layout);
+    if (outcome_.prefill) {
+      std::optional<Layout> prefill = fitting_layout(WorkerRole::prefill);
+      if (!prefill) return std::nullopt;
+      const int prefill_gpus = round_up(outcome_.prefill->gpus(), worker_gpus_of(*prefill));
+      if (prefill->data) prefill->data = replicas_of(prefill_gpus, *prefill);
+      // It may have had no layout of its own, and would then follow decode's or start from nothing.
+      const Layout& before = *job.service->prefill_pool->layout;
+      Layout followed = job.layout;
+      followed.data.reset();
+      settings += degree_settings("prefill_pool.layout", *prefill, before == followed ? nullptr : &before);
+      if (prefill_gpus != outcome_.prefill->gpus())
+        settings += fmt::format(" --set prefill_pool.gpus={}", prefill_gpus);
+      gpus += prefill_gpus;
+    }
+    if (gpus != job.gpus) settings += fmt::format(" --gpus {}", gpus);
+    return settings.substr(1);
+  }
+
+ private:
+  /// The pool's own, or else that of the smallest worker that has one degree raised.
+  std::optional<Layout> fitting_layout(WorkerRole role) const {
     const ServingPool& pool = pool_of(role);
-    const bool is_prefill = role == WorkerRole::prefill;
-    const Fabric& fabric = outcome_.job.cluster.fabric;
-    for (int times = 2; times <= 32 && std::int64_t{times} * pool.shape.gpus <= max_gpus; times *= 2) {
-      for (const auto& [name, degree] : {std::pair{"tensor", &Layout::tensor}, {"pipeline", &Layout::pipeline}}) {
+    for (int times = 1; times <= 32 && times * pool.shape.gpus <= max_gpus; times *= 2) {
+      for (int Layout::* degree : {&Layout::tensor, &Layout::pipeline}) {
         Job job = outcome_.job;
         Service service = *job.service;
-        Layout& layout = is_prefill ? *service.prefill_pool->layout : job.layout;
+        Layout& layout = role == WorkerRole::prefill ? *service.prefill_pool->layout : job.layout;
         layout.*degree *= times;
-        if (layout.tensor > pool.job.layout.tensor && layout.tensor > fabric.gpus_per_node) continue;
-        if (degree == &Layout::tensor) layout.expert_tensor = default_expert_tensor(pool.job, layout);
-        const int added = round_up(pool.gpus(), worker_gpus_of(layout)) - pool.gpus();
-        std::string settings =
-            fmt::format("--set {}layout.{}={}", is_prefill ? "prefill_pool." : "", name, layout.*degree);
-        if (layout.expert_tensor != pool.job.layout.expert_tensor) {
-          settings +=
-              fmt::format(" --set {}layout.expert_tensor={}", is_prefill ? "prefill_pool." : "", layout.expert_tensor);
+        if (times > 1 && degree == &Layout::tensor) {
+          if (layout.tensor > job.cluster.fabric.gpus_per_node) continue;
+          layout.expert_tensor = default_expert_tensor(pool.job, layout);
         }
-        if (layout.data) {
-          settings += fmt::format(" --set {}layout.data={}", is_prefill ? "prefill_pool." : "",
-                                  replicas_of(pool.gpus() + added, layout));
-        }
-        if (added > 0 && is_prefill) settings += fmt::format(" --set prefill_pool.gpus={}", pool.gpus() + added);
-        if (added > 0) settings += fmt::format(" --gpus {}", job.gpus + added);
-        job.service = std::make_shared<const Service>(std::move(service));
-        if (fits(job, role)) return settings;
+        job.service = std::make_shared<const Service>(service);
+        if (fits(job, role)) return layout;
       }
     }
     return std::nullopt;
   }
 
- private:
   const ServingPool& pool_of(WorkerRole role) const {
     return role == WorkerRole::prefill ? *outcome_.prefill : outcome_.decode;
   }
@@ -118,6 +147,7 @@ void explain_misfit(ServingOutcome& outcome, const TrafficLengths& lengths, Serv
   const FitTrials trials(outcome, lengths, simulator);
   outcome.limit = ServingLimit::memory;
   if (const auto settings = trials.savings()) outcome.remedies.push_back(*settings);
+  if (const auto settings = trials.larger_workers()) outcome.remedies.push_back(*settings);
   const auto explain = [&](const ServingPool& pool, WorkerRole role, const char* gpu) {
     const std::int64_t tokens = lengths.longest_in(role);
     if (holds_request(pool.shape, batching, tokens)) return;
@@ -132,7 +162,6 @@ void explain_misfit(ServingOutcome& outcome, const TrafficLengths& lengths, Serv
           "The longest {}, of {} tokens, needs {} of cache on a {}, which has room for {}.", what, format_count(tokens),
           format_bytes(pool.shape.request_cache.bytes(tokens)), gpu, format_bytes(pool.shape.cache_bytes));
     }
-    if (const auto settings = trials.larger_worker(role)) outcome.remedies.push_back(*settings);
     if (const std::int64_t held = longest_held_tokens(pool.shape, batching, tokens); held > 1)
       outcome.remedies.push_back(fmt::format("{}s of at most {} tokens", what, format_count(held)));
   };

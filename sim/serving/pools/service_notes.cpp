@@ -146,6 +146,11 @@ void note_requests(ServingOutcome& outcome, const TrafficLengths& lengths) {
     outcome.notes.push_back(fmt::format("The longest request has {} tokens, but the model has only {} positions.",
                                         format_count(lengths.longest_request), format_count(job.model.positions)));
   }
+  if (outcome.is_sustained() && outcome.queue->requests < outcome.queue->settling_requests) {
+    outcome.notes.push_back(fmt::format(
+        "At this load the latencies of {} requests depend much on traffic.seed; about {} would settle them.",
+        format_count(outcome.queue->requests), format_count(outcome.queue->settling_requests)));
+  }
   if (job.service->traffic.acceptance && job.software.batching.draft_tokens == 0)
     outcome.notes.emplace_back("traffic.acceptance has no effect, since the engine drafts no tokens.");
   if (has_images(job.workload)) outcome.notes.emplace_back("Requests are text only; workload.images has no effect.");
