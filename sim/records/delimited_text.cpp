@@ -111,6 +111,8 @@ void for_each_delimited_row(std::string_view text, const std::string& file, std:
   }
 }
 
+std::string delimited_column_name(std::string_view cell) { return column_name(split_cells(cell, '\n').front()); }
+
 std::string delimited_cell(std::string_view text) {
   std::string cell = text.find_first_of("=+-@#") == 0 ? "'" : "";
   for (const char c : text) {

@@ -25,6 +25,9 @@ struct DelimitedRow {
 void for_each_delimited_row(std::string_view text, const std::string& file, std::string_view key_column,
                             const std::function<void(const DelimitedRow&)>& visit);
 
+/// The name under which a row has the column of this header cell.
+std::string delimited_column_name(std::string_view cell);
+
 /// `text` as one cell of a comma-separated line, which a spreadsheet will not run as a formula.
 std::string delimited_cell(std::string_view text);
 

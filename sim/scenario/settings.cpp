@@ -82,17 +82,26 @@ Node& step_into(const Presets& presets, Node& parent, const std::string& part, c
 
 /// A setting replaces what a file said of the same thing under another key.
 void drop_alternative(const Presets& presets, Node& scenario, const Node& value) {
-  constexpr std::array<std::pair<const char*, const char*>, 6> alternatives{{{"traffic.concurrency", "rate"},
-                                                                             {"traffic.rate", "concurrency"},
-                                                                             {"workload.batch", "batch_tokens"},
-                                                                             {"workload.batch_tokens", "batch"},
-                                                                             {"cluster.sites.latency", "distance"},
-                                                                             {"cluster.sites.distance", "latency"}}};
-  for (const auto& [key, other] : alternatives) {
-    if (value.key != key) continue;
+  struct Alternatives {
+    const char* section;
+    const char* one;
+    const char* other;
+  };
+  constexpr std::array<Alternatives, 10> pairs{{{"workload", "batch", "batch_tokens"},
+                                                {"cluster.sites", "latency", "distance"},
+                                                {"traffic", "concurrency", "rate"},
+                                                {"traffic", "file", "listed"},
+                                                {"traffic", "file", "prompt"},
+                                                {"traffic", "file", "output"},
+                                                {"traffic", "file", "shortest"},
+                                                {"traffic", "listed", "prompt"},
+                                                {"traffic", "listed", "output"},
+                                                {"traffic", "listed", "shortest"}}};
+  for (const auto& [parent, one, another] : pairs) {
+    if ((value.name != one && value.name != another) || value.key != parent + ("." + value.name)) continue;
+    const char* other = value.name == one ? another : one;
     Node* section = &scenario;
-    for (const std::string& part : key_parts(value.key.substr(0, value.key.rfind('.'))))
-      section = &step_into(presets, *section, part, value);
+    for (const std::string& part : key_parts(parent)) section = &step_into(presets, *section, part, value);
     const Node* given = section->find(other);
     if (given != nullptr && given->source && given->source->has_lines) section->erase(other);
   }
@@ -115,7 +124,7 @@ void apply_setting(const Presets& presets, Node& scenario, const Setting& settin
   value.name = target->name;
   value.key = target->key;
   const bool names_gpu = value.key == "cluster.gpu.base" || (value.key == "cluster.gpu" && names_a_base(value));
-  const std::optional<Node> alternative = value.is_scalar() ? std::optional(value) : std::nullopt;
+  const std::optional<Node> alternative = value.is_null() ? std::nullopt : std::optional(value);
   *target = std::move(value);
   if (names_gpu) step_into(presets, scenario, "cluster", *target).erase("assumed_gpu");
   if (alternative) drop_alternative(presets, scenario, *alternative);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "sim/workload/job.hpp"
@@ -35,7 +36,8 @@ struct Traffic {
   TokenLengths output;
   double shortest = 1;          // each length is scaled by a uniform draw from this to 1
   std::vector<Request> listed;  // in place of those three, in order
-  bool has_arrivals = false;    // the listed requests have times
+  std::string file;  // that they came from, as an absolute path, where they are too many for a scenario to list
+  bool has_arrivals = false;  // the listed requests have times
 
   int concurrency = 0;
   double rate_per_s = 0;

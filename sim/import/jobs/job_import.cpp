@@ -9,6 +9,7 @@
 #include "sim/import/jobs/job_reading.hpp"
 #include "sim/import/jobs/job_yaml.hpp"
 #include "sim/scenario/presets/bases.hpp"
+#include "sim/scenario/sections/length_sample.hpp"
 #include "sim/scenario/sections/software_section.hpp"
 #include "sim/scenario/settings.hpp"
 #include "sim/workload/layout/partition.hpp"
@@ -68,8 +69,10 @@ void rebase_paths(const Presets& presets, Node& node, const std::filesystem::pat
   const auto names = [&](const std::string& section, PresetKind kind) {
     return (key == section || key == section + ".base") && names_file(presets, kind, node);
   };
-  if (key == "workload.documents" || key == "calibration" || names("cluster", PresetKind::cluster) ||
-      names("cluster.gpu", PresetKind::gpu) || names("software", PresetKind::software)) {
+  const bool names_lengths = (key == "traffic.prompt" || key == "traffic.output") && !looks_like_count(node.text);
+  if (key == "workload.documents" || key == "calibration" || key == "traffic.file" || names_lengths ||
+      names("cluster", PresetKind::cluster) || names("cluster.gpu", PresetKind::gpu) ||
+      names("software", PresetKind::software)) {
     std::error_code unknown;
     const std::filesystem::path path = std::filesystem::proximate(node.path(), folder.empty() ? "." : folder, unknown);
     node.text = path.has_parent_path() ? path.string() : "./" + path.string();

@@ -1,9 +1,12 @@
 #include "sim/scenario/lengths/length_columns.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <regex>
 #include <vector>
+
+#include "sim/core/names.hpp"
 
 namespace ringsim {
 namespace {
@@ -98,6 +101,12 @@ std::string other_unit_in(std::string_view title) {
     if (word == "bytes" || word == "words") return word;
   }
   return "";
+}
+
+bool is_summary_label(std::string_view cell) {
+  constexpr std::array labels{"total", "totals", "grand total", "sum", "mean", "average"};
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  return !cell.empty() && cell.front() > '9' && std::ranges::count(labels, lower_case(cell)) > 0;
 }
 
 }  // namespace ringsim

@@ -28,4 +28,7 @@ bool reads_as_column_name(std::string_view line);
 /// "characters", "bytes" or "words" where a title or a comment says that and does not speak of tokens; otherwise "".
 std::string other_unit_in(std::string_view title);
 
+/// Whether a cell marks its row as one of totals.
+bool is_summary_label(std::string_view cell);
+
 }  // namespace ringsim

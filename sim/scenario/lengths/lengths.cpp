@@ -107,11 +107,6 @@ std::string shown_name(std::string_view name) {
   return shown;
 }
 
-bool is_summary_label(std::string_view cell) {
-  constexpr std::array labels{"total", "totals", "grand total", "sum", "mean", "average"};
-  return std::ranges::count(labels, lower_case(without_ends(cell, ":"))) > 0;
-}
-
 /// Lengths that agree in their first `bits` binary digits become their mean.
 LengthHistogram merged_lengths(const LengthHistogram& exact, int bits) {
   const auto leading = [&](std::uint64_t length) {

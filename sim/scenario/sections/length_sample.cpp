@@ -34,6 +34,13 @@ LengthHistogram listed_sample(const Node& node) {
 
 }  // namespace
 
+bool looks_like_count(const std::string& text) {
+  const std::size_t dot = text.rfind('.');
+  const bool has_extension = dot != std::string::npos && text[dot + 1] > '9';
+  return text.empty() ||
+         (text.find_first_of("0123456789+-") == 0 && !has_extension && text.find('/') == std::string::npos);
+}
+
 std::vector<std::int64_t> listed_lengths(const Node& node) {
   if (node.children.size() > max_lengths) {
     throw node.error(fmt::format("a list holds at most {} lengths; name a file of lengths to sample", max_lengths));
