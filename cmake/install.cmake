@@ -19,7 +19,8 @@ install(FILES LICENSE DESTINATION share/doc/ringsim RENAME copyright)
 install(DIRECTORY licenses DESTINATION share/doc/ringsim)
 file(GLOB batch_scripts CONFIGURE_DEPENDS scripts/*.sbatch)
 install(FILES ${batch_scripts} DESTINATION share/ringsim/slurm)
-install(DIRECTORY scenarios/what-if scenarios/logs scenarios/architectures DESTINATION share/ringsim/examples)
+install(DIRECTORY scenarios/what-if scenarios/logs scenarios/architectures scenarios/serving
+        DESTINATION share/ringsim/examples)
 
 # ringsim_install_output(COMMAND FILE DESTINATION): installs what `ringsim COMMAND` prints.
 function(ringsim_install_output command file destination)

@@ -3,7 +3,7 @@
 # Needs Debian's clang-19 and libclang-rt-19-dev. The corpus and any failing input stay in build/fuzz/READER.
 set -euo pipefail
 
-usage="usage: tests/fuzz/run.sh smi_matrix|rocm_topology|nccl_xml|slurm_topology|nccl_log|trace|job [SECONDS [SEED_FOLDER...]]"
+usage="usage: tests/fuzz/run.sh smi_matrix|rocm_topology|nccl_xml|slurm_topology|nccl_log|trace|job|requests [SECONDS [SEED_FOLDER...]]"
 reader=${1:?$usage}
 seconds=${2:-600}
 root=$(realpath "$(dirname "$0")/../..")
@@ -18,6 +18,8 @@ case $reader in
   trace) sources=(import/traces/{kernel_class,operator_shapes,straggler,time_split,trace,trace_files,trace_json}
     import/traces/{trace_summary,trace_timings,traced_names} records/{kernel_timings_writer,delimited_text}
     core/{file_seal,files,parallel,printable,system,units}) ;;
+  requests) sources=(scenario/requests/{arrival_time,request_columns,request_file,request_json,request_table}
+    scenario/lengths/length_columns records/delimited_text core/units) ;;
   job) # What it hands its scenario to is not fuzzed, and comes from an ordinary build.
     mapfile -t sources < <(cd "$root/sim" && printf '%s\n' import/jobs/*.cpp | sed 's/\.cpp$//')
     libraries=(-DDATA_DIR="\"$root/build/share/ringsim\"" "-Wl,--start-group"

@@ -1,6 +1,7 @@
 #include "sim/core/files.hpp"
 #include "sim/core/units.hpp"
 #include "sim/workload/layers/counts.hpp"
+#include "sim/workload/service.hpp"
 #include "tests/import/job_fixture.hpp"
 
 namespace ringsim::test {
@@ -139,6 +140,10 @@ TEST(RealJobs, Vllm) {
             std::tuple("gpt-oss-120b", "dgx-h200", 64));
   EXPECT_NEAR(scenario.job.workload.context, 7386.79 + 921.76 / 2, 0.5);
   EXPECT_NEAR(*scenario.measured.step_s, 23.34e-3, 1e-9);
+  const Traffic& traffic = scenario.job.service->traffic;
+  EXPECT_EQ(std::tuple(traffic.shortest, traffic.concurrency, *traffic.requests), std::tuple(0.8, 64, 640));
+  EXPECT_NEAR(traffic.prompt.tokens.at(0), 8192, 40);
+  EXPECT_NEAR(traffic.output.tokens.at(0), 1024, 5);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/workload/layers/counts.hpp"
+#include "sim/workload/service.hpp"
 #include "tests/import/job_fixture.hpp"
 
 namespace ringsim::test {
@@ -306,6 +307,41 @@ TEST(VllmLog, IsADecodeStepAtTheBenchmarksLoad) {
   // 1,000 tokens a second at 20 ms each are 20 sequences, however many clients wait.
   EXPECT_EQ(import_texts({vllm_start + vllm_result(1000)}).scenario.job.workload.batch, 20);
   EXPECT_THAT(assumed_keys(import_texts({vllm_start})), testing::IsSupersetOf({"workload.context", "workload.batch"}));
+}
+
+TEST(VllmLog, GivesTheBenchmarksTraffic) {
+  const auto traffic = [](const std::string& lines, const std::string& result = vllm_result(2400),
+                          const std::string& given = "") {
+    return import_texts({vllm_start + lines + result}, given).scenario.job.service->traffic;
+  };
+  const JobImport plain = import_texts({vllm_start, vllm_result(2400)});
+  EXPECT_EQ(plain.scenario.job.software.preset, "vllm");
+  EXPECT_EQ(plain.scenario.job.service->traffic,
+            (Traffic{.prompt = {{4000}}, .output = {{1000}}, .concurrency = 50, .requests = 100}));
+  EXPECT_THAT(assumed_keys(plain), Contains("traffic.shortest"));
+  EXPECT_EQ(import_texts({vllm_start}).scenario.job.service, nullptr);
+
+  // Both spread from 3,000 to 5,000 tokens.
+  for (const char* range :
+       {"random_input_len=5000, random_range_ratio=0.6", "random_input_len=4000, random_range_ratio=0.25"}) {
+    const Traffic random = traffic(fmt::format("Namespace(num_prompts=100, dataset_name='random', {})\n", range));
+    EXPECT_EQ(std::tuple(random.prompt.tokens.at(0), random.output.tokens.at(0), random.shortest),
+              std::tuple(5000, 1250, 0.6))
+        << range;
+  }
+  EXPECT_EQ(traffic("Namespace(num_prompts=100, random_prefix_len=1000)\n").cached_share, 0.25);
+  EXPECT_EQ(traffic("Running: 3 reqs, Prefix cache hit rate: 40.2%\n").cached_share, 0.4);
+
+  const std::string no_clients =
+      "= Serving Benchmark Result =\nSuccessful requests: 100\nTotal input tokens: 400\nTotal generated tokens: 100\n"
+      "Request throughput (req/s): 2.40\n==========\n";
+  const auto load = [](const Traffic& one) { return std::pair(one.concurrency, one.rate_per_s); };
+  EXPECT_EQ(load(traffic("Traffic request rate: inf\n", no_clients)), std::pair(100, 0.0));
+  EXPECT_EQ(load(traffic("Traffic request rate: 2.5\nMaximum request concurrency: 8\n", no_clients)),
+            std::pair(0, 2.5));
+  EXPECT_EQ(load(traffic("Traffic request rate: 9\nMaximum request concurrency: 8\n", no_clients)), std::pair(8, 0.0));
+  EXPECT_EQ(load(traffic("", no_clients)), std::pair(0, 2.4));
+  EXPECT_EQ(load(traffic("", vllm_result(2400), "traffic.rate=3")), std::pair(0, 3.0));
 }
 
 TEST(VllmLog, ABenchmarkBelongsToTheServerBeforeIt) {

@@ -99,7 +99,7 @@ std::vector<Setting> settings_by_key(const std::vector<Setting>& given) {
 
 Node document_of_draft(const Presets& presets, const JobDraft& draft) {
   Node root = Node::mapping();
-  for (const char* section : {"model", "cluster", "gpus", "workload", "layout", "software", "measured"})
+  for (const char* section : {"model", "cluster", "gpus", "workload", "layout", "software", "traffic", "measured"})
     root.set(section, Node()).key = section;
   for (const DraftEntry& entry : draft.entries) {
     if (entry.value.empty() || (entry.key == "workload.batch" && draft.is_given(entry.key))) continue;

@@ -1,4 +1,4 @@
-// A vLLM server under a benchmark, as one decode step at its mean load.
+// A vLLM server under a benchmark, as its traffic and as one decode step at its mean load.
 
 #include <fmt/core.h>
 
@@ -7,12 +7,18 @@
 
 #include "sim/core/units.hpp"
 #include "sim/import/jobs/model_sketch.hpp"
+#include "sim/import/jobs/vllm_traffic.hpp"
 #include "sim/workload/layers/counts.hpp"
 
 namespace ringsim {
 namespace {
 
 constexpr const char* vllm_model_names = "model|model_tag|bench.model";
+
+/// Its default was 0.9, and is 0.92 by release 0.22.
+Sourced<double> vllm_memory_fraction(const JobSettings& settings) {
+  return settings.number("gpu_memory_utilization", *settings.number("log.minor_version", 22) < 22 ? 0.9 : 0.92);
+}
 
 void draft_vllm_load(const JobReading& reading, std::int64_t replicas) {
   const JobSettings& settings = reading.settings;
@@ -26,6 +32,7 @@ void draft_vllm_load(const JobReading& reading, std::int64_t replicas) {
                    longest.origin);
     return draft.assume("workload.batch", replicas, why);
   }
+  draft_vllm_traffic(reading);
   draft.set("workload.context", std::round((*prompts + *settings.number("result.output_tokens") / 2) / *requests),
             prompts.origin, "the mean prompt and half of the mean output");
   // By Little's law. It is less than the clients where they wait for the cache or for a prefill.
@@ -81,11 +88,14 @@ void draft_vllm_engine(const JobReading& reading) {
   const Sourced<bool> eager =
       settings.flag(*settings.flag("log.has_no_graphs") ? "log.has_no_graphs" : "enforce_eager");
   draft.set("software.cuda_graphs", !*eager, eager.origin);
-  draft.set("software.memory_fraction", settings.number("gpu_memory_utilization", 0.9));
-  for (const auto& [name, key] :
-       {std::pair{"max_num_batched_tokens", "software.token_budget"}, {"max_num_seqs", "software.max_sequences"}}) {
+  draft.set("software.memory_fraction", vllm_memory_fraction(settings));
+  for (const auto& [name, key] : {std::pair{"max_num_batched_tokens", "software.token_budget"},
+                                  {"max_num_seqs", "software.max_sequences"},
+                                  {"block_size", "software.block_tokens"},
+                                  {"max_cudagraph_capture_size", "software.largest_graph_tokens"}}) {
     if (settings.has(name)) draft.set(key, settings.count(name));
   }
+  if (const auto ahead = settings.flag("async_scheduling", true); !*ahead) draft.set("software.schedules_ahead", ahead);
   if (const auto off = settings.flag("disable_custom_all_reduce"); *off)
     draft.set("software.custom_all_reduce", false, off.origin);
   if (const auto shards = settings.degree("decode_context_parallel_size"); *shards > 1)
@@ -114,7 +124,7 @@ void draft_vllm_job(const JobReading& reading) {
       reading,
       sketch_of_model_name(reading.presets, is_named ? settings.name(vllm_model_names) : Sourced<std::string>{}));
   const double held_gib = *settings.number("log.weights_gib") + *settings.number("log.cache_gib");
-  draft_cluster(reading, held_gib * gib / std::max(0.01, *settings.number("gpu_memory_utilization", 0.9)));
+  draft_cluster(reading, held_gib * gib / std::max(0.01, *vllm_memory_fraction(settings)));
   const Sourced<std::int64_t> tensor = settings.degree("tensor_parallel_size");
   const Sourced<std::int64_t> pipeline = settings.degree("pipeline_parallel_size");
   const Sourced<std::int64_t> data = settings.degree("data_parallel_size");
@@ -123,7 +133,7 @@ void draft_vllm_job(const JobReading& reading) {
   const std::int64_t gpus =
       draft_gpus(reading, {*tensor * *pipeline * *data, tensor.is_given() ? tensor.origin : server});
   draft.imply("workload.kind", "decode", "a step makes one token of each sequence");
-  draft.imply("software", "serving", "by the files' kind");
+  draft.imply("software", "vllm", "by the files' kind");
   draft.set("layout.tensor", server.file.empty() ? Sourced<std::int64_t>{gpus} : tensor);
   draft.set("layout.pipeline", pipeline);
   if (const Sourced<bool> spreads = settings.flag("enable_expert_parallel"); has_experts(model)) {

@@ -17,11 +17,16 @@ void read_engine_line(std::string_view line, const ValueOrigin& origin, SettingS
     if (is_servers || holds_text(line, "num_prompts="))
       read_python_values("(" + std::string(*arguments), origin, is_servers ? "" : "bench", settings);
   }
+  if (holds_text(line, "Traffic request rate:"))
+    settings.set_number("bench.rate_per_s", number_after(line, "rate:").value_or(0), origin);  // or inf
   if (holds_text(line, "Using ") && holds_text(line, " backend") && holds_text(line, "ttention"))
     settings.set("log.attention_backend", {std::string(line.substr(0, line.find(" backend"))), origin});
   for (const auto& [label, name] :
        {std::pair{"Chunked prefill is enabled with max_num_batched_tokens=", "max_num_batched_tokens"},
         {"Using FlashAttention version", "log.flash_version"},
+        {"LLM engine (v0.", "log.minor_version"},
+        {"Prefix cache hit rate:", "log.prefix_hit_percent"},
+        {"Burstiness factor:", "bench.burstiness_factor"},
         {"Model loading took", "log.weights_gib"},
         {"Available KV cache memory:", "log.cache_gib"},
         {"Maximum request concurrency:", "bench.max_concurrency"}}) {
@@ -32,6 +37,8 @@ void read_engine_line(std::string_view line, const ValueOrigin& origin, SettingS
 void read_result_line(std::string_view line, const ValueOrigin& origin, SettingSource& settings) {
   for (const auto& [label, name] : {std::pair{"Successful requests:", "result.requests"},
                                     {"Maximum request concurrency:", "result.max_concurrency"},
+                                    {"Request rate configured (RPS):", "result.rate_per_s"},
+                                    {"Request throughput (req/s):", "result.requests_per_s"},
                                     {"Total input tokens:", "result.input_tokens"},
                                     {"Total generated tokens:", "result.output_tokens"},
                                     {"Output token throughput (tok/s):", "result.output_tokens_per_s"},
