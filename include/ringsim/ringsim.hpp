@@ -23,6 +23,7 @@
 #include "ringsim/job_import.hpp"
 #include "ringsim/outcomes.hpp"
 #include "ringsim/results.hpp"
+#include "ringsim/serving.hpp"
 
 namespace ringsim {
 
@@ -134,6 +135,14 @@ class RINGSIM_API Workspace : public detail::Shared<detail::WorkspaceState> {
   PlanResult plan(const LoadedScenario& scenario, const PlanRequest& request = {}, const Control& control = {}) const;
   /// One question for several models or clusters, which run side by side.
   PlanResult plan(const std::vector<PlanCase>& cases, const PlanRequest& request, const Control& control = {}) const;
+
+  /// The latencies and throughput of the scenario's deployment under its traffic. With a target, or where the scenario
+  /// leaves out the layout, the GPUs or the load, the best deployment. Progress is in thousandths.
+  ServingResult serve(const LoadedScenario& scenario, const ServingRequest& request = {},
+                      const Control& control = {}) const;
+  /// One service on several clusters, of which the cheapest leads.
+  ServingResult serve(const std::vector<PlanCase>& cases, const ServingRequest& request,
+                      const Control& control = {}) const;
 
   /// From 2 to 16 cases; the first is the baseline. Progress is in cases.
   ComparisonResult compare(const std::vector<CompareCase>& cases, const CompareRequest& request = {},

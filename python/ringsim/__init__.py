@@ -27,6 +27,7 @@ from ._measuring import (
 )
 from ._predicting import compare, merge, plan, run, sweep
 from ._results import Case, Comparison, Fields, Model, Plan, PlanRow, Presets, Result, Step, Sweep, SweepRow
+from ._serving import Serving, serving
 from ._ui import PageServer, ui
 from .lib import _core
 
@@ -48,6 +49,7 @@ __all__ = [
     "PlanRow",
     "Presets",
     "Result",
+    "Serving",
     "Step",
     "Sweep",
     "SweepRow",
@@ -65,6 +67,7 @@ __all__ = [
     "plan",
     "run",
     "schema",
+    "serving",
     "sweep",
     "topology_import",
     "topology_show",

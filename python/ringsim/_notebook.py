@@ -6,6 +6,8 @@ from typing import Any
 
 from ._tables import DEGREES, flat
 
+Columns = dict[str, tuple[str, Callable[[Any], str]]]
+
 MAX_ROWS = 60
 GIB = 2**30
 NO_BREAK = "\N{NO-BREAK SPACE}"
@@ -32,7 +34,7 @@ def count(value: float) -> str:
 
 
 # The title and the format of each column that is shown.
-COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
+COLUMNS: Columns = {
     "plan": ("plan", str),
     "name": ("case", str),
     "gpus": ("GPUs", count),
@@ -92,23 +94,27 @@ def row_notes(rows: list[dict[str, Any]]) -> list[str]:
     return [note if len(some) == len(rows) else f"Row {', '.join(some)}: {note}" for note, some in about.items()]
 
 
+def table(columns: Columns, rows: list[dict[str, Any]]) -> str:
+    lines = [tag("th", "") + "".join(tag("th", title) for title, _ in columns.values())]
+    for index, row in enumerate(rows):
+        cells = ("" if row[key] is None else show(row[key]) for key, (_, show) in columns.items())
+        lines.append(tag("th", str(index)) + "".join(tag("td", cell) for cell in cells))
+    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+
+
 def table_view(answer: str, rows: list[dict[str, Any]], text: str, axes: list[Mapping[str, Any]]) -> str:
-    columns: dict[str, tuple[str, Callable[[Any], str]]] = {axis["key"]: (axis["key"], str) for axis in axes}
+    columns: Columns = {axis["key"]: (axis["key"], str) for axis in axes}
     varied = {key.removeprefix("workload.").removeprefix("layout.").removeprefix("software.") for key in columns}
     shown = rows[:MAX_ROWS]
     for key, column in COLUMNS.items():
         empty = (None, 1 if key in DEGREES else 0 if key == "idle_gpus" else None)
         if key not in varied and any(row.get(key) not in empty for row in shown):
             columns[key] = column
-    lines = [tag("th", "") + "".join(tag("th", title) for title, _ in columns.values())]
-    for index, row in enumerate(shown):
-        cells = ("" if row[key] is None else show(row[key]) for key, (_, show) in columns.items())
-        lines.append(tag("th", str(index)) + "".join(tag("td", cell) for cell in cells))
     notes = row_notes(shown)
     if len(rows) > MAX_ROWS:
         notes.insert(0, f"These are the first {MAX_ROWS} of {len(rows):,} rows; to_pandas() has them all.")
         text = "\n".join(text.splitlines()[: 2 * MAX_ROWS])
-    return view([answer], f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>", notes, text)
+    return view([answer], table(columns, shown), notes, text)
 
 
 def bars(title: str, parts: Mapping[str, float], whole: float, show: Callable[[float], str]) -> str:
@@ -135,3 +141,22 @@ def step_view(step: Mapping[str, Any], text: str) -> str:
         cost = "" if row.get("cost") is None else f", and costs {count(row['cost'])}"
         headlines.append(f"The budget takes {count(row['days'])} days and {count(row['gpu_hours'])} GPU-hours{cost}.")
     return view(headlines, body, caveats(row), text)
+
+
+def serving_view(rows: list[dict[str, Any]], figure: str, notes: list[str], text: str) -> str:
+    columns: Columns = {
+        "cluster": ("cluster", str),
+        "gpus": ("GPUs", count),
+        "layout": ("workers", str),
+        "requests_per_s": ("requests/s", count),
+        f"ttft_{figure}_s": (f"{figure} TTFT", seconds),
+        f"tpot_{figure}_s": (f"{figure} TPOT", seconds),
+        "output_tokens_per_s_per_gpu": ("output tokens/s a GPU", count),
+        "output_tokens_per_s_per_user": ("and a user", count),
+        "cost_per_million_output_tokens": ("cost a million", estimate),
+        "limit": ("limit", str),
+    }
+    if not all(row["meets_targets"] for row in rows):
+        columns["meets_targets"] = ("will do", lambda meets: "yes" if meets else "no")
+    known = {key: column for key, column in columns.items() if any(row[key] is not None for row in rows)}
+    return view(text.split("\n\n")[0].splitlines(), table(known, rows), notes, text)

@@ -36,9 +36,9 @@ POSITIONALS = {
     "measured": "MEASURED",
     "ladder": "LADDER",
 }
-FLAGS = {"exact", "search", "published", "calibrated", "oracle", "model_only", "no_fit", "fit_bandwidths"}
-TIMES = ["step_time", "max_step_time", "checkpoint_time", "restart_time", "checkpoint_interval"]
-UNITS = {"peak_memory": "B", "reserved_memory": "B", **dict.fromkeys(TIMES, "s")}
+FLAGS = {"exact", "search", "published", "calibrated", "oracle", "model_only", "no_fit", "fit_bandwidths", "curve"}
+TIMES = ["step_time", "max_step_time", "checkpoint_time", "restart_time", "checkpoint_interval", "max_ttft", "max_tpot"]
+UNITS = {"peak_memory": "B", "reserved_memory": "B", "rate": "/s", **dict.fromkeys(TIMES, "s")}
 INTERNAL_ERROR = 3
 WHOLE_WITH = {"workload": "kind", "software": "base"}  # a dict that lacks this key reads as a change to the section
 

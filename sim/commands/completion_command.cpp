@@ -20,6 +20,7 @@ _ringsim() {{
     --model) offers="{models}" ;;
     model) [[ $current == -* ]] || offers="{models}" ;;
     --kind) offers="train attention prefill decode" ;;
+    --percentile) offers="mean 50 90 99" ;;
     --precision) offers="bf16 fp16 fp8 mxfp8 fp4" ;;
     --cluster | show) [[ $current == -* ]] || offers="{clusters}" ;;
   esac

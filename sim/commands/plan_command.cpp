@@ -1,7 +1,4 @@
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <utility>
 
 #include "ringsim/ringsim.hpp"
 #include "sim/commands/options/budget_options.hpp"
@@ -11,36 +8,6 @@
 
 namespace ringsim {
 namespace {
-
-/// A plan for each --model on each --cluster, named by what was typed for whichever is repeated.
-std::vector<std::pair<std::string, Arguments>> arguments_by_plan(const Arguments& arguments) {
-  std::vector<std::pair<std::string, Arguments>> cases{{"", arguments}};
-  for (const char* option : {"--model", "--cluster"}) {
-    const std::vector<std::string> values = arguments.all(option);
-    if (values.size() < 2) continue;
-    if (values.size() * cases.size() > max_plan_cases)
-      throw InputError(
-          fmt::format("a plan sets at most {} models x clusters side by side; use sweep for more", max_plan_cases));
-    for (const auto& [name, given] : std::exchange(cases, {})) {
-      for (const std::string& value : values) {
-        if (std::ranges::count(values, value) > 1)
-          throw InputError(fmt::format("{} {:.200} is given twice", option, value));
-        cases.emplace_back(name.empty() ? value : fmt::format("{} on {}", name, value), given).second.given[option] = {
-            value};
-      }
-    }
-  }
-  const std::vector<std::string> clusters = arguments.all("--cluster");
-  const std::vector<std::string> prices = arguments.all("--gpu-hour-price");
-  if (prices.size() > 1 && prices.size() != clusters.size())
-    throw InputError("give --gpu-hour-price once, or once for each --cluster in the same order");
-  for (auto& [name, given] : cases) {
-    if (prices.size() > 1)
-      given.given["--gpu-hour-price"] = {
-          prices[std::ranges::find(clusters, *given.one("--cluster")) - clusters.begin()]};
-  }
-  return cases;
-}
 
 Answer plan_scenario(const Arguments& arguments, const Caller& caller) {
   checked_outputs(arguments);

@@ -73,6 +73,8 @@ void add_priced_budget_options(std::vector<Option>& options, const std::string& 
   price.help += "; repeat it for each " + repeated_for;
 }
 
+std::optional<double> price_of(const Arguments& arguments) { return arguments.parsed("--gpu-hour-price", parse_price); }
+
 std::vector<double> repeated_prices_of(const Arguments& arguments) {
   std::vector<double> prices = arguments.all_parsed("--gpu-hour-price", parse_price);
   if (prices.size() == 1) prices.clear();
@@ -111,7 +113,7 @@ BudgetTerms budget_terms_of(const Arguments& arguments) {
   require_with(arguments, {"--gpu-mtbf"}, "--restart-time");
   BudgetTerms terms{.tokens = arguments.parsed("--tokens", parse_token_budget),
                     .fewer_steps = arguments.parsed("--fewer-steps", parse_saved_share).value_or(0),
-                    .gpu_hour_price = arguments.parsed("--gpu-hour-price", parse_price),
+                    .gpu_hour_price = price_of(arguments),
                     .gpu_power_w = arguments.parsed("--gpu-power", parse_watts),
                     .kwh_price = arguments.parsed("--kwh-price", parse_price)};
   if (const auto mtbf_s = arguments.parsed("--gpu-mtbf", parse_period)) {

@@ -13,6 +13,7 @@ void add_budget_options(std::vector<Option>& options);
 void add_priced_budget_options(std::vector<Option>& options, const std::string& repeated_for);
 
 BudgetTerms budget_terms_of(const Arguments& arguments);
+std::optional<double> price_of(const Arguments& arguments);
 /// Each --gpu-hour-price; empty unless it is repeated.
 std::vector<double> repeated_prices_of(const Arguments& arguments);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace ringsim {
 
 std::vector<Option> scenario_options() {
@@ -61,6 +63,35 @@ ScenarioSource source_of(const Arguments& arguments, bool with_gpus) {
   const std::vector<Setting> overrides = settings_of(arguments, with_gpus);
   const std::optional<std::string> name = arguments.one("SCENARIO");
   return name ? source_named(arguments, *name, overrides) : ScenarioSource{.overrides = overrides};
+}
+
+std::vector<std::pair<std::string, Arguments>> arguments_by_plan(const Arguments& arguments) {
+  std::vector<std::pair<std::string, Arguments>> cases{{"", arguments}};
+  for (const char* option : {"--model", "--cluster"}) {
+    const std::vector<std::string> values = arguments.all(option);
+    if (values.size() < 2) continue;
+    if (values.size() * cases.size() > max_plan_cases)
+      throw InputError(
+          fmt::format("a plan sets at most {} models x clusters side by side; use sweep for more", max_plan_cases));
+    for (const auto& [name, given] : std::exchange(cases, {})) {
+      for (const std::string& value : values) {
+        if (std::ranges::count(values, value) > 1)
+          throw InputError(fmt::format("{} {:.200} is given twice", option, value));
+        cases.emplace_back(name.empty() ? value : fmt::format("{} on {}", name, value), given).second.given[option] = {
+            value};
+      }
+    }
+  }
+  const std::vector<std::string> clusters = arguments.all("--cluster");
+  const std::vector<std::string> prices = arguments.all("--gpu-hour-price");
+  if (prices.size() > 1 && prices.size() != clusters.size())
+    throw InputError("give --gpu-hour-price once, or once for each --cluster in the same order");
+  for (auto& [name, given] : cases) {
+    if (prices.size() > 1)
+      given.given["--gpu-hour-price"] = {
+          prices[std::ranges::find(clusters, *given.one("--cluster")) - clusters.begin()]};
+  }
+  return cases;
 }
 
 }  // namespace ringsim

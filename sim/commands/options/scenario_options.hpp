@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "ringsim/inputs.hpp"
@@ -21,5 +23,8 @@ ScenarioSource source_named(const Arguments& arguments, const std::string& name,
 
 /// SCENARIO, if given, and those settings.
 ScenarioSource source_of(const Arguments& arguments, bool with_gpus = true);
+
+/// A plan for each --model on each --cluster with its price, named by what was typed for whichever is repeated.
+std::vector<std::pair<std::string, Arguments>> arguments_by_plan(const Arguments& arguments);
 
 }  // namespace ringsim

@@ -40,10 +40,19 @@ struct ServingCost {
 /// Nothing without a price.
 std::optional<ServingCost> serving_cost(int gpus, const QueueResult& queue, std::optional<double> gpu_hour_price);
 
+/// What one user gets once the first token has come. Nothing without latencies, or where outputs have one token.
+std::optional<double> tokens_per_s_per_user(const QueueResult& queue);
+/// The pooled and separate choices that a plan has, the better first.
+std::vector<const ServingChoice*> leading_choices(const ServingPlan& plan);
+
 /// In sentences, of which the first can stand alone.
 std::vector<std::string> serving_answer(const ServingStudy& study);
 /// "Serving llama-3.1-70b on dgx-h100 with vllm"
 std::string describe_service(const Job& job);
+/// "8 GPUs"
+std::string describe_gpus(int gpus);
+/// "TP8 DCP4", or "DPA8 EP8" where 8 ranks of data-parallel attention share their experts.
+std::string worker_shorthand(const ServingPool& pool);
 /// "2 x TP8", or "prefill 2 x TP8 PP2, decode 1 x TP8"
 std::string deployment_shorthand(const ServingOutcome& outcome);
 /// "64 clients" or "2.00 requests/s"; empty for listed arrivals.
@@ -62,6 +71,8 @@ std::vector<TableRow> serving_rates(const ServingOutcome& outcome, std::optional
 AlignedTable latency_table(const RequestLatencies& latencies);
 /// Each answer's pooled and separate deployments, and then the leader's next best. Only a header if none was searched.
 AlignedTable deployment_table(const ServingStudy& study);
+/// A row for each load.
+AlignedTable curve_table(const ServingChoice& choice, LatencyFigure figure, std::optional<double> gpu_hour_price);
 /// What limits the leading deployment, the remedies, what it rests on, and the notes: a sentence each.
 std::vector<std::string> serving_findings(const ServingStudy& study);
 
