@@ -164,6 +164,21 @@ enum class Trait {
   offload_parameters,
   fp8_attention,
   muon,
+  // An inference engine.
+  speculation,              // drafted tokens
+  sharded_cache,            // by position, over tensor ranks
+  data_parallel_attention,  // several replicas hold one copy of the experts
+  copied_experts,           // a sequence's ranks hold more than one copy of them
+  over_eight_expert_ranks,
+  cut_quantized_blocks,  // a rank's slice of some matrix ends inside the checkpoint's blocks
+  partial_nodes,         // a server spans nodes, and fills the last only in part
+  one_pool,              // a service whose workers prefill and decode
+  prefill_pool,          // the job is a worker of that pool
+  decode_pool,
+  pipelined_prefill_pool,  // these four are of a decode pool, about the other
+  context_parallel_prefill_pool,
+  unequal_pool_stages,
+  uneven_pool_tensors,  // neither tensor degree divides the other
 };
 template <>
 inline constexpr auto enum_names<Trait> = std::array{"experts",
@@ -238,7 +253,21 @@ inline constexpr auto enum_names<Trait> = std::array{"experts",
                                                      "offload_optimizer",
                                                      "offload_parameters",
                                                      "fp8_attention",
-                                                     "muon"};
+                                                     "muon",
+                                                     "speculation",
+                                                     "sharded_cache",
+                                                     "data_parallel_attention",
+                                                     "copied_experts",
+                                                     "over_eight_expert_ranks",
+                                                     "cut_quantized_blocks",
+                                                     "partial_nodes",
+                                                     "one_pool",
+                                                     "prefill_pool",
+                                                     "decode_pool",
+                                                     "pipelined_prefill_pool",
+                                                     "context_parallel_prefill_pool",
+                                                     "unequal_pool_stages",
+                                                     "uneven_pool_tensors"};
 
 /// A set of features and other traits, with the features first.
 using Traits = std::bitset<enum_names<Feature>.size() + enum_names<Trait>.size()>;

@@ -25,7 +25,7 @@ int rank_stride(const Layout& layout, int data, Axis axis) {
 Software without_framework(Software software) {
   software.modules = Modules::transformer_engine;
   software.sharding = Sharding::megatron;
-  software.keeps_ring_blocks = false;
+  software.keeps_ring_blocks = software.ring_copies_cache = software.gathers_tokens = false;
   software.ring_sends = RingSends::batched;
   software.ring_priority = true;
   software.ring_step_stall_s = software.call_time_s = 0;
@@ -94,7 +94,7 @@ AttentionScheme narrow_to_decode(Job& alone, const AttentionScheme& of_job, cons
   const Attention plain{attention.heads, attention.latent ? 1 : attention.kv_heads, of_job.heads.dim_qk,
                         of_job.heads.dim_v, attention.window};
   alone.workload = {
-      .kind = WorkloadKind::decode, .context = alone.workload.context, .batch = of_job.heads.batch * partition.data};
+      .kind = WorkloadKind::decode, .context = alone.workload.context, .batch = partition.micro_batch * partition.data};
   alone.software.kv_cache_type = of_job.heads.type;
   keep_only(alone, {plain}, {OpRole::attention});
   return decode_scheme(alone, partition_of(alone), plain);

@@ -21,10 +21,6 @@
 namespace ringsim {
 namespace {
 
-void set_fact(LaunchFacts& facts, const std::string& name, const auto& value) {
-  facts[name] = {fmt::format("{}", value)};
-}
-
 /// Each key of a scenario's section, as a scenario spells it.
 void add_section(LaunchFacts& facts, const Node& section) {
   for (const Node& entry : section.entries()) {

@@ -97,6 +97,7 @@ LaunchSettings apply_launch_rules(const Node& document, const LaunchFacts& facts
   follower.launch.framework = document.at("framework").scalar();
   const Node* usage = document.find("usage");
   follower.launch.usage = usage == nullptr ? "to add to your model's" : usage->scalar();
+  follower.launch.is_command = facts.contains("command");
   follower.follow(document.at("rules"), true);
   return std::move(follower.launch);
 }

@@ -16,6 +16,7 @@ struct LaunchSettings {
   std::vector<std::string> environment;
   std::vector<std::string> settings;   // flags, or lines of a configuration
   std::vector<std::string> unmatched;  // what the prediction assumes and these do not ask for
+  bool is_command = false;             // the settings are one whole command line
   std::vector<std::string> slurm;      // sbatch's options for the job's segments, where NVLink joins nodes
 };
 

@@ -214,6 +214,9 @@ int cache_copies(const LayerContext& context, const Attention& attention) {
   return tensor % kv_heads == 0 ? tensor / kv_heads : 1;
 }
 
+/// The ring's ranks that split the cache by position.
+int ring_cache_parts(const LayerContext& context) { return ring_copies_cache(context) ? 1 : context.layout.ring; }
+
 class AttentionKind final : public PartKind<Attention> {
   void list_weights(const Attention& attention, const WeightContext& sizes, WeightList& weights) const override {
     if (attention.compression) {
@@ -265,7 +268,8 @@ class AttentionKind final : public PartKind<Attention> {
   double rank_cache_bytes(const Attention& attention, const LayerContext& context) const override {
     const std::int64_t tokens = context.workload.context;
     if (!attention.is_sparse()) return attention.shared_kv ? 0 : cache_bytes(context, attention, tokens);
-    return sparse_cache_bytes(context, attention, tokens, context.layout.ring * cache_sharers(context, attention));
+    return sparse_cache_bytes(context, attention, tokens,
+                              ring_cache_parts(context) * cache_sharers(context, attention));
   }
 
   DegreeLimits limits(const Attention& attention, const LayerContext& context) const override {
@@ -355,13 +359,32 @@ std::int64_t kv_elements_per_token(const Attention& attention) {
 }
 
 bool passes_latent(const Software& software, const Attention& attention, const AttentionScheme& scheme) {
-  return software.pass_latent && attention.latent && scheme.exchange != Exchange::pass_q;
+  const bool is_cached_as_sent = software.ring_copies_cache && scheme.exchange == Exchange::all_gather;
+  return (software.pass_latent || is_cached_as_sent) && attention.latent && scheme.exchange != Exchange::pass_q;
 }
 
 double travelling_kv_share(const Software& software, const Attention& attention, const AttentionScheme& scheme) {
   if (!passes_latent(software, attention, scheme)) return 1;
   const AttentionShape heads = kernel_heads(scheme);
   return 1.0 * kv_elements_per_token(attention) / (heads.kv_heads * (heads.dim_qk + heads.dim_v));
+}
+
+bool ring_copies_cache(const LayerContext& context) {
+  const Layout& layout = context.layout;
+  return context.software.ring_copies_cache && is_inference(context.workload.kind) && layout.ring > 1 &&
+         layout.inner_ring == 0 && layout.exchange.value_or(context.software.exchange) == Exchange::all_gather;
+}
+
+std::int64_t attended_sequences(const LayerContext& context, const Partition& partition) {
+  // vLLM gives each request to one rank. In SGLang every rank repeats the work.
+  const bool has_owners = ring_copies_cache(context) && context.software.engine == ServingEngine::vllm;
+  return ceil_div(partition.micro_batch, std::int64_t{has_owners ? context.layout.ring : 1});
+}
+
+double travelling_key_share(const LayerContext& context, const RingSequence& sequence) {
+  if (!ring_copies_cache(context)) return 1;
+  const double fresh = query_count(sequence);
+  return fresh / (fresh + sequence.cached);
 }
 
 int cache_sharers(const LayerContext& context, const Attention& attention) {
@@ -375,7 +398,7 @@ DecodeShape cache_shape(const LayerContext& context, const Attention& attention,
   const int sharers = cache_sharers(context, attention);
   std::int64_t kept = attention.window > 0 ? std::min(tokens, attention.window) : tokens;
   if (attention.is_sparse()) kept = attended_keys(attention, tokens);
-  DecodeShape shape{.kv_len = ceil_div(kept, std::int64_t{context.layout.ring} * sharers),
+  DecodeShape shape{.kv_len = ceil_div(kept, std::int64_t{ring_cache_parts(context)} * sharers),
                     .heads = attention.heads / head_parts * sharers,
                     .kv_heads = kv_heads_per_part(attention.heads, attention.kv_heads, head_parts),
                     .dim_qk = attention.dim_qk,
@@ -394,14 +417,15 @@ AttentionScheme decode_scheme(const LayerContext& context, const Partition& part
   const Layout& layout = context.layout;
   const DecodeShape shape = cache_shape(context, attention, context.workload.context);
   const int shards = cache_sharers(context, attention);
+  const int ranks = ring_cache_parts(context);
   const bool is_flat = layout.inner_ring == layout.ring || layout.inner_ring == 1;
   // A window has already cut the cache short, so nothing is masked.
-  return {.sequence = {.ranks = layout.ring,
+  return {.sequence = {.ranks = ranks,
                        .layout = TokenLayout::contiguous,
                        .mask = Mask::none,
                        .documents = {1},
-                       .cached = shape.kv_len * layout.ring * shards},
-          .heads = {.batch = partition.micro_batch,
+                       .cached = shape.kv_len * ranks * shards},
+          .heads = {.batch = attended_sequences(context, partition),
                     .heads = shape.heads * layout.ulysses,
                     .kv_heads =
                         attention.latent ? 1 : kv_heads_per_part(attention.heads, attention.kv_heads, layout.tensor),

@@ -27,6 +27,15 @@ bool passes_latent(const Software& software, const Attention& attention, const A
 /// The bytes of MLA's latent over those of the K and V that it stands for, where it travels in their place; else 1.
 double travelling_kv_share(const Software& software, const Attention& attention, const AttentionScheme& scheme);
 
+/// Whether each rank of the ring keeps all that it gathers. Only new tokens' keys then travel.
+bool ring_copies_cache(const LayerContext& context);
+
+/// The sequences that the busiest rank of such a ring attends to in decode; otherwise all of a pass's.
+std::int64_t attended_sequences(const LayerContext& context, const Partition& partition);
+
+/// Of a block's keys in a prefill, the share that travels: all, or the new ones of a copied cache.
+double travelling_key_share(const LayerContext& context, const RingSequence& sequence);
+
 /// The tensor ranks that would hold the same part of the KV cache and split it by position instead; 1 if none do.
 int cache_sharers(const LayerContext& context, const Attention& attention);
 

@@ -189,7 +189,8 @@ void add_attention_kernels(LayerBuilder& builder, const Attention& attention) {
   }
 
   if (ranks > 1) {
-    RingBuffers(builder, scheme, own, cast_share * own.kv * travelling_share).add();
+    const double block_bytes = ring_copies_cache(context) ? core_tensors(scheme, 0).kv : own.kv;
+    RingBuffers(builder, scheme, own, cast_share * block_bytes * travelling_share).add();
     if (travelling_share != 1)
       builder.hold(temporary("expanded visiting K and V", own.kv).as(MemoryItem::ring_buffers));
   }

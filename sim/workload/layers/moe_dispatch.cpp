@@ -25,6 +25,12 @@ bool has_experts_in_place(const LayerBuilder& builder) {
          builder.placement.along(Axis::tensor) == expert_sharers(builder.context.layout);
 }
 
+bool gathers_tokens(const LayerBuilder& builder) {
+  const LayerContext& context = builder.context;
+  return context.software.gathers_tokens && is_inference(context.workload.kind) &&
+         expert_sharers(context.layout).size > 1 && !has_experts_in_place(builder);
+}
+
 /// An engine quantizes a token before it sends it, where the experts take it so. Trainers send 16 bits.
 double sent_value_bytes(const LayerBuilder& builder, DataType type) {
   if (builder.facts.trains || !is_narrow(type)) return element_bytes;
@@ -60,6 +66,7 @@ MoeDispatch::MoeDispatch(LayerBuilder& builder, const Moe& moe, double slot_shar
       moe_(&moe),
       dispatch_(dispatch_of(builder.context, moe)),
       is_in_place_(!dispatch_.is_used() && has_experts_in_place(builder)),
+      is_gathered_(!dispatch_.is_used() && gathers_tokens(builder)),
       tokens_(is_in_place_ ? builder.tokens : builder.tokens / builder.tensor),
       token_bytes_(element_bytes * moe.routed_width(builder.hidden)),
       sent_token_bytes_(sent_value_bytes(builder, type) * moe.routed_width(builder.hidden)) {
@@ -132,8 +139,9 @@ void MoeDispatch::dispatch_by_nccl() {
   // Transformer Engine's permutation reads a token once for all its rows.
   const bool reads_once = builder.facts.trains && builder.facts.is_fused && !builder.facts.has_apart_matrices;
   const double moved_bytes = (own_rows() + (reads_once ? tokens_ : own_rows())) * token_bytes_;
+  if (is_gathered_) exchange_all_tokens(OpRole::dispatch, Collective::all_gather);
   builder.add(OpRole::dispatch, Elementwise{moved_bytes, moved_bytes});
-  if (!is_in_place_) {
+  if (!is_in_place_ && !is_gathered_) {
     const Group experts = builder.placement.expert_group();
     const Group splits = builder.placement.expert_tensor_group();
     // Megatron weighs each row on its expert's rank, so the weights travel too.
@@ -153,6 +161,10 @@ void MoeDispatch::combine_by_nccl() {
   LayerBuilder& builder = *builder_;
   const double received_bytes = received_tokens_ * token_bytes_;
   if (sorts_again()) builder.elementwise(OpRole::expert_sort, received_bytes, 2, 2);
+  if (is_gathered_) {
+    add_weighted_sum(own_rows() * token_bytes_, tokens_ * expert_sharers(builder.context.layout).size * token_bytes_);
+    return exchange_all_tokens(OpRole::combine, Collective::reduce_scatter);
+  }
   if (!is_in_place_) {
     const Group splits = builder.placement.expert_tensor_group();
     builder.collective(OpRole::combine, Collective::reduce_scatter, splits, received_bytes, Cause::expert);
@@ -218,14 +230,20 @@ void MoeDispatch::exchange_small(OpRole role, Collective collective, const Group
   builder_->add(role, BlockingCollective{.pattern = {collective, group}, .bytes = bytes, .has_gradient = has_gradient});
 }
 
+void MoeDispatch::exchange_all_tokens(OpRole role, Collective collective) {
+  const Group sharers = expert_sharers(builder_->context.layout);
+  builder_->collective(role, collective, sharers, tokens_ * sharers.size * token_bytes_, Cause::expert);
+}
+
 double MoeDispatch::own_rows() const {
-  return is_in_place_ ? routing_.busiest.rows : routing_.mean.rows / builder_->context.layout.expert_tensor;
+  return is_in_place_ || is_gathered_ ? routing_.busiest.rows
+                                      : routing_.mean.rows / builder_->context.layout.expert_tensor;
 }
 
 bool MoeDispatch::sorts_again() const {
   const Layout& layout = builder_->context.layout;
   const bool has_senders = layout.expert > 1 || (layout.expert_tensor > 1 && builder_->facts.trains);
-  return !is_in_place_ && has_senders && moe_->experts > layout.expert;
+  return !is_in_place_ && !is_gathered_ && has_senders && moe_->experts > layout.expert;
 }
 
 }  // namespace ringsim

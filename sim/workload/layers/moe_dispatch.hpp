@@ -33,6 +33,7 @@ class MoeDispatch {
   void keep_for_compiler(double received_bytes, double returned_bytes);
   void exchange(OpRole role, bool combines, double token_bytes);
   void exchange_small(OpRole role, Collective collective, const Group& group, double bytes, bool has_gradient);
+  void exchange_all_tokens(OpRole role, Collective collective);
   double own_rows() const;
   bool sorts_again() const;
 
@@ -40,6 +41,7 @@ class MoeDispatch {
   const Moe* moe_;
   Dispatch dispatch_;
   bool is_in_place_;
+  bool is_gathered_;  // every rank of the experts gets every token, and their outputs are reduce-scattered
   double tokens_;
   double token_bytes_;
   double sent_token_bytes_;  // on the way to the experts

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sim/core/arithmetic.hpp"
+#include "sim/workload/layers/attention.hpp"
 #include "sim/workload/layers/layer_builder.hpp"
 
 namespace ringsim {
@@ -137,7 +138,8 @@ void add_sparse_kernels(LayerBuilder& builder, const Attention& attention) {
   const double context_tokens = has_backward ? builder.partition.queries : context.workload.context;
   // A prefill's last piece has the most keys.
   const std::int64_t queries = builder.partition.queries;
-  const std::int64_t cached = has_backward ? 0 : std::max<std::int64_t>(context.workload.context - queries, 0);
+  const bool gathers_cache = !has_backward && !ring_copies_cache(context);
+  const std::int64_t cached = !gathers_cache ? 0 : std::max<std::int64_t>(context.workload.context - queries, 0);
   const GatheredElements each = gathered_elements(attention, builder.tensor, queries, cached);
   const double q_bytes = element_bytes * builder.tokens * heads.heads * heads.dim_qk;
   const double out_bytes = element_bytes * builder.tokens * heads.heads * heads.dim_v;

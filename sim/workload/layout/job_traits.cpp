@@ -11,9 +11,11 @@
 #include "sim/topology/network/node_placement.hpp"
 #include "sim/workload/batch.hpp"
 #include "sim/workload/documents/documents.hpp"
+#include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/partition.hpp"
 #include "sim/workload/layout/sharding.hpp"
 #include "sim/workload/layout/stage_layers.hpp"
+#include "sim/workload/service.hpp"
 
 namespace ringsim {
 namespace {
@@ -51,6 +53,7 @@ void add_attention_traits(ModelTraits& model, const Attention& attention) {
     mark(model.traits, Trait::unequal_head_dims, !attention.latent && attention.dim_qk != attention.dim_v);
   }
   add_distinct(model.kv_heads, attention.kv_heads);
+  add_distinct(model.cache_heads, attention.latent ? 1 : attention.kv_heads);
   model.widths = std::gcd(model.widths, std::int64_t{attention.heads} * attention.dim_qk +
                                             std::int64_t{attention.kv_heads} * (attention.dim_qk + attention.dim_v));
 }
@@ -245,6 +248,64 @@ void add_training_traits(Traits& traits, const Software& software) {
   mark(traits, Trait::offload_parameters, offloads(software, Offload::parameters));
 }
 
+/// Whether the checkpoint has a scale for each 128 of the matrix's inputs. Its bits tell: an fp8 block's scale adds
+/// very little, a 4-bit group's an eighth or a quarter of a bit. Floats of 4 bits have smaller groups.
+bool has_wide_blocks(const Quantization& stored, Matrix matrix) {
+  return std::ranges::any_of(stored.weights, [&](const QuantizedMatrices& entry) {
+    const double bits = entry.format.bits;
+    const bool is_grouped_integer = (stored.method == "awq" || stored.method == "gptq") && bits > 4.1 && bits <= 4.25;
+    return (is_grouped_integer || (bits > 8 && bits < 8.01)) &&
+           (entry.matrices.empty() || std::ranges::count(entry.matrices, matrix) > 0);
+  });
+}
+
+void add_block_widths(ModelTraits& model, const Quantization& stored, const Layer& layer) {
+  const auto add = [&](std::int64_t& widths, Matrix matrix, std::int64_t width) {
+    if (has_wide_blocks(stored, matrix)) widths = std::gcd(widths, width);
+  };
+  if (const auto* ffn = find_part<DenseFfn>(layer)) add(model.ffn_widths, Matrix::ffn_down, ffn->width);
+  if (const auto* moe = find_part<Moe>(layer)) {
+    add(model.ffn_widths, Matrix::shared_down, moe->shared_width);
+    add(model.expert_widths, Matrix::experts_down, moe->width);
+  }
+}
+
+void add_pool_traits(Traits& traits, const Job& job) {
+  const std::optional<PrefillPool>& pool = job.service->prefill_pool;
+  const bool decodes = job.workload.kind == WorkloadKind::decode;
+  mark(traits, Trait::one_pool, !pool);
+  mark(traits, Trait::prefill_pool, pool && !decodes);
+  if (!pool || !decodes) return;
+  const Layout& sender = pool->layout ? *pool->layout : job.layout;
+  mark(traits, Trait::decode_pool, true);
+  mark(traits, Trait::pipelined_prefill_pool, sender.pipeline > 1);
+  mark(traits, Trait::context_parallel_prefill_pool, sender.ring * sender.ulysses > 1);
+  mark(traits, Trait::unequal_pool_stages, sender.pipeline != job.layout.pipeline);
+  mark(traits, Trait::uneven_pool_tensors, !nests(sender.tensor, job.layout.tensor));
+}
+
+void add_engine_traits(Traits& traits, const Job& job, const ModelTraits& model) {
+  const Layout& layout = job.layout;
+  const int expert_ranks = layout.expert * layout.expert_tensor;
+  mark(traits, Trait::speculation, job.software.batching.draft_tokens > 0);
+  mark(traits, Trait::sharded_cache, cache_shards_of(job, model) > 1);
+  mark(traits, Trait::data_parallel_attention, expert_sharing_replicas(layout) > 1);
+  mark(traits, Trait::copied_experts,
+       model.traits[bit_of(Trait::experts)] && expert_ranks % sequence_ranks_of(layout) != 0);
+  mark(traits, Trait::over_eight_expert_ranks, expert_ranks > 8);
+  const int server_gpus = sequence_ranks_of(layout) * expert_sharing_replicas(layout) * layout.pipeline;
+  const int node_gpus = job.cluster.fabric.gpus_per_node;
+  mark(traits, Trait::partial_nodes, server_gpus > node_gpus && server_gpus % node_gpus != 0);
+  // Engines repeat the scales of an expert over finer blocks, down to 32.
+  const auto cuts = [](std::int64_t width, int parts, std::int64_t block) {
+    return parts > 1 && width % (parts * block) != 0;
+  };
+  mark(traits, Trait::cut_quantized_blocks,
+       (cuts(model.ffn_widths, layout.tensor, 128) || cuts(model.expert_widths, layout.expert_tensor, 32)) &&
+           keeps_quantized_checkpoint(job));
+  if (job.service) add_pool_traits(traits, job);
+}
+
 }  // namespace
 
 ModelTraits::ModelTraits(const Model& model, WorkloadKind workload) {
@@ -259,6 +320,7 @@ ModelTraits::ModelTraits(const Model& model, WorkloadKind workload) {
   mark(traits, Trait::multi_token_prediction, model.mtp_layers > 0);
   mark(traits, Trait::several_predicted_tokens, model.mtp_layers > 1);
   for (const Layer& layer : model.layers) {
+    if (is_inference(workload)) add_block_widths(*this, model.quantization, layer);
     if (const auto* attention = find_part<Attention>(layer)) add_attention_traits(*this, *attention);
     if (const auto* ffn = find_part<DenseFfn>(layer)) widths = std::gcd(widths, ffn->width);
     if (const auto* mamba = find_part<Mamba>(layer)) {
@@ -290,6 +352,7 @@ Traits traits_of(const Job& job, const ModelTraits& model) {
   add_dispatch_traits(traits, job);
   mark(traits, Trait::compile, job.software.compile);
   mark(traits, Trait::sequence_parallel, job.software.sequence_parallel);
+  if (is_inference(job.workload.kind)) add_engine_traits(traits, job, model);
   if (job.workload.kind != WorkloadKind::train) return traits;
   add_sharding_traits(traits, job, data);
   add_recompute_traits(traits, job.software);
@@ -298,6 +361,15 @@ Traits traits_of(const Job& job, const ModelTraits& model) {
 }
 
 Traits traits_of(const Job& job) { return traits_of(job, {job.model, job.workload.kind}); }
+
+int cache_shards_of(const Job& job, const ModelTraits& model) {
+  if (!job.software.shard_kv_cache) return 1;
+  if (job.software.kv_cache_shards > 0) return job.software.kv_cache_shards;
+  const int tensor = job.layout.tensor;
+  int shards = 0;
+  for (const int heads : model.cache_heads) shards = std::gcd(shards, tensor % heads == 0 ? tensor / heads : 1);
+  return std::max(shards, 1);
+}
 
 bool is_amd(const Cluster& cluster) {
   // An Instinct may also be put into another cluster.

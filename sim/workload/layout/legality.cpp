@@ -156,7 +156,11 @@ bool has_window(const Model& model) {
 void check_workload(const Job& job) {
   const Workload& workload = job.workload;
   if (job.gpus < 1) throw KeyError("gpus", "missing; give the number of GPUs, as in --gpus 64");
-  if (workload.context < 1) throw KeyError("workload.context", "missing; give the tokens, as in --context 128K");
+  if (workload.context < 1) {
+    throw KeyError("workload.context",
+                   fmt::format("missing; {}give the tokens, as in --context 128K",
+                               job.service ? "`ringsim serving` runs the traffic. For one step, " : ""));
+  }
   check_weight_storage(job);
   check_images(job);
   check_schedule_of_workload(job);

@@ -5,6 +5,7 @@
 
 #include "sim/topology/network/node_placement.hpp"
 #include "sim/workload/layers/moe_dispatch.hpp"
+#include "sim/workload/memory/engine_limits.hpp"
 
 namespace ringsim {
 namespace {
@@ -45,10 +46,13 @@ double buffer_bytes_of(const Job& job, const Partition& partition, const Moe& mo
   const Dispatch dispatch = dispatch_of(job, moe);
   if (!dispatch.is_used()) return 0;
   const int ranks = job.layout.expert * job.layout.expert_tensor;
+  // A service has room for all the requests that may decode at once.
+  const bool serves = job.service && dispatch.kernel == DispatchKernel::deepep_low_latency;
+  const double served_tokens = serves ? engine_limits(job).sequences * (1.0 + job.software.batching.draft_tokens) : 0;
   const BufferSizes sizes{.ranks = 1.0 * ranks,
                           .domains = 1.0 * ranks / gpus_sharing_a_domain(job.cluster.fabric, job.gpus, ranks),
                           .experts = 1.0 * moe.experts * dispatch.splits,
-                          .tokens = std::ceil(1.0 * partition.tokens / job.layout.tensor),
+                          .tokens = std::ceil(std::max<double>(partition.tokens, served_tokens) / job.layout.tensor),
                           .token_bytes = element_bytes * moe.routed_width(job.model.hidden)};
   if (dispatch.kernel == DispatchKernel::deepep) return deepep_buffer_bytes(sizes, dispatch.sms);
   return dispatch.kernel == DispatchKernel::hybridep ? hybridep_buffer_bytes(sizes) : low_latency_buffer_bytes(sizes);

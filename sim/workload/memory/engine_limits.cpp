@@ -10,6 +10,11 @@
 namespace ringsim {
 namespace {
 
+/// Its low-latency buffers have room for a fixed number of tokens, which bounds the requests.
+bool serves_with_deepep(const Job& job) {
+  return job.service && job.software.dispatcher == Dispatcher::deepep && job.layout.expert > 1;
+}
+
 /// By its engine/arg_utils.py and platforms/cuda.py. Each data rank has the whole of each limit.
 EngineLimits vllm_limits(const Job& job) {
   const Gpu& gpu = job.cluster.gpu;
@@ -21,6 +26,7 @@ EngineLimits vllm_limits(const Job& job) {
   }
   if (!is_amd(job.cluster) && gpu.product != nullptr && gpu.product->id.compute_capability / 10 == 10)
     limits.graph_tokens = limits.prefill_graph_tokens = 8192;
+  if (serves_with_deepep(job)) limits.sequences = 256 / (1 + job.software.batching.draft_tokens);
   limits.token_budget = job.software.token_budget.value_or(limits.token_budget);
   limits.sequences = job.software.max_sequences.value_or(limits.sequences);
   return limits;
@@ -49,9 +55,14 @@ EngineLimits sglang_limits(const Job& job) {
   const int schedulers = expert_sharing_replicas(job.layout);
   const auto share = [&](int whole) { return std::max(whole / schedulers, std::min(whole, 1)); };
   EngineLimits limits{.token_budget = share(software.token_budget.value_or(budget)), .sequences = 2048};
+  if (serves_with_deepep(job)) limits.sequences = 128 * job.layout.tensor / (1 + software.batching.draft_tokens);
+  graph_requests = std::min(graph_requests, limits.sequences);
   if (software.max_sequences) graph_requests = limits.sequences = share(*software.max_sequences);
   limits.graph_tokens = graph_requests * (1 + software.batching.draft_tokens);
-  limits.prefill_graph_tokens = is_amd(job.cluster) ? 0 : std::min(limits.token_budget, 8192);
+  // By its arg_groups/cuda_graph_hook.py.
+  const bool graphs_prefill = !is_amd(job.cluster) && job.layout.ring == 1 && job.layout.pipeline == 1 &&
+                              !software.shard_kv_cache && !software.overlap_dispatch;
+  limits.prefill_graph_tokens = graphs_prefill ? std::min(limits.token_budget, 8192) : 0;
   return limits;
 }
 

@@ -220,8 +220,9 @@ int AttentionLowering::lower_transfer(BlockBuilder& builder, const Attention& at
     builder.wait(exchange);
     return exchange;
   }
-  return add_transfer(builder, step_->placement, scheme, instruction,
-                      bytes * travelling_kv_share(context_.software, attention, scheme), after,
+  const double share =
+      travelling_kv_share(context_.software, attention, scheme) * travelling_key_share(context_, scheme.sequence);
+  return add_transfer(builder, step_->placement, scheme, instruction, bytes * share, after,
                       context_.software.ring_sends);
 }
 

@@ -83,7 +83,13 @@ void lower_decode_attention(BlockBuilder& builder, const LayerContext& context, 
   const AttentionScheme scheme = decode_scheme(context, partition, attention);
   const std::vector<Instruction>& schedule = decode_schedule(context.workload, scheme);
   const std::int64_t tokens = context.workload.context;
-  lower_decode_indexer(builder, context, attention, partition.micro_batch);
+  lower_decode_indexer(builder, context, attention, scheme.heads.batch);
+  if (ring_copies_cache(context) && context.software.engine == ServingEngine::vllm && !attention.shared_kv) {
+    // A request's owner gives its new token's keys to the other ranks' caches.
+    const double bytes = scheme.heads.batch * context.layout.ring * cache_bytes(context, attention, 1);
+    builder.wait(
+        builder.transfer("K and V", {Collective::all_gather, placement.along(Axis::ring)}, bytes, Cause::ring));
+  }
   DecodeShape shape = cache_shape(context, attention, tokens);
   if (attention.is_sparse() && shape.values_in_keys && !context.software.ideal)
     shape.heads = round_up(shape.heads, sparse_tile_heads);

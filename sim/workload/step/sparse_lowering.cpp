@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "sim/workload/layers/attention.hpp"
 #include "sim/workload/layers/layer_program.hpp"
 #include "sim/workload/layers/sparse_attention.hpp"
 
@@ -171,8 +172,9 @@ const SparseLowering::Work& SparseLowering::work_of(const Attention& attention, 
 void SparseLowering::exchange_keys(BlockBuilder& builder, const Attention& attention, const Work& work,
                                    Collective collective) {
   if (context_.layout.ring == 1) return;
+  const std::int64_t cached = ring_copies_cache(context_) ? 0 : work.sequence().cached;
   const GatheredElements each =
-      gathered_elements(attention, context_.layout.tensor, query_count(work.sequence()), work.sequence().cached);
+      gathered_elements(attention, context_.layout.tensor, query_count(work.sequence()), cached);
   const bool gathers = collective == Collective::all_gather;
   for (const double elements : {each.keys, each.indexer_keys}) {
     const double bytes = element_bytes * partition_->micro_batch * elements;

@@ -1,0 +1,9 @@
+# What no flag of an inference engine can ask for.
+rules:
+  - {when: {weights: other}, unmatched: "a checkpoint with {weight_bits}-bit weights"}
+  - {when: {is_long: true}, unmatched: "a checkpoint whose config allows {longest_tokens} tokens"}
+  - {unless: {draft_tokens: 0}, unmatched: a checkpoint with a multi-token prediction layer}
+  - {when: {kv_cache: fp16}, unless: {precision: fp16}, unmatched: an fp16 cache beside other activations}
+  - {unless: {attention_kernel: fa3}, unmatched: "the attention kernel {attention_kernel}"}
+  - {unless: {attention_precision: auto}, unmatched: "attention in {attention_precision}"}
+  - {unless: {dispatch_sms: auto}, unmatched: "{dispatch_sms} SMs for the dispatch"}
