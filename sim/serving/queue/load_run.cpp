@@ -155,7 +155,9 @@ class LoadRun {
     if (spare_.empty()) spare_.push_back(&requests_.emplace_back());
     LiveRequest& request = *spare_.back();
     spare_.pop_back();
-    const Request drawn = source_.request(index);
+    Request drawn = source_.request(index);
+    // Clients that start together would finish in waves for long, and data ranks would prefill together.
+    if (index < 0 && index + load_.warm_up < load_.clients) drawn.output = source_.output_left(index, drawn.output);
     const Batching& batching = system_.batching;
     const std::int64_t steps = source_.decode_steps(index, drawn.output - 1, batching.draft_tokens);
     request = {.index = index,
@@ -232,9 +234,7 @@ class LoadRun {
 
   QueueResult result() {
     const bool is_whole = load_.warm_up == 0;
-    const double end_s = load_.rate_per_s > 0 ? std::max(now_s_, span_.to_s) : now_s_;
-    const double span_s =
-        is_whole ? now_s_ + system_.batching.response_time_s : std::min(end_s, span_.to_s) - span_.from_s;
+    const double span_s = is_whole ? now_s_ + system_.batching.response_time_s : span_.to_s - span_.from_s;
     QueueResult result{.latencies = tally_.latencies(), .requests = load_.requests, .duration_s = span_s};
     // By Little's law, which does not mind that requests of one length finish in waves.
     if (!is_whole && load_.clients > 0) {

@@ -2,16 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/serving/queue/load_run.hpp"
-#include "sim/serving/queue/request_source.hpp"
+#include "sim/serving/queue/saturation.hpp"
 
 namespace ringsim {
 namespace {
 
-constexpr std::int64_t least_steady_requests = 2000;
 constexpr std::int64_t most_default_requests = 128 * least_steady_requests;
 constexpr std::int64_t most_warm_up = 2'000'000;
 
@@ -21,56 +19,11 @@ std::int64_t doubled_until(std::int64_t count, double enough) {
   return count;
 }
 
-/// Clients enough that requests always wait at each of the pool's schedulers.
-std::int64_t clients_to_fill(const WorkerPool& pool, const Traffic& traffic) {
-  constexpr int samples = 256;
-  const RequestSource source(traffic, samples);
-  const WorkerShape& shape = pool.costs->shape();
-  const std::int64_t stride = std::max<std::int64_t>(1, std::ssize(traffic.listed) / samples);
-  double bytes = 0;
-  for (int i = 0; i < samples; ++i) bytes += shape.request_cache.bytes(source.request(i * stride).prompt) / samples;
-  const double held = std::min<double>(shape.max_sequences, std::ceil(shape.cache_bytes / bytes));
-  return static_cast<std::int64_t>(1.5 * held + 8) * shape.schedulers * pool.workers;
-}
-
-QueueResult run_with_clients(const QueueSystem& system, const Traffic& traffic, std::int64_t clients,
-                             const Runtime& runtime) {
-  std::int64_t requests = round_up(std::max(least_steady_requests, 4 * clients), clients);
-  if (!traffic.listed.empty()) requests = round_up(requests, std::ssize(traffic.listed));
-  return run_load(system, traffic, {.clients = clients, .requests = requests, .warm_up = 3 * clients}, runtime);
-}
-
-/// The steady state with a queue that is never empty.
-QueueResult run_saturated(QueueSystem system, const Traffic& traffic, const Runtime& runtime) {
-  system.batching.response_time_s = 0;
-  QueueResult result;
-  if (system.prefill) {
-    // Filling a large decode pool takes long, and changes nothing once the prefill pool or the network is the limit.
-    const std::int64_t most = clients_to_fill(system.decode, traffic) + 2 * std::int64_t{system.prefill->workers};
-    for (std::int64_t clients = std::min<std::int64_t>(most, 2048);; clients = std::min(most, 4 * clients)) {
-      const double before = result.requests_per_s;
-      result = run_with_clients(system, traffic, clients, runtime);
-      if (clients == most || result.requests_per_s < 1.005 * before) break;
-    }
-  } else {
-    // Full workers do not affect each other.
-    const int workers = std::exchange(system.decode.workers, 1);
-    result = run_with_clients(system, traffic, clients_to_fill(system.decode, traffic), runtime);
-    result.requests *= workers;
-    result.decode.preemptions *= workers;
-    for (double* rate : {&result.requests_per_s, &result.prompt_tokens_per_s, &result.output_tokens_per_s}) {
-      *rate *= workers;
-    }
-  }
-  result.latencies.reset();
-  return result;
-}
-
 /// `load` is the rate's share of the capacity.
 QueueResult run_poisson(const QueueSystem& system, const Traffic& traffic, double load, const Runtime& runtime) {
-  // A queue forgets its past in about 4 / (1 - load)^2 requests. A hundred times that gives the mean wait within 10%.
-  const double memory = 4 / ((1 - load) * (1 - load));
-  std::int64_t warm_up = doubled_until(least_steady_requests / 4, 4 * memory);
+  // A queue forgets its past in about this many requests. A hundred times as many give the mean wait within 10%.
+  const double memory = 4 * length_variability(traffic) / ((1 - load) * (1 - load));
+  std::int64_t warm_up = doubled_until(least_steady_requests / 4, std::min<double>(most_default_requests, 4 * memory));
   for (;;) {
     const std::int64_t settling = doubled_until(least_steady_requests, std::max(100 * memory, 1.0 * warm_up));
     const std::int64_t requests = traffic.requests.value_or(

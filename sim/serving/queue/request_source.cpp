@@ -16,6 +16,7 @@ constexpr int prompt_stream = 0;
 constexpr int output_stream = 2;
 constexpr int gap_stream = 4;
 constexpr int acceptance_stream = 5;
+constexpr int phase_stream = 6;
 
 /// Above 0 and below 1.
 double unit_draw(std::uint64_t bits) { return ((bits >> 12) + 0.5) * 0x1p-52; }
@@ -86,6 +87,10 @@ Request RequestSource::request(std::int64_t index) const {
 }
 
 double RequestSource::gap(std::int64_t index) const { return -std::log(unit_draw(bits(gap_stream, index))); }
+
+std::int64_t RequestSource::output_left(std::int64_t index, std::int64_t output) const {
+  return static_cast<std::int64_t>(std::ceil(unit_draw(bits(phase_stream, index)) * output));
+}
 
 std::int64_t RequestSource::decode_steps(std::int64_t index, std::int64_t tokens, int draft_tokens) const {
   const double acceptance = traffic_.acceptance.value_or(0);

@@ -17,6 +17,8 @@ class RequestSource {
   Request request(std::int64_t index) const;
   /// Until the next Poisson arrival, at one a second.
   double gap(std::int64_t index) const;
+  /// A share of its output, as a request has left at a random moment.
+  std::int64_t output_left(std::int64_t index, std::int64_t output) const;
   /// The iterations in which a request gets `tokens` more tokens.
   std::int64_t decode_steps(std::int64_t index, std::int64_t tokens, int draft_tokens) const;
 

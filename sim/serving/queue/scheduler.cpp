@@ -144,8 +144,11 @@ LiveRequest* BatchScheduler::victim() const {
     return std::pair(steps_so_far(request) * request.step_tokens, -request.prompt);
   };
   LiveRequest* least = newest_;
+  auto least_order = order(*least);
   for (LiveRequest* request = newest_; request; request = request->older) {
-    if (order(*request) < order(*least)) least = request;
+    if (order(*request) >= least_order) continue;
+    least = request;
+    least_order = order(*least);
   }
   return least;
 }
