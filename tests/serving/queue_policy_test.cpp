@@ -84,10 +84,13 @@ TEST_F(QueuePolicy, AReserveForOutputAdmitsFewer) {
   costs.worker.cache_bytes = 1000;
   system.batching.policy = BatchPolicy::prefill_first;
   system.batching.reserved_output = 0.5;
+  std::vector<Request> requests(5, {0, 100, 101});
+  requests.resize(10, {0.5, 100, 101});
   // Five fit with their whole output. The next batch counts half of theirs: 500 + 250 + 200 leaves room for one more.
-  EXPECT_EQ(run(std::vector<Request>(10, {0, 100, 101})).decode.most_running, 6);
+  EXPECT_EQ(run(requests).decode.most_running, 6);
   system.batching.reserved_output = 0;
-  EXPECT_EQ(run(std::vector<Request>(10, {0, 100, 101})).decode.most_running, 10);
+  costs.worker.cache_bytes = 1005;
+  EXPECT_EQ(run(requests).decode.most_running, 10);
 }
 
 TEST_F(QueuePolicy, ACachedShareNeedsRoomButNoPrefill) {

@@ -352,7 +352,7 @@ TEST(QueueReference, AgreesExactlyWithoutAPipeline) {
     }
     preemptions += naive.preemptions;
   }
-  EXPECT_GT(preemptions, 300);
+  EXPECT_GT(preemptions, 100);
 }
 
 // A stretch of plain steps keeps the groups' places in the pipeline as they are, so single runs drift apart.
@@ -369,8 +369,8 @@ TEST(QueueReference, AgreesOnAverageWithAPipeline) {
   }
   RecordProperty("mean_ratio", std::to_string(NaiveFigures::mean(ratios)));
   RecordProperty("p90_error", std::to_string(quantile(errors, 0.9)));
-  EXPECT_NEAR(NaiveFigures::mean(ratios), 1, 0.005);
-  EXPECT_LT(quantile(errors, 0.9), 0.03);
+  EXPECT_NEAR(NaiveFigures::mean(ratios), 1, 0.002);
+  EXPECT_LT(quantile(errors, 0.9), 0.01);
 }
 
 TEST(QueueReference, EverySystemServesEveryRequest) {

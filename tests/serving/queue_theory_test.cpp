@@ -39,7 +39,9 @@ TEST_F(QueueTheory, FixedWorkWaitsAsInMD1) {
     traffic.rate_per_s = load;
     traffic.requests = 40'000;
     const QueueResult result = run();
-    expect_within("wait_" + std::to_string(load), result.latencies->mean_wait_s, load / (2 * (1 - load)), 0.06);
+    const double standard_error = 2 / ((1 - load) * std::sqrt(40'000));
+    expect_within("wait_" + std::to_string(load), result.latencies->mean_wait_s, load / (2 * (1 - load)),
+                  2 * standard_error);
     EXPECT_NEAR(result.latencies->mean_prefill_s, 1, 1e-9);
     EXPECT_NEAR(result.decode.busy_share, load, 1e-3);
     EXPECT_NEAR(result.requests_per_s, load, 1e-9);

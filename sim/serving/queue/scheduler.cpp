@@ -44,6 +44,16 @@ BatchScheduler::BatchScheduler(const WorkerShape& shape, const Batching& batchin
   }
 }
 
+void BatchScheduler::enqueue(LiveRequest& request) {
+  waiting_.push_back(&request);
+  if (shortage_ != Shortage::none) return;
+  if (is_full_) {
+    shortage_ = Shortage::cache;
+  } else if (role_ != PoolRole::decode && has_place() && prefilling_) {
+    shortage_ = Shortage::budget;
+  }
+}
+
 double BatchScheduler::used_bytes() const {
   double bytes = held_bytes_;
   for (const DecodingGroup& group : groups_) bytes += group.load().bytes;

@@ -28,7 +28,7 @@ class BatchScheduler {
   /// A pipeline has one group of decoding requests for each batch in flight.
   BatchScheduler(const WorkerShape& shape, const Batching& batching, PoolRole role, LatencyTally& tally);
 
-  void enqueue(LiveRequest& request) { waiting_.push_back(&request); }
+  void enqueue(LiveRequest& request);
   /// Its cache has crossed into the room reserved here.
   void receive(LiveRequest& request) { received_.push_back(&request); }
   /// Frees the cache and the place of a request that `settle` gave out.
