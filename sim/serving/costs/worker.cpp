@@ -92,6 +92,7 @@ const Job& Worker::job() const { return state_->job; }
 const Memory& Worker::memory() const { return state_->memory; }
 
 double Worker::seconds(std::span<const IterationBatch> batches, TimeParts* parts, double times) {
+  ++timed_iterations_;
   if (parts == nullptr) return state_->times.seconds(batches, nullptr);
   TimedParts sum;
   const double seconds = state_->times.seconds(batches, &sum);

@@ -23,6 +23,13 @@ Job under_load(Job job, const Load& load) {
   return job;
 }
 
+Job with_requests(Job job, std::int64_t requests) {
+  Service service = *job.service;
+  service.traffic.requests = requests;
+  job.service = std::make_shared<const Service>(std::move(service));
+  return job;
+}
+
 Job deployed(Job job, const Deployment& deployment) {
   const WorkerChoice& decode = deployment.decode;
   job.gpus = deployment.gpus();

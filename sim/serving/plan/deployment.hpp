@@ -59,6 +59,8 @@ inline Load load_of(const Traffic& traffic) { return {traffic.concurrency, traff
 /// A count of requests that was given for a closed loop's own clients holds for no others.
 Job under_load(Job job, const Load& load);
 
+Job with_requests(Job job, std::int64_t requests);
+
 Job deployed(Job job, const Deployment& deployment);
 
 }  // namespace ringsim

@@ -6,7 +6,7 @@
 namespace ringsim {
 namespace {
 
-constexpr std::int64_t most_curve_requests = 20'000;  // of the job's own run, beyond which a miniature draws the curve
+constexpr std::int64_t curve_requests = 2000;  // under each rate but the job's own
 
 /// Runs a job, or a few of its workers under their share of each load.
 class CurveTracer {
@@ -15,7 +15,7 @@ class CurveTracer {
       : job_(job), simulator_(simulator) {
     const int prefill_workers = own.prefill ? own.prefill->workers : 0;
     const double scale = miniature_scale(own.decode.workers, own.decode.shape.schedulers, prefill_workers);
-    if (own.queue->requests <= most_curve_requests || scale < 2) return;
+    if (scale < 2) return;
     job_.layout.data.reset();
     job_.gpus = static_cast<int>(std::lround(own.decode.workers / scale)) * own.decode.shape.gpus;
     if (own.prefill) {
@@ -31,7 +31,9 @@ class CurveTracer {
   LoadPoint at(Load load) {
     const Load share = scale_ == 1 ? load : load.with_amount(load.amount() / scale_);
     if (scale_ != 1) load = load.with_amount(share.amount() * scale_);
-    QueueResult queue = *simulator_.serve(under_load(job_, share), Advice::none).queue;
+    Job job = under_load(job_, share);
+    if (!load.is_closed()) job = with_requests(std::move(job), curve_requests);
+    QueueResult queue = *simulator_.serve(job, Advice::none).queue;
     for (double* rate : {&queue.requests_per_s, &queue.prompt_tokens_per_s, &queue.output_tokens_per_s,
                          &queue.offered_requests_per_s, &queue.most_requests_per_s})
       *rate *= scale_;
@@ -55,7 +57,7 @@ std::vector<LoadPoint> load_curve(const ServingOutcome& outcome, ServingSimulato
   const Load own = load_of(outcome.job.service->traffic);
   CurveTracer tracer(outcome.job, outcome, simulator);
   std::vector<LoadPoint> curve;
-  const auto is_own = [&](double amount) { return std::abs(amount - own.amount()) <= 0.04 * own.amount(); };
+  const auto is_own = [&](double amount) { return std::abs(amount - own.amount()) <= 0.07 * own.amount(); };
   if (own.is_closed()) {
     // The clients double until they mostly wait.
     const int replicas = outcome.decode.workers * outcome.decode.shape.schedulers;
@@ -69,7 +71,7 @@ std::vector<LoadPoint> load_curve(const ServingOutcome& outcome, ServingSimulato
   } else {
     const QueueResult& queue = *outcome.queue;
     const double most_per_s = queue.most_requests_per_s > 0 ? queue.most_requests_per_s : queue.requests_per_s;
-    for (const double share : {0.05, 0.2, 0.4, 0.6, 0.75, 0.85, 0.93}) {
+    for (const double share : {0.05, 0.2, 0.4, 0.6, 0.75, 0.85, 0.92}) {
       const Load load = own.with_amount(share * most_per_s);
       if (!is_own(load.amount())) curve.push_back(tracer.at(load));
     }

@@ -10,9 +10,10 @@
 namespace ringsim {
 namespace {
 
-// What a search may spend: the workers that it rates for a role, and the work of each kind's simulations.
-constexpr int rated_workers = 100;
-constexpr double simulated_work = 150'000;
+// What a search may spend on each kind of deployment: the workers that it rates, and the work of its simulations.
+constexpr int rated_workers = 160;
+constexpr double sizing_work = 0.7;
+constexpr double confirming_work = 0.35;
 
 constexpr int reference_gpus = 64;        // where the scenario has neither GPUs nor a load
 constexpr double separate_margin = 0.02;  // by which two pools must beat one
@@ -109,13 +110,17 @@ class ServingPlanner {
   ServingAnswer search(const ServingGoal& goal, double effort, const std::vector<ServingTrial>& known = {}) {
     ServingAnswer answer{goal};
     const int rated = static_cast<int>(rated_workers * effort);
+    ServingGoal bounded = goal;
     const auto size = [&](std::vector<ServingLead> leads, bool are_separate) {
       for (const ServingTrial& trial : known) {
         const Deployment& deployment = trial.deployment;
         if (deployment.is_separate() != are_separate || deployment.decode.gpus() > goal.gpus) continue;
-        leads.insert(leads.begin(), {deployment, goal.load, leads.empty() ? 0 : leads.front().users});
+        leads.insert(
+            leads.begin(),
+            {deployment, trial.load.is_listed() || goal.question != ServingQuestion::most_load ? goal.load : trial.load,
+             leads.empty() ? 0 : leads.front().users});
       }
-      return size_leads(leads, goal, simulated_work * effort, space_, trials_);
+      return size_leads(leads, bounded, sizing_work * effort, space_, trials_);
     };
     if (space_.has_pooled()) answer.pooled = size(shortlist_.pooled(goal, rated), false);
     advance();
@@ -127,11 +132,20 @@ class ServingPlanner {
         ranked.targets.max_ttft_s = 2 * figure_of(pooled->latencies()->ttft_s, goal.targets.figure);
         ranked.targets.max_tpot_s = figure_of(pooled->latencies()->tpot_s, goal.targets.figure);
       }
-      const int largest_gpus = pooled != nullptr && pooled->meets() && goal.question == ServingQuestion::fewest_gpus
-                                   ? pooled->deployment.gpus()
-                                   : goal.gpus;
+      int largest_gpus = goal.gpus;
+      if (pooled != nullptr && pooled->meets() && goal.question == ServingQuestion::fewest_gpus) {
+        // Far beyond one pool's GPUs, two are of no interest.
+        largest_gpus = pooled->deployment.gpus();
+        ranked.gpus = bounded.gpus = std::min(goal.gpus, 3 * largest_gpus);
+      }
       answer.separate = size(shortlist_.separate(ranked, rated / 2, largest_gpus), true);
     }
+    // The kind that is behind gets one run, unless that misses. A side question drops it.
+    const bool prefers_separate = answer.prefers_separate();
+    confirm_best(prefers_separate ? answer.separate : answer.pooled, goal, confirming_work * effort, space_, trials_);
+    std::vector<ServingTrial>& behind = prefers_separate ? answer.pooled : answer.separate;
+    if (goal.question != plan_.question && answer.prefers_separate() == prefers_separate) behind.clear();
+    confirm_best(behind, goal, 0, space_, trials_);
     advance();
     return answer;
   }
@@ -187,13 +201,12 @@ class ServingPlanner {
   }
 
   ServingChoice choice_of(const ServingTrial& trial, bool has_curve) {
-    ServingChoice choice{simulator_.serve(under_load(deployed(job_, trial.deployment), trial.load))};
-    choice.meets_targets =
-        trials_.run(trial.deployment, trial.load, {ServingQuestion::best_layout, plan_.targets}).meets();
+    ServingChoice choice{trials_.outcome_of(trial)};
+    choice.meets_targets = trial.latencies() != nullptr && plan_.targets.excess(*trial.latencies()) <= 1;
     if (has_curve) choice.curve = load_curve(choice.outcome, simulator_);
     choice.users = trial.load.concurrency;
     if (!trial.load.is_closed() && trial.latencies() != nullptr) {
-      const double rate_per_s = trial.load.is_listed() ? trial.queue->requests_per_s : trial.load.rate_per_s;
+      const double rate_per_s = trial.load.is_listed() ? trial.queue()->requests_per_s : trial.load.rate_per_s;
       choice.users = rate_per_s * trial.latencies()->latency_s.mean;
     }
     return choice;
@@ -217,10 +230,10 @@ class ServingPlanner {
                       trial);
       }
     }
-    std::int64_t requests = 0;
+    double work = 0;
     for (const ServingTrial& trial : others) {
-      requests += trial.queue->requests;
-      if (plan_.others.size() == most_others || requests > simulated_work) break;
+      work += trial.run->work;
+      if (plan_.others.size() == most_others || work > confirming_work) break;
       plan_.others.push_back(choice_of(trial, false));
     }
   }
@@ -244,7 +257,7 @@ class ServingPlanner {
     if (latencies == nullptr) {
       plan_.notes.push_back(
           fmt::format("No deployment found sustains the load. The closest serves {:.3g} requests a second.",
-                      best.queue->requests_per_s));
+                      best.queue()->requests_per_s));
       return;
     }
     const auto explain = [&](const char* name, const LatencySpread& spread, double target_s, double alone_s) {
@@ -278,8 +291,12 @@ class ServingPlanner {
           "A closed loop runs on any GPUs if its clients may wait. With no target for the TTFT, the GPUs are counted "
           "so that waiting takes at most a quarter of the mean latency.");
     }
-    if (goal.question == ServingQuestion::most_load && !std::isfinite(goal.targets.max_ttft_s))
-      notes.emplace_back("With no target for the TTFT, requests may wait long at this load.");
+    const QueueResult& queue = *best.queue();
+    if (goal.question != ServingQuestion::best_layout && best.load.rate_per_s > 0 &&
+        (!std::isfinite(goal.targets.max_ttft_s) || queue.offered_requests_per_s > 0.85 * queue.most_requests_per_s)) {
+      notes.push_back(fmt::format("A plan keeps the rate within {:.0f}% of what the deployment can serve.",
+                                  100 * most_planned_load));
+    }
     if (scenario_.pinned.layout && plan_.targets.any())
       notes.emplace_back("The scenario's layout was kept. With --search, other layouts are tried too.");
   }

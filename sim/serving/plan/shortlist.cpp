@@ -8,9 +8,9 @@ namespace ringsim {
 namespace {
 
 constexpr double lightest_share = 1e-4;
-constexpr double fullest_share = 0.95;
+constexpr double fullest_share = 0.9;
 constexpr double missed_score = 1e12;  // times its excess, for what meets the targets at no load
-constexpr std::size_t most_leads = 24;
+constexpr std::size_t most_leads = 40;
 
 /// A near tie goes to the plainer worker.
 double handicap_of(const WorkerChoice& choice) {
@@ -112,6 +112,7 @@ std::vector<Shortlist::Rating> Shortlist::ratings(WorkerRole role, const Serving
                                                   int largest_gpus) {
   std::vector<Rating> all;
   std::set<WorkerChoice> seen;
+  std::map<WorkerChoice, std::size_t> places;
   std::multimap<double, WorkerChoice> open;
   const int most_gpus = role == WorkerRole::both ? goal.gpus : goal.gpus - std::max(1, space_.prefill_gpus());
   const auto visit = [&](const WorkerChoice& choice) {
@@ -131,12 +132,19 @@ std::vector<Shortlist::Rating> Shortlist::ratings(WorkerRole role, const Serving
       SteadyState state(*worker, role, batching_, means_, std::max(own, 1));
       budgets.push_back(rate(state, choice, role, goal));
       budgets.back().choice.token_budget = budget;
-      budgets.back().score *=
-          1 + 0.005 * std::abs(std::log2(1.0 * std::max(budget, 1) / std::max(1, space_.default_budget())));
+      const double doublings = std::log2(1.0 * std::max(budget, 1) / std::max(1, space_.default_budget()));
+      budgets.back().score *= 1 + std::max(0.015 * doublings, -0.005 * doublings);
       if (budgets.size() > 1 && budgets.back().score > 1.1 * budgets[budgets.size() - 2].score) break;
     }
-    all.push_back(*std::ranges::min_element(budgets, {}, &Rating::score));
-    open.emplace(all.back().score, choice);
+    // Of the choices that differ only in their budget, the best stays.
+    const Rating& best = *std::ranges::min_element(budgets, {}, &Rating::score);
+    WorkerChoice unbudgeted = choice;
+    unbudgeted.token_budget = 0;
+    const auto [place, is_new] = places.try_emplace(unbudgeted, all.size());
+    if (!is_new && all[place->second].score <= best.score) return;
+    if (is_new) all.emplace_back();
+    all[place->second] = best;
+    open.emplace(best.score, choice);
   };
   std::vector<WorkerChoice> starts = space_.starts(role);
   std::ranges::stable_sort(starts, {}, &WorkerChoice::gpus);
@@ -157,13 +165,6 @@ std::vector<Shortlist::Rating> Shortlist::ratings(WorkerRole role, const Serving
 std::vector<ServingLead> Shortlist::pooled(const ServingGoal& goal, int effort) {
   std::vector<ServingLead> leads;
   for (const Rating& rating : ratings(WorkerRole::both, goal, effort, goal.gpus)) {
-    // One layout with ever larger budgets would fill the list.
-    const auto is_alike = [&](const ServingLead& lead) {
-      WorkerChoice other = lead.deployment.decode;
-      other.token_budget = rating.choice.token_budget;
-      return other == rating.choice;
-    };
-    if (std::ranges::any_of(leads, is_alike)) continue;
     const double amount = amount_at(rating.point, rating.is_full, goal);
     int workers = space_.packs(rating.choice) ? goal.gpus / rating.choice.gpus() : 1;
     if (goal.question == ServingQuestion::fewest_gpus)
@@ -182,8 +183,9 @@ std::optional<ServingLead> Shortlist::lead_of(const Rating& prefill, const Ratin
                                               const ServingGoal& goal) const {
   const int prefill_gpus = prefill.choice.gpus();
   const int decode_gpus = decode.choice.gpus();
-  if (prefill.choice.dispatcher != decode.choice.dispatcher || prefill_gpus + decode_gpus > goal.gpus)
-    return std::nullopt;
+  const bool dispatches_alike =
+      prefill.choice.dispatcher == decode.choice.dispatcher || prefill.choice.layout.expert == 1;
+  if (!dispatches_alike || prefill_gpus + decode_gpus > goal.gpus) return std::nullopt;
   const double prefill_rate = prefill.point.rate_per_s;
   const double decode_rate = decode.point.rate_per_s;
   const double stay_s =
@@ -245,7 +247,7 @@ std::vector<ServingLead> Shortlist::separate(const ServingGoal& goal, int effort
   for (const auto& [score, pair] : pairs) {
     int& of_prefill = uses[{true, pair.first->choice.layout}];
     int& of_decode = uses[{false, pair.second->choice.layout}];
-    if (std::max(of_prefill, of_decode) >= 3) continue;
+    if (std::max(of_prefill, of_decode) >= 4 || !space_.runs(pair.first->choice, pair.second->choice)) continue;
     ++of_prefill;
     ++of_decode;
     leads.push_back(*lead_of(*pair.first, *pair.second, goal));

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t leads_in_full = 3;
 constexpr double size_tolerance = 0.01;
-constexpr double most_users_in_full = 1500;  // beyond which leads are compared in miniature
+constexpr double most_users_in_full = 600;  // beyond which leads are compared in miniature
 
 /// Finds where a quantity stops meeting a goal: in growing steps, and then by halves.
 class SizeBracket {
@@ -34,32 +34,77 @@ class SizeBracket {
 /// The counts and the load of one choice of workers.
 class Sizer {
  public:
-  Sizer(const ServingGoal& goal, WorkerSpace& space, ServingTrials& trials)
-      : goal_(goal), space_(space), trials_(trials) {}
+  /// Past `work`, it stops at the first size that meets the goal.
+  Sizer(const ServingGoal& goal, TrialScale scale, double work, WorkerSpace& space, ServingTrials& trials)
+      : goal_(goal),
+        scale_(scale),
+        first_step_(scale == TrialScale::full ? 1.02 : 1.1),
+        start_(trials.work()),
+        work_(work),
+        space_(space),
+        trials_(trials) {}
 
-  bool in_miniature = false;
-  double first_step = 1.08;
+  bool has_work_left(double share = 1) const { return trials_.work() - start_ < share * work_; }
 
-  /// With a `rival` that meets the goal, it gives up unless it can match that.
-  ServingTrial size(const Deployment& deployment, const Load& load, const ServingTrial* rival) {
+  /// With a `rival` that meets the goal, it gives up unless it can match that, or with `must_beat` do better.
+  ServingTrial size(const Deployment& deployment, const Load& load, const ServingTrial* rival, bool must_beat = false) {
     if (rival != nullptr && !rival->meets()) rival = nullptr;
-    if (goal_.question == ServingQuestion::fewest_gpus) return fewest_gpus(deployment, rival);
+    if (goal_.question == ServingQuestion::fewest_gpus)
+      return fewest_gpus(deployment, rival ? rival->deployment.gpus() - must_beat : 0);
     if (goal_.question == ServingQuestion::most_load) return most_load(deployment, load, rival);
-    return on_gpus(deployment, goal_.gpus, goal_.load);
+    if (scale_ == TrialScale::full) return run(deployment, load);
+    const ServingTrial trial = on_gpus(deployment, goal_.gpus, goal_.load);
+    return must_beat || rival == nullptr || !answers_better(*rival, trial, goal_, 0.15) ? with_best_budget(trial)
+                                                                                        : trial;
   }
 
  private:
   ServingTrial run(const Deployment& deployment, const Load& load) {
-    return trials_.run(deployment, load, goal_, in_miniature);
+    return trials_.run(deployment, load, goal_, scale_);
+  }
+
+  bool needs_no_change(const ServingTrial& trial) const {
+    return trial.queue() == nullptr || scale_ == TrialScale::full ||
+           (trial.meets() && goal_.question != ServingQuestion::best_layout);
+  }
+
+  bool gains(const ServingTrial& changed, const ServingTrial& trial) const {
+    return answers_better(changed, trial, {ServingQuestion::best_layout, goal_.targets}, 0.01);
+  }
+
+  bool is_bound_by_tpot(const ServingTrial& trial) const {
+    const LatencyTargets& targets = goal_.targets;
+    return trial.latencies() != nullptr &&
+           figure_of(trial.latencies()->tpot_s, targets.figure) / targets.max_tpot_s >= std::max(trial.excess, 1e-9);
+  }
+
+  /// The closed form is least sure of the token budget. This doubles or halves it for as long as that helps.
+  ServingTrial with_best_budget(ServingTrial best) {
+    const bool is_separate = best.deployment.is_separate();
+    const WorkerRole role = is_separate ? WorkerRole::prefill : WorkerRole::both;
+    const bool is_near = best.excess < 2.5 || goal_.question == ServingQuestion::best_layout;
+    if (space_.pins_token_budget(role) || !is_near || (is_separate && is_bound_by_tpot(best))) return best;
+    const bool halves_first = is_separate || is_bound_by_tpot(best);
+    for (const bool halves : {halves_first, !halves_first}) {
+      bool has_gained = false;
+      while (!needs_no_change(best) && has_work_left()) {
+        Deployment other = best.deployment;
+        WorkerChoice& choice = is_separate ? other.prefill : other.decode;
+        choice.token_budget = halves ? choice.token_budget / 2 : choice.token_budget * 2;
+        if (!is_searched_budget(choice.token_budget) || space_.worker(choice, role) == nullptr) break;
+        const ServingTrial trial = run(other, best.load);
+        if (!gains(trial, best)) break;
+        best = trial;
+        has_gained = true;
+      }
+      if (has_gained) break;
+    }
+    return best;
   }
 
   bool lacks_prefill(const ServingTrial& trial) const {
-    const QueueResult& queue = *trial.queue;
-    const RequestLatencies* latencies = trial.latencies();
-    const LatencyTargets& targets = goal_.targets;
-    if (latencies != nullptr &&
-        figure_of(latencies->tpot_s, targets.figure) / targets.max_tpot_s >= std::max(trial.excess, 1e-9))
-      return false;
+    const QueueResult& queue = *trial.queue();
+    if (is_bound_by_tpot(trial)) return false;
     if (queue.decode.cache_bound_share + queue.decode.sequence_bound_share > 0.1) return false;
     return trial.excess > 0 || queue.prefill->busy_share > 0.7;
   }
@@ -88,15 +133,14 @@ class Sizer {
       return run(like, load);
     };
     ServingTrial best = with_count(count);
-    ServingGoal at_load = goal_;
-    at_load.question = ServingQuestion::best_layout;
-    const bool stops_when_met = goal_.question != ServingQuestion::best_layout;
-    for (int moves = 0; moves < 6 && best.queue != nullptr && !(stops_when_met && best.meets()); ++moves) {
+    for (int moves = 0; moves < 6 && !needs_no_change(best) && has_work_left(); ++moves) {
       const int step = std::max(1, std::min(count, most + 1 - count) / 10);
       count += lacks_prefill(best) == counts_prefill ? step : -step;
       if (count < 1 || count > most) break;
+      const int prefill_gpus = counts_prefill ? count * large : gpus - count * large;
+      if (best.queue()->prefill->busy_share * best.deployment.prefill_gpus() > 1.2 * prefill_gpus) break;
       const ServingTrial moved = with_count(count);
-      if (!answers_better(moved, best, at_load, 0.001)) break;
+      if (!gains(moved, best)) break;
       best = moved;
     }
     return best;
@@ -104,27 +148,30 @@ class Sizer {
 
   bool is_hopeless(const Deployment& deployment) {
     const RequestLatencies* alone = trials_.alone(deployment);
-    const LatencyTargets& targets = goal_.targets;
-    return alone == nullptr ||
-           targets.excess(figure_of(alone->ttft_s, targets.figure), figure_of(alone->tpot_s, targets.figure)) > 1;
+    return alone == nullptr || goal_.targets.excess(*alone) > 1;
   }
 
-  ServingTrial fewest_gpus(const Deployment& start, const ServingTrial* rival) {
+  /// Where `must_meet_on` is not 0, it gives up unless those GPUs are enough.
+  ServingTrial fewest_gpus(const Deployment& start, int must_meet_on) {
     const int least =
         start.decode.gpus() + (start.is_separate() ? std::max(start.prefill.gpus(), space_.prefill_gpus()) : 0);
-    const int most = rival != nullptr ? rival->deployment.gpus() : space_.packs(start.decode) ? goal_.gpus : least;
+    const int most = must_meet_on > 0 ? must_meet_on : space_.packs(start.decode) ? goal_.gpus : least;
     ServingTrial best{start, goal_.load};
-    SizeBracket bracket(1 / first_step);
-    int gpus = rival != nullptr ? most : std::min(start.gpus(), most);
+    SizeBracket bracket(1 / first_step_);
+    int gpus = must_meet_on > 0 ? most : std::min(start.gpus(), most);
     int met = most + 1;
     int missed = least - 1;
-    while (gpus > missed && gpus < met && !bracket.is_tight()) {
-      const ServingTrial trial = on_gpus(best.deployment, gpus, goal_.load);
-      const bool gains = trial.excess < 0.98 * best.excess;
+    while (gpus > missed && gpus < met && !bracket.is_tight() && (has_work_left() || !best.meets())) {
+      ServingTrial trial = on_gpus(best.deployment, gpus, goal_.load);
+      if (best.run == nullptr) trial = with_best_budget(trial);
+      const bool helps = trial.excess < 0.98 * best.excess;
       if (answers_better(trial, best, goal_)) best = trial;
       if (trial.meets()) gpus = trial.deployment.gpus();
       (trial.meets() ? met : missed) = gpus;
-      if (!best.meets() && (rival != nullptr || is_hopeless(start) || (!gains && is_idle(trial)))) break;
+      if (!best.meets() && (must_meet_on > 0 || is_hopeless(best.deployment) || (!helps && is_idle(trial)))) break;
+      // Counts up to the next worker are the same deployment.
+      const int unit = start.is_separate() ? std::min(start.prefill.gpus(), start.decode.gpus()) : start.decode.gpus();
+      if (!trial.meets()) missed = std::max(missed, std::min(trial.deployment.gpus() + unit, met) - 1);
       gpus = std::max(missed + 1, std::min(static_cast<int>(std::lround(bracket.next(gpus, trial.meets()))), met - 1));
     }
     return best;
@@ -132,7 +179,7 @@ class Sizer {
 
   /// More workers would not help.
   bool is_idle(const ServingTrial& trial) const {
-    const QueueResult* queue = trial.queue;
+    const QueueResult* queue = trial.queue();
     if (queue == nullptr) return true;
     const bool may_add_prefill = queue->prefill && space_.prefill_gpus() == 0;
     return queue->decode.busy_share < 0.05 && (!may_add_prefill || queue->prefill->busy_share < 0.05);
@@ -144,12 +191,17 @@ class Sizer {
       load = load.with_amount(rival->load.amount() * size * (1 + size_tolerance));
     }
     ServingTrial best{start, load};
-    SizeBracket bracket(first_step);
-    while (!bracket.has_tried(load.amount()) && !bracket.is_tight()) {
-      const ServingTrial trial = on_gpus(best.deployment, goal_.gpus, load);
+    SizeBracket bracket(first_step_);
+    while (!bracket.has_tried(load.amount()) && !bracket.is_tight() && (has_work_left() || !best.meets())) {
+      ServingTrial trial = on_gpus(best.deployment, goal_.gpus, load);
+      if (best.run == nullptr) trial = with_best_budget(trial);
       if (answers_better(trial, best, goal_)) best = trial;
-      if (!best.meets() && (rival != nullptr || is_hopeless(start) || is_idle(trial))) break;
-      const double next = bracket.next(load.amount(), trial.meets());
+      if (!best.meets() && (rival != nullptr || is_hopeless(best.deployment) || is_idle(trial))) break;
+      double next = bracket.next(load.amount(), trial.meets());
+      if (const QueueResult* queue = trial.queue();
+          queue != nullptr && !load.is_closed() && !best.deployment.is_separate())
+        next = std::min(next, 0.995 * most_planned_load * load.rate_per_s * queue->most_requests_per_s /
+                                  queue->offered_requests_per_s);
       const double amount = load.amount();
       load = load.with_amount(next);
       if (load.is_closed() && load.amount() == amount) load = load.with_amount(amount + (trial.meets() ? 1 : -1));
@@ -158,19 +210,22 @@ class Sizer {
   }
 
   const ServingGoal& goal_;
+  TrialScale scale_;
+  double first_step_;
+  double start_;
+  double work_;
   WorkerSpace& space_;
   ServingTrials& trials_;
 };
 
-/// With the token budget of the workers that prefill doubled or halved; nothing if the search leaves that out.
-std::optional<Deployment> with_other_budget(Deployment deployment, bool doubles, WorkerSpace& space) {
-  const WorkerRole role = deployment.is_separate() ? WorkerRole::prefill : WorkerRole::both;
-  WorkerChoice& choice = deployment.is_separate() ? deployment.prefill : deployment.decode;
-  choice.token_budget = doubles ? 2 * choice.token_budget : choice.token_budget / 2;
-  if (space.pins_token_budget(role) || !is_searched_budget(choice.token_budget) ||
-      space.worker(choice, role) == nullptr)
-    return std::nullopt;
-  return deployment;
+/// Returns whether it is now the first.
+bool add_in_order(std::vector<ServingTrial>& found, const ServingTrial& trial, const ServingGoal& goal) {
+  if (trial.queue() == nullptr) return false;
+  const auto place =
+      std::ranges::find_if(found, [&](const ServingTrial& other) { return answers_better(trial, other, goal, 0.005); });
+  const bool is_best = place == found.begin();
+  found.insert(place, trial);
+  return is_best;
 }
 
 }  // namespace
@@ -190,50 +245,40 @@ bool answers_better(const ServingTrial& first, const ServingTrial& second, const
 std::vector<ServingTrial> size_leads(const std::vector<ServingLead>& leads, const ServingGoal& goal, double work,
                                      WorkerSpace& space, ServingTrials& trials) {
   if (leads.empty()) return {};
-  Sizer sizer(goal, space, trials);
-  sizer.in_miniature = leads.front().users > most_users_in_full && !goal.load.is_listed();
-  const double start = trials.work();
-  const auto has_work_left = [&](double share) { return trials.work() - start < share * work; };
+  Sizer sizer(goal, leads.front().users > most_users_in_full ? TrialScale::miniature : TrialScale::rough, work, space,
+              trials);
   std::vector<ServingTrial> found;
-  const auto add = [&](const ServingTrial& trial) {
-    if (trial.queue == nullptr) return false;
-    const auto place = std::ranges::find_if(
-        found, [&](const ServingTrial& other) { return answers_better(trial, other, goal, 0.005); });
-    const bool is_best = place == found.begin();
-    found.insert(place, trial);
-    return is_best;
-  };
   for (const ServingLead& lead : leads) {
-    if (found.size() > 1 && !has_work_left(0.8)) break;
-    const bool is_in_full = found.empty() || (found.size() < leads_in_full && has_work_left(0.4));
-    add(sizer.size(lead.deployment, lead.load, is_in_full ? nullptr : &found.front()));
+    if (!found.empty() && !sizer.has_work_left(found.front().meets() ? 0.85 : 1.5)) break;
+    const bool is_in_full = found.empty() || (found.size() < leads_in_full && sizer.has_work_left(0.2));
+    add_in_order(found, sizer.size(lead.deployment, lead.load, is_in_full ? nullptr : &found.front()), goal);
   }
-  if (found.empty()) return found;
-
-  // The closed form is least sure of the token budget.
-  for (const bool doubles : {false, true}) {
-    bool has_gained = false;
-    while (has_work_left(1.2)) {
-      const ServingTrial best = found.front();
-      const std::optional<Deployment> other = with_other_budget(best.deployment, doubles, space);
-      if (!other) break;
-      const ServingTrial trial = sizer.size(*other, best.load, &best);
-      if (!answers_better(trial, best, goal, 0.01)) break;
-      found.front() = trial;
-      has_gained = true;
-    }
-    if (has_gained) break;
-  }
-  if (!sizer.in_miniature) return found;
-
-  sizer.in_miniature = false;
-  sizer.first_step = 1.02;
-  const std::vector<ServingTrial> miniatures = std::exchange(found, {});
-  for (const ServingTrial& trial : miniatures) {
-    if (!found.empty() && (!trial.meets() || !has_work_left(1.5) || found.size() == leads_in_full)) break;
-    add(sizer.size(trial.deployment, trial.load, nullptr));
+  // The best tries to beat itself with another budget.
+  while (!found.empty() && found.front().meets() && sizer.has_work_left()) {
+    ServingTrial& best = found.front();
+    if (goal.question == ServingQuestion::fewest_gpus && best.deployment.gpus() == 1) break;
+    const ServingTrial trial = sizer.size(best.deployment, best.load, &best, true);
+    if (!answers_better(trial, best, goal, 0.005)) break;
+    best = trial;
   }
   return found;
+}
+
+void confirm_best(std::vector<ServingTrial>& found, const ServingGoal& goal, double work, WorkerSpace& space,
+                  ServingTrials& trials) {
+  Sizer sizer(goal, TrialScale::full, work, space, trials);
+  std::vector<ServingTrial> confirmed;
+  for (const ServingTrial& trial : found) {
+    if (confirmed.empty() && !trial.meets()) {
+      add_in_order(confirmed, trials.run(trial.deployment, trial.load, goal, TrialScale::full), goal);
+    } else if (confirmed.empty() ||
+               (trial.meets() && answers_better(trial, confirmed.front(), goal) && sizer.has_work_left())) {
+      add_in_order(confirmed, sizer.size(trial.deployment, trial.load, nullptr), goal);
+    } else if (!trial.is_miniature && !answers_better(trial, confirmed.front(), goal)) {
+      add_in_order(confirmed, trial, goal);
+    }
+  }
+  found = std::move(confirmed);
 }
 
 }  // namespace ringsim

@@ -118,6 +118,10 @@ SteadyState::SteadyState(WorkerCosts& costs, WorkerRole role, const Batching& ba
     const int whole = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(packed_, 256.0))));
     all_chunks_s_ = chunk_seconds(tokens, means.position, whole, shape_.schedulers) * packed_ / whole;
   }
+  if (stages_ > 1 && chunks_ > 1) {
+    const double last = means.position + (means.fresh_square / means.fresh - tokens) / 2;
+    growth_s_ = std::max(0.0, chunk_seconds(tokens, last, 1, 1) - one_chunk_s_);
+  }
   figure_chunk_s_ = chunk_seconds(std::min(budget_, means.figure_fresh), means.figure_position, 1, 1);
 }
 
@@ -186,7 +190,10 @@ SteadyPoint SteadyState::at(double share, LatencyFigure figure, bool is_closed, 
     chunk_s = std::lerp(one_chunk_s_, all_chunks_s_, full) + (takes_turns ? 0 : alone.cache_s);
     if (!takes_turns) chunk_s = std::max(chunk_s, alone.seconds / stretch);
   }
-  const double round_s = std::lerp(alone.seconds, chunk_s * stretch, any);
+  // A pipeline keeps the pace of the slowest chunk in it.
+  const double in_flight = prefills ? std::min(1.0, (stages_ - 1) / chunks_) : 0;
+  const double paced_s = chunk_s + growth_s_ * in_flight * (2 - in_flight);
+  const double round_s = std::lerp(alone.seconds, paced_s * stretch, any);
   const double iteration_s = rounds * round_s;
 
   SteadyPoint point;
@@ -200,18 +207,19 @@ SteadyPoint SteadyState::at(double share, LatencyFigure figure, bool is_closed, 
     const double met = std::max(decoding * schedulers, 1e-9);
     const double stalls = spread > 0 && met < tail_share(figure) ? 0 : 1 + spread / std::sqrt(met);
     double figure_s = decode_round(crowd).seconds + stall_s * stalls;
-    if (prefills && !takes_turns) figure_s = std::min(figure_s, std::max(chunk_s * stretch, iteration_s));
+    if (prefills && !takes_turns) figure_s = std::min(figure_s, std::max((chunk_s + growth_s_) * stretch, iteration_s));
     point.tpot_s = means_.output > 1 ? figure_s * means_.iterations / std::max(1.0, means_.output - 1) : 0;
     point.mean_latency_s = means_.iterations * iteration_s;
   }
   if (!prefills) return point;
 
   const auto prefill_seconds = [&](double chunks, double seconds) {
-    return (seconds + chunk_s - one_chunk_s_) * (1 + (std::max(chunks, 1.0) - 1) * slowest_share_);
+    return (seconds + chunk_s - one_chunk_s_) * (1 + (std::max(chunks, 1.0) - 1) * slowest_share_) +
+           growth_s_ * (1 - slowest_share_);
   };
   const double servers = peers * schedulers;
   const double busy = std::min(decodes ? std::max(used, share) : used, 0.999);
-  const double holds_s = chunks_ * chunk_s * slowest_share_ / packed_;
+  const double holds_s = chunks_ * paced_s * slowest_share_ / packed_;
   const double variety = means_.fresh_square / (means_.fresh * means_.fresh);
   double wait_s = 0;
   double figure_wait_s = 0;
@@ -224,11 +232,13 @@ SteadyPoint SteadyState::at(double share, LatencyFigure figure, bool is_closed, 
   };
   add_queue(used, servers, holds_s);
   if (decodes && !is_closed) add_queue(busy, servers * std::max(1.0, most_decoding_), point.mean_latency_s);
-  if (is_closed && decodes) {
-    // The clients start together.
-    const double burst_s = (decoding + used) * holds_s;
+  if (is_closed) {
+    // The clients start together. Later they still come in bunches, of up to a few iterations' prompts.
+    const double clients = decodes ? decoding + used : 64 * used;
+    const double burst_s = clients * holds_s;
+    const double bunch_s = std::min(3 * packed_, clients / 8) * holds_s;
     wait_s += burst_s / 20;
-    figure_wait_s += burst_s * std::array{0.05, 0.0, 0.0, 0.9}[static_cast<int>(figure)];
+    figure_wait_s += std::array{burst_s / 20, 0.0, bunch_s, 0.9 * burst_s}[static_cast<int>(figure)];
   }
   // The iteration under way ends first.
   const double before_s = batching_.request_time_s + batching_.prompt_token_time_s * means_.prompt +

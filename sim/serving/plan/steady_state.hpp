@@ -65,6 +65,7 @@ class SteadyState {
   double one_chunk_s_ = 0;
   double all_chunks_s_ = 0;  // with every scheduler's budget full
   double figure_chunk_s_ = 0;
+  double growth_s_ = 0;  // from a prompt's mean chunk to its last
 };
 
 }  // namespace ringsim

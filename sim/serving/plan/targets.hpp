@@ -27,6 +27,9 @@ struct LatencyTargets {
   bool any() const { return std::isfinite(max_ttft_s) || std::isfinite(max_tpot_s); }
   /// The larger of the two latencies, as a multiple of its target.
   double excess(double ttft_s, double tpot_s) const { return std::max(ttft_s / max_ttft_s, tpot_s / max_tpot_s); }
+  double excess(const RequestLatencies& latencies) const {
+    return excess(figure_of(latencies.ttft_s, figure), figure_of(latencies.tpot_s, figure));
+  }
 };
 
 /// `fewest_gpus` for the traffic's load, `most_load` for the scenario's GPUs, or the `best_layout` for both.

@@ -34,7 +34,8 @@ WorkerSpace::WorkerSpace(const Scenario& scenario, ServingSimulator& simulator)
       lengths_(lengths_of(job_.service->traffic)),
       kinds_(layer_runs(job_.model).kinds),
       limits_(degree_limits(job_, kinds_)),
-      refusals_(job_) {
+      judged_(simulator.worker(deployed(job_, {{.token_budget = default_budget_}}), WorkerRole::both).job()),
+      refusals_(judged_) {
   const Fabric& fabric = job_.cluster.fabric;
   const int widest = std::max(2, fabric.nodes_per_nvlink_domain) * std::max(fabric.gpus_per_node, 4);
   for (int degree = 1; degree <= most_worker_gpus; ++degree) {
@@ -45,24 +46,43 @@ WorkerSpace::WorkerSpace(const Scenario& scenario, ServingSimulator& simulator)
     const bool shares_kv_heads = limits_.kv_heads % degree == 0 || degree % limits_.kv_heads == 0;
     add(tensor, Feature::tensor, degree <= widest && limits_.tensor % degree == 0 && shares_kv_heads);
     add(ring, Feature::ring, odd == 1 && degree <= 64);
-    add(pipeline, Feature::pipeline, odd <= 3 && degree <= std::min<int>(32, job_.model.layers.size()));
+    add(pipeline, Feature::pipeline, odd <= 3 && degree <= std::min<int>(16, job_.model.layers.size()));
     add(data, Feature::expert, limits_.expert > 1 && (odd == 1 || limits_.expert % degree == 0));
   }
 
   // What the engine has against the model itself, or against the user's own choices, excludes nothing.
-  for (const WorkerRole role : {has_pooled() ? WorkerRole::both : WorkerRole::decode, WorkerRole::prefill}) {
-    if (role == WorkerRole::prefill && has_pooled()) continue;
-    WorkerChoice plain = given(role);
-    if (pinned_layout(role)) {
-      refusals_.waive(simulator_.worker(job_of(plain, role), role).job());
-      continue;
-    }
-    plain.cache_shards = 1;
-    plain.dispatcher = Dispatcher::all_to_all;
-    Job job = job_of(plain, role);
-    job.software.overlap_dispatch = false;
-    refusals_.waive(simulator_.worker(job, role).job());
+  const WorkerRole role = has_pooled() ? WorkerRole::both : WorkerRole::decode;
+  Deployment plain{given(role), 1, given(WorkerRole::prefill), has_pooled() ? 0 : 1};
+  if (pinned_layout(role)) {
+    simulator_.worker(deployed(job_, plain), role);  // which throws if the layout is not legal
+  } else {
+    plain.decode = {.token_budget = default_budget_};
+    judged_.software.overlap_dispatch = false;
   }
+  refusals_.waive(judged(plain, role));
+  if (!has_pooled()) {
+    if (pinned_layout(WorkerRole::prefill)) simulator_.worker(deployed(job_, plain), WorkerRole::prefill);
+    refusals_.waive(judged(plain, WorkerRole::prefill));
+  }
+  judged_.software.overlap_dispatch = job_.software.overlap_dispatch;
+}
+
+/// As Worker::job() would be, without building the worker.
+const Job& WorkerSpace::judged(const Deployment& deployment, WorkerRole role) {
+  judged_ = pool_job(deployed(std::move(judged_), deployment), role);
+  judged_.gpus = worker_gpus_of(judged_.layout);
+  judged_.workload.kind = role == WorkerRole::decode ? WorkloadKind::decode : WorkloadKind::prefill;
+  return judged_;
+}
+
+bool WorkerSpace::runs(const WorkerChoice& choice, WorkerRole role) {
+  return refusals_.allows(judged({choice, 1, choice, role == WorkerRole::both ? 0 : 1}, role));
+}
+
+bool WorkerSpace::runs(const WorkerChoice& prefill, const WorkerChoice& decode) {
+  const Deployment deployment{decode, 1, prefill, 1};
+  return refusals_.allows(judged(deployment, WorkerRole::decode)) &&
+         refusals_.allows(judged(deployment, WorkerRole::prefill));
 }
 
 bool WorkerSpace::packs(const WorkerChoice& choice) const {
@@ -96,9 +116,10 @@ Job WorkerSpace::job_of(const WorkerChoice& choice, WorkerRole role) const {
 }
 
 Worker* WorkerSpace::worker(const WorkerChoice& choice, WorkerRole role) {
+  if (!runs(choice, role)) return nullptr;
   try {
     Worker& worker = simulator_.worker(job_of(choice, role), role);
-    if (!refusals_.allows(worker.job())) return nullptr;
+
     const WorkerShape& shape = worker.shape();
     if (holds_request(shape, job_.software.batching, lengths_.longest_in(role))) return &worker;
     const double room_bytes = shape.cache_bytes - shape.request_cache.bytes(lengths_.longest_in(role));
@@ -124,8 +145,7 @@ std::vector<int> WorkerSpace::shard_counts(const Layout& layout, WorkerRole role
   return divisors(std::max(1, degree_limits(context, kinds_).cache_shards));
 }
 
-std::optional<WorkerChoice> WorkerSpace::choice_of(const Degrees& degrees, const WorkerChoice& like,
-                                                   WorkerRole role) const {
+std::optional<WorkerChoice> WorkerSpace::choice_of(const Degrees& degrees, const WorkerChoice& like, WorkerRole role) {
   const int stage_gpus = degrees.of[tensor] * degrees.of[ring] * degrees.of[data];
   if (stage_gpus * degrees.of[pipeline] > std::min(most_worker_gpus, most_gpus_)) return std::nullopt;
   WorkerChoice choice = like;
@@ -139,8 +159,20 @@ std::optional<WorkerChoice> WorkerSpace::choice_of(const Degrees& degrees, const
   }
   const std::vector<int> shards = shard_counts(layout, role);
   if (like.cache_shards != 1 || shards.size() == 1) choice.cache_shards = shards.back();
-  if (layout.expert == 1 && !scenario_.pinned.dispatcher) choice.dispatcher = given(role).dispatcher;
-  return choice;
+  // The engine may run these degrees only with other settings.
+  const Dispatcher other = like.dispatcher == Dispatcher::deepep ? Dispatcher::all_to_all : Dispatcher::deepep;
+  for (const int count : {choice.cache_shards, shards.front()}) {
+    for (const Dispatcher dispatcher : {like.dispatcher, scenario_.pinned.dispatcher ? like.dispatcher : other}) {
+      for (const TokenLayout tokens : {TokenLayout::zigzag, TokenLayout::striped}) {
+        choice.cache_shards = count;
+        choice.dispatcher = dispatcher;
+        layout.tokens = tokens;
+        if (runs(choice, role)) return choice;
+        if (layout.ring == 1) break;
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 bool WorkerSpace::step(Degrees& degrees, int degree, int direction) const {
@@ -186,7 +218,7 @@ std::vector<WorkerChoice> WorkerSpace::starts(WorkerRole role) {
   return found;
 }
 
-std::vector<WorkerChoice> WorkerSpace::neighbours(const WorkerChoice& choice, WorkerRole role) const {
+std::vector<WorkerChoice> WorkerSpace::neighbours(const WorkerChoice& choice, WorkerRole role) {
   std::vector<WorkerChoice> found;
   for (const int shards : shard_counts(choice.layout, role)) found.emplace_back(choice).cache_shards = shards;
   if (!scenario_.pinned.dispatcher && choice.layout.expert > 1 && offers(job_.software, Feature::deepep)) {

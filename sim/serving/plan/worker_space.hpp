@@ -32,12 +32,14 @@ class WorkerSpace {
   /// For each tensor degree and each way to add GPUs to it, the smallest worker that holds the longest request.
   std::vector<WorkerChoice> starts(WorkerRole role);
   /// With one degree a step larger or smaller, with two traded, or with another setting.
-  std::vector<WorkerChoice> neighbours(const WorkerChoice& choice, WorkerRole role) const;
+  std::vector<WorkerChoice> neighbours(const WorkerChoice& choice, WorkerRole role);
   /// The choice's own token budget and, if that is the default, the smaller ones that its worker's times serve for.
   std::vector<int> token_budgets(const WorkerChoice& choice, WorkerRole role) const;
   bool pins_token_budget(WorkerRole role) const;
   int default_budget() const { return default_budget_; }
 
+  /// Whether the engine runs these two pools together.
+  bool runs(const WorkerChoice& prefill, const WorkerChoice& decode);
   /// Null unless it is legal, the engine runs it, and it holds the longest request.
   Worker* worker(const WorkerChoice& choice, WorkerRole role);
   /// Of all that were legal and run, but too small: the one that comes closest.
@@ -51,11 +53,13 @@ class WorkerSpace {
   };
   static Degrees degrees_of(const Layout& layout);
   /// `like` gives the settings, as far as they suit the degrees.
-  std::optional<WorkerChoice> choice_of(const Degrees& degrees, const WorkerChoice& like, WorkerRole role) const;
+  std::optional<WorkerChoice> choice_of(const Degrees& degrees, const WorkerChoice& like, WorkerRole role);
   std::vector<int> shard_counts(const Layout& layout, WorkerRole role) const;
   std::optional<Layout> pinned_layout(WorkerRole role) const;
   WorkerChoice given(WorkerRole role) const;
   Job job_of(const WorkerChoice& choice, WorkerRole role) const;
+  const Job& judged(const Deployment& deployment, WorkerRole role);
+  bool runs(const WorkerChoice& choice, WorkerRole role);
   bool step(Degrees& degrees, int degree, int direction) const;
 
   const Scenario& scenario_;
@@ -70,6 +74,7 @@ class WorkerSpace {
   std::vector<const Layer*> kinds_;
   DegreeLimits limits_;
   std::array<std::vector<int>, 4> ladders_;  // of each degree, rising
+  Job judged_;                               // as the refusals last saw it
   Refusals refusals_;
   std::optional<WorkerChoice> roomiest_;
   double roomiest_bytes_ = -HUGE_VAL;
