@@ -26,7 +26,7 @@ def figures(fields: Fields) -> dict[str, Any]:
             row |= {f"{name}_{figure}_s": value[figure] if value else None for figure in FIGURES}
         elif key in _tables.SENTENCES:
             row[key] = "\n".join(value)
-        elif key not in ("pools", "curve", "scenario"):
+        elif key not in ("pools", "router", "curve", "scenario"):
             row[key] = value
     return row
 
@@ -61,6 +61,7 @@ class Serving(Result):
     cost_per_million_tokens: float | None
     limit: str
     pools: list[Fields]
+    router: Fields | None
     curve: list[Fields]
     remedies: list[str]
     outside_validation: list[str]

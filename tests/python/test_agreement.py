@@ -87,6 +87,21 @@ CALLS = [
             "job.yaml", vary={"layout.ring": range(1, 5), "cluster.nic_bandwidth": "400Gb/s,800Gb/s"}
         ),
     ),
+    (
+        "serving --model llama-3.1-8b --prompt-tokens 4K --output-tokens 128 --rate 20/s --max-ttft 1s "
+        "--max-tpot 0.04s --percentile 99 --gpu-hour-price 2.5 -o out",
+        lambda: ringsim.serving(
+            model="llama-3.1-8b",
+            prompt_tokens="4K",
+            output_tokens=128,
+            rate=20,
+            max_ttft=datetime.timedelta(seconds=1),
+            max_tpot=0.04,
+            percentile=99,
+            gpu_hour_price=2.5,
+            output="out",
+        ),
+    ),
     (f"merge {OLD_SWEEP}", lambda: ringsim.merge(OLD_SWEEP)),
     ("model deepseek-v3 --context 1M", lambda: ringsim.model("deepseek-v3", context="1M")),
     ("list", ringsim.list),

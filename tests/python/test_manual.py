@@ -9,7 +9,7 @@ import nbformat
 import pytest
 
 import ringsim
-from ringsim import _inspecting, _predicting
+from ringsim import _inspecting, _predicting, _serving
 
 SOURCE = Path(__file__).resolve().parents[2]
 
@@ -21,7 +21,7 @@ def test_the_notebook_runs_from_question_to_chart():
     assert {"text/html", "image/png"} <= {kind for output in outputs for kind in output.get("data", {})}
 
 
-@pytest.mark.parametrize("module", [ringsim, _inspecting, _predicting], ids=lambda module: module.__name__)
+@pytest.mark.parametrize("module", [ringsim, _inspecting, _predicting, _serving], ids=lambda module: module.__name__)
 def test_docstrings_hold(module):
     failed, attempted = doctest.testmod(module)
     assert failed == 0 and attempted > 0

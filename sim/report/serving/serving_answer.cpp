@@ -39,8 +39,9 @@ std::string capacity_phrase(const ServingOutcome& outcome) {
 
 std::string throughput_phrase(const ServingOutcome& outcome, std::optional<double> price) {
   const auto cost = serving_cost(outcome.job.gpus, *outcome.queue, price);
-  return fmt::format("{} output tokens/s{}", format_token_rate(outcome.queue->output_tokens_per_s),
-                     cost ? fmt::format(", at {} a million", format_estimate(cost->per_million_output_tokens)) : "");
+  return fmt::format(
+      "{} output tokens/s{}", format_token_rate(outcome.queue->output_tokens_per_s),
+      cost ? fmt::format(", which cost {} a million", format_estimate(cost->per_million_output_tokens)) : "");
 }
 
 /// What a deployment does with its load, to follow a colon.
@@ -53,29 +54,26 @@ std::string result_phrase(const ServingOutcome& outcome, LatencyFigure figure) {
 
 std::string failure_sentence(const ServingChoice& choice, const LatencyTargets& targets, bool is_searched) {
   const ServingOutcome& outcome = choice.outcome;
-  if (!outcome.fits()) return fmt::format("Does not fit on {}. {}", deployment_phrase(outcome), outcome.limit_because);
+  if (!outcome.fits()) return fmt::format("Does not fit on {}.", deployment_phrase(outcome));
   if (!outcome.is_sustained()) {
-    return fmt::format("Cannot sustain {}: {}{}, so the queue grows without end.",
-                       describe_load(0, outcome.queue->offered_requests_per_s), is_searched ? "at best, " : "",
-                       capacity_phrase(outcome));
+    const QueueResult& queue = *outcome.queue;
+    return fmt::format(
+        "Cannot sustain {}: {}{}{}.", describe_load(0, queue.offered_requests_per_s), is_searched ? "at best, " : "",
+        capacity_phrase(outcome),
+        queue.offered_requests_per_s < queue.most_requests_per_s ? ", which leaves too little room" : "");
   }
-  return fmt::format("Nothing meets {}. At best, {}.", describe_targets(targets),
+  return fmt::format("Nothing that was tried meets {}. At best, {}.", describe_targets(targets),
                      result_phrase(outcome, targets.figure));
 }
 
 std::string plan_sentence(const ServingPlan& plan, const ServingOutcome& outcome) {
-  const std::string targets = describe_targets(plan.targets);
-  const std::string within = targets.empty() ? "" : " within " + targets;
-  const std::string service = describe_service(outcome.job);
+  const std::string within = plan.targets.any() ? ", within " + describe_targets(plan.targets) : "";
   const std::string gpus = describe_gpus(outcome.job.gpus);
-  const std::string layout = deployment_shorthand(outcome);
-  if (plan.question == ServingQuestion::fewest_gpus) {
-    return fmt::format("{}: {} as {} {} the fewest for {}{}.", service, gpus, layout,
-                       outcome.job.gpus == 1 ? "is" : "are", load_phrase(outcome), within);
-  }
-  if (plan.question == ServingQuestion::most_load)
-    return fmt::format("{}: {} can serve at most {}{}, as {}.", service, gpus, load_phrase(outcome), within, layout);
-  return fmt::format("{}: on {}, {} is the best for {}{}.", service, gpus, layout, load_phrase(outcome), within);
+  const std::string load = load_phrase(outcome);
+  std::string answer = fmt::format("{} can serve {}", gpus, load);
+  if (plan.question == ServingQuestion::fewest_gpus) answer = fmt::format("it takes {} to serve {}", gpus, load);
+  if (plan.question == ServingQuestion::most_load) answer = fmt::format("{} can serve up to {}", gpus, load);
+  return fmt::format("{}: {}{}.", describe_service(outcome.job), answer, within);
 }
 
 std::string other_kind_sentence(const ServingChoice& other, LatencyFigure figure) {
@@ -136,8 +134,7 @@ std::vector<std::string> serving_answer(const ServingStudy& study) {
   const ServingAnswer& leader = study.leader();
   const ServingPlan& plan = leader.plan;
   const std::vector<const ServingChoice*> choices = leading_choices(plan);
-  if (choices.empty())
-    return {"Does not fit: no layout that the engine runs holds the weights and the longest request."};
+  if (choices.empty()) return {"Does not fit: no deployment that was tried holds the weights and the longest request."};
   const ServingOutcome& outcome = choices.front()->outcome;
   const LatencyFigure figure = plan.targets.figure;
   std::vector<std::string> sentences;
@@ -145,14 +142,15 @@ std::vector<std::string> serving_answer(const ServingStudy& study) {
     sentences = {failure_sentence(*choices.front(), plan.targets, study.is_searched)};
   } else if (study.is_searched) {
     sentences = {plan_sentence(plan, outcome),
-                 fmt::format("That gives {}, and {}.", latencies_phrase(*outcome.queue->latencies, figure),
+                 fmt::format("The best layout is {}, with {}: {}.", deployment_shorthand(outcome),
+                             latencies_phrase(*outcome.queue->latencies, figure),
                              throughput_phrase(outcome, leader.gpu_hour_price))};
   } else {
     sentences = {fmt::format("Sustained. With {}, it takes {}: {}.", load_phrase(outcome),
                              latencies_phrase(*outcome.queue->latencies, LatencyFigure::mean),
                              throughput_phrase(outcome, leader.gpu_hour_price))};
   }
-  if (outcome.fits()) sentences.push_back(outcome.limit_because);
+  sentences.push_back(outcome.limit_because);
   if (choices.size() > 1) sentences.push_back(other_kind_sentence(*choices.back(), figure));
   if (plan.fewest_gpus && plan.fewest_gpus->meets_targets)
     sentences.push_back(fmt::format("The fewest for this load: {}.", deployment_phrase(plan.fewest_gpus->outcome)));
@@ -161,25 +159,32 @@ std::vector<std::string> serving_answer(const ServingStudy& study) {
                                     deployment_phrase(plan.most_load->outcome)));
   }
   if (study.answers.size() > 1 && study.succeeds()) sentences.push_back(clusters_sentence(study));
+  if (outcome.fits() && !outcome.outside_validation.empty())
+    sentences.emplace_back(
+        "This is outside what was validated, so its error is not known; the notes say what it rests on.");
   return sentences;
 }
 
-std::vector<std::string> serving_findings(const ServingStudy& study) {
+std::vector<std::string> serving_notes(const ServingStudy& study) {
   const ServingPlan& plan = study.leader().plan;
-  std::vector<std::string> findings;
-  const auto add = [&](const char* label, const std::vector<std::string>& sentences) {
-    for (const std::string& sentence : sentences) {
-      if (std::ranges::count(findings, label + sentence) == 0) findings.push_back(label + sentence);
-    }
-  };
   const std::vector<const ServingChoice*> choices = leading_choices(plan);
-  if (!choices.empty()) {
-    const ServingOutcome& outcome = choices.front()->outcome;
-    add("What would help: ", outcome.remedies);
-    add("Note: ", outcome.refusals);
-    add("Note: ", outcome.notes);
+  if (choices.empty()) return plan.notes;
+  std::vector<std::string> notes;
+  for (const auto* some : {&choices.front()->outcome.refusals, &plan.notes, &choices.front()->outcome.notes}) {
+    for (const std::string& note : *some) {
+      if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+    }
   }
-  add("Note: ", plan.notes);
+  return notes;
+}
+
+std::vector<std::string> serving_findings(const ServingStudy& study) {
+  std::vector<std::string> findings;
+  if (const std::vector<const ServingChoice*> choices = leading_choices(study.leader().plan); !choices.empty()) {
+    for (const std::string& remedy : choices.front()->outcome.remedies)
+      findings.push_back("What would help: " + remedy);
+  }
+  for (const std::string& note : serving_notes(study)) findings.push_back("Note: " + note);
   return findings;
 }
 

@@ -4,9 +4,9 @@
 
 #include "sim/records/delimited_text.hpp"
 #include "sim/report/json/json_values.hpp"
+#include "sim/report/launch/serving_launch.hpp"
 #include "sim/report/run_report.hpp"
 #include "sim/report/serving/serving_report.hpp"
-#include "sim/report/wording.hpp"
 
 namespace ringsim {
 namespace {
@@ -53,6 +53,17 @@ void add_load_figures(Json& json, int gpus, const LoadPoint& point, bool fits, s
   add("duration_s", queue.duration_s);
 }
 
+Json server_json(const std::optional<LaunchSettings>& launch) {
+  Json json;
+  if (!launch) return json;
+  json["framework"] = launch->framework;
+  json["usage"] = launch->usage;
+  json["environment"] = launch->environment;
+  json["settings"] = launch->settings;
+  json["unmatched"] = launch->unmatched;
+  return json;
+}
+
 Json serving_pool_json(const Presets& presets, const ServingOutcome& outcome, WorkerRole role) {
   const bool only_prefills = role == WorkerRole::prefill;
   const ServingPool& pool = only_prefills ? *outcome.prefill : outcome.decode;
@@ -81,7 +92,7 @@ Json serving_pool_json(const Presets& presets, const ServingOutcome& outcome, Wo
   json["sequence_bound_share"] = if_it_fits(use.sequence_bound_share);
   json["preemptions"] = if_it_fits(use.preemptions);
   json["time"] = if_it_fits(time_parts_json(use.time));
-  json["launch"] = nullptr;  // LAUNCH
+  json["launch"] = if_it_fits(server_json(serving_launch_settings(presets, outcome, role)));
   return json;
 }
 
@@ -108,6 +119,7 @@ void add_deployment(Json& json, const Presets& presets, const ServingChoice* cho
   json["limit"] = name_of(outcome.limit);
   json["limit_because"] = outcome.limit_because;
   json["pools"] = Json::array();
+  json["router"] = outcome.fits() ? server_json(serving_router_settings(presets, outcome)) : Json();
   json["curve"] = Json::array();
   json["remedies"] = outcome.remedies;
   json["refusals"] = outcome.refusals;

@@ -51,9 +51,9 @@ std::vector<std::string> serving_answer(const ServingStudy& study);
 std::string describe_service(const Job& job);
 /// "8 GPUs"
 std::string describe_gpus(int gpus);
-/// "TP8 DCP4", or "DPA8 EP8" where 8 ranks of data-parallel attention share their experts.
+/// "TP8 DCP4", or "EP8 DPA8" where 8 ranks of data-parallel attention share their experts.
 std::string worker_shorthand(const ServingPool& pool);
-/// "2 x TP8", or "prefill 2 x TP8 PP2, decode 1 x TP8"
+/// "2 x TP8", or "prefill 2 x TP8 PP2 + decode 1 x TP8"
 std::string deployment_shorthand(const ServingOutcome& outcome);
 /// "64 clients" or "2.00 requests/s"; empty for listed arrivals.
 std::string describe_load(int concurrency, double rate_per_s);
@@ -73,7 +73,9 @@ AlignedTable latency_table(const RequestLatencies& latencies);
 AlignedTable deployment_table(const ServingStudy& study);
 /// A row for each load.
 AlignedTable curve_table(const ServingChoice& choice, LatencyFigure figure, std::optional<double> gpu_hour_price);
-/// What limits the leading deployment, the remedies, what it rests on, and the notes: a sentence each.
+/// Of the plan and its leading deployment, each once.
+std::vector<std::string> serving_notes(const ServingStudy& study);
+/// The remedies and those notes, each with its label.
 std::vector<std::string> serving_findings(const ServingStudy& study);
 
 std::string serving_text(const Presets& presets, const ServingStudy& study);

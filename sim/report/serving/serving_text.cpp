@@ -6,6 +6,7 @@
 
 #include "sim/core/units.hpp"
 #include "sim/report/budget_report.hpp"
+#include "sim/report/launch/serving_launch.hpp"
 #include "sim/report/serving/serving_report.hpp"
 #include "sim/report/wording.hpp"
 
@@ -44,7 +45,7 @@ std::string arrivals_phrase(const ServingOutcome& outcome) {
 }
 
 std::string workers_phrase(const ServingPool& pool) {
-  return fmt::format("{} of {}: {}; up to {} tokens an iteration", format_count(pool.workers),
+  return fmt::format("{} x {}: {}; up to {} tokens an iteration", format_count(pool.workers),
                      describe_gpus(pool.shape.gpus), describe_layout(pool.job), format_count(pool.shape.token_budget));
 }
 
@@ -135,10 +136,11 @@ std::vector<TableRow> service_facts(const ServingOutcome& outcome) {
   std::vector<TableRow> rows{
       {"service", fmt::format("{}, in {}", describe_service(job), name_of(job.workload.precision))},
       {"traffic", traffic_phrase(outcome)},
-      {"load", arrivals_phrase(outcome)}};
+      {"load", arrivals_phrase(outcome)},
+      {"layout", fmt::format("{}: {}", describe_gpus(job.gpus), deployment_shorthand(outcome))}};
   if (outcome.prefill) rows.push_back({"prefill workers", workers_phrase(*outcome.prefill)});
   rows.push_back({outcome.prefill ? "decode workers" : "workers", workers_phrase(outcome.decode)});
-  rows.push_back({"in short", fmt::format("{}: {}", describe_gpus(job.gpus), deployment_shorthand(outcome))});
+
   std::string software = describe_choices(outcome.decode.job);
   if (const int drafts = job.software.batching.draft_tokens; drafts > 0) {
     software += fmt::format(", {} drafted {}", drafts, drafts == 1 ? "token" : "tokens");
@@ -177,7 +179,7 @@ std::vector<TableRow> serving_rates(const ServingOutcome& outcome, std::optional
   rows.push_back({outcome.prefill ? "decode cache" : "cache", pool_use_phrase(outcome.decode, queue.decode)});
   if (const auto cost = serving_cost(gpus, queue, gpu_hour_price)) {
     rows.push_back(
-        {"cost", fmt::format("{} an hour for the GPUs: {} a million output tokens, or {} counting the prompts' too",
+        {"cost", fmt::format("{} an hour: {} for a million output tokens, or {} for a million of prompts and outputs",
                              format_token_rate(cost->per_hour), format_estimate(cost->per_million_output_tokens),
                              format_estimate(cost->per_million_tokens))});
   }
@@ -240,15 +242,16 @@ std::string serving_text(const Presets& presets, const ServingStudy& study) {
   for (const std::string& sentence : serving_answer(study)) text += sentence + "\n";
   if (!choices.empty()) {
     const ServingChoice& best = *choices.front();
-    text += titled_table("Deployments; tokens are those of the output", deployment_table(study));
+    if (!best.outcome.remedies.empty()) text += "What would help:\n";
+    for (const std::string& remedy : best.outcome.remedies) text += "  - " + remedy + "\n";
+    text += titled_table("Deployments, with rates and costs of output tokens", deployment_table(study));
     text += deployment_text(best.outcome, leader.gpu_hour_price);
     text += titled_table("At other loads", curve_table(best, leader.plan.targets.figure, leader.gpu_hour_price));
   }
-  const std::vector<std::string> findings = serving_findings(study);
-  if (!findings.empty()) text += "\n";
-  for (const std::string& finding : findings) text += finding + "\n";
-  (void)presets;  // LAUNCH
-  return text;
+  const std::vector<std::string> notes = serving_notes(study);
+  if (!notes.empty()) text += "\n";
+  for (const std::string& note : notes) text += "Note: " + note + "\n";
+  return choices.empty() ? text : text + serving_launch_text(presets, choices.front()->outcome);
 }
 
 }  // namespace ringsim
