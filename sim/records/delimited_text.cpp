@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "sim/core/errors.hpp"
 #include "sim/core/names.hpp"
@@ -91,7 +92,7 @@ void for_each_delimited_row(std::string_view text, const std::string& file, std:
       if (line.size() > max_delimited_line_bytes) {
         throw InputError(fmt::format("the line is longer than {} bytes", max_delimited_line_bytes));
       }
-      if (line.starts_with('#') || header.read(line, key_column) || header.columns.empty()) continue;
+      if (is_table_comment(line) || header.read(line, key_column) || header.columns.empty()) continue;
       DelimitedRow row{&header.columns, split_cells(line, header.separator), header.separator, number};
       while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
       if (row.cells.size() > header.width) {
@@ -109,6 +110,12 @@ void for_each_delimited_row(std::string_view text, const std::string& file, std:
                     "semicolons or tabs)",
                     file, key_column));
   }
+}
+
+bool is_table_comment(std::string_view line) {
+  constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+  return line.starts_with('#') &&
+         std::ranges::none_of(errors, [&](const char* text) { return line.starts_with(text); });
 }
 
 std::string delimited_column_name(std::string_view cell) { return column_name(split_cells(cell, '\n').front()); }

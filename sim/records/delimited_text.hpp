@@ -25,6 +25,9 @@ struct DelimitedRow {
 void for_each_delimited_row(std::string_view text, const std::string& file, std::string_view key_column,
                             const std::function<void(const DelimitedRow&)>& visit);
 
+/// A spreadsheet's error value starts with # too, and stands for a row that is lost.
+bool is_table_comment(std::string_view line);
+
 /// The name under which a row has the column of this header cell.
 std::string delimited_column_name(std::string_view cell);
 

@@ -329,6 +329,10 @@ TEST(VllmLog, GivesTheBenchmarksTraffic) {
               std::tuple(5000, 1250, 0.6))
         << range;
   }
+  const Traffic own =
+      traffic("Namespace(num_prompts=100, dataset_name='random', random_input_len=5000, random_range_ratio=0.6)\n",
+              vllm_result(2400), "traffic.prompt=[7, 9]");
+  EXPECT_EQ(std::tuple(own.prompt.tokens.at(1), own.output.tokens.at(0), own.shortest), std::tuple(9, 1000, 1));
   EXPECT_EQ(traffic("Namespace(num_prompts=100, random_prefix_len=1000)\n").cached_share, 0.25);
   EXPECT_EQ(traffic("Running: 3 reqs, Prefix cache hit rate: 40.2%\n").cached_share, 0.4);
 

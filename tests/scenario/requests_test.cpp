@@ -68,6 +68,7 @@ TEST(RequestFile, RefusesWhatIsInDoubt) {
            {"time,prompt,output\n2026-02-30 09:30:00,9,4\n", "is not a time"},
            {"time,prompt,output\n2026-02-01 09:30:00 PM,9,4\n", "is not a time"},
            {"time,prompt,output\n2026-02-01 09:30:00,9,4\n2026-02-01 09:30:00Z,9,4\n", "r:3: "},
+           {"arrival_s,prompt,output\n# a comment\n#REF!,9,4\n1,9,4\n", "r:3: '#REF!'"},
            {"arrival_s,prompt,output\n,9,4\n", "r:2: no arrival_s"},
            {"prompt,output\n9,4\n\"1,024\",4\n", "r:3: prompt: '1,024'"},
            {"prompt,output\n1,024,4\n", "r:2: 3 cells"},

@@ -32,9 +32,10 @@ void draft_features(const Presets& presets, JobDraft& draft) {
 
 bool contradicts_entry(const JobDraft& draft, const DraftEntry& entry) {
   if (entry.is_assumed || entry.origin.file.empty() || !draft.is_given(entry.key)) return false;
-  // draft_model and draft_cluster compare their own, and a measure may be corrected.
-  if (entry.key.starts_with("model") || entry.key.starts_with("cluster") || entry.key.starts_with("measured."))
-    return false;
+  // draft_model and draft_cluster compare their own, a measure may be corrected, and no step depends on the traffic.
+  for (const char* section : {"model", "cluster", "measured.", "traffic."}) {
+    if (entry.key.starts_with(section)) return false;
+  }
   if (const auto tokens = draft.count_at("workload.batch_tokens"); tokens && entry.key == "workload.batch")
     return *tokens != *number_of(entry.value) * draft.count_at("workload.context").value_or(0);
   if (!entry.key.starts_with("software.") && number_of(entry.value))

@@ -22,8 +22,10 @@ void draft_vllm_lengths(const JobSettings& settings, JobDraft& draft) {
   const double requests = *settings.number("result.requests");
   const double mean_prompt = *settings.number("result.input_tokens") / requests;
   double shortest = 1;
-  if (*settings.word("bench.dataset_name", {"random"}) == "random" && settings.has("bench.random_input_len") &&
-      settings.has("bench.random_range_ratio")) {
+  if (draft.is_given("traffic.prompt") || draft.is_given("traffic.output")) {
+    draft.imply("traffic.shortest", 1, "the lengths are as given");
+  } else if (*settings.word("bench.dataset_name", {"random"}) == "random" && settings.has("bench.random_input_len") &&
+             settings.has("bench.random_range_ratio")) {
     shortest = shortest_share_of(settings, mean_prompt);
     draft.set("traffic.shortest", shortest, settings.raw("bench.random_range_ratio")->origin);
   } else {

@@ -19,6 +19,7 @@
 #include "sim/core/files.hpp"
 #include "sim/core/names.hpp"
 #include "sim/core/units.hpp"
+#include "sim/records/delimited_text.hpp"
 #include "sim/scenario/lengths/length_columns.hpp"
 #include "sim/workload/job.hpp"
 
@@ -41,13 +42,6 @@ std::string_view without_ends(std::string_view text, std::string_view letters) {
   return text.substr(0, text.find_last_not_of(letters) + 1);
 }
 
-/// A spreadsheet's error value starts with # too, and stands for a row that is lost.
-bool is_comment(std::string_view line) {
-  constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
-  return line.starts_with('#') &&
-         std::ranges::none_of(errors, [&](const char* text) { return line.starts_with(text); });
-}
-
 /// The rule under a table's header, in Markdown or from a database's shell.
 bool is_rule(std::string_view line) {
   return line.find("--") != std::string_view::npos && line.find_first_not_of("-:+| ") == std::string_view::npos;
@@ -63,8 +57,8 @@ std::vector<LengthLine> filled_lines(std::string_view text, LengthLine& opening)
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
     const std::string_view content = without_ends(line, " \t,;|\"[]");
-    if (is_comment(content) && lines.empty()) opening = {number, without_ends(line, " #")};
-    if (!content.empty() && !is_comment(content) && !content.starts_with("```") && !is_rule(content))
+    if (is_table_comment(content) && lines.empty()) opening = {number, without_ends(line, " #")};
+    if (!content.empty() && !is_table_comment(content) && !content.starts_with("```") && !is_rule(content))
       lines.push_back({number, without_ends(line, " []")});
   }
   return lines;

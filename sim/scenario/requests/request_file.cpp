@@ -40,7 +40,7 @@ RequestTable delimited_requests(std::string_view text, const std::string& file) 
   if (key_column.empty()) {
     throw InputError(file +
                      ": no header that names the prompts' and the outputs' tokens; start with a line such as "
-                     "arrival_s,prompt_tokens,output_tokens");
+                     "arrival_s,prompt_tokens,output_tokens. JSON must have nothing above it");
   }
   RequestTable table;
   std::map<std::string, std::size_t, std::less<>> header;
