@@ -142,8 +142,7 @@ TEST(RealJobs, Vllm) {
   EXPECT_NEAR(*scenario.measured.step_s, 23.34e-3, 1e-9);
   const Traffic& traffic = scenario.job.service->traffic;
   EXPECT_EQ(std::tuple(traffic.shortest, traffic.concurrency, *traffic.requests), std::tuple(0.8, 64, 640));
-  EXPECT_NEAR(traffic.prompt.tokens.at(0), 8192, 40);
-  EXPECT_NEAR(traffic.output.tokens.at(0), 1024, 5);
+  EXPECT_EQ(std::tuple(traffic.prompt.tokens.at(0), traffic.output.tokens.at(0)), std::tuple(8192, 1024));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace ringsim {
 namespace {
@@ -31,11 +32,17 @@ void draft_vllm_lengths(const JobSettings& settings, JobDraft& draft) {
   } else {
     draft.assume("traffic.shortest", 1, "the files give only the mean lengths");
   }
-  for (const auto& [name, key] :
-       {std::pair{"result.input_tokens", "traffic.prompt"}, {"result.output_tokens", "traffic.output"}}) {
-    const Sourced<double> total = settings.number(name);
-    draft.set(key, std::max(1.0, std::round(*total / requests * 2 / (1 + shortest))), total.origin,
-              shortest == 1 ? "the mean" : "the longest that gives the logged mean");
+  for (const auto& [logged, asked, key] :
+       {std::tuple{"result.input_tokens", "bench.random_input_len", "traffic.prompt"},
+        {"result.output_tokens", "bench.random_output_len", "traffic.output"}}) {
+    const Sourced<double> total = settings.number(logged);
+    const double longest = std::max(1.0, std::round(*total / requests * 2 / (1 + shortest)));
+    // The logged mean has the noise of the benchmark's own draws.
+    if (const Sourced<std::int64_t> stated = settings.count(asked); std::abs(*stated - longest) < 0.01 * longest) {
+      draft.set(key, stated);
+    } else {
+      draft.set(key, longest, total.origin, shortest == 1 ? "the mean" : "the longest that gives the logged mean");
+    }
   }
   const Sourced<double> hits = settings.number("log.prefix_hit_percent");
   const Sourced<double> prefix = settings.number("bench.random_prefix_len");
