@@ -22,7 +22,8 @@ struct WorkerInputs {
         precision(job.workload.precision),
         routing_skew(job.workload.routing_skew),
         capacity_factor(job.workload.capacity_factor),
-        seed(job.workload.seed) {}
+        seed(job.workload.seed),
+        sites(job.cluster.fabric.sites.count) {}
   bool operator==(const WorkerInputs&) const = default;
 
   Model model;
@@ -32,6 +33,7 @@ struct WorkerInputs {
   std::optional<double> routing_skew;
   double capacity_factor;
   std::uint32_t seed;
+  int sites;
 };
 
 /// `tokens`: of a mean request.
@@ -54,10 +56,15 @@ Job with_prefill_defaults(Job job, const WorkerShape& prefill) {
   return job;
 }
 
-void add_pool_refusals(const ServingPool& pool, std::vector<std::string>& refusals) {
-  for (std::string& reason : Refusals(pool.job).reasons(pool.job)) {
-    if (std::ranges::count(refusals, reason) == 0) refusals.push_back(std::move(reason));
+/// Those of the prefill pool alone say so.
+std::vector<std::string> service_refusals(const ServingOutcome& outcome) {
+  const auto reasons = [](const ServingPool& pool) { return Refusals(pool.job).reasons(pool.job); };
+  std::vector<std::string> refusals = reasons(outcome.decode);
+  if (!outcome.prefill) return refusals;
+  for (const std::string& reason : reasons(*outcome.prefill)) {
+    if (std::ranges::count(refusals, reason) == 0) refusals.push_back("In the prefill pool, " + reason);
   }
+  return refusals;
 }
 
 }  // namespace
@@ -89,12 +96,14 @@ struct ServingSimulator::State {
       requests = traffic;
       capacities.clear();
     }
+    // Workers that both prefill and decode do not affect each other, so that of one serves for any count.
     const WorkerPool prefill = system.prefill.value_or(WorkerPool{});
+    const int alike = system.prefill ? 1 : system.decode.workers;
     std::optional<double>& known =
-        capacities[{prefill.costs, prefill.workers, system.decode.costs, system.decode.workers}];
-    system.most_requests_per_s = known;
+        capacities[{prefill.costs, prefill.workers, system.decode.costs, system.decode.workers / alike}];
+    if (known) system.most_requests_per_s = alike * *known;
     QueueResult result = run_queue(system, traffic, runtime);
-    known = result.most_requests_per_s;
+    if (!known) known = result.most_requests_per_s / alike;
     return result;
   }
 
@@ -116,6 +125,7 @@ ServingSimulator::~ServingSimulator() = default;
 Worker& ServingSimulator::worker(const Job& job, WorkerRole role) {
   Job own = pool_job(job, role);
   own.layout.data.reset();
+  own.cluster.fabric.sites.count = worker_sites(own);
   WorkerInputs wanted(own);
   std::vector<WorkerInputs>& inputs = state_->inputs;
   const std::size_t place = std::ranges::find(inputs, wanted) - inputs.begin();
@@ -148,9 +158,8 @@ ServingOutcome ServingSimulator::serve(const Job& job, Advice advice) {
   if (prefill) {
     outcome.prefill = serving_pool_of(*prefill, outcome.job, prefill_gpus, lengths.mean_prompt);
     fits = fits && holds_request(prefill->shape(), batching, lengths.longest_in(WorkerRole::prefill));
-    add_pool_refusals(*outcome.prefill, outcome.refusals);
   }
-  add_pool_refusals(outcome.decode, outcome.refusals);
+  outcome.refusals = service_refusals(outcome);
 
   PoolNetwork* network = fits && prefill ? &state_->network_of(job, *prefill, decode) : nullptr;
   if (fits) {
@@ -162,12 +171,13 @@ ServingOutcome ServingSimulator::serve(const Job& job, Advice advice) {
   }
   if (advice == Advice::none) return outcome;
 
+  add_service_notes(outcome, lengths, topology);
+  // Last, since they try other deployments.
   if (fits) {
     explain_limit(outcome, lengths, *this, network);
   } else {
     explain_misfit(outcome, lengths, *this);
   }
-  add_service_notes(outcome, lengths, topology);
   return outcome;
 }
 

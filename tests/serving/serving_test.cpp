@@ -86,6 +86,16 @@ TEST(ServingSimulator, CountsThePoolsAndTheirCaches) {
   EXPECT_NEAR(outcome.decode.cache_tokens, 8 * outcome.decode.shape.cache_bytes / (32 * test::llama_kv_token_bytes), 1);
 }
 
+TEST(ServingSimulator, OnlyAWorkerThatSpansSitesWaitsForTheirLink) {
+  const auto tpot_s = [](const std::string& settings) {
+    return served_with("layout={tensor: 8, pipeline: 2}; traffic.concurrency=1; traffic.requests=1;" + settings)
+        .queue->latencies->tpot_s.mean;
+  };
+  const std::string sites = "cluster.sites={count: 2, bandwidth: 100GB/s, latency: 5ms};";
+  EXPECT_DOUBLE_EQ(tpot_s(sites + "gpus=32"), tpot_s("gpus=32"));
+  EXPECT_GT(tpot_s(sites + "gpus=16"), tpot_s("gpus=16") + 4.9e-3);
+}
+
 TEST(ServingSimulator, ACalibrationSlowsBothLatencies) {
   const Job job = service_with("software=serving; traffic.prompt=32K; traffic.concurrency=1; traffic.requests=1");
   TimeRatios ratios;
@@ -119,6 +129,7 @@ TEST(ServingLimits, EachRemedyForMemoryFits) {
            {"gpus=5; layout.tensor=4; prefill_pool={gpus: 1, layout: {tensor: 1}}; traffic.prompt=512K",
             "on a prefill GPU"},
            {"gpus=2; prefill_pool.gpus=1; traffic.prompt=512K", "on a decode GPU"},
+           {"model=deepseek-v3; gpus=16; layout.expert=8; prefill_pool.gpus=8", "of a decode GPU"},
        }) {
     const std::string lone = std::string("traffic.concurrency=1; traffic.requests=1;") + settings;
     ServingSimulator simulator;
@@ -181,7 +192,8 @@ TEST(ServingLimits, EachNamedLimitIsTheOneWhoseLiftingHelps) {
 TEST(ServingLimits, RemediesForTooMuchLoadSustainItOrRaiseTheCapacity) {
   for (const std::string settings :
        {"traffic.rate=1/s; traffic.prompt=64K", "traffic.rate=100/s; software.max_sequences=4",
-        "traffic.rate=3/s; traffic.prompt=32K; gpus=2; prefill_pool.gpus=1",
+        "traffic.rate=3/s; traffic.prompt=32K; gpus=2; prefill_pool.gpus=1; layout.data=1",
+        "traffic.rate=3/s; traffic.prompt=32K; traffic.output=2K; gpus=4; prefill_pool.gpus=3",
         "traffic.rate=10/s; traffic.prompt=16K; gpus=16; layout.tensor=8; prefill_pool.gpus=8; "
         "cluster.nic_bandwidth=5Gb/s"}) {
     const std::string few = "traffic.requests=50; traffic.output=16; software.max_sequences=32;" + settings;
@@ -196,6 +208,7 @@ TEST(ServingLimits, RemediesForTooMuchLoadSustainItOrRaiseTheCapacity) {
         EXPECT_GT(changed.queue->most_requests_per_s, 1.1 * outcome.queue->most_requests_per_s) << settings << remedy;
       } else {
         EXPECT_TRUE(changed.is_sustained()) << settings << remedy;
+        EXPECT_LT(changed.queue->most_requests_per_s, 2 * changed.queue->offered_requests_per_s) << settings << remedy;
       }
     }
   }
@@ -224,6 +237,10 @@ TEST(ServingNotes, SayWhatAResultBeyondTheMeasuredServicesRestsOn) {
 TEST(ServingNotes, TheEngineJudgesEachPool) {
   const std::string apart = "traffic.concurrency=1; traffic.requests=1; gpus=8; prefill_pool.gpus=4;";
   EXPECT_EQ(lines_of(served_with(apart).refusals), "");
+  const ServingOutcome experts = served_with(
+      apart + "model=qwen3-30b-a3b; layout.expert=4; software.dispatcher=deepep; prefill_pool.layout={tensor: 4}");
+  EXPECT_EQ(lines_of(experts.refusals), "");
+  EXPECT_EQ(experts.decode.job.software.dispatcher, Dispatcher::deepep);
   EXPECT_TRUE(mentions(lines_of(served_with(apart + "prefill_pool.layout={ulysses: 4}").refusals), "ulysses"));
 }
 

@@ -7,6 +7,7 @@
 #include "sim/core/arithmetic.hpp"
 #include "sim/core/errors.hpp"
 #include "sim/serving/queue/queue.hpp"
+#include "sim/topology/network/sites.hpp"
 
 namespace ringsim {
 namespace {
@@ -89,16 +90,33 @@ void check_service(const Job& job) {
 }
 
 Job pool_job(Job job, WorkerRole role) {
-  if (role != WorkerRole::prefill) return job;
-  job.layout.data.reset();  // it counts the decode pool's
-  job.software.shard_kv_cache = false;
-  job.software.kv_cache_shards = 0;
-  if (job.service && job.service->prefill_pool) {
-    const PrefillPool& pool = *job.service->prefill_pool;
-    if (pool.layout) job.layout = *pool.layout;
-    if (pool.token_budget) job.software.token_budget = pool.token_budget;
+  const PrefillPool* pool = job.service && job.service->prefill_pool ? &*job.service->prefill_pool : nullptr;
+  const bool has_expert_ranks = job.layout.expert > 1 || (pool && pool->layout && pool->layout->expert > 1);
+  Software& software = job.software;
+  if (role == WorkerRole::prefill) {
+    job.layout.data.reset();  // it counts the decode pool's
+    software.shard_kv_cache = false;
+    software.kv_cache_shards = 0;
+    if (pool && pool->layout) job.layout = *pool->layout;
+    if (pool && pool->token_budget) software.token_budget = pool->token_budget;
+  }
+  if (role != WorkerRole::both && has_expert_ranks && job.layout.expert == 1) {
+    software.dispatcher = Dispatcher::all_to_all;
+    software.overlap_dispatch = false;
   }
   return job;
+}
+
+int worker_sites(const Job& job) {
+  const Fabric& fabric = job.cluster.fabric;
+  if (fabric.sites.count == 1 || stated_nodes(fabric) > 0) return fabric.sites.count;
+  int left = worker_gpus_of(job.layout);
+  int sites = 0;
+  for (const int gpus : gpus_by_site(fabric, std::max(job.gpus, left))) {
+    if (left > 0) ++sites;
+    left -= gpus;
+  }
+  return sites;
 }
 
 bool holds_request(const WorkerShape& shape, const Batching& batching, std::int64_t tokens) {

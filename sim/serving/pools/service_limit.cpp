@@ -29,7 +29,7 @@ const char* part_in_words(TimePart part) {
     case TimePart::attention:
       return "attention";
     case TimePart::compute:
-      return "the other kernels";
+      return "kernels other than attention";
     case TimePart::imbalance:
       return "uneven work";
     case TimePart::bubble:
@@ -47,6 +47,22 @@ std::string largest_part_of(const PoolUse& use) {
   const double all = std::accumulate(seconds.begin(), seconds.end(), 0.0);
   return fmt::format("{} of a worker's time goes to {}", whole_percent(all > 0 ? *largest / all : 0),
                      part_in_words(static_cast<TimePart>(largest - seconds.begin())));
+}
+
+bool lacks_room(const PoolUse& use) {
+  return std::max(use.cache_bound_share, use.sequence_bound_share) >= waiting_share;
+}
+
+/// Decode sets a request's cache aside before prefill starts, so a slow prefill pool also fills decode's cache.
+bool is_prefill_pool_full(const QueueResult& queue) {
+  const PoolUse& use = *queue.prefill;
+  return use.budget_bound_share + use.cache_bound_share + use.sequence_bound_share >= full_share ||
+         use.busy_share >= (lacks_room(queue.decode) ? 0.95 : full_share);
+}
+
+/// Where a layout states its data ranks, they must follow its GPUs.
+std::string data_setting(const char* key, const Layout& layout, int gpus) {
+  return layout.data ? fmt::format(" --set {}.data={}", key, replicas_of(gpus, layout)) : "";
 }
 
 class LimitFinder {
@@ -68,26 +84,25 @@ class LimitFinder {
                                                  requests_a_second(queue_.offered_requests_per_s), whole_percent(load),
                                                  requests_a_second(queue_.most_requests_per_s)));
     }
-    // Decode sets a request's cache aside before prefill starts, so whatever is slow before it also fills it.
     const double prefill_busy = queue_.prefill ? queue_.prefill->busy_share : 0;
     if (queue_.link_busy_share >= std::max(full_share, prefill_busy)) return set_transfers();
-    const bool lacks_room = std::max(use.cache_bound_share, use.sequence_bound_share) >= waiting_share;
-    if (queue_.prefill) {
-      const PoolUse& prefill = *queue_.prefill;
-      const double waits = prefill.budget_bound_share + prefill.cache_bound_share + prefill.sequence_bound_share;
-      if (waits >= full_share || prefill_busy >= (lacks_room ? 0.95 : full_share)) return set_prefill_pool();
-    }
+    if (queue_.prefill && is_prefill_pool_full(queue_)) return set_prefill_pool();
 
     const bool has_idle_time = use.busy_share < full_share;
     const double gain = has_idle_time ? 2 : gain_of_twice_the_requests();
     if (gain >= worthwhile_gain) {
-      if (lacks_room || use.mean_cache_share >= full_share) return set_room();
+      if (lacks_room(use) || use.mean_cache_share >= full_share) return set_room();
       if (outcome_.is_sustained() && load == 0) {
         return set(ServingLimit::load,
                    fmt::format("It could serve more clients: the mean batch is {:.3g}, and the cache is {} full.",
                                running(), whole_percent(use.mean_cache_share)));
       }
       if (queue_.prefill) return queue_.link_busy_share > prefill_busy ? set_transfers() : set_prefill_pool();
+    }
+    if (queue_.prefill) {
+      return set(ServingLimit::decode,
+                 fmt::format("The decode pool's mean batch is {:.3g}, a larger one would gain little, and {}.",
+                             running(), largest_part_of(use)));
     }
     if (use.prefill_share >= 0.5) {
       return set(ServingLimit::prefill, fmt::format("Prompts take {} of the time that the GPUs are busy, and {}.",
@@ -108,22 +123,58 @@ class LimitFinder {
   }
 
  private:
+  /// With room for the bursts of random arrivals. Separate pools hold each other up, so their sizes are tried.
+  std::optional<std::string> enough_gpus() const {
+    constexpr int most_tries = 6;
+    constexpr int most_tried_schedulers = 512;  // more take seconds to fill
+    const ServingPool& decode = outcome_.decode;
+    const double wanted = queue_.offered_requests_per_s / full_share;
+    const int stated = stated_nodes(outcome_.job.cluster.fabric);
+    const double most_gpus = stated > 0 ? stated * outcome_.job.cluster.fabric.gpus_per_node : max_gpus;
+    if (!outcome_.prefill) {
+      const double gpus = std::ceil(wanted / queue_.most_requests_per_s * decode.workers) * decode.shape.gpus;
+      if (gpus > most_gpus) return std::nullopt;
+      return fmt::format("--gpus {}{}", gpus, data_setting("layout", outcome_.job.layout, gpus));
+    }
+    const WorkerShape& prefill = outcome_.prefill->shape;
+    double prefill_workers = outcome_.prefill->workers;
+    double decode_workers = decode.workers;
+    Job job = outcome_.job;
+    Service service = *job.service;
+    service.traffic.rate_per_s = HUGE_VAL;  // only its capacity is run
+    job.layout.data = service.prefill_pool->layout->data = std::nullopt;
+    QueueResult queue = queue_;
+    for (int tries = 0; tries < most_tries && queue.link_busy_share < full_share; ++tries) {
+      const double times = wanted / queue.most_requests_per_s;
+      const bool lacks_prefill = is_prefill_pool_full(queue);
+      const double prefill_times = lacks_prefill ? times : times * queue.prefill->busy_share;
+      prefill_workers = std::max(prefill_workers, std::ceil(prefill_times * prefill_workers));
+      if (!lacks_prefill) decode_workers = std::ceil(times * decode_workers);
+      const double gpus = prefill_workers * prefill.gpus + decode_workers * decode.shape.gpus;
+      const double schedulers = prefill_workers * prefill.schedulers + decode_workers * decode.shape.schedulers;
+      if (gpus > most_gpus || schedulers > most_tried_schedulers) break;
+      job.gpus = gpus;
+      const int prefill_gpus = service.prefill_pool->gpus = prefill_workers * prefill.gpus;
+      job.service = std::make_shared<const Service>(service);
+      try {
+        queue = *simulator_.serve(job, Advice::none).queue;
+      } catch (const KeyError&) {
+        break;  // the cluster has no place for so many
+      }
+      if (queue.most_requests_per_s < 0.95 * wanted) continue;
+      return fmt::format(
+          "--gpus {} --set prefill_pool.gpus={}{}{}", job.gpus, prefill_gpus,
+          data_setting("layout", outcome_.job.layout, job.gpus - prefill_gpus),
+          data_setting("prefill_pool.layout", *outcome_.job.service->prefill_pool->layout, prefill_gpus));
+    }
+    return std::nullopt;
+  }
+
   void add_remedies() {
     const ServingLimit limit = outcome_.limit;
     std::vector<std::string>& remedies = outcome_.remedies;
-    const double most = queue_.most_requests_per_s;
-    if (most > 0) {
-      // With room for the bursts of random arrivals.
-      const double times = queue_.offered_requests_per_s / (full_share * most);
-      const auto grown = [&](const ServingPool& pool) { return std::ceil(times * pool.workers) * pool.shape.gpus; };
-      const double prefill_gpus = outcome_.prefill ? grown(*outcome_.prefill) : 0;
-      const double gpus = prefill_gpus + grown(outcome_.decode);
-      if (gpus <= max_gpus && limit != ServingLimit::transfers) {
-        remedies.push_back(fmt::format("--gpus {}", gpus) +
-                           (outcome_.prefill ? fmt::format(" --set prefill_pool.gpus={}", prefill_gpus) : ""));
-      }
-      remedies.push_back("--rate " + requests_a_second(full_share * most));
-    }
+    if (const auto settings = enough_gpus()) remedies.push_back(*settings);
+    remedies.push_back("--rate " + requests_a_second(full_share * queue_.most_requests_per_s));
     if (limit == ServingLimit::sequences)
       remedies.push_back(fmt::format("--set software.max_sequences={}", 2 * outcome_.decode.shape.max_sequences));
     if (limit == ServingLimit::cache || limit == ServingLimit::transfers) {
@@ -176,7 +227,11 @@ class LimitFinder {
                     "the time.",
                     format_count(tokens), format_count(tokens / (lengths_.mean_prompt + lengths_.mean_output)),
                     whole_percent(use.mean_cache_share), whole_percent(use.cache_bound_share)));
+    if (preempted_share() >= 0.01)
+      outcome_.limit_because += fmt::format(" For 100 requests it has {:.0f} preemptions.", 100 * preempted_share());
   }
+
+  double preempted_share() const { return 1.0 * queue_.decode.preemptions / queue_.requests; }
 
   /// Of one scheduler, while it is busy.
   double running() const {
@@ -184,7 +239,7 @@ class LimitFinder {
     return std::clamp(use.mean_running / std::max(use.busy_share, 1e-9), 1.0, std::max(1.0, 1.0 * use.most_running));
   }
 
-  /// Prompts take as long in any batch, but decoding shares its reads of the weights.
+  /// Prompts take as long in any batch, but decoding shares its reads of the weights, and nothing is run twice.
   double gain_of_twice_the_requests() const {
     Worker& worker = simulator_.worker(outcome_.job, role_);
     const int stages = worker.shape().stage_shares.size();
@@ -196,7 +251,8 @@ class LimitFinder {
     };
     const double requests = std::round(running());
     const double prefill_share = queue_.decode.prefill_share;
-    return 1 / (prefill_share + (1 - prefill_share) * token_s(2 * requests) / token_s(requests));
+    return 1 /
+           (prefill_share / (1 + preempted_share()) + (1 - prefill_share) * token_s(2 * requests) / token_s(requests));
   }
 
   bool shrinks_cache(const Job& job) const {

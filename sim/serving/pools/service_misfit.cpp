@@ -93,16 +93,16 @@ class FitTrials {
   /// The pool's own, or else that of the smallest worker that has one degree raised.
   std::optional<Layout> fitting_layout(WorkerRole role) const {
     const ServingPool& pool = pool_of(role);
+    const Fabric& fabric = outcome_.job.cluster.fabric;
+    const int domain_gpus = fabric.gpus_per_node * fabric.nodes_per_nvlink_domain;
     for (int times = 1; times <= 32 && times * pool.shape.gpus <= max_gpus; times *= 2) {
-      for (int Layout::* degree : {&Layout::tensor, &Layout::pipeline}) {
+      for (int Layout::* degree : {&Layout::tensor, &Layout::expert, &Layout::pipeline}) {
         Job job = outcome_.job;
         Service service = *job.service;
         Layout& layout = role == WorkerRole::prefill ? *service.prefill_pool->layout : job.layout;
         layout.*degree *= times;
-        if (times > 1 && degree == &Layout::tensor) {
-          if (layout.tensor > job.cluster.fabric.gpus_per_node) continue;
-          layout.expert_tensor = default_expert_tensor(pool.job, layout);
-        }
+        if (times > 1 && degree == &Layout::tensor && layout.tensor > domain_gpus) continue;
+        if (times > 1 && degree != &Layout::pipeline) layout.expert_tensor = default_expert_tensor(pool.job, layout);
         job.service = std::make_shared<const Service>(service);
         if (fits(job, role)) return layout;
       }

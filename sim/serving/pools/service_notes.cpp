@@ -11,6 +11,7 @@
 #include "sim/predict/advice/run_distance.hpp"
 #include "sim/predict/advice/validated.hpp"
 #include "sim/predict/advice/validated_fabric.hpp"
+#include "sim/topology/network/sites.hpp"
 #include "sim/workload/import_marks.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
 #include "sim/workload/layout/refusals.hpp"
@@ -53,6 +54,7 @@ std::vector<std::string> beyond_all_measurements(const Job& service, const Job& 
   });
   for (std::string& what : beyond) {
     if (what.starts_with("over ") && what.ends_with(" tokens")) what = name_of(step.workload.kind) + " of " + what;
+    if (what.starts_with("a ring of")) what = name_of(step.workload.kind) + " on " + what;
   }
   if (service.service->prefill_pool) add_unless_listed(beyond, unvalidated_links(service));
   return beyond;
@@ -109,7 +111,7 @@ void note_what_it_rests_on(ServingOutcome& outcome, const TrafficLengths& length
     outcome.notes.push_back(std::move(note));
   }
   if (!outcome.outside_validation.empty()) {
-    outcome.notes.push_back(fmt::format("Outside what was validated, with or without load: {}.",
+    outcome.notes.push_back(fmt::format("Outside what was validated at these lengths, even for one request: {}.",
                                         fmt::join(outcome.outside_validation, ", ")));
   }
 }
@@ -130,8 +132,17 @@ void note_hardware(ServingOutcome& outcome) {
     outcome.notes.push_back(fmt::format("Workers are timed on sound hardware, so cluster.faults {}.",
                                         outcome.prefill ? "slows only the caches' transfers" : "has no effect"));
   }
-  if (fabric.nodes_per_nvlink_domain > 1) return;  // racks are dealt out in segments, which the topology notes
   const int taken = outcome.prefill ? outcome.prefill->gpus() : 0;
+  int first_of_site = 0;
+  for (const int gpus : gpus_by_site(fabric, outcome.job.gpus)) {
+    first_of_site += gpus;
+    const bool is_in_prefill = first_of_site < taken;
+    const int worker = (is_in_prefill ? *outcome.prefill : outcome.decode).shape.gpus;
+    if (worker > gpus || (first_of_site - (is_in_prefill ? 0 : taken)) % worker == 0) continue;
+    outcome.notes.emplace_back("Workers are timed within one site, but the sites' GPUs do not divide into workers.");
+    break;
+  }
+  if (fabric.nodes_per_nvlink_domain > 1) return;  // racks are dealt out in segments, which the topology notes
   if ((outcome.prefill && has_straddling_worker(*outcome.prefill, 0, fabric)) ||
       has_straddling_worker(outcome.decode, taken, fabric)) {
     outcome.notes.emplace_back(
@@ -171,7 +182,7 @@ void add_service_notes(ServingOutcome& outcome, const TrafficLengths& lengths, c
     add_unless_listed(notes, caveats_of(*step));
     add_unless_listed(notes, calibration_notes(*step));
   }
-  note_what_it_rests_on(outcome, lengths, prefill, decode);
+  if (outcome.fits()) note_what_it_rests_on(outcome, lengths, prefill, decode);
   const bool has_transfers = outcome.prefill || outcome.decode.shape.gpus > 1;
   if (has_transfers && !job.software.ideal && !job.cluster.nccl.source.starts_with("fitted"))
     notes.push_back(fmt::format("Transfer times on {} rest on {}.", job.cluster.name, job.cluster.nccl.source));
