@@ -189,6 +189,11 @@ TEST(ServingLimits, EachNamedLimitIsTheOneWhoseLiftingHelps) {
   }
 }
 
+TEST(ServingLimits, ALightLoadIsToldWhatWouldRunOutFirst) {
+  EXPECT_TRUE(mentions(served_with("traffic.rate=0.1/s; traffic.requests=20; software.max_sequences=2").limit_because,
+                       "At full load, a scheduler runs at most 2 requests"));
+}
+
 TEST(ServingLimits, RemediesForTooMuchLoadSustainItOrRaiseTheCapacity) {
   for (const std::string settings :
        {"traffic.rate=1/s; traffic.prompt=64K", "traffic.rate=100/s; software.max_sequences=4",

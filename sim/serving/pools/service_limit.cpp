@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <numeric>
 
@@ -79,11 +80,7 @@ class LimitFinder {
   void find_limit() {
     const PoolUse& use = queue_.decode;
     const double load = queue_.most_requests_per_s > 0 ? queue_.offered_requests_per_s / queue_.most_requests_per_s : 0;
-    if (outcome_.is_sustained() && load > 0 && load < full_share) {
-      return set(ServingLimit::load, fmt::format("Requests arrive at {}, which is {} of the {} that it sustains.",
-                                                 requests_a_second(queue_.offered_requests_per_s), whole_percent(load),
-                                                 requests_a_second(queue_.most_requests_per_s)));
-    }
+    if (outcome_.is_sustained() && load > 0 && load < full_share) return set_light_load(load);
     const double prefill_busy = queue_.prefill ? queue_.prefill->busy_share : 0;
     if (queue_.link_busy_share >= std::max(full_share, prefill_busy)) return set_transfers();
     if (queue_.prefill && is_prefill_pool_full(queue_)) return set_prefill_pool();
@@ -193,6 +190,21 @@ class LimitFinder {
   void set(ServingLimit limit, std::string because) {
     outcome_.limit = limit;
     outcome_.limit_because = std::move(because);
+  }
+
+  /// With what would run out first.
+  void set_light_load(double load) {
+    Job job = outcome_.job;
+    Service service = *job.service;
+    service.traffic.rate_per_s = HUGE_VAL;
+    job.service = std::make_shared<const Service>(std::move(service));
+    ServingOutcome full = simulator_.serve(job, Advice::none);
+    LimitFinder(full, lengths_, simulator_, network_).find_limit();
+    full.limit_because.front() = std::tolower(full.limit_because.front());
+    set(ServingLimit::load,
+        fmt::format("Requests arrive at {}, which is {} of the {} that it sustains. At full load, {}",
+                    requests_a_second(queue_.offered_requests_per_s), whole_percent(load),
+                    requests_a_second(queue_.most_requests_per_s), full.limit_because));
   }
 
   void set_transfers() {
