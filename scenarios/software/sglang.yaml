@@ -125,6 +125,7 @@ preemption: least_output
 block_tokens: 1
 reserved_output: 0.7           # environ.py
 schedules_ahead: true
+streams_cache: true            # disaggregation/prefill.py
 graphs_with_prefill: true      # model_executor/cuda_graph_config.py
 
 # Estimates of the times around a service's iterations.

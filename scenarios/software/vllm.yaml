@@ -96,6 +96,7 @@ preemption: newest
 block_tokens: 64               # config/cache.py
 reserved_output: 0
 schedules_ahead: true
+streams_cache: false           # the decode worker reads it through NIXL, once the prefill has ended
 graphs_with_prefill: true      # piecewise, around attention
 
 # Estimates of the times around a service's iterations.

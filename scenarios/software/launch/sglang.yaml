@@ -97,6 +97,7 @@ rules:
       - include: parts/engine
       - unless: {preemption: least_output}
         then: {unmatched: "preemption of the {preemption} request"}
+      - {when: {streams_cache: false, traits: prefill_pool}, unmatched: a cache that is sent only after its last chunk}
       # It divides the cache between the kinds of layer at the start.
       - {when: {traits: sliding_window}, unmatched: a --swa-full-tokens-ratio that suits the requests' lengths}
       - {when: {traits: [mamba, linear_attention]}, unmatched: a --mamba-full-memory-ratio that suits the requests' lengths}

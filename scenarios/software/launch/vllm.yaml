@@ -87,4 +87,5 @@ rules:
         then: {unmatched: "the batch policy {batch_policy}"}
       - unless: {preemption: newest}
         then: {unmatched: "preemption by {preemption}"}
+      - {when: {streams_cache: true, traits: prefill_pool}, unmatched: a cache that is sent chunk by chunk}
       - {unless: {reserved_output: 0}, unmatched: room reserved for future output}

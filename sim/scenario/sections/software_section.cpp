@@ -268,6 +268,8 @@ Fields<Software> inference_fields() {
        batching(&Batching::schedules_ahead), as::flag()},
       {"draft_tokens", "serving: speculated tokens that are checked beside each decoded one",
        batching(&Batching::draft_tokens), as::integer(0, 64)},
+      {"streams_cache", "serving: a prefill pool sends each chunk's cache as that ends",
+       batching(&Batching::streams_cache), as::flag()},
       {"largest_graph_tokens", "serving: a larger iteration is launched kernel by kernel; auto: by the GPU",
        &S::largest_graph_tokens, as::or_auto(as::integer(0, 1 << 30))},
       {"graphs_with_prefill", "serving: graphs also replay iterations that have a prompt's chunk",
