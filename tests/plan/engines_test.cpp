@@ -67,7 +67,7 @@ TEST(Engines, VllmTakesItsGraphsFromTheCache) {
 
 /// Each transfer of that cause in a model of one layer.
 std::vector<std::pair<Collective, double>> engine_transfers(const std::string& settings, Cause cause) {
-  const Job job = job_with(settings + "; model.layers=1");
+  const Job job = job_with("model.layers=1; " + settings);
   Simulator simulator(job);
   const Step step = build_step(job, partition_of(job), simulator.machine());
   std::vector<std::pair<Collective, double>> transfers;
@@ -150,7 +150,7 @@ TEST(Engines, RefuseWhatTheyDoNotRun) {
            {mla + "gpus=32; layout={tensor: 32, expert: 32}", "whole blocks", "whole blocks"},
            {mla + "gpus=32; layout={tensor: 32, expert: 32}; software.weight_bits=16", "", ""},
            {mla + "layout={expert: 2, expert_tensor: 4}", "whole experts or a slice", ""},
-           {mla + "layout={expert: 4, expert_tensor: 1}", "all the GPUs of a stage", "all the GPUs of a stage"},
+           {mla + "layout={tensor: 8, expert: 4, expert_tensor: 1}", "all the GPUs of a stage", "all the GPUs of a stage"},
            {mla + "layout={tensor: 2, expert_tensor: 8}", "", ""},
            {mla + "layout.expert=8; software.dispatcher=deepep", "only between data ranks", ""},
            {eight_data_ranks + "software.dispatcher=deepep; traffic={prompt: 1, output: 1}", "prefill pool", ""},
