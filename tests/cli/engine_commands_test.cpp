@@ -63,7 +63,8 @@ TEST(EngineCommands, WeightsAreQuantizedOnlyWhereTheCheckpointIsNot) {
 
 TEST(EngineCommands, OnlyAnEngineHasThemAndOnlyForInference) {
   const std::string job = "model=llama-3.1-8b; gpus=8; layout.tensor=8; workload.context=1K;";
-  for (const char* other : {"software=vllm", "workload.kind=decode", "workload.kind=decode; software=megatron"})
+  for (const char* other :
+       {"software=vllm; workload.kind=train", "workload.kind=decode", "workload.kind=decode; software=megatron"})
     EXPECT_FALSE(launch_settings(shipped(), predict(job_with(job + other)))) << other;
 }
 
