@@ -19,7 +19,7 @@ int parse_port(const std::string& text) {
 
 /// These do all their reading and writing through sim/core/files, where a FileSeal holds.
 const Command& command_for_page(const PageQuestion& question) {
-  static const std::vector<std::vector<std::string>> offered{{"run"}, {"plan"}};
+  static const std::vector<std::vector<std::string>> offered{{"run"}, {"plan"}, {"serving"}};
   if (std::ranges::count(offered, question.words) == 0) throw InputError("the page does not run this command");
   const Command& command = command_named(question.words);
   for (const auto& [name, values] : question.options) {
@@ -39,7 +39,7 @@ PageAnswer run_for_page(const Workspace& workspace, const PageQuestion& question
                       .control = {stop},
                       .on_note = [](const std::string&) {}};
   const std::string json = command.run(arguments, caller).json;
-  arguments.given.erase("--html");
+  for (const char* output : {"--html", "--csv"}) arguments.given.erase(output);
   return {command_line_of(command, arguments), json};
 }
 

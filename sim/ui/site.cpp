@@ -90,7 +90,9 @@ HttpResponse Site::answer(const std::string& body, const std::stop_token& stop) 
     const PageJson result = PageJson::parse(found.json);
     PageJson reply{{"command", found.command_line}, {"result", result}};
     for (const std::string& name : question.options["--html"]) reply["report"] = seal.files[name];
-    if (result.contains("scenario")) reply["yaml"] = yaml_of(parse_document(result["scenario"].dump()));
+    for (const std::string& name : question.options["--csv"]) reply["csv"] = seal.files[name];
+    if (result.contains("scenario") && result["scenario"].is_object())
+      reply["yaml"] = yaml_of(parse_document(result["scenario"].dump()));
     return {200, "application/json", reply.dump(-1, ' ', false, PageJson::error_handler_t::replace)};
   } catch (const InputError& error) {
     return http_error(422, error.what());

@@ -1,7 +1,7 @@
 // The inputs. A text box holds each value, and its slider only types into it.
 
 import { byId, element } from "./elements.js";
-import { hasBudget, isPasted } from "./questions.js";
+import { hasBudget, hasTargets, isPasted, isServing } from "./questions.js";
 import { mostClusters, singleInputs } from "./state.js";
 
 const form = byId("inputs");
@@ -81,9 +81,10 @@ export function setUpForm(given, onChange) {
     for (const name of links) form.elements[name].value = "";
     onChange();
   };
-  const { batch, batch_tokens: batchTokens } = form.elements;
-  fieldOf(batch).addEventListener("input", () => { batchTokens.value = ""; });
-  fieldOf(batchTokens).addEventListener("input", () => { batch.value = ""; });
+  for (const pair of [["batch", "batch_tokens"], ["rate", "concurrency"]]) {  // each takes the other's place
+    const boxes = pair.map((name) => form.elements[name]);
+    boxes.forEach((box, index) => fieldOf(box).addEventListener("input", () => { boxes[1 - index].value = ""; }));
+  }
   document.addEventListener("input", onChange);  // the curve's switch lies outside the form
   form.addEventListener("submit", (event) => event.preventDefault());
 }
@@ -102,8 +103,20 @@ export function writeForm(state) {
   state.clusters.forEach(addCluster);
 }
 
+/** An empty box is what the search finds. */
+function decorateService(state) {
+  const [hasLoad, hasGpus] = [state.rate + state.concurrency, state.service_gpus].map((text) => text.trim() !== "");
+  form.elements.rate.placeholder = hasLoad ? "" : "the most";
+  form.elements.service_gpus.placeholder = hasLoad ? "the fewest" : "chosen";
+  form.elements.percentile.disabled = !hasTargets(state);
+  byId("service-hint").textContent = hasLoad && hasGpus ? "Clear the GPUs to find the fewest, or the load to find the most." : "";
+}
+
 /** What follows from the values: descriptions, the shown cluster's own links, and the sliders' places. */
 export function decorateForm(state) {
+  for (const part of document.querySelectorAll("[data-for]")) part.hidden = part.dataset.for !== state.question;
+  decorateService(state);
+  form.elements.set.placeholder = isServing(state) ? "software.kv_cache=fp8\ntraffic.cached=0.5" : "layout={tensor: 8, ring: 8}\nsoftware.recompute=full";
   const describe = (select, group) => {
     fieldOf(select).querySelector("small").textContent = presetNamed(group, select.value)?.description ?? "";
   };

@@ -1,13 +1,13 @@
-// Follows the inputs: asks for the shown step first, and then for the other cases and the curve.
+// Follows the inputs: asks for the shown case first, and then for the other cases and a step's curve.
 
 import { showCases } from "./cases.js";
 import { byId } from "./elements.js";
 import { copy, notify, save } from "./exports.js";
 import { clearErrors, decorateForm, readForm, setUpForm, showError, writeForm } from "./form.js";
-import { blame, configName, curveQuestion, faultOf, hasBudget, isFullyPriced, isPasted, stepQuestion } from "./questions.js";
-import { currentReply, showCurve, showCurveError, showCurvePending, showStep, showStepError, showStepPending } from "./results.js";
+import { blame, caseQuestion, configName, curveQuestion, faultOf, hasBudget, isFullyPriced, isPasted, isServing } from "./questions.js";
+import { currentReply, showCurve, showCurveError, showCurvePending, showService, showStep, showStepError, showStepPending } from "./results.js";
 import { ask, cancelAllBut, known } from "./server.js";
-import { fragmentOf, mostPins, pinOf, stateOf } from "./state.js";
+import { fragmentOf, mostPins, pinOf, pinsOf, stateOf } from "./state.js";
 
 const settleMs = 120;  // about the time between two keys, or two stops of a slider
 const longestFragment = 1e6;  // Firefox refuses an address of over 1 MiB
@@ -23,13 +23,13 @@ const caseActions = {
 };
 
 function casesOfState() {
-  return [...state.clusters.map((_, index) => ({ state, index })), ...state.pins.map((pin) => ({ state: stateOf(pin), index: 0, pin }))]
-    .map((one) => ({ ...one, question: stepQuestion(one.state, one.index) }))
+  return [...state.clusters.map((_, index) => ({ state, index })), ...pinsOf(state).map((pin) => ({ state: stateOf(pin), index: 0, pin }))]
+    .map((one) => ({ ...one, question: caseQuestion(one.state, one.index) }))
     .map((one) => ({ ...one, reply: known(one.question) }));
 }
 
-/** Null until a step has told how the command reads the count that was typed. */
-const curveOfState = () => (lastStep.typedGpus === state.gpus ? curveQuestion(state, lastStep.gpus, true) : null);
+/** Null until a step has told how the command reads the count that was typed. A service's answer has its own. */
+const curveOfState = () => (!isServing(state) && lastStep.typedGpus === state.gpus ? curveQuestion(state, lastStep.gpus, true) : null);
 
 function curveHint() {
   if (state.curve === "longest") return state.batch || state.batch_tokens ? "These points choose their own batch, not the one that you set." : "";
@@ -83,13 +83,16 @@ async function follow(own, cases) {
   } else if (reply.error) {
     shown.reply = { error: "No answer" };
     refuse(blame(shown.question, reply.error), reply.error, []);
+  } else if (isServing(state)) {
+    shown.reply = reply;
+    showService(reply);
   } else {
     shown.reply = reply;
     lastStep = { typedGpus: state.gpus, gpus: reply.result.scenario.gpus };
     showStep(reply);
   }
   showCases(cases, state, caseActions);
-  await Promise.all([followCases(own, cases), reply?.result && followCurve(own)]);
+  await Promise.all([followCases(own, cases), reply?.result && !isServing(state) && followCurve(own)]);
   if (own === turn) byId("results").ariaBusy = false;
 }
 
@@ -124,7 +127,7 @@ function onInput() {
 
 function pin() {
   if (state.pins.includes(pinOf(state))) return notify("This case is already pinned.");
-  if (state.pins.length === mostPins) return notify(`The page holds ${mostPins} pinned cases. Unpin one first.`);
+  if (pinsOf(state).length >= mostPins) return notify(`The page holds ${mostPins} pinned cases. Unpin one first.`);
   change({ ...state, pins: [...state.pins, pinOf(state)] });
 }
 
@@ -139,8 +142,9 @@ async function savePlanReport() {
 const actions = {
   "pin": pin,
   "copy-command": ({ command }) => copy(command, "the command"),
-  "save-yaml": ({ yaml }) => save("job.yaml", yaml),
-  "save-report": ({ report }) => save("run.html", report),
+  "save-yaml": ({ yaml }) => (yaml ? save(isServing(state) ? "service.yaml" : "job.yaml", yaml) : notify("Nothing fits, so there is no scenario.")),
+  "save-report": ({ report }) => save(isServing(state) ? "serving.html" : "run.html", report),
+  "save-csv": ({ csv }) => save("serving.csv", csv),
   "copy-curve-command": ({ command }) => copy(command, "the command"),
   "save-curve-report": savePlanReport,
 };

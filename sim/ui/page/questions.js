@@ -1,6 +1,7 @@
 // The commands that answer a state. Each argument remembers its input, so that an error can be shown beside that.
 
 export const isPasted = (state) => state.model === "pasted";
+export const isServing = (state) => state.question === "serving";
 
 /** FNV-1a, cut to five hex digits. */
 const digestOf = (text) => (new TextEncoder().encode(text).reduce((hash, byte) => Math.imul(hash ^ byte, 0x01000193), 0x811c9dc5) >>> 12)
@@ -13,14 +14,16 @@ export const configName = ({ config }) =>
 /** One attention layer has no budget, and a price needs one. */
 export const hasBudget = (state) => state.tokens.trim() !== "" && state.kind !== "attention";
 
+export const hasTargets = (state) => `${state.max_ttft}${state.max_tpot}`.trim() !== "";
+
 const argument = (input, option, value, index = 0) => (value.trim() === "" ? [] : [{ input, index, option, value: value.trim() }]);
 const setting = (input, key, value) => argument(input, "--set", value.trim() && `${key}=${value.trim()}`);
 
 const jobArguments = (state) => [
   ...(isPasted(state) ? argument("config", "--model", configName(state)) : argument("model", "--model", state.model)),
-  ...argument("kind", "--kind", state.kind === "train" ? "" : state.kind),
+  ...argument("kind", "--kind", isServing(state) || state.kind === "train" ? "" : state.kind),
   ...argument("precision", "--precision", state.precision),
-  ...setting("software", "software", state.software),
+  ...(isServing(state) ? setting("engine", "software", state.engine) : setting("software", "software", state.software)),
   ...setting("nic", "cluster.nic_bandwidth", state.nic),
   ...setting("nvlink", "cluster.nvlink_bandwidth", state.nvlink),
   ...setting("oversubscription", "cluster.oversubscription", state.oversubscription),
@@ -34,10 +37,22 @@ const sizeArguments = (state) => [
   ...argument("tokens", "--tokens", hasBudget(state) ? state.tokens : ""),
 ];
 
-const priceArgument = (state, index) => argument("price", "--gpu-hour-price", hasBudget(state) ? state.clusters[index].price : "", index);
+const serviceArguments = (state) => [
+  ...argument("prompt", "--prompt-tokens", state.prompt),
+  ...argument("output", "--output-tokens", state.output),
+  ...argument("rate", "--rate", state.rate),
+  ...argument("concurrency", "--concurrency", state.concurrency),
+  ...argument("service_gpus", "--gpus", state.service_gpus),
+  ...argument("max_ttft", "--max-ttft", state.max_ttft),
+  ...argument("max_tpot", "--max-tpot", state.max_tpot),
+  ...argument("percentile", "--percentile", hasTargets(state) && state.percentile !== "90" ? state.percentile : ""),
+];
+
+const priceArgument = (state, index) =>
+  argument("price", "--gpu-hour-price", isServing(state) || hasBudget(state) ? state.clusters[index].price : "", index);
 
 function question(command, state, given, brief = false) {
-  const options = { "--html": [`${command}.html`] };
+  const options = { "--html": [`${command}.html`], ...(command === "serving" && { "--csv": ["serving.csv"] }) };
   for (const { option, value } of given) (options[option] ??= []).push(value);
   const files = isPasted(state) ? { [configName(state)]: state.config } : {};
   return { request: { command: [command], options, files, brief }, given };
@@ -45,11 +60,16 @@ function question(command, state, given, brief = false) {
 
 /** The command lets the last word stand, so the page would show one value in a box or a row and predict another. */
 function overridingKey(state) {
+  const ofQuestion = isServing(state) ? {
+    "software.base": state.engine, "gpus": state.service_gpus, "traffic.prompt": state.prompt, "traffic.output": state.output,
+    "traffic.rate": state.rate + state.concurrency, "traffic.concurrency": state.rate + state.concurrency,
+  } : {
+    "software.base": state.software, "gpus": state.gpus, "workload.context": state.context, "workload.batch": state.batch,
+    "workload.batch_tokens": state.batch_tokens, "workload.kind": state.kind,
+  };
   const boxes = {
-    "model.base": state.model, "cluster.base": state.clusters[0].name, "software.base": state.software, "gpus": state.gpus,
-    "workload.context": state.context, "workload.batch": state.batch, "workload.batch_tokens": state.batch_tokens,
-    "workload.kind": state.kind, "workload.precision": state.precision, "cluster.nic_bandwidth": state.nic,
-    "cluster.nvlink_bandwidth": state.nvlink, "cluster.oversubscription": state.oversubscription,
+    ...ofQuestion, "model.base": state.model, "cluster.base": state.clusters[0].name, "workload.precision": state.precision,
+    "cluster.nic_bandwidth": state.nic, "cluster.nvlink_bandwidth": state.nvlink, "cluster.oversubscription": state.oversubscription,
   };
   const taken = Object.keys(boxes).filter((key) => boxes[key].trim() !== "");
   return state.set.split("\n").filter((line) => line.includes("=")).map((line) => line.split("=")[0].replace(/[\s\]]/g, "").replaceAll("[", "."))
@@ -59,14 +79,19 @@ function overridingKey(state) {
 /** What keeps the page from asking at all. */
 export function faultOf(state) {
   if (isPasted(state) && state.config.trim() === "") return { input: "config", text: "paste a model's config.json" };
-  if (state.context.trim() === "") return { input: "context", text: "give the tokens in a sequence, such as 128K" };
-  if (state.gpus.trim() === "") return { input: "gpus", text: "give a number of GPUs" };
+  const needed = isServing(state)
+    ? { prompt: "give the tokens of a prompt, such as 32K", output: "give the tokens of an output, such as 1K" }
+    : { context: "give the tokens in a sequence, such as 128K", gpus: "give a number of GPUs" };
+  const missing = Object.keys(needed).find((input) => state[input].trim() === "");
+  if (missing) return { input: missing, text: needed[missing] };
   const key = overridingKey(state);
   return key ? { input: "set", text: `remove the line that sets '${key}', which would override another input` } : null;
 }
 
-export const stepQuestion = (state, index) => question("run", state, [
-  ...jobArguments(state), ...sizeArguments(state), ...argument("gpus", "--gpus", state.gpus),
+/** One step or one service, on one of the clusters. */
+export const caseQuestion = (state, index) => question(isServing(state) ? "serving" : "run", state, [
+  ...jobArguments(state),
+  ...(isServing(state) ? serviceArguments(state) : [...sizeArguments(state), ...argument("gpus", "--gpus", state.gpus)]),
   ...argument("cluster", "--cluster", state.clusters[index].name, index),
   ...priceArgument(state, index),
 ]);

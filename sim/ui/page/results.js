@@ -43,29 +43,48 @@ export function showStepError(message) {
   showCurvePending("Not for these inputs");
 }
 
-function launchSection(closing) {
-  const folded = closing.find((part) => part.matches("details") && / settings for /.test(part.firstChild.textContent));
-  if (!folded) return [];
-  const settings = folded.querySelector("pre");
+function withCopyButton(settings) {
   settings.id = "launch";
   const lines = settings.textContent.slice(settings.textContent.indexOf("\n") + 1);  // the first is its title
-  return [element("h2", {}, "Launch settings"), settings, button("Copy the settings", () => copy(lines, "the settings"))];
+  return [settings, button("Copy the settings", () => copy(lines, "the settings"))];
+}
+
+function launchSection(closing) {
+  const folded = closing.find((part) => part.matches("details") && / settings for /.test(part.firstChild.textContent));
+  return folded ? [element("h2", {}, "Launch settings"), ...withCopyButton(folded.querySelector("pre"))] : [];
+}
+
+const commandSection = ({ command }) => [element("h2", {}, "The command"), element("pre", { id: "command" }, command)];
+
+/** Gives the parts of its report, unless they are drawn already. */
+function takeAnswer(reply, subject) {
+  const parts = partsOf(reply);
+  const beyond = reply.result.outside_validation.length > 0 ? " · beyond the validated runs" : "";
+  setBanner(parts.isNegative ? "negative" : "positive", subject + beyond, parts.answer);
+  setStale("step", false);
+  if (drawn.step === reply) return null;
+  drawn.step = reply;
+  return parts;
+}
+
+export function showService(reply) {
+  const parts = takeAnswer(reply, "a service under load");
+  if (!parts) return;
+  const details = parts.sections.flat().flatMap((part) => (part.matches("pre") ? withCopyButton(part) : [part]));
+  replaceContent(byId("summary"), parts.opening);
+  replaceContent(byId("details"), [...details, ...commandSection(reply)]);
 }
 
 export function showStep(reply) {
-  const { answer, isNegative, opening, sections, closing } = partsOf(reply);
-  const beyond = reply.result.outside_validation.length > 0 ? " · beyond the validated runs" : "";
-  setBanner(isNegative ? "negative" : "positive", `one step${beyond}`, answer);
-  setStale("step", false);
-  if (drawn.step === reply) return;
-  drawn.step = reply;
+  const parts = takeAnswer(reply, "one step");
+  if (!parts) return;
+  const { isNegative, opening, sections, closing } = parts;
   const assumptions = sections.pop();
   const breakdowns = sections.flat().filter((part) => part.querySelector(":is([aria-label^=Time], [aria-label=Memory])"));
   for (const figure of breakdowns) figure.classList.toggle("half", !isNegative);  // they are neighbours if it fits
   const remedies = reply.result.remedies.length > 0 ? sections.shift() : [];
   replaceContent(byId("summary"), [...opening, ...remedies]);
-  replaceContent(byId("details"), [...sections.flat(), ...launchSection(closing), ...assumptions,
-    element("h2", {}, "The command"), element("pre", { id: "command" }, reply.command)]);
+  replaceContent(byId("details"), [...sections.flat(), ...launchSection(closing), ...assumptions, ...commandSection(reply)]);
 }
 
 export function showCurve(reply, hint) {

@@ -21,7 +21,7 @@ async function post(key, signal) {
 
 export const known = (question) => replies.get(keyOf(question));
 
-/** Gives {command, result, report, yaml}, or {error}. */
+/** Gives {command, result, report, yaml, csv}, or {error}. */
 export async function ask(question) {
   const key = keyOf(question);
   const reply = replies.get(key);
