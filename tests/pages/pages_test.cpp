@@ -255,6 +255,70 @@ TEST_F(Browser, ASweepDrawsThePointsThatFitAndListsTheRest) {
   EXPECT_THAT(text(), HasSubstr("'<marquee>' is not a cluster"));
 }
 
+constexpr const char* small_service = "ringsim serving --model gpt2 --prompt-tokens 512 --output-tokens 8 ";
+
+TEST_F(Browser, AServicesPlanDrawsBothKindsOfDeploymentAsItsJsonHasThem) {
+  scratch.write(fmt::format("{}.yaml", marked_up), "{base: dgx-h100}");
+  ASSERT_NO_FATAL_FAILURE(
+      open(std::string(small_service) +
+           "--cluster *.yaml --gpus 2 --concurrency 4 --max-ttft 2s --max-tpot 40ms --percentile 99"));
+  EXPECT_EQ(seen["answer"], result["answer"]);
+  EXPECT_THAT(seen["answer"], HasSubstr(marked_up));
+  EXPECT_THAT(text(), HasSubstr("vllm serve"));
+  for (const auto& [title, key, target_s] :
+       {std::tuple{"time to first token", "ttft_s", 2.0}, {"time per token", "tpot_s", 0.04}}) {
+    const Json drawn = chart(title);
+    EXPECT_DOUBLE_EQ(drawn["limit"], target_s);
+    ASSERT_EQ(drawn["series"].size(), 4);
+    for (const Json& series : drawn["series"]) {
+      const Json& deployment =
+          result[series["name"].get<std::string>().starts_with("one pool") ? "pooled" : "separate"];
+      const Json loads = series["ringed"] == true ? Json::array({deployment}) : deployment["curve"];
+      ASSERT_EQ(series["points"].size(), loads.size());
+      for (std::size_t load = 0; load < loads.size(); ++load) {
+        EXPECT_DOUBLE_EQ(series["points"][load]["x"], loads[load]["output_tokens_per_s_per_gpu"]);
+        EXPECT_DOUBLE_EQ(series["points"][load]["y"], loads[load][key]["p99"]);
+      }
+    }
+  }
+  EXPECT_NEAR(bar_total(chart("The way to the first token"), 0), result["ttft_s"]["mean"], 1e-6);
+  EXPECT_NEAR(bar_total(chart("Time of a worker"), 0), 1, 1e-6);
+  EXPECT_DOUBLE_EQ(chart("Cache")["parts"][0]["values"].back(), result["mean_cache_share"]);
+}
+
+TEST_F(Browser, AnUnsustainedServiceGetsABoundAndNoLatency) {
+  ASSERT_NO_FATAL_FAILURE(
+      open(std::string(small_service) + "--gpus 1 --set layout.tensor=1 --rate 1e5 --requests 300", 1));
+  EXPECT_THAT(text(), HasSubstr("not sustained"));
+  EXPECT_THAT(text(), testing::Not(HasSubstr("whole request")));
+  const Json series = chart("time per token")["series"];
+  ASSERT_EQ(series.size(), 1);  // and so no ring
+  const double most_tokens_per_s = 8 * result["most_requests_per_s"].get<double>();
+  EXPECT_NEAR(series[0]["limit"], most_tokens_per_s, 0.02 * most_tokens_per_s);
+  for (const Json& point : series[0]["points"]) EXPECT_LT(point["x"], series[0]["limit"]);
+}
+
+TEST_F(Browser, PricedServicesAreDrawnAgainstTheirOwnCost) {
+  ASSERT_NO_FATAL_FAILURE(open(std::string(small_service) +
+                               "--gpus 1 --set layout.tensor=1 --concurrency 2 --cluster dgx-h100 --cluster dgx-b200 "
+                               "--gpu-hour-price 2 --gpu-hour-price 9"));
+  const Json series = chart("time per token against cost")["series"];
+  for (const auto& [cluster, price] : {std::pair{0, 2.0}, {1, 9.0}}) {
+    const double tokens_per_hour = 3600 * result["clusters"][cluster]["output_tokens_per_s"].get<double>();
+    EXPECT_NEAR(series[2 * cluster + 1]["points"][0]["x"], 1e6 * price / tokens_per_hour, 1e-9);
+  }
+}
+
+TEST_F(Browser, AServiceThatDoesNotFitShowsItsMemoryAlone) {
+  ASSERT_NO_FATAL_FAILURE(
+      open("ringsim serving --model llama-3.1-70b --gpus 1 --set layout.tensor=1 "
+           "--prompt-tokens 1K --output-tokens 8 --concurrency 1",
+           1));
+  EXPECT_THAT(seen["answer"], HasSubstr("not fit"));
+  ASSERT_EQ(seen["charts"].size(), 1);
+  EXPECT_GT(bar_total(chart("Memory"), 0), chart("Memory")["limits"][0]);
+}
+
 TEST(Plans, SideBySideAreThePlansAlone) {
   const std::string plan = "ringsim plan --gpus 8 --json --set workload.kind=prefill --context 32K ";
   const Json both = Json::parse(

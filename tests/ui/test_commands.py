@@ -68,6 +68,27 @@ class Commands(unittest.TestCase):
             words = " ".join(f"{name.replace('SCENARIO', '')} '{text}'" for name, [text] in typed.items())
             self.assertTrue(result_of(f"ringsim run {words}", self.folder)["fits"], words)
 
+    def test_a_service_reads_and_writes_no_file(self):
+        service = {"--model": ["gpt2"], "--gpus": ["1"], "--concurrency": ["1"], "--set": ["layout.tensor=1"]}
+        lengths = {"--prompt-tokens": ["100"], "--output-tokens": ["2"]}
+        files = {"lengths.txt": "100\n200\n", "requests.csv": "prompt_tokens,output_tokens\n100,2\n"}
+        questions = [
+            {**service, **lengths, "--prompt-tokens": ["lengths.txt"]},
+            {**service, "--set": ["layout.tensor=1", "traffic.file=requests.csv"]},
+        ]
+        while_missing = [self.ask(options, command="serving") for options in questions]
+        self.assertEqual({status for status, _ in while_missing}, {422})
+        outputs = {"--html": ["a.html"], "--csv": ["a.csv"], "--output": ["a.yaml"]}
+        status, text = self.ask({**service, **lengths, **outputs}, command="serving")
+        self.assertEqual((status, list(self.folder.iterdir())), (200, []), text)
+
+        for name, content in files.items():
+            (self.folder / name).write_text(content)
+        self.assertEqual([self.ask(options, command="serving") for options in questions], while_missing)
+        for options in questions:  # the command itself takes each of them
+            words = " ".join(f"{name} {value}" for name, values in options.items() for value in values)
+            self.assertTrue(result_of(f"ringsim serving {words}", self.folder)["sustained"], words)
+
     def test_a_pasted_config_is_read_without_the_files_beside_it(self):
         (self.folder / "hf_quant_config.json").write_text("not JSON")
         status, text = self.ask({**JOB, "--model": ["config.json"]}, {"config.json": json.dumps(CONFIG)})
@@ -99,18 +120,21 @@ class Commands(unittest.TestCase):
 
         slow = {"--model": ["llama-3.1-70b"], "--gpus": ["256"], "--context": ["256K"], "--exact": [""]}
         slow["--set"] = ["layout={tensor: 4, ring: 64}", "software.zero=3"]  # minutes of simulation
-        start_s = cpu_s()
-        connection = self.send("POST", "/ask", json.dumps({"command": ["run"], "options": slow}))
-        deadline = time.monotonic() + PATIENCE_S
-        while cpu_s() < start_s + 0.5:
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.02)
-        connection.close()
-        left_s, last_s = cpu_s(), None
-        while last_s != cpu_s():
-            last_s = cpu_s()
-            self.assertLess(last_s - left_s, 3)
-            time.sleep(0.4)
+        service = {"--model": ["llama-3.1-70b"], "--prompt-tokens": ["8K"], "--output-tokens": ["1K"], "--rate": ["50"]}
+        service["--requests"] = ["5000000"]
+        for command, options in (("run", slow), ("serving", service)):
+            start_s = cpu_s()
+            connection = self.send("POST", "/ask", json.dumps({"command": [command], "options": options}))
+            deadline = time.monotonic() + PATIENCE_S
+            while cpu_s() < start_s + 0.5:
+                self.assertLess(time.monotonic(), deadline)
+                time.sleep(0.02)
+            connection.close()
+            left_s, last_s = cpu_s(), None
+            while last_s != cpu_s():
+                last_s = cpu_s()
+                self.assertLess(last_s - left_s, 3)
+                time.sleep(0.4)
         self.assertEqual(self.ask(JOB)[0], 200)
 
 

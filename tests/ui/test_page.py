@@ -12,6 +12,8 @@ from urllib.parse import parse_qs, quote
 from harness import PATIENCE_S, Browser, result_of, served
 
 SMALL = "model=gpt2&context=2K&gpus=2&batch=2&tokens=1B&curve=scaling"
+SERVICE = "question=serving&model=gpt2&prompt=512&output=8&concurrency=2&service_gpus=1"
+ONE_DEPLOYMENT = SERVICE + "&max_ttft=&max_tpot=&set=layout.tensor%3D1"
 CONFIG = '{"model_type": "gpt2",\n "n_layer": 2,\n "n_embd": 256, "n_head": 4, "vocab_size": 1000}'
 
 
@@ -263,6 +265,70 @@ class Page(unittest.TestCase):
         self.assertIn("error not known", self.browser.of("#summary"))
         self.assertIn(beyond[0], self.rows()[0])
         self.assertRegex(self.rows()[1], r"[\d.]+ ms to [\d.]+ ms")
+
+    def assert_shows_its_service(self):
+        """The ring is at the figures of the command on the page."""
+        result = result_of(self.browser.of("#command"), self.folder)
+        self.assertEqual(self.browser.of("h1"), result["answer"])
+        ring = next(series for series in self.chart("#details", "time per token")["series"] if series["ringed"])
+        self.assertEqual(
+            [(point["x"], point["y"]) for point in ring["points"]],
+            [(result["output_tokens_per_s_per_gpu"], result["tpot_s"][result["percentile"] or "p90"])],
+        )
+        return result
+
+    def test_each_input_of_a_service_reaches_its_plan_and_the_exports_reproduce_it(self):
+        self.open(SERVICE + "&engine=sglang&max_ttft=3s&max_tpot=40ms&percentile=99&price=2", width=360, height=740)
+        self.assertLessEqual(self.browser.value("document.documentElement.scrollWidth"), 360)
+        result = self.assert_shows_its_service()
+        asked = [result[key] for key in ("gpus", "concurrency", "max_ttft_s", "max_tpot_s", "percentile")]
+        self.assertEqual((asked, result["cost_per_hour"]), ([1, 2, 3, 0.04, "p99"], 2))
+        self.assertEqual([result["scenario"]["traffic"][key] for key in ("prompt", "output")], [512, 8])
+        self.assertIn("sglang", self.browser.of("#details > pre"))
+
+        self.assertIn("\ntraffic:", self.saved("#save-yaml", "service.yaml"))
+        self.assertEqual(result_of("ringsim serving service.yaml", self.folder)["tpot_s"], result["tpot_s"])
+        self.assertIn("against throughput", self.saved("#save-report", "serving.html"))
+        result_of(self.browser.of("#command") + " --csv own.csv", self.folder)
+        self.assertEqual(self.saved("#save-csv", "serving.csv"), (self.folder / "own.csv").read_text())
+
+    def test_each_question_keeps_its_own_inputs_and_pins(self):
+        self.open(f"{ONE_DEPLOYMENT}&context=2K&gpus=1&batch=2&pin={quote(SMALL)}")
+        self.assertEqual(self.rows(), [])
+        self.assertNotIn("context", self.address())
+        self.browser.click("#pin")
+        self.enter("concurrency", "4")
+        self.assertEqual(self.assert_shows_its_service()["concurrency"], 4)
+        self.assertRegex(self.rows()[1], r"Pinned: dgx-h100\s*2 clients")
+
+        self.browser.click("[name=question][value=step]")
+        self.browser.settle()
+        self.assertEqual(self.assert_shows_its_command()["scenario"]["workload"]["context"], 2048)
+        self.assertIn("2 GPUs", self.rows()[1])
+        self.assertEqual(self.browser.of("[name=prompt]", "offsetWidth"), 0)
+        self.browser.click("[name=question][value=serving]")
+        self.browser.settle()
+        self.assertIn("--concurrency 4", self.browser.of("#command"))
+
+    def test_a_services_bad_input_is_explained_beside_its_field(self):
+        self.open(ONE_DEPLOYMENT)
+        for name, bad, message, good in [
+            ("prompt", "<img src=x>", "<img src=x>", "512"),
+            ("output", "", "give the tokens", "8"),
+            ("concurrency", "-1", "-1", "2"),
+            ("service_gpus", "many", "many", "1"),
+            ("max_tpot", "0s", "above 0", ""),
+            ("set", "traffic.rate=1", "override", "layout.tensor=1"),
+        ]:
+            self.enter(name, bad)
+            self.assertIn(message, self.browser.of(f".field:has([name={name}][aria-invalid=true]) .error"))
+            self.assertEqual(self.browser.of("#save-csv", "ariaDisabled"), "true")
+            self.assertIsNone(self.browser.of("img"))
+            self.enter(name, good)
+            self.assertIsNone(self.browser.of(".error, #summary.stale"))
+        self.enter("rate", "often")
+        self.assertIn("often", self.browser.of(".field:has([name=rate]) .error"))
+        self.assertNotIn("concurrency", self.address())  # a rate takes its place
 
     def test_a_narrow_window_works_by_keyboard(self):
         self.open(SMALL + "&cluster=dgx-h100&cluster=dgx-b200", width=360, height=740)

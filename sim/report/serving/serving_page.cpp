@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +8,7 @@
 #include "sim/report/budget_report.hpp"
 #include "sim/report/html/page_sections.hpp"
 #include "sim/report/json/json_values.hpp"
+#include "sim/report/launch/serving_launch.hpp"
 #include "sim/report/serving/serving_report.hpp"
 #include "sim/report/wording.hpp"
 
@@ -64,28 +65,28 @@ std::vector<DrawnPool> drawn_pools(const ServingOutcome& outcome) {
 std::vector<Page::Tile> service_tiles(const ServingAnswer& answer, const ServingOutcome& outcome) {
   const int gpus = outcome.job.gpus;
   std::vector<Page::Tile> tiles{{"GPUs", format_count(gpus), deployment_shorthand(outcome)}};
-  if (!outcome.fits()) {
-    tiles.push_back({"load", "does not fit", ""});
+  constexpr const char* rate_label = "requests a second";
+  if (!outcome.is_sustained()) {
+    tiles.push_back({rate_label, outcome.fits() ? "not sustained" : "does not fit",
+                     outcome.fits() ? "it serves at most " + format_token_rate(outcome.queue->requests_per_s) : ""});
     return tiles;
   }
   const QueueResult& queue = *outcome.queue;
-  const Traffic& traffic = outcome.job.service->traffic;
-  const std::string load = describe_load(traffic.concurrency, traffic.rate_per_s);
-  const std::string served = describe_load(0, queue.requests_per_s);
-  if (!queue.latencies) {
-    tiles.push_back({"load", "not sustained", "it serves at most " + served});
-    return tiles;
-  }
-  tiles.push_back({"load", load.empty() ? served : load,
-                   fmt::format("{} output tokens/s a GPU", format_token_rate(queue.output_tokens_per_s / gpus))});
+  const int clients = outcome.job.service->traffic.concurrency;
+  tiles.push_back(
+      {rate_label, format_token_rate(queue.requests_per_s),
+       fmt::format("{}{} output tokens/s a GPU", clients > 0 ? fmt::format("from {}; ", describe_load(clients, 0)) : "",
+                   format_token_rate(queue.output_tokens_per_s / gpus))});
   const LatencyTargets& targets = answer.plan.targets;
   for (const DrawnLatency& latency : {drawn_ttft, drawn_tpot}) {
     const double seconds = drawn_seconds(queue, latency, targets.figure);
     const double target_s = targets.*latency.target_s;
-    std::string detail = name_of(targets.figure);
-    if (std::isfinite(target_s))
-      detail += fmt::format("; {} the target of {}", seconds <= target_s ? "within" : "over", format_seconds(target_s));
-    if (seconds > 0) tiles.push_back({latency.name, format_seconds(seconds), detail});
+    const std::string beside =
+        std::isfinite(target_s)
+            ? fmt::format("{} the target of {}", seconds <= target_s ? "within" : "over", format_seconds(target_s))
+            : "the mean is " + format_seconds(drawn_seconds(queue, latency, LatencyFigure::mean));
+    if (seconds > 0)
+      tiles.push_back({latency.name, format_seconds(seconds), fmt::format("{}; {}", name_of(targets.figure), beside)});
   }
   if (const auto cost = serving_cost(gpus, queue, answer.gpu_hour_price)) {
     tiles.push_back({"cost", format_estimate(cost->per_million_output_tokens),
@@ -100,12 +101,9 @@ void add_load_curve(Page& page, const std::vector<DrawnDeployment>& deployments,
   const char* measure = is_priced ? "cost of a million output tokens" : "output tokens/s a GPU";
   PointChart chart{{measure, Measure::number, is_priced},
                    {fmt::format("{} {}", name_of(targets.figure), latency.name), Measure::seconds, true}};
-  std::string caption = "Each dot is a load, and a ring marks the one that this page describes.";
-  if (std::isfinite(targets.*latency.target_s)) {
-    chart.y_limit = targets.*latency.target_s;
-    caption += " The red line is the target.";
-  }
-  bool has_overload = false;
+  if (std::isfinite(targets.*latency.target_s)) chart.y_limit = targets.*latency.target_s;
+  bool has_ring = false;
+  bool has_bound = false;
   for (const DrawnDeployment& one : deployments) {
     const int colour = static_cast<int>(&one - deployments.data());
     PointChart::Series curve{one.name, colour};
@@ -113,21 +111,25 @@ void add_load_curve(Page& page, const std::vector<DrawnDeployment>& deployments,
     const auto add = [&](PointChart::Series& series, const QueueResult& queue, int concurrency, double rate_per_s) {
       const double x = is_priced ? serving_cost(one.gpus(), queue, one.gpu_hour_price)->per_million_output_tokens
                                  : queue.output_tokens_per_s / one.gpus();
-      if (!queue.latencies) {
-        curve.x_limit = x;
-        has_overload = true;
-      } else if (const double seconds = drawn_seconds(queue, latency, targets.figure); seconds > 0) {
+      const double seconds = queue.latencies ? drawn_seconds(queue, latency, targets.figure) : 0;
+      if (seconds > 0)
         series.points.push_back(
             {x, seconds, {describe_load(concurrency, rate_per_s), deployment_shorthand(one.choice->outcome)}});
-      }
+      // An unsustained load has the rates of a full queue.
+      const double room = queue.latencies ? queue.most_requests_per_s / queue.requests_per_s : 1;
+      if (room > 0) curve.x_limit = is_priced ? x / room : x * room;
     };
     for (const LoadPoint& point : one.choice->curve) add(curve, point.queue, point.concurrency, point.rate_per_s);
     const ServingOutcome& outcome = one.choice->outcome;
     add(chosen, *outcome.queue, outcome.job.service->traffic.concurrency, outcome.job.service->traffic.rate_per_s);
+    has_ring = has_ring || !chosen.points.empty();
+    has_bound = has_bound || curve.x_limit;
     chart.series.push_back(std::move(curve));
     chart.series.push_back(std::move(chosen));
   }
-  if (has_overload) caption += " A load beyond a dotted line is not sustained, and so has no latency.";
+  std::string caption = has_ring ? "Each dot is a load, and a ring marks the answer's." : "Each dot is a load.";
+  if (chart.y_limit) caption += " The red line is the target.";
+  if (has_bound) caption += " A load beyond a dotted line is not sustained, and so has no latency.";
   if (std::ranges::all_of(chart.series, [](const PointChart::Series& series) { return series.points.empty(); })) return;
   page.add_chart(fmt::format("{} against {}", latency.name, is_priced ? "cost" : "throughput"), caption, chart,
                  Page::Width::half);
@@ -151,6 +153,20 @@ void add_load_curves(Page& page, const ServingStudy& study) {
     if (table.rows.size() > 1)
       page.add_folded_table("The figures at each load: " + one.name, table.rows, table.alignment);
   }
+}
+
+std::vector<TableRow> service_opening_facts(const ServingOutcome& outcome) {
+  std::vector<TableRow> facts = service_facts(outcome);
+  if (!outcome.outside_validation.empty())
+    facts.push_back({"not validated", fmt::format("{}", fmt::join(outcome.outside_validation, ", "))});
+  return facts;
+}
+
+void add_service_findings(Page& page, const ServingStudy& study) {
+  const std::vector<std::string> findings = serving_findings(study);
+  if (findings.empty()) return;
+  page.start_section(study.succeeds() ? "What it rests on" : "What would help, and what it rests on");
+  page.add_list(findings);
 }
 
 void add_first_token_parts(Page& page, const RequestLatencies& latencies) {
@@ -223,6 +239,16 @@ void add_service_breakdowns(Page& page, const ServingOutcome& outcome) {
                  memory_bars(memories), outcome.fits() ? Page::Width::half : Page::Width::full);
 }
 
+/// A block for each command, which `text` gives after an empty line.
+void add_engine_settings(Page& page, const std::string& text) {
+  if (!text.empty()) page.start_section("Launch settings");
+  for (std::size_t start = 1; start < text.size();) {
+    const std::size_t end = std::min(text.find("\n\n", start), text.size() - 1);
+    page.add_code(text.substr(start, end - start));
+    start = end + 2;
+  }
+}
+
 }  // namespace
 
 std::string serving_page(const Presets& presets, const ServingStudy& study, const std::string& command) {
@@ -233,14 +259,14 @@ std::string serving_page(const Presets& presets, const ServingStudy& study, cons
   Page page("a service under load", sentences.front(), !study.succeeds());
   if (best != nullptr) page.add_tiles(service_tiles(leader, best->outcome));
   for (std::size_t index = 1; index < sentences.size(); ++index) page.add_paragraph(sentences[index]);
-  if (best != nullptr) page.add_facts(service_facts(best->outcome));
+  if (best != nullptr) page.add_facts(service_opening_facts(best->outcome));
+  if (!study.succeeds()) add_service_findings(page, study);
   add_load_curves(page, study);
   if (const AlignedTable table = deployment_table(study); table.rows.size() > 1) {
     page.start_section("Deployments");
     page.add_table(table.rows, table.alignment);
   }
-  page.start_section("What limits it, and what it rests on");
-  page.add_list(serving_findings(study));
+  if (study.succeeds()) add_service_findings(page, study);
   if (best == nullptr) {
     page.add_command(command);
     return page.html();
@@ -256,6 +282,7 @@ std::string serving_page(const Presets& presets, const ServingStudy& study, cons
     page.add_facts(serving_rates(outcome, leader.gpu_hour_price));
   }
   add_service_breakdowns(page, outcome);
+  add_engine_settings(page, serving_launch_text(presets, outcome));
   page.start_section("Assumptions");
   page.add_paragraph(
       "These figures are simulated, not measured. The requests are drawn from a seed, so the same command gives the "

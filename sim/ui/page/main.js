@@ -106,7 +106,7 @@ function change(next) {
   notify("");
   byId("save-config").hidden = !isPasted(state);
   byId("results").ariaBusy = true;
-  if (!cases[state.shown].reply || cases[state.shown].reply !== currentReply("step")) showStepPending();
+  if (!cases[state.shown].reply || cases[state.shown].reply !== currentReply("step")) showStepPending(isServing(state) ? "searching the deployments…" : "updating…");
   if (!curve || !known(curve) || known(curve) !== currentReply("curve")) showCurvePending();
   showCases(cases, state, caseActions);
   setTimeout(() => own === turn && follow(own, cases), settleMs);

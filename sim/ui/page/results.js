@@ -27,9 +27,9 @@ function setBanner(mood, status, answer = byId("answer").textContent) {
   byId("answer").textContent = answer;
 }
 
-export function showStepPending() {
+export function showStepPending(status) {
   setStale("step", true);
-  setBanner("stale", "updating…");
+  setBanner("stale", status);
 }
 
 export function showCurvePending(why = "Searching the layouts of each count…") {
@@ -44,14 +44,13 @@ export function showStepError(message) {
 }
 
 function withCopyButton(settings) {
-  settings.id = "launch";
   const lines = settings.textContent.slice(settings.textContent.indexOf("\n") + 1);  // the first is its title
   return [settings, button("Copy the settings", () => copy(lines, "the settings"))];
 }
 
 function launchSection(closing) {
   const folded = closing.find((part) => part.matches("details") && / settings for /.test(part.firstChild.textContent));
-  return folded ? [element("h2", {}, "Launch settings"), ...withCopyButton(folded.querySelector("pre"))] : [];
+  return folded ? [element("h2", {}, "Launch settings"), ...withCopyButton(Object.assign(folded.querySelector("pre"), { id: "launch" }))] : [];
 }
 
 const commandSection = ({ command }) => [element("h2", {}, "The command"), element("pre", { id: "command" }, command)];
