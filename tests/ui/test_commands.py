@@ -78,7 +78,7 @@ class Commands(unittest.TestCase):
         ]
         while_missing = [self.ask(options, command="serving") for options in questions]
         self.assertEqual({status for status, _ in while_missing}, {422})
-        outputs = {"--html": ["a.html"], "--csv": ["a.csv"], "--output": ["a.yaml"]}
+        outputs = {"--html": ["a.html"], "--csv": ["a.csv"]}
         status, text = self.ask({**service, **lengths, **outputs}, command="serving")
         self.assertEqual((status, list(self.folder.iterdir())), (200, []), text)
 
