@@ -140,6 +140,17 @@ Worker& ServingSimulator::worker(const Job& job, WorkerRole role) {
   }
 }
 
+QueueSystem ServingSimulator::system_of(const Job& job) {
+  const int prefill_gpus = job.service->prefill_pool ? job.service->prefill_pool->gpus : 0;
+  Worker& decode = worker(job, prefill_gpus > 0 ? WorkerRole::decode : WorkerRole::both);
+  QueueSystem system{engine_batching(job), {&decode, (job.gpus - prefill_gpus) / decode.shape().gpus}};
+  if (prefill_gpus == 0) return system;
+  Worker& prefill = worker(job, WorkerRole::prefill);
+  system.prefill = WorkerPool{&prefill, prefill_gpus / prefill.shape().gpus};
+  system.transfers = &state_->network_of(job, prefill, decode);
+  return system;
+}
+
 ServingOutcome ServingSimulator::serve(const Job& job, Advice advice) {
   check_service(job);
   const Traffic& traffic = job.service->traffic;
@@ -163,9 +174,7 @@ ServingOutcome ServingSimulator::serve(const Job& job, Advice advice) {
 
   PoolNetwork* network = fits && prefill ? &state_->network_of(job, *prefill, decode) : nullptr;
   if (fits) {
-    QueueSystem system{.batching = batching, .decode = {&decode, outcome.decode.workers}, .transfers = network};
-    if (prefill) system.prefill = WorkerPool{prefill, outcome.prefill->workers};
-    outcome.queue = state_->run(system, traffic);
+    outcome.queue = state_->run(system_of(job), traffic);
   } else {
     outcome.limit = ServingLimit::memory;
   }

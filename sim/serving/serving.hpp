@@ -58,6 +58,8 @@ class ServingSimulator {
   Worker& worker(const Job& job, WorkerRole role);
   /// Under the job's own layout and service. Throws KeyError if either is not legal.
   ServingOutcome serve(const Job& job, Advice advice = Advice::full);
+  /// What `serve` gives the queue, for a job that it would take and that fits. It holds until the next call of either.
+  QueueSystem system_of(const Job& job);
 
  private:
   struct State;

@@ -1,18 +1,17 @@
 #include <algorithm>
 
 #include "sim/serving/plan/serving_plan.hpp"
+#include "sim/serving/plan/short_run.hpp"
 #include "sim/serving/plan/trials.hpp"
 
 namespace ringsim {
 namespace {
 
-constexpr std::int64_t curve_requests = 2000;  // under each rate but the job's own
-
 /// Runs a job, or a few of its workers under their share of each load.
 class CurveTracer {
  public:
-  CurveTracer(const Job& job, const ServingOutcome& own, ServingSimulator& simulator)
-      : job_(job), simulator_(simulator) {
+  CurveTracer(const Job& job, const ServingOutcome& own, ServingSimulator& simulator, const Runtime& runtime)
+      : job_(job), simulator_(simulator), runtime_(runtime), most_per_s_(own.queue->most_requests_per_s) {
     const int prefill_workers = own.prefill ? own.prefill->workers : 0;
     const double scale = miniature_scale(own.decode.workers, own.decode.shape.schedulers, prefill_workers);
     if (scale < 2) return;
@@ -31,9 +30,10 @@ class CurveTracer {
   LoadPoint at(Load load) {
     const Load share = scale_ == 1 ? load : load.with_amount(load.amount() / scale_);
     if (scale_ != 1) load = load.with_amount(share.amount() * scale_);
-    Job job = under_load(job_, share);
-    if (!load.is_closed()) job = with_requests(std::move(job), curve_requests);
-    QueueResult queue = *simulator_.serve(job, Advice::none).queue;
+    const Traffic& traffic = job_.service->traffic;
+    QueueResult queue =
+        short_run(simulator_.system_of(job_), traffic, share, 2 * short_run_requests(traffic), runtime_);
+    if (!load.is_closed()) queue.most_requests_per_s = most_per_s_ / scale_;
     for (double* rate : {&queue.requests_per_s, &queue.prompt_tokens_per_s, &queue.output_tokens_per_s,
                          &queue.offered_requests_per_s, &queue.most_requests_per_s})
       *rate *= scale_;
@@ -43,19 +43,21 @@ class CurveTracer {
  private:
   Job job_;
   ServingSimulator& simulator_;
+  const Runtime& runtime_;
+  double most_per_s_;
   double scale_ = 1;
 };
 
 }  // namespace
 
-std::vector<LoadPoint> load_curve(const Job& job, ServingSimulator& simulator) {
-  return load_curve(simulator.serve(job, Advice::none), simulator);
+std::vector<LoadPoint> load_curve(const Job& job, ServingSimulator& simulator, const Runtime& runtime) {
+  return load_curve(simulator.serve(job, Advice::none), simulator, runtime);
 }
 
-std::vector<LoadPoint> load_curve(const ServingOutcome& outcome, ServingSimulator& simulator) {
+std::vector<LoadPoint> load_curve(const ServingOutcome& outcome, ServingSimulator& simulator, const Runtime& runtime) {
   if (!outcome.queue) return {};
   const Load own = load_of(outcome.job.service->traffic);
-  CurveTracer tracer(outcome.job, outcome, simulator);
+  CurveTracer tracer(outcome.job, outcome, simulator, runtime);
   std::vector<LoadPoint> curve;
   const auto is_own = [&](double amount) { return std::abs(amount - own.amount()) <= 0.07 * own.amount(); };
   if (own.is_closed()) {
@@ -71,7 +73,7 @@ std::vector<LoadPoint> load_curve(const ServingOutcome& outcome, ServingSimulato
   } else {
     const QueueResult& queue = *outcome.queue;
     const double most_per_s = queue.most_requests_per_s > 0 ? queue.most_requests_per_s : queue.requests_per_s;
-    for (const double share : {0.05, 0.2, 0.4, 0.6, 0.75, 0.85, 0.92}) {
+    for (const double share : {0.05, 0.25, 0.45, 0.65, 0.8, 0.9}) {
       const Load load = own.with_amount(share * most_per_s);
       if (!is_own(load.amount())) curve.push_back(tracer.at(load));
     }

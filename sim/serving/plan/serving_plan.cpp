@@ -56,7 +56,7 @@ class ServingPlanner {
         simulator_(runtime.for_part()),
         space_(scenario, simulator_),
         shortlist_(job_, targets.figure, space_, runtime),
-        trials_(job_, simulator_, runtime) {
+        trials_(job_, simulator_, space_, runtime) {
     plan_.targets = targets;
   }
 
@@ -140,12 +140,14 @@ class ServingPlanner {
       }
       answer.separate = size(shortlist_.separate(ranked, rated / 2, largest_gpus), true);
     }
-    // The kind that is behind gets one run, unless that misses. A side question drops it.
+    // A side question drops the kind that is behind.
+    const int others = goal.question == plan_.question ? 3 : 0;
     const bool prefers_separate = answer.prefers_separate();
-    confirm_best(prefers_separate ? answer.separate : answer.pooled, goal, confirming_work * effort, space_, trials_);
+    confirm_best(prefers_separate ? answer.separate : answer.pooled, goal, confirming_work * effort, others, space_,
+                 trials_);
     std::vector<ServingTrial>& behind = prefers_separate ? answer.pooled : answer.separate;
     if (goal.question != plan_.question && answer.prefers_separate() == prefers_separate) behind.clear();
-    confirm_best(behind, goal, 0, space_, trials_);
+    confirm_best(behind, goal, confirming_work * effort / 4, others, space_, trials_);
     advance();
     return answer;
   }
@@ -201,9 +203,9 @@ class ServingPlanner {
   }
 
   ServingChoice choice_of(const ServingTrial& trial, bool has_curve) {
-    ServingChoice choice{trials_.outcome_of(trial)};
+    ServingChoice choice{*trial.run->outcome};
     choice.meets_targets = trial.latencies() != nullptr && plan_.targets.excess(*trial.latencies()) <= 1;
-    if (has_curve) choice.curve = load_curve(choice.outcome, simulator_);
+    if (has_curve) choice.curve = load_curve(choice.outcome, simulator_, runtime_);
     choice.users = trial.load.concurrency;
     if (!trial.load.is_closed() && trial.latencies() != nullptr) {
       const double rate_per_s = trial.load.is_listed() ? trial.queue()->requests_per_s : trial.load.rate_per_s;
@@ -216,26 +218,13 @@ class ServingPlanner {
     std::vector<ServingTrial> others;
     for (const std::vector<ServingTrial>* kind : {&answer.pooled, &answer.separate}) {
       for (const ServingTrial& trial : *kind) {
-        const auto is_same = [&](const ServingTrial& other) {
-          const Deployment& deployment = trial.deployment;
-          return other.deployment.is_separate() == deployment.is_separate() &&
-                 other.deployment.decode.layout == deployment.decode.layout &&
-                 other.deployment.prefill.layout == deployment.prefill.layout;
-        };
-        const bool is_shown =
-            trial.meets() || (answer.goal.question == ServingQuestion::best_layout && trial.latencies());
-        if (!is_shown || is_same(kind->front()) || std::ranges::any_of(others, is_same)) continue;
-        others.insert(std::ranges::find_if(
-                          others, [&](const ServingTrial& other) { return answers_better(trial, other, answer.goal); }),
-                      trial);
+        if (&trial == &kind->front() || !is_runner_up(trial, *answer.best(), answer.goal)) continue;
+        const auto is_behind = [&](const ServingTrial& other) { return answers_better(trial, other, answer.goal); };
+        others.insert(std::ranges::find_if(others, is_behind), trial);
       }
     }
-    double work = 0;
-    for (const ServingTrial& trial : others) {
-      work += trial.run->work;
-      if (plan_.others.size() == most_others || work > confirming_work) break;
-      plan_.others.push_back(choice_of(trial, false));
-    }
+    others.resize(std::min(others.size(), most_others));
+    for (const ServingTrial& trial : others) plan_.others.push_back(choice_of(trial, false));
   }
 
   void explain_misfit(const ServingGoal& goal) {

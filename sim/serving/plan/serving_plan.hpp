@@ -46,9 +46,10 @@ struct ServingPlan {
 ServingPlan plan_serving(const Scenario& scenario, const LatencyTargets& targets, const Runtime& runtime = {});
 
 /// The job's own deployment, from a light load to all that it can take, with its own load among them. Each is
-/// sustained. Where very many workers are alike, a few of them stand for all at the other loads.
-std::vector<LoadPoint> load_curve(const Job& job, ServingSimulator& simulator);
+/// sustained. The other loads get short runs, in which a few workers stand for many that are alike.
+std::vector<LoadPoint> load_curve(const Job& job, ServingSimulator& simulator, const Runtime& runtime = {});
 /// The same without serving the job again.
-std::vector<LoadPoint> load_curve(const ServingOutcome& outcome, ServingSimulator& simulator);
+std::vector<LoadPoint> load_curve(const ServingOutcome& outcome, ServingSimulator& simulator,
+                                  const Runtime& runtime = {});
 
 }  // namespace ringsim

@@ -38,6 +38,12 @@ double amount_at(const SteadyPoint& point, bool is_full, const ServingGoal& goal
   return goal.load.is_closed() ? users_at(point, is_full, goal) : point.rate_per_s;
 }
 
+/// A decode worker keeps a place for a request from before its prefill, and needs some to spare for chance.
+double decode_rate_of(const SteadyPoint& point, double prefill_s, const ServingGoal& goal, double workers) {
+  const double spare = goal.load.is_closed() ? 0 : 1 / std::sqrt(point.places * workers);
+  return std::min(point.rate_per_s, point.places / (point.mean_latency_s + prefill_s) / (1 + spare));
+}
+
 }  // namespace
 
 Shortlist::Shortlist(const Job& job, LatencyFigure figure, WorkerSpace& space, const Runtime& runtime)
@@ -70,7 +76,7 @@ Shortlist::Rating Shortlist::rate(SteadyState& state, const WorkerChoice& choice
   const auto is_within = [&](const SteadyPoint& point) {
     return has_own_load ? amount_at(point, false, goal) <= own_amount : targets.excess(point.ttft_s, point.tpot_s) <= 1;
   };
-  Rating rating{choice, at(lightest_share)};
+  Rating rating{choice, at(lightest_share), workers};
   rating.meets = has_own_load || is_within(rating.point);
   if (!rating.meets) {
     rating.score = missed_score * targets.excess(rating.point.ttft_s, rating.point.tpot_s) * std::pow(gpus, 0.03);
@@ -97,7 +103,12 @@ Shortlist::Rating Shortlist::rate(SteadyState& state, const WorkerChoice& choice
     rating.score = targets.any() ? targets.excess(point.ttft_s, point.tpot_s) : point.mean_latency_s;
     if (rating.is_full && !is_closed) rating.score = missed_score * own_amount / point.rate_per_s;
   } else if (!is_pooled) {
-    rating.score = gpus / point.rate_per_s;
+    const double rate_per_s =
+        role == WorkerRole::decode ? decode_rate_of(point, prefill_s_, goal, workers) : point.rate_per_s;
+    rating.score = gpus / rate_per_s;
+    // A worker that is larger than the whole load needs gains nothing by its size.
+    if (goal.question == ServingQuestion::fewest_gpus && !is_closed)
+      rating.score *= softly_rounded_up(amount_of(goal) / rate_per_s) / (amount_of(goal) / rate_per_s);
   } else if (goal.question == ServingQuestion::most_load) {
     rating.score = (goal.is_per_gpu ? gpus : 1 / workers) / amount_at(point, rating.is_full, goal);
   } else {
@@ -187,7 +198,7 @@ std::optional<ServingLead> Shortlist::lead_of(const Rating& prefill, const Ratin
       prefill.choice.dispatcher == decode.choice.dispatcher || prefill.choice.layout.expert == 1;
   if (!dispatches_alike || prefill_gpus + decode_gpus > goal.gpus) return std::nullopt;
   const double prefill_rate = prefill.point.rate_per_s;
-  const double decode_rate = decode.point.rate_per_s;
+  const double decode_rate = decode_rate_of(decode.point, prefill.point.mean_latency_s, goal, decode.workers);
   const double stay_s =
       users_at({1, prefill.point.ttft_s, 0, prefill.point.mean_latency_s + decode.point.mean_latency_s},
                prefill.is_full || decode.is_full, goal);
@@ -233,6 +244,7 @@ std::optional<ServingLead> Shortlist::lead_of(const Rating& prefill, const Ratin
 
 std::vector<ServingLead> Shortlist::separate(const ServingGoal& goal, int effort, int largest_gpus) {
   const std::vector<Rating> prefills = ratings(WorkerRole::prefill, goal, effort, largest_gpus);
+  prefill_s_ = prefills.empty() ? 0 : prefills.front().point.mean_latency_s;
   const std::vector<Rating> decodes = ratings(WorkerRole::decode, goal, effort, largest_gpus);
   std::vector<ServingLead> leads;
   std::multimap<double, std::pair<const Rating*, const Rating*>> pairs;

@@ -28,7 +28,8 @@ class Shortlist {
  private:
   struct Rating {
     WorkerChoice choice;
-    SteadyPoint point;  // the most that it takes within the targets, or else its lightest load
+    SteadyPoint point;   // the most that it takes within the targets, or else its lightest load
+    double workers = 1;  // about as many as the goal takes
     bool meets = false;
     bool is_full = false;  // at that point
     double score = 0;
@@ -41,6 +42,7 @@ class Shortlist {
   const Batching& batching_;
   TrafficMeans means_;
   double listed_rate_per_s_ = 0;
+  double prefill_s_ = 0;  // of the best prefill workers, while those that decode are rated
   WorkerSpace& space_;
   const Runtime& runtime_;
 };

@@ -5,7 +5,7 @@
 namespace ringsim {
 namespace {
 
-constexpr std::size_t leads_in_full = 3;
+constexpr std::size_t leads_in_full = 5;
 constexpr double size_tolerance = 0.01;
 constexpr double most_users_in_full = 600;  // beyond which leads are compared in miniature
 
@@ -199,7 +199,8 @@ class Sizer {
       if (!best.meets() && (rival != nullptr || is_hopeless(best.deployment) || is_idle(trial))) break;
       double next = bracket.next(load.amount(), trial.meets());
       if (const QueueResult* queue = trial.queue();
-          queue != nullptr && !load.is_closed() && !best.deployment.is_separate())
+          queue != nullptr && queue->offered_requests_per_s > 0.8 * queue->most_requests_per_s &&
+          queue->most_requests_per_s > 0 && (scale_ == TrialScale::full || !best.deployment.is_separate()))
         next = std::min(next, 0.995 * most_planned_load * load.rate_per_s * queue->most_requests_per_s /
                                   queue->offered_requests_per_s);
       const double amount = load.amount();
@@ -242,6 +243,15 @@ bool answers_better(const ServingTrial& first, const ServingTrial& second, const
   return first.excess * (1 + margin) < second.excess;
 }
 
+bool is_runner_up(const ServingTrial& trial, const ServingTrial& best, const ServingGoal& goal) {
+  constexpr double most_behind = 0.35;
+  if (trial.latencies() == nullptr || answers_better(trial, best, goal, 0.005)) return false;
+  if (goal.question == ServingQuestion::best_layout) return true;
+  if (goal.question == ServingQuestion::most_load)
+    return trial.meets() && !answers_better(best, trial, goal, most_behind);
+  return trial.meets() && trial.deployment.gpus() <= (1 + most_behind) * best.deployment.gpus();
+}
+
 std::vector<ServingTrial> size_leads(const std::vector<ServingLead>& leads, const ServingGoal& goal, double work,
                                      WorkerSpace& space, ServingTrials& trials) {
   if (leads.empty()) return {};
@@ -250,7 +260,7 @@ std::vector<ServingTrial> size_leads(const std::vector<ServingLead>& leads, cons
   std::vector<ServingTrial> found;
   for (const ServingLead& lead : leads) {
     if (!found.empty() && !sizer.has_work_left(found.front().meets() ? 0.85 : 1.5)) break;
-    const bool is_in_full = found.empty() || (found.size() < leads_in_full && sizer.has_work_left(0.2));
+    const bool is_in_full = found.empty() || (found.size() < leads_in_full && sizer.has_work_left(0.25));
     add_in_order(found, sizer.size(lead.deployment, lead.load, is_in_full ? nullptr : &found.front()), goal);
   }
   // The best tries to beat itself with another budget.
@@ -264,18 +274,24 @@ std::vector<ServingTrial> size_leads(const std::vector<ServingLead>& leads, cons
   return found;
 }
 
-void confirm_best(std::vector<ServingTrial>& found, const ServingGoal& goal, double work, WorkerSpace& space,
-                  ServingTrials& trials) {
+void confirm_best(std::vector<ServingTrial>& found, const ServingGoal& goal, double work, int others,
+                  WorkerSpace& space, ServingTrials& trials) {
   Sizer sizer(goal, TrialScale::full, work, space, trials);
   std::vector<ServingTrial> confirmed;
   for (const ServingTrial& trial : found) {
+    const auto has_layouts_of = [&](const ServingTrial& other) {
+      return other.deployment.decode.layout == trial.deployment.decode.layout &&
+             other.deployment.prefill.layout == trial.deployment.prefill.layout;
+    };
     if (confirmed.empty() && !trial.meets()) {
       add_in_order(confirmed, trials.run(trial.deployment, trial.load, goal, TrialScale::full), goal);
     } else if (confirmed.empty() ||
-               (trial.meets() && answers_better(trial, confirmed.front(), goal) && sizer.has_work_left())) {
+               (trial.meets() && answers_better(trial, confirmed.front(), goal, 0.01) && sizer.has_work_left())) {
       add_in_order(confirmed, sizer.size(trial.deployment, trial.load, nullptr), goal);
-    } else if (!trial.is_miniature && !answers_better(trial, confirmed.front(), goal)) {
-      add_in_order(confirmed, trial, goal);
+    } else if (std::ssize(confirmed) <= others && sizer.has_work_left(1.5) &&
+               is_runner_up(trial, confirmed.front(), goal) && std::ranges::none_of(confirmed, has_layouts_of)) {
+      const ServingTrial brief = trials.run(trial.deployment, trial.load, goal, TrialScale::brief);
+      if (is_runner_up(brief, confirmed.front(), goal)) add_in_order(confirmed, brief, goal);
     }
   }
   found = std::move(confirmed);

@@ -106,6 +106,7 @@ SteadyState::SteadyState(WorkerCosts& costs, WorkerRole role, const Batching& ba
   const double request_tokens = 1 + batching.draft_tokens;
   most_decoding_ =
       std::min({held < 8 ? std::floor(held) : held, 1.0 * shape_.max_sequences, batch_tokens / request_tokens});
+  places_ = most_decoding_;
   if (role == WorkerRole::decode) return;
 
   if (batching.policy == BatchPolicy::mixed)
@@ -196,7 +197,7 @@ SteadyPoint SteadyState::at(double share, LatencyFigure figure, bool is_closed, 
   const double round_s = std::lerp(alone.seconds, paced_s * stretch, any);
   const double iteration_s = rounds * round_s;
 
-  SteadyPoint point;
+  SteadyPoint point{.places = schedulers * places_};
   point.rate_per_s = schedulers * (decodes ? decoding / means_.iterations / iteration_s
                                            : used * packed_ * stages_ / chunks_ / round_s);
   const double spread = is_closed ? 0 : normal_quantile(figure);

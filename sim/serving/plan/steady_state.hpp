@@ -28,6 +28,7 @@ struct SteadyPoint {
   double ttft_s = 0;
   double tpot_s = 0;
   double mean_latency_s = 0;
+  double places = 0;  // the requests that its caches hold
 };
 
 /// A closed form of one worker's queue. It only ranks the candidates for a simulation, so it is rough, and asks the
@@ -57,6 +58,7 @@ class SteadyState {
   double budget_;
   double stages_;
   double slowest_share_;  // of a stage
+  double places_ = 0;     // of a scheduler
   double most_decoding_ = 0;
   std::array<DecodeTime, 14> decode_times_{};  // of 4^index requests; 0 until needed
 

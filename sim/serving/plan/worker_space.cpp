@@ -46,7 +46,7 @@ WorkerSpace::WorkerSpace(const Scenario& scenario, ServingSimulator& simulator)
     const bool shares_kv_heads = limits_.kv_heads % degree == 0 || degree % limits_.kv_heads == 0;
     add(tensor, Feature::tensor, degree <= widest && limits_.tensor % degree == 0 && shares_kv_heads);
     add(ring, Feature::ring, odd == 1 && degree <= 64);
-    add(pipeline, Feature::pipeline, odd <= 3 && degree <= std::min<int>(16, job_.model.layers.size()));
+    add(pipeline, Feature::pipeline, degree <= std::min<int>(16, job_.model.layers.size()));
     add(data, Feature::expert, limits_.expert > 1 && (odd == 1 || limits_.expert % degree == 0));
   }
 
@@ -132,6 +132,14 @@ Worker* WorkerSpace::worker(const WorkerChoice& choice, WorkerRole role) {
     return nullptr;  // not legal
   }
   return nullptr;
+}
+
+bool WorkerSpace::holds_longest(const Deployment& deployment) {
+  const Job job = deployed(job_, deployment);
+  const auto holds = [&](WorkerRole role) {
+    return holds_request(simulator_.worker(job, role).shape(), job.software.batching, lengths_.longest_in(role));
+  };
+  return deployment.is_separate() ? holds(WorkerRole::prefill) && holds(WorkerRole::decode) : holds(WorkerRole::both);
 }
 
 WorkerSpace::Degrees WorkerSpace::degrees_of(const Layout& layout) {
@@ -236,7 +244,7 @@ std::vector<WorkerChoice> WorkerSpace::neighbours(const WorkerChoice& choice, Wo
   const Degrees own = degrees_of(choice.layout);
   // A degree goes on to the first at which workers pack, as from a pipeline of 2 past 3 to 4.
   const auto add_steps = [&](Degrees degrees, int degree, int direction) {
-    for (int steps = 0; steps < 2 && step(degrees, degree, direction); ++steps) {
+    for (int steps = 0; steps < 8 && step(degrees, degree, direction); ++steps) {
       const std::optional<WorkerChoice> next = choice_of(degrees, choice, role);
       if (next) found.push_back(*next);
       if (next && packs(*next)) break;
@@ -248,6 +256,9 @@ std::vector<WorkerChoice> WorkerSpace::neighbours(const WorkerChoice& choice, Wo
   for (const int degree : {tensor, ring, pipeline, data}) {
     add_steps(own, degree, 1);
     add_steps(own, degree, -1);
+    Degrees doubled = own;
+    doubled.of[degree] = 2 * own.of[degree] - 1;
+    if (std::ranges::binary_search(ladders_[degree], doubled.of[degree])) add_steps(doubled, degree, 1);
     Degrees halved = own;
     if (own.of[degree] % 2 != 0) continue;
     halved.of[degree] /= 2;

@@ -42,6 +42,7 @@ class WorkerSpace {
   bool runs(const WorkerChoice& prefill, const WorkerChoice& decode);
   /// Null unless it is legal, the engine runs it, and it holds the longest request.
   Worker* worker(const WorkerChoice& choice, WorkerRole role);
+  bool holds_longest(const Deployment& deployment);
   /// Of all that were legal and run, but too small: the one that comes closest.
   const std::optional<WorkerChoice>& roomiest() const { return roomiest_; }
 

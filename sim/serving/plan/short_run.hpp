@@ -1,0 +1,21 @@
+#pragma once
+
+#include "sim/serving/plan/deployment.hpp"
+#include "sim/serving/queue/queue.hpp"
+
+namespace ringsim {
+
+/// Requests enough to compare deployments under a rate: fewer of long prompts, which take many iterations each.
+std::int64_t short_run_requests(const Traffic& traffic);
+
+/// A closed loop with ten requests a client, the listed arrivals, or a rate for about `requests`. It does not find a
+/// rate's capacity, so it gives latencies even where the queue grows.
+QueueResult short_run(const QueueSystem& system, const Traffic& traffic, const Load& load, std::int64_t requests,
+                      const Runtime& runtime);
+
+/// What the system serves with a few times the requests that were under way in `run`. Where that run was near the
+/// capacity, this is the capacity. Elsewhere it is less, but well above the run's rate.
+double short_run_capacity(const QueueSystem& system, const Traffic& traffic, const QueueResult& run,
+                          const Runtime& runtime);
+
+}  // namespace ringsim
