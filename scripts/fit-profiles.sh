@@ -40,6 +40,12 @@ take_products() {
   sed -i '1s/^/op,/; 2,$s/^/product,/' "${files[-1]}"
 }
 
+# take_fused DEVICE IMPLEMENTATION: an engine's experts of 16 and 8 bits, at every size.
+take_fused() {
+  take moe "$1" "$2" aic "$unskewed && !($four_bit)"
+  sed -i '1s/^/op,/; 2,$s/^/fused,/' "${files[-1]}"
+}
+
 # fit GPU: to the rows that rows_of_GPU takes. That may name, in `start`, a GPU whose coefficients it starts from.
 fit() {
   local files=() devices=() start=
@@ -95,6 +101,7 @@ rows_of_a100() {
   take gemm A100-SXM-80 torch aic
   take decode_attention A100-SXM-80 fa2 aic
   take moe A100-SXM-80 fused_triton aic "$small_experts"
+  take_fused A100-SXM-80 fused_triton
 }
 
 # The H100 and H200 have one die and power limit, so each also takes the other's compute-bound rows.
@@ -111,6 +118,7 @@ rows_of_h100() {
   take decode_attention H100-SXM fa3 aic
   take mla H100-SXM trtllm aic "$decoding"
   take moe H100-SXM fused_triton aic "$small_experts && $sixteen_bit"
+  take_fused H100-SXM fused_triton
   take_products grouped_gemm H800 deepgemm infersim
   delta_rule_rows H100-SXM
   take ssm H100-SXM flashinfer aic
@@ -130,6 +138,7 @@ rows_of_h200() {
   take decode_attention H200 fa3 aic
   take mla H200 trtllm aic "$decoding"
   take moe H200 fused_triton aic "$small_experts && $sixteen_bit"
+  take_fused H200 fused_triton
   delta_rule_rows H200 'row["batch"] * row["seq_len"] <= 8192'  # its longer rows jump about by a factor of two
   take ssm H200 flashinfer aic
   sparse_attention_rows H200
@@ -153,6 +162,7 @@ blackwell_rows() {
   take mla "$1" trtllm aic "$decoding && $sixteen_bit"
   take mla "$2" trtllm aic "$decoding"' && row["dtype"] == "kv-fp8"'
   take moe "$1" flashinfer_trtllm aic "$small_or_4_bit_experts"
+  take_fused "$1" flashinfer_trtllm
   delta_rule_rows "$1"
   take ssm "$1" flashinfer aic
   sparse_attention_rows "$1"
@@ -191,6 +201,7 @@ rows_of_l40s() {
   take gemm L40S sgl+quant aic
   take decode_attention L40S fa2 aic
   take moe L40S fused_triton aic "$small_experts"
+  take_fused L40S fused_triton
   take ssm L40S sglang aic 'row["op"] == "gated_delta"'
 }
 
@@ -202,6 +213,7 @@ rows_of_rtx_pro_6000() {
   take decode_attention RTX-PRO-6000 flashinfer aic
   take mla RTX-PRO-6000 trtllm aic "$decoding"
   take moe RTX-PRO-6000 fused_triton aic "$small_experts"
+  take_fused RTX-PRO-6000 fused_triton
   take moe RTX-PRO-6000 flashinfer_cutlass aic "$unskewed"
   take moe RTX-PRO-6000 marlin aic "$unskewed"' && row["ep"] == 1'  # the others also work for other ranks' tokens
   delta_rule_rows RTX-PRO-6000

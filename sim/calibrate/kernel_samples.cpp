@@ -67,7 +67,8 @@ struct PartFinder {
     return part_if(pass == TimedPass::forward, decode_family(shape), key_of(shape));
   }
   auto operator()(const ExpertsShape& shape) const {
-    return part_if(is_whole_pass(), experts_family(gpu, shape.type, shape.weight_bits), key_of(shape, pass_of(pass)));
+    return part_if(is_whole_pass(), experts_family(gpu, shape.type, shape.weight_bits, shape.is_fused),
+                   key_of(shape, pass_of(pass)));
   }
   auto operator()(const ScanShape& shape) const {
     return part_if(is_whole_pass(), scan_family(shape.version, pass_of(pass)), key_of(shape));

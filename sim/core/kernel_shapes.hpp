@@ -97,6 +97,7 @@ struct ExpertsShape {
   DataType type = DataType::bf16;
   int weight_bits = 0;     // as in GemmShape
   bool is_looped = false;  // each expert's product is a kernel of its own
+  bool is_fused = false;   // an engine's kernel, which also sorts the tokens and sums their outputs
 
   auto operator<=>(const ExpertsShape&) const = default;
 };

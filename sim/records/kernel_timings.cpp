@@ -201,8 +201,8 @@ class TimingRowReader {
     const double busy_share = is_random ? 1 - std::pow(passed_over, length("tokens")) : 1;
     const double busy_experts = std::min(rows, busy_share * width("experts") / ranks);
     return with_format(ExpertsShape{std::llround(std::ceil(rows)), static_cast<int>(std::ceil(busy_experts)),
-                                    width("hidden"), std::max(1, width("inter") / width("tp", 1)),
-                                    flag("gated", true)});
+                                    width("hidden"), std::max(1, width("inter") / width("tp", 1)), flag("gated", true),
+                                    DataType::bf16, 0, false, word("op") == "fused"});
   }
 
   KernelShape scan() {

@@ -95,6 +95,7 @@ struct TimingCellWriter {
     name("experts", product_dtype(shape));
     counts({{"tokens", shape.rows}, {"hidden", shape.hidden}, {"inter", shape.width}, {"experts", shape.experts}});
     cells["gated"] = shape.gated ? "yes" : "no";
+    if (shape.is_fused) cells["op"] = "fused";
   }
   void operator()(const ScanShape& shape) {
     name("scan", "bf16");

@@ -113,3 +113,19 @@ kernels:
       rows_per_expert: [1, 16]
       weights_per_product: [589824, 150994944]
       backward: [0, 0]
+  fused_experts:
+    source: fused_triton on A100-SXM-80 (aic-sglang0.5.10)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.9226
+      grouping_slowdown: 2.63
+      launch_s: 1.721e-05
+      serial_share: 0.9163
+      piece_s: 7.105e-09
+      fusion: 0.921
+      gradient_bytes: 8
+    range:
+      experts: [1, 384]
+      rows_per_expert: [1, 4096]
+      weights_per_product: [589824, 150994944]
+      backward: [0, 0]

@@ -311,6 +311,38 @@ kernels:
       rows_per_expert: [1, 512]
       weights_per_product: [3110400, 33030144]
       backward: [0, 0]
+  fused_experts:
+    source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.963
+      grouping_slowdown: 0.5042
+      launch_s: 6.596e-06
+      serial_share: 0.3778
+      piece_s: 1.123e-07
+      fusion: 0.02417
+      gradient_bytes: 8
+    range:
+      experts: [1, 160]
+      rows_per_expert: [1, 1024]
+      weights_per_product: [589824, 23592960]
+      backward: [0, 0]
+  fused_experts_fp8:
+    source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.9987
+      grouping_slowdown: 3.525
+      launch_s: 1.458e-05
+      serial_share: 0.6312
+      piece_s: 2.995e-09
+      fusion: 0.3734
+      gradient_bytes: 8
+    range:
+      experts: [1, 512]
+      rows_per_expert: [1, 1024]
+      weights_per_product: [589824, 23592960]
+      backward: [0, 0]
   mamba2_forward:
     source: trtllm on B200 (aic-trtllm1.3.0rc15)
     basis: interpolated

@@ -211,6 +211,38 @@ kernels:
       rows_per_expert: [1, 512]
       weights_per_product: [3110400, 33030144]
       backward: [0, 0]
+  fused_experts:
+    source: flashinfer_trtllm on B300 (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.9338
+      grouping_slowdown: 0.6125
+      launch_s: 5.039e-06
+      serial_share: 0.3535
+      piece_s: 1.317e-07
+      fusion: 0.02884
+      gradient_bytes: 8
+    range:
+      experts: [1, 512]
+      rows_per_expert: [1, 1024]
+      weights_per_product: [589824, 18874368]
+      backward: [0, 0]
+  fused_experts_fp8:
+    source: flashinfer_trtllm on B300 (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.988
+      grouping_slowdown: 4.028
+      launch_s: 1.043e-05
+      serial_share: 0.7025
+      piece_s: 1.005e-08
+      fusion: 0.5089
+      gradient_bytes: 8
+    range:
+      experts: [1, 512]
+      rows_per_expert: [1, 1024]
+      weights_per_product: [589824, 22020096]
+      backward: [0, 0]
   delta_chunked:
     source: sglang on B300 (aic-sglang0.5.14); sglang on B300 (aic-sglang0.5.16)
     basis: interpolated

@@ -311,6 +311,38 @@ kernels:
       rows_per_expert: [1, 512]
       weights_per_product: [3110400, 33030144]
       backward: [0, 0]
+  fused_experts:
+    source: flashinfer_trtllm on GB200 (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.9691
+      grouping_slowdown: 0.6122
+      launch_s: 6.268e-06
+      serial_share: 0.4498
+      piece_s: 1.209e-07
+      fusion: 0.01534
+      gradient_bytes: 8
+    range:
+      experts: [1, 160]
+      rows_per_expert: [1, 1024]
+      weights_per_product: [589824, 23592960]
+      backward: [0, 0]
+  fused_experts_fp8:
+    source: flashinfer_trtllm on GB200 (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.999
+      grouping_slowdown: 2.883
+      launch_s: 1.435e-05
+      serial_share: 0.5917
+      piece_s: 3.766e-09
+      fusion: 0.1803
+      gradient_bytes: 8
+    range:
+      experts: [1, 512]
+      rows_per_expert: [1, 1024]
+      weights_per_product: [589824, 23592960]
+      backward: [0, 0]
   delta_chunked:
     source: sglang on GB200 (aic-sglang0.5.14); sglang on GB200 (aic-sglang0.5.16)
     basis: interpolated

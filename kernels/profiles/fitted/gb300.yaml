@@ -311,6 +311,38 @@ kernels:
       rows_per_expert: [1, 512]
       weights_per_product: [3110400, 33030144]
       backward: [0, 0]
+  fused_experts:
+    source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.9287
+      grouping_slowdown: 0.8012
+      launch_s: 5.353e-06
+      serial_share: 0.3755
+      piece_s: 1.172e-07
+      fusion: 0.02666
+      gradient_bytes: 8
+    range:
+      experts: [1, 512]
+      rows_per_expert: [1, 1024]
+      weights_per_product: [589824, 18874368]
+      backward: [0, 0]
+  fused_experts_fp8:
+    source: flashinfer_trtllm on GB300 (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.9758
+      grouping_slowdown: 4.238
+      launch_s: 1.031e-05
+      serial_share: 0.6744
+      piece_s: 9.615e-09
+      fusion: 0.4857
+      gradient_bytes: 8
+    range:
+      experts: [1, 512]
+      rows_per_expert: [1, 1024]
+      weights_per_product: [589824, 22020096]
+      backward: [0, 0]
   delta_chunked:
     source: sglang on GB300 (aic-sglang0.5.14); sglang on GB300 (aic-sglang0.5.16)
     basis: interpolated

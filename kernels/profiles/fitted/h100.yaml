@@ -192,6 +192,38 @@ kernels:
       rows_per_expert: [2, 32768]
       weights_per_product: [14680064, 29360128]
       backward: [0, 0]
+  fused_experts:
+    source: fused_triton on H100-SXM (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.9179
+      grouping_slowdown: 3.162
+      launch_s: 1.872e-05
+      serial_share: 0.9711
+      piece_s: 4.419e-09
+      fusion: 0.9922
+      gradient_bytes: 8
+    range:
+      experts: [1, 160]
+      rows_per_expert: [1, 4096]
+      weights_per_product: [589824, 150994944]
+      backward: [0, 0]
+  fused_experts_fp8:
+    source: fused_triton on H100-SXM (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.934
+      grouping_slowdown: 1.938
+      launch_s: 1.768e-05
+      serial_share: 0.2189
+      piece_s: 1.667e-08
+      fusion: 0.6046
+      gradient_bytes: 8
+    range:
+      experts: [1, 384]
+      rows_per_expert: [1, 4096]
+      weights_per_product: [2359296, 150994944]
+      backward: [0, 0]
   delta_chunked:
     source: sglang on H100-SXM (aic-sglang0.5.14); sglang on H100-SXM (aic-sglang0.5.16)
     basis: interpolated

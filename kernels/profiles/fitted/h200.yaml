@@ -226,6 +226,38 @@ kernels:
       rows_per_expert: [1, 16]
       weights_per_product: [589824, 150994944]
       backward: [0, 0]
+  fused_experts:
+    source: fused_triton on H200 (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.9946
+      grouping_slowdown: 2.564
+      launch_s: 2.525e-05
+      serial_share: 0.9772
+      piece_s: 3.304e-09
+      fusion: 0.9929
+      gradient_bytes: 8
+    range:
+      experts: [1, 160]
+      rows_per_expert: [1, 4096]
+      weights_per_product: [589824, 150994944]
+      backward: [0, 0]
+  fused_experts_fp8:
+    source: fused_triton on H200 (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.9116
+      grouping_slowdown: 1.495
+      launch_s: 1.934e-05
+      serial_share: 0.166
+      piece_s: 1.182e-08
+      fusion: 0.5871
+      gradient_bytes: 8
+    range:
+      experts: [1, 384]
+      rows_per_expert: [1, 4096]
+      weights_per_product: [2359296, 150994944]
+      backward: [0, 0]
   delta_chunked:
     source: sglang on H200 (aic-sglang0.5.14); sglang on H200 (aic-sglang0.5.16)
     basis: interpolated

@@ -107,6 +107,22 @@ kernels:
       rows_per_expert: [1, 16]
       weights_per_product: [589824, 150994944]
       backward: [0, 0]
+  fused_experts:
+    source: fused_triton on L40S (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.555
+      grouping_slowdown: 1.21
+      launch_s: 2.179e-07
+      serial_share: 0.4195
+      piece_s: 2.81e-08
+      fusion: 0.006128
+      gradient_bytes: 8
+    range:
+      experts: [1, 160]
+      rows_per_expert: [1, 4096]
+      weights_per_product: [589824, 150994944]
+      backward: [0, 0]
   delta_chunked:
     source: sglang on L40S (aic-sglang0.5.14)
     basis: interpolated

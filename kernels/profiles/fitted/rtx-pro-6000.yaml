@@ -194,6 +194,38 @@ kernels:
       rows_per_expert: [1, 512]
       weights_per_product: [12441600, 12441600]
       backward: [0, 0]
+  fused_experts:
+    source: fused_triton on RTX-PRO-6000 (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.9989
+      grouping_slowdown: 1.484
+      launch_s: 3.541e-06
+      serial_share: 0.8063
+      piece_s: 1.112e-08
+      fusion: 0.03596
+      gradient_bytes: 8
+    range:
+      experts: [1, 512]
+      rows_per_expert: [1, 4096]
+      weights_per_product: [589824, 88080384]
+      backward: [0, 0]
+  fused_experts_fp8:
+    source: fused_triton on RTX-PRO-6000 (aic-sglang0.5.14)
+    basis: interpolated
+    coefficients:
+      bandwidth_efficiency: 0.9534
+      grouping_slowdown: 1.714
+      launch_s: 1.428e-05
+      serial_share: 0.2324
+      piece_s: 2.495e-08
+      fusion: 0.5026
+      gradient_bytes: 8
+    range:
+      experts: [1, 512]
+      rows_per_expert: [1, 4096]
+      weights_per_product: [1572864, 88080384]
+      backward: [0, 0]
   delta_chunked:
     source: sglang on RTX-PRO-6000 (aic-sglang0.5.14); sglang on RTX-PRO-6000 (aic-sglang0.5.16)
     basis: interpolated

@@ -176,7 +176,7 @@ KernelTime KernelCosts::time_of(const DecodeShape& shape, Pass /*pass*/) const {
 KernelTime KernelCosts::time_of(const ExpertsShape& shape, Pass pass) const {
   const double peak_s = executed_flops(shape, pass) / peak_flops_per_s(*gpu_, shape.type);
   if (ideal_ || peak_s <= 0) return at_peak(peak_s, ideal_);
-  const KernelFamily family = experts_family(*gpu_, shape.type, shape.weight_bits);
+  const KernelFamily family = experts_family(*gpu_, shape.type, shape.weight_bits, shape.is_fused);
   const ServingFit fit(*gpu_, *fits_, family);
   const double seconds =
       experts_seconds(*gpu_, fit.coefficients(), fits_->dense_coefficients(family), fit.load(), shape, pass);

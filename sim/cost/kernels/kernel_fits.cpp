@@ -135,8 +135,9 @@ struct FamilyTraits {
   std::span<const CoefficientSpec> coefficients;
   std::span<const KeyColumn> columns;
   std::optional<AttentionKernel> attention_kernel;
-  DataType type = DataType::bf16;     // of its products
-  std::optional<KernelFamily> wider;  // the same kernel in a wider format, from which an untimed one is derived
+  DataType type = DataType::bf16;  // of its products
+  std::optional<KernelFamily>
+      wider;  // the same work in a wider format or unfused, from which an untimed one is derived
 
   Pass pass() const { return family == forward ? Pass::forward : Pass::backward; }
 };
@@ -173,6 +174,8 @@ constexpr auto family_traits = [] {
       {experts_fp4, experts_fp4, experts_specs, experts_columns, {}, fp4, experts_fp8},
       {experts_a16, experts_a16, widening_experts_specs, widening_experts_columns, {}, bf16, experts},
       {experts_a8, experts_a8, widening_experts_specs, widening_experts_columns, {}, fp8, experts_fp8},
+      {fused_experts, fused_experts, experts_specs, experts_columns, {}, bf16, experts},
+      {fused_experts_fp8, fused_experts_fp8, experts_specs, experts_columns, {}, fp8, experts_fp8},
       {mamba1_forward, mamba1_forward, mamba1_specs, scan_columns},
       {mamba1_backward, mamba1_forward, mamba1_specs, scan_columns},
       {mamba2_forward, mamba2_forward, mamba2_specs, scan_columns},
@@ -241,11 +244,12 @@ KernelFamily gemm_family(const Gpu& gpu, DataType type, int weight_bits) {
   return units == DataType::fp8 ? gemm_fp8 : gemm;
 }
 
-KernelFamily experts_family(const Gpu& gpu, DataType type, int weight_bits) {
+KernelFamily experts_family(const Gpu& gpu, DataType type, int weight_bits, bool is_fused) {
   using enum KernelFamily;
   const DataType units = running_type(gpu, type);
   if (units == DataType::fp4) return experts_fp4;
   if (widened_bits(type, weight_bits) > 0) return units == DataType::fp8 ? experts_a8 : experts_a16;
+  if (is_fused) return units == DataType::fp8 ? fused_experts_fp8 : fused_experts;
   return units == DataType::fp8 ? experts_fp8 : experts;
 }
 
@@ -263,8 +267,8 @@ KernelFamily forward_family(KernelFamily family) { return traits_of(family).forw
 
 KernelFamily dense_family(KernelFamily family) {
   using enum KernelFamily;
-  if (family == experts || family == experts_a16) return gemm;
-  if (family == experts_fp8 || family == experts_a8) return gemm_fp8;
+  if (family == experts || family == experts_a16 || family == fused_experts) return gemm;
+  if (family == experts_fp8 || family == experts_a8 || family == fused_experts_fp8) return gemm_fp8;
   return family == experts_fp4 ? gemm_fp4 : family;
 }
 

@@ -41,6 +41,8 @@ enum class KernelFamily {
   experts_fp4,
   experts_a16,
   experts_a8,
+  fused_experts,  // an engine's one kernel, which also sorts the tokens and sums their outputs
+  fused_experts_fp8,
   mamba1_forward,
   mamba1_backward,
   mamba2_forward,
@@ -82,6 +84,8 @@ inline constexpr auto enum_names<KernelFamily> = std::array{"cudnn_forward",
                                                             "experts_fp4",
                                                             "experts_a16",
                                                             "experts_a8",
+                                                            "fused_experts",
+                                                            "fused_experts_fp8",
                                                             "mamba1_forward",
                                                             "mamba1_backward",
                                                             "mamba2_forward",
@@ -100,7 +104,8 @@ constexpr std::span<const KernelFamily> kernel_families() { return enum_values<K
 /// `type` is as attention_type() gives it.
 KernelFamily attention_family(AttentionKernel kernel, Pass pass, DataType type = DataType::bf16);
 KernelFamily gemm_family(const Gpu& gpu, DataType type, int weight_bits);
-KernelFamily experts_family(const Gpu& gpu, DataType type, int weight_bits);
+/// Only engines have narrow weights, so those have one family whether fused or not.
+KernelFamily experts_family(const Gpu& gpu, DataType type, int weight_bits, bool is_fused = false);
 KernelFamily decode_family(const DecodeShape& shape);
 KernelFamily scan_family(int version, Pass pass);
 /// The family itself, unless it is a backward one.
