@@ -116,6 +116,9 @@ ring_copies_cache: true
 overlap_ring: false
 gathers_tokens: true           # unless moe_a2a_backend names a dispatcher
 
+fused_residual: true
+fused_experts: true
+
 engine: sglang
 memory_fraction: auto          # mem_fraction_static, by arg_groups/memory_hook.py
 counted_reserve: 1.5GiB        # an estimate of the CUDA context and NCCL: the fraction is of what they leave
@@ -126,11 +129,13 @@ block_tokens: 1
 reserved_output: 0.7           # environ.py
 schedules_ahead: true
 streams_cache: true            # disaggregation/prefill.py
-graphs_with_prefill: true      # model_executor/cuda_graph_config.py
+graphs_with_prefill: false     # as in the measured releases; 1.0 has them (model_executor/cuda_graph_config.py)
 
-# Estimates of the times around a service's iterations.
-request_time: 1ms
-prompt_token_time: 1.5us
-response_time: 10ms
-iteration_time: 0.5ms
+# Fitted to measured services by `python -m validation.serving --fit`.
+launch_time: 68us
+request_time: 4.3ms
+prompt_token_time: 3.5us
+response_time: 60ms
+iteration_time: 0.38ms
 sequence_time: 10us
+routing_correlation: 0.043

@@ -88,6 +88,9 @@ ring_copies_cache: true
 overlap_ring: false
 gathers_tokens: true           # allgather_reducescatter
 
+fused_residual: true
+fused_experts: true
+
 engine: vllm
 memory_fraction: 0.92          # config/cache.py
 counted_reserve: 1GiB          # an estimate of the graphs, which v1/worker/gpu_worker.py takes from the cache
@@ -97,11 +100,14 @@ block_tokens: 64               # config/cache.py
 reserved_output: 0
 schedules_ahead: true
 streams_cache: false           # the decode worker reads it through NIXL, once the prefill has ended
+largest_graph_tokens: 512      # as in the measured releases; on Blackwell, 0.36 goes up to 8,192 (auto)
 graphs_with_prefill: true      # piecewise, around attention
 
-# Estimates of the times around a service's iterations.
-request_time: 1ms
-prompt_token_time: 1.5us
-response_time: 10ms
-iteration_time: 0.5ms
+# Fitted to measured services by `python -m validation.serving --fit`.
+launch_time: 32us
+request_time: 4.3ms
+prompt_token_time: 3.5us
+response_time: 7.5ms
+iteration_time: 0.38ms
 sequence_time: 10us
+routing_correlation: 0.043

@@ -139,6 +139,8 @@ struct Software {
   bool fused_activation = true;           // false: a dense FFN's gate is separate operators, even beside fused norms
   bool fused_merge = true;                // one kernel merges a ring step's output
   bool copies_attention_results = false;  // into buffers of its own, as ringsim.ring does. No scenario sets it
+  bool fused_residual = false;            // a norm's kernel first adds the last part's output to the stream
+  bool fused_experts = false;  // inference: one kernel picks the experts, and another gathers, runs and sums them
   bool fused_optimizer = true;
   bool fused_accumulation = true;        // a weight's gradient is added to its buffer by the product that makes it
   int gradient_bits = 32;                // as accumulated and reduced: 32 or 16
@@ -184,6 +186,7 @@ struct Software {
   // For each logit of those: 16-bit and fp32 logits (6), and top-p's sorted values and indices (12), which PyTorch's
   // sort makes from unsorted indices (8) and a second buffer of both (12).
   double sampler_bytes = 38;
+  double routing_correlation = 0;  // between two tokens' picks of an expert, so that a small batch reads fewer
   Batching batching;
   std::optional<int> largest_graph_tokens;  // a larger iteration is launched kernel by kernel
   bool graphs_with_prefill = true;          // false: so is any iteration with a prompt's chunk

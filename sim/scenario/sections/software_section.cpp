@@ -176,6 +176,8 @@ Fields<Software> behaviour_fields() {
       {"fused_activation", "false: a dense FFN's gate is separate operators, even beside fused norms",
        &S::fused_activation, flag},
       {"fused_merge", "one kernel merges a ring step's output", &S::fused_merge, flag},
+      {"fused_residual", "inference: a norm's kernel also adds to the residual stream", &S::fused_residual, flag},
+      {"fused_experts", "inference: one kernel picks the experts, and another runs them", &S::fused_experts, flag},
       {"fused_optimizer", "one kernel updates the weights", &S::fused_optimizer, flag},
       {"fused_accumulation", "a weight's gradient is added to its buffer by the product that makes it",
        &S::fused_accumulation, flag},
@@ -280,6 +282,8 @@ Fields<Software> inference_fields() {
        batching(&Batching::prompt_token_time_s), host_time},
       {"response_time", "serving: what a first token's way to the engine and back adds",
        batching(&Batching::response_time_s), host_time},
+      {"routing_correlation", "inference: between two tokens' picks of an expert", &S::routing_correlation,
+       as::number(0, 0.25)},
       {"iteration_time", "serving: the GPU's work and waits between iterations", &S::iteration_time_s, host_time},
       {"sequence_time", "serving: the host's time for each request of an iteration", &S::sequence_time_s, host_time},
   };

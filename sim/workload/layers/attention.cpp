@@ -117,6 +117,11 @@ void add_plain_projections(LayerBuilder& builder, const Attention& attention) {
     // The rotation needs none of the norm's output.
     builder.norm(OpRole::qk_norm, rotated, {.saves_output = false}, Recompute::keep_attention);
   }
+  if (attention.qk_norm == QkNorm::whole && !builder.facts.trains && !software.ideal) {
+    // The heads lie on all the tensor ranks, which add up each token's two fp32 sums of squares.
+    builder.collective(OpRole::qk_norm, Collective::all_reduce, builder.placement.along(Axis::tensor),
+                       8 * builder.tokens, Cause::tensor);
+  }
   if (software.transposes_attention) add_transposition(builder, builder.tokens * (qkv.outputs - queries));
   add_rotary(builder, attention, rotated);
 }

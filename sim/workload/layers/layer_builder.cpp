@@ -213,7 +213,8 @@ void LayerBuilder::norm(OpRole role, double elements, const NormUse& use, std::o
   const double saved_bytes = role == OpRole::final_norm ? element_bytes : product_input_bytes();  // the head is wide
   const LayerTensor output = saved_output("output", use.saves_output ? casts * saved_bytes * elements : 0);
   if (!facts.has_plain_norms) {
-    add(role, Elementwise{4 * elements, 6 * elements, norms},
+    const bool adds = facts.norms_add_residual && role == OpRole::norm && sizes.residual_streams == 1;
+    add(role, Elementwise{(adds ? 8 : 4) * elements, 6 * elements, norms},
         {output, temporary("output gradient", bytes), temporary("input gradient", bytes)});
     return;
   }

@@ -21,6 +21,9 @@ struct ModuleFacts {
   bool has_apart_matrices;  // for the gate and its other branch, each with an input gradient of its own
   bool autocasts;           // fp32 weights and a fp32 residual stream, cast for each product
   bool uses_flex_attention;
+  bool norms_add_residual;
+  bool fuses_routing;
+  bool fuses_experts;  // DeepEP feeds grouped products instead
 };
 
 inline ModuleFacts::ModuleFacts(const LayerContext& context, const Partition& partition)
@@ -38,6 +41,10 @@ inline ModuleFacts::ModuleFacts(const LayerContext& context, const Partition& pa
       // accelerate shards nothing on one GPU, and under ZeRO 0 it runs DistributedDataParallel.
       autocasts(trains && is_transformers && context.software.sharding == Sharding::fsdp2 &&
                 (context.software.zero == 0 || partition.stage_ranks == 1)),
-      uses_flex_attention(context.software.modules == Modules::torchtitan) {}
+      uses_flex_attention(context.software.modules == Modules::torchtitan),
+      norms_add_residual(!trains && !has_plain_norms && context.software.fused_residual),
+      fuses_routing(!trains && context.software.fused_experts),
+      fuses_experts(fuses_routing &&
+                    (context.software.dispatcher == Dispatcher::all_to_all || context.layout.expert == 1)) {}
 
 }  // namespace ringsim

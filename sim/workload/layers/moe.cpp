@@ -79,7 +79,8 @@ void add_latent_output(LayerBuilder& builder, const Moe& moe, double tokens, boo
 void add_router(LayerBuilder& builder, const Moe& moe, double tokens) {
   project_routed(builder, OpRole::router, "router", tokens);
   if (moe.zero_computation) project_routed(builder, OpRole::gating_residual, "gating residual", tokens);
-  constexpr int routing_launches = 6;  // softmax, top-k, counts, their prefix sum, the sort and the weights
+  // Softmax, top-k, counts, their prefix sum, the sort and the weights.
+  const int routing_launches = builder.facts.fuses_routing ? 1 : 6;
   const double scores = tokens * builder.weights["router"].outputs;
   builder.add(OpRole::router, Elementwise{16 * scores, 16 * scores, routing_launches}, {saved("scores", 4 * scores)});
   if (builder.facts.is_torchtitan)
@@ -106,7 +107,8 @@ void add_experts(LayerBuilder& builder, const Moe& moe, const Storage& storage, 
                         .width = width,
                         .gated = moe.gated,
                         .type = storage.product,
-                        .is_looped = loops_over_experts(builder)};
+                        .is_looped = loops_over_experts(builder),
+                        .is_fused = builder.facts.fuses_experts};
   };
   const ExpertsShape busiest = shape_of(routing.busiest);
   const double inner_bytes = element_bytes * busiest.rows * busiest.width;

@@ -74,7 +74,8 @@ MoeDispatch::MoeDispatch(LayerBuilder& builder, const Moe& moe, double slot_shar
   const Workload& workload = builder.context.workload;
   const double slots = tokens_ * moe.top_k * slot_share;
   routing_ =
-      routing_of(workload, moe, layout.expert, is_in_place_ ? slots / layout.expert : slots * layout.expert_tensor);
+      routing_of(workload, moe, layout.expert, is_in_place_ ? slots / layout.expert : slots * layout.expert_tensor,
+                 builder.facts.trains ? 0 : builder.context.software.routing_correlation);
   received_tokens_ = routing_.busiest.rows;
   if (!dispatch_.is_relayed()) return;
   // A capacity drops picks. Its padding is made where they arrive.
@@ -140,7 +141,7 @@ void MoeDispatch::dispatch_by_nccl() {
   const bool reads_once = builder.facts.trains && builder.facts.is_fused && !builder.facts.has_apart_matrices;
   const double moved_bytes = (own_rows() + (reads_once ? tokens_ : own_rows())) * token_bytes_;
   if (is_gathered_) exchange_all_tokens(OpRole::dispatch, Collective::all_gather);
-  builder.add(OpRole::dispatch, Elementwise{moved_bytes, moved_bytes});
+  if (!is_fused_in()) builder.add(OpRole::dispatch, Elementwise{moved_bytes, moved_bytes});
   if (!is_in_place_ && !is_gathered_) {
     const Group experts = builder.placement.expert_group();
     const Group splits = builder.placement.expert_tensor_group();
@@ -186,7 +187,8 @@ void MoeDispatch::add_weighted_sum(double output_bytes, double sum_bytes) {
   const ModuleFacts& facts = builder.facts;
   const bool applies_weights = facts.has_apart_matrices || !facts.is_fused;
   builder.add(dispatch_.is_used() ? OpRole::expert_sort : OpRole::combine,
-              Elementwise{output_bytes + sum_bytes, applies_weights ? 3 * output_bytes : output_bytes + sum_bytes},
+              Elementwise{is_fused_in() ? 0 : output_bytes + sum_bytes,
+                          applies_weights ? 3 * output_bytes : output_bytes + sum_bytes},
               {temporary("outputs", output_bytes)});
   if (!facts.trains) {
     builder.hold(temporary("weighted outputs", output_bytes));
@@ -233,6 +235,11 @@ void MoeDispatch::exchange_small(OpRole role, Collective collective, const Group
 void MoeDispatch::exchange_all_tokens(OpRole role, Collective collective) {
   const Group sharers = expert_sharers(builder_->context.layout);
   builder_->collective(role, collective, sharers, tokens_ * sharers.size * token_bytes_, Cause::expert);
+}
+
+bool MoeDispatch::is_fused_in() const {
+  return builder_->facts.fuses_experts &&
+         (is_in_place_ || is_gathered_ || expert_sharers(builder_->context.layout).size == 1);
 }
 
 double MoeDispatch::own_rows() const {

@@ -34,6 +34,8 @@ class MoeDispatch {
   void exchange(OpRole role, bool combines, double token_bytes);
   void exchange_small(OpRole role, Collective collective, const Group& group, double bytes, bool has_gradient);
   void exchange_all_tokens(OpRole role, Collective collective);
+  /// Whether the experts' kernel gathers its own rows, and sums them.
+  bool is_fused_in() const;
   double own_rows() const;
   bool sorts_again() const;
 

@@ -70,6 +70,7 @@ void add_stream_read(LayerBuilder& builder, StreamReader reader) {
 void add_stream_write(LayerBuilder& builder) {
   const double elements = builder.own_tokens * builder.hidden;
   const double streams = builder.sizes.residual_streams;
+  if (streams == 1 && builder.facts.norms_add_residual) return;
   if (streams == 1) return builder.elementwise(OpRole::residual, elements, 6, 6);
   // One kernel reads the streams and the part's output, and writes the streams. Plain operators spread the output, mix
   // the streams, and add the two.

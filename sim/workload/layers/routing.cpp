@@ -48,9 +48,18 @@ Extremes extremes_of(const Workload& workload, int experts, int ranks, double sk
   });
 }
 
+/// Of the experts, where each token picks one with that mean chance. With a correlation the chances follow a beta
+/// distribution, whose gamma functions are here taken as powers at their midpoints.
+double unpicked_share(double chance, double tokens, double correlation) {
+  if (correlation == 0 || chance >= 1) return std::pow(std::max(0.0, 1 - chance), tokens);
+  const double weight = 1 / correlation - 1;
+  const double midpoint = std::max(0.0, weight * (1 - chance / 2) - 0.5);
+  return std::pow(midpoint / (midpoint + tokens), weight * chance);
+}
+
 }  // namespace
 
-Routing routing_of(const Workload& workload, const Moe& moe, int ranks, double mean_rows) {
+Routing routing_of(const Workload& workload, const Moe& moe, int ranks, double mean_rows, double correlation) {
   const int experts = moe.experts / ranks;
   const double skew = workload.routing_skew.value_or(natural_routing_skew);
   if (workload.capacity_factor > 0 || skew == 0) {
@@ -61,8 +70,8 @@ Routing routing_of(const Workload& workload, const Moe& moe, int ranks, double m
   // A token picks an expert at most once.
   const double tokens = mean_rows * ranks / moe.top_k;
   const auto load_of = [&](double rows) {
-    const double idle_share =
-        std::pow(std::max(0.0, 1 - rows / experts / std::max(tokens, 1.0)), std::max(tokens, 1.0));
+    const double pickers = std::max(tokens, 1.0);
+    const double idle_share = unpicked_share(rows / experts / pickers, pickers, correlation);
     return ExpertLoad{rows, static_cast<int>(std::max(1.0, std::round(experts * (1 - idle_share))))};
   };
   if (ranks == 1) return {load_of(mean_rows), load_of(mean_rows)};

@@ -20,6 +20,6 @@ struct Routing {
 };
 
 /// `mean_rows`: the slots that reach an FFN expert, for each of `ranks` ranks.
-Routing routing_of(const Workload& workload, const Moe& moe, int ranks, double mean_rows);
+Routing routing_of(const Workload& workload, const Moe& moe, int ranks, double mean_rows, double correlation = 0);
 
 }  // namespace ringsim
