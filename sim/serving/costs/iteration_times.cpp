@@ -1,6 +1,7 @@
 #include "sim/serving/costs/iteration_times.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "sim/serving/costs/worker.hpp"
 
@@ -66,6 +67,19 @@ TimedParts IterationTimes::work_out(Term term, std::int64_t count, std::int64_t 
   return sends;
 }
 
+const std::vector<double>& IterationTimes::share_stages(PassShape pass) {
+  token_shares_ = timer_.stage_shares(pass, token_work | PassWork::head);
+  pass.cached = std::int64_t{1} << 17;  // long enough that the layers which see all of it outweigh the others
+  latest_shares_ = request_shares_ = timer_.stage_shares(pass, PassWork::requests);
+  return token_shares_;
+}
+
+std::span<const double> IterationTimes::latest_stage_shares() {
+  for (std::size_t stage = 0; stage < latest_shares_.size(); ++stage)
+    latest_shares_[stage] = std::lerp(token_shares_[stage], request_shares_[stage], latest_requests_share_);
+  return latest_shares_;
+}
+
 /// One kernel takes all the chunks, so only the longest may find the GPU half empty.
 double IterationTimes::requests_seconds(const IterationBatch& batch, TimedParts* sum, double times) {
   double seconds = 0;
@@ -106,7 +120,8 @@ double IterationTimes::seconds(std::span<const IterationBatch> batches, TimedPar
   // Each drafted token takes a pass of one more layer and of the head. The first also reads the tokens just checked.
   const double layer_passes = 1 + (drafts > 0 ? 1.0 / layers_ : 0);
   const double later_drafts = std::max(drafts - 1, 0);
-  double seconds = layer_passes * requests_seconds(*slowest, sum, layer_passes);
+  const double requests_s = layer_passes * requests_seconds(*slowest, sum, layer_passes);
+  double seconds = requests_s;
   const auto add = [&](Term term, double count, double times, double context = 0) {
     if (times != 0) seconds += times * table(term).seconds(count, context, sum, times);
   };
@@ -123,6 +138,7 @@ double IterationTimes::seconds(std::span<const IterationBatch> batches, TimedPar
   if (slowest->decoding > 0)
     add(Term::decode_requests, slowest->decoding, later_drafts / layers_, slowest->decoded_tokens / slowest->decoding);
   if (has_pipeline_) add(Term::sends, most_tokens, 1);
+  latest_requests_share_ = requests_s / seconds;
   if (software_.ideal) return seconds;
 
   const bool is_replayed = most_tokens <= (has_chunks ? limits_.prefill_graph_tokens : limits_.graph_tokens);

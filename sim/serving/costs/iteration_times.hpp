@@ -14,7 +14,10 @@ class IterationTimes {
 
   /// As WorkerCosts::seconds.
   double seconds(std::span<const IterationBatch> batches, TimedParts* sum);
-  PassTimer& timer() { return timer_; }
+  /// Finds how a pipeline's stages share the work of such passes, and returns the shares with no context.
+  const std::vector<double>& share_stages(PassShape pass);
+  /// As WorkerCosts::latest_stage_shares.
+  std::span<const double> latest_stage_shares();
 
  private:
   enum class Term {
@@ -55,6 +58,12 @@ class IterationTimes {
   PassTimer timer_;
   std::optional<double> launch_s_;
   std::vector<Table> tables_;
+
+  // Of each stage.
+  std::vector<double> token_shares_{1};
+  std::vector<double> request_shares_{1};
+  std::vector<double> latest_shares_{1};
+  double latest_requests_share_ = 0;  // of the whole iteration
 };
 
 }  // namespace ringsim

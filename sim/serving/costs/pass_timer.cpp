@@ -1,5 +1,6 @@
 #include "sim/serving/costs/pass_timer.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "sim/workload/layout/refusals.hpp"
@@ -46,6 +47,14 @@ Job one_stage_of(Job job) {
   return job;
 }
 
+/// A few queries are far smaller than the cache that they read, so a ring passes whichever is quicker.
+std::vector<std::optional<Exchange>> exchanges_of(const Job& job) {
+  const Layout& layout = job.layout;
+  if (layout.exchange || layout.ring == 1 || layout.inner_ring > 0 || !offers(job.software, Feature::pass_q))
+    return {layout.exchange};
+  return {Exchange::pass_q, std::nullopt};
+}
+
 }  // namespace
 
 void set_pass(Job& job, const PassShape& pass) {
@@ -63,29 +72,30 @@ PassTimer::PassTimer(const Job& job, const Runtime& runtime)
       one_stage_(one_stage_of(job)),
       worker_layers_(layer_runs(worker_.model)),
       one_stage_layers_(layer_runs(one_stage_.model)),
+      exchanges_(exchanges_of(job)),
       simulator_(job, runtime.for_part()) {}
 
 Step PassTimer::step_of(Job& job, const PassShape& pass, PassWork work) {
   set_pass(job, pass);
   job.workload.timed_roles = roles_of(work);
-  const std::optional<Exchange> exchange = job.layout.exchange;
-  // A ring's one query is far smaller than the cache that it reads.
-  if (pass.kind == WorkloadKind::decode && job.layout.inner_ring == 0 && offers(job.software, Feature::pass_q))
-    job.layout.exchange = Exchange::pass_q;
   partition_ = partition_of(job, &job == &worker_ ? worker_layers_ : one_stage_layers_);
-  Step step = build_step(job, partition_, simulator_.machine());
-  job.layout.exchange = exchange;
-  return step;
+  return build_step(job, partition_, simulator_.machine());
 }
 
 TimedParts PassTimer::time(const PassShape& pass, PassWork work) {
-  const Step step = step_of(one_stage_, pass, work);
-  const BlockTimes times(step, simulator_.folded(step), simulator_.machine());
-  return {times.step_seconds(), time_parts(times)};
+  TimedParts least{HUGE_VAL};
+  for (const std::optional<Exchange> exchange : exchanges_) {
+    one_stage_.layout.exchange = exchange;
+    const Step step = step_of(one_stage_, pass, work);
+    const BlockTimes times(step, simulator_.folded(step), simulator_.machine());
+    if (const double seconds = times.step_seconds(); seconds < least.seconds) least = {seconds, time_parts(times)};
+    if ((work | PassWork::requests) != work) break;
+  }
+  return least;
 }
 
 double PassTimer::launch_seconds() {
-  const Step step = step_of(worker_, {WorkloadKind::prefill}, whole_pass);
+  const Step step = step_of(worker_, {WorkloadKind::prefill, 1, 2}, whole_pass);  // one token has other kernels
   double seconds = 0;
   for (const StageWork& stage : step.stages) {
     for (const auto& [block, uses] : stage.block_uses) {
@@ -101,8 +111,8 @@ double PassTimer::send_seconds(std::int64_t tokens) {
   return time_parts(BlockTimes(step, simulator_.folded(step), simulator_.machine()))[TimePart::pipeline];
 }
 
-std::vector<double> PassTimer::stage_shares(const PassShape& pass) {
-  const Step step = step_of(worker_, pass, whole_pass);
+std::vector<double> PassTimer::stage_shares(const PassShape& pass, PassWork work) {
+  const Step step = step_of(worker_, pass, work);
   const BlockTimes times(step, simulator_.folded(step), simulator_.machine());
   const BlockSeconds block_seconds = times.block_seconds(&BlockTime::ends_s, 0);
   std::vector<double> shares(step.stages.size());
@@ -110,7 +120,7 @@ std::vector<double> PassTimer::stage_shares(const PassShape& pass) {
     for (const auto& [block, uses] : step.stages[stage].block_uses) shares[stage] += uses * block_seconds(stage, block);
   }
   const double total_s = std::accumulate(shares.begin(), shares.end(), 0.0);
-  for (double& share : shares) share /= total_s;
+  for (double& share : shares) share = total_s > 0 ? share / total_s : 1.0 / shares.size();
   return shares;
 }
 

@@ -41,7 +41,7 @@ class PassTimer {
   double launch_seconds();
   /// Between all the stages.
   double send_seconds(std::int64_t tokens);
-  std::vector<double> stage_shares(const PassShape& pass);
+  std::vector<double> stage_shares(const PassShape& pass, PassWork work);
 
  private:
   Step step_of(Job& job, const PassShape& pass, PassWork work);
@@ -50,7 +50,8 @@ class PassTimer {
   Job one_stage_;
   LayerRuns worker_layers_;
   LayerRuns one_stage_layers_;
-  Partition partition_;  // of the latest step
+  std::vector<std::optional<Exchange>> exchanges_;  // that the engine picks among for each pass
+  Partition partition_;                             // of the latest step
   Simulator simulator_;
 };
 

@@ -10,6 +10,10 @@ namespace {
 /// Long enough that the stage with the most cache is the fullest.
 constexpr std::int64_t filling_context = std::int64_t{1} << 22;
 
+// SGLang's default fraction can leave no cache where the weights nearly fill the GPU. It then asks for a larger one.
+constexpr double least_cache_share = 0.02;
+constexpr double raised_memory_fraction = 0.95;
+
 /// One worker with sound hardware, which decodes one request.
 Job worker_job_of(const Job& service) {
   Job job = service;
@@ -36,6 +40,17 @@ Memory with_full_cache(const Job& job) {
   if (job.software.batching.draft_tokens > 0) memory[MemoryItem::weights] *= 1 + 1.0 / job.model.layers.size();
   memory[MemoryItem::kv_cache] = memory.limit_bytes * (1 - job.software.headroom) - memory.needed_bytes();
   return memory;
+}
+
+/// Leaves the job at that pass.
+Memory fullest_memory(Job& job, const PassShape& largest) {
+  set_pass(job, {.cached = filling_context});
+  const Memory decode = with_full_cache(job);
+  set_pass(job, largest);
+  if (largest.kind == WorkloadKind::decode) return decode;
+  const Memory prefill = with_full_cache(job);  // a dispatcher has other buffers for prompts
+  return prefill.stage == decode.stage && prefill[MemoryItem::kv_cache] < decode[MemoryItem::kv_cache] ? prefill
+                                                                                                       : decode;
 }
 
 }  // namespace
@@ -67,12 +82,11 @@ Worker::Worker(const Job& service, WorkerRole role, const Runtime& runtime) {
   const PassShape largest = role == WorkerRole::decode
                                 ? PassShape{.requests = std::min(limits.sequences, limits.token_budget), .cached = 1023}
                                 : PassShape{WorkloadKind::prefill, 1, limits.token_budget};
-  set_pass(job, {.cached = filling_context});
-  memory = with_full_cache(job);
-  set_pass(job, largest);
-  if (role != WorkerRole::decode) {
-    const Memory prefill = with_full_cache(job);  // a dispatcher has other buffers for prompts
-    if (prefill.stage == memory.stage && prefill[MemoryItem::kv_cache] < memory[MemoryItem::kv_cache]) memory = prefill;
+  memory = fullest_memory(job, largest);
+  if (static_memory_fraction(job) && !job.software.memory_fraction &&
+      memory[MemoryItem::kv_cache] < least_cache_share * job.cluster.gpu.memory_bytes) {
+    job.software.memory_fraction = std::max(*static_memory_fraction(job), raised_memory_fraction);
+    memory = fullest_memory(job, largest);
   }
   shape = {.gpus = job.gpus,
            .schedulers = schedulers_of(job.layout),
@@ -82,7 +96,7 @@ Worker::Worker(const Job& service, WorkerRole role, const Runtime& runtime) {
            .max_sequences = limits.sequences};
   memory[MemoryItem::kv_cache] = std::max(shape.cache_bytes, 0.0);
   if (job.software.batching.draft_tokens > 0) shape.request_cache.token_bytes *= 1 + 1.0 / job.model.layers.size();
-  if (job.layout.pipeline > 1) shape.stage_shares = times.timer().stage_shares(largest);
+  if (job.layout.pipeline > 1) shape.stage_shares = times.share_stages(largest);
 }
 
 Worker::~Worker() = default;
@@ -100,6 +114,8 @@ double Worker::seconds(std::span<const IterationBatch> batches, TimeParts* parts
     parts->seconds[part] += times * sum.parts.seconds[part];
   return seconds;
 }
+
+std::span<const double> Worker::latest_stage_shares() { return state_->times.latest_stage_shares(); }
 
 double Worker::distinct_cache_bytes(std::int64_t tokens) const {
   if (!state_->distinct_cache) {

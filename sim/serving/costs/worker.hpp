@@ -26,6 +26,7 @@ class Worker : public WorkerCosts {
 
   const WorkerShape& shape() const override;
   double seconds(std::span<const IterationBatch> batches, TimeParts* parts = nullptr, double times = 1) override;
+  std::span<const double> latest_stage_shares() override;
 
   /// The job of its largest step, on one worker's GPUs, as refusals and notes take it.
   const Job& job() const;

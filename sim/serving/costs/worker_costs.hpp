@@ -43,7 +43,7 @@ struct RequestCache {
 struct WorkerShape {
   int gpus = 1;
   int schedulers = 1;                   // the ranks of data-parallel attention, each with its own requests and cache
-  std::vector<double> stage_shares{1};  // of an iteration's time, for each stage of the pipeline
+  std::vector<double> stage_shares{1};  // of a short iteration's time, for each stage of the pipeline
   RequestCache request_cache = {};
   double cache_bytes = 0;  // the room on that GPU; not above 0 if the weights do not fit
   // Of each scheduler.
@@ -59,6 +59,8 @@ class WorkerCosts {
   /// From the first stage's start to the sampled tokens, with one batch for each scheduler. Between neighbouring
   /// contexts it is linear in `decoded_tokens`. The parts of that time, multiplied by `times`, are added to `parts`.
   virtual double seconds(std::span<const IterationBatch> batches, TimeParts* parts = nullptr, double times = 1) = 0;
+  /// Of the iteration that was timed last. A long context shifts them to the stages with the most attention.
+  virtual std::span<const double> latest_stage_shares() { return shape().stage_shares; }
 };
 
 }  // namespace ringsim

@@ -17,6 +17,7 @@ namespace {
 struct RoutedWorker {
   WorkerLoop loop;
   LeastLoaded schedulers;
+  std::vector<LiveRequest*> at_front = {};  // waiting for the front end's next turn
   double front_free_s = 0;
   double wake_s = HUGE_VAL;  // of its one event that counts
   std::int64_t wake_order = 0;
@@ -63,7 +64,7 @@ struct RoutedPool {
 };
 
 struct QueueEvent {
-  enum class Kind { send, tokenized, crossed, wake };
+  enum class Kind { send, front_turn, tokenized, crossed, wake };
   double at_s;
   std::int64_t order;  // at one time, workers wake last, so that they see all that has come
   Kind kind;
@@ -98,6 +99,7 @@ class LoadRun {
       events_.pop();
       now_s_ = event.at_s;
       if (event.kind == QueueEvent::Kind::send) send();
+      if (event.kind == QueueEvent::Kind::front_turn) take_in(*event.worker);
       if (event.kind == QueueEvent::Kind::tokenized) change(decode_, event.request->decode).enqueue(*event.request);
       if (event.kind == QueueEvent::Kind::crossed) cross(*event.request);
       if (event.kind == QueueEvent::Kind::wake && event.order == event.worker->wake_order) wake(*event.worker);
@@ -169,10 +171,24 @@ class LoadRun {
                .decode = decode_.route(),
                .prefill = prefill_ ? prefill_->route() : SchedulerPlace{},
                .sent_s = now_s_};
-    double& free_s =
-        (prefill_ ? prefill_->workers[request.prefill.worker] : decode_.workers[request.decode.worker]).front_free_s;
-    free_s = std::max(free_s, now_s_) + batching.request_time_s + drawn.prompt * batching.prompt_token_time_s;
-    push(free_s, QueueEvent::Kind::tokenized, &request);
+    RoutedWorker& worker =
+        prefill_ ? prefill_->workers[request.prefill.worker] : decode_.workers[request.decode.worker];
+    if (worker.at_front.empty())
+      events_.push({std::max(worker.front_free_s, now_s_), order_++, QueueEvent::Kind::front_turn, nullptr, &worker});
+    worker.at_front.push_back(&request);
+  }
+
+  /// An event loop takes turns on all the requests that it has, so none is through before the last is nearly so.
+  /// There is a front end for each data rank.
+  void take_in(RoutedWorker& worker) {
+    const Batching& batching = system_.batching;
+    const double fronts = std::min<double>((prefill_ ? *prefill_ : decode_).schedulers(), worker.at_front.size());
+    worker.front_free_s = now_s_ + worker.at_front.size() * batching.request_time_s / fronts;
+    for (LiveRequest* request : worker.at_front) {
+      worker.front_free_s += request->prompt * batching.prompt_token_time_s / fronts;
+      push(worker.front_free_s, QueueEvent::Kind::tokenized, request);
+    }
+    worker.at_front.clear();
   }
 
   /// A scheduler as it is now, which will see the change when it next forms a batch.

@@ -77,8 +77,9 @@ bool WorkerLoop::launch(double now_s) {
   const double seconds = pool_.costs.seconds(batches_, &parts);
   const double start_s = std::max(now_s, stage_free_s_.front());
   double end_s = start_s;
+  const std::span<const double> shares = pool_.costs.latest_stage_shares();
   for (int stage = 0; stage < stages(); ++stage) {
-    end_s = stage_free_s_[stage] = std::max(end_s, stage_free_s_[stage]) + seconds * shape_.stage_shares[stage];
+    end_s = stage_free_s_[stage] = std::max(end_s, stage_free_s_[stage]) + seconds * shares[stage];
   }
   const double counted = count_busy(start_s, end_s, seconds, parts);
   if (prefills && counted > 0) {
@@ -119,7 +120,7 @@ double WorkerLoop::round_s(double steps_on) {
     slowest_s = std::max(slowest_s, seconds);
     sum_s += seconds;
   }
-  return std::max(slowest_s, sum_s * std::ranges::max(shape_.stage_shares));
+  return std::max(slowest_s, sum_s * std::ranges::max(pool_.costs.latest_stage_shares()));
 }
 
 void WorkerLoop::plan_stretch() {
