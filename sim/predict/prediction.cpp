@@ -162,6 +162,7 @@ Prediction predict(const Job& job, Simulator& simulator, const PredictionOptions
     prediction.notes.emplace_back(
         "With no workload.batch, a replica serves one request at a time. For throughput, set the batch to yours.");
   }
+  if (job.service) prediction.notes.emplace_back("This is one step, without the traffic; `ringsim serving` runs that.");
   if (partition.batch < partition.data) {
     prediction.notes.push_back(
         fmt::format("{} of the {} replicas have no sequence.", partition.data - partition.batch, partition.data));

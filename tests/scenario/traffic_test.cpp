@@ -126,5 +126,17 @@ TEST_F(TrafficKeys, AreRefusedWithTheirPlace) {
   }
 }
 
+TEST(TrafficExamples, AreServedAndAreNotTakenForAStep) {
+  for (const char* name : {"chat", "replay", "separate-pools"}) {
+    const test::Outcome served = test::shell(fmt::format("ringsim serving scenarios/serving/{}.yaml", name));
+    EXPECT_THAT(served.out, testing::StartsWith("Sustained.")) << name << served.err;
+  }
+  const std::string chat = " scenarios/serving/chat.yaml ";
+  EXPECT_THAT(test::shell("ringsim run" + chat).err, testing::HasSubstr("`ringsim serving`"));
+  EXPECT_THAT(test::shell("ringsim run" + chat + "--context 8K").out, testing::HasSubstr("without the traffic"));
+  EXPECT_THAT(test::shell("ringsim sweep" + chat + "--context 8K --vary traffic.rate=1,2").err,
+              testing::HasSubstr("does not depend on that key"));
+}
+
 }  // namespace
 }  // namespace ringsim

@@ -62,6 +62,8 @@ void add_axis(std::vector<SweepAxis>& axes, const std::string& shown, const Make
     for (const char* key : {"context", "batch", "batch_tokens", "kind", "precision"}) {
       if (axis.key == key) axis.key.insert(0, "workload.");
     }
+    if (axis.key.starts_with("traffic") || axis.key.starts_with("prefill_pool"))
+      throw InputError("this command times one step, which does not depend on that key; use `ringsim serving`");
     if (axis.values.empty()) throw InputError("it has no values");
     std::set<std::string> seen;
     for (const std::string& value : axis.values) {
