@@ -285,6 +285,11 @@ class Page(unittest.TestCase):
         self.assertEqual((asked, result["cost_per_hour"]), ([1, 2, 3, 0.04, "p99"], 2))
         self.assertEqual([result["scenario"]["traffic"][key] for key in ("prompt", "output")], [512, 8])
         self.assertIn("sglang", self.browser.of("#details > pre"))
+        shown_after_a_click_on_the_legend = self.browser.value("""{
+            const chart = Chart.getChart(document.querySelector("#details canvas"));
+            chart.options.plugins.legend.onClick(null, chart.legend.legendItems[0], chart.legend);
+            chart.getVisibleDatasetCount() }""")
+        self.assertEqual(shown_after_a_click_on_the_legend, 0)  # the ring goes with its curve
 
         self.assertIn("\ntraffic:", self.saved("#save-yaml", "service.yaml"))
         self.assertEqual(result_of("ringsim serving service.yaml", self.folder)["tpot_s"], result["tpot_s"])

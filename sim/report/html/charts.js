@@ -126,6 +126,10 @@ function pointsChart({ x, y, series, limit }) {
     });
     drawTags(chart);
   };
+  const toggleNamed = (_, { text, hidden }, { chart }) => {
+    series.forEach(({ name }, index) => name === text && chart.setDatasetVisibility(index, hidden));
+    chart.update();
+  };
   const label = ({ raw }) => [`${x.title}: ${formatOf(x)(raw.x)}`, `${y.title}: ${formatOf(y)(raw.y)}`];
   return {
     type: "scatter", data: { datasets }, plugins: [{ afterDatasetsDraw }],
@@ -133,7 +137,7 @@ function pointsChart({ x, y, series, limit }) {
       interaction: { mode: "nearest", intersect: false },
       scales: { x: { ...scaleOf(x, places), suggestedMax: places.reduce((a, b) => Math.max(a, b), 0) }, y: scaleOf(y, heights) },
       plugins: {
-        legend: { display: series.length > 1,  // a line and its dots may share a name
+        legend: { display: series.length > 1, onClick: toggleNamed,  // a line and its dots may share a name
                   labels: { filter: ({ text, datasetIndex }) => series.findIndex(({ name }) => name === text) === datasetIndex } },
         tooltip: { displayColors: false,
                    callbacks: { title: ([item]) => item.dataset.label, label, afterLabel: ({ raw }) => raw.details } },

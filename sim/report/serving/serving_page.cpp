@@ -186,7 +186,7 @@ void add_first_token_parts(Page& page, const RequestLatencies& latencies) {
 }
 
 void add_worker_time(Page& page, const std::vector<DrawnPool>& pools, Page::Width width) {
-  constexpr int idle_colour = 11;  // that of the pipeline's sends, which join its bubble here
+  constexpr int idle_colour = static_cast<int>(TimePart::pipeline);  // the last part, which joins the bubble here
   BarChart chart{{"", Measure::share}};
   for (int part = 0; part < idle_colour; ++part) chart.parts.push_back({label_of(static_cast<TimePart>(part)), part});
   chart.parts[static_cast<int>(TimePart::bubble)].name = "pipeline bubble and sends";
@@ -262,7 +262,7 @@ std::string serving_page(const Presets& presets, const ServingStudy& study, cons
   if (best != nullptr) page.add_facts(service_opening_facts(best->outcome));
   if (!study.succeeds()) add_service_findings(page, study);
   add_load_curves(page, study);
-  if (const AlignedTable table = deployment_table(study); table.rows.size() > 1) {
+  if (const AlignedTable table = deployment_table(study); table.rows.size() > 1 && best != nullptr) {
     page.start_section("Deployments");
     page.add_table(table.rows, table.alignment);
   }
