@@ -30,6 +30,8 @@ TEST(Manual, TheTutorialsRun) { expect_commands_to_succeed("docs/tutorials.md");
 
 TEST(Manual, TheExplanationsRun) { expect_commands_to_succeed("docs/explain.md"); }
 
+TEST(Manual, TheServicesRun) { expect_commands_to_succeed("docs/serving.md"); }
+
 TEST(Manual, TheCalibrationRuns) { expect_commands_to_succeed("docs/calibration.md"); }
 
 TEST(Manual, TheComparisonsOfArchitecturesRun) { expect_commands_to_succeed("docs/comparing-models.md"); }

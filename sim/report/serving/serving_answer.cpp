@@ -146,7 +146,7 @@ std::vector<std::string> serving_answer(const ServingStudy& study) {
                              latencies_phrase(*outcome.queue->latencies, figure),
                              throughput_phrase(outcome, leader.gpu_hour_price))};
   } else {
-    sentences = {fmt::format("Sustained. With {}, it takes {}: {}.", load_phrase(outcome),
+    sentences = {fmt::format("Sustained. With {}, a request takes {}: {}.", load_phrase(outcome),
                              latencies_phrase(*outcome.queue->latencies, LatencyFigure::mean),
                              throughput_phrase(outcome, leader.gpu_hour_price))};
   }
