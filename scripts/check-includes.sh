@@ -45,7 +45,7 @@ fi
 
 # The main commands only parse, call the public API and answer. What they share may also use the parsers of values.
 forbid '(?!ringsim/|[a-z_]+>)' "the public headers include only each other and the standard library" include
-public=(sim/commands/{run,plan,compare,sweep,merge,explain,calibrate_kernels,calibrate_nccl}_command.cpp)
+public=(sim/commands/{run,plan,compare,sweep,merge,explain,serving,calibrate_kernels,calibrate_nccl}_command.cpp)
 shared=(sim/commands/options sim/commands/command.hpp ':!sim/commands/options/resolved_options.*')
 below='sim/commands/options/resolved_options|validation/'
 forbid "sim/(?!commands/)|$below" "these commands reach the library only through include/ringsim" "${public[@]}"

@@ -119,7 +119,8 @@ std::string deployment_shorthand(const ServingOutcome& outcome) {
 
 std::string describe_load(int concurrency, double rate_per_s) {
   if (concurrency > 0) return format_count(concurrency) + (concurrency == 1 ? " client" : " clients");
-  return rate_per_s > 0 ? format_token_rate(rate_per_s) + " requests/s" : "";
+  const std::string rate = format_token_rate(rate_per_s);
+  return rate_per_s > 0 ? rate + (rate == "1" ? " request/s" : " requests/s") : "";
 }
 
 std::string describe_targets(const LatencyTargets& targets) {
