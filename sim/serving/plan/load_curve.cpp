@@ -2,7 +2,6 @@
 
 #include "sim/serving/plan/serving_plan.hpp"
 #include "sim/serving/plan/short_run.hpp"
-#include "sim/serving/plan/trials.hpp"
 
 namespace ringsim {
 namespace {
@@ -12,27 +11,24 @@ class CurveTracer {
  public:
   CurveTracer(const Job& job, const ServingOutcome& own, ServingSimulator& simulator, const Runtime& runtime)
       : job_(job), simulator_(simulator), runtime_(runtime), most_per_s_(own.queue->most_requests_per_s) {
-    const int prefill_workers = own.prefill ? own.prefill->workers : 0;
-    const double scale = miniature_scale(own.decode.workers, own.decode.shape.schedulers, prefill_workers);
-    if (scale < 2) return;
-    job_.layout.data.reset();
-    job_.gpus = static_cast<int>(std::lround(own.decode.workers / scale)) * own.decode.shape.gpus;
+    const Miniature few(own.decode.workers, own.decode.shape.schedulers, own.prefill ? own.prefill->workers : 0, false);
+    if (few.scale < 2) return;
+    scale_ = few.scale;
+    job_.gpus = few.workers * own.decode.shape.gpus;
     if (own.prefill) {
       Service service = *job.service;
-      service.prefill_pool->gpus = static_cast<int>(std::lround(prefill_workers / scale)) * own.prefill->shape.gpus;
-      if (service.prefill_pool->layout) service.prefill_pool->layout->data.reset();
+      service.prefill_pool->gpus = few.prefill_workers * own.prefill->shape.gpus;
+
       job_.gpus += service.prefill_pool->gpus;
       job_.service = std::make_shared<const Service>(std::move(service));
     }
-    scale_ = 1.0 * job.gpus / job_.gpus;
   }
 
   LoadPoint at(Load load) {
     const Load share = scale_ == 1 ? load : load.with_amount(load.amount() / scale_);
     if (scale_ != 1) load = load.with_amount(share.amount() * scale_);
     const Traffic& traffic = job_.service->traffic;
-    QueueResult queue =
-        short_run(simulator_.system_of(job_), traffic, share, 2 * short_run_requests(traffic), runtime_);
+    QueueResult queue = short_run(simulator_.system_of(job_), traffic, share, short_run_requests(traffic), runtime_);
     if (!load.is_closed()) queue.most_requests_per_s = most_per_s_ / scale_;
     for (double* rate : {&queue.requests_per_s, &queue.prompt_tokens_per_s, &queue.output_tokens_per_s,
                          &queue.offered_requests_per_s, &queue.most_requests_per_s})

@@ -12,7 +12,7 @@ namespace {
 
 // What a search may spend on each kind of deployment: the workers that it rates, and the work of its simulations.
 constexpr int rated_workers = 160;
-constexpr double sizing_work = 0.7;
+constexpr double sizing_work = 0.45;
 constexpr double confirming_work = 0.35;
 
 constexpr int reference_gpus = 64;        // where the scenario has neither GPUs nor a load
@@ -110,19 +110,22 @@ class ServingPlanner {
   ServingAnswer search(const ServingGoal& goal, double effort, const std::vector<ServingTrial>& known = {}) {
     ServingAnswer answer{goal};
     const int rated = static_cast<int>(rated_workers * effort);
-    ServingGoal bounded = goal;
-    const auto size = [&](std::vector<ServingLead> leads, bool are_separate) {
+    const auto with_known = [&](std::vector<ServingLead> leads, bool are_separate) {
       for (const ServingTrial& trial : known) {
         const Deployment& deployment = trial.deployment;
         if (deployment.is_separate() != are_separate || deployment.decode.gpus() > goal.gpus) continue;
-        leads.insert(
-            leads.begin(),
-            {deployment, trial.load.is_listed() || goal.question != ServingQuestion::most_load ? goal.load : trial.load,
-             leads.empty() ? 0 : leads.front().users});
+        const bool has_own_load = goal.question == ServingQuestion::most_load && !trial.load.is_listed();
+        leads.insert(leads.begin(),
+                     {deployment, has_own_load ? trial.load : goal.load, leads.empty() ? 0 : leads.front().users});
       }
-      return size_leads(leads, bounded, sizing_work * effort, space_, trials_);
+      return leads;
     };
-    if (space_.has_pooled()) answer.pooled = size(shortlist_.pooled(goal, rated), false);
+    const double work = sizing_work * effort;
+    std::vector<ServingLead> pooled_leads;
+    std::vector<ServingLead> separate_leads;
+    ServingGoal bounded = goal;
+    if (space_.has_pooled()) pooled_leads = with_known(shortlist_.pooled(goal, rated), false);
+    answer.pooled = size_leads(pooled_leads, goal, work, space_, trials_);
     advance();
     if (space_.has_separate()) {
       const ServingTrial* pooled = answer.pooled.empty() ? nullptr : &answer.pooled.front();
@@ -138,7 +141,22 @@ class ServingPlanner {
         largest_gpus = pooled->deployment.gpus();
         ranked.gpus = bounded.gpus = std::min(goal.gpus, 3 * largest_gpus);
       }
-      answer.separate = size(shortlist_.separate(ranked, rated / 2, largest_gpus), true);
+      separate_leads = with_known(shortlist_.separate(ranked, rated / 2, largest_gpus), true);
+      answer.separate = size_leads(separate_leads, bounded, work, space_, trials_);
+    }
+    // The kinds that may win start again. The runs so far cost nothing more, so they get further.
+    if (const ServingTrial* best = answer.best()) {
+      const auto may_win = [&](const std::vector<ServingTrial>& kind) {
+        return !kind.empty() && (&kind.front() == best || !best->meets() || is_near(kind.front(), *best, goal));
+      };
+      const bool pooled_may_win = may_win(answer.pooled);
+      const bool separate_may_win = may_win(answer.separate);
+      const double further = pooled_may_win && separate_may_win ? work : 2 * work;
+      const auto go_on = [&](std::vector<ServingTrial>& kind, std::vector<ServingTrial> again) {
+        if (!again.empty() && !answers_better(kind.front(), again.front(), goal)) kind = std::move(again);
+      };
+      if (pooled_may_win) go_on(answer.pooled, size_leads(pooled_leads, goal, further, space_, trials_));
+      if (separate_may_win) go_on(answer.separate, size_leads(separate_leads, bounded, further, space_, trials_));
     }
     // A side question drops the kind that is behind.
     const int others = goal.question == plan_.question ? 3 : 0;
@@ -183,6 +201,7 @@ class ServingPlanner {
     std::vector<ServingTrial> quickest;
     double least = HUGE_VAL;
     ServingGoal goal = missed.goal;
+    std::vector<std::string> reasons;
     for (const std::vector<ServingTrial>* kind : {&missed.pooled, &missed.separate}) {
       for (const ServingTrial& trial : *kind) {
         const RequestLatencies* alone = trials_.alone(trial.deployment);
@@ -192,11 +211,21 @@ class ServingPlanner {
         if (targets.excess(ttft_s, tpot_s) >= 0.99 * least) continue;
         least = targets.excess(ttft_s, tpot_s);
         quickest = {trial};
-        least_ = {ttft_s, tpot_s};
+        reasons.clear();
+        const auto explain = [&](const char* name, double seconds, double target_s) {
+          if (seconds <= target_s) return;
+          reasons.push_back(
+              fmt::format("The target for the {0} is out of reach: even a lone request has a {0} of {1} on the "
+                          "quickest workers found.",
+                          name, format_seconds(seconds)));
+        };
+        explain("TTFT", ttft_s, targets.max_ttft_s);
+        explain("TPOT", tpot_s, targets.max_tpot_s);
         goal.targets.max_ttft_s = std::max(targets.max_ttft_s, closest_slack * ttft_s);
         goal.targets.max_tpot_s = std::max(targets.max_tpot_s, closest_slack * tpot_s);
       }
     }
+    plan_.notes.insert(plan_.notes.end(), reasons.begin(), reasons.end());
     if (quickest.empty() || least * closest_slack <= 1) return missed;
     ServingAnswer closest = search(goal, 0.4, quickest);
     return closest.meets() ? closest : missed;
@@ -206,11 +235,7 @@ class ServingPlanner {
     ServingChoice choice{*trial.run->outcome};
     choice.meets_targets = trial.latencies() != nullptr && plan_.targets.excess(*trial.latencies()) <= 1;
     if (has_curve) choice.curve = load_curve(choice.outcome, simulator_, runtime_);
-    choice.users = trial.load.concurrency;
-    if (!trial.load.is_closed() && trial.latencies() != nullptr) {
-      const double rate_per_s = trial.load.is_listed() ? trial.queue()->requests_per_s : trial.load.rate_per_s;
-      choice.users = rate_per_s * trial.latencies()->latency_s.mean;
-    }
+    choice.users = trial.users();
     return choice;
   }
 
@@ -234,38 +259,15 @@ class ServingPlanner {
         scenario_.pinned.layout ? "The scenario's layout does not fit" : "No layout that the engine runs fits";
     plan_.notes.push_back(fmt::format("{} {} with a request of {} tokens.", which, where,
                                       format_count(longest_request_tokens(job_.service->traffic))));
-    if (!space_.roomiest() || !space_.has_pooled()) return;
-    const ServingOutcome outcome = simulator_.serve(under_load(deployed(job_, {*space_.roomiest()}), {1}));
-    plan_.notes.push_back(outcome.limit_because);
-    plan_.notes.insert(plan_.notes.end(), outcome.remedies.begin(), outcome.remedies.end());
-  }
-
-  void explain_miss(const ServingTrial& best) {
-    const LatencyTargets& targets = plan_.targets;
-    const RequestLatencies* latencies = best.latencies();
-    if (latencies == nullptr) {
-      plan_.notes.push_back(
-          fmt::format("No deployment found sustains the load. The closest serves {:.3g} requests a second.",
-                      best.queue()->requests_per_s));
-      return;
-    }
-    const auto explain = [&](const char* name, const LatencySpread& spread, double target_s, double alone_s) {
-      const double seconds = figure_of(spread, targets.figure);
-      if (seconds <= target_s) return;
-      std::string& note = plan_.notes.emplace_back(
-          fmt::format("No deployment found meets the targets: the closest has a {} {} of {}, against {}.",
-                      name_of(targets.figure), name, format_seconds(seconds), format_seconds(target_s)));
-      if (alone_s > target_s) note += fmt::format(" Even a lone request takes {}.", format_seconds(alone_s));
-    };
-    explain("TTFT", latencies->ttft_s, targets.max_ttft_s, least_.first);
-    explain("TPOT", latencies->tpot_s, targets.max_tpot_s, least_.second);
+    if (space_.roomiest() && space_.has_pooled())
+      plan_.pooled = {simulator_.serve(under_load(deployed(job_, {*space_.roomiest()}), goal.load))};
   }
 
   void add_notes(const ServingGoal& goal, const ServingAnswer& answer) {
     std::vector<std::string>& notes = plan_.notes;
     const ServingTrial& best = *answer.best();
     const int gpus = best.deployment.gpus();
-    if (!plan_.best()->meets_targets) explain_miss(best);
+
     if (goal.is_per_gpu) {
       notes.push_back(fmt::format(
           "With neither GPUs nor a load given, this is the most load for each GPU in a deployment of up to {}.",
@@ -298,8 +300,6 @@ class ServingPlanner {
   Shortlist shortlist_;
   ServingTrials trials_;
   ServingPlan plan_;
-  std::pair<double, double>
-      least_;  // the TTFT and TPOT of a lone request on the quickest workers, where targets are missed
   int done_ = 0;
   int steps_ = 1;
 };

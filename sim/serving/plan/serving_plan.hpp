@@ -27,7 +27,7 @@ struct ServingChoice {
 struct ServingPlan {
   ServingQuestion question = ServingQuestion::best_layout;
   LatencyTargets targets;
-  // The best of each kind, or else the one that comes closest; nothing if none fits or the engine has none.
+  // The best of each kind, or else the one that comes closest; nothing if none fits or runs.
   std::optional<ServingChoice> pooled;
   std::optional<ServingChoice> separate;
   std::vector<ServingChoice> others;  // the next best layouts, without curves
@@ -38,7 +38,7 @@ struct ServingPlan {
 
   bool prefers_separate = false;
 
-  /// Null if nothing fits.
+  /// Where nothing fits, it is the worker that comes closest, with no queue. Null if there is not even that.
   const ServingChoice* best() const;
 };
 

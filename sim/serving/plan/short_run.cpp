@@ -17,6 +17,15 @@ std::int64_t under_way_in(const QueueResult& run) {
 
 }  // namespace
 
+Miniature::Miniature(int all_workers, int schedulers, int all_prefill_workers, bool is_closed) {
+  // A router evens out a rate's chance over several workers. A closed loop's clients are even from the start.
+  const int kept = all_prefill_workers > 0 ? 4 : std::max(2, is_closed ? 1 : 8 / schedulers);
+  scale =
+      std::max(1.0, 1.0 * (all_prefill_workers > 0 ? std::min(all_workers, all_prefill_workers) : all_workers) / kept);
+  workers = static_cast<int>(std::lround(all_workers / scale));
+  prefill_workers = static_cast<int>(std::lround(all_prefill_workers / scale));
+}
+
 std::int64_t short_run_requests(const Traffic& traffic) {
   constexpr double prompt_tokens = 32e6;  // of a run
   const double requests =

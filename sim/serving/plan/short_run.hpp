@@ -5,6 +5,15 @@
 
 namespace ringsim {
 
+/// A few of many alike workers, which stand for all under their share of a load.
+struct Miniature {
+  Miniature(int all_workers, int schedulers, int all_prefill_workers, bool is_closed);
+
+  double scale = 1;  // the whole load, over theirs
+  int workers = 1;
+  int prefill_workers = 0;
+};
+
 /// Requests enough to compare deployments under a rate: fewer of long prompts, which take many iterations each.
 std::int64_t short_run_requests(const Traffic& traffic);
 

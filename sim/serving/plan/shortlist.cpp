@@ -10,7 +10,7 @@ namespace {
 constexpr double lightest_share = 1e-4;
 constexpr double fullest_share = 0.9;
 constexpr double missed_score = 1e12;  // times its excess, for what meets the targets at no load
-constexpr std::size_t most_leads = 40;
+constexpr std::size_t most_leads = 80;
 
 /// A near tie goes to the plainer worker.
 double handicap_of(const WorkerChoice& choice) {
@@ -144,7 +144,9 @@ std::vector<Shortlist::Rating> Shortlist::ratings(WorkerRole role, const Serving
       budgets.push_back(rate(state, choice, role, goal));
       budgets.back().choice.token_budget = budget;
       const double doublings = std::log2(1.0 * std::max(budget, 1) / std::max(1, space_.default_budget()));
-      budgets.back().score *= 1 + std::max(0.015 * doublings, -0.005 * doublings);
+      if (role != WorkerRole::decode) budgets.back().score *= 1 + std::max(0.015 * doublings, -0.005 * doublings);
+      // Hundreds of chunks a prompt are dear to simulate.
+      if (role != WorkerRole::decode) budgets.back().score *= 1 + means_.fresh / std::max(own, 1) / 8192;
       if (budgets.size() > 1 && budgets.back().score > 1.1 * budgets[budgets.size() - 2].score) break;
     }
     // Of the choices that differ only in their budget, the best stays.
@@ -197,7 +199,11 @@ std::optional<ServingLead> Shortlist::lead_of(const Rating& prefill, const Ratin
   const bool dispatches_alike =
       prefill.choice.dispatcher == decode.choice.dispatcher || prefill.choice.layout.expert == 1;
   if (!dispatches_alike || prefill_gpus + decode_gpus > goal.gpus) return std::nullopt;
-  const double prefill_rate = prefill.point.rate_per_s;
+  double prefill_rate = prefill.point.rate_per_s;
+  if (goal.load.is_closed() && goal.targets.figure == LatencyFigure::p90) {
+    // The opening burst must be prefilled before its first requests, which decode quickly, come back.
+    prefill_rate *= std::min(1.0, 0.7 + goal.targets.max_ttft_s / (decode.point.mean_latency_s + 1e-9));
+  }
   const double decode_rate = decode_rate_of(decode.point, prefill.point.mean_latency_s, goal, decode.workers);
   const double stay_s =
       users_at({1, prefill.point.ttft_s, 0, prefill.point.mean_latency_s + decode.point.mean_latency_s},
@@ -246,7 +252,6 @@ std::vector<ServingLead> Shortlist::separate(const ServingGoal& goal, int effort
   const std::vector<Rating> prefills = ratings(WorkerRole::prefill, goal, effort, largest_gpus);
   prefill_s_ = prefills.empty() ? 0 : prefills.front().point.mean_latency_s;
   const std::vector<Rating> decodes = ratings(WorkerRole::decode, goal, effort, largest_gpus);
-  std::vector<ServingLead> leads;
   std::multimap<double, std::pair<const Rating*, const Rating*>> pairs;
   for (const Rating& prefill : prefills) {
     for (const Rating& decode : decodes) {
@@ -254,16 +259,24 @@ std::vector<ServingLead> Shortlist::separate(const ServingGoal& goal, int effort
         pairs.emplace(lead->score, std::pair(&prefill, &decode));
     }
   }
-  // The closed form may be wrong about one worker, which therefore has only a few partners.
-  std::map<std::pair<bool, Layout>, int> uses;
+  std::vector<ServingLead> waiting;
   for (const auto& [score, pair] : pairs) {
-    int& of_prefill = uses[{true, pair.first->choice.layout}];
-    int& of_decode = uses[{false, pair.second->choice.layout}];
-    if (std::max(of_prefill, of_decode) >= 4 || !space_.runs(pair.first->choice, pair.second->choice)) continue;
-    ++of_prefill;
-    ++of_decode;
-    leads.push_back(*lead_of(*pair.first, *pair.second, goal));
-    if (leads.size() == most_leads) break;
+    if (space_.runs(pair.first->choice, pair.second->choice))
+      waiting.push_back(*lead_of(*pair.first, *pair.second, goal));
+    if (waiting.size() == 8 * most_leads) break;
+  }
+  // The closed form may be wrong about a layout, so each use counts against it, by the share of the GPUs that it has.
+  std::vector<ServingLead> leads;
+  while (!waiting.empty() && leads.size() < most_leads) {
+    const auto best = std::ranges::min_element(waiting, {}, &ServingLead::score);
+    const Deployment taken = leads.emplace_back(*best).deployment;
+    waiting.erase(best);
+    for (ServingLead& lead : waiting) {
+      const Deployment& other = lead.deployment;
+      const double prefill_share = 1.0 * other.prefill_gpus() / other.gpus();
+      if (other.prefill.layout == taken.prefill.layout) lead.score *= 1 + 0.12 * prefill_share;
+      if (other.decode.layout == taken.decode.layout) lead.score *= 1 + 0.12 * (1 - prefill_share);
+    }
   }
   return leads;
 }

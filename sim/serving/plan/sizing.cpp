@@ -1,13 +1,15 @@
 #include "sim/serving/plan/sizing.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace ringsim {
 namespace {
 
 constexpr std::size_t leads_in_full = 5;
+constexpr double most_tuned_chunks = 256;  // of a prompt; smaller budgets are too dear to try
 constexpr double size_tolerance = 0.01;
-constexpr double most_users_in_full = 600;  // beyond which leads are compared in miniature
+constexpr double most_users_in_full = 400;  // beyond which leads are compared in miniature
 
 /// Finds where a quantity stops meeting a goal: in growing steps, and then by halves.
 class SizeBracket {
@@ -50,7 +52,8 @@ class Sizer {
   ServingTrial size(const Deployment& deployment, const Load& load, const ServingTrial* rival, bool must_beat = false) {
     if (rival != nullptr && !rival->meets()) rival = nullptr;
     if (goal_.question == ServingQuestion::fewest_gpus)
-      return fewest_gpus(deployment, rival ? rival->deployment.gpus() - must_beat : 0);
+      return fewest_gpus(deployment,
+                         rival ? rival->deployment.gpus() - (must_beat || !has_work_left(0.3)) : goal_.gpus);
     if (goal_.question == ServingQuestion::most_load) return most_load(deployment, load, rival);
     if (scale_ == TrialScale::full) return run(deployment, load);
     const ServingTrial trial = on_gpus(deployment, goal_.gpus, goal_.load);
@@ -78,21 +81,37 @@ class Sizer {
            figure_of(trial.latencies()->tpot_s, targets.figure) / targets.max_tpot_s >= std::max(trial.excess, 1e-9);
   }
 
+  ServingTrial with_budget(const ServingTrial& trial, int budget) {
+    Deployment other = trial.deployment;
+    WorkerChoice& choice = other.is_separate() ? other.prefill : other.decode;
+    choice.token_budget = budget;
+    const bool runs = is_searched_budget(budget) &&
+                      space_.worker(choice, other.is_separate() ? WorkerRole::prefill : WorkerRole::both);
+    return runs ? run(other, trial.load) : ServingTrial{other, trial.load};
+  }
+
   /// The closed form is least sure of the token budget. This doubles or halves it for as long as that helps.
   ServingTrial with_best_budget(ServingTrial best) {
     const bool is_separate = best.deployment.is_separate();
     const WorkerRole role = is_separate ? WorkerRole::prefill : WorkerRole::both;
-    const bool is_near = best.excess < 2.5 || goal_.question == ServingQuestion::best_layout;
+    const bool is_near =
+        best.excess < (best.load.is_closed() ? 2.5 : 1.3) || goal_.question == ServingQuestion::best_layout;
     if (space_.pins_token_budget(role) || !is_near || (is_separate && is_bound_by_tpot(best))) return best;
     const bool halves_first = is_separate || is_bound_by_tpot(best);
     for (const bool halves : {halves_first, !halves_first}) {
       bool has_gained = false;
       while (!needs_no_change(best) && has_work_left()) {
-        Deployment other = best.deployment;
-        WorkerChoice& choice = is_separate ? other.prefill : other.decode;
-        choice.token_budget = halves ? choice.token_budget / 2 : choice.token_budget * 2;
-        if (!is_searched_budget(choice.token_budget) || space_.worker(choice, role) == nullptr) break;
-        const ServingTrial trial = run(other, best.load);
+        const int budget = (is_separate ? best.deployment.prefill : best.deployment.decode).token_budget;
+        const int next = halves ? budget / 2 : 2 * budget;
+        if (halves && space_.mean_prompt() > most_tuned_chunks * next) break;
+        const ServingTrial trial = with_budget(best, next);
+        if (!needs_no_change(trial) && is_bound_by_tpot(trial) != is_bound_by_tpot(best) &&
+            std::has_single_bit<unsigned>(budget)) {
+          // Each of the two is bound by another target.
+          const ServingTrial between = with_budget(best, (budget + next) / 2);
+          if (gains(trial, best)) best = trial;
+          return gains(between, best) ? between : best;
+        }
         if (!gains(trial, best)) break;
         best = trial;
         has_gained = true;
@@ -151,30 +170,65 @@ class Sizer {
     return alone == nullptr || goal_.targets.excess(*alone) > 1;
   }
 
-  /// Where `must_meet_on` is not 0, it gives up unless those GPUs are enough.
-  ServingTrial fewest_gpus(const Deployment& start, int must_meet_on) {
-    const int least =
-        start.decode.gpus() + (start.is_separate() ? std::max(start.prefill.gpus(), space_.prefill_gpus()) : 0);
-    const int most = must_meet_on > 0 ? must_meet_on : space_.packs(start.decode) ? goal_.gpus : least;
-    ServingTrial best{start, goal_.load};
-    SizeBracket bracket(1 / first_step_);
-    int gpus = must_meet_on > 0 ? most : std::min(start.gpus(), most);
-    int met = most + 1;
-    int missed = least - 1;
-    while (gpus > missed && gpus < met && !bracket.is_tight() && (has_work_left() || !best.meets())) {
-      ServingTrial trial = on_gpus(best.deployment, gpus, goal_.load);
-      if (best.run == nullptr) trial = with_best_budget(trial);
+  /// Adds workers to the pool that is short until the goal is met, or more would not help.
+  ServingTrial grown(ServingTrial trial, int most_gpus) {
+    ServingTrial best = trial;
+    std::array steps{first_step_, first_step_};
+    while (!trial.meets() && trial.queue() != nullptr) {
+      Deployment larger = trial.deployment;
+      const bool adds_prefill = larger.is_separate() && lacks_prefill(trial);
+      if (adds_prefill ? space_.prefill_gpus() > 0 : !space_.packs(larger.decode)) break;
+      int& count = adds_prefill ? larger.prefill_workers : larger.workers;
+      const int room = (most_gpus - larger.gpus()) / (adds_prefill ? larger.prefill : larger.decode).gpus();
+      if (room < 1 || is_hopeless(larger)) break;
+      double& step = steps[adds_prefill];
+      const int added = std::clamp(static_cast<int>(count * (step - 1)), 1, room);
+      step = std::min(4.0, std::max(step * step, 1 + 1.5 * added / count));
+      count += added;
+      trial = run(larger, goal_.load);
       const bool helps = trial.excess < 0.98 * best.excess;
-      if (answers_better(trial, best, goal_)) best = trial;
-      if (trial.meets()) gpus = trial.deployment.gpus();
-      (trial.meets() ? met : missed) = gpus;
-      if (!best.meets() && (must_meet_on > 0 || is_hopeless(best.deployment) || (!helps && is_idle(trial)))) break;
-      // Counts up to the next worker are the same deployment.
-      const int unit = start.is_separate() ? std::min(start.prefill.gpus(), start.decode.gpus()) : start.decode.gpus();
-      if (!trial.meets()) missed = std::max(missed, std::min(trial.deployment.gpus() + unit, met) - 1);
-      gpus = std::max(missed + 1, std::min(static_cast<int>(std::lround(bracket.next(gpus, trial.meets()))), met - 1));
+      if (helps || trial.meets()) best = trial;
+      if (!helps && (is_idle(trial) || !has_work_left(2))) break;
     }
     return best;
+  }
+
+  /// Takes from one pool all the workers that it can spare.
+  ServingTrial shrunk(ServingTrial best, bool of_prefill) {
+    const auto count_of = [&](Deployment& deployment) -> int& {
+      return of_prefill ? deployment.prefill_workers : deployment.workers;
+    };
+    int met = count_of(best.deployment);
+    // Under a rate, the prompts take as long on fewer workers, and the caches as much room.
+    const QueueResult& queue = *best.queue();
+    const PoolUse& use = of_prefill ? *queue.prefill : queue.decode;
+    const double needed =
+        goal_.load.is_closed() ? 0 : std::max(use.busy_share * use.prefill_share, use.mean_cache_share);
+    int missed = static_cast<int>(0.95 * needed * met);
+    SizeBracket bracket(1 / first_step_);
+    double next = bracket.next(met, true);
+    while (missed + 1 < met && !bracket.is_tight() && has_work_left()) {
+      Deployment smaller = best.deployment;
+      const int count = count_of(smaller) = std::clamp(static_cast<int>(std::lround(next)), missed + 1, met - 1);
+      const ServingTrial trial = run(smaller, goal_.load);
+      if (trial.meets()) best = trial;
+      (trial.meets() ? met : missed) = count;
+      next = bracket.next(count, trial.meets());
+    }
+    return best;
+  }
+
+  ServingTrial fewest_gpus(const Deployment& start, int most_gpus) {
+    const bool is_too_large = start.gpus() > most_gpus;
+    ServingTrial best = is_too_large ? on_gpus(start, most_gpus, goal_.load) : run(start, goal_.load);
+    best = grown(with_best_budget(best), most_gpus);
+    if (!best.meets() && most_gpus < goal_.gpus && has_work_left(0.7)) {
+      const ServingTrial last = with_best_budget(on_gpus(best.deployment, most_gpus, goal_.load));
+      if (last.meets()) best = last;
+    }
+    if (!best.meets()) return best;
+    best = shrunk(best, false);
+    return start.is_separate() && space_.prefill_gpus() == 0 ? shrunk(best, true) : best;
   }
 
   /// More workers would not help.
@@ -243,13 +297,17 @@ bool answers_better(const ServingTrial& first, const ServingTrial& second, const
   return first.excess * (1 + margin) < second.excess;
 }
 
-bool is_runner_up(const ServingTrial& trial, const ServingTrial& best, const ServingGoal& goal) {
+bool is_near(const ServingTrial& trial, const ServingTrial& best, const ServingGoal& goal) {
   constexpr double most_behind = 0.35;
-  if (trial.latencies() == nullptr || answers_better(trial, best, goal, 0.005)) return false;
+  if (trial.latencies() == nullptr) return false;
   if (goal.question == ServingQuestion::best_layout) return true;
   if (goal.question == ServingQuestion::most_load)
     return trial.meets() && !answers_better(best, trial, goal, most_behind);
   return trial.meets() && trial.deployment.gpus() <= (1 + most_behind) * best.deployment.gpus();
+}
+
+bool is_runner_up(const ServingTrial& trial, const ServingTrial& best, const ServingGoal& goal) {
+  return is_near(trial, best, goal) && !answers_better(trial, best, goal, 0.005);
 }
 
 std::vector<ServingTrial> size_leads(const std::vector<ServingLead>& leads, const ServingGoal& goal, double work,
@@ -266,7 +324,7 @@ std::vector<ServingTrial> size_leads(const std::vector<ServingLead>& leads, cons
   // The best tries to beat itself with another budget.
   while (!found.empty() && found.front().meets() && sizer.has_work_left()) {
     ServingTrial& best = found.front();
-    if (goal.question == ServingQuestion::fewest_gpus && best.deployment.gpus() == 1) break;
+
     const ServingTrial trial = sizer.size(best.deployment, best.load, &best, true);
     if (!answers_better(trial, best, goal, 0.005)) break;
     best = trial;
@@ -287,8 +345,11 @@ void confirm_best(std::vector<ServingTrial>& found, const ServingGoal& goal, dou
       add_in_order(confirmed, trials.run(trial.deployment, trial.load, goal, TrialScale::full), goal);
     } else if (confirmed.empty() ||
                (trial.meets() && answers_better(trial, confirmed.front(), goal, 0.01) && sizer.has_work_left())) {
-      add_in_order(confirmed, sizer.size(trial.deployment, trial.load, nullptr), goal);
-    } else if (std::ssize(confirmed) <= others && sizer.has_work_left(1.5) &&
+      // A miniature is a little off, and a second run of thousands of GPUs is dear.
+      const bool backs_off = goal.question == ServingQuestion::most_load && trial.users() > 10 * most_users_in_full;
+      const Load load = backs_off ? trial.load.with_amount(0.975 * trial.load.amount()) : trial.load;
+      add_in_order(confirmed, sizer.size(trial.deployment, load, nullptr), goal);
+    } else if (std::ssize(confirmed) <= others && sizer.has_work_left(1.5) && trial.users() < 10 * most_users_in_full &&
                is_runner_up(trial, confirmed.front(), goal) && std::ranges::none_of(confirmed, has_layouts_of)) {
       const ServingTrial brief = trials.run(trial.deployment, trial.load, goal, TrialScale::brief);
       if (is_runner_up(brief, confirmed.front(), goal)) add_in_order(confirmed, brief, goal);

@@ -185,10 +185,12 @@ SteadyPoint SteadyState::at(double share, LatencyFigure figure, bool is_closed, 
   const double slots = schedulers * packed_ * lanes;
   const double any = prefills ? 1 - std::pow(1 - used, slots) : 0;
   double chunk_s = 0;
+  double filled_s = 0;  // what other prompts add to an iteration
   if (prefills) {
     const double in_batch = std::max(1.0, used * slots / any / lanes);
     const double full = (in_batch - 1) / std::max(1.0, schedulers * packed_ - 1);
-    chunk_s = std::lerp(one_chunk_s_, all_chunks_s_, full) + (takes_turns ? 0 : alone.cache_s);
+    filled_s = full * (all_chunks_s_ - one_chunk_s_);
+    chunk_s = one_chunk_s_ + filled_s + (takes_turns ? 0 : alone.cache_s);
     if (!takes_turns) chunk_s = std::max(chunk_s, alone.seconds / stretch);
   }
   // A pipeline keeps the pace of the slowest chunk in it.
@@ -198,8 +200,9 @@ SteadyPoint SteadyState::at(double share, LatencyFigure figure, bool is_closed, 
   const double iteration_s = rounds * round_s;
 
   SteadyPoint point{.places = schedulers * places_};
-  point.rate_per_s = schedulers * (decodes ? decoding / means_.iterations / iteration_s
-                                           : used * packed_ * stages_ / chunks_ / round_s);
+  point.rate_per_s =
+      schedulers * (decodes ? decoding / means_.iterations / iteration_s
+                            : used * packed_ / chunks_ / (all_chunks_s_ + paced_s - chunk_s) / slowest_share_);
   const double spread = is_closed ? 0 : normal_quantile(figure);
   if (decodes) {
     // A request meets more requests beside it, and more prompts, than the mean has.
@@ -220,7 +223,7 @@ SteadyPoint SteadyState::at(double share, LatencyFigure figure, bool is_closed, 
   };
   const double servers = peers * schedulers;
   const double busy = std::min(decodes ? std::max(used, share) : used, 0.999);
-  const double holds_s = chunks_ * paced_s * slowest_share_ / packed_;
+  const double holds_s = chunks_ * (paced_s + all_chunks_s_ - one_chunk_s_ - filled_s) * slowest_share_ / packed_;
   const double variety = means_.fresh_square / (means_.fresh * means_.fresh);
   double wait_s = 0;
   double figure_wait_s = 0;
@@ -234,10 +237,13 @@ SteadyPoint SteadyState::at(double share, LatencyFigure figure, bool is_closed, 
   add_queue(used, servers, holds_s);
   if (decodes && !is_closed) add_queue(busy, servers * std::max(1.0, most_decoding_), point.mean_latency_s);
   if (is_closed) {
-    // The clients start together. Later they still come in bunches, of up to a few iterations' prompts.
+    // The clients start together, and later still come in bunches. p90 leaves out the burst but hardly any other
+    // request, so it sees the worst bunch. The factors follow simulations of that.
     const double clients = decodes ? decoding + used : 64 * used;
     const double burst_s = clients * holds_s;
-    const double bunch_s = std::min(3 * packed_, clients / 8) * holds_s;
+    const double bunch_s =
+        std::max({std::min(3 * packed_, clients / 8) * holds_s, decodes ? std::sqrt(used) * burst_s / 8 : 0,
+                  std::min(1.0, clients / 8 / packed_) * 1.7 * (all_chunks_s_ - one_chunk_s_)});
     wait_s += burst_s / 20;
     figure_wait_s += std::array{burst_s / 20, 0.0, bunch_s, 0.9 * burst_s}[static_cast<int>(figure)];
   }

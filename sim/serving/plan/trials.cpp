@@ -15,7 +15,7 @@ constexpr double new_worker_work = 8e-3;  // its tables
 constexpr double iteration_work = 2e-7;
 constexpr double scheduler_work = 6e-8;  // for each in an iteration
 constexpr double stage_work = 3e-9;
-constexpr double request_work = 7e-7;
+constexpr double request_work = 1.5e-6;
 constexpr double most_full_work = 0.3;
 
 constexpr double overload_excess = 1e6;  // times the load's share of the capacity
@@ -31,16 +31,22 @@ double excess_of(const ServingTrial& trial, const ServingGoal& goal) {
   const LatencyTargets& targets = goal.targets;
   const double excess = targets.excess(*latencies);
   if (goal.question == ServingQuestion::best_layout || trial.load.is_listed()) return excess;
-  if (!trial.load.is_closed()) return load > most_planned_load ? std::max(excess, load / most_planned_load) : excess;
+  if (!trial.load.is_closed()) {
+    if (load > most_planned_load) return std::max(excess, load / most_planned_load);
+    if (trial.run->outcome || load == 0) return excess;
+    // A short run that is not much longer than the queue's memory sees too few of the long waits.
+    const double unseen = 0.4 * std::min(1.0, 4 / ((1 - load) * (1 - load)) / queue->requests) * load;
+    return std::max(excess, (1 + unseen) * figure_of(latencies->ttft_s, targets.figure) / targets.max_ttft_s);
+  }
   if (std::isfinite(targets.max_ttft_s)) return excess;
   return std::max(excess, latencies->mean_wait_s / latencies->latency_s.mean / most_waiting_share);
 }
 
 }  // namespace
 
-double miniature_scale(int workers, int schedulers, int prefill_workers) {
-  const double scale = 1.0 * workers / std::max(2, 8 / schedulers);
-  return std::max(1.0, prefill_workers > 0 ? std::min(scale, prefill_workers / 8.0) : scale);
+double ServingTrial::users() const {
+  if (load.is_closed() || latencies() == nullptr) return load.concurrency;
+  return (load.is_listed() ? queue()->requests_per_s : load.rate_per_s) * latencies()->latency_s.mean;
 }
 
 ServingTrials::ServingTrials(const Job& job, ServingSimulator& simulator, WorkerSpace& space, const Runtime& runtime)
@@ -118,13 +124,14 @@ std::optional<std::int64_t> ServingTrials::affordable_requests(const Deployment&
 ServingTrial ServingTrials::run(const Deployment& deployment, const Load& load, const ServingGoal& goal,
                                 TrialScale scale) {
   Deployment small = deployment;
+  Load share = load;
   if (scale != TrialScale::rough && !load.is_listed()) {
-    const double times =
-        miniature_scale(deployment.workers, schedulers_of(deployment.decode.layout), deployment.prefill_workers);
-    small.workers = static_cast<int>(std::lround(deployment.workers / times));
-    small.prefill_workers = static_cast<int>(std::lround(deployment.prefill_workers / times));
+    const Miniature few(deployment.workers, schedulers_of(deployment.decode.layout), deployment.prefill_workers,
+                        load.is_closed());
+    small.workers = few.workers;
+    small.prefill_workers = few.prefill_workers;
+    if (few.scale > 1) share = load.with_amount(load.amount() / few.scale);
   }
-  const Load share = small == deployment ? load : load.with_amount(load.amount() * small.gpus() / deployment.gpus());
   const Traffic& traffic = job_.service->traffic;
   ServingTrial trial{deployment, load};
   if (scale <= TrialScale::rough) {

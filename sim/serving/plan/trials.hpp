@@ -34,6 +34,8 @@ struct ServingTrial {
   /// By the goal that it was run for: at most 1 if it meets that. Of two that miss, the lower is the nearer.
   double excess = HUGE_VAL;
 
+  /// A closed loop's clients, or else the mean number of requests under way.
+  double users() const;
   bool meets() const { return excess <= 1; }
   const QueueResult* queue() const { return run != nullptr && run->queue ? &*run->queue : nullptr; }
   const RequestLatencies* latencies() const {
@@ -70,8 +72,5 @@ class ServingTrials {
   std::set<const Worker*> timed_;
   double work_ = 0;
 };
-
-/// How many times as many workers as a miniature has.
-double miniature_scale(int workers, int schedulers, int prefill_workers);
 
 }  // namespace ringsim

@@ -106,9 +106,19 @@ bool WorkerSpace::pins_token_budget(WorkerRole role) const {
 WorkerChoice WorkerSpace::given(WorkerRole role) const {
   const Software& software = job_.software;
   const bool prefills_only = role == WorkerRole::prefill;
-  return {pinned_layout(role).value_or(Layout{}),
-          software.shard_kv_cache && !prefills_only ? software.kv_cache_shards : 1, software.dispatcher,
-          prefills_only && pinned_pool_ ? pinned_pool_->token_budget.value_or(default_budget_) : default_budget_};
+  WorkerChoice choice{pinned_layout(role).value_or(Layout{}),
+                      software.shard_kv_cache && !prefills_only ? software.kv_cache_shards : 1, software.dispatcher,
+                      default_budget_};
+  if (prefills_only && pinned_pool_) choice.token_budget = pinned_pool_->token_budget.value_or(default_budget_);
+  if (role == WorkerRole::decode) choice.token_budget = decode_budget(choice.layout);
+  return choice;
+}
+
+/// An engine keeps memory for its whole budget, of which a pool that only decodes needs little.
+int WorkerSpace::decode_budget(const Layout& layout) const {
+  if (pins_token_budget(WorkerRole::decode)) return default_budget_;
+  const int sharers = job_.software.engine == ServingEngine::sglang ? schedulers_of(layout) : 1;
+  return std::max(2048, 512 * sharers * (1 + job_.software.batching.draft_tokens));
 }
 
 Job WorkerSpace::job_of(const WorkerChoice& choice, WorkerRole role) const {
@@ -165,12 +175,15 @@ std::optional<WorkerChoice> WorkerSpace::choice_of(const Degrees& degrees, const
     if (!is_whole && limits_.expert_tensor % stage_gpus != 0) return std::nullopt;
     (is_whole ? layout.expert : layout.expert_tensor) = stage_gpus;
   }
+  if (role == WorkerRole::decode) choice.token_budget = decode_budget(layout);
   const std::vector<int> shards = shard_counts(layout, role);
   if (like.cache_shards != 1 || shards.size() == 1) choice.cache_shards = shards.back();
+  const bool pins_dispatcher = scenario_.pinned.dispatcher || layout.expert == 1;
+  const Dispatcher first = pins_dispatcher ? job_.software.dispatcher : like.dispatcher;
   // The engine may run these degrees only with other settings.
-  const Dispatcher other = like.dispatcher == Dispatcher::deepep ? Dispatcher::all_to_all : Dispatcher::deepep;
+  const Dispatcher other = first == Dispatcher::deepep ? Dispatcher::all_to_all : Dispatcher::deepep;
   for (const int count : {choice.cache_shards, shards.front()}) {
-    for (const Dispatcher dispatcher : {like.dispatcher, scenario_.pinned.dispatcher ? like.dispatcher : other}) {
+    for (const Dispatcher dispatcher : {first, pins_dispatcher ? first : other}) {
       for (const TokenLayout tokens : {TokenLayout::zigzag, TokenLayout::striped}) {
         choice.cache_shards = count;
         choice.dispatcher = dispatcher;
@@ -204,7 +217,7 @@ std::vector<WorkerChoice> WorkerSpace::starts(WorkerRole role) {
         if (worker(choice, role) != nullptr) found.push_back(choice);
         if (shards.size() == 1) break;
       }
-      if (found.size() > before || pins_token_budget(role)) break;
+      if (found.size() > before || pins_token_budget(role) || role == WorkerRole::decode) break;
     }
     return found.size() > before;
   };
@@ -233,10 +246,9 @@ std::vector<WorkerChoice> WorkerSpace::neighbours(const WorkerChoice& choice, Wo
     for (const Dispatcher dispatcher : {given(role).dispatcher, Dispatcher::deepep})
       found.emplace_back(choice).dispatcher = dispatcher;
   }
-  if (!pins_token_budget(role)) {
+  if (!pins_token_budget(role) && role != WorkerRole::decode) {
     found.emplace_back(choice).token_budget = default_budget_;
-    if (role != WorkerRole::decode && choice.token_budget >= default_budget_ &&
-        is_searched_budget(2 * choice.token_budget))
+    if (choice.token_budget >= default_budget_ && is_searched_budget(2 * choice.token_budget))
       found.emplace_back(choice).token_budget *= 2;
   }
   if (pinned_layout(role)) return found;

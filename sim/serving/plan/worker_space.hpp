@@ -36,6 +36,7 @@ class WorkerSpace {
   /// The choice's own token budget and, if that is the default, the smaller ones that its worker's times serve for.
   std::vector<int> token_budgets(const WorkerChoice& choice, WorkerRole role) const;
   bool pins_token_budget(WorkerRole role) const;
+  double mean_prompt() const { return lengths_.mean_prompt; }
   int default_budget() const { return default_budget_; }
 
   /// Whether the engine runs these two pools together.
@@ -58,6 +59,7 @@ class WorkerSpace {
   std::vector<int> shard_counts(const Layout& layout, WorkerRole role) const;
   std::optional<Layout> pinned_layout(WorkerRole role) const;
   WorkerChoice given(WorkerRole role) const;
+  int decode_budget(const Layout& layout) const;
   Job job_of(const WorkerChoice& choice, WorkerRole role) const;
   const Job& judged(const Deployment& deployment, WorkerRole role);
   bool runs(const WorkerChoice& choice, WorkerRole role);
