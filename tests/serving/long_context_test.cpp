@@ -57,6 +57,7 @@ INSTANTIATE_TEST_SUITE_P(
         LoneCase{"ring_of_small_chunks", "model=llama-3.1-8b; gpus=16; layout={ring: 16}", 262'144, 8192},
         LoneCase{"pipeline", "model=llama-3.1-70b; gpus=16; layout={tensor: 4, pipeline: 4}"},
         LoneCase{"ring_in_a_pipeline", "model=llama-3.1-8b; gpus=16; layout={tensor: 2, ring: 2, pipeline: 4}"},
+        LoneCase{"pipeline_of_unlike_layers", "model=gpt-oss-120b; gpus=16; layout={tensor: 2, pipeline: 8}"},
         LoneCase{"sharded_cache",
                  "model=deepseek-v3; cluster=dgx-b200; gpus=8; layout.tensor=8; software.weight_bits=8; "
                  "software.shard_kv_cache=true"},

@@ -239,6 +239,12 @@ TEST(ServingNotes, SayWhatAResultBeyondTheMeasuredServicesRestsOn) {
       "straddle"));
 }
 
+TEST(ServingNotes, SayWhereAWorkerGetsMoreMemoryThanTheEnginesDefault) {
+  const std::string lone = "software=sglang; traffic.concurrency=1; traffic.requests=1;";
+  EXPECT_TRUE(mentions(lines_of(served_with(lone + "model=llama-3.1-70b; gpus=2; layout.tensor=2").notes), "0.95"));
+  EXPECT_FALSE(mentions(lines_of(served_with(lone).notes), "share of the memory"));
+}
+
 TEST(ServingNotes, TheEngineJudgesEachPool) {
   const std::string apart = "traffic.concurrency=1; traffic.requests=1; gpus=8; prefill_pool.gpus=4;";
   EXPECT_EQ(lines_of(served_with(apart).refusals), "");

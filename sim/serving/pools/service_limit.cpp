@@ -111,11 +111,11 @@ class LimitFinder {
   }
 
   void explain_overload() {
-    const double most = queue_.most_requests_per_s;
-    const double offered = queue_.offered_requests_per_s;
-    outcome_.limit_because =
-        fmt::format("Requests arrive at {}, {} the {} that it can serve. {}", requests_a_second(offered),
-                    offered > most ? "above" : "too near", requests_a_second(most), outcome_.limit_because);
+    const double load = queue_.offered_requests_per_s / queue_.most_requests_per_s;
+    if (load <= 1) {
+      outcome_.limit_because =
+          fmt::format("At {:.1f}% of its capacity, the queue does not settle. {}", 100 * load, outcome_.limit_because);
+    }
     add_remedies();
   }
 

@@ -110,6 +110,11 @@ void note_what_it_rests_on(ServingOutcome& outcome, const TrafficLengths& length
     }
     outcome.notes.push_back(std::move(note));
   }
+  if (outcome.prefill) {
+    outcome.notes.emplace_back(
+        "Measured services with separate pools are matched far less well than those with one; docs/validation.md "
+        "gives the errors.");
+  }
   if (!outcome.outside_validation.empty()) {
     outcome.notes.push_back(fmt::format("Outside what was validated at these lengths, even for one request: {}.",
                                         fmt::join(outcome.outside_validation, ", ")));
@@ -151,6 +156,14 @@ void note_hardware(ServingOutcome& outcome) {
   }
 }
 
+void note_memory_fraction(ServingOutcome& outcome, const ServingPool& pool, const char* workers) {
+  const auto& fraction = pool.job.software.memory_fraction;
+  if (fraction == outcome.job.software.memory_fraction) return;
+  outcome.notes.push_back(
+      fmt::format("The engine's default share of the memory leaves {} next to no cache, so they are given {:g}.",
+                  workers, *fraction));
+}
+
 void note_requests(ServingOutcome& outcome, const TrafficLengths& lengths) {
   const Job& job = outcome.job;
   if (job.model.positions > 0 && lengths.longest_request > job.model.positions) {
@@ -188,6 +201,8 @@ void add_service_notes(ServingOutcome& outcome, const TrafficLengths& lengths, c
     notes.push_back(fmt::format("Transfer times on {} rest on {}.", job.cluster.name, job.cluster.nccl.source));
   add_unless_listed(notes, convention_notes(job.cluster));
   if (const auto note = weight_storage_note(decode)) notes.push_back(*note);
+  if (outcome.prefill) note_memory_fraction(outcome, *outcome.prefill, "the prefill workers");
+  note_memory_fraction(outcome, outcome.decode, outcome.prefill ? "the decode workers" : "the workers");
   note_requests(outcome, lengths);
   note_hardware(outcome);
   add_unless_listed(notes, topology.notes());
