@@ -161,6 +161,8 @@ TEST(ServingLimits, EachNamedLimitIsTheOneWhoseLiftingHelps) {
            {ServingLimit::load, "traffic.rate=2/s; software.max_sequences=64", "traffic.rate=4/s", "gpus=2"},
            {ServingLimit::sequences, "traffic.concurrency=32; software.max_sequences=4", more_places,
             "software.memory_fraction=0.98"},
+           {ServingLimit::sequences, "traffic.concurrency=4; software.max_sequences=4",
+            "traffic.concurrency=8; software.max_sequences=8", "traffic.concurrency=8"},
            {ServingLimit::cache, "traffic.concurrency=64; software.memory_fraction=0.27; software.max_sequences=64",
             "software.memory_fraction=0.9", "traffic.concurrency=128"},
            {ServingLimit::prefill, "traffic.prompt=64K; traffic.output=8; traffic.concurrency=16", "traffic.cached=0.5",

@@ -88,7 +88,7 @@ class LimitFinder {
     const bool has_idle_time = use.busy_share < full_share;
     const double gain = has_idle_time ? 2 : gain_of_twice_the_requests();
     if (gain >= worthwhile_gain) {
-      if (lacks_room(use) || use.mean_cache_share >= full_share) return set_room();
+      if (lacks_room(use) || std::max(use.mean_cache_share, sequences_share()) >= full_share) return set_room();
       if (outcome_.is_sustained() && load == 0) {
         return set(ServingLimit::load,
                    fmt::format("It could serve more clients: the mean batch is {:.3g}, and the cache is {} full.",
@@ -227,7 +227,7 @@ class LimitFinder {
 
   void set_room() {
     const PoolUse& use = queue_.decode;
-    if (use.sequence_bound_share > use.cache_bound_share) {
+    if (lacks_room(use) ? use.sequence_bound_share > use.cache_bound_share : sequences_share() > use.mean_cache_share) {
       return set(
           ServingLimit::sequences,
           fmt::format("A scheduler runs at most {} requests at once, and others wait {} of the time.",
@@ -243,6 +243,7 @@ class LimitFinder {
       outcome_.limit_because += fmt::format(" For 100 requests it has {:.0f} preemptions.", 100 * preempted_share());
   }
 
+  double sequences_share() const { return running() / outcome_.decode.shape.max_sequences; }
   double preempted_share() const { return 1.0 * queue_.decode.preemptions / queue_.requests; }
 
   /// Of one scheduler, while it is busy.
