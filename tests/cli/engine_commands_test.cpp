@@ -39,6 +39,13 @@ TEST(EngineCommands, SglangsTensorGroupAndLimitsAreThoseOfAllItsDataRanks) {
                             "--max-running-requests 64", "--cuda-graph-max-bs-decode 8", "--mem-fraction-static 0.8"}));
 }
 
+TEST(EngineCommands, SglangsTableOfPositionsStaysWithinAGibibyte) {
+  const std::string job =
+      "model=llama-3.1-8b; gpus=8; layout.tensor=8; software=sglang; workload={kind: decode, context: 1048575};";
+  EXPECT_EQ(flag_number(engine_command(job), "--max-running-requests"), 256);
+  EXPECT_EQ(flag_number(engine_command(job + "workload.batch=300"), "--max-running-requests"), 300);
+}
+
 TEST(EngineCommands, APrefillsChunkIsTheBudget) {
   const LaunchSettings launch = engine_command(
       "model=llama-3.1-8b; gpus=2; layout={pipeline: 2, stage_layers: [17, 15]}; software=vllm;"

@@ -32,6 +32,8 @@ TEST(Manual, TheExplanationsRun) { expect_commands_to_succeed("docs/explain.md")
 
 TEST(Manual, TheServicesRun) { expect_commands_to_succeed("docs/serving.md"); }
 
+TEST(Manual, TheEnginesRun) { expect_commands_to_succeed("docs/engines.md"); }
+
 TEST(Manual, TheCalibrationRuns) { expect_commands_to_succeed("docs/calibration.md"); }
 
 TEST(Manual, TheComparisonsOfArchitecturesRun) { expect_commands_to_succeed("docs/comparing-models.md"); }

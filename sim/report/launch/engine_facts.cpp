@@ -37,7 +37,10 @@ void add_limit_facts(LaunchFacts& facts, const EngineServers& servers) {
   set_fact(facts, "token_budget", servers.token_budget);
   set_fact(facts, "server_token_budget", servers.token_budget * schedulers);
   set_fact(facts, "max_sequences", sequences);
-  set_fact(facts, "server_sequences", sequences * schedulers);
+  // SGLang keeps 4 bytes for each position of each request that may run, outside its fraction. That is held to 1 GiB.
+  const std::int64_t indexed =
+      std::max({(std::int64_t{1} << 28) / servers.longest_tokens, servers.running, std::int64_t{1}});
+  set_fact(facts, "server_sequences", std::min(sequences, indexed) * schedulers);
   set_fact(facts, "draft_tokens", servers.draft_tokens);
   set_fact(facts, "checked_tokens", checked);
   set_fact(facts, "decoded_tokens", sequences * checked);
@@ -45,7 +48,7 @@ void add_limit_facts(LaunchFacts& facts, const EngineServers& servers) {
   const std::int64_t rank_tokens = round_up(ceil_div(sequences * checked, job.layout.tensor), 4);
   set_fact(facts, "deepep_tokens", std::max<std::int64_t>(rank_tokens, 128));
   set_fact(facts, "fits_deepep", rank_tokens <= 1024);
-  set_fact(facts, "graph_sequences", std::min<std::int64_t>(sequences, limits.graph_tokens / checked));
+  set_fact(facts, "graph_sequences", std::min<std::int64_t>({sequences, indexed, limits.graph_tokens / checked}));
   set_fact(facts, "prefill_graph_tokens", limits.prefill_graph_tokens);
   set_fact(facts, "longest_tokens", servers.longest_tokens);
   set_fact(facts, "longest_tokens_with_margin", servers.longest_tokens + 8);
@@ -87,7 +90,7 @@ EngineServers servers_of(const Job& job, const Memory& memory) {
   const EngineLimits limits = engine_limits(job);
   const bool decodes = job.workload.kind == WorkloadKind::decode;
   const std::int64_t running = partition.micro_batch * (decodes ? partition.micro_batches : job.layout.pipeline);
-  EngineServers servers{.job = &job, .memory = &memory, .longest_tokens = job.workload.context + 1};
+  EngineServers servers{.job = &job, .memory = &memory, .running = running, .longest_tokens = job.workload.context + 1};
   servers.copies = job.gpus / servers.gpus();
   // DeepEP's buffers grow with the limit.
   servers.sequences =

@@ -16,6 +16,7 @@ struct EngineServers {
   // Of each scheduler.
   std::int64_t token_budget = 0;
   std::int64_t sequences = 0;
+  std::int64_t running = 0;  // the most requests that the prediction had at once
   int draft_tokens = 0;
   std::int64_t longest_tokens = 0;  // of a prompt and its output
 

@@ -6,12 +6,16 @@ namespace ringsim {
 namespace {
 
 EngineServers servers_of(const ServingOutcome& outcome, const ServingPool& pool) {
+  int running = 0;
+  if (const std::optional<QueueResult>& queue = outcome.queue)
+    running = (queue->prefill && &pool != &outcome.decode ? *queue->prefill : queue->decode).most_running;
   return {.job = &pool.job,
           .memory = &pool.memory,
           .copies = pool.workers,
           .has_router = outcome.prefill || pool.workers > 1,
           .token_budget = pool.shape.token_budget,
           .sequences = pool.shape.max_sequences,
+          .running = running,
           .draft_tokens = pool.job.software.batching.draft_tokens,
           .longest_tokens = longest_request_tokens(outcome.job.service->traffic)};
 }
