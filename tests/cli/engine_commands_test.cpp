@@ -46,6 +46,17 @@ TEST(EngineCommands, SglangsTableOfPositionsStaysWithinAGibibyte) {
   EXPECT_EQ(flag_number(engine_command(job + "workload.batch=300"), "--max-running-requests"), 300);
 }
 
+TEST(EngineCommands, ThePresetsCautionAboutGraphsDoesNotSlowTheServer) {
+  const std::string job =
+      "model=llama-3.1-8b; gpus=1; layout.tensor=1; workload={kind: decode, context: 1K}; software=";
+  EXPECT_THAT(engine_command(job + "vllm").settings, Not(testing::Contains(HasSubstr("graph"))));
+  EXPECT_THAT(engine_command(job + "sglang").settings, Not(testing::Contains(HasSubstr("prefill disabled"))));
+  EXPECT_EQ(flag_number(engine_command(job + "{base: vllm, largest_graph_tokens: 64}"), "--max-cudagraph-capture-size"),
+            64);
+  EXPECT_THAT(engine_command(job + "{base: sglang, cuda_graphs: false}").settings,
+              IsSupersetOf({"--cuda-graph-backend-decode disabled", "--cuda-graph-backend-prefill disabled"}));
+}
+
 TEST(EngineCommands, APrefillsChunkIsTheBudget) {
   const LaunchSettings launch = engine_command(
       "model=llama-3.1-8b; gpus=2; layout={pipeline: 2, stage_layers: [17, 15]}; software=vllm;"

@@ -24,15 +24,16 @@ TEST(Engines, EachHasItsOwnLimitsForAGpu) {
   for (const auto& [settings, limits] : std::initializer_list<std::pair<std::string, std::array<int, 4>>>{
            {"software=vllm; cluster=dgx-a100", {2048, 256, 512, 512}},
            {"software=vllm", {8192, 1024, 512, 512}},
-           {"software=vllm; cluster=dgx-b200", {16384, 1024, 8192, 8192}},
+           {"software=vllm; cluster=dgx-b200", {16384, 1024, 512, 512}},
+           {"software={base: vllm, largest_graph_tokens: auto}; cluster=dgx-b200", {16384, 1024, 8192, 8192}},
            {"software=vllm; cluster=mi300x", {16384, 1024, 512, 512}},
-           {"software=sglang; cluster=dgx-a100", {8192, 2048, 512, 8192}},
-           {"software=sglang; layout.tensor=2", {8192, 2048, 256, 8192}},
-           {"software=sglang; cluster=mi300x", {16384, 2048, 512, 0}},
-           {"software={base: sglang, draft_tokens: 3, graphs_with_prefill: false}", {8192, 2048, 2048, 0}},
+           {"software={base: sglang, graphs_with_prefill: true}; cluster=dgx-a100", {8192, 2048, 512, 8192}},
+           {"software=sglang; layout.tensor=2", {8192, 2048, 256, 0}},
+           {"software={base: sglang, graphs_with_prefill: true}; cluster=mi300x", {16384, 2048, 512, 0}},
+           {"software={base: sglang, draft_tokens: 3}", {8192, 2048, 2048, 0}},
            {"software={base: vllm, cuda_graphs: false}", {8192, 1024, 0, 0}},
            {eight_data_ranks + "software={base: vllm, token_budget: 4K, max_sequences: 64}", {4096, 64, 512, 512}},
-           {eight_data_ranks + "software={base: sglang, token_budget: 4K, max_sequences: 64}", {512, 8, 8, 512}},
+           {eight_data_ranks + "software={base: sglang, token_budget: 4K, max_sequences: 64}", {512, 8, 8, 0}},
        }) {
     EXPECT_EQ(engine_limits_with(settings), limits) << settings;
   }
@@ -67,7 +68,7 @@ TEST(Engines, VllmTakesItsGraphsFromTheCache) {
 
 /// Each transfer of that cause in a model of one layer.
 std::vector<std::pair<Collective, double>> engine_transfers(const std::string& settings, Cause cause) {
-  const Job job = job_with("model.layers=1; " + settings);
+  const Job job = job_with(settings + (settings.ends_with(';') ? "" : ";") + "model.layers=1");
   Simulator simulator(job);
   const Step step = build_step(job, partition_of(job), simulator.machine());
   std::vector<std::pair<Collective, double>> transfers;

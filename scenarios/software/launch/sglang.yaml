@@ -80,9 +80,12 @@ rules:
       - when: {graph_sequences: 0}
         then: --cuda-graph-backend-decode disabled
         else: --cuda-graph-max-bs-decode {graph_sequences}
-      - when: {prefill_graph_tokens: 0}
+      # The preset leaves out the graphs of prompts only to keep a prediction to what was measured.
+      - when: {cuda_graphs: false}
         then: --cuda-graph-backend-prefill disabled
-        else: {unless: {largest_graph_tokens: auto}, then: "--cuda-graph-max-bs-prefill {prefill_graph_tokens}"}
+        else:
+          unless: {largest_graph_tokens: auto, prefill_graph_tokens: 0}
+          then: --cuda-graph-max-bs-prefill {prefill_graph_tokens}
       - {when: {schedules_ahead: false}, then: --disable-overlap-schedule}
       - {when: {custom_all_reduce: false}, then: --disable-custom-all-reduce}
 

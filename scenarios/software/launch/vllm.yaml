@@ -59,7 +59,8 @@ rules:
         then: --compilation-config.cudagraph_mode NONE  # --enforce-eager would stop the fusions too
         else:
           - {when: {graphs_with_prefill: false}, then: --compilation-config.cudagraph_mode FULL_DECODE_ONLY}
-          - {unless: {largest_graph_tokens: auto}, then: "--max-cudagraph-capture-size {largest_graph_tokens}"}
+          # The preset's 512 only keeps a prediction to what was measured. Larger graphs do no harm.
+          - {unless: {largest_graph_tokens: [auto, 512]}, then: "--max-cudagraph-capture-size {largest_graph_tokens}"}
       - {when: {schedules_ahead: false}, then: --no-async-scheduling}
       - {when: {custom_all_reduce: false}, then: --disable-custom-all-reduce}
 

@@ -92,9 +92,10 @@ EngineServers servers_of(const Job& job, const Memory& memory) {
   const std::int64_t running = partition.micro_batch * (decodes ? partition.micro_batches : job.layout.pipeline);
   EngineServers servers{.job = &job, .memory = &memory, .running = running, .longest_tokens = job.workload.context + 1};
   servers.copies = job.gpus / servers.gpus();
-  // DeepEP's buffers grow with the limit.
-  servers.sequences =
-      job.software.dispatcher == Dispatcher::deepep ? running : std::max<std::int64_t>(running, limits.sequences);
+  // DeepEP's low-latency buffers grow with the limit. SGLang has them in a prefill too.
+  const bool has_buffers =
+      job.software.dispatcher == Dispatcher::deepep && (decodes || job.software.engine == ServingEngine::sglang);
+  servers.sequences = has_buffers ? running : std::max<std::int64_t>(running, limits.sequences);
   servers.token_budget =
       decodes ? std::max<std::int64_t>(running, limits.token_budget) : partition.micro_batch * partition.queries;
   return servers;

@@ -75,7 +75,8 @@ double sglang_held_back_bytes(const Job& job) {
   double mib = 512 + 1.5 * std::max(1.0 * limits.token_budget * schedulers, 2048.0) +
                128.0 * sglang_stage_gpus(job.layout) * job.layout.pipeline + 2 * graph_requests;
   if (schedulers > 1) mib += graph_requests * schedulers * (graph_requests > 300 ? 4.5 : 3);
-  if (limits.prefill_graph_tokens > 0) mib += 512;  // 8 MiB for each of about 60 sizes; more under MLA
+  // It captures those of prompts whether or not a prediction replays them: 8 MiB for each of about 60 sizes.
+  if (job.software.cuda_graphs && sglang_limits(job).prefill_graph_tokens > 0) mib += 512;
   if (job.cluster.gpu.memory_bytes > 60 * gib) mib = std::max(mib, 10240.0);
   return (mib + (job.software.dispatcher == Dispatcher::deepep ? 2048 : 0)) * mebibyte;
 }
