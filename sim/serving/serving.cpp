@@ -11,7 +11,6 @@
 #include "sim/workload/memory/engine_limits.hpp"
 
 namespace ringsim {
-namespace {
 
 /// All that a worker depends on, beside its role, its layout and the cluster.
 struct WorkerInputs {
@@ -35,6 +34,8 @@ struct WorkerInputs {
   std::uint32_t seed;
   int sites;
 };
+
+namespace {
 
 /// `tokens`: of a mean request.
 ServingPool serving_pool_of(const Worker& worker, const Job& job, int gpus, double tokens) {
