@@ -58,6 +58,8 @@ struct Workload {
   std::int64_t cached = 0;  // prefill: tokens of the context already in the KV cache
   std::int64_t chunk = 0;   // prefill: new tokens in each pass through the model; 0: all
 
+  int checked_tokens = 1;  // decode: the queries of a sequence's attention, under speculation. No scenario sets it
+
   std::optional<double> routing_skew;  // spread of the experts' loads; 0 is balanced; default: natural routing
   double capacity_factor = 0;          // above 0, each expert is padded or cut to this multiple of the mean load
 

@@ -48,7 +48,7 @@ TimedParts IterationTimes::work_out(Term term, std::int64_t count, std::int64_t 
     case Term::prefill_experts:
       return timer_.time(prefill, PassWork::experts);
     case Term::decode_requests:
-      return requests_time(decode);
+      return requests_time({decode.kind, count, 1 + software_.batching.draft_tokens, decode.cached});
     case Term::chunk:
       return requests_time(prefill);
     case Term::packed_chunk: {

@@ -63,6 +63,7 @@ void set_pass(Job& job, const PassShape& pass) {
   workload.kind = pass.kind;
   workload.context = pass.cached + pass.tokens;
   workload.cached = decodes ? 0 : pass.cached;
+  workload.checked_tokens = decodes ? static_cast<int>(pass.tokens) : 1;
   workload.micro_batch = decodes ? 1 : static_cast<int>(pass.requests);
   workload.batch = pass.requests * replicas_of(job.gpus, job.layout) * (decodes ? job.layout.pipeline : 1);
 }

@@ -22,7 +22,7 @@ constexpr PassWork operator|(PassWork first, PassWork second) {
 struct PassShape {
   WorkloadKind kind = WorkloadKind::decode;
   std::int64_t requests = 1;
-  std::int64_t tokens = 1;  // of each; 1 in decode
+  std::int64_t tokens = 1;  // of each; in decode, only attention takes more than one
   std::int64_t cached = 0;
 };
 

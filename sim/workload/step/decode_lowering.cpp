@@ -83,7 +83,8 @@ void lower_decode_attention(BlockBuilder& builder, const LayerContext& context, 
   const AttentionScheme scheme = decode_scheme(context, partition, attention);
   const std::vector<Instruction>& schedule = decode_schedule(context.workload, scheme);
   const std::int64_t tokens = context.workload.context;
-  lower_decode_indexer(builder, context, attention, scheme.heads.batch);
+  const int queries = context.workload.checked_tokens;
+  lower_decode_indexer(builder, context, attention, scheme.heads.batch * queries);
   if (ring_copies_cache(context) && context.software.engine == ServingEngine::vllm && !attention.shared_kv) {
     // A request's owner gives its new token's keys to the other ranks' caches.
     const double bytes = scheme.heads.batch * context.layout.ring * cache_bytes(context, attention, 1);
@@ -93,6 +94,9 @@ void lower_decode_attention(BlockBuilder& builder, const LayerContext& context, 
   DecodeShape shape = cache_shape(context, attention, tokens);
   if (attention.is_sparse() && shape.values_in_keys && !context.software.ideal)
     shape.heads = round_up(shape.heads, sparse_tile_heads);
+  // Drafted tokens share one reading of the cache, as further heads would, unless each picks its own keys.
+  shape.heads *= queries;
+  if (attention.is_sparse()) shape.kv_heads *= queries;
   DecodeKernels kernels(builder, context.software, scheme, shape);
   std::vector<int> transfers(schedule.size(), -1);
   for (std::size_t index = 0; index < schedule.size(); ++index) {
