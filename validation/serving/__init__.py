@@ -1,0 +1,1 @@
+"""Holds `ringsim serving` against measured engines, and fits the presets' host times."""
