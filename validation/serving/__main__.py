@@ -10,8 +10,8 @@ import statistics
 import sys
 from pathlib import Path
 
-from validation.serving.predicting import Constants, Prediction, Predictor, applies, spelled
-from validation.serving.rows import TARGET, Row, read_rows
+from .predicting import Constants, Prediction, Predictor, applies, spelled
+from .rows import TARGET, Row, read_rows
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDS = Path(__file__).with_name("folds.json")
@@ -67,7 +67,7 @@ def main() -> int:
     targeted = [row for row in rows if row.group == TARGET]
     predict = Predictor(arguments.program)
     if arguments.fit:
-        from validation.serving.fit import fit
+        from .fit import fit
 
         write_fit(*fit(predict, targeted))
 

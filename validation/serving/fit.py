@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from validation.serving.predicting import Constants, Predictor
-from validation.serving.rows import Row
+from .predicting import Constants, Predictor
+from .rows import Row
 
 # What holds where the rows say nothing. Both front ends are Python event loops around the same tokenizers.
 ESTIMATES: Constants = {

@@ -7,7 +7,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from validation.serving.rows import Row
+from .rows import Row
 
 Constants = dict[str, float]  # by software key, or by ENGINE.KEY; times are in seconds
 Prediction = dict[str, float]  # as Row.measured_s; empty if the row is refused
