@@ -24,7 +24,9 @@ struct Batching {
   double reserved_output = 0;   // the share of the running requests' future tokens that admission leaves room for
   bool schedules_ahead = true;  // a batch is formed while the one before it runs
   int draft_tokens = 0;         // speculation: checked beside each decoded token
-  bool streams_cache = false;   // a prefill pool sends each chunk's cache as that ends, not all after the last
+  // A decode pool reserves room before the prefill, and gets each chunk's cache as that ends. Otherwise it fetches all
+  // after the last.
+  bool streams_cache = false;
 
   // Outside the engine's loop. One front end takes the requests in turn.
   double request_time_s = 0;       // for each request

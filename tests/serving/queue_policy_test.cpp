@@ -139,16 +139,19 @@ TEST_F(QueuePolicy, ACacheCrossesAfterItsPromptOrChunkByChunk) {
   EXPECT_NEAR(run({{0, 400, 11}}).latencies->ttft_s.mean, 4.5, 1e-9);
 }
 
-TEST_F(QueuePolicy, AFullCacheInEitherPoolDelaysPrefill) {
+TEST_F(QueuePolicy, AFullCacheInEitherPoolDelaysTheFirstToken) {
   separate_pools();
   link.token_s = 0.03;
   const std::vector<Request> requests{{0, 100, 11}, {0, 100, 11}};
   // The second starts when the first has crossed,
   prefill_costs.worker.cache_bytes = 150;
   EXPECT_NEAR(run(requests).latencies->mean_wait_s, 4.0 / 2, 1e-9);
-  // or when it has finished.
+  // and crosses when the first has finished, at 14 s.
   costs.worker.cache_bytes = 150;
-  EXPECT_NEAR(run(requests).latencies->mean_wait_s, 14.0 / 2, 1e-9);
+  EXPECT_NEAR(run(requests).latencies->ttft_s.mean, (4 + 14 + 3) / 2.0, 1e-9);
+  // If it needs its room first, it is only then prefilled.
+  system.batching.streams_cache = true;
+  EXPECT_NEAR(run(requests).latencies->ttft_s.mean, (4 + 14 + 1 + 3) / 2.0, 1e-9);
 }
 
 TEST_F(QueuePolicy, SeparatePoolsServeWhatTheirSlowestPartDoes) {

@@ -222,6 +222,20 @@ TEST_F(QueueTheory, ALoadPastCapacityHasNoLatenciesAtAnyLength) {
   }
 }
 
+TEST_F(QueueTheory, AQueueThatGrowsOverrulesTheCapacity) {
+  serve_singly();
+  system.most_requests_per_s = 1.5;
+  for (const std::int64_t requests : {100, 4000}) {
+    traffic.requests = requests;
+    traffic.rate_per_s = 1.1;
+    const QueueResult result = run();
+    EXPECT_FALSE(result.latencies);
+    EXPECT_NEAR(result.most_requests_per_s, 1, 0.06);
+    traffic.rate_per_s = 0.8;
+    EXPECT_TRUE(run().latencies);
+  }
+}
+
 TEST_F(QueueTheory, TheDefaultRunLengthensNearCapacity) {
   serve_singly();
   traffic.rate_per_s = 0.9;

@@ -88,7 +88,8 @@ class LoadRun {
     if (system.prefill) system.transfers->reset();
     if (load.warm_up > 0) span_.from_s = HUGE_VAL;
     if (load.clients == 0 && load.rate_per_s > 0) fit_gaps();
-    for (std::int64_t client = 0; client < std::max<std::int64_t>(1, load.clients); ++client) send_at(0);
+    if (load.clients > 0 && load.warm_up == 0) clients_ = load.clients;
+    for (std::int64_t client = 0; client < clients_; ++client) send_at(0);
   }
 
   QueueResult run(const Runtime& runtime) {
@@ -100,7 +101,7 @@ class LoadRun {
       now_s_ = event.at_s;
       if (event.kind == QueueEvent::Kind::send) send();
       if (event.kind == QueueEvent::Kind::front_turn) take_in(*event.worker);
-      if (event.kind == QueueEvent::Kind::tokenized) change(decode_, event.request->decode).enqueue(*event.request);
+      if (event.kind == QueueEvent::Kind::tokenized) enter(*event.request);
       if (event.kind == QueueEvent::Kind::crossed) cross(*event.request);
       if (event.kind == QueueEvent::Kind::wake && event.order == event.worker->wake_order) wake(*event.worker);
     }
@@ -158,8 +159,8 @@ class LoadRun {
     LiveRequest& request = *spare_.back();
     spare_.pop_back();
     Request drawn = source_.request(index);
-    // Clients that start together would finish in waves for long, and data ranks would prefill together.
-    if (index < 0 && index + load_.warm_up < load_.clients) drawn.output = source_.output_left(index, drawn.output);
+    // Otherwise clients would finish in waves for long, and data ranks would prefill together.
+    if (index < 0 && index + load_.warm_up < 2 * load_.clients) drawn.output = source_.output_left(index, drawn.output);
     const Batching& batching = system_.batching;
     const std::int64_t steps = source_.decode_steps(index, drawn.output - 1, batching.draft_tokens);
     request = {.index = index,
@@ -168,7 +169,7 @@ class LoadRun {
                .cached = drawn.cached,
                .steps = steps,
                .step_tokens = steps > 0 ? (drawn.output - 1.0) / steps : 1,
-               .decode = decode_.route(),
+               .decode = prefill_ && !reserves_first() ? SchedulerPlace{} : decode_.route(),
                .prefill = prefill_ ? prefill_->route() : SchedulerPlace{},
                .sent_s = now_s_};
     RoutedWorker& worker =
@@ -199,6 +200,35 @@ class LoadRun {
     return worker.loop.scheduler(place.scheduler);
   }
 
+  /// A cache that is sent in chunks needs its room before the first.
+  bool reserves_first() const { return system_.batching.streams_cache; }
+
+  void enter(LiveRequest& request) {
+    if (prefill_ && !reserves_first()) return prefill(request);
+    change(decode_, request.decode).enqueue(request);
+  }
+
+  void prefill(LiveRequest& request) { change(*prefill_, request.prefill).enqueue(request); }
+
+  void enter_decode_pool(LiveRequest& request) {
+    request.decode = decode_.route();
+    change(decode_, request.decode).enqueue(request);
+  }
+
+  void send_ahead(LiveRequest& request, std::int64_t tokens) {
+    system_.transfers->send_ahead(now_s_, prefill_->number_of(request.prefill), decode_.number_of(request.decode),
+                                  tokens - request.sent_ahead);
+    request.sent_ahead = tokens;
+  }
+
+  void transfer(LiveRequest& request) {
+    const double arrival_s =
+        system_.transfers->arrival_s(now_s_, prefill_->number_of(request.prefill), decode_.number_of(request.decode),
+                                     request.prompt, request.sent_ahead);
+    request.transfer_s = arrival_s - now_s_;
+    push(arrival_s, QueueEvent::Kind::crossed, &request);
+  }
+
   void cross(LiveRequest& request) {
     change(*prefill_, request.prefill).release(request.held_bytes);
     prefill_->leave(request.prefill);
@@ -215,6 +245,10 @@ class LoadRun {
     }
     spare_.push_back(&request);
     if (load_.clients > 0) send_at(now_s_ + system_.batching.response_time_s);
+    if (clients_ < load_.clients) {
+      ++clients_;
+      send_at(now_s_);
+    }
   }
 
   void hand_over() {
@@ -222,19 +256,10 @@ class LoadRun {
     for (std::size_t next = 0; next < handovers_.size();) {
       const auto [kind, request, tokens] = handovers_[next++];
       if (kind == Handover::Kind::finished) finish(*request);
-      if (kind == Handover::Kind::reserved) change(*prefill_, request->prefill).enqueue(*request);
-      if (kind == Handover::Kind::partly_prefilled) {
-        system_.transfers->send_ahead(now_s_, prefill_->number_of(request->prefill), decode_.number_of(request->decode),
-                                      tokens - request->sent_ahead);
-        request->sent_ahead = tokens;
-      }
-      if (kind == Handover::Kind::prefilled) {
-        const double arrival_s =
-            system_.transfers->arrival_s(now_s_, prefill_->number_of(request->prefill),
-                                         decode_.number_of(request->decode), request->prompt, request->sent_ahead);
-        request->transfer_s = arrival_s - now_s_;
-        push(arrival_s, QueueEvent::Kind::crossed, request);
-      }
+      if (kind == Handover::Kind::partly_prefilled) send_ahead(*request, tokens);
+      // The cache crosses once it has been both prefilled and given room.
+      if (kind == Handover::Kind::reserved) reserves_first() ? prefill(*request) : transfer(*request);
+      if (kind == Handover::Kind::prefilled) reserves_first() ? transfer(*request) : enter_decode_pool(*request);
     }
     handovers_.clear();
   }
@@ -281,6 +306,7 @@ class LoadRun {
   std::vector<LiveRequest*> spare_;
   std::int64_t next_index_;
   std::int64_t unsent_;
+  std::int64_t clients_ = 1;  // so far
   double gap_scale_ = 1;
 
   std::int64_t finished_ = 0;

@@ -44,7 +44,7 @@ QueueResult run_with_clients(const QueueSystem& system, const Traffic& traffic, 
   const auto least = static_cast<std::int64_t>(least_steady_requests * variability * variability);
   std::int64_t requests = round_up(std::max(least, 4 * clients), clients);
   if (!traffic.listed.empty()) requests = round_up(requests, std::ssize(traffic.listed));
-  return run_load(system, traffic, {.clients = clients, .requests = requests, .warm_up = 3 * clients}, runtime);
+  return run_load(system, traffic, {.clients = clients, .requests = requests, .warm_up = 4 * clients}, runtime);
 }
 
 }  // namespace
