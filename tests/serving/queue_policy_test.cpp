@@ -57,6 +57,15 @@ TEST_F(QueuePolicy, SchedulingAheadDelaysOnlyABusyWorkersRequests) {
   }
 }
 
+TEST_F(QueuePolicy, TheFrontEndTakesABurstInTogether) {
+  system.batching.request_time_s = 3;
+  system.batching.prompt_token_time_s = 0.2;
+  // All four are in after 12 s, and then each takes 2 s to tokenize.
+  EXPECT_NEAR(run(std::vector<Request>(4, {0, 10, 1})).latencies->ttft_s.mean, 12 + 2.5 * 2 + 1, 1e-9);
+  costs.worker.schedulers = 2;
+  EXPECT_NEAR(run(std::vector<Request>(4, {0, 10, 1})).latencies->ttft_s.mean, 6 + 2.5 + 1, 1e-9);
+}
+
 TEST_F(QueuePolicy, TheCacheHoldsWholeBlocks) {
   costs.worker.cache_bytes = 640;
   traffic = {.prompt = {{65}}, .output = {{10}}, .concurrency = 20};

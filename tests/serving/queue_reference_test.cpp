@@ -83,13 +83,25 @@ class NaiveQueue {
         std::ranges::min_element(ranks_, {}, [](const Rank& one) { return std::pair(one.requests, one.last_pick); });
     ++rank->requests;
     rank->last_pick = entries.size();
-    front_free_s_ = std::max(front_free_s_, sends_.front()) + batching_.request_time_s;
-    entries.push_back({traffic_.listed[entries.size()], sends_.front(), front_free_s_, int(rank - ranks_.begin())});
+    entries.push_back({traffic_.listed[entries.size()], sends_.front(), HUGE_VAL, int(rank - ranks_.begin())});
     sends_.pop_front();
+  }
+
+  double next_turn_s() const { return std::max(front_free_s_, entries[taken_in_].sent_s); }
+
+  void take_in() {
+    const double turn_s = next_turn_s();
+    while (has_unsent() && sends_.front() <= turn_s) send();
+    std::size_t end = taken_in_;
+    while (end < entries.size() && entries[end].sent_s <= turn_s) ++end;
+    const double count = end - taken_in_;
+    front_free_s_ = turn_s + batching_.request_time_s * std::max(1.0, count / shape_.schedulers);
+    for (; taken_in_ < end; ++taken_in_) entries[taken_in_].ready_s = front_free_s_;
   }
 
   void send_until(double now_s) {
     while (has_unsent() && sends_.front() <= now_s) send();
+    while (taken_in_ < entries.size() && next_turn_s() <= now_s) take_in();
     for (; queued_ < entries.size() && entries[queued_].ready_s <= now_s; ++queued_) {
       ranks_[entries[queued_].rank].waiting.push_back(&entries[queued_]);
     }
@@ -97,6 +109,7 @@ class NaiveQueue {
 
   double next_ready_s() {
     if (queued_ == entries.size() && has_unsent()) send();
+    if (queued_ == taken_in_ && taken_in_ < entries.size()) take_in();
     return queued_ < entries.size() ? entries[queued_].ready_s : HUGE_VAL;
   }
 
@@ -251,6 +264,7 @@ class NaiveQueue {
   const Traffic& traffic_;
   std::vector<Rank> ranks_;
   std::deque<double> sends_;
+  std::size_t taken_in_ = 0;
   std::size_t queued_ = 0;
   double front_free_s_ = 0;
   std::vector<double> stage_free_s_;

@@ -80,10 +80,9 @@ TEST_F(QueueTheory, VariedWorkWaitsAsPollaczekAndKhinchineSay) {
   expect_within("uniform", latencies().mean_wait_s, 0.6 * (4.0 / 3) / (2 * 0.4), 0.04);
 }
 
-TEST_F(QueueTheory, TheFrontEndIsAnMD1QueueToo) {
+TEST_F(QueueTheory, TokenizingIsAnMD1QueueToo) {
   costs.iteration_s = 1e-6;
-  system.batching.request_time_s = 0.5;
-  system.batching.prompt_token_time_s = 0.5e-3;
+  system.batching.prompt_token_time_s = 1e-3;
   system.batching.response_time_s = 2;
   traffic.rate_per_s = 0.5;
   traffic.requests = 20'000;

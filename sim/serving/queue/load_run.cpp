@@ -65,8 +65,12 @@ struct RoutedPool {
 
 struct QueueEvent {
   enum class Kind { send, front_turn, tokenized, crossed, wake };
+  // At one time, front ends and then workers come last, so that they see all that has come.
+  static constexpr std::int64_t turn_order = std::int64_t{1} << 61;
+  static constexpr std::int64_t wake_order = std::int64_t{1} << 62;
+
   double at_s;
-  std::int64_t order;  // at one time, workers wake last, so that they see all that has come
+  std::int64_t order;
   Kind kind;
   LiveRequest* request;
   RoutedWorker* worker;
@@ -82,7 +86,8 @@ class LoadRun {
         source_(traffic, load.requests),
         tally_(span_, system.batching.response_time_s),
         decode_(context(system.decode, system.prefill ? PoolRole::decode : PoolRole::both), system.decode.workers),
-        next_index_(-load.warm_up),
+        first_index_(load.warm_up > 0 ? -load.warm_up - load.clients : 0),
+        next_index_(first_index_),
         unsent_(load.requests) {
     if (system.prefill) prefill_.emplace(context(*system.prefill, PoolRole::prefill), system.prefill->workers);
     if (system.prefill) system.transfers->reset();
@@ -128,10 +133,9 @@ class LoadRun {
   }
 
   void push_wake(RoutedWorker& worker) {
-    constexpr std::int64_t after_others = std::int64_t{1} << 62;
     if (worker.wake_s == worker.loop.wake_s()) return;
     worker.wake_s = worker.loop.wake_s();
-    worker.wake_order = after_others + order_++;
+    worker.wake_order = QueueEvent::wake_order + order_++;
     events_.push({worker.wake_s, worker.wake_order, QueueEvent::Kind::wake, nullptr, &worker});
   }
 
@@ -160,7 +164,7 @@ class LoadRun {
     spare_.pop_back();
     Request drawn = source_.request(index);
     // Otherwise clients would finish in waves for long, and data ranks would prefill together.
-    if (index < 0 && index + load_.warm_up < 2 * load_.clients) drawn.output = source_.output_left(index, drawn.output);
+    if (index < 0 && index - first_index_ < 2 * load_.clients) drawn.output = source_.output_left(index, drawn.output);
     const Batching& batching = system_.batching;
     const std::int64_t steps = source_.decode_steps(index, drawn.output - 1, batching.draft_tokens);
     request = {.index = index,
@@ -175,7 +179,8 @@ class LoadRun {
     RoutedWorker& worker =
         prefill_ ? prefill_->workers[request.prefill.worker] : decode_.workers[request.decode.worker];
     if (worker.at_front.empty())
-      events_.push({std::max(worker.front_free_s, now_s_), order_++, QueueEvent::Kind::front_turn, nullptr, &worker});
+      events_.push({std::max(worker.front_free_s, now_s_), QueueEvent::turn_order + order_++,
+                    QueueEvent::Kind::front_turn, nullptr, &worker});
     worker.at_front.push_back(&request);
   }
 
@@ -304,6 +309,7 @@ class LoadRun {
   double now_s_ = 0;
   std::deque<LiveRequest> requests_;
   std::vector<LiveRequest*> spare_;
+  std::int64_t first_index_;
   std::int64_t next_index_;
   std::int64_t unsent_;
   std::int64_t clients_ = 1;  // so far

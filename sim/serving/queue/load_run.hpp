@@ -7,8 +7,8 @@
 namespace ringsim {
 
 /// The requests of one run: a closed loop if it has clients, else Poisson arrivals if it has a rate, else as listed.
-/// In a warm-up, clients join one by one, as they do under a rising rate. A burst would spread them more evenly over a
-/// pipeline's batches, where they then stay.
+/// Before a warm-up, clients join one by one, as they do under a rising rate. A burst would spread them more evenly
+/// over a pipeline's batches, where they then stay.
 struct RunLoad {
   std::int64_t clients = 0;
   double rate_per_s = 0;

@@ -19,10 +19,6 @@ std::int64_t doubled_until(std::int64_t count, double enough) {
   return count;
 }
 
-double queued_time_share(const PoolUse& use) {
-  return use.cache_bound_share + use.budget_bound_share + use.sequence_bound_share;
-}
-
 /// What is left of a run whose queue grew by that share of the arrivals.
 QueueResult fallen_behind(QueueResult run, double share) {
   run.latencies.reset();
@@ -43,7 +39,7 @@ QueueResult run_poisson(const QueueSystem& system, const Traffic& traffic, doubl
   double long_queue = 0;        // of the run before, if it was far above the usual
   double long_queue_after = 0;  // requests
   for (;;) {
-    const std::int64_t settling = doubled_until(least_steady_requests, std::max(100 * memory, 1.0 * warm_up));
+    const std::int64_t settling = doubled_until(least_steady_requests, std::max(100 * memory, warm_up / 8.0));
     const std::int64_t requests = traffic.requests.value_or(
         round_up(std::min(settling, most_default_requests), std::max<std::int64_t>(1, std::ssize(traffic.listed))));
     QueueResult run =
@@ -63,7 +59,8 @@ QueueResult run_poisson(const QueueSystem& system, const Traffic& traffic, doubl
     const double enough =
         std::min<double>(most_warm_up, rate * run.latencies->latency_s.mean * std::min(20.0, 2 / slack));
     if (warm_up >= enough && (!is_long || long_queue > 0)) return run;
-    warm_up = doubled_until(warm_up, is_long ? 2 * after : enough);
+    // A run that is not yet full has too few requests in it, so aim higher.
+    warm_up = std::llround(is_long ? 4 * after : 1.25 * enough);
     long_queue = is_long ? queue : 0;
     long_queue_after = after;
   }

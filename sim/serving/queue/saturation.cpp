@@ -42,9 +42,9 @@ QueueResult run_with_clients(const QueueSystem& system, const Traffic& traffic, 
   // Rare long requests take much of the time, so each must come often.
   const double variability = std::min(8.0, length_variability(traffic));
   const auto least = static_cast<std::int64_t>(least_steady_requests * variability * variability);
-  std::int64_t requests = round_up(std::max(least, 4 * clients), clients);
+  std::int64_t requests = round_up(std::max(least, std::min(4 * clients, 8 * least)), clients);
   if (!traffic.listed.empty()) requests = round_up(requests, std::ssize(traffic.listed));
-  return run_load(system, traffic, {.clients = clients, .requests = requests, .warm_up = 4 * clients}, runtime);
+  return run_load(system, traffic, {.clients = clients, .requests = requests, .warm_up = 3 * clients}, runtime);
 }
 
 }  // namespace
@@ -75,7 +75,8 @@ QueueResult run_saturated(QueueSystem system, const Traffic& traffic, const Runt
     for (std::int64_t clients = std::min(most, for_prefill + 2048);; clients = std::min(most, 4 * clients)) {
       const double before = result.requests_per_s;
       result = run_with_clients(system, traffic, clients, runtime);
-      if (clients == most || result.requests_per_s < 1.005 * before) break;
+      const bool is_full = std::max(queued_time_share(*result.prefill), queued_time_share(result.decode)) > 0.995;
+      if (clients == most || is_full || result.requests_per_s < 1.005 * before) break;
     }
   } else {
     // Full workers do not affect each other.
