@@ -53,8 +53,9 @@ std::vector<std::string> beyond_all_measurements(const Job& service, const Job& 
                         (what == "the GPU " + gpu.name && std::ranges::count(measured_serving_gpus, gpu.preset) > 0));
   });
   for (std::string& what : beyond) {
-    if (what.starts_with("over ") && what.ends_with(" tokens")) what = name_of(step.workload.kind) + " of " + what;
-    if (what.starts_with("a ring of")) what = name_of(step.workload.kind) + " on " + what;
+    if (what.starts_with("over ") && what.ends_with(" tokens"))
+      what = fmt::format("{} of {}", name_of(step.workload.kind), what);
+    if (what.starts_with("a ring of")) what = fmt::format("{} on {}", name_of(step.workload.kind), what);
   }
   if (service.service->prefill_pool) add_unless_listed(beyond, unvalidated_links(service));
   return beyond;
