@@ -25,7 +25,7 @@ class GapHistogram {
 };
 
 /// The time over which a run is measured.
-struct MeasuredSpan {
+struct CountedPeriod {
   double from_s = 0;
   double to_s = HUGE_VAL;
 
@@ -37,7 +37,7 @@ struct MeasuredSpan {
 class LatencyTally {
  public:
   /// The span may still change. `response_s` is the way to the client.
-  LatencyTally(const MeasuredSpan& span, double response_s) : span_(span), response_s_(response_s) {}
+  LatencyTally(const CountedPeriod& span, double response_s) : span_(span), response_s_(response_s) {}
 
   void add_gaps(double end_s, double gap_s, double count) {
     if (count > 0 && end_s >= span_.from_s) gaps_.add(gap_s, count);
@@ -47,7 +47,7 @@ class LatencyTally {
   RequestLatencies latencies();
 
  private:
-  const MeasuredSpan& span_;
+  const CountedPeriod& span_;
   double response_s_;
   std::vector<double> ttft_s_;
   std::vector<double> tpot_s_;

@@ -298,7 +298,7 @@ class LoadRun {
   const QueueSystem& system_;
   RunLoad load_;
   RequestSource source_;
-  MeasuredSpan span_;
+  CountedPeriod span_;
   LatencyTally tally_;
   std::vector<Handover> handovers_;
   RoutedPool decode_;

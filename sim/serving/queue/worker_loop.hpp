@@ -12,7 +12,7 @@ struct PoolContext {
   WorkerCosts& costs;
   const Batching& batching;
   PoolRole role;
-  const MeasuredSpan& span;
+  const CountedPeriod& span;
   LatencyTally& tally;
   std::vector<Handover>& handovers;
   PoolUse sums = {};  // over time and over the workers, where the result has means
