@@ -5,6 +5,9 @@ kernels:
   gemm:  # as its fp8 products
     basis: derived
     coefficients: {efficiency: 0.946, tile_depth: 66, small_tiles: 0.18, last_wave: 0.09, burst_gain: 0.004}
+  # What Triton loses on the H100 is not the tensor cores' time, and those take 6.7 times as long here.
+  fused_experts: {coefficients: {grouping_slowdown: 0.47}}
+  fused_experts_fp8: {coefficients: {grouping_slowdown: 0.29}}
 driver_name: {has: [h20], lacks: [h200]}
 product:  # the id is from NVIDIA's list of supported GPUs (open-gpu-kernel-modules), and the links from the datasheet
   cluster: hgx-h20

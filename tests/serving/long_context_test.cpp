@@ -75,8 +75,8 @@ INSTANTIATE_TEST_SUITE_P(
     [](const testing::TestParamInfo<LoneCase>& of) { return of.param.name; });
 
 TEST(LongContext, PipelinedPrefillsTakeThePublishedTimes) {
-  // validation/published/sglang_pp_h20.yaml. The host times of `sglang` are fitted to short prompts of other releases.
-  for (const auto& [software, tolerance] : {std::pair{"serving", 0.1}, {"sglang", 0.2}}) {
+  // validation/published/sglang_pp_h20.yaml.
+  for (const char* software : {"serving", "sglang"}) {
     SCOPED_TRACE(software);
     const std::string h20 = fmt::format(
         "cluster=hgx-h20; gpus=32; workload.precision=fp8; software={{base: {}, attention_kernel: fa3, weight_bits: "
@@ -85,10 +85,10 @@ TEST(LongContext, PipelinedPrefillsTakeThePublishedTimes) {
     const std::string qwen = h20 + "model=qwen3-235b-a22b; layout={tensor: 4, expert_tensor: 4, pipeline: 8}";
     for (const auto& [prompt, measured_s] :
          {std::pair{1 << 17, 10.54}, {1 << 18, 32.68}, {1 << 19, 114.33}, {1 << 20, 420.91}}) {
-      EXPECT_NEAR(lone_latencies(qwen, prompt, 6144).ttft_s.mean / measured_s, 1, tolerance) << prompt;
+      EXPECT_NEAR(lone_latencies(qwen, prompt, 6144).ttft_s.mean / measured_s, 1, 0.1) << prompt;
     }
     const std::string deepseek = h20 + "model=deepseek-v3; layout={tensor: 8, expert_tensor: 8, pipeline: 4}";
-    EXPECT_NEAR(lone_latencies(deepseek, 1 << 17, 4096).ttft_s.mean / 15.5, 1, tolerance);
+    EXPECT_NEAR(lone_latencies(deepseek, 1 << 17, 4096).ttft_s.mean / 15.5, 1, 0.1);
   }
 }
 
