@@ -18,7 +18,9 @@ struct detail::ServingState {
 namespace {
 
 LatencyTargets targets_of(const ServingRequest& request) {
-  if (!(request.max_ttft_s > 0 && request.max_tpot_s > 0)) throw InputError("a latency target must be above 0");
+  for (const double target_s : {request.max_ttft_s, request.max_tpot_s}) {
+    if (std::isnan(target_s) || target_s <= 0) throw InputError("a latency target must be above 0");
+  }
   return {request.max_ttft_s, request.max_tpot_s, parse_enum<LatencyFigure>(request.figure)};
 }
 

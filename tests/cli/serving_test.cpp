@@ -90,7 +90,7 @@ TEST(ServingCommand, TheWrittenPlanGivesTheSameFiguresAndTheCsvItsCurve) {
   expect_same_service(plan, plan[plan["prefill_gpus"] == 0 ? "pooled" : "separate"]);
   expect_same_service(json_output("serving " + folder + "/best.yaml"), plan);
 
-  std::size_t points = 0;
+  std::ptrdiff_t points = 0;
   for (const char* kind : {"pooled", "separate"}) points += plan[kind].is_null() ? 0 : plan[kind]["curve"].size();
   const std::string csv = read_text_file(scratch.path() / "curve.csv");
   const std::string header = csv.substr(0, csv.find('\n'));
