@@ -7,6 +7,7 @@
 #include "sim/core/errors.hpp"
 #include "sim/serving/pools/service_limit.hpp"
 #include "sim/serving/pools/service_notes.hpp"
+#include "sim/serving/queue/saturation.hpp"
 #include "sim/workload/layout/refusals.hpp"
 #include "sim/workload/memory/engine_limits.hpp"
 
@@ -57,6 +58,19 @@ Job with_prefill_defaults(Job job, const WorkerShape& prefill) {
   return job;
 }
 
+/// Only the requests that a replay sends count for its capacity and its memory.
+bool replays_a_part(const Traffic& traffic) {
+  return traffic.concurrency == 0 && traffic.rate_per_s == 0 && traffic.requests &&
+         *traffic.requests < std::ssize(traffic.listed);
+}
+
+Job with_replayed_part(Job job) {
+  Service service = *job.service;
+  service.traffic.listed.resize(*service.traffic.requests);
+  job.service = std::make_shared<const Service>(std::move(service));
+  return job;
+}
+
 /// Those of the prefill pool alone say so.
 std::vector<std::string> service_refusals(const ServingOutcome& outcome) {
   const auto reasons = [](const ServingPool& pool) { return Refusals(pool.job).reasons(pool.job); };
@@ -89,30 +103,30 @@ struct ServingSimulator::State {
   }
 
   /// A deployment's capacity is found once for all the loads of the same requests.
-  QueueResult run(QueueSystem system, const Traffic& traffic) {
+  QueueResult run(const QueueSystem& system, const Traffic& traffic) {
     if (traffic.concurrency > 0) return run_queue(system, traffic, runtime);
     requests.rate_per_s = traffic.rate_per_s;
     requests.requests = traffic.requests;
     if (requests != traffic) {
       requests = traffic;
-      capacities.clear();
+      saturated.clear();
     }
     // Workers that both prefill and decode do not affect each other, so that of one serves for any count.
     const WorkerPool prefill = system.prefill.value_or(WorkerPool{});
     const int alike = system.prefill ? 1 : system.decode.workers;
-    std::optional<double>& known =
-        capacities[{prefill.costs, prefill.workers, system.decode.costs, system.decode.workers / alike}];
-    if (known) system.most_requests_per_s = alike * *known;
-    QueueResult result = run_queue(system, traffic, runtime);
-    if (!known) known = result.most_requests_per_s / alike;
-    return result;
+    QueueSystem part = system;
+    part.decode.workers /= alike;
+    std::optional<QueueResult>& known =
+        saturated[{prefill.costs, prefill.workers, part.decode.costs, part.decode.workers}];
+    if (!known) known = run_saturated(part, traffic, runtime);
+    return run_arrivals(system, traffic, saturated_workers(*known, alike), runtime);
   }
 
   Runtime runtime;
   std::vector<WorkerInputs> inputs;
   std::map<std::tuple<std::size_t, WorkerRole, Layout>, Worker> workers;  // first, by their place in `inputs`
   Traffic requests;
-  std::map<std::tuple<const WorkerCosts*, int, const WorkerCosts*, int>, std::optional<double>> capacities;
+  std::map<std::tuple<const WorkerCosts*, int, const WorkerCosts*, int>, std::optional<QueueResult>> saturated;
   // The latest, since one deployment is run at many loads.
   std::optional<Topology> topology;
   std::optional<PoolNetwork> network;
@@ -147,6 +161,8 @@ QueueSystem ServingSimulator::system_of(const Job& job) {
   QueueSystem system{engine_batching(job), {&decode, (job.gpus - prefill_gpus) / decode.shape().gpus}};
   if (prefill_gpus == 0) return system;
   Worker& prefill = worker(job, WorkerRole::prefill);
+  // A pipeline has its batches in flight either way, so this serves both pools.
+  system.batching.schedules_ahead |= engine_batching(prefill.job()).schedules_ahead;
   system.prefill = WorkerPool{&prefill, prefill_gpus / prefill.shape().gpus};
   system.transfers = &state_->network_of(job, prefill, decode);
   return system;
@@ -155,6 +171,7 @@ QueueSystem ServingSimulator::system_of(const Job& job) {
 ServingOutcome ServingSimulator::serve(const Job& job, Advice advice) {
   check_service(job);
   const Traffic& traffic = job.service->traffic;
+  if (replays_a_part(traffic)) return serve(with_replayed_part(job), advice);
   const Batching batching = engine_batching(job);
   const TrafficLengths lengths = lengths_of(traffic);
   const int prefill_gpus = job.service->prefill_pool ? job.service->prefill_pool->gpus : 0;

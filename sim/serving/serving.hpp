@@ -12,10 +12,10 @@
 namespace ringsim {
 
 /// What keeps a deployment from serving more, or sooner.
-enum class ServingLimit { memory, load, prefill, decode, cache, sequences, transfers };
+enum class ServingLimit { memory, load, prefill, decode, cache, sequences, transfers, front_end };
 template <>
 inline constexpr auto enum_names<ServingLimit> =
-    std::array{"memory", "load", "prefill", "decode", "cache", "sequences", "transfers"};
+    std::array{"memory", "load", "prefill", "decode", "cache", "sequences", "transfers", "front_end"};
 
 struct ServingPool {
   Job job;  // Worker::job()

@@ -189,6 +189,22 @@ TEST_F(QueuePolicy, ATraceThatOutrunsCapacityHasNoLatenciesButABurstHas) {
   EXPECT_NEAR(spaced_by(0).latencies->ttft_s.mean, 50.5, 1e-9);
 }
 
+TEST_F(QueuePolicy, ATraceThatIsKeptUpWithOverrulesTheCapacity) {
+  costs.worker.max_sequences = 1;
+  traffic.listed.resize(100);
+  for (int i = 0; i < 100; ++i) traffic.listed[i].arrival_s = 1.25 * i;
+  const QueueResult result = run_arrivals(system, traffic, {.requests_per_s = 0.5});
+  EXPECT_NEAR(result.latencies.value().ttft_s.p99, 1, 1e-9);
+  EXPECT_NEAR(result.most_requests_per_s, 0.8, 1e-9);
+}
+
+TEST_F(QueuePolicy, ClientsGoRoundAShortList) {
+  traffic = {.listed = std::vector<Request>(7), .concurrency = 20};
+  const QueueResult result = run_queue(system, traffic);
+  EXPECT_EQ(result.requests, 29 * 7);
+  EXPECT_EQ(result.decode.most_running, 20);
+}
+
 TEST_F(QueuePolicy, FortyRequestsHaveTheMeanLengthUnderAnySeed) {
   traffic = {.prompt = {{8000}}, .output = {{1000}}, .shortest = 0.8, .concurrency = 4};
   double sum_s = 0;

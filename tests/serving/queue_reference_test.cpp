@@ -300,14 +300,18 @@ struct RandomQueueCase {
     traffic.has_arrivals = true;
     const double gap_s = 2 * share();
     double arrival_s = 0;
-    for (int i = up_to(traffic.concurrency > 0 ? 40 : 19); i > 0; --i, arrival_s += gap_s * share()) {
+    traffic.requests = up_to(traffic.concurrency > 0 ? 40 : 19);
+    for (std::int64_t i = *traffic.requests; i > 0; --i, arrival_s += gap_s * share()) {
       const int prompt = up_to(200);
       traffic.listed.push_back(
           {arrival_s, prompt, up_to(4) == 1 ? up_to(2) : up_to(200), up_to(3) == 1 ? up_to(prompt) - 1 : 0});
     }
     shape.cache_bytes = shape.request_cache.bytes(longest_request_tokens(traffic)) * up_to(4);
-    // It saves the search for the capacity.
-    system.most_requests_per_s = 1;
+  }
+
+  /// A made-up capacity saves the search for it.
+  QueueResult run() const {
+    return traffic.concurrency > 0 ? run_queue(system, traffic) : run_arrivals(system, traffic, {.requests_per_s = 1});
   }
 
   int up_to(int most) { return 1 + random_bits(seed, draws++) % most; }
@@ -351,7 +355,7 @@ TEST(QueueReference, AgreesExactlyWithoutAPipeline) {
     SCOPED_TRACE(seed);
     RandomQueueCase given(seed);
     const NaiveFigures naive(given);
-    const QueueResult result = run_queue(given.system, given.traffic);
+    const QueueResult result = given.run();
     ASSERT_NEAR(result.duration_s, naive.duration_s, 1e-7);
     ASSERT_EQ(result.decode.preemptions, naive.preemptions);
     ASSERT_NEAR(result.latencies->ttft_s.mean, NaiveFigures::mean(naive.ttft_s), 1e-7);
@@ -378,7 +382,7 @@ TEST(QueueReference, AgreesOnAverageWithAPipeline) {
     given.costs.split_into_stages(1 + given.up_to(4));
     if (given.up_to(2) == 1) given.costs.worker.stage_shares = {0.25, 0.45, 0.3};
     const double naive_s = NaiveFigures::mean(NaiveFigures(given).latency_s);
-    ratios.push_back(run_queue(given.system, given.traffic).latencies->latency_s.mean / naive_s);
+    ratios.push_back(given.run().latencies->latency_s.mean / naive_s);
     errors.push_back(std::abs(ratios.back() - 1));
   }
   RecordProperty("mean_ratio", std::to_string(NaiveFigures::mean(ratios)));
@@ -408,7 +412,7 @@ TEST(QueueReference, EverySystemServesEveryRequest) {
       given.system.transfers = &link;
     }
 
-    const QueueResult result = run_queue(given.system, given.traffic);
+    const QueueResult result = given.run();
     double output = 0;
     for (const Request& request : given.traffic.listed) output += request.output;
     ASSERT_NEAR(result.output_tokens_per_s * result.duration_s, output, 1e-6);

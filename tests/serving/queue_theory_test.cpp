@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sim/serving/queue/queue.hpp"
+#include "sim/serving/queue/saturation.hpp"
 #include "tests/serving/made_up_costs.hpp"
 
 namespace ringsim {
@@ -88,6 +89,7 @@ TEST_F(QueueTheory, TokenizingIsAnMD1QueueToo) {
   traffic.requests = 20'000;
   const QueueResult result = run();
   EXPECT_NEAR(result.latencies->ttft_s.mean, 0.5 + 1 + 2, 0.025);
+  EXPECT_NEAR(result.decode.front_end_share, 0.5, 1e-3);
   EXPECT_NEAR(result.most_requests_per_s, 1, 1e-3);
 }
 
@@ -223,15 +225,29 @@ TEST_F(QueueTheory, ALoadPastCapacityHasNoLatenciesAtAnyLength) {
 
 TEST_F(QueueTheory, AQueueThatGrowsOverrulesTheCapacity) {
   serve_singly();
-  system.most_requests_per_s = 1.5;
+  const QueueResult claimed{.requests_per_s = 1.5};
   for (const std::int64_t requests : {100, 4000}) {
     traffic.requests = requests;
     traffic.rate_per_s = 1.1;
-    const QueueResult result = run();
+    const QueueResult result = run_arrivals(system, traffic, claimed);
     EXPECT_FALSE(result.latencies);
     EXPECT_NEAR(result.most_requests_per_s, 1, 0.06);
     traffic.rate_per_s = 0.8;
-    EXPECT_TRUE(run().latencies);
+    EXPECT_TRUE(run_arrivals(system, traffic, claimed).latencies);
+  }
+}
+
+TEST_F(QueueTheory, ALongQueueThatHasStoppedGrowingHasNotSettled) {
+  serve_singly();
+  traffic.rate_per_s = 0.999;  // 500 wait, in the end
+  traffic.requests = 20'000;
+  for (traffic.seed = 1; traffic.seed <= 4; ++traffic.seed) {
+    const QueueResult result = run_arrivals(system, traffic, {.requests_per_s = 1.5});
+    if (result.latencies) {
+      EXPECT_LT(result.latencies->mean_wait_s, 1 / (1 - most_settling_load)) << traffic.seed;
+    } else {
+      EXPECT_NEAR(result.most_requests_per_s, 1, 0.02) << traffic.seed;
+    }
   }
 }
 
@@ -243,6 +259,15 @@ TEST_F(QueueTheory, TheDefaultRunLengthensNearCapacity) {
   expect_within("wait", result.latencies->mean_wait_s, 0.9 / (2 * 0.1), 0.15);
   traffic.requests = 100;
   EXPECT_EQ(run().settling_requests, result.settling_requests);
+}
+
+TEST_F(QueueTheory, TheDefaultRunShortensWherePromptsHaveManyChunks) {
+  EXPECT_EQ(most_default_requests(system, traffic), 256'000);
+  costs.worker.token_budget = 256;
+  traffic.prompt = {{1 << 20}};
+  EXPECT_LE(most_default_requests(system, traffic), 4000);
+  traffic.cached_share = 0.999;
+  EXPECT_EQ(most_default_requests(system, traffic), 256'000);
 }
 
 TEST_F(QueueTheory, CapacityIsThatOfFullBatches) {
@@ -264,6 +289,13 @@ TEST_F(QueueTheory, DataRanksAtCapacityDoNotPrefillTogether) {
   traffic = {.prompt = {{1000}}, .output = {{8000}}};
   // 32 requests finish in 8,000 steps, and each stalls all ranks for 1 s.
   expect_within("capacity", most_requests_per_s(system, traffic), 32 / (80.0 + 32), 0.02);
+}
+
+TEST_F(QueueTheory, RareLongPromptsCountInAClosedLoop) {
+  serve_singly();
+  traffic.prompt = {{100, 100'000}, {1299, 1}};
+  traffic.concurrency = 4;
+  expect_within("served", run().requests_per_s, 1300 / (129.9 + 100), 0.02);
 }
 
 TEST_F(QueueTheory, RareLongPromptsCountInCapacity) {

@@ -45,6 +45,9 @@ TEST(ServingSimulator, NamesTheKeyOfABadServiceAndWhatWouldBeLegal) {
            {"model=deepseek-v3; gpus=24; layout={ring: 3, expert: 8}", "layout.expert: expert x expert_tensor is 8"},
            {"software.draft_tokens=2", "traffic.acceptance: missing"},
            {"gpus=64; cluster.nodes=2", "gpus"},
+           {"traffic.concurrency=8; traffic.requests=7", "traffic.requests: 7 would leave some of the 8 clients"},
+           {"gpus=2; cluster.faults=[{gpu: 1, slowdown: 2}]", "cluster.faults: a service's workers are all alike"},
+           {"gpus=16; layout={tensor: 8, pipeline: 2}; cluster.faults=[{node: 1, nic: 0, dead: true}]", "all alike"},
        }) {
     EXPECT_TRUE(mentions(test::input_error_of([&] { served_with(std::string("traffic.concurrency=1;") + settings); }),
                          message));
@@ -174,6 +177,8 @@ TEST(ServingLimits, EachNamedLimitIsTheOneWhoseLiftingHelps) {
            {ServingLimit::prefill,
             apart + "prefill_pool.layout={tensor: 2, pipeline: 4}; traffic.prompt=128K; traffic.concurrency=64",
             "gpus=24; prefill_pool.gpus=16", faster_nics},
+           {ServingLimit::front_end, "traffic={prompt: 64K, output: 2, cached: 0.999, concurrency: 8}",
+            "software.prompt_token_time=1us", "traffic.concurrency=16"},
            {ServingLimit::transfers, apart + "traffic.prompt=16K; traffic.concurrency=32; cluster.nic_bandwidth=5Gb/s",
             faster_nics, "gpus=24"},
            {ServingLimit::sequences, apart + "traffic.concurrency=32; software.max_sequences=4", "gpus=24",
@@ -194,6 +199,22 @@ TEST(ServingLimits, EachNamedLimitIsTheOneWhoseLiftingHelps) {
 TEST(ServingLimits, ALightLoadIsToldWhatWouldRunOutFirst) {
   EXPECT_TRUE(mentions(served_with("traffic.rate=0.1/s; traffic.requests=20; software.max_sequences=2").limit_because,
                        "At full load, a scheduler runs at most 2 requests"));
+}
+
+TEST(ServingLimits, AReplayIsJudgedByWhatItSends) {
+  const auto replay = [](std::int64_t requests) {
+    Job job = service_with("software.max_sequences=2");
+    // A burst, a straggler, and one that does not fit.
+    Traffic traffic{.listed = std::vector<Request>(40, {0, 1024, 128}), .has_arrivals = true, .requests = requests};
+    traffic.listed.push_back({3600, 1024, 128});
+    traffic.listed.push_back({3601, 1 << 20, 128});
+    job.service = std::make_shared<const Service>(Service{traffic, std::nullopt});
+    return ServingSimulator().serve(job);
+  };
+  EXPECT_EQ(replay(42).limit, ServingLimit::memory);
+  const ServingOutcome outcome = replay(41);
+  EXPECT_EQ(outcome.limit, ServingLimit::sequences);
+  EXPECT_TRUE(mentions(outcome.limit_because, "come in bursts"));
 }
 
 TEST(ServingLimits, RemediesForTooMuchLoadSustainItOrRaiseTheCapacity) {
@@ -231,7 +252,8 @@ TEST(ServingNotes, SayWhatAResultBeyondTheMeasuredServicesRestsOn) {
   const ServingOutcome long_prompts =
       served_with(lone + "gpus=4; layout={tensor: 2, pipeline: 2}; traffic.prompt=512K");
   EXPECT_TRUE(mentions(lines_of(long_prompts.notes), "had prompts of over 8K tokens or a pipeline. This result rests"));
-  EXPECT_EQ(lines_of(long_prompts.outside_validation), "decode of over 128,000 tokens");
+  EXPECT_EQ(lines_of(long_prompts.outside_validation),
+            "decode of over 128,000 tokens\na service with prompts of over 8K tokens\na service with a pipeline");
 
   EXPECT_TRUE(mentions(lines_of(served_with(lone + "cluster=dgx-b200; traffic.prompt=64K").outside_validation), "GPU"));
   EXPECT_TRUE(mentions(lines_of(served_with(lone + "model=mamba2-370m").outside_validation), "Mamba layers"));
@@ -239,6 +261,16 @@ TEST(ServingNotes, SayWhatAResultBeyondTheMeasuredServicesRestsOn) {
   EXPECT_TRUE(mentions(
       lines_of(served_with(lone + "gpus=9; layout.tensor=8; prefill_pool={gpus: 1, layout: {tensor: 1}}").notes),
       "straddle"));
+}
+
+TEST(ServingNotes, SayWhereEqualAnswersKeepDataRanksInStep) {
+  const std::string ranks =
+      "model=qwen3-30b-a3b; gpus=16; layout.expert=16; traffic={prompt: 128K, output: 1K, concurrency: 16};";
+  const ServingOutcome equal = served_with(ranks);
+  const ServingOutcome varied = served_with(ranks + "traffic.shortest=0.8");
+  EXPECT_GT(equal.queue->output_tokens_per_s, 2 * varied.queue->output_tokens_per_s);
+  EXPECT_TRUE(mentions(lines_of(equal.notes), "stay in step"));
+  EXPECT_FALSE(mentions(lines_of(varied.notes), "stay in step"));
 }
 
 TEST(ServingNotes, SayWhereAWorkerGetsMoreMemoryThanTheEnginesDefault) {

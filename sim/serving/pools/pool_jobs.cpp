@@ -42,16 +42,35 @@ void check_pool_size(const Layout& layout, int gpus, const std::string& layout_k
 void check_load(const Job& job) {
   const Traffic& traffic = job.service->traffic;
   if (traffic.listed.empty() && traffic.prompt.tokens.empty())
-    throw KeyError("traffic.prompt", "missing; give the tokens of a prompt, as in --prompt 8K");
+    throw KeyError("traffic.prompt", "missing; give the tokens of a prompt, as in --prompt-tokens 8K");
   if (traffic.listed.empty() && traffic.output.tokens.empty())
-    throw KeyError("traffic.output", "missing; give the tokens of an answer, as in --output 1K");
+    throw KeyError("traffic.output", "missing; give the tokens of an answer, as in --output-tokens 1K");
   if (traffic.concurrency == 0 && traffic.rate_per_s == 0 && !traffic.has_arrivals) {
     throw KeyError("traffic",
                    "it has no load; give concurrency (clients), rate (as in 2/s), or requests with arrival times");
   }
+  if (traffic.requests && *traffic.requests < traffic.concurrency) {
+    throw KeyError("traffic.requests",
+                   fmt::format("{} would leave some of the {} clients with none; give at least as many",
+                               *traffic.requests, traffic.concurrency));
+  }
   if (job.software.batching.draft_tokens > 0 && !traffic.acceptance) {
     throw KeyError("traffic.acceptance",
                    "missing; speculation needs the chance, from 0 to 1, that a drafted token is kept on your texts");
+  }
+}
+
+/// A pool's workers are timed as one, so none may have a fault. Those of the network can still slow a cache's transfer.
+void check_faults(const Fabric& fabric, const Layout& layout) {
+  const bool uses_network = worker_gpus_of(layout) > fabric.gpus_per_node * fabric.nodes_per_nvlink_domain;
+  for (const Fault& fault : fabric.faults) {
+    const bool is_of_network = std::holds_alternative<NicFault>(fault) || std::holds_alternative<UplinkFault>(fault);
+    if (is_of_network && !uses_network) continue;
+    throw KeyError(
+        "cluster.faults",
+        "a service's workers are all alike, so it takes only faults of NICs and uplinks, and only where each "
+        "worker is within an NVLink domain. Leave them out with --set cluster.faults=[]; `ringsim run` "
+        "times a step with them");
   }
 }
 
@@ -84,9 +103,11 @@ void check_service(const Job& job) {
     }
     check_pool_size(pool_job(job, WorkerRole::prefill).layout, prefill->gpus, "prefill_pool.layout",
                     "prefill_pool.gpus", 0);
+    check_faults(job.cluster.fabric, prefill->layout.value_or(job.layout));
   }
   const int taken = prefill ? prefill->gpus : 0;
   check_pool_size(job.layout, job.gpus - taken, "layout", "gpus", taken);
+  check_faults(job.cluster.fabric, job.layout);
 }
 
 Job pool_job(Job job, WorkerRole role) {

@@ -7,7 +7,7 @@
 
 namespace ringsim {
 
-/// Throws KeyError unless the job has a load to serve, and GPUs that divide into each pool's workers.
+/// Throws KeyError unless the job has a load to serve, and GPUs that divide into sound workers for each pool.
 void check_service(const Job& job);
 
 /// The job with the layout and the software of the pool that has this role. Only decode shards its cache, and

@@ -25,7 +25,7 @@ PoolNetwork::PoolNetwork(const Topology& topology, int prefill_gpus, const Job& 
 }
 
 const std::vector<PoolNetwork::Crossing>& PoolNetwork::crossings(int prefill_scheduler, int decode_scheduler) {
-  const auto [known, is_new] = routes_.try_emplace({prefill_scheduler, decode_scheduler});
+  const auto [known, is_new] = routes_.try_emplace(std::int64_t{prefill_scheduler} << 32 | decode_scheduler);
   if (!is_new) return known->second;
   const int from = prefill_.gpu_of(prefill_scheduler);
   const int to = decode_.gpu_of(decode_scheduler);

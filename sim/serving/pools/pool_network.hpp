@@ -1,7 +1,7 @@
 #pragma once
 
-#include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "sim/serving/pools/cache_moves.hpp"
@@ -61,7 +61,7 @@ class PoolNetwork : public CacheTransfers {
   std::array<double, 2> efficiency_{1, 1};
   std::array<double, 2> time_ratio_{1, 1};
   std::array<double, 2> start_s_{};
-  std::map<std::pair<int, int>, std::vector<Crossing>> routes_;
+  std::unordered_map<std::int64_t, std::vector<Crossing>> routes_;
   std::vector<LinkState> links_;
 };
 

@@ -9,6 +9,7 @@
 
 #include "sim/core/errors.hpp"
 #include "sim/core/units.hpp"
+#include "sim/serving/queue/saturation.hpp"
 #include "sim/workload/layout/refusals.hpp"
 
 namespace ringsim {
@@ -54,10 +55,14 @@ bool lacks_room(const PoolUse& use) {
   return std::max(use.cache_bound_share, use.sequence_bound_share) >= waiting_share;
 }
 
+bool is_front_end_full(const PoolUse& use) {
+  return use.front_end_share >= std::max(full_share, queued_time_share(use));
+}
+
 /// Decode sets a request's cache aside before prefill starts, so a slow prefill pool also fills decode's cache.
 bool is_prefill_pool_full(const QueueResult& queue) {
   const PoolUse& use = *queue.prefill;
-  return use.budget_bound_share + use.cache_bound_share + use.sequence_bound_share >= full_share ||
+  return queued_time_share(use) >= full_share || is_front_end_full(use) ||
          use.busy_share >= (lacks_room(queue.decode) ? 0.95 : full_share);
 }
 
@@ -83,6 +88,7 @@ class LimitFinder {
     if (outcome_.is_sustained() && load > 0 && load < full_share) return set_light_load(load);
     const double prefill_busy = queue_.prefill ? queue_.prefill->busy_share : 0;
     if (queue_.link_busy_share >= std::max(full_share, prefill_busy)) return set_transfers();
+    if (const PoolUse entry = queue_.prefill.value_or(use); is_front_end_full(entry)) return set_front_end(entry);
     if (queue_.prefill && is_prefill_pool_full(queue_)) return set_prefill_pool();
 
     const bool has_idle_time = use.busy_share < full_share;
@@ -200,11 +206,25 @@ class LimitFinder {
     job.service = std::make_shared<const Service>(std::move(service));
     ServingOutcome full = simulator_.serve(job, Advice::none);
     LimitFinder(full, lengths_, simulator_, network_).find_limit();
+    const RequestLatencies& latencies = *queue_.latencies;
+    if (outcome_.job.service->traffic.rate_per_s == 0 && 2 * latencies.mean_wait_s > latencies.latency_s.mean) {
+      return set(full.limit,
+                 fmt::format("The requests come in bursts, and mostly wait, though their mean rate is {} of the {} "
+                             "that it sustains. {}",
+                             whole_percent(load), requests_a_second(queue_.most_requests_per_s), full.limit_because));
+    }
     full.limit_because.front() = std::tolower(full.limit_because.front());
     set(ServingLimit::load,
         fmt::format("Requests arrive at {}, which is {} of the {} that it sustains. At full load, {}",
                     requests_a_second(queue_.offered_requests_per_s), whole_percent(load),
                     requests_a_second(queue_.most_requests_per_s), full.limit_because));
+  }
+
+  void set_front_end(const PoolUse& use) {
+    set(ServingLimit::front_end,
+        fmt::format("A worker's front end is busy {} of the time, taking requests in and tokenizing them, as "
+                    "software.request_time and prompt_token_time say.",
+                    whole_percent(use.front_end_share)));
   }
 
   void set_transfers() {

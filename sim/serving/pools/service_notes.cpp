@@ -11,6 +11,7 @@
 #include "sim/predict/advice/run_distance.hpp"
 #include "sim/predict/advice/validated.hpp"
 #include "sim/predict/advice/validated_fabric.hpp"
+#include "sim/serving/queue/saturation.hpp"
 #include "sim/topology/network/sites.hpp"
 #include "sim/workload/import_marks.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
@@ -75,7 +76,6 @@ std::vector<std::string> beyond_measured_services(const ServingOutcome& outcome,
         {"a pipeline", std::max(prefill.pipeline, decode.pipeline) > 1},
         {"a sharded cache", job.software.shard_kv_cache},
         {"speculation with a known acceptance", job.software.batching.draft_tokens > 0},
-        {"arrivals other than a closed loop", job.service->traffic.concurrency == 0},
         {gpu.c_str(), std::ranges::count(measured_serving_gpus, job.cluster.gpu.preset) == 0}}) {
     if (applies) beyond.emplace_back(what);
   }
@@ -94,8 +94,12 @@ void note_what_it_rests_on(ServingOutcome& outcome, const TrafficLengths& length
       lengths.longest_prompt <= longest_measured_prompt && lengths.longest_request <= 2 * longest_measured_prompt;
   for (const Job* step : {&prefill, &decode})
     add_unless_listed(outcome.outside_validation, beyond_all_measurements(outcome.job, *step, is_short));
+  const std::string even_alone = fmt::to_string(fmt::join(outcome.outside_validation, ", "));
+  std::vector<std::string> unmeasured = beyond_measured_services(outcome, lengths);
+  for (const std::string& what : unmeasured) outcome.outside_validation.push_back("a service with " + what);
   if (outcome.job.software.ideal) return;
-  const std::vector<std::string> unmeasured = beyond_measured_services(outcome, lengths);
+  // The closed forms cover these, so they get only the note.
+  if (outcome.job.service->traffic.concurrency == 0) unmeasured.emplace_back("arrivals other than a closed loop");
   if (!unmeasured.empty()) {
     std::string note = fmt::format(
         "No service that ringsim was checked against had {}. This result rests on kernel timings and on a queue "
@@ -116,9 +120,9 @@ void note_what_it_rests_on(ServingOutcome& outcome, const TrafficLengths& length
         "Measured services with separate pools are matched far less well than those with one; docs/validation.md "
         "gives the errors.");
   }
-  if (!outcome.outside_validation.empty()) {
-    outcome.notes.push_back(fmt::format("Outside what was validated at these lengths, even for one request: {}.",
-                                        fmt::join(outcome.outside_validation, ", ")));
+  if (!even_alone.empty()) {
+    outcome.notes.push_back(
+        fmt::format("Outside what was validated at these lengths, even for one request: {}.", even_alone));
   }
 }
 
@@ -134,10 +138,8 @@ bool has_straddling_worker(const ServingPool& pool, int first_gpu, const Fabric&
 
 void note_hardware(ServingOutcome& outcome) {
   const Fabric& fabric = outcome.job.cluster.fabric;
-  if (!fabric.faults.empty()) {
-    outcome.notes.push_back(fmt::format("Workers are timed on sound hardware, so cluster.faults {}.",
-                                        outcome.prefill ? "slows only the caches' transfers" : "has no effect"));
-  }
+  if (!fabric.faults.empty() && !outcome.prefill)
+    outcome.notes.emplace_back("No worker uses the network, so cluster.faults has no effect.");
   const int taken = outcome.prefill ? outcome.prefill->gpus() : 0;
   int first_of_site = 0;
   for (const int gpus : gpus_by_site(fabric, outcome.job.gpus)) {
@@ -175,6 +177,13 @@ void note_requests(ServingOutcome& outcome, const TrafficLengths& lengths) {
     outcome.notes.push_back(fmt::format(
         "At this load the latencies of {} requests depend much on traffic.seed; about {} would settle them.",
         format_count(outcome.queue->requests), format_count(outcome.queue->settling_requests)));
+  }
+  if (outcome.fits() && !outcome.prefill && job.service->traffic.concurrency > 1 &&
+      keeps_its_rhythm(outcome.decode.shape, job.service->traffic)) {
+    outcome.notes.emplace_back(
+        "Clients that start together and get answers of one length stay in step, as in some benchmarks. With data "
+        "ranks or a pipeline that can serve several times what real traffic would; traffic.shortest=0.8 or a rate "
+        "shows that.");
   }
   if (job.service->traffic.acceptance && job.software.batching.draft_tokens == 0)
     outcome.notes.emplace_back("traffic.acceptance has no effect, since the engine drafts no tokens.");

@@ -58,6 +58,8 @@ void DecodingGroup::deliver(double end_s, LatencyTally& tally) {
 }
 
 LiveRequest* DecodingGroup::take_finished() {
+  // Most steps end here, without a look at any request.
+  if (size_ > 0 && std::ssize(legs_) == size_ && legs_.front().end > clock_) return nullptr;
   while (!legs_.empty()) {
     LiveRequest& request = *legs_.front().request;
     const bool is_current =

@@ -49,9 +49,10 @@ struct RoutedPool {
     means.busy_share = std::min(1.0, means.busy_share / span_s / workers.size());
     for (double& seconds : means.time.seconds) seconds /= workers.size();
     for (double* mean : {&means.mean_running, &means.mean_cache_share, &means.cache_bound_share,
-                         &means.budget_bound_share, &means.sequence_bound_share}) {
+                         &means.budget_bound_share, &means.sequence_bound_share, &means.front_end_share}) {
       *mean /= span_s * workers.size() * schedulers();
     }
+    means.front_end_share = std::min(1.0, means.front_end_share);
     for (double* bytes : {&means.mean_cache_share, &means.most_cache_share}) {
       *bytes = std::min(1.0, *bytes / context.costs.shape().cache_bytes);
     }
@@ -188,12 +189,14 @@ class LoadRun {
   /// There is a front end for each data rank.
   void take_in(RoutedWorker& worker) {
     const Batching& batching = system_.batching;
-    const double fronts = std::min<double>((prefill_ ? *prefill_ : decode_).schedulers(), worker.at_front.size());
+    RoutedPool& pool = prefill_ ? *prefill_ : decode_;
+    const double fronts = std::min<double>(pool.schedulers(), worker.at_front.size());
     worker.front_free_s = now_s_ + worker.at_front.size() * batching.request_time_s / fronts;
     for (LiveRequest* request : worker.at_front) {
       worker.front_free_s += request->prompt * batching.prompt_token_time_s / fronts;
       push(worker.front_free_s, QueueEvent::Kind::tokenized, request);
     }
+    pool.context.sums.front_end_share += fronts * span_.overlap_s(now_s_, worker.front_free_s);
     worker.at_front.clear();
   }
 

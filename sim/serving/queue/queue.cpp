@@ -10,7 +10,6 @@
 namespace ringsim {
 namespace {
 
-constexpr std::int64_t most_default_requests = 128 * least_steady_requests;
 constexpr std::int64_t most_warm_up = 2'000'000;
 
 /// Counts rise in steps, so that neighbouring loads run the very same requests.
@@ -23,37 +22,47 @@ std::int64_t doubled_until(std::int64_t count, double enough) {
 QueueResult fallen_behind(QueueResult run, double share) {
   run.latencies.reset();
   for (double* rate : {&run.requests_per_s, &run.prompt_tokens_per_s, &run.output_tokens_per_s}) *rate *= 1 - share;
-  run.most_requests_per_s = run.requests_per_s;
   return run;
 }
+
+bool mostly_waits(const QueueResult& run) {
+  const PoolUse prefill = run.prefill.value_or(PoolUse{});
+  return std::max(queued_time_share(run.decode), queued_time_share(prefill)) > 0.5;
+}
+
+int schedulers_in(const WorkerPool& pool) { return pool.workers * pool.costs->shape().schedulers; }
 
 /// The rate must be below `most_per_s`.
 QueueResult run_poisson(const QueueSystem& system, const Traffic& traffic, double most_per_s, const Runtime& runtime) {
   const double rate = traffic.rate_per_s;
   const double slack = 1 - rate / most_per_s;
   // In heavy traffic about this many requests wait,
-  const double usual_queue = length_variability(traffic) / slack;
+  const double variability = length_variability(traffic);
+  const double usual_queue = variability / slack;
   // and the queue forgets its past in about this many. A hundred times as many give the mean wait within 10%.
   const double memory = 4 * usual_queue / slack;
-  std::int64_t warm_up = doubled_until(least_steady_requests / 4, std::min<double>(most_default_requests, 4 * memory));
+  const std::int64_t most_requests = most_default_requests(system, traffic);
+  std::int64_t warm_up = std::min(most_requests, doubled_until(least_steady_requests / 4, 4 * memory));
+  // With that many waiting at each scheduler, the load is nearer to the true capacity than settles.
+  const double unsettled_queue = variability / (1 - most_settling_load) *
+                                 (schedulers_in(system.decode) + (system.prefill ? schedulers_in(*system.prefill) : 0));
   double long_queue = 0;        // of the run before, if it was far above the usual
   double long_queue_after = 0;  // requests
   for (;;) {
     const std::int64_t settling = doubled_until(least_steady_requests, std::max(100 * memory, warm_up / 8.0));
     const std::int64_t requests = traffic.requests.value_or(
-        round_up(std::min(settling, most_default_requests), std::max<std::int64_t>(1, std::ssize(traffic.listed))));
+        round_up(std::min(settling, most_requests), std::max<std::int64_t>(1, std::ssize(traffic.listed))));
     QueueResult run =
         run_load(system, traffic, {.rate_per_s = rate, .requests = requests, .warm_up = warm_up}, runtime);
     run.settling_requests = settling;
 
     // Data ranks and pipelines can lock into a rhythm that serves less than the saturated run's did. So a long queue
-    // must show, later in the run, that it has stopped growing.
+    // must show, later in the run, that it has stopped growing, and at a length that settles.
     const double queue = rate * run.latencies->mean_wait_s;
     const double after = warm_up + requests / 2.0;
-    const bool is_long = queue > 5 * usual_queue && std::max(queued_time_share(run.decode),
-                                                             queued_time_share(run.prefill.value_or(PoolUse{}))) > 0.5;
-    if (is_long && long_queue > 0 && queue > 1.5 * long_queue) {
-      return fallen_behind(run, std::min(0.5, (queue - long_queue) / (after - long_queue_after)));
+    const bool is_long = queue > 5 * usual_queue && mostly_waits(run);
+    if (is_long && long_queue > 0 && queue > std::min(1.5 * long_queue, unsettled_queue)) {
+      return fallen_behind(run, std::clamp((queue - long_queue) / (after - long_queue_after), 0.0, 0.5));
     }
     // The batches fill over a few of a request's lifetimes, and more slowly near capacity.
     const double enough =
@@ -73,6 +82,39 @@ bool is_burst(const QueueResult& run, double span_s) {
   return run.requests < least_of_a_load || span_s < run.latencies->latency_s.mean - run.latencies->mean_wait_s;
 }
 
+/// Even arrivals never fill the cache, so they can be served faster than a full queue that preempts. The run shows that
+/// if it is long against a request, and they seldom wait.
+bool has_kept_up(const QueueResult& run, double span_s) {
+  constexpr double least_lifetimes = 10;
+  const double front_end_share = run.prefill.value_or(run.decode).front_end_share;
+  return span_s > least_lifetimes * run.latencies->latency_s.mean && !mostly_waits(run) &&
+         front_end_share < most_settling_load;
+}
+
+QueueResult overloaded_by(double offered_per_s, QueueResult saturated) {
+  saturated.offered_requests_per_s = offered_per_s;
+  saturated.most_requests_per_s = saturated.requests_per_s;
+  return saturated;
+}
+
+QueueResult run_listed(const QueueSystem& system, const Traffic& traffic, const QueueResult& saturated,
+                       const Runtime& runtime) {
+  const std::int64_t listed = std::ssize(traffic.listed);
+  const std::int64_t requests = std::min(listed, traffic.requests.value_or(listed));
+  QueueResult run = run_load(system, traffic, {.requests = requests}, runtime);
+  const double span_s = traffic.listed[requests - 1].arrival_s - traffic.listed.front().arrival_s;
+  run.most_requests_per_s = saturated.requests_per_s;
+  if (is_burst(run, span_s)) {
+    run.offered_requests_per_s = run.requests_per_s;
+    return run;
+  }
+  const double offered_per_s = run.offered_requests_per_s = (requests - 1) / span_s;
+  if (offered_per_s <= run.most_requests_per_s) return run;
+  if (!has_kept_up(run, span_s)) return overloaded_by(offered_per_s, saturated);
+  run.most_requests_per_s = offered_per_s;
+  return run;
+}
+
 }  // namespace
 
 std::int64_t longest_request_tokens(const Traffic& traffic) {
@@ -86,32 +128,31 @@ double most_requests_per_s(const QueueSystem& system, const Traffic& traffic, co
   return run_saturated(system, traffic, runtime).requests_per_s;
 }
 
-QueueResult run_queue(const QueueSystem& system, const Traffic& traffic, const Runtime& runtime) {
-  const std::int64_t listed = std::ssize(traffic.listed);
-  if (traffic.concurrency > 0) {
-    const std::int64_t requests =
-        traffic.requests.value_or(listed > 0 ? listed : 10 * std::int64_t{traffic.concurrency});
-    return run_load(system, traffic, {.clients = traffic.concurrency, .requests = requests}, runtime);
-  }
+std::int64_t closed_loop_requests(const Traffic& traffic, std::int64_t clients) {
+  // With this many for each unit of variability, one more or fewer of the longest moves the work by about 1%.
+  constexpr double mixing_requests = 200;
+  const std::int64_t requests = 10 * clients;
+  if (!traffic.listed.empty()) return round_up(requests, std::ssize(traffic.listed));
+  if (traffic.prompt.tokens.size() == 1 && traffic.output.tokens.size() == 1) return requests;
+  const double mixed = std::min<double>(longest_default_run, mixing_requests * length_variability(traffic));
+  return std::max<std::int64_t>(requests, std::llround(mixed));
+}
 
-  std::optional<QueueResult> saturated;
-  if (!system.most_requests_per_s) saturated = run_saturated(system, traffic, runtime);
-  const double most_per_s = saturated ? saturated->requests_per_s : *system.most_requests_per_s;
-  double offered_per_s = traffic.rate_per_s;
-  QueueResult result;
-  if (offered_per_s > 0) {
-    if (offered_per_s < most_settling_load * most_per_s) result = run_poisson(system, traffic, most_per_s, runtime);
-  } else {
-    const std::int64_t requests = std::min(listed, traffic.requests.value_or(listed));
-    result = run_load(system, traffic, {.requests = requests}, runtime);
-    const double span_s = traffic.listed[requests - 1].arrival_s - traffic.listed.front().arrival_s;
-    offered_per_s = is_burst(result, span_s) ? result.requests_per_s : (requests - 1) / span_s;
-    if (!is_burst(result, span_s) && offered_per_s > most_per_s) result = {};
-  }
-  if (result.requests == 0) result = saturated ? *saturated : run_saturated(system, traffic, runtime);
-  result.offered_requests_per_s = offered_per_s;
-  if (result.most_requests_per_s == 0) result.most_requests_per_s = most_per_s;
-  return result;
+QueueResult run_queue(const QueueSystem& system, const Traffic& traffic, const Runtime& runtime) {
+  if (traffic.concurrency == 0) return run_arrivals(system, traffic, run_saturated(system, traffic, runtime), runtime);
+  const std::int64_t requests = traffic.requests.value_or(closed_loop_requests(traffic, traffic.concurrency));
+  return run_load(system, traffic, {.clients = traffic.concurrency, .requests = requests}, runtime);
+}
+
+QueueResult run_arrivals(const QueueSystem& system, const Traffic& traffic, const QueueResult& saturated,
+                         const Runtime& runtime) {
+  const double rate = traffic.rate_per_s;
+  if (rate == 0) return run_listed(system, traffic, saturated, runtime);
+  if (rate >= most_settling_load * saturated.requests_per_s) return overloaded_by(rate, saturated);
+  QueueResult run = run_poisson(system, traffic, saturated.requests_per_s, runtime);
+  run.offered_requests_per_s = rate;
+  run.most_requests_per_s = run.latencies ? saturated.requests_per_s : run.requests_per_s;
+  return run;
 }
 
 }  // namespace ringsim

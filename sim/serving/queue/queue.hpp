@@ -36,8 +36,6 @@ struct QueueSystem {
   WorkerPool decode;  // it prefills too, unless there is a pool for that
   std::optional<WorkerPool> prefill = {};
   CacheTransfers* transfers = nullptr;  // with that pool
-  /// From an earlier result for the same system and lengths, at any load. It saves the run that finds it.
-  std::optional<double> most_requests_per_s = {};
 };
 
 struct LatencySpread {
@@ -71,6 +69,7 @@ struct PoolUse {
   double budget_bound_share = 0;
   double sequence_bound_share = 0;
   std::int64_t preemptions = 0;
+  double front_end_share = 0;  // of the time, in which a front end takes requests in or tokenizes them
 };
 
 /// Nearer to capacity, a queue takes millions of requests to settle, and 1% of error in the capacity doubles its waits.
@@ -99,7 +98,14 @@ std::int64_t longest_request_tokens(const Traffic& traffic);
 /// What the system serves of the traffic's lengths when its queue is never empty. The traffic needs no load.
 double most_requests_per_s(const QueueSystem& system, const Traffic& traffic, const Runtime& runtime = {});
 
+/// That a closed loop sends unless it is told: ten for each client, and more where a few would miss the mix of lengths.
+std::int64_t closed_loop_requests(const Traffic& traffic, std::int64_t clients);
+
 /// The traffic must have a load, and its longest request must fit each pool's cache.
 QueueResult run_queue(const QueueSystem& system, const Traffic& traffic, const Runtime& runtime = {});
+
+/// The same for a rate or for listed arrivals, given `run_saturated` of the same system and lengths.
+QueueResult run_arrivals(const QueueSystem& system, const Traffic& traffic, const QueueResult& saturated,
+                         const Runtime& runtime = {});
 
 }  // namespace ringsim
