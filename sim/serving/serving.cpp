@@ -53,7 +53,9 @@ ServingPool serving_pool_of(const Worker& worker, const Job& job, int gpus, doub
 Job with_prefill_defaults(Job job, const WorkerShape& prefill) {
   Service service = *job.service;
   service.prefill_pool->layout = pool_job(job, WorkerRole::prefill).layout;
-  service.prefill_pool->token_budget = prefill.token_budget;
+  // SGLang's data ranks divide the budget that it is given.
+  const int sharers = job.software.engine == ServingEngine::sglang ? prefill.schedulers : 1;
+  if (!service.prefill_pool->token_budget) service.prefill_pool->token_budget = sharers * prefill.token_budget;
   job.service = std::make_shared<const Service>(std::move(service));
   return job;
 }

@@ -67,7 +67,7 @@ TEST(ServingPlan, NoDeploymentOnFewerGpusMeetsTheTargets) {
 }
 
 TEST(ServingPlan, NoDeploymentTakesATwentiethMoreThanTheMostLoad) {
-  const Scenario scenario = small_service("", "gpus: 2");
+  const Scenario scenario = small_service(", requests: 2000", "gpus: 2");
   const LatencyTargets targets{2, 0.03};
   const ServingPlan plan = plan_serving(scenario, targets);
   EXPECT_EQ(plan.question, ServingQuestion::most_load);
@@ -112,6 +112,7 @@ TEST(ServingPlan, GpusAndALoadAlsoGetTheFewestGpusAndTheMostLoad) {
   ASSERT_TRUE(plan.fewest_gpus && plan.most_load);
   EXPECT_TRUE(is_within_targets(plan.best()->outcome, targets));
   EXPECT_EQ(plan.best()->users, 8);
+  EXPECT_GT(plan.best()->outcome.queue->requests_per_s, plan.fewest_gpus->outcome.queue->requests_per_s);
   EXPECT_TRUE(is_within_targets(plan.fewest_gpus->outcome, targets));
   EXPECT_LT(plan.fewest_gpus->outcome.job.gpus, 4);
   EXPECT_TRUE(is_within_targets(plan.most_load->outcome, targets));

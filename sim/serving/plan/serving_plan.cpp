@@ -11,9 +11,9 @@ namespace ringsim {
 namespace {
 
 // What a search may spend on each kind of deployment: the workers that it rates, and the work of its simulations.
-constexpr int rated_workers = 160;
+constexpr int rated_workers = 120;
 constexpr double sizing_work = 0.45;
-constexpr double confirming_work = 0.35;
+constexpr double confirming_work = 0.6;
 
 constexpr int reference_gpus = 64;        // where the scenario has neither GPUs nor a load
 constexpr double separate_margin = 0.02;  // by which two pools must beat one
@@ -27,8 +27,10 @@ struct ServingAnswer {
   std::vector<ServingTrial> separate = {};
 
   bool prefers_separate() const {
-    return !separate.empty() &&
-           (pooled.empty() || answers_better(separate.front(), pooled.front(), goal, separate_margin));
+    if (pooled.empty() || separate.empty()) return !separate.empty();
+    const bool has_as_few_gpus = goal.question == ServingQuestion::fewest_gpus && pooled.front().meets() &&
+                                 pooled.front().deployment.gpus() <= separate.front().deployment.gpus();
+    return !has_as_few_gpus && answers_better(separate.front(), pooled.front(), goal, separate_margin);
   }
   const ServingTrial* best() const {
     return prefers_separate() ? &separate.front() : pooled.empty() ? nullptr : &pooled.front();
@@ -67,6 +69,7 @@ class ServingPlanner {
     steps_ = asks_more ? 8 : 4;
     ServingAnswer answer = asks_more ? answer_all_questions(goal) : search(goal, 1);
     if (answer.best() == nullptr) {
+      if (trials_.first_error()) throw KeyError(*trials_.first_error());
       explain_misfit(goal);
       return std::move(plan_);
     }
@@ -114,9 +117,11 @@ class ServingPlanner {
       for (const ServingTrial& trial : known) {
         const Deployment& deployment = trial.deployment;
         if (deployment.is_separate() != are_separate || deployment.decode.gpus() > goal.gpus) continue;
-        const bool has_own_load = goal.question == ServingQuestion::most_load && !trial.load.is_listed();
-        leads.insert(leads.begin(),
-                     {deployment, has_own_load ? trial.load : goal.load, leads.empty() ? 0 : leads.front().users});
+        Load load = goal.load;
+        if (goal.question == ServingQuestion::most_load)
+          load = load.with_amount(trial.load.amount() * goal.gpus / deployment.gpus());
+        if (goal.question == ServingQuestion::most_load && trial.load.is_listed()) continue;
+        leads.insert(leads.begin(), {deployment, load, leads.empty() ? 0 : leads.front().users});
       }
       return leads;
     };
@@ -164,8 +169,12 @@ class ServingPlanner {
     confirm_best(prefers_separate ? answer.separate : answer.pooled, goal, confirming_work * effort, others, space_,
                  trials_);
     std::vector<ServingTrial>& behind = prefers_separate ? answer.pooled : answer.separate;
-    if (goal.question != plan_.question && answer.prefers_separate() == prefers_separate) behind.clear();
-    confirm_best(behind, goal, confirming_work * effort / 4, others, space_, trials_);
+    if (!behind.empty() && answer.prefers_separate() == prefers_separate) {
+      const bool is_dear = answer.meets() && !goal.load.is_closed() && is_dear_in_full(behind.front());
+      if (is_dear && goal.question == plan_.question) note_unconfirmed(behind.front());
+      if (is_dear || goal.question != plan_.question) behind.clear();
+    }
+    confirm_best(behind, goal, confirming_work * effort / 6, others, space_, trials_);
     advance();
     return answer;
   }
@@ -231,6 +240,15 @@ class ServingPlanner {
     return closest.meets() ? closest : missed;
   }
 
+  void note_unconfirmed(const ServingTrial& trial) {
+    const char* kind = trial.deployment.is_separate() ? "Separate pools" : "One pool";
+    const std::string load =
+        trial.load.is_listed() ? "" : fmt::format(" for about {:g} requests a second", trial.load.rate_per_s);
+    plan_.notes.push_back(
+        fmt::format("{} did no better in runs of a few workers, and so had no run at full size: {} GPUs{}{}.", kind,
+                    format_count(trial.deployment.gpus()), load, trial.meets() ? "" : " miss the targets"));
+  }
+
   ServingChoice choice_of(const ServingTrial& trial, bool has_curve) {
     ServingChoice choice{*trial.run->outcome};
     choice.meets_targets = trial.latencies() != nullptr && plan_.targets.excess(*trial.latencies()) <= 1;
@@ -280,7 +298,7 @@ class ServingPlanner {
         (goal.question == ServingQuestion::fewest_gpus || plan_.fewest_gpus)) {
       notes.emplace_back(
           "A closed loop runs on any GPUs if its clients may wait. With no target for the TTFT, the GPUs are counted "
-          "so that waiting takes at most a quarter of the mean latency.");
+          "so that waiting takes at most half of the mean latency.");
     }
     const QueueResult& queue = *best.queue();
     if (goal.question != ServingQuestion::best_layout && best.load.rate_per_s > 0 &&

@@ -19,7 +19,7 @@ std::int64_t under_way_in(const QueueResult& run) {
 
 Miniature::Miniature(int all_workers, int schedulers, int all_prefill_workers, bool is_closed) {
   // A router evens out a rate's chance over several workers. A closed loop's clients are even from the start.
-  const int kept = all_prefill_workers > 0 ? 4 : std::max(2, is_closed ? 1 : 8 / schedulers);
+  const int kept = all_prefill_workers > 0 ? (schedulers < 16 ? 4 : 2) : std::max(2, is_closed ? 1 : 8 / schedulers);
   scale =
       std::max(1.0, 1.0 * (all_prefill_workers > 0 ? std::min(all_workers, all_prefill_workers) : all_workers) / kept);
   workers = static_cast<int>(std::lround(all_workers / scale));

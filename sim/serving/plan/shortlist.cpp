@@ -29,7 +29,7 @@ double users_at(const SteadyPoint& point, bool is_full, const ServingGoal& goal)
   double wait_s = 0;
   if (is_full && goal.load.is_closed()) {
     const double max_ttft_s = goal.targets.max_ttft_s;
-    wait_s = std::isfinite(max_ttft_s) ? std::max(0.0, max_ttft_s - point.ttft_s) : point.mean_latency_s / 4;
+    wait_s = std::isfinite(max_ttft_s) ? std::max(0.0, max_ttft_s - point.ttft_s) : 0.8 * point.mean_latency_s;
   }
   return point.rate_per_s * (point.mean_latency_s + wait_s);
 }
@@ -82,16 +82,20 @@ Shortlist::Rating Shortlist::rate(SteadyState& state, const WorkerChoice& choice
     rating.score = missed_score * targets.excess(rating.point.ttft_s, rating.point.tpot_s) * std::pow(gpus, 0.03);
     return rating;
   }
+  // One front end takes a worker's requests in turn.
+  const double front_s =
+      role == WorkerRole::decode ? 0 : batching_.request_time_s + batching_.prompt_token_time_s * means_.prompt;
   double low = lightest_share;
   double high = 1;
   for (int step = 0; step < 11; ++step) {
     const double middle = std::sqrt(low * high);
     const SteadyPoint point = at(middle);
-    const bool fits = middle <= fullest_share && is_within(point);
+    const bool has_room = std::max(middle, point.rate_per_s * front_s) <= fullest_share;
+    const bool fits = has_room && is_within(point);
+    if (!fits) rating.is_full = !has_room;
     (fits ? low : high) = middle;
     if (fits) rating.point = point;
   }
-  rating.is_full = high > fullest_share;
 
   SteadyPoint& point = rating.point;
   if (has_own_load) {
@@ -100,7 +104,7 @@ Shortlist::Rating Shortlist::rate(SteadyState& state, const WorkerChoice& choice
       point.ttft_s += wait_s;
       point.mean_latency_s += wait_s;
     }
-    rating.score = targets.any() ? targets.excess(point.ttft_s, point.tpot_s) : point.mean_latency_s;
+    rating.score = point.mean_latency_s * std::pow(std::max(1.0, targets.excess(point.ttft_s, point.tpot_s)), 3);
     if (rating.is_full && !is_closed) rating.score = missed_score * own_amount / point.rate_per_s;
   } else if (!is_pooled) {
     const double rate_per_s =

@@ -8,6 +8,7 @@ namespace {
 
 constexpr std::size_t leads_in_full = 5;
 constexpr double most_tuned_chunks = 256;  // of a prompt; smaller budgets are too dear to try
+
 constexpr double size_tolerance = 0.01;
 constexpr double most_users_in_full = 400;  // beyond which leads are compared in miniature
 
@@ -85,7 +86,7 @@ class Sizer {
     Deployment other = trial.deployment;
     WorkerChoice& choice = other.is_separate() ? other.prefill : other.decode;
     choice.token_budget = budget;
-    const bool runs = is_searched_budget(budget) &&
+    const bool runs = space_.searches_budget(choice, budget) &&
                       space_.worker(choice, other.is_separate() ? WorkerRole::prefill : WorkerRole::both);
     return runs ? run(other, trial.load) : ServingTrial{other, trial.load};
   }
@@ -123,9 +124,9 @@ class Sizer {
 
   bool lacks_prefill(const ServingTrial& trial) const {
     const QueueResult& queue = *trial.queue();
-    if (is_bound_by_tpot(trial)) return false;
+    if (!trial.meets() && is_bound_by_tpot(trial)) return false;
     if (queue.decode.cache_bound_share + queue.decode.sequence_bound_share > 0.1) return false;
-    return trial.excess > 0 || queue.prefill->busy_share > 0.7;
+    return !trial.meets() || queue.prefill->busy_share > 0.7;
   }
 
   /// The pools start in the proportion of `like`, and GPUs move to the one that is short for as long as that helps.
@@ -246,7 +247,8 @@ class Sizer {
     }
     ServingTrial best{start, load};
     SizeBracket bracket(first_step_);
-    while (!bracket.has_tried(load.amount()) && !bracket.is_tight() && (has_work_left() || !best.meets())) {
+    while ((!best.meets() || load.amount() > best.load.amount()) && !bracket.has_tried(load.amount()) &&
+           !bracket.is_tight() && (has_work_left() || !best.meets())) {
       ServingTrial trial = on_gpus(best.deployment, goal_.gpus, load);
       if (best.run == nullptr) trial = with_best_budget(trial);
       if (answers_better(trial, best, goal_)) best = trial;
@@ -258,6 +260,9 @@ class Sizer {
         next = std::min(next, 0.995 * most_planned_load * load.rate_per_s * queue->most_requests_per_s /
                                   queue->offered_requests_per_s);
       const double amount = load.amount();
+      // A long queue is dear to simulate, and tells that the answer is far off.
+      if (!best.meets() && trial.latencies() != nullptr && trial.excess > 4)
+        next = std::min(next, amount * (load.is_closed() ? 2 / trial.excess : 0.75));
       load = load.with_amount(next);
       if (load.is_closed() && load.amount() == amount) load = load.with_amount(amount + (trial.meets() ? 1 : -1));
     }
@@ -292,9 +297,13 @@ bool answers_better(const ServingTrial& first, const ServingTrial& second, const
   if (first.meets() && goal.question == ServingQuestion::fewest_gpus && gpus != other_gpus) return gpus < other_gpus;
   if (first.meets() && goal.question == ServingQuestion::most_load)
     return first.load.amount() * (goal.is_per_gpu ? 1.0 * other_gpus / gpus : 1) > second.load.amount() * (1 + margin);
-  if (first.meets() && !goal.targets.any())
-    return first.latencies()->latency_s.mean * (1 + margin) < second.latencies()->latency_s.mean;
+  if (first.meets()) return first.latencies()->latency_s.mean * (1 + margin) < second.latencies()->latency_s.mean;
   return first.excess * (1 + margin) < second.excess;
+}
+
+bool is_dear_in_full(const ServingTrial& trial) {
+  return trial.users() > 10 * most_users_in_full ||
+         (trial.deployment.is_separate() && trial.deployment.prefill_workers > 200);
 }
 
 bool is_near(const ServingTrial& trial, const ServingTrial& best, const ServingGoal& goal) {
@@ -313,11 +322,14 @@ bool is_runner_up(const ServingTrial& trial, const ServingTrial& best, const Ser
 std::vector<ServingTrial> size_leads(const std::vector<ServingLead>& leads, const ServingGoal& goal, double work,
                                      WorkerSpace& space, ServingTrials& trials) {
   if (leads.empty()) return {};
-  Sizer sizer(goal, leads.front().users > most_users_in_full ? TrialScale::miniature : TrialScale::rough, work, space,
-              trials);
+  const Deployment& first = leads.front().deployment;
+  const bool is_large = leads.front().users > most_users_in_full || first.workers + first.prefill_workers > 48;
+  Sizer sizer(goal, is_large ? TrialScale::miniature : TrialScale::rough, work, space, trials);
   std::vector<ServingTrial> found;
+
   for (const ServingLead& lead : leads) {
     if (!found.empty() && !sizer.has_work_left(found.front().meets() ? 0.85 : 1.5)) break;
+
     const bool is_in_full = found.empty() || (found.size() < leads_in_full && sizer.has_work_left(0.25));
     add_in_order(found, sizer.size(lead.deployment, lead.load, is_in_full ? nullptr : &found.front()), goal);
   }
@@ -335,6 +347,7 @@ std::vector<ServingTrial> size_leads(const std::vector<ServingLead>& leads, cons
 void confirm_best(std::vector<ServingTrial>& found, const ServingGoal& goal, double work, int others,
                   WorkerSpace& space, ServingTrials& trials) {
   Sizer sizer(goal, TrialScale::full, work, space, trials);
+  trials.afford(std::max(work, 0.2));
   std::vector<ServingTrial> confirmed;
   for (const ServingTrial& trial : found) {
     const auto has_layouts_of = [&](const ServingTrial& other) {
@@ -346,10 +359,10 @@ void confirm_best(std::vector<ServingTrial>& found, const ServingGoal& goal, dou
     } else if (confirmed.empty() ||
                (trial.meets() && answers_better(trial, confirmed.front(), goal, 0.01) && sizer.has_work_left())) {
       // A miniature is a little off, and a second run of thousands of GPUs is dear.
-      const bool backs_off = goal.question == ServingQuestion::most_load && trial.users() > 10 * most_users_in_full;
+      const bool backs_off = goal.question == ServingQuestion::most_load && is_dear_in_full(trial);
       const Load load = backs_off ? trial.load.with_amount(0.975 * trial.load.amount()) : trial.load;
       add_in_order(confirmed, sizer.size(trial.deployment, load, nullptr), goal);
-    } else if (std::ssize(confirmed) <= others && sizer.has_work_left(1.5) && trial.users() < 10 * most_users_in_full &&
+    } else if (std::ssize(confirmed) <= others && sizer.has_work_left(1.5) && !is_dear_in_full(trial) &&
                is_runner_up(trial, confirmed.front(), goal) && std::ranges::none_of(confirmed, has_layouts_of)) {
       const ServingTrial brief = trials.run(trial.deployment, trial.load, goal, TrialScale::brief);
       if (is_runner_up(brief, confirmed.front(), goal)) add_in_order(confirmed, brief, goal);

@@ -16,11 +16,10 @@ constexpr double iteration_work = 2e-7;
 constexpr double scheduler_work = 6e-8;  // for each in an iteration
 constexpr double stage_work = 3e-9;
 constexpr double request_work = 1.5e-6;
-constexpr double most_full_work = 0.3;
 
 constexpr double overload_excess = 1e6;  // times the load's share of the capacity
 /// A closed loop is sustained on any GPUs. Where no target bounds its TTFT, this share of the latency bounds the wait.
-constexpr double most_waiting_share = 0.25;
+constexpr double most_waiting_share = 0.5;
 
 double excess_of(const ServingTrial& trial, const ServingGoal& goal) {
   const QueueResult* queue = trial.queue();
@@ -87,8 +86,14 @@ TrialRun& ServingTrials::simulate(const Deployment& deployment, const Load& load
       run.queue = short_run(simulator_.system_of(job), job_.service->traffic, load, short_requests_, runtime_);
     }
     run.work = run_work + work_of(job) - before + (run.queue ? request_work * run.queue->requests : 0);
-  } catch (const KeyError&) {
-    return run;  // the cluster has no such size
+    // More requests arrive until the last measured one has finished.
+    if (run.queue && run.queue->latencies)
+      run.work += request_work * load.rate_per_s * run.queue->latencies->latency_s.p99;
+    if (deployment.is_separate() && deployment.workers + deployment.prefill_workers > 32)
+      run.work *= 1.5;  // the routes
+  } catch (const KeyError& error) {
+    if (!first_error_) first_error_ = error;
+    return run;
   }
   work_ += run.work;
   return run;
@@ -96,7 +101,11 @@ TrialRun& ServingTrials::simulate(const Deployment& deployment, const Load& load
 
 /// Only a run that meets the targets needs its capacity.
 const TrialRun& ServingTrials::short_trial(const Deployment& deployment, const Load& load, const ServingGoal& goal) {
-  TrialRun& run = simulate(deployment, load, 0);
+  // A closed loop's short run is its own, and with long prompts too dear to make twice.
+  const Traffic& traffic = job_.service->traffic;
+  const bool is_own =
+      load.is_closed() && !traffic.requests && traffic.listed.empty() && short_requests_ < least_steady_requests / 4;
+  TrialRun& run = simulate(deployment, load, is_own ? std::nullopt : std::optional<std::int64_t>(0));
   if (!run.queue || load.rate_per_s == 0 || run.queue->most_requests_per_s > 0) return run;
   QueueResult& queue = *run.queue;
   if (goal.targets.excess(*queue.latencies) > 1) return run;
@@ -113,10 +122,10 @@ std::optional<std::int64_t> ServingTrials::affordable_requests(const Deployment&
                                                                const TrialRun& rough) {
   std::int64_t count = least_steady_requests;
   if (!rough.queue || !rough.queue->latencies) return count;
-  const double affordable = 1.5 * rough.queue->requests * most_full_work / rough.work;  // it had a warm-up too
+  const double affordable = 2 * rough.queue->requests * most_full_work_ / rough.work;  // it had a warm-up too
   const double under_way = load.rate_per_s * rough.queue->latencies->latency_s.mean;
   while (2.0 * count <= affordable || count < 2 * under_way) count *= 2;
-  if (affordable < 4 * least_steady_requests || 20 * under_way > affordable) return count;
+  if (count == least_steady_requests || 20 * under_way > affordable) return count;
   const TrialRun& brief = simulate(deployment, load, least_steady_requests);
   return brief.queue && brief.queue->settling_requests > count ? std::optional(count) : std::nullopt;
 }

@@ -52,6 +52,10 @@ class ServingTrials {
   /// The least latencies that its workers give: those of one client.
   const RequestLatencies* alone(Deployment deployment);
 
+  /// Of a deployment that was refused as input, such as one that the cluster has no room for.
+  const std::optional<KeyError>& first_error() const { return first_error_; }
+  /// The work that one run at full scale may take from now on.
+  void afford(double work) { most_full_work_ = work; }
   /// About the CPU seconds that it has taken.
   double work() const { return work_; }
 
@@ -70,7 +74,9 @@ class ServingTrials {
   std::int64_t short_requests_;
   std::map<std::tuple<Deployment, Load, std::optional<std::int64_t>>, TrialRun> runs_;
   std::set<const Worker*> timed_;
+  std::optional<KeyError> first_error_;
   double work_ = 0;
+  double most_full_work_ = 0;
 };
 
 }  // namespace ringsim

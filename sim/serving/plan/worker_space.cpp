@@ -103,6 +103,12 @@ bool WorkerSpace::pins_token_budget(WorkerRole role) const {
          (role == WorkerRole::prefill && pinned_pool_ && pinned_pool_->token_budget);
 }
 
+bool WorkerSpace::searches_budget(const WorkerChoice& choice, int budget) const {
+  const int sharers = job_.software.engine == ServingEngine::sglang ? schedulers_of(choice.layout) : 1;
+  return budget >= 256 &&
+         budget <= std::max<double>(default_budget_, std::min(4 * lengths_.mean_prompt * sharers, 131072.0));
+}
+
 WorkerChoice WorkerSpace::given(WorkerRole role) const {
   const Software& software = job_.software;
   const bool prefills_only = role == WorkerRole::prefill;
@@ -248,7 +254,7 @@ std::vector<WorkerChoice> WorkerSpace::neighbours(const WorkerChoice& choice, Wo
   }
   if (!pins_token_budget(role) && role != WorkerRole::decode) {
     found.emplace_back(choice).token_budget = default_budget_;
-    if (choice.token_budget >= default_budget_ && is_searched_budget(2 * choice.token_budget))
+    if (choice.token_budget >= default_budget_ && searches_budget(choice, 2 * choice.token_budget))
       found.emplace_back(choice).token_budget *= 2;
   }
   if (pinned_layout(role)) return found;
@@ -287,7 +293,7 @@ std::vector<WorkerChoice> WorkerSpace::neighbours(const WorkerChoice& choice, Wo
 std::vector<int> WorkerSpace::token_budgets(const WorkerChoice& choice, WorkerRole role) const {
   std::vector<int> budgets{choice.token_budget};
   if (pins_token_budget(role) || role == WorkerRole::decode || choice.token_budget > default_budget_) return budgets;
-  while (is_searched_budget(budgets.back() / 2)) budgets.push_back(budgets.back() / 2);
+  while (searches_budget(choice, budgets.back() / 2)) budgets.push_back(budgets.back() / 2);
   return budgets;
 }
 

@@ -12,8 +12,6 @@
 
 namespace ringsim {
 
-constexpr bool is_searched_budget(int tokens) { return tokens >= 256 && tokens <= 1 << 17; }
-
 /// The workers that a scenario leaves open and its engine runs. There are too many to list, so it gives places to start
 /// from, and the choices next to one.
 class WorkerSpace {
@@ -36,6 +34,8 @@ class WorkerSpace {
   /// The choice's own token budget and, if that is the default, the smaller ones that its worker's times serve for.
   std::vector<int> token_budgets(const WorkerChoice& choice, WorkerRole role) const;
   bool pins_token_budget(WorkerRole role) const;
+  /// From 256 tokens up to the default or, where that is more, to a few prompts for each scheduler.
+  bool searches_budget(const WorkerChoice& choice, int budget) const;
   double mean_prompt() const { return lengths_.mean_prompt; }
   int default_budget() const { return default_budget_; }
 
