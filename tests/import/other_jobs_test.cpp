@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "sim/core/units.hpp"
+#include "sim/workload/import_marks.hpp"
 #include "sim/workload/layers/counts.hpp"
 #include "sim/workload/service.hpp"
 #include "tests/import/job_fixture.hpp"
@@ -341,6 +342,7 @@ TEST(VllmLog, GivesTheBenchmarksTraffic) {
       "Request throughput (req/s): 2.40\n==========\n";
   const auto load = [](const Traffic& one) { return std::pair(one.concurrency, one.rate_per_s); };
   EXPECT_EQ(load(traffic("Traffic request rate: inf\n", no_clients)), std::pair(100, 0.0));
+  EXPECT_EQ(load(traffic("Maximum request concurrency: 256\n", no_clients)), std::pair(100, 0.0));
   EXPECT_EQ(load(traffic("Traffic request rate: 2.5\nMaximum request concurrency: 8\n", no_clients)),
             std::pair(0, 2.5));
   EXPECT_EQ(load(traffic("Traffic request rate: 9\nMaximum request concurrency: 8\n", no_clients)), std::pair(8, 0.0));
@@ -366,6 +368,26 @@ TEST(CommandLines, VllmsShortFlagsAndQuantizedCheckpoints) {
   EXPECT_EQ(bits("vllm serve ours/Qwen3-32B-AWQ"), 4);
   EXPECT_EQ(bits("vllm serve ours/Qwen3-32B-FP8-dynamic --quantization compressed-tensors"), 8);
   EXPECT_EQ(bits("srun -q debug vllm serve ours/Qwen3-32B"), bits("vllm serve ours/Qwen3-32B"));
+}
+
+TEST(CommandLines, VllmSpreadsTheExpertsOverAllTheGpusOfAStage) {
+  const auto degrees = [](const std::string& flags) {
+    const Job job = import_texts({"vllm serve deepseek-ai/DeepSeek-V3 " + flags}).scenario.job;
+    return std::array{job.gpus, job.layout.ring, job.layout.expert, job.layout.expert_tensor};
+  };
+  EXPECT_EQ(degrees("-tp 2 -dp 4"), (std::array{8, 1, 1, 8}));
+  EXPECT_EQ(degrees("-tp 2 -dp 4 -pp 2 -ep"), (std::array{16, 1, 8, 1}));
+  EXPECT_EQ(degrees("-tp 2 --prefill-context-parallel-size 4 -ep"), (std::array{8, 4, 8, 1}));
+}
+
+TEST(CommandLines, VllmsTypesAndItsOtherServers) {
+  EXPECT_EQ(import_texts({"vllm serve Qwen/Qwen3-32B -q mxfp8"}, "cluster=dgx-b200").scenario.job.workload.precision,
+            DataType::mxfp8);
+  EXPECT_EQ(import_texts({"vllm serve ours -tp 8"}, "model=deepseek-v4-flash").scenario.job.software.kv_cache_type,
+            DataType::fp8);
+  const JobImport receiver =
+      import_texts({R"(vllm serve Qwen/Qwen3-32B --kv-transfer-config '{"kv_connector": "NixlConnector"}')"});
+  EXPECT_THAT(receiver.scenario.job.import_marks->not_modelled, Contains(HasSubstr("other servers")));
 }
 
 TEST(CommandLines, OfVllmAndOfTorchtitansScript) {

@@ -9,6 +9,7 @@
 #include "sim/import/jobs/model_sketch.hpp"
 #include "sim/import/jobs/vllm_traffic.hpp"
 #include "sim/workload/layers/counts.hpp"
+#include "sim/workload/layout/job_traits.hpp"
 
 namespace ringsim {
 namespace {
@@ -60,11 +61,15 @@ void draft_vllm_formats(const JobReading& reading, const Model& model) {
   JobDraft& draft = reading.draft;
   if (const auto half = settings.word("dtype", {"float16", "half"}, "other"); *half != "other")
     draft.set("workload.precision", "fp16", half.origin);
-  if (const auto narrow = settings.mentions("kv_cache_dtype", "fp8"); *narrow)
+  if (const auto narrow = settings.mentions("kv_cache_dtype", "fp8"); *narrow) {
     draft.set("software.kv_cache", "fp8", narrow.origin);
+  } else if (!settings.has("kv_cache_dtype") &&
+             ModelTraits(model, WorkloadKind::decode).traits[bit_of(Trait::compressed_attention)]) {
+    draft.assume("software.kv_cache", "fp8", "vLLM's default for pooled keys");
+  }
   if (!model.quantization.weights.empty()) return;
   if (const Sourced<bool> fp8 = settings.mentions("quantization", "fp8"); *fp8) {
-    draft.set("workload.precision", "fp8", fp8.origin);
+    draft.set("workload.precision", *settings.mentions("quantization", "mxfp8") ? "mxfp8" : "fp8", fp8.origin);
     return draft.set("software.weight_bits", 8, fp8.origin);
   }
   // A method such as compressed-tensors has any width, and a command line need name none.
@@ -106,8 +111,8 @@ void draft_vllm_engine(const JobReading& reading) {
     draft.lacks_if(settings.mentions("log.attention_backend", part), name);
   if (settings.has("speculative_config") || settings.has_section("speculative_config"))
     draft.lacks("speculative decoding", settings.raw("speculative_config")->origin);
-  if (const auto ranks = settings.degree("prefill_context_parallel_size"); *ranks > 1)
-    draft.lacks("the further GPUs of prefill context parallelism", ranks.origin);
+  if (const auto sends = settings.mentions("kv_transfer_config", "connector"); *sends)
+    draft.lacks("caches that go to or come from other servers", sends.origin);
   draft.lacks_if(settings.flag("enable_lora"), "LoRA adapters");
   draft.lacks_if(settings.flag("cpu_offload_gb"), "weights in host memory");
   draft.lacks_if(settings.flag("enable_eplb"), "redundant experts for balance");
@@ -128,17 +133,20 @@ void draft_vllm_job(const JobReading& reading) {
   const Sourced<std::int64_t> tensor = settings.degree("tensor_parallel_size");
   const Sourced<std::int64_t> pipeline = settings.degree("pipeline_parallel_size");
   const Sourced<std::int64_t> data = settings.degree("data_parallel_size");
+  const Sourced<std::int64_t> ring = settings.degree("prefill_context_parallel_size");
+  const std::int64_t stage_gpus = std::min<std::int64_t>(*tensor * *ring * *data, max_gpus + 1);  // too many either way
   const ValueOrigin server =
       is_named && draft.defaults_doubt.empty() ? settings.raw(vllm_model_names)->origin : ValueOrigin{};
-  const std::int64_t gpus =
-      draft_gpus(reading, {*tensor * *pipeline * *data, tensor.is_given() ? tensor.origin : server});
+  const std::int64_t gpus = draft_gpus(reading, {stage_gpus * *pipeline, tensor.is_given() ? tensor.origin : server});
   draft.imply("workload.kind", "decode", "a step makes one token of each sequence");
   draft.imply("software", "vllm", "by the files' kind");
   draft.set("layout.tensor", server.file.empty() ? Sourced<std::int64_t>{gpus} : tensor);
   draft.set("layout.pipeline", pipeline);
+  if (*ring > 1) draft.set("layout.ring", ring);
   if (const Sourced<bool> spreads = settings.flag("enable_expert_parallel"); has_experts(model)) {
-    draft.set("layout.expert", *spreads ? *tensor * *data : 1, spreads.origin);
-    if (!*spreads && *data > 1) draft.lacks("experts that are split over the replicas too", data.origin);
+    draft.set("layout.expert", *spreads ? stage_gpus : 1, spreads.origin);
+    if (!*spreads && stage_gpus > *tensor)
+      draft.set("layout.expert_tensor", stage_gpus, (*data > 1 ? data : ring).origin, "all the GPUs of a stage");
     if (const auto deepep = settings.mentions("all2all_backend", "deepep"); *deepep)
       draft.set("software.dispatcher", "deepep", deepep.origin);
     if (const auto overlaps = settings.flag("enable_dbo"); *overlaps) draft.set("software.overlap_dispatch", overlaps);

@@ -56,7 +56,9 @@ void draft_vllm_lengths(const JobSettings& settings, JobDraft& draft) {
 }
 
 void draft_vllm_arrivals(const JobSettings& settings, JobDraft& draft) {
-  const Sourced<std::int64_t> clients = settings.count("result.max_concurrency|bench.max_concurrency");
+  const Sourced<std::int64_t> limit = settings.count("result.max_concurrency|bench.max_concurrency");
+  const Sourced<std::int64_t> requests = settings.count("result.requests");
+  const Sourced<std::int64_t>& clients = *requests < *limit ? requests : limit;
   const Sourced<double> served = settings.number("result.requests_per_s");
   const Sourced<double> rate = settings.number("result.rate_per_s|bench.rate_per_s");  // 0: all at once
   const auto per_second = [](double requests) { return fmt::format("{}/s", requests); };
@@ -71,7 +73,7 @@ void draft_vllm_arrivals(const JobSettings& settings, JobDraft& draft) {
   } else if (*clients > 0) {
     draft.set("traffic.concurrency", clients);
   } else if (rate.is_given()) {
-    draft.set("traffic.concurrency", *settings.number("result.requests"), rate.origin, "all were sent at once");
+    draft.set("traffic.concurrency", *requests, rate.origin, "all were sent at once");
   } else if (*served > 0) {
     draft.assume("traffic.rate", per_second(*served), "the rate that was served, since the files lack the load",
                  served.origin);
