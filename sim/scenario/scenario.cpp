@@ -167,6 +167,7 @@ Scenario scenario_from_document(const Presets& presets, Node root, const std::ve
                      .cuda_graphs = is_set("software.cuda_graphs"),
                      .context_by_sample = is_set("software.context_by_sample")};
   fill_layout_defaults(root.find("layout"), scenario.job, scenario.job.layout);
+  scenario.locating_errors([&] { check_service_limits(scenario.job); });
   return scenario;
 }
 

@@ -91,5 +91,16 @@ TEST(RequestFile, RefusesWhatIsInDoubt) {
   }
 }
 
+TEST(RequestFile, ATraceMayLoseOnlyAFewFailedRequests) {
+  std::string rows;
+  for (int row = 0; row < 11; ++row) rows += "1,9,0\n";
+  for (int row = 0; row < 200; ++row) rows += "2,9,4\n";
+  const std::string trace = "arrival_s,prompt,output\n" + rows;
+  EXPECT_THAT(test::input_error_of([&] { read_requests(trace, "r"); }), testing::HasSubstr("11 of 211"));
+  EXPECT_EQ(read_requests("user,prompt,output\n" + rows, "r").requests.size(), 200U);
+  for (int row = 0; row < 10; ++row) rows += "3,9,4\n";
+  EXPECT_EQ(read_requests("arrival_s,prompt,output\n" + rows, "r").requests.size(), 210U);
+}
+
 }  // namespace
 }  // namespace ringsim

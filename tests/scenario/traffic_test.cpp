@@ -53,7 +53,8 @@ TEST_F(TrafficKeys, MakeItAJobOfInference) {
 }
 
 TEST_F(TrafficKeys, TakeARateInAnyPeriod) {
-  for (const char* rate : {"0.5", "0.5/s", "30/min", "30 req/min", "1800/h", "43_200 requests / day"})
+  for (const char* rate :
+       {"0.5", "0.5/s", "30/min", "30 req/min", "30 requests per minute", "1800/h", "43_200 requests / day"})
     EXPECT_EQ(traffic(fmt::format("prompt: 1, output: 1, rate: {}", rate)).rate_per_s, 0.5) << rate;
 }
 
@@ -111,6 +112,9 @@ TEST_F(TrafficKeys, AreRefusedWithTheirPlace) {
            {"traffic:\n  prompt: 1\n  output: 1\n  concurrency: 1\n  rate: 1",
             "job.yaml:6: traffic.rate: stands in place"},
            {"traffic: {prompt: 1, output: 1, rate: 2/m}", "such as 2/s"},
+           {"traffic: {prompt: 1, output: 1, rate: 120 requests an hour}", "such as 2/s"},
+           {"traffic: {prompt: 1, output: 1}\nsoftware: {token_budget: 0}",
+            "job.yaml:3: software.token_budget: a service"},
            {"traffic: {prompt: 1, output: 1, rate: 0}", "out of range"},
            {"traffic: {prompt: 1, output: 1, cached: 4096}", "from 0 to 1"},
            {"traffic: {prompt: 1, output: 1}\nworkload: {kind: train}", "workload.kind is train"},

@@ -38,7 +38,10 @@ void RequestTable::name_columns(const std::vector<std::string>& names) {
 void RequestTable::add(std::string_view prompt, std::string_view output, std::string_view cached,
                        std::string_view arrival) {
   Request request{.prompt = request_tokens(prompt, columns_.prompt), .output = request_tokens(output, columns_.output)};
-  if (request.prompt == 0 || request.output == 0) return;
+  if (request.prompt == 0 || request.output == 0) {
+    ++failed_;
+    return;
+  }
   if (!cached.empty()) request.cached = request_tokens(cached, columns_.cached);
   if (request.cached > request.prompt) {
     throw InputError(fmt::format("{} is more than {}, which must include them", columns_.cached, columns_.prompt));
@@ -75,6 +78,15 @@ double RequestTable::arrival_unit_s() const {
 RequestList RequestTable::finish() {
   if (requests_.empty()) throw InputError("no request with a prompt and an output");
   if (!form_) return {std::move(requests_), false};
+  constexpr std::int64_t few_failed = 10;
+  constexpr double most_failed_share = 0.05;
+  if (const std::int64_t rows = failed_ + std::ssize(requests_);
+      failed_ > few_failed && failed_ > most_failed_share * rows) {
+    throw InputError(
+        fmt::format("{} of {} requests have a prompt or an output of 0, and the load would be too light without them; "
+                    "give their lengths, or remove them",
+                    format_count(failed_), format_count(rows)));
+  }
   const double unit_s = arrival_unit_s();
   std::ranges::stable_sort(requests_, {}, &Request::arrival_s);
   const double first = requests_.front().arrival_s;

@@ -27,7 +27,7 @@ class RequestTable {
   /// For the rows that follow.
   void name_columns(const std::vector<std::string>& names);
   const RequestColumns& columns() const { return columns_; }
-  /// A request with no prompt or no output has failed, and is left out.
+  /// A request with no prompt or no output has failed, and is left out. `finish` refuses a trace with many.
   void add(std::string_view prompt, std::string_view output, std::string_view cached, std::string_view arrival);
   /// A whole table, from a list of values for each column.
   void add_columns(const std::vector<NamedCells>& columns);
@@ -39,6 +39,7 @@ class RequestTable {
   RequestColumns columns_;
   std::optional<ArrivalTime::Form> form_;
   std::vector<Request> requests_;
+  std::int64_t failed_ = 0;
 };
 
 }  // namespace ringsim

@@ -59,9 +59,13 @@ double parse_request_rate(const std::string& text) {
                                                                          {"day", 86400}}};
   std::string word = lower_case(text);
   std::erase(word, ' ');
+  if (const std::size_t per = word.find("per"); per != std::string::npos) word.replace(per, 3, "/");
   const std::size_t slash = word.find('/');
   const std::string period = slash == std::string::npos ? "s" : word.substr(slash + 1);
-  word = word.substr(0, std::min(slash, word.find("req")));
+  word = word.substr(0, slash);
+  for (const std::string_view noun : {"requests", "request", "reqs", "req"}) {
+    if (word.ends_with(noun)) word.resize(word.size() - noun.size());
+  }
   const auto found = std::ranges::find(periods, period, &std::pair<std::string_view, double>::first);
   if (found == periods.end() || word.empty() || word.find_first_not_of("0123456789._e+-") != std::string::npos)
     throw InputError(fmt::format("'{:.60}' is not a rate of requests such as 2/s, 30/min or 100/h", text));
@@ -148,7 +152,7 @@ const Fields<Traffic>& traffic_fields() {
        any_of_schema({range_schema("number", 0, std::nullopt), type_schema("string"), type_schema("null")}),
        [](const Node& node, T& out) { out.rate_per_s = node.is_null() ? 0 : node.parse(parse_request_rate); },
        [](const T& in) { return in.rate_per_s == 0 ? Node() : Node::string(fmt::format("{}/s", in.rate_per_s)); }},
-      {"requests", "how many are sent; default: ten for each client, all of a file's, or enough for a rate to settle",
+      {"requests", "how many are sent; default: ten or more for each client, all of a replay, or enough to settle",
        &T::requests, as::optional(as::count(1, max_requests))},
       {"cached", "the share of each prompt that is already cached", &T::cached_share, as::number(0, 1)},
       {"acceptance", "speculation: the chance that a drafted token is kept, if those before it were", &T::acceptance,
@@ -198,6 +202,14 @@ const Fields<PrefillPool>& prefill_pool_fields() {
 }
 
 }  // namespace
+
+void check_service_limits(const Job& job) {
+  if (!job.service) return;
+  for (const auto& [key, limit] : {std::pair{"software.token_budget", job.software.token_budget},
+                                   {"software.max_sequences", job.software.max_sequences}}) {
+    if (limit == 0) throw KeyError(key, "a service needs at least 1; auto is the engine's default");
+  }
+}
 
 Field<Job> traffic_field() {
   return {"traffic", "the requests that `ringsim serving` sends", fields_schema(traffic_fields()),
