@@ -33,6 +33,35 @@ refusals:
     when: [deepep, expert_tensor]
     because: DeepEP needs whole experts, so expert_tensor must be 1
 
+  # Models whose code lacks something, known by their layers: models/ and batch_overlap/operations_strategy.py.
+  mixtral:
+    when: [experts]
+    any: [data_parallel_attention, deepep]
+    unless: [shared_experts, qk_norm, latent_attention, sliding_window, expert_bias]
+    because: its code for Mixtral has neither data-parallel attention nor DeepEP
+  half_batches_by_attention:
+    when: [overlap_dispatch]
+    unless: [latent_attention, qk_norm, unequal_head_dims]
+    because: &half_batches overlap_dispatch is only for models like DeepSeek-V3, Qwen3's with experts and MiMo-V2
+  half_batches_by_family:
+    when: [overlap_dispatch]
+    any: [shared_experts, whole_qk_norm]
+    unless: [latent_attention]
+    because: *half_batches
+  half_batches_with_recurrence:
+    when: [overlap_dispatch, latent_attention]
+    any: [mamba, linear_attention]
+    because: *half_batches
+  ring_by_attention:
+    when: [ring, experts]
+    unless: [latent_attention, qk_norm]
+    because: &ring_models prefill context parallelism is only for MLA, and for models like Qwen3's with experts
+  ring_by_family:
+    when: [ring]
+    any: [shared_experts, whole_qk_norm]
+    unless: [latent_attention]
+    because: *ring_models
+
   # Pipelines: arg_groups/validation_hook.py.
   pipelined_speculation:
     when: [pipeline, speculation]
@@ -68,6 +97,10 @@ refusals:
     when: [ring, latent_attention, blackwell]
     unless: [sparse_attention]
     because: a ring over MLA needs FlashAttention-3, which Blackwell lacks
+  ring_on_data_ranks:  # layers/layer_boundary/factories.py
+    when: [ring, data_parallel_attention, deepep]
+    unless: [latent_attention]
+    because: without MLA, a ring does not run with both data-parallel attention and DeepEP
   striped_dense_ring:
     when: [striped]
     unless: [sparse_attention]
@@ -107,9 +140,9 @@ caveats:
   chunks_over_a_sharded_cache:
     when: [sharded_cache, one_pool]
     because: each chunk of a prompt exchanges with the cache's shards too, which is not timed
-  ring_by_model:
+  experimental_ring:
     when: [ring]
-    because: prefill context parallelism is experimental, and not every model's code has it
+    because: prefill context parallelism is experimental
 
 exchange: all_gather           # of the new tokens' keys, before attention
 ring_copies_cache: true

@@ -38,7 +38,8 @@ refusals:
     because: it uses DeepEP only between data ranks or a ring's ranks
   deepep_in_one_pool:
     when: [deepep, one_pool]
-    because: a worker has DeepEP's kernels for prompts or those for decoding, so DeepEP needs a prefill pool
+    because: a server has DeepEP's kernels either for prompts or for decoding, so it runs as predicted only beside a
+      prefill pool
   half_batches:
     when: [overlap_dispatch]
     any: [pipeline, ring, mamba, linear_attention]

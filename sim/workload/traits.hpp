@@ -101,10 +101,13 @@ enum class Trait {
   chunked_attention,
   gated_attention,
   shared_kv,
+  qk_norm,
+  whole_qk_norm,      // over all the heads at once
   unequal_head_dims,  // of keys and values, other than in MLA
   heads_not_128,      // in a dense layer, of keys or of values
   heads_over_128,     // of values, or keys over MLA's 192
   heads_over_256,
+  shared_experts,
   latent_experts,
   wide_residual,
   per_layer_inputs,
@@ -195,10 +198,13 @@ inline constexpr auto enum_names<Trait> = std::array{"experts",
                                                      "chunked_attention",
                                                      "gated_attention",
                                                      "shared_kv",
+                                                     "qk_norm",
+                                                     "whole_qk_norm",
                                                      "unequal_head_dims",
                                                      "heads_not_128",
                                                      "heads_over_128",
                                                      "heads_over_256",
+                                                     "shared_experts",
                                                      "latent_experts",
                                                      "wide_residual",
                                                      "per_layer_inputs",

@@ -61,8 +61,9 @@ TEST(EngineCommands, APrefillsChunkIsTheBudget) {
   const LaunchSettings launch = engine_command(
       "model=llama-3.1-8b; gpus=2; layout={pipeline: 2, stage_layers: [17, 15]}; software=vllm;"
       "workload={kind: prefill, context: 64K, chunk: 512}");
-  EXPECT_THAT(launch.settings, IsSupersetOf({"--max-num-batched-tokens 512", "--max-num-seqs 512",
-                                             "--max-model-len 65537", "--pipeline-parallel-size 2"}));
+  EXPECT_THAT(launch.settings,
+              IsSupersetOf({"--max-num-batched-tokens 512", "--max-num-seqs 512", "--max-model-len 65537",
+                            "--pipeline-parallel-size 2", "--pp-microbatch-min-tokens 0"}));
   EXPECT_THAT(launch.environment, testing::ElementsAre("VLLM_PP_LAYER_PARTITION=17,15"));
 }
 
@@ -77,6 +78,32 @@ TEST(EngineCommands, WeightsAreQuantizedOnlyWhereTheCheckpointIsNot) {
   EXPECT_THAT(engine_command(llama + "software.weight_bits=4").unmatched, testing::ElementsAre(HasSubstr("4-bit")));
   EXPECT_THAT(engine_command(job + "model=deepseek-v3; software.weight_bits=16").unmatched,
               testing::ElementsAre(HasSubstr("16-bit")));
+  // Hopper multiplies this checkpoint's weights in 16 bits.
+  EXPECT_THAT(engine_command(job + "model=gpt-oss-20b").unmatched, testing::IsEmpty());
+  EXPECT_THAT(engine_command(job + "model=gpt-oss-20b; workload.precision=fp8").unmatched,
+              testing::ElementsAre("a checkpoint with 4-bit weights and fp8 products"));
+}
+
+TEST(EngineCommands, TheyChooseTheKernelsThatWereTimedOnAmd) {
+  const std::string job = "model=llama-3.1-8b; cluster=mi300x; gpus=1; layout.tensor=1; workload.context=1K; software=";
+  EXPECT_THAT(engine_command(job + "vllm").environment, testing::Contains("VLLM_ROCM_USE_AITER=1"));
+  EXPECT_THAT(engine_command(job + "sglang").environment, testing::Contains("SGLANG_USE_AITER=1"));
+}
+
+TEST(EngineCommands, VllmIsNotAskedForAWideCacheOfPooledKeys) {
+  const std::string job = "model=deepseek-v4-flash; gpus=8; layout.tensor=8; workload.context=1K; software=vllm;";
+  const LaunchSettings wide = engine_command(job);
+  EXPECT_THAT(wide.settings, Not(testing::Contains(HasSubstr("--kv-cache-dtype"))));
+  EXPECT_THAT(wide.unmatched, testing::ElementsAre(HasSubstr("kv_cache=fp8")));
+  EXPECT_THAT(engine_command(job + "software.kv_cache=fp8").unmatched, testing::IsEmpty());
+}
+
+TEST(EngineCommands, TheCheckpointMustAllowTheLengthOfTheFlag) {
+  const std::string job = "model=mixtral-8x7b; gpus=2; layout.tensor=2; workload.context=32767; software=";
+  EXPECT_THAT(engine_command(job + "vllm").unmatched, testing::IsEmpty());
+  const LaunchSettings sglang = engine_command(job + "sglang");
+  EXPECT_THAT(sglang.unmatched,
+              testing::ElementsAre(HasSubstr(std::to_string(flag_number(sglang, "--context-length")))));
 }
 
 TEST(EngineCommands, OnlyAnEngineHasThemAndOnlyForInference) {

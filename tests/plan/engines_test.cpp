@@ -34,6 +34,8 @@ TEST(Engines, EachHasItsOwnLimitsForAGpu) {
            {"software={base: vllm, cuda_graphs: false}", {8192, 1024, 0, 0}},
            {eight_data_ranks + "software={base: vllm, token_budget: 4K, max_sequences: 64}", {4096, 64, 512, 512}},
            {eight_data_ranks + "software={base: sglang, token_budget: 4K, max_sequences: 64}", {512, 8, 8, 0}},
+           // A third of 8,192 is no whole number of pages.
+           {"model=kimi-k2.5; gpus=3; layout={tensor: 1, expert: 3}; software=sglang", {42 * 64, 2048, 256, 0}},
        }) {
     EXPECT_EQ(engine_limits_with(settings), limits) << settings;
   }
@@ -142,6 +144,7 @@ TEST(Engines, AServicesDeepEpBuffersHoldAllItsRequests) {
 TEST(Engines, RefuseWhatTheyDoNotRun) {
   const std::string mla = "model=deepseek-v3;";
   const std::string pools = "gpus=64; traffic={prompt: 1K, output: 1K}; prefill_pool.gpus=16;";
+  const std::string half_batches = "layout={expert: 8}; software.dispatcher=deepep; software.overlap_dispatch=true;";
   // What vLLM and SGLang say; nothing if they run it.
   for (const auto& [settings, vllm, sglang] : std::initializer_list<std::tuple<std::string, std::string, std::string>>{
            {"layout={tensor: 4, pipeline: 2}", "", ""},
@@ -159,6 +162,20 @@ TEST(Engines, RefuseWhatTheyDoNotRun) {
            {eight_data_ranks + pools + "software.dispatcher=deepep", "", ""},
            {"layout={tensor: 4, ring: 2}", "only for MLA", "only models with experts"},
            {"model=qwen3-235b-a22b; layout={tensor: 4, ring: 2, expert: 8}", "only for MLA", ""},
+           {"model=mixtral-8x7b; layout={tensor: 4, ring: 2, expert: 8}", "only for MLA", "only for MLA"},
+           {"model=glm-4.5; layout={tensor: 4, ring: 2, expert: 8}", "only for MLA", "only for MLA"},
+           {"model=minimax-m2; layout={tensor: 4, ring: 2, expert: 8}", "only for MLA", "only for MLA"},
+           {"model=qwen3-235b-a22b; layout={ring: 2, expert: 8}; software.dispatcher=deepep", "only for MLA", "both"},
+           {"model=mixtral-8x7b; layout={expert: 8}", "", "Mixtral"},
+           {"model=mixtral-8x7b; layout={tensor: 8, expert: 8}", "", ""},
+           {"model=gpt-oss-20b; layout={expert: 8}", "", ""},
+           {half_batches + "model=qwen3-30b-a3b", "", ""},
+           {half_batches + "model=mimo-v2-flash", "", ""},
+           {half_batches + mla, "", ""},
+           {half_batches + "model=glm-4.5", "", "overlap_dispatch is only"},
+           {half_batches + "model=gpt-oss-20b", "", "overlap_dispatch is only"},
+           {half_batches + "model=kimi-k3", "recurrent", "overlap_dispatch is only"},
+           {half_batches + mla + "cluster=gb200-nvl72; workload.kind=prefill", "in one node", ""},
            {mla + "layout={tensor: 1, ring: 8, expert: 8}", "", "needs DeepEP"},
            {mla + "layout={tensor: 1, ring: 8, expert: 8, exchange: pass_kv}", "lacks pass_kv", "lacks pass_kv"},
            {"model=deepseek-v3.2; layout={tensor: 1, ring: 8, expert: 8}", "", "needs striped"},

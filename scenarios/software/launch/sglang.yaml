@@ -49,7 +49,8 @@ rules:
                   else: {unmatched: "over 1,024 decoded tokens on a GPU, which its DeepEP does not allow"}
           - {when: {overlap_dispatch: true}, then: --enable-two-batch-overlap}
 
-      # Types.
+      # Kernels and types.
+      - {when: {traits: amd}, export: SGLANG_USE_AITER=1}
       - {when: {precision: fp16}, then: --dtype float16}
       - {when: {weights: quantized}, then: "--quantization {precision}"}
       - when: {kv_cache: fp8}
@@ -59,8 +60,8 @@ rules:
           unless: {stored_kv_cache: fp8, traits: [sparse_attention, compressed_attention]}
           else: --kv-cache-dtype bfloat16
 
-      # Limits. It keeps a few tokens of the context for itself, and its data ranks divide the next two.
-      - --context-length {longest_tokens_with_margin}
+      # Limits. Its data ranks divide the chunk and the requests.
+      - --context-length {longest_tokens}
       - --chunked-prefill-size {server_token_budget}
       - --max-running-requests {server_sequences}
       - --mem-fraction-static {static_fraction}

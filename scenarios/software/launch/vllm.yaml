@@ -18,7 +18,10 @@ rules:
       - {unless: {ring: 1}, then: "--prefill-context-parallel-size {ring}"}
       - {unless: {cache_shards: 1}, then: "--decode-context-parallel-size {cache_shards}"}
       - unless: {pipeline: 1}
-        then: ["--pipeline-parallel-size {pipeline}", {export: "VLLM_PP_LAYER_PARTITION={stage_layers}"}]
+        then:
+          - --pipeline-parallel-size {pipeline}
+          - --pp-microbatch-min-tokens 0  # or it would cut a short backlog into chunks below the budget
+          - {export: "VLLM_PP_LAYER_PARTITION={stage_layers}"}
       - {unless: {schedulers: 1}, then: "--data-parallel-size {schedulers}"}
       - unless: {expert: 1}
         then:
@@ -30,17 +33,23 @@ rules:
               else: --all2all-backend deepep_high_throughput
             else: --all2all-backend allgather_reducescatter  # on Blackwell it would choose FlashInfer's
           - {when: {overlap_dispatch: true}, then: --enable-dbo}
+          - when: {dispatcher: deepep, traits: one_pool}
+            unmatched: DeepEP's kernels for prompts and those for decoding in one server
 
-      # Types.
+      # Kernels and types.
+      - {when: {traits: amd}, export: VLLM_ROCM_USE_AITER=1}
       - {when: {precision: fp16}, then: --dtype float16}
       - when: {weights: quantized}
         then: {when: {precision: mxfp8}, then: --quantization mxfp8, else: --quantization fp8_per_tensor}
       - when: {kv_cache: fp8}
         then: --kv-cache-dtype fp8
         else:
-          # These would default to fp8.
-          unless: {stored_kv_cache: fp8, traits: [sparse_attention, compressed_attention]}
-          else: {when: {precision: fp16}, then: --kv-cache-dtype float16, else: --kv-cache-dtype bfloat16}
+          when: {traits: compressed_attention}
+          then: {unmatched: "a 16-bit cache of pooled keys, which it keeps in fp8 (software.kv_cache=fp8 predicts that)"}
+          else:
+            # These would default to fp8.
+            unless: {stored_kv_cache: fp8, traits: sparse_attention}
+            else: {when: {precision: fp16}, then: --kv-cache-dtype float16, else: --kv-cache-dtype bfloat16}
 
       # Limits. DeepEP's low-latency buffers have room for the whole budget.
       - --max-model-len {longest_tokens}

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/workload/layers/weight_storage.hpp"
@@ -21,7 +22,7 @@ void add_server_facts(LaunchFacts& facts, const EngineServers& servers) {
   set_fact(facts, "kind", name_of(job.workload.kind));
   set_fact(facts, "has_router", servers.has_router);
   set_fact(facts, "nodes", servers.nodes());
-  set_fact(facts, "stage_gpus", servers.gpus() / job.layout.pipeline);
+  set_fact(facts, "stage_gpus", server_stage_gpus(job.layout));
   set_fact(facts, "schedulers", expert_sharing_replicas(job.layout));
   set_fact(facts, "cache_shards", cache_shards_of(job, {job.model, job.workload.kind}));
   set_fact(facts, "stage_layers", fmt::to_string(fmt::join(stage_layers_of(job), ",")));
@@ -50,9 +51,16 @@ void add_limit_facts(LaunchFacts& facts, const EngineServers& servers) {
   set_fact(facts, "fits_deepep", rank_tokens <= 1024);
   set_fact(facts, "graph_sequences", std::min<std::int64_t>({sequences, indexed, limits.graph_tokens / checked}));
   set_fact(facts, "prefill_graph_tokens", limits.prefill_graph_tokens);
-  set_fact(facts, "longest_tokens", servers.longest_tokens);
-  set_fact(facts, "longest_tokens_with_margin", servers.longest_tokens + 8);
-  set_fact(facts, "is_long", servers.longest_tokens > 32768);
+  // SGLang keeps a few tokens of the context for itself.
+  const std::int64_t context = servers.longest_tokens + (job.software.engine == ServingEngine::sglang ? 8 : 0);
+  set_fact(facts, "longest_tokens", context);
+  set_fact(facts, "is_long", context > 32768);
+}
+
+/// Whether the workload's precision is narrower than any product that the checkpoint itself asks for.
+bool narrows_products(Job job) {
+  const DataType precision = std::exchange(job.workload.precision, DataType::bf16);
+  return bits_of(precision) < bits_of(narrowest_product(job));
 }
 
 /// What the checkpoint must be, and what the engine makes of it.
@@ -60,8 +68,8 @@ void add_format_facts(LaunchFacts& facts, const Job& job) {
   const Quantization& stored = job.model.quantization;
   const int bits = stored_weight_bits(job);
   const bool is_stored_narrow = !stored.weights.empty() || !stored.unread.empty();
-  const bool is_as_stored =
-      keeps_quantized_checkpoint(job) ? bits == nominal_bits(stored) : !is_stored_narrow && bits == 16;
+  const bool is_as_stored = keeps_quantized_checkpoint(job) ? bits == nominal_bits(stored) && !narrows_products(job)
+                                                            : !is_stored_narrow && bits == 16;
   const bool quantizes = !is_stored_narrow && bits == 8 && bits_of(job.workload.precision) == 8;
   set_fact(facts, "weight_bits", bits);
   set_fact(facts, "weights", is_as_stored ? "stored" : (quantizes ? "quantized" : "other"));
@@ -79,9 +87,7 @@ double weights_and_cache_fraction(const Job& job, const Memory& memory) {
 
 }  // namespace
 
-int EngineServers::gpus() const {
-  return sequence_ranks_of(job->layout) * expert_sharing_replicas(job->layout) * job->layout.pipeline;
-}
+int EngineServers::gpus() const { return server_stage_gpus(job->layout) * job->layout.pipeline; }
 
 int EngineServers::nodes() const { return static_cast<int>(ceil_div(gpus(), job->cluster.fabric.gpus_per_node)); }
 

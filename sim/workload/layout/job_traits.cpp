@@ -38,6 +38,8 @@ void add_attention_traits(ModelTraits& model, const Attention& attention) {
   mark(model.traits, Trait::latent_attention, attention.latent.has_value());
   mark(model.traits, Trait::gated_attention, attention.output_gate != OutputGate::none);
   mark(model.traits, Trait::shared_kv, attention.shared_kv || attention.values_from_keys);
+  mark(model.traits, Trait::qk_norm, attention.qk_norm != QkNorm::none);
+  mark(model.traits, Trait::whole_qk_norm, attention.qk_norm == QkNorm::whole);
   if (attention.is_sparse()) {
     model.gathers_keys = true;
     mark(model.traits, Trait::sparse_attention, attention.indexer.has_value());
@@ -200,9 +202,13 @@ void add_dispatch_traits(Traits& traits, const Job& job) {
   mark(traits, Feature::hybridep, job.software.dispatcher == Dispatcher::hybridep);
   mark(traits, Feature::overlap_dispatch, job.software.overlap_dispatch && job.layout.expert > 1);
   mark(traits, Trait::experts_across_domains, leaves_nvlink_domain(job, ranks));
+  // SGLang has it map the memory of other nodes in an NVLink domain, so the kernels of one node serve there too.
+  const bool is_mapped =
+      job.software.engine == ServingEngine::sglang && ranks <= 8 && !traits[bit_of(Trait::experts_across_domains)];
+  const int node_gpus = is_mapped ? ranks : job.cluster.fabric.gpus_per_node;
   // Its low-latency kernels take any number.
   mark(traits, Trait::no_deepep_kernel,
-       job.workload.kind != WorkloadKind::decode && !has_deepep_kernel(ranks, job.cluster.fabric.gpus_per_node));
+       job.workload.kind != WorkloadKind::decode && !has_deepep_kernel(ranks, node_gpus));
 }
 
 void add_sharding_traits(Traits& traits, const Job& job, int data) {
@@ -293,7 +299,7 @@ void add_engine_traits(Traits& traits, const Job& job, const ModelTraits& model)
   mark(traits, Trait::copied_experts,
        model.traits[bit_of(Trait::experts)] && expert_ranks % sequence_ranks_of(layout) != 0);
   mark(traits, Trait::over_eight_expert_ranks, expert_ranks > 8);
-  const int server_gpus = sequence_ranks_of(layout) * expert_sharing_replicas(layout) * layout.pipeline;
+  const int server_gpus = server_stage_gpus(layout) * layout.pipeline;
   const int node_gpus = job.cluster.fabric.gpus_per_node;
   mark(traits, Trait::partial_nodes, server_gpus > node_gpus && server_gpus % node_gpus != 0);
   // Engines repeat the scales of an expert over finer blocks, down to 32.
@@ -332,6 +338,7 @@ ModelTraits::ModelTraits(const Model& model, WorkloadKind workload) {
       mark(traits, Trait::channel_decay, net->channel_decay);
     }
     if (const auto* moe = find_part<Moe>(layer)) {
+      mark(traits, Trait::shared_experts, moe->shared_width > 0);
       mark(traits, Trait::latent_experts, moe->latent > 0);
       mark(traits, Trait::experts, true);
       mark(traits, Trait::expert_bias, moe->bias);

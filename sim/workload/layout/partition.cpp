@@ -158,9 +158,10 @@ int sequence_ranks_of(const Layout& layout) { return layout.tensor * layout.ulys
 
 int replicas_of(int gpus, const Layout& layout) { return gpus / (sequence_ranks_of(layout) * layout.pipeline); }
 
-int expert_sharing_replicas(const Layout& layout) {
-  const int expert_ranks = layout.expert * layout.expert_tensor;
-  return expert_ranks / std::gcd(expert_ranks, sequence_ranks_of(layout));
+int expert_sharing_replicas(const Layout& layout) { return server_stage_gpus(layout) / sequence_ranks_of(layout); }
+
+int server_stage_gpus(const Layout& layout) {
+  return std::lcm(layout.expert * layout.expert_tensor, sequence_ranks_of(layout));
 }
 
 Exchange exchange_of(const Job& job) {

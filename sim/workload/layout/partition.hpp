@@ -75,6 +75,8 @@ int sequence_ranks_of(const Layout& layout);
 int replicas_of(int gpus, const Layout& layout);
 /// The data ranks that hold one copy of the experts between them, and so run in step.
 int expert_sharing_replicas(const Layout& layout);
+/// The GPUs of all those in one stage.
+int server_stage_gpus(const Layout& layout);
 
 /// The layout's, or else the software's.
 Exchange exchange_of(const Job& job);

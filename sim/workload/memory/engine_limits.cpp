@@ -32,14 +32,11 @@ EngineLimits vllm_limits(const Job& job) {
   return limits;
 }
 
-/// Its "tensor parallel size" is all the GPUs of a stage.
-int sglang_stage_gpus(const Layout& layout) { return sequence_ranks_of(layout) * expert_sharing_replicas(layout); }
-
 /// By its arg_groups/memory_hook.py and parallel_hook.py. The data ranks divide the limits that it is given.
 EngineLimits sglang_limits(const Job& job) {
   const Software& software = job.software;
   const double memory_bytes = job.cluster.gpu.memory_bytes;
-  const bool is_narrow_group = sglang_stage_gpus(job.layout) < 4;
+  const bool is_narrow_group = server_stage_gpus(job.layout) < 4;
   int budget = 16384;
   int graph_requests = 512;
   if (memory_bytes < 20 * gib) {
@@ -55,6 +52,10 @@ EngineLimits sglang_limits(const Job& job) {
   const int schedulers = expert_sharing_replicas(job.layout);
   const auto share = [&](int whole) { return std::max(whole / schedulers, std::min(whole, 1)); };
   EngineLimits limits{.token_budget = share(software.token_budget.value_or(budget)), .sequences = 2048};
+  // It does not start unless a rank's share is whole pages, which are of 64 tokens for most kernels.
+  constexpr int page_tokens = 64;
+  if (schedulers > 1 && limits.token_budget > 0)
+    limits.token_budget = std::max(limits.token_budget / page_tokens, 1) * page_tokens;
   if (serves_with_deepep(job)) limits.sequences = 128 * job.layout.tensor / (1 + software.batching.draft_tokens);
   graph_requests = std::min(graph_requests, limits.sequences);
   if (software.max_sequences) graph_requests = limits.sequences = share(*software.max_sequences);
@@ -73,7 +74,7 @@ double sglang_held_back_bytes(const Job& job) {
   const int schedulers = expert_sharing_replicas(job.layout);
   const double graph_requests = 1.0 * limits.graph_tokens / (1 + job.software.batching.draft_tokens);
   double mib = 512 + 1.5 * std::max(1.0 * limits.token_budget * schedulers, 2048.0) +
-               128.0 * sglang_stage_gpus(job.layout) * job.layout.pipeline + 2 * graph_requests;
+               128.0 * server_stage_gpus(job.layout) * job.layout.pipeline + 2 * graph_requests;
   if (schedulers > 1) mib += graph_requests * schedulers * (graph_requests > 300 ? 4.5 : 3);
   // It captures those of prompts whether or not a prediction replays them: 8 MiB for each of about 60 sizes.
   if (job.software.cuda_graphs && sglang_limits(job).prefill_graph_tokens > 0) mib += 512;
