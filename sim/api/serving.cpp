@@ -109,7 +109,7 @@ std::optional<ServingResult::Deployment> ServingResult::deployment() const {
   if (queue.latencies) {
     const auto spread = [](const LatencySpread& own) { return Latency{own.mean, own.p50, own.p90, own.p99}; };
     found.ttft_s = spread(queue.latencies->ttft_s);
-    found.tpot_s = spread(queue.latencies->tpot_s);
+    if (tokens_per_s_per_user(queue)) found.tpot_s = spread(queue.latencies->tpot_s);
   }
   return found;
 }

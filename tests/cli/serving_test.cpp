@@ -63,6 +63,13 @@ TEST(ServingCommand, ALoadThatIsNotSustainedHasNoLatency) {
   EXPECT_THAT(text, testing::Not(HasSubstr("TTFT")));
 }
 
+TEST(ServingCommand, OneTokenHasNoTimePerToken) {
+  const nlohmann::json json = json_output(two_workers + "--concurrency 2 --set traffic.output=1");
+  EXPECT_GT(json["ttft_s"]["mean"], 0);
+  EXPECT_TRUE(json["tpot_s"].is_null());
+  EXPECT_TRUE(json["itl_s"].is_null());
+}
+
 TEST(ServingCommand, WhatDoesNotFitHasTheSameKeysAndWritesNoScenario) {
   const Scratch scratch;
   const std::string large =

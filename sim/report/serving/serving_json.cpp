@@ -29,8 +29,9 @@ void add_load_figures(Json& json, int gpus, const LoadPoint& point, bool fits, s
   json["sustained"] = is_sustained;
   const RequestLatencies latencies = queue.latencies.value_or(RequestLatencies{});
   json["ttft_s"] = value_if(is_sustained, spread_json(latencies.ttft_s));
-  json["tpot_s"] = value_if(is_sustained, spread_json(latencies.tpot_s));
-  json["itl_s"] = value_if(is_sustained, spread_json(latencies.itl_s));
+  const bool has_further_tokens = tokens_per_s_per_user(queue).has_value();
+  json["tpot_s"] = value_if(has_further_tokens, spread_json(latencies.tpot_s));
+  json["itl_s"] = value_if(has_further_tokens, spread_json(latencies.itl_s));
   json["latency_s"] = value_if(is_sustained, spread_json(latencies.latency_s));
   add("mean_wait_s", latencies.mean_wait_s, is_sustained);
   add("mean_prefill_s", latencies.mean_prefill_s, is_sustained);
