@@ -78,6 +78,7 @@ TEST(EngineCommands, WeightsAreQuantizedOnlyWhereTheCheckpointIsNot) {
   EXPECT_THAT(engine_command(llama + "software.weight_bits=4").unmatched, testing::ElementsAre(HasSubstr("4-bit")));
   EXPECT_THAT(engine_command(job + "model=deepseek-v3; software.weight_bits=16").unmatched,
               testing::ElementsAre(HasSubstr("16-bit")));
+  EXPECT_THAT(engine_command(llama + "software.lora_rank=16").unmatched, testing::ElementsAre(HasSubstr("LoRA")));
   // Hopper multiplies this checkpoint's weights in 16 bits.
   EXPECT_THAT(engine_command(job + "model=gpt-oss-20b").unmatched, testing::IsEmpty());
   EXPECT_THAT(engine_command(job + "model=gpt-oss-20b; workload.precision=fp8").unmatched,

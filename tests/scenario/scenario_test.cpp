@@ -352,7 +352,7 @@ software: {base: torchtitan, zero: 3, offload: [], launch_time: 5us})";
 }
 
 TEST(ScenarioCommands, EveryKeyOfTheSchemaIsInTheManual) {
-  const std::string manual = test::shell("cat docs/scenarios.md").out;
+  const std::string manual = test::shell("cat docs/scenarios.md docs/engines.md").out;
   const auto keys = nlohmann::ordered_json::parse(test::shell("ringsim schema").out).at("properties");
   for (const auto& section : {keys, keys["workload"]["properties"], keys["layout"]["properties"],
                               keys["software"]["anyOf"][1]["properties"]}) {

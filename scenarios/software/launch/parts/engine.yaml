@@ -11,3 +11,4 @@ rules:
   - {unless: {attention_kernel: fa3}, unmatched: "the attention kernel {attention_kernel}"}
   - {unless: {attention_precision: auto}, unmatched: "attention in {attention_precision}"}
   - {unless: {dispatch_sms: auto}, unmatched: "{dispatch_sms} SMs for the dispatch"}
+  - {unless: {lora_rank: 0}, unmatched: "LoRA adapters of rank {lora_rank}"}
