@@ -165,10 +165,10 @@ streams_cache: true            # disaggregation/prefill.py
 graphs_with_prefill: false     # as in the measured releases; 1.0 has them (model_executor/cuda_graph_config.py)
 
 # Fitted to measured services by `python -m validation.serving --fit`.
-launch_time: 68us
-request_time: 4.3ms
-prompt_token_time: 3.5us
-response_time: 60ms
-iteration_time: 0.38ms
-sequence_time: 10us
-routing_correlation: 0.043
+launch_time: 80.9us
+request_time: 4.39ms
+prompt_token_time: 4.11us
+response_time: 41.5ms
+iteration_time: 0.404ms
+sequence_time: 12.1us
+routing_correlation: 0.0507

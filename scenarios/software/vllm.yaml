@@ -105,10 +105,10 @@ largest_graph_tokens: 512      # as in the measured releases; on Blackwell, 0.36
 graphs_with_prefill: true      # piecewise, around attention
 
 # Fitted to measured services by `python -m validation.serving --fit`.
-launch_time: 32us
-request_time: 4.3ms
-prompt_token_time: 3.5us
-response_time: 7.5ms
-iteration_time: 0.38ms
-sequence_time: 10us
-routing_correlation: 0.043
+launch_time: 27.2us
+request_time: 4.39ms
+prompt_token_time: 4.11us
+response_time: 7.04ms
+iteration_time: 0.404ms
+sequence_time: 12.1us
+routing_correlation: 0.0507
