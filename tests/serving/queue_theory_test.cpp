@@ -237,6 +237,15 @@ TEST_F(QueueTheory, AQueueThatGrowsOverrulesTheCapacity) {
   }
 }
 
+TEST_F(QueueTheory, AShortRunOfDataRanksJustPastCapacityHasNoLatencies) {
+  serve_singly();
+  costs.worker.schedulers = 2;
+  traffic.rate_per_s = 2.02;
+  traffic.requests = 20;
+  for (traffic.seed = 1; traffic.seed <= 4; ++traffic.seed)
+    EXPECT_FALSE(run_arrivals(system, traffic, {.requests_per_s = 2.12}).latencies) << traffic.seed;
+}
+
 TEST_F(QueueTheory, ALongQueueThatHasStoppedGrowingHasNotSettled) {
   serve_singly();
   traffic.rate_per_s = 0.999;  // 500 wait, in the end

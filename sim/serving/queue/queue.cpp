@@ -75,6 +75,16 @@ QueueResult run_poisson(const QueueSystem& system, const Traffic& traffic, doubl
   }
 }
 
+/// A short run may end before it meets a slow rhythm. So the default run decides near capacity, or if there is a queue.
+bool needs_a_longer_run(const QueueSystem& system, const Traffic& traffic, const QueueResult& run, double most_per_s) {
+  constexpr double near_capacity = 0.95;
+  if (system.prefill || !keeps_its_rhythm(system.decode.costs->shape(), traffic) || !run.latencies) return false;
+  const double load = traffic.rate_per_s / most_per_s;
+  const bool has_queue = mostly_waits(run) && traffic.rate_per_s * run.latencies->mean_wait_s > 1 / (1 - load);
+  return (load > near_capacity || has_queue) &&
+         run.requests < std::min(run.settling_requests, most_default_requests(system, traffic));
+}
+
 /// A few requests, or ones that all come within the time that one is served, are a burst. That has latencies of its own
 /// at any rate.
 bool is_burst(const QueueResult& run, double span_s) {
@@ -150,6 +160,12 @@ QueueResult run_arrivals(const QueueSystem& system, const Traffic& traffic, cons
   if (rate == 0) return run_listed(system, traffic, saturated, runtime);
   if (rate >= most_settling_load * saturated.requests_per_s) return overloaded_by(rate, saturated);
   QueueResult run = run_poisson(system, traffic, saturated.requests_per_s, runtime);
+  if (needs_a_longer_run(system, traffic, run, saturated.requests_per_s)) {
+    Traffic longer = traffic;
+    longer.requests.reset();
+    if (const QueueResult whole = run_poisson(system, longer, saturated.requests_per_s, runtime); !whole.latencies)
+      run = whole;
+  }
   run.offered_requests_per_s = rate;
   run.most_requests_per_s = run.latencies ? saturated.requests_per_s : run.requests_per_s;
   return run;

@@ -56,7 +56,7 @@ QueueResult run_with_clients(const QueueSystem& system, const Traffic& traffic, 
 /// queue stays long in a slow one. So the slowest of a few counts, unless they take long.
 QueueResult run_slowest_rhythm(const QueueSystem& system, const Traffic& traffic, std::int64_t clients,
                                const Runtime& runtime) {
-  constexpr int rhythms = 6;
+  constexpr std::int64_t rhythms = 6;
   QueueResult slowest = run_with_clients(system, traffic, clients, runtime);
   const bool is_quick = 2 * rhythms * slowest.requests <= most_default_requests(system, traffic);
   if (!is_quick || !keeps_its_rhythm(system.decode.costs->shape(), traffic)) return slowest;
