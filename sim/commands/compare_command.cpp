@@ -7,13 +7,13 @@ namespace ringsim {
 namespace {
 
 Answer compare_scenarios(const Arguments& arguments, const Caller& caller) {
-  checked_outputs(arguments);
   const std::vector<Setting> settings = settings_of(arguments);
   std::vector<ScenarioSource> sources;
   for (const std::string& name : arguments.all("SCENARIO")) sources.push_back(source_named(arguments, name, settings));
   if (sources.empty()) sources.push_back({.overrides = settings});
   const std::vector<SweepAxis> axes = parse_axes(arguments.all("--vary"));
-  const std::vector<CompareCase> cases = caller.workspace.load_cases(sources, axes, repeated_prices_of(arguments));
+  const std::vector<CompareCase> cases = load_sparing_inputs(
+      arguments, [&] { return caller.workspace.load_cases(sources, axes, repeated_prices_of(arguments)); });
   const ComparisonResult comparison = caller.workspace.compare(
       cases, {.html = arguments.has("--html"), .budget = budget_terms_of(arguments)}, caller.control);
   write_output(arguments, "--html", [&] { return comparison.html(arguments.command_line); });

@@ -30,7 +30,8 @@ Answer explain_job(const Arguments& typed, const Caller& caller) {
   checked_outputs(arguments, request.traces);
   const ScenarioSource source = source_of(arguments);
   std::optional<LoadedScenario> scenario;
-  if (arguments.has("SCENARIO") || !source.overrides.empty()) scenario = caller.workspace.load(source);
+  if (arguments.has("SCENARIO") || !source.overrides.empty())
+    scenario = load_sparing_inputs(arguments, [&] { return caller.workspace.load(source); });
   const ExplanationResult result = caller.workspace.explain(scenario, request, caller.control);
   write_output(arguments, "--html", [&] { return result.html(arguments.command_line); });
   return caller.answer_with(result, result.succeeds());

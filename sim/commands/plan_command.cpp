@@ -10,10 +10,11 @@ namespace ringsim {
 namespace {
 
 Answer plan_scenario(const Arguments& arguments, const Caller& caller) {
-  checked_outputs(arguments);
   std::vector<PlanCase> cases;
   for (const auto& [name, given] : arguments_by_plan(arguments)) {
-    cases.push_back({name, caller.workspace.load(source_of(given, false)), budget_terms_of(given).gpu_hour_price});
+    const ScenarioSource source = source_of(given, false);
+    cases.push_back({name, load_sparing_inputs(arguments, [&] { return caller.workspace.load(source); }),
+                     budget_terms_of(given).gpu_hour_price});
   }
   const PlanResult plan =
       caller.workspace.plan(cases,

@@ -7,8 +7,8 @@ namespace ringsim {
 namespace {
 
 Answer run_scenario(const Arguments& arguments, const Caller& caller) {
-  checked_outputs(arguments);
-  const LoadedScenario scenario = caller.workspace.load(source_of(arguments));
+  const LoadedScenario scenario =
+      load_sparing_inputs(arguments, [&] { return caller.workspace.load(source_of(arguments)); });
   const PredictionResult step = caller.workspace.predict(scenario,
                                                          {.exact = arguments.has("--exact"),
                                                           .budget = budget_terms_of(arguments),

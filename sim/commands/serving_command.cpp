@@ -63,8 +63,6 @@ void check_service_options(const Arguments& arguments) {
       std::strspn(file.c_str(), "0123456789._kKM") == file.size()) {
     throw InputError(fmt::format("--output {0:.200}: this names a file to write; use --output-tokens {0:.200}", file));
   }
-  checked_outputs(arguments,
-                  {arguments.one("--prompt-tokens").value_or(""), arguments.one("--output-tokens").value_or("")});
 }
 
 Answer serve_scenario(const Arguments& arguments, const Caller& caller) {
@@ -74,8 +72,11 @@ Answer serve_scenario(const Arguments& arguments, const Caller& caller) {
                          .curve = arguments.has("--curve") || arguments.has("--csv") || arguments.has("--html")};
   request.figure = arguments.parsed("--percentile", parse_percentile).value_or(request.figure);
   std::vector<PlanCase> cases;
-  for (const auto& [name, given] : arguments_by_plan(arguments))
-    cases.push_back({name, caller.workspace.load(service_source_of(given)), price_of(given)});
+  for (const auto& [name, given] : arguments_by_plan(arguments)) {
+    const ScenarioSource source = service_source_of(given);
+    cases.push_back(
+        {name, load_sparing_inputs(arguments, [&] { return caller.workspace.load(source); }), price_of(given)});
+  }
   const ServingResult result = caller.workspace.serve(cases, request, caller.control);
   write_output(arguments, "--html", [&] { return result.html(arguments.command_line); });
   write_output(arguments, "--csv", [&] { return result.csv(); });

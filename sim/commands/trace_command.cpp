@@ -18,7 +18,7 @@ namespace {
 std::vector<RankTracks> predicted_beside(const Arguments& arguments, const Measurement& measurement,
                                          const Caller& caller) {
   const auto presets = presets_of(caller);
-  const Scenario scenario = scenario_of(*presets, arguments);
+  const Scenario scenario = load_sparing_inputs(arguments, [&] { return scenario_of(*presets, arguments); });
   const Job job = measured_job(*presets, scenario, measurement, *arguments.one("MEASURED"), runtime_of(caller));
   const Prediction prediction = scenario.locating_errors([&] { return predict_as_run(job, measurement); });
   return predicted_tracks(prediction, trace_timeline(prediction, {}));

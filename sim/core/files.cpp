@@ -11,6 +11,7 @@
 #include "sim/core/errors.hpp"
 #include "sim/core/file_bytes.hpp"
 #include "sim/core/file_seal.hpp"
+#include "sim/core/read_log.hpp"
 
 namespace ringsim {
 namespace {
@@ -55,6 +56,7 @@ std::string read_installed_file(const std::filesystem::path& path, std::int64_t 
 }
 
 std::string read_file_bytes(const std::filesystem::path& path, std::int64_t max_bytes) {
+  ReadLog::add(path);
   const FileSeal* seal = FileSeal::current();
   if (seal == nullptr) return bytes_on_disk(path, max_bytes);
   const auto held = seal->files.find(path);

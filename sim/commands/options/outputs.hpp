@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sim/commands/command.hpp"
+#include "sim/core/read_log.hpp"
 
 namespace ringsim {
 
@@ -15,6 +16,15 @@ Option html_option();
 /// is also an input or another output, so call it before any slow work.
 std::vector<std::filesystem::path> checked_outputs(const Arguments& arguments,
                                                    const std::vector<std::filesystem::path>& further_inputs = {});
+
+/// What `load` returns, once the outputs are checked against every file that it read.
+template <typename Load>
+auto load_sparing_inputs(const Arguments& arguments, const Load& load) {
+  ReadLog log;
+  auto loaded = load();
+  checked_outputs(arguments, log.files);
+  return loaded;
+}
 
 /// False if either is absent.
 bool is_same_file(const std::filesystem::path& first, const std::filesystem::path& second);
