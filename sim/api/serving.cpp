@@ -42,6 +42,17 @@ ServingPlan plan_of_deployment(const Job& job, bool with_curve, const Runtime& r
   return plan;
 }
 
+/// The search has tried the other layouts, and a change to the one that it shows means nothing in a scenario without
+/// it.
+void drop_layout_remedies(ServingPlan& plan, bool has_gpus) {
+  for (std::optional<ServingChoice>* kind : {&plan.pooled, &plan.separate}) {
+    if (!*kind || (*kind)->outcome.is_sustained()) continue;
+    std::vector<std::string>& remedies = (*kind)->outcome.remedies;
+    std::erase_if(remedies, [](const std::string& remedy) { return remedy.find("layout") != std::string::npos; });
+    if (has_gpus) remedies.emplace_back("leaving out the GPUs, so that the search finds the fewest");
+  }
+}
+
 /// Null if nothing fits.
 const ServingOutcome* leading_outcome(const ServingResult& result) {
   const std::vector<const ServingChoice*> choices = leading_choices(result.state()->study.leader().plan);
@@ -84,6 +95,7 @@ ServingResult Workspace::serve(const std::vector<PlanCase>& cases, const Serving
       return study.is_searched ? plan_serving(scenario, targets, part)
                                : plan_of_deployment(scenario.job, request.curve, part);
     });
+    if (!scenario.pinned.layout) drop_layout_remedies(study.answers[index].plan, scenario.job.gpus > 0);
   });
   const bool has_curves = study.is_searched || request.curve;
   return ServingResult(

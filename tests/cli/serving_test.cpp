@@ -82,6 +82,8 @@ TEST(ServingCommand, WhatDoesNotFitHasTheSameKeysAndWritesNoScenario) {
     EXPECT_TRUE(json["output_tokens_per_s"].is_null());
     EXPECT_THAT(json["answer"].get<std::string>(), StartsWith("Does not fit"));
     EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
+    // A change to the layout is of use only to one who gave it.
+    EXPECT_EQ(json["remedies"].dump().find("layout") == std::string::npos, layout.empty());
   }
 }
 
@@ -120,6 +122,38 @@ TEST(ServingCommand, ThePricesDecideBetweenClusters) {
   expect_same_service(json["clusters"][0], json);
   EXPECT_EQ(json["clusters"][1]["cost_per_hour"], 6);
   EXPECT_EQ(json_output(both + "--gpu-hour-price 3 --gpu-hour-price 2")["cluster"], "dgx-b200");
+}
+
+TEST(ServingCommand, ACheapClusterThatFallsShortDoesNotLead) {
+  const std::string both = two_workers +
+                           "--requests 200 --cluster dgx-h100 --cluster dgx-b200 --gpu-hour-price 1 "
+                           "--gpu-hour-price 9 --rate ";
+  EXPECT_THAT(shell("ringsim " + both + "20/s").out, HasSubstr("Of the 2 clusters, only dgx-b200 will do."));
+  const Outcome neither = shell("ringsim " + both + "500/s");
+  EXPECT_EQ(neither.status, 1);
+  EXPECT_THAT(neither.out, HasSubstr("None of the 2 clusters will do. These figures are for dgx-b200."));
+}
+
+TEST(ServingCommand, SaysHowMuchOfAListIsCached) {
+  const Outcome outcome = shell(
+      "ringsim serving --model llama-3.1-8b --gpus 1 --set layout.tensor=1 --concurrency 1 "
+      "--set 'traffic.listed={prompt: [100, 300], output: [8, 8], cached: [0, 100]}'");
+  EXPECT_THAT(outcome.out, HasSubstr("25.0% of the prompts' tokens are cached"));
+}
+
+TEST(ServingCommand, NoCommandWritesOverAFileThatItsScenarioNames) {
+  const Scratch scratch;
+  const std::string requests = "prompt,output\n100,8\n";
+  scratch.write("requests.csv", requests);
+  scratch.write("service.yaml", "{model: llama-3.1-8b, gpus: 1, traffic: {file: requests.csv, concurrency: 1}}");
+  scratch.write("model.yaml", "base: llama-3.1-8b\n");
+  scratch.write("job.yaml", "{model: model.yaml, gpus: 8, workload: {context: 8K}}");
+  for (const char* arguments :
+       {"serving service.yaml --html new.html --csv requests.csv", "run job.yaml --html model.yaml",
+        "plan job.yaml --csv model.yaml", "compare job.yaml --vary gpus=8,16 --html model.yaml"})
+    EXPECT_THAT(refusal(arguments, scratch.path()), HasSubstr("already an input"));
+  EXPECT_EQ(read_text_file(scratch.path() / "requests.csv"), requests);
+  EXPECT_FALSE(std::filesystem::exists(scratch.path() / "new.html"));
 }
 
 TEST(ServingCommand, RefusesBadInput) {

@@ -31,10 +31,8 @@ std::string latencies_phrase(const RequestLatencies& latencies, LatencyFigure fi
 }
 
 std::string capacity_phrase(const ServingOutcome& outcome) {
-  const QueueResult& queue = *outcome.queue;
-  return fmt::format(
-      "{} can serve at most {}", deployment_phrase(outcome),
-      describe_load(0, queue.most_requests_per_s > 0 ? queue.most_requests_per_s : queue.requests_per_s));
+  return fmt::format("{} can serve at most {}", deployment_phrase(outcome),
+                     describe_load(0, capacity_per_s(*outcome.queue)));
 }
 
 std::string throughput_phrase(const ServingOutcome& outcome, std::optional<double> price) {
@@ -54,7 +52,10 @@ std::string result_phrase(const ServingOutcome& outcome, LatencyFigure figure) {
 
 std::string failure_sentence(const ServingChoice& choice, const LatencyTargets& targets, bool is_searched) {
   const ServingOutcome& outcome = choice.outcome;
-  if (!outcome.fits()) return fmt::format("Does not fit on {}.", deployment_phrase(outcome));
+  if (!outcome.fits()) {
+    return fmt::format("Does not fit{} {}.", is_searched ? " in any way that was tried. The closest is" : " on",
+                       deployment_phrase(outcome));
+  }
   if (!outcome.is_sustained()) {
     const QueueResult& queue = *outcome.queue;
     return fmt::format(
@@ -83,10 +84,13 @@ std::string other_kind_sentence(const ServingChoice& other, LatencyFigure figure
 
 std::string clusters_sentence(const ServingStudy& study) {
   const ServingAnswer& leader = study.leader();
-  return leader.gpu_hour_price
-             ? fmt::format("Of the {} clusters, {} is the cheapest for its load.", study.answers.size(), leader.name)
-             : fmt::format("Of the {} clusters, {} gets the most from a GPU. For the cheapest, give each a price.",
-                           study.answers.size(), leader.name);
+  const std::size_t all = study.answers.size();
+  const std::size_t good = std::ranges::count_if(study.answers, &ServingAnswer::succeeds);
+  if (good == 0) return fmt::format("None of the {} clusters will do. These figures are for {}.", all, leader.name);
+  if (good == 1) return fmt::format("Of the {} clusters, only {} will do.", all, leader.name);
+  return fmt::format("Of the {} clusters{}, {} {}.", good, good < all ? " that will do" : "", leader.name,
+                     leader.gpu_hour_price ? "is the cheapest for its load"
+                                           : "gets the most from a GPU. For the cheapest, give each a price");
 }
 
 }  // namespace
@@ -95,7 +99,11 @@ std::string describe_service(const Job& job) {
   return fmt::format("Serving {} on {} with {}", job.model.name, job.cluster.name, job.software.name);
 }
 
-std::string describe_gpus(int gpus) { return format_count(gpus) + (gpus == 1 ? " GPU" : " GPUs"); }
+std::string describe_count(std::int64_t count, const char* noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string describe_gpus(int gpus) { return describe_count(gpus, "GPU"); }
 
 std::string worker_shorthand(const ServingPool& pool) {
   Layout layout = pool.job.layout;
@@ -118,7 +126,7 @@ std::string deployment_shorthand(const ServingOutcome& outcome) {
 }
 
 std::string describe_load(int concurrency, double rate_per_s) {
-  if (concurrency > 0) return format_count(concurrency) + (concurrency == 1 ? " client" : " clients");
+  if (concurrency > 0) return describe_count(concurrency, "client");
   const std::string rate = format_token_rate(rate_per_s);
   return rate_per_s > 0 ? rate + (rate == "1" ? " request/s" : " requests/s") : "";
 }
@@ -159,7 +167,7 @@ std::vector<std::string> serving_answer(const ServingStudy& study) {
     sentences.push_back(fmt::format("The most load within the targets: {} on {}.", load_phrase(plan.most_load->outcome),
                                     deployment_phrase(plan.most_load->outcome)));
   }
-  if (study.answers.size() > 1 && study.succeeds()) sentences.push_back(clusters_sentence(study));
+  if (study.answers.size() > 1) sentences.push_back(clusters_sentence(study));
   if (outcome.fits() && !outcome.outside_validation.empty())
     sentences.emplace_back(
         "This is outside what was validated, so its error is not known; the notes say what it rests on.");

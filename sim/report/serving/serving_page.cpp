@@ -68,7 +68,7 @@ std::vector<Page::Tile> service_tiles(const ServingAnswer& answer, const Serving
   constexpr const char* rate_label = "requests a second";
   if (!outcome.is_sustained()) {
     tiles.push_back({rate_label, outcome.fits() ? "not sustained" : "does not fit",
-                     outcome.fits() ? "it serves at most " + format_token_rate(outcome.queue->requests_per_s) : ""});
+                     outcome.fits() ? "it serves at most " + format_token_rate(capacity_per_s(*outcome.queue)) : ""});
     return tiles;
   }
   const QueueResult& queue = *outcome.queue;
@@ -286,8 +286,7 @@ std::string serving_page(const Presets& presets, const ServingStudy& study, cons
   page.start_section("Assumptions");
   page.add_paragraph(
       "These figures are simulated, not measured. The requests are drawn from a seed, so the same command gives the "
-      "same "
-      "figures. Start-up, failures and changes of the load over a day are left out.");
+      "same figures. Start-up, failures and changes of the load over a day are left out.");
   page.add_facts(hardware_facts(outcome.job.cluster));
   page.add_command(command);
   page.add_folded_code("Every input of this deployment, as a file for ringsim serving",

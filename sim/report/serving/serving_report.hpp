@@ -16,6 +16,8 @@ struct ServingAnswer {
   std::string name;  // empty if it is the only one
   std::optional<double> gpu_hour_price;
   ServingPlan plan;
+
+  bool succeeds() const;
 };
 
 /// What the reports of a service are given.
@@ -26,8 +28,9 @@ struct ServingStudy {
   std::vector<ServingAnswer> answers;
 
   /// Of those that succeed, the cheapest for its load; without prices, the one with the most load for each GPU.
+  /// If none does, the closest.
   const ServingAnswer& leader() const;
-  bool succeeds() const;
+  bool succeeds() const { return leader().succeeds(); }
 };
 
 /// Of the GPUs' hours alone.
@@ -40,6 +43,8 @@ struct ServingCost {
 /// Nothing without a price.
 std::optional<ServingCost> serving_cost(int gpus, const QueueResult& queue, std::optional<double> gpu_hour_price);
 
+/// The most requests a second where that is known, and else those that it served.
+double capacity_per_s(const QueueResult& queue);
 /// What one user gets once the first token has come. Nothing without latencies, or where outputs have one token.
 std::optional<double> tokens_per_s_per_user(const QueueResult& queue);
 /// The pooled and separate choices that a plan has, the better first.
@@ -49,6 +54,8 @@ std::vector<const ServingChoice*> leading_choices(const ServingPlan& plan);
 std::vector<std::string> serving_answer(const ServingStudy& study);
 /// "Serving llama-3.1-70b on dgx-h100 with vllm"
 std::string describe_service(const Job& job);
+/// "1 request", "2,000 requests"
+std::string describe_count(std::int64_t count, const char* noun);
 /// "8 GPUs"
 std::string describe_gpus(int gpus);
 /// "TP8 DCP4", or "EP8 DPA8" where 8 ranks of data-parallel attention share their experts.

@@ -6,26 +6,33 @@
 namespace ringsim {
 namespace {
 
+enum class ServiceStanding { does_not_fit, not_sustained, too_slow, succeeds };
+
 /// Larger is better.
-std::tuple<bool, bool, double, double> merit_of(const ServingAnswer& answer) {
+std::tuple<ServiceStanding, double, double> merit_of(const ServingAnswer& answer) {
   const std::vector<const ServingChoice*> choices = leading_choices(answer.plan);
-  if (choices.empty() || !choices.front()->outcome.fits()) return {};
-  const ServingChoice& best = *choices.front();
-  const QueueResult& queue = *best.outcome.queue;
-  const double most_per_s = std::max(queue.most_requests_per_s, queue.requests_per_s);
+  if (choices.empty() || !choices.front()->outcome.fits()) return {ServiceStanding::does_not_fit, 0, 0};
+  const ServingOutcome& outcome = choices.front()->outcome;
+  const QueueResult& queue = *outcome.queue;
+  if (!queue.latencies) return {ServiceStanding::not_sustained, capacity_per_s(queue), 0};
+  if (!answer.succeeds()) return {ServiceStanding::too_slow, -answer.plan.targets.excess(*queue.latencies), 0};
   const ServingQuestion question = answer.plan.question;
   const bool serves_the_same_load =
-      best.meets_targets && question != ServingQuestion::most_load &&
-      (question == ServingQuestion::fewest_gpus || best.outcome.job.service->traffic.concurrency == 0);
-  const double cost = best.outcome.job.gpus * answer.gpu_hour_price.value_or(1);
-  return {best.meets_targets, true, serves_the_same_load ? -cost : -cost / queue.requests_per_s, most_per_s};
+      question == ServingQuestion::fewest_gpus ||
+      (question == ServingQuestion::best_layout && outcome.job.service->traffic.concurrency == 0);
+  const double cost = outcome.job.gpus * answer.gpu_hour_price.value_or(1);
+  return {ServiceStanding::succeeds, serves_the_same_load ? -cost : -cost / queue.requests_per_s,
+          capacity_per_s(queue)};
 }
 
 }  // namespace
 
-const ServingAnswer& ServingStudy::leader() const { return *std::ranges::max_element(answers, {}, merit_of); }
+bool ServingAnswer::succeeds() const {
+  const std::vector<const ServingChoice*> choices = leading_choices(plan);
+  return !choices.empty() && choices.front()->meets_targets;
+}
 
-bool ServingStudy::succeeds() const { return std::get<0>(merit_of(leader())); }
+const ServingAnswer& ServingStudy::leader() const { return *std::ranges::max_element(answers, {}, merit_of); }
 
 std::vector<const ServingChoice*> leading_choices(const ServingPlan& plan) {
   std::vector<const ServingChoice*> choices;
@@ -41,6 +48,10 @@ std::optional<ServingCost> serving_cost(int gpus, const QueueResult& queue, std:
   const auto per_million = [&](double tokens_per_s) { return 1e6 * per_hour / (3600 * tokens_per_s); };
   return ServingCost{per_hour, per_million(queue.output_tokens_per_s),
                      per_million(queue.prompt_tokens_per_s + queue.output_tokens_per_s)};
+}
+
+double capacity_per_s(const QueueResult& queue) {
+  return queue.most_requests_per_s > 0 ? queue.most_requests_per_s : queue.requests_per_s;
 }
 
 std::optional<double> tokens_per_s_per_user(const QueueResult& queue) {

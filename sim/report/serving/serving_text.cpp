@@ -27,12 +27,23 @@ std::string lengths_phrase(const Traffic& traffic, const TokenLengths& lengths, 
   return token_span(std::max<std::int64_t>(1, std::llround(least * traffic.shortest)), most);
 }
 
+double cached_share_of(const Traffic& traffic) {
+  double prompts = 0;
+  double cached = 0;
+  for (const Request& request : traffic.listed) {
+    prompts += request.prompt;
+    cached += request.cached;
+  }
+  return cached > 0 ? cached / prompts : traffic.cached_share;
+}
+
 std::string traffic_phrase(const ServingOutcome& outcome) {
   const Traffic& traffic = outcome.job.service->traffic;
   std::string text =
       fmt::format("prompts of {} tokens and outputs of {}", lengths_phrase(traffic, traffic.prompt, &Request::prompt),
                   lengths_phrase(traffic, traffic.output, &Request::output));
-  if (traffic.cached_share > 0) text += fmt::format("; {} of a prompt is cached", format_percent(traffic.cached_share));
+  if (const double share = cached_share_of(traffic); share > 0)
+    text += fmt::format("; {} of the prompts' tokens are cached", format_percent(share));
   return text;
 }
 
@@ -40,7 +51,7 @@ std::string arrivals_phrase(const ServingOutcome& outcome) {
   const Traffic& traffic = outcome.job.service->traffic;
   std::string text = describe_load(traffic.concurrency, traffic.rate_per_s);
   text += traffic.concurrency > 0 ? " in a closed loop" : text.empty() ? "the listed arrivals" : ", at random";
-  return outcome.queue ? fmt::format("{}; {} requests were simulated", text, format_count(outcome.queue->requests))
+  return outcome.queue ? fmt::format("{}; {} simulated", text, describe_count(outcome.queue->requests, "request"))
                        : text;
 }
 
@@ -50,16 +61,16 @@ std::string workers_phrase(const ServingPool& pool) {
 }
 
 std::string pool_use_phrase(const ServingPool& pool, const PoolUse& use) {
-  return fmt::format("{} tokens; {} in use on average and {} at most; {} preemptions", format_count(pool.cache_tokens),
+  return fmt::format("{} tokens; {} in use on average and {} at most; {}", format_count(pool.cache_tokens),
                      format_percent(use.mean_cache_share), format_percent(use.most_cache_share),
-                     format_count(use.preemptions));
+                     describe_count(use.preemptions, "preemption"));
 }
 
 /// The columns that a deployment and a point of its curve share.
 void add_load_headers(AlignedTable& table, LatencyFigure figure, bool is_priced) {
   TableRow& header = table.rows.front();
-  header.insert(header.end(), {"load", name_of(figure) + " TTFT", name_of(figure) + " TPOT", "tokens/s a GPU",
-                               "tokens/s a user", "cache"});
+  header.insert(header.end(), {"load", name_of(figure) + " TTFT", name_of(figure) + " TPOT", "output tokens/s a GPU",
+                               "and a user", "cache"});
   if (is_priced) header.emplace_back("cost a million");
   table.alignment.resize(header.size(), 'r');
 }
@@ -143,7 +154,7 @@ std::vector<TableRow> service_facts(const ServingOutcome& outcome) {
 
   std::string software = describe_choices(outcome.decode.job);
   if (const int drafts = job.software.batching.draft_tokens; drafts > 0) {
-    software += fmt::format(", {} drafted {}", drafts, drafts == 1 ? "token" : "tokens");
+    software += ", " + describe_count(drafts, "drafted token");
     if (const auto kept = job.service->traffic.acceptance)
       software += " with an acceptance of " + format_percent(*kept);
   }
@@ -246,7 +257,9 @@ std::string serving_text(const Presets& presets, const ServingStudy& study) {
     for (const std::string& remedy : best.outcome.remedies) text += "  - " + remedy + "\n";
     text += titled_table("Deployments, with rates and costs of output tokens", deployment_table(study));
     text += deployment_text(best.outcome, leader.gpu_hour_price);
-    text += titled_table("At other loads", curve_table(best, leader.plan.targets.figure, leader.gpu_hour_price));
+    const bool is_replay = best.outcome.job.service->traffic.has_arrivals;
+    text += titled_table(is_replay ? "At other loads, with these lengths and random arrivals" : "At other loads",
+                         curve_table(best, leader.plan.targets.figure, leader.gpu_hour_price));
   }
   const std::vector<std::string> notes = serving_notes(study);
   if (!notes.empty()) text += "\n";
