@@ -61,7 +61,7 @@ void draft_vllm_arrivals(const JobSettings& settings, JobDraft& draft) {
   const Sourced<std::int64_t>& clients = *requests < *limit ? requests : limit;
   const Sourced<double> served = settings.number("result.requests_per_s");
   const Sourced<double> rate = settings.number("result.rate_per_s|bench.rate_per_s");  // 0: all at once
-  const auto per_second = [](double rate) { return fmt::format("{}/s", rate); };
+  const auto per_second = [](double count) { return fmt::format("{}/s", count); };
   // A benchmark may have both limits. The rate is the one that held if the server kept up with it.
   constexpr double kept_up = 0.8;
   if (*rate > 0 && (*clients == 0 || *served >= kept_up * *rate)) {
