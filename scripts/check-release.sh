@@ -5,6 +5,7 @@ cd "$(dirname "$0")/.."
 
 status=0
 build/bin/ringsim validate --published --calibrated || status=1
+python3 -m validation.serving || status=1
 benchmarks/trace_speed.py || status=1
 benchmarks/speed.py || status=1
 benchmarks/serving_speed.py || status=1
