@@ -134,6 +134,11 @@ TEST(ServingCommand, ACheapClusterThatFallsShortDoesNotLead) {
   EXPECT_THAT(neither.out, HasSubstr("None of the 2 clusters will do. These figures are for dgx-b200."));
 }
 
+TEST(ServingCommand, TheAnswerSaysThatTheEngineWouldRefuse) {
+  const std::string text = shell("ringsim " + small_service + "--gpus 2 --set layout.ulysses=2 --concurrency 1").out;
+  EXPECT_THAT(text.substr(0, text.find("\n\n")), HasSubstr("would not start this deployment"));
+}
+
 TEST(ServingCommand, SaysHowMuchOfAListIsCached) {
   const Outcome outcome = shell(
       "ringsim serving --model llama-3.1-8b --gpus 1 --set layout.tensor=1 --concurrency 1 "

@@ -159,6 +159,8 @@ std::vector<std::string> serving_answer(const ServingStudy& study) {
                              latencies_phrase(*outcome.queue->latencies, LatencyFigure::mean),
                              throughput_phrase(outcome, leader.gpu_hour_price))};
   }
+  if (!outcome.refusals.empty())
+    sentences.emplace_back("The engine would not start this deployment; the notes say why.");
   sentences.push_back(outcome.limit_because);
   if (choices.size() > 1) sentences.push_back(other_kind_sentence(*choices.back(), figure));
   if (plan.fewest_gpus && plan.fewest_gpus->meets_targets)
