@@ -222,8 +222,8 @@ TEST(ServingLimits, RemediesForTooMuchLoadSustainItOrRaiseTheCapacity) {
        {"traffic.rate=1/s; traffic.prompt=64K", "traffic.rate=100/s; software.max_sequences=4",
         "traffic.rate=3/s; traffic.prompt=32K; gpus=2; prefill_pool.gpus=1; layout.data=1",
         "traffic.rate=3/s; traffic.prompt=32K; traffic.output=2K; gpus=4; prefill_pool.gpus=3",
-        "traffic.rate=10/s; traffic.prompt=16K; gpus=16; layout.tensor=8; prefill_pool.gpus=8; "
-        "cluster.nic_bandwidth=5Gb/s"}) {
+        ("traffic.rate=10/s; traffic.prompt=16K; gpus=16; layout.tensor=8; prefill_pool.gpus=8; "
+         "cluster.nic_bandwidth=5Gb/s")}) {
     const std::string few = "traffic.requests=50; traffic.output=16; software.max_sequences=32;" + settings;
     ServingSimulator simulator;
     const ServingOutcome outcome = simulator.serve(service_with(few));
