@@ -19,7 +19,8 @@ Answer sweep_scenario(const Arguments& arguments, const Caller& caller) {
       .budget = budget_terms_of(arguments),
       .gpu_hour_prices = repeated_prices_of(arguments)};
   if (const auto outputs = checked_outputs(arguments); !outputs.empty()) request.journal_beside = outputs.front();
-  const SweepResult sweep = caller.workspace.sweep(source, axes, request, caller.control);
+  const SweepResult sweep =
+      load_sparing_inputs(arguments, [&] { return caller.workspace.sweep(source, axes, request, caller.control); });
   Answer answer = deliver_sweep(sweep, arguments, caller);
   if (std::error_code absent; sweep.journal() && answer.status == ExitStatus::done)
     std::filesystem::remove(*sweep.journal(), absent);

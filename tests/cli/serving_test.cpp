@@ -155,7 +155,8 @@ TEST(ServingCommand, NoCommandWritesOverAFileThatItsScenarioNames) {
   scratch.write("job.yaml", "{model: model.yaml, gpus: 8, workload: {context: 8K}}");
   for (const char* arguments :
        {"serving service.yaml --html new.html --csv requests.csv", "run job.yaml --html model.yaml",
-        "plan job.yaml --csv model.yaml", "compare job.yaml --vary gpus=8,16 --html model.yaml"})
+        "plan job.yaml --csv model.yaml", "sweep job.yaml --vary gpus=8 --csv model.yaml",
+        "compare job.yaml --vary gpus=8,16 --html model.yaml"})
     EXPECT_THAT(refusal(arguments, scratch.path()), HasSubstr("already an input"));
   EXPECT_EQ(read_text_file(scratch.path() / "requests.csv"), requests);
   EXPECT_FALSE(std::filesystem::exists(scratch.path() / "new.html"));
