@@ -7,6 +7,7 @@
 
 #include "sim/core/file_seal.hpp"
 #include "sim/core/files.hpp"
+#include "sim/core/read_log.hpp"
 
 namespace ringsim {
 
@@ -39,6 +40,12 @@ std::vector<std::filesystem::path> checked_outputs(const Arguments& arguments,
     files.emplace_back(*name);
   }
   return files;
+}
+
+std::vector<std::filesystem::path> files_read_by(const std::function<void()>& work) {
+  ReadLog log;
+  work();
+  return std::move(log.files);
 }
 
 bool is_same_file(const std::filesystem::path& first, const std::filesystem::path& second) {

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "sim/commands/command.hpp"
-#include "sim/core/read_log.hpp"
 
 namespace ringsim {
 
@@ -17,13 +17,15 @@ Option html_option();
 std::vector<std::filesystem::path> checked_outputs(const Arguments& arguments,
                                                    const std::vector<std::filesystem::path>& further_inputs = {});
 
+/// On the calling thread.
+std::vector<std::filesystem::path> files_read_by(const std::function<void()>& work);
+
 /// What `load` returns, once the outputs are checked against every file that it read.
 template <typename Load>
 auto load_sparing_inputs(const Arguments& arguments, const Load& load) {
-  ReadLog log;
-  auto loaded = load();
-  checked_outputs(arguments, log.files);
-  return loaded;
+  std::optional<decltype(load())> loaded;
+  checked_outputs(arguments, files_read_by([&] { loaded.emplace(load()); }));
+  return *std::move(loaded);
 }
 
 /// False if either is absent.
