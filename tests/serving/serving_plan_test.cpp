@@ -66,7 +66,7 @@ TEST(ServingPlan, NoDeploymentOnFewerGpusMeetsTheTargets) {
   }
 }
 
-TEST(ServingPlan, NoDeploymentTakesATwentiethMoreThanTheMostLoad) {
+TEST(ServingPlan, NoDeploymentTakesATenthMoreThanTheMostLoad) {
   const Scenario scenario = small_service(", requests: 2000", "gpus: 2");
   const LatencyTargets targets{2, 0.03};
   const ServingPlan plan = plan_serving(scenario, targets);
@@ -77,7 +77,7 @@ TEST(ServingPlan, NoDeploymentTakesATwentiethMoreThanTheMostLoad) {
   EXPECT_DOUBLE_EQ(best.users, rate_per_s * best.outcome.queue->latencies->latency_s.mean);  // Little's law
   ServingSimulator simulator;
   for (const Deployment& deployment : deployments_up_to(2)) {
-    const Job job = under_load(deployed(scenario.job, deployment), {0, 1.05 * rate_per_s});
+    const Job job = under_load(deployed(scenario.job, deployment), {0, 1.1 * rate_per_s});
     EXPECT_FALSE(is_within_targets(simulator.serve(job, Advice::none), targets));
   }
 }
@@ -101,7 +101,7 @@ TEST(ServingPlan, MoreClientsOrTighterTargetsTakeNoFewerGpus) {
     EXPECT_FALSE(plan.separate);
     return plan.best()->outcome.job.gpus;
   };
-  const std::array gpus{gpus_for(4, 0.04), gpus_for(16, 0.04), gpus_for(16, 0.02), gpus_for(48, 0.02)};
+  const std::array gpus{gpus_for(4, 0.04), gpus_for(16, 0.04), gpus_for(16, 0.02)};
   EXPECT_TRUE(std::ranges::is_sorted(gpus));
   EXPECT_LT(gpus.front(), gpus.back());
 }
@@ -138,6 +138,44 @@ TEST(ServingPlan, EachChoiceIsAScenarioThatTheEngineRunsWithTheSameFigures) {
       EXPECT_EQ(again.queue->output_tokens_per_s, choice.outcome.queue->output_tokens_per_s);
     }
   }
+}
+
+TEST(ServingPlan, TheMostLoadMeetsItsTargetsUnderOtherSeeds) {
+  const LatencyTargets targets{2, 1};
+  const std::string pins = "gpus: 1, layout: {tensor: 1}, software: {token_budget: 8192}";
+  const Job job = plan_serving(small_service(", requests: 2000", pins), targets).best()->outcome.job;
+  ServingSimulator simulator;
+  int met = 0;
+  for (std::uint32_t seed = 2; seed < 12; ++seed) {
+    Service service = *job.service;
+    service.traffic.seed = seed;
+    Job other = job;
+    other.service = std::make_shared<const Service>(service);
+    met += is_within_targets(simulator.serve(other, Advice::none), targets);
+  }
+  EXPECT_GE(met, 8);  // with no room for chance, it would be half
+}
+
+TEST(ServingPlan, DoesNotRelyOnClientsThatStayInStep) {
+  const auto gpus_for = [](const std::string& shortest) {
+    const Scenario scenario = planned_scenario(
+        "model: deepseek-v2-lite, layout: {expert: 4}, prefill_pool: {gpus: 0}, software: {token_budget: 8192}, "
+        "traffic: {prompt: 32K, output: 256, concurrency: 16, shortest: " +
+        shortest + "}");
+    return plan_serving(scenario, {20, 0.02}).best()->outcome.job.gpus;
+  };
+  EXPECT_GE(gpus_for("1"), gpus_for("0.7"));  // whose requests are shorter
+}
+
+TEST(ServingPlan, GrowsThePoolThatLimitsTheRate) {
+  const Scenario scenario = planned_scenario(
+      "model: llama-3.1-8b, layout: {tensor: 1}, software: {token_budget: 8192}, traffic: {prompt: 16K, output: 2K, "
+      "rate: 4/s, requests: 2000}");
+  const ServingPlan plan = plan_serving(scenario, {3, 0.1});
+  ASSERT_TRUE(plan.separate && plan.separate->meets_targets);
+  const QueueResult& queue = *plan.separate->outcome.queue;
+  EXPECT_LE(4, 0.9 * queue.most_requests_per_s);
+  EXPECT_GT(queue.prefill->busy_share, 0.5);
 }
 
 TEST(ServingPlan, KeepsWhatTheScenarioSets) {

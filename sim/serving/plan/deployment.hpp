@@ -27,6 +27,8 @@ struct Deployment {
   int prefill_workers = 0;
 
   bool is_separate() const { return prefill_workers > 0; }
+  int& workers_of(bool of_prefill) { return of_prefill ? prefill_workers : workers; }
+  WorkerChoice& choice_of(bool of_prefill) { return of_prefill ? prefill : decode; }
   int prefill_gpus() const { return prefill_workers * prefill.gpus(); }
   int gpus() const { return workers * decode.gpus() + prefill_gpus(); }
   auto operator<=>(const Deployment&) const = default;

@@ -18,7 +18,6 @@ class CurveTracer {
     if (own.prefill) {
       Service service = *job.service;
       service.prefill_pool->gpus = few.prefill_workers * own.prefill->shape.gpus;
-
       job_.gpus += service.prefill_pool->gpus;
       job_.service = std::make_shared<const Service>(std::move(service));
     }

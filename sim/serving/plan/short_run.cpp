@@ -36,9 +36,11 @@ std::int64_t short_run_requests(const Traffic& traffic) {
 QueueResult short_run(const QueueSystem& system, const Traffic& traffic, const Load& load, std::int64_t requests,
                       const Runtime& runtime) {
   if (load.is_listed()) return run_queue(system, traffic, runtime);
-  if (load.is_closed())
-    return run_load(system, traffic, {.clients = load.concurrency, .requests = 10 * std::int64_t{load.concurrency}},
+  if (load.is_closed()) {
+    return run_load(system, traffic,
+                    {.clients = load.concurrency, .requests = closed_loop_requests(traffic, load.concurrency)},
                     runtime);
+  }
   // The batches fill over a few lifetimes of a request, which show only in a run.
   RunLoad counts{.rate_per_s = load.rate_per_s, .requests = requests, .warm_up = requests / 2};
   for (int tries = 1;; ++tries) {

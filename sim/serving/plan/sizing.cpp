@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace ringsim {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 constexpr std::size_t leads_in_full = 5;
 constexpr double most_tuned_chunks = 256;  // of a prompt; smaller budgets are too dear to try
 
+constexpr int most_coarse_workers = 12;
 constexpr double size_tolerance = 0.01;
 constexpr double most_users_in_full = 400;  // beyond which leads are compared in miniature
 
@@ -62,6 +64,47 @@ class Sizer {
                                                                                         : trial;
   }
 
+  /// A few large workers come in coarse steps, and pipelines of other depths give the sizes between. This halves the
+  /// gap to what the pool that prefills cannot do without.
+  ServingTrial with_best_depth(ServingTrial best) {
+    const bool of_prefill = best.deployment.is_separate();
+    const WorkerRole role = of_prefill ? WorkerRole::prefill : WorkerRole::both;
+    const int workers = best.deployment.workers_of(of_prefill);
+    if (workers > most_coarse_workers || space_.prefill_gpus() > 0) return best;
+    const WorkerChoice own = best.deployment.choice_of(of_prefill);
+    const int other_gpus = best.deployment.gpus() - workers * own.gpus();
+    double missed_gpus =
+        other_gpus + std::max(needed_share(best, of_prefill), 1 - 1.0 / workers) * workers * own.gpus();
+    std::vector<Deployment> open;
+    for (const WorkerChoice& choice : space_.other_depths(own, role)) {
+      Deployment other = best.deployment;
+      other.choice_of(of_prefill) = choice;
+      for (int& count = other.workers_of(of_prefill) = 1; other.gpus() < best.deployment.gpus(); ++count)
+        open.push_back(other);
+    }
+    while (has_work_left()) {
+      std::erase_if(open, [&](const Deployment& other) {
+        return other.gpus() <= missed_gpus || other.gpus() >= best.deployment.gpus();
+      });
+      if (open.empty()) break;
+      // A depth near its own is the likeliest to do as well.
+      const auto distance = [&](Deployment other) {
+        return std::abs(std::log(2 * other.gpus() / (missed_gpus + best.deployment.gpus()))) +
+               0.1 * std::abs(std::log(1.0 * other.choice_of(of_prefill).gpus() / own.gpus()));
+      };
+      const auto nearest = std::ranges::min_element(open, {}, distance);
+      Deployment next = *nearest;
+      open.erase(nearest);
+      if (space_.worker(next.choice_of(of_prefill), role) == nullptr ||
+          (of_prefill && !space_.runs(next.prefill, next.decode)))
+        continue;
+      const ServingTrial trial = run(next, goal_.load);
+      if (trial.meets()) best = trial;
+      if (!trial.meets()) missed_gpus = next.gpus();
+    }
+    return best;
+  }
+
  private:
   ServingTrial run(const Deployment& deployment, const Load& load) {
     return trials_.run(deployment, load, goal_, scale_);
@@ -72,8 +115,8 @@ class Sizer {
            (trial.meets() && goal_.question != ServingQuestion::best_layout);
   }
 
-  bool gains(const ServingTrial& changed, const ServingTrial& trial) const {
-    return answers_better(changed, trial, {ServingQuestion::best_layout, goal_.targets}, 0.01);
+  bool gains(const ServingTrial& changed, const ServingTrial& trial, double margin = 0.01) const {
+    return answers_better(changed, trial, {ServingQuestion::best_layout, goal_.targets}, margin);
   }
 
   bool is_bound_by_tpot(const ServingTrial& trial) const {
@@ -98,7 +141,7 @@ class Sizer {
     const bool is_near =
         best.excess < (best.load.is_closed() ? 2.5 : 1.3) || goal_.question == ServingQuestion::best_layout;
     if (space_.pins_token_budget(role) || !is_near || (is_separate && is_bound_by_tpot(best))) return best;
-    const bool halves_first = is_separate || is_bound_by_tpot(best);
+    const bool halves_first = is_separate ? !best.load.is_closed() : is_bound_by_tpot(best);
     for (const bool halves : {halves_first, !halves_first}) {
       bool has_gained = false;
       while (!needs_no_change(best) && has_work_left()) {
@@ -113,7 +156,8 @@ class Sizer {
           if (gains(trial, best)) best = trial;
           return gains(between, best) ? between : best;
         }
-        if (!gains(trial, best)) break;
+        // A near tie goes to the engine's default.
+        if (!gains(trial, best) && (next != space_.default_budget() || !gains(trial, best, 0))) break;
         best = trial;
         has_gained = true;
       }
@@ -126,6 +170,9 @@ class Sizer {
     const QueueResult& queue = *trial.queue();
     if (!trial.meets() && is_bound_by_tpot(trial)) return false;
     if (queue.decode.cache_bound_share + queue.decode.sequence_bound_share > 0.1) return false;
+    const bool is_near_capacity =
+        queue.most_requests_per_s > 0 && queue.offered_requests_per_s > most_planned_load * queue.most_requests_per_s;
+    if (is_near_capacity) return queue.prefill->busy_share > std::max(0.8, queue.decode.mean_cache_share);
     return !trial.meets() || queue.prefill->busy_share > 0.7;
   }
 
@@ -159,7 +206,10 @@ class Sizer {
       if (count < 1 || count > most) break;
       const int prefill_gpus = counts_prefill ? count * large : gpus - count * large;
       if (best.queue()->prefill->busy_share * best.deployment.prefill_gpus() > 1.2 * prefill_gpus) break;
-      const ServingTrial moved = with_count(count);
+      ServingTrial moved = with_count(count);
+      // Fewer prefill workers may keep up with a closed loop if they have another budget.
+      if (load.is_closed() && !moved.meets() && !best.meets() && is_bound_by_tpot(best))
+        moved = with_best_budget(moved);
       if (!gains(moved, best)) break;
       best = moved;
     }
@@ -175,42 +225,61 @@ class Sizer {
   ServingTrial grown(ServingTrial trial, int most_gpus) {
     ServingTrial best = trial;
     std::array steps{first_step_, first_step_};
+    std::optional<bool> in_vain;  // whether the prefill pool was the one that has just grown to no end
     while (!trial.meets() && trial.queue() != nullptr) {
+      missed_.push_back(trial.deployment);
       Deployment larger = trial.deployment;
-      const bool adds_prefill = larger.is_separate() && lacks_prefill(trial);
+      const bool adds_prefill = in_vain ? !*in_vain : larger.is_separate() && lacks_prefill(trial);
       if (adds_prefill ? space_.prefill_gpus() > 0 : !space_.packs(larger.decode)) break;
-      int& count = adds_prefill ? larger.prefill_workers : larger.workers;
-      const int room = (most_gpus - larger.gpus()) / (adds_prefill ? larger.prefill : larger.decode).gpus();
+      int& count = larger.workers_of(adds_prefill);
+      const int room = (most_gpus - larger.gpus()) / larger.choice_of(adds_prefill).gpus();
       if (room < 1 || is_hopeless(larger)) break;
       double& step = steps[adds_prefill];
       const int added = std::clamp(static_cast<int>(count * (step - 1)), 1, room);
       step = std::min(4.0, std::max(step * step, 1 + 1.5 * added / count));
       count += added;
-      trial = run(larger, goal_.load);
+      const ServingTrial before = std::exchange(trial, run(larger, goal_.load));
       const bool helps = trial.excess < 0.98 * best.excess;
       if (helps || trial.meets()) best = trial;
+      if (helps) step = std::min(step, std::max(first_step_, trial.excess));
       if (!helps && (is_idle(trial) || !has_work_left(2))) break;
+      const bool tries_other_pool = !helps && !trial.meets() && larger.is_separate() && !in_vain;
+      in_vain = tries_other_pool ? std::optional(adds_prefill) : std::nullopt;
+      if (tries_other_pool) trial = before;
     }
     return best;
   }
 
+  /// The most workers of one pool that have missed the goal, beside at least as many of the other.
+  int most_missed(Deployment deployment, bool of_prefill) const {
+    int most = 0;
+    for (Deployment missed : missed_) {
+      if (missed.decode == deployment.decode && missed.prefill == deployment.prefill &&
+          missed.workers_of(!of_prefill) >= deployment.workers_of(!of_prefill) &&
+          missed.workers_of(of_prefill) < deployment.workers_of(of_prefill))
+        most = std::max(most, missed.workers_of(of_prefill));
+    }
+    return most;
+  }
+
+  /// Of a pool's GPUs. Under a rate, the prompts take as long on fewer of them, and the caches as much room.
+  double needed_share(const ServingTrial& trial, bool of_prefill) const {
+    const PoolUse& use = of_prefill ? *trial.queue()->prefill : trial.queue()->decode;
+    return goal_.load.is_closed() ? 0 : 0.95 * std::max(use.busy_share * use.prefill_share, use.mean_cache_share);
+  }
+
   /// Takes from one pool all the workers that it can spare.
   ServingTrial shrunk(ServingTrial best, bool of_prefill) {
-    const auto count_of = [&](Deployment& deployment) -> int& {
-      return of_prefill ? deployment.prefill_workers : deployment.workers;
-    };
-    int met = count_of(best.deployment);
-    // Under a rate, the prompts take as long on fewer workers, and the caches as much room.
-    const QueueResult& queue = *best.queue();
-    const PoolUse& use = of_prefill ? *queue.prefill : queue.decode;
-    const double needed =
-        goal_.load.is_closed() ? 0 : std::max(use.busy_share * use.prefill_share, use.mean_cache_share);
-    int missed = static_cast<int>(0.95 * needed * met);
+    int met = best.deployment.workers_of(of_prefill);
+    const int known = most_missed(best.deployment, of_prefill);
+    int missed = std::max(known, static_cast<int>(needed_share(best, of_prefill) * met));
     SizeBracket bracket(1 / first_step_);
+    if (known > 0) bracket.next(known, false);
     double next = bracket.next(met, true);
     while (missed + 1 < met && !bracket.is_tight() && has_work_left()) {
       Deployment smaller = best.deployment;
-      const int count = count_of(smaller) = std::clamp(static_cast<int>(std::lround(next)), missed + 1, met - 1);
+      const int count = std::clamp(static_cast<int>(std::lround(next)), missed + 1, met - 1);
+      smaller.workers_of(of_prefill) = count;
       const ServingTrial trial = run(smaller, goal_.load);
       if (trial.meets()) best = trial;
       (trial.meets() ? met : missed) = count;
@@ -276,6 +345,7 @@ class Sizer {
   double work_;
   WorkerSpace& space_;
   ServingTrials& trials_;
+  std::vector<Deployment> missed_;
 };
 
 /// Returns whether it is now the first.
@@ -297,7 +367,7 @@ bool answers_better(const ServingTrial& first, const ServingTrial& second, const
   if (first.meets() && goal.question == ServingQuestion::fewest_gpus && gpus != other_gpus) return gpus < other_gpus;
   if (first.meets() && goal.question == ServingQuestion::most_load)
     return first.load.amount() * (goal.is_per_gpu ? 1.0 * other_gpus / gpus : 1) > second.load.amount() * (1 + margin);
-  if (first.meets()) return first.latencies()->latency_s.mean * (1 + margin) < second.latencies()->latency_s.mean;
+  if (first.meets()) return first.mean_latency_s() * (1 + margin) < second.mean_latency_s();
   return first.excess * (1 + margin) < second.excess;
 }
 
@@ -324,22 +394,24 @@ std::vector<ServingTrial> size_leads(const std::vector<ServingLead>& leads, cons
   if (leads.empty()) return {};
   const Deployment& first = leads.front().deployment;
   const bool is_large = leads.front().users > most_users_in_full || first.workers + first.prefill_workers > 48;
-  Sizer sizer(goal, is_large ? TrialScale::miniature : TrialScale::rough, work, space, trials);
+  const TrialScale scale = is_large ? TrialScale::miniature : TrialScale::rough;
+  Sizer sizer(goal, scale, work, space, trials);
   std::vector<ServingTrial> found;
-
   for (const ServingLead& lead : leads) {
     if (!found.empty() && !sizer.has_work_left(found.front().meets() ? 0.85 : 1.5)) break;
-
     const bool is_in_full = found.empty() || (found.size() < leads_in_full && sizer.has_work_left(0.25));
     add_in_order(found, sizer.size(lead.deployment, lead.load, is_in_full ? nullptr : &found.front()), goal);
   }
   // The best tries to beat itself with another budget.
   while (!found.empty() && found.front().meets() && sizer.has_work_left()) {
     ServingTrial& best = found.front();
-
     const ServingTrial trial = sizer.size(best.deployment, best.load, &best, true);
     if (!answers_better(trial, best, goal, 0.005)) break;
     best = trial;
+  }
+  if (goal.question == ServingQuestion::fewest_gpus && !found.empty() && found.front().meets()) {
+    const ServingTrial trial = Sizer(goal, scale, work / 4, space, trials).with_best_depth(found.front());
+    if (trial.deployment != found.front().deployment) found.insert(found.begin(), trial);
   }
   return found;
 }
@@ -357,12 +429,12 @@ void confirm_best(std::vector<ServingTrial>& found, const ServingGoal& goal, dou
     if (confirmed.empty() && !trial.meets()) {
       add_in_order(confirmed, trials.run(trial.deployment, trial.load, goal, TrialScale::full), goal);
     } else if (confirmed.empty() ||
-               (trial.meets() && answers_better(trial, confirmed.front(), goal, 0.01) && sizer.has_work_left())) {
+               (trial.meets() && answers_better(trial, confirmed.front(), goal, 0.01) && sizer.has_work_left(2))) {
       // A miniature is a little off, and a second run of thousands of GPUs is dear.
       const bool backs_off = goal.question == ServingQuestion::most_load && is_dear_in_full(trial);
       const Load load = backs_off ? trial.load.with_amount(0.975 * trial.load.amount()) : trial.load;
       add_in_order(confirmed, sizer.size(trial.deployment, load, nullptr), goal);
-    } else if (std::ssize(confirmed) <= others && sizer.has_work_left(1.5) && !is_dear_in_full(trial) &&
+    } else if (std::ssize(confirmed) <= others && sizer.has_work_left(1.25) && !is_dear_in_full(trial) &&
                is_runner_up(trial, confirmed.front(), goal) && std::ranges::none_of(confirmed, has_layouts_of)) {
       const ServingTrial brief = trials.run(trial.deployment, trial.load, goal, TrialScale::brief);
       if (is_runner_up(brief, confirmed.front(), goal)) add_in_order(confirmed, brief, goal);

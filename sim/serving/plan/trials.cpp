@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sim/core/errors.hpp"
+#include "sim/serving/plan/chance.hpp"
 #include "sim/serving/plan/short_run.hpp"
 #include "sim/serving/queue/saturation.hpp"
 
@@ -17,9 +18,20 @@ constexpr double scheduler_work = 6e-8;  // for each in an iteration
 constexpr double stage_work = 3e-9;
 constexpr double request_work = 1.5e-6;
 
+constexpr int most_other_seeds = 3;
+constexpr int most_reseeded_clients = 2048;    // more are dear to run, and leave less to chance
+constexpr double most_stepped_requests = 4;    // under way at each worker
+constexpr double least_reseeding_work = 0.22;  // which the kind of deployment that is behind does not get
+
 constexpr double overload_excess = 1e6;  // times the load's share of the capacity
 /// A closed loop is sustained on any GPUs. Where no target bounds its TTFT, this share of the latency bounds the wait.
 constexpr double most_waiting_share = 0.5;
+
+double closed_excess(const RequestLatencies& latencies, const ServingGoal& goal) {
+  const double excess = goal.targets.excess(latencies);
+  if (goal.question == ServingQuestion::best_layout || std::isfinite(goal.targets.max_ttft_s)) return excess;
+  return std::max(excess, latencies.mean_wait_s / latencies.latency_s.mean / most_waiting_share);
+}
 
 double excess_of(const ServingTrial& trial, const ServingGoal& goal) {
   const QueueResult* queue = trial.queue();
@@ -28,17 +40,26 @@ double excess_of(const ServingTrial& trial, const ServingGoal& goal) {
   const double load = queue->most_requests_per_s > 0 ? queue->offered_requests_per_s / queue->most_requests_per_s : 0;
   if (latencies == nullptr) return overload_excess * load;
   const LatencyTargets& targets = goal.targets;
-  const double excess = targets.excess(*latencies);
-  if (goal.question == ServingQuestion::best_layout || trial.load.is_listed()) return excess;
-  if (!trial.load.is_closed()) {
-    if (load > most_planned_load) return std::max(excess, load / most_planned_load);
-    if (trial.run->outcome || load == 0) return excess;
-    // A short run that is not much longer than the queue's memory sees too few of the long waits.
-    const double unseen = 0.4 * std::min(1.0, 4 / ((1 - load) * (1 - load)) / queue->requests) * load;
-    return std::max(excess, (1 + unseen) * figure_of(latencies->ttft_s, targets.figure) / targets.max_ttft_s);
+  if (trial.load.is_listed()) return targets.excess(*latencies);
+  if (trial.load.is_closed()) {
+    double excess = closed_excess(*latencies, goal);
+    for (const QueueResult& other : trial.run->others) excess = std::max(excess, closed_excess(*other.latencies, goal));
+    return excess;
   }
-  if (std::isfinite(targets.max_ttft_s)) return excess;
-  return std::max(excess, latencies->mean_wait_s / latencies->latency_s.mean / most_waiting_share);
+  const bool is_short = !trial.run->outcome;
+  // A short run stands for the job's own, which will be longer.
+  const ChanceMargins margins =
+      chance_margins(*queue, targets.figure, is_short ? 4 * least_steady_requests : queue->requests);
+  double ttft_s = figure_of(latencies->ttft_s, targets.figure) + margins.ttft_s;
+  const bool is_sized = goal.question != ServingQuestion::best_layout;
+  // One that is not much longer than the queue's memory sees too few of the long waits.
+  if (is_short && is_sized && load <= most_planned_load)
+    ttft_s *= 1 + 0.4 * std::min(1.0, 4 / ((1 - load) * (1 - load)) / queue->requests) * load;
+  double tpot_s = figure_of(latencies->tpot_s, targets.figure) + margins.tpot_s;
+  for (const QueueResult& other : trial.run->others)
+    tpot_s = std::max(tpot_s, figure_of(other.latencies->tpot_s, targets.figure));
+  const double excess = targets.excess(ttft_s, tpot_s);
+  return is_sized && load > most_planned_load ? std::max(excess, load / most_planned_load) : excess;
 }
 
 }  // namespace
@@ -46,6 +67,12 @@ double excess_of(const ServingTrial& trial, const ServingGoal& goal) {
 double ServingTrial::users() const {
   if (load.is_closed() || latencies() == nullptr) return load.concurrency;
   return (load.is_listed() ? queue()->requests_per_s : load.rate_per_s) * latencies()->latency_s.mean;
+}
+
+double ServingTrial::mean_latency_s() const {
+  double longest_s = latencies()->latency_s.mean;
+  for (const QueueResult& other : run->others) longest_s = std::max(longest_s, other.latencies->latency_s.mean);
+  return longest_s;
 }
 
 ServingTrials::ServingTrials(const Job& job, ServingSimulator& simulator, WorkerSpace& space, const Runtime& runtime)
@@ -99,8 +126,26 @@ TrialRun& ServingTrials::simulate(const Deployment& deployment, const Load& load
   return run;
 }
 
+int ServingTrials::other_seeds(const ServingTrial& trial, const LatencyTargets& targets) const {
+  if (trial.load.is_closed()) return trial.load.concurrency > most_reseeded_clients ? 0 : most_other_seeds;
+  // Where a request meets only a few long prompts, its TPOT rises in steps, and no margin tells how near the next is.
+  const Deployment& deployment = trial.deployment;
+  const bool has_steps = !deployment.is_separate() && trial.users() < most_stepped_requests * deployment.workers;
+  return has_steps && trial.latencies()->tpot_s.p99 > targets.max_tpot_s && most_full_work_ >= least_reseeding_work
+             ? most_other_seeds
+             : 0;
+}
+
+void ServingTrials::add_other_runs(TrialRun& run, const Deployment& deployment, const Load& load, int seeds) {
+  const Job job = under_load(deployed(job_, deployment), load);
+  const double before = work_of(job);
+  run.others = other_runs(simulator_.system_of(job), job.service->traffic, seeds, runtime_);
+  work_ += work_of(job) - before;
+  for (const QueueResult& other : run.others) work_ += run_work + request_work * other.requests;
+}
+
 /// Only a run that meets the targets needs its capacity.
-const TrialRun& ServingTrials::short_trial(const Deployment& deployment, const Load& load, const ServingGoal& goal) {
+TrialRun& ServingTrials::short_trial(const Deployment& deployment, const Load& load, const ServingGoal& goal) {
   // A closed loop's short run is its own, and with long prompts too dear to make twice.
   const Traffic& traffic = job_.service->traffic;
   const bool is_own =
@@ -112,7 +157,7 @@ const TrialRun& ServingTrials::short_trial(const Deployment& deployment, const L
   const Job job = deployed(job_, deployment);
   const double before = work_of(job);
   queue.most_requests_per_s = short_run_capacity(simulator_.system_of(job), job_.service->traffic, queue, runtime_);
-  work_ += work_of(job) - before;
+  work_ += work_of(job) - before + 2 * request_work * queue.requests;
   if (load.rate_per_s >= most_settling_load * queue.most_requests_per_s) queue.latencies.reset();
   return run;
 }
@@ -142,17 +187,20 @@ ServingTrial ServingTrials::run(const Deployment& deployment, const Load& load, 
     if (few.scale > 1) share = load.with_amount(load.amount() / few.scale);
   }
   const Traffic& traffic = job_.service->traffic;
-  ServingTrial trial{deployment, load};
-  if (scale <= TrialScale::rough) {
-    trial.run = &short_trial(small, share, goal);
-  } else if (load.rate_per_s == 0 || (traffic.requests && traffic.concurrency == 0)) {
-    trial.run = &simulate(deployment, load, std::nullopt);
-  } else if (scale == TrialScale::brief) {
-    trial.run = &simulate(deployment, load, least_steady_requests);
-  } else {
-    trial.run = &simulate(deployment, load, affordable_requests(deployment, load, simulate(small, share, 0)));
+  const bool is_short = scale <= TrialScale::rough;
+  std::optional<std::int64_t> requests;
+  if (!is_short && load.rate_per_s > 0 && !(traffic.requests && traffic.concurrency == 0)) {
+    requests = scale == TrialScale::brief ? least_steady_requests
+                                          : affordable_requests(deployment, load, simulate(small, share, 0));
   }
+  TrialRun& run = is_short ? short_trial(small, share, goal) : simulate(deployment, load, requests);
+  ServingTrial trial{deployment, load, &run};
   trial.excess = excess_of(trial, goal);
+  if (!load.is_listed() && trial.meets() && run.others.empty()) {
+    const int seeds = is_short ? 0 : other_seeds(trial, goal.targets);
+    add_other_runs(run, is_short ? small : deployment, is_short ? share : load, seeds);
+    trial.excess = excess_of(trial, goal);
+  }
   return trial;
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
-
 #include <optional>
 #include <set>
 #include <tuple>
+#include <vector>
 
 #include "sim/serving/plan/worker_space.hpp"
 
@@ -24,6 +24,7 @@ struct TrialRun {
   std::optional<QueueResult> queue;       // nothing if it does not fit
   std::optional<ServingOutcome> outcome;  // of the job's own run
   double work = 0;
+  std::vector<QueueResult> others;  // `other_runs`, once this one has met a goal
 };
 
 /// One deployment under one load, as simulated.
@@ -36,6 +37,8 @@ struct ServingTrial {
 
   /// A closed loop's clients, or else the mean number of requests under way.
   double users() const;
+  /// The longest of its runs.
+  double mean_latency_s() const;
   bool meets() const { return excess <= 1; }
   const QueueResult* queue() const { return run != nullptr && run->queue ? &*run->queue : nullptr; }
   const RequestLatencies* latencies() const {
@@ -62,7 +65,9 @@ class ServingTrials {
  private:
   /// With `requests` of 0 a short run, and with none the traffic's own count.
   TrialRun& simulate(const Deployment& deployment, const Load& load, std::optional<std::int64_t> requests);
-  const TrialRun& short_trial(const Deployment& deployment, const Load& load, const ServingGoal& goal);
+  int other_seeds(const ServingTrial& trial, const LatencyTargets& targets) const;
+  void add_other_runs(TrialRun& run, const Deployment& deployment, const Load& load, int seeds);
+  TrialRun& short_trial(const Deployment& deployment, const Load& load, const ServingGoal& goal);
   std::optional<std::int64_t> affordable_requests(const Deployment& deployment, const Load& load,
                                                   const TrialRun& rough);
   double work_of(const Job& job);

@@ -135,7 +135,6 @@ Worker* WorkerSpace::worker(const WorkerChoice& choice, WorkerRole role) {
   if (!runs(choice, role)) return nullptr;
   try {
     Worker& worker = simulator_.worker(job_of(choice, role), role);
-
     const WorkerShape& shape = worker.shape();
     if (holds_request(shape, job_.software.batching, lengths_.longest_in(role))) return &worker;
     const double room_bytes = shape.cache_bytes - shape.request_cache.bytes(lengths_.longest_in(role));
@@ -286,6 +285,17 @@ std::vector<WorkerChoice> WorkerSpace::neighbours(const WorkerChoice& choice, Wo
       if (grown == degree || !std::ranges::binary_search(ladders_[grown], traded.of[grown])) continue;
       if (const std::optional<WorkerChoice> next = choice_of(traded, choice, role)) found.push_back(*next);
     }
+  }
+  return found;
+}
+
+std::vector<WorkerChoice> WorkerSpace::other_depths(const WorkerChoice& choice, WorkerRole role) const {
+  std::vector<WorkerChoice> found;
+  if (pinned_layout(role)) return found;
+  for (const int depth : ladders_[pipeline]) {
+    WorkerChoice other = choice;
+    other.layout.pipeline = depth;
+    if (other != choice && packs(other)) found.push_back(other);
   }
   return found;
 }

@@ -31,6 +31,8 @@ class WorkerSpace {
   std::vector<WorkerChoice> starts(WorkerRole role);
   /// With one degree a step larger or smaller, with two traded, or with another setting.
   std::vector<WorkerChoice> neighbours(const WorkerChoice& choice, WorkerRole role);
+  /// With each other depth of the pipeline at which workers pack.
+  std::vector<WorkerChoice> other_depths(const WorkerChoice& choice, WorkerRole role) const;
   /// The choice's own token budget and, if that is the default, the smaller ones that its worker's times serve for.
   std::vector<int> token_budgets(const WorkerChoice& choice, WorkerRole role) const;
   bool pins_token_budget(WorkerRole role) const;
