@@ -96,7 +96,7 @@ TEST(Worker, ARequestsCacheIsItsKeysWindowsAndState) {
   const Worker copied(worker_with(latent), WorkerRole::both);
   const Worker sharded(worker_with(latent + "; software.shard_kv_cache=true"), WorkerRole::both);
   EXPECT_NEAR(copied.shape().request_cache.bytes(1 << 19) / (1 << 19), 61 * 576, 1);
-  EXPECT_NEAR(sharded.shape().request_cache.bytes(1 << 19) / (1 << 19), 61 * 576 / 8, 1);
+  EXPECT_NEAR(sharded.shape().request_cache.bytes(1 << 19) / (1 << 19), 61 * 576 / 8.0, 1);
 
   const Worker recurrent(worker_with("model=mamba2-370m; gpus=1"), WorkerRole::both);
   EXPECT_GT(recurrent.shape().request_cache.state_bytes, 0);
