@@ -21,15 +21,15 @@ void expect_same_service(const nlohmann::json& found, const nlohmann::json& expe
 }
 
 TEST(ServingCommand, ItsFiguresObeyLittlesLawAndThePrice) {
-  const nlohmann::json json = json_output(two_workers + "--concurrency 8 --requests 800 --gpu-hour-price 3");
-  const auto figure = [&](const char* key) { return json.at(key).get<double>(); };
-  EXPECT_EQ(json["layout"], "2 x TP1");
-  EXPECT_TRUE(json["question"].is_null());
-  EXPECT_TRUE(json["curve"].empty());
-  const double latency_s = json["latency_s"]["mean"];
-  const double tpot_s = json["tpot_s"]["mean"];
+  const nlohmann::json answer = json_output(two_workers + "--concurrency 8 --requests 800 --gpu-hour-price 3");
+  const auto figure = [&](const char* key) { return answer.at(key).get<double>(); };
+  EXPECT_EQ(answer["layout"], "2 x TP1");
+  EXPECT_TRUE(answer["question"].is_null());
+  EXPECT_TRUE(answer["curve"].empty());
+  const double latency_s = answer["latency_s"]["mean"];
+  const double tpot_s = answer["tpot_s"]["mean"];
   EXPECT_NEAR(figure("requests_per_s") * latency_s, 8, 0.2);
-  EXPECT_NEAR(json["ttft_s"]["mean"].get<double>() + 127 * tpot_s, latency_s, 1e-6);
+  EXPECT_NEAR(answer["ttft_s"]["mean"].get<double>() + 127 * tpot_s, latency_s, 1e-6);
   const double output_per_s = figure("output_tokens_per_s");
   EXPECT_NEAR(output_per_s / figure("requests_per_s"), 128, 0.5);
   EXPECT_DOUBLE_EQ(figure("output_tokens_per_s_per_gpu"), output_per_s / 2);
@@ -38,8 +38,8 @@ TEST(ServingCommand, ItsFiguresObeyLittlesLawAndThePrice) {
   EXPECT_NEAR(figure("cost_per_million_output_tokens"), 6 / (output_per_s * 3600 / 1e6), 1e-9);
   EXPECT_NEAR(figure("cost_per_million_output_tokens") / figure("cost_per_million_tokens"), (4096 + 128) / 128.0, 0.2);
   for (const char* latency : {"ttft_s", "tpot_s", "itl_s"}) {
-    EXPECT_LE(json[latency]["p50"], json[latency]["p90"]);
-    EXPECT_LE(json[latency]["p90"], json[latency]["p99"]);
+    EXPECT_LE(answer[latency]["p50"], answer[latency]["p90"]);
+    EXPECT_LE(answer[latency]["p90"], answer[latency]["p99"]);
   }
 }
 
@@ -51,23 +51,23 @@ TEST(ServingCommand, IsEqualFromRunToRunAndMovesWithItsSeed) {
 }
 
 TEST(ServingCommand, ALoadThatIsNotSustainedHasNoLatency) {
-  const nlohmann::json json = json_output(two_workers + "--rate 500/s", 1);
-  EXPECT_TRUE(json["fits"]);
-  EXPECT_FALSE(json["sustained"]);
+  const nlohmann::json answer = json_output(two_workers + "--rate 500/s", 1);
+  EXPECT_TRUE(answer["fits"]);
+  EXPECT_FALSE(answer["sustained"]);
   for (const char* key : {"ttft_s", "tpot_s", "itl_s", "output_tokens_per_s_per_user"})
-    EXPECT_TRUE(json[key].is_null());
+    EXPECT_TRUE(answer[key].is_null());
   // Two H100s at their peak, with two FLOPs for each token and each of the layers' 7e9 weights.
-  EXPECT_LT(json["most_requests_per_s"], 2 * 989e12 / (2 * 7e9 * 4096));
+  EXPECT_LT(answer["most_requests_per_s"], 2 * 989e12 / (2 * 7e9 * 4096));
   const std::string text = shell("ringsim " + two_workers + "--rate 500/s").out;
   EXPECT_THAT(text, StartsWith("Cannot sustain 500 requests/s: 2 GPUs as 2 x TP1 can serve at most "));
   EXPECT_THAT(text, testing::Not(HasSubstr("TTFT")));
 }
 
 TEST(ServingCommand, OneTokenHasNoTimePerToken) {
-  const nlohmann::json json = json_output(two_workers + "--concurrency 2 --set traffic.output=1");
-  EXPECT_GT(json["ttft_s"]["mean"], 0);
-  EXPECT_TRUE(json["tpot_s"].is_null());
-  EXPECT_TRUE(json["itl_s"].is_null());
+  const nlohmann::json answer = json_output(two_workers + "--concurrency 2 --set traffic.output=1");
+  EXPECT_GT(answer["ttft_s"]["mean"], 0);
+  EXPECT_TRUE(answer["tpot_s"].is_null());
+  EXPECT_TRUE(answer["itl_s"].is_null());
 }
 
 TEST(ServingCommand, WhatDoesNotFitHasTheSameKeysAndWritesNoScenario) {
@@ -76,14 +76,14 @@ TEST(ServingCommand, WhatDoesNotFitHasTheSameKeysAndWritesNoScenario) {
       "serving --model llama-3.1-405b --prompt-tokens 4K --output-tokens 128 --gpus 2 --concurrency 2 ";
   const nlohmann::json fitting = json_output(two_workers + "--concurrency 2");
   for (const std::string layout : {"", "--set layout.tensor=2 "}) {
-    const nlohmann::json json = json_output(large + layout + "-o " + (scratch.path() / "best.yaml").string(), 1);
-    for (const auto& [key, value] : fitting.items()) EXPECT_TRUE(json.contains(key)) << key;
-    EXPECT_FALSE(json["fits"]);
-    EXPECT_TRUE(json["output_tokens_per_s"].is_null());
-    EXPECT_THAT(json["answer"].get<std::string>(), StartsWith("Does not fit"));
+    const nlohmann::json answer = json_output(large + layout + "-o " + (scratch.path() / "best.yaml").string(), 1);
+    for (const auto& [key, value] : fitting.items()) EXPECT_TRUE(answer.contains(key)) << key;
+    EXPECT_FALSE(answer["fits"]);
+    EXPECT_TRUE(answer["output_tokens_per_s"].is_null());
+    EXPECT_THAT(answer["answer"].get<std::string>(), StartsWith("Does not fit"));
     EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
     // A change to the layout is of use only to one who gave it.
-    EXPECT_EQ(json["remedies"].dump().find("layout") == std::string::npos, layout.empty());
+    EXPECT_EQ(answer["remedies"].dump().find("layout") == std::string::npos, layout.empty());
   }
 }
 
@@ -110,17 +110,17 @@ TEST(ServingCommand, TheWrittenPlanGivesTheSameFiguresAndTheCsvItsCurve) {
 }
 
 TEST(ServingCommand, SaysWhenNothingMeetsTheTargets) {
-  const nlohmann::json json = json_output(small_service + "--gpus 2 --concurrency 4 --max-tpot 100us", 1);
-  EXPECT_FALSE(json["meets_targets"]);
-  EXPECT_THAT(json["answer"].get<std::string>(), StartsWith("Nothing that was tried meets a p90 of 100 us a token."));
+  const nlohmann::json answer = json_output(small_service + "--gpus 2 --concurrency 4 --max-tpot 100us", 1);
+  EXPECT_FALSE(answer["meets_targets"]);
+  EXPECT_THAT(answer["answer"].get<std::string>(), StartsWith("Nothing that was tried meets a p90 of 100 us a token."));
 }
 
 TEST(ServingCommand, ThePricesDecideBetweenClusters) {
   const std::string both = two_workers + "--rate 2/s --requests 200 --cluster dgx-h100 --cluster dgx-b200 ";
-  const nlohmann::json json = json_output(both + "--gpu-hour-price 2 --gpu-hour-price 3");
-  EXPECT_EQ(json["cluster"], "dgx-h100");
-  expect_same_service(json["clusters"][0], json);
-  EXPECT_EQ(json["clusters"][1]["cost_per_hour"], 6);
+  const nlohmann::json answer = json_output(both + "--gpu-hour-price 2 --gpu-hour-price 3");
+  EXPECT_EQ(answer["cluster"], "dgx-h100");
+  expect_same_service(answer["clusters"][0], answer);
+  EXPECT_EQ(answer["clusters"][1]["cost_per_hour"], 6);
   EXPECT_EQ(json_output(both + "--gpu-hour-price 3 --gpu-hour-price 2")["cluster"], "dgx-b200");
 }
 

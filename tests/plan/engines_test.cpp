@@ -111,12 +111,13 @@ TEST(Engines, ARingGathersOnlyNewKeysAndOfMlaTheLatent) {
 }
 
 TEST(Engines, ARingDecodesFromWholeCaches) {
-  const auto attention_s = [](const std::string& settings) {
+  const auto decode_attention_s = [](const std::string& settings) {
     return predict(job_with(engine_ring + "workload.kind=decode;" + settings)).time[TimePart::attention];
   };
   const std::string alone = "gpus=1; layout.ring=1;";
-  EXPECT_NEAR(attention_s("workload.batch=8") / attention_s(alone + "workload.batch=2"), 1, 1e-9);
-  EXPECT_NEAR(attention_s("workload.batch=8; software=sglang") / attention_s(alone + "workload.batch=8"), 1, 1e-9);
+  EXPECT_NEAR(decode_attention_s("workload.batch=8") / decode_attention_s(alone + "workload.batch=2"), 1, 1e-9);
+  EXPECT_NEAR(decode_attention_s("workload.batch=8; software=sglang") / decode_attention_s(alone + "workload.batch=8"),
+              1, 1e-9);
   EXPECT_THAT(engine_transfers(engine_ring + "workload.kind=decode; workload.batch=8", Cause::ring),
               testing::ElementsAre(transfer_of(Collective::all_gather, 8 * llama_kv_token_bytes)));
 }
