@@ -119,7 +119,9 @@ TEST(ServingSimulator, SglangHidesACachesTransferBehindItsPrefillAndVllmDoesNot)
         .queue->latencies->mean_transfer_s;
   };
   const double token_s = 32 * test::llama_kv_token_bytes / 8 / 50e9;
-  EXPECT_NEAR(transfer_s("vllm") / (524'288 * token_s), 1, 0.03);
+  EXPECT_NEAR(transfer_s("vllm, request_time: 0s, prompt_token_time: 0s") / (524'288 * token_s), 1, 0.03);
+  // Its decode server tokenizes the prompt again.
+  EXPECT_NEAR(transfer_s("vllm, request_time: 0s, prompt_token_time: 1us") / (524'288 * (token_s + 1e-6)), 1, 0.01);
   EXPECT_NEAR(transfer_s("sglang") / (8192 * token_s), 1, 0.04);
 }
 

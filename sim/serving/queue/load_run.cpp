@@ -65,7 +65,7 @@ struct RoutedPool {
 };
 
 struct QueueEvent {
-  enum class Kind { send, front_turn, tokenized, crossed, wake };
+  enum class Kind { send, front_turn, tokenized, forwarded, crossed, wake };
   // At one time, front ends and then workers come last, so that they see all that has come.
   static constexpr std::int64_t turn_order = std::int64_t{1} << 61;
   static constexpr std::int64_t wake_order = std::int64_t{1} << 62;
@@ -108,6 +108,7 @@ class LoadRun {
       if (event.kind == QueueEvent::Kind::send) send();
       if (event.kind == QueueEvent::Kind::front_turn) take_in(*event.worker);
       if (event.kind == QueueEvent::Kind::tokenized) enter(*event.request);
+      if (event.kind == QueueEvent::Kind::forwarded) enter_decode_pool(*event.request);
       if (event.kind == QueueEvent::Kind::crossed) cross(*event.request);
       if (event.kind == QueueEvent::Kind::wake && event.order == event.worker->wake_order) wake(*event.worker);
     }
@@ -218,6 +219,13 @@ class LoadRun {
 
   void prefill(LiveRequest& request) { change(*prefill_, request.prefill).enqueue(request); }
 
+  /// The router now sends the same text to a decode server, whose front end reads it again.
+  void forward(LiveRequest& request) {
+    const Batching& batching = system_.batching;
+    const double front_s = batching.request_time_s + request.prompt * batching.prompt_token_time_s;
+    push(now_s_ + front_s, QueueEvent::Kind::forwarded, &request);
+  }
+
   void enter_decode_pool(LiveRequest& request) {
     request.decode = decode_.route();
     change(decode_, request.decode).enqueue(request);
@@ -267,7 +275,7 @@ class LoadRun {
       if (kind == Handover::Kind::partly_prefilled) send_ahead(*request, tokens);
       // The cache crosses once it has been both prefilled and given room.
       if (kind == Handover::Kind::reserved) reserves_first() ? prefill(*request) : transfer(*request);
-      if (kind == Handover::Kind::prefilled) reserves_first() ? transfer(*request) : enter_decode_pool(*request);
+      if (kind == Handover::Kind::prefilled) reserves_first() ? transfer(*request) : forward(*request);
     }
     handovers_.clear();
   }
