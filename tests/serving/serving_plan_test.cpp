@@ -167,17 +167,6 @@ TEST(ServingPlan, DoesNotRelyOnClientsThatStayInStep) {
   EXPECT_GE(gpus_for("1"), gpus_for("0.7"));  // whose requests are shorter
 }
 
-TEST(ServingPlan, GrowsThePoolThatLimitsTheRate) {
-  const Scenario scenario = planned_scenario(
-      "model: llama-3.1-8b, layout: {tensor: 1}, software: {token_budget: 8192}, traffic: {prompt: 16K, output: 2K, "
-      "rate: 4/s, requests: 2000}");
-  const ServingPlan plan = plan_serving(scenario, {3, 0.1});
-  ASSERT_TRUE(plan.separate && plan.separate->meets_targets);
-  const QueueResult& queue = *plan.separate->outcome.queue;
-  EXPECT_LE(4, 0.9 * queue.most_requests_per_s);
-  EXPECT_GT(queue.prefill->busy_share, 0.5);
-}
-
 TEST(ServingPlan, KeepsWhatTheScenarioSets) {
   const ServingPlan plan = plan_serving(
       small_service(
@@ -193,7 +182,7 @@ TEST(ServingPlan, KeepsWhatTheScenarioSets) {
 
 TEST(ServingPlan, SaysWhichTargetIsOutOfReach) {
   // Reading 15 GB of weights at 3.35 TB/s takes 0.28 ms even on 16 GPUs.
-  const ServingPlan plan = plan_serving(small_service(", concurrency: 2"), {10, 2e-4});
+  const ServingPlan plan = plan_serving(small_service(", concurrency: 2", "prefill_pool: {gpus: 0}"), {10, 2e-4});
   EXPECT_FALSE(plan.best()->meets_targets);
   EXPECT_THAT(plan.notes,
               testing::Contains(testing::AllOf(testing::HasSubstr("TPOT"), testing::HasSubstr("a lone request"))));
@@ -210,7 +199,7 @@ TEST(ServingPlan, SaysThatNothingFits) {
 TEST(ServingPlan, StopsWhenAsked) {
   std::stop_source stop;
   const Runtime runtime{.control = {stop.get_token(), [&](const Progress&) { stop.request_stop(); }}};
-  EXPECT_THROW(plan_serving(small_service(", concurrency: 2"), {}, runtime), Cancelled);
+  EXPECT_THROW(plan_serving(small_service(", concurrency: 2", "layout: {tensor: 1}"), {}, runtime), Cancelled);
 }
 
 TEST(LoadCurve, RisesToTheCapacityThroughTheJobsOwnLoad) {

@@ -32,7 +32,7 @@ class CurveTracer {
     for (double* rate : {&queue.requests_per_s, &queue.prompt_tokens_per_s, &queue.output_tokens_per_s,
                          &queue.offered_requests_per_s, &queue.most_requests_per_s})
       *rate *= scale_;
-    return {load.concurrency, load.rate_per_s, std::move(queue)};
+    return {load.concurrency, load.rate_per_s, queue};
   }
 
  private:

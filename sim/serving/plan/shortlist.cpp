@@ -22,7 +22,7 @@ double handicap_of(const WorkerChoice& choice) {
 /// The closed form is too rough to say on which side of a whole number a count falls.
 double softly_rounded_up(double count) { return (std::ceil(count) + std::max(count, 1.0)) / 2 + count / 100; }
 
-int whole_workers(double count) { return static_cast<int>(std::clamp<double>(std::ceil(count), 1, max_gpus / 1024)); }
+int whole_workers(double count) { return static_cast<int>(std::clamp<double>(std::ceil(count), 1, max_gpus / 1024.0)); }
 
 /// Clients beyond those that a full deployment serves at once wait, for as long as the target lets them.
 double users_at(const SteadyPoint& point, bool is_full, const ServingGoal& goal) {

@@ -225,15 +225,15 @@ class Sizer {
   ServingTrial grown(ServingTrial trial, int most_gpus) {
     ServingTrial best = trial;
     std::array steps{first_step_, first_step_};
-    std::optional<bool> in_vain;  // whether the prefill pool was the one that has just grown to no end
+    std::optional<ServingTrial> in_vain;  // with more of the pool that seemed short, while the other is tried
     while (!trial.meets() && trial.queue() != nullptr) {
       missed_.push_back(trial.deployment);
       Deployment larger = trial.deployment;
-      const bool adds_prefill = in_vain ? !*in_vain : larger.is_separate() && lacks_prefill(trial);
-      if (adds_prefill ? space_.prefill_gpus() > 0 : !space_.packs(larger.decode)) break;
+      const bool adds_prefill = larger.is_separate() && lacks_prefill(trial) != in_vain.has_value();
+      const bool may_add = adds_prefill ? space_.prefill_gpus() == 0 : space_.packs(larger.decode);
       int& count = larger.workers_of(adds_prefill);
       const int room = (most_gpus - larger.gpus()) / larger.choice_of(adds_prefill).gpus();
-      if (room < 1 || is_hopeless(larger)) break;
+      if (!may_add || room < 1 || is_hopeless(larger)) break;
       double& step = steps[adds_prefill];
       const int added = std::clamp(static_cast<int>(count * (step - 1)), 1, room);
       step = std::min(4.0, std::max(step * step, 1 + 1.5 * added / count));
@@ -243,9 +243,13 @@ class Sizer {
       if (helps || trial.meets()) best = trial;
       if (helps) step = std::min(step, std::max(first_step_, trial.excess));
       if (!helps && (is_idle(trial) || !has_work_left(2))) break;
-      const bool tries_other_pool = !helps && !trial.meets() && larger.is_separate() && !in_vain;
-      in_vain = tries_other_pool ? std::optional(adds_prefill) : std::nullopt;
-      if (tries_other_pool) trial = before;
+      if (helps || trial.meets() || !larger.is_separate() || space_.prefill_gpus() > 0) {
+        in_vain.reset();
+      } else if (in_vain) {
+        trial = *std::exchange(in_vain, std::nullopt);
+      } else {
+        in_vain = std::exchange(trial, before);
+      }
     }
     return best;
   }
@@ -360,33 +364,9 @@ bool add_in_order(std::vector<ServingTrial>& found, const ServingTrial& trial, c
 
 }  // namespace
 
-bool answers_better(const ServingTrial& first, const ServingTrial& second, const ServingGoal& goal, double margin) {
-  if (first.meets() != second.meets()) return first.meets();
-  const int gpus = first.deployment.gpus();
-  const int other_gpus = second.deployment.gpus();
-  if (first.meets() && goal.question == ServingQuestion::fewest_gpus && gpus != other_gpus) return gpus < other_gpus;
-  if (first.meets() && goal.question == ServingQuestion::most_load)
-    return first.load.amount() * (goal.is_per_gpu ? 1.0 * other_gpus / gpus : 1) > second.load.amount() * (1 + margin);
-  if (first.meets()) return first.mean_latency_s() * (1 + margin) < second.mean_latency_s();
-  return first.excess * (1 + margin) < second.excess;
-}
-
 bool is_dear_in_full(const ServingTrial& trial) {
   return trial.users() > 10 * most_users_in_full ||
          (trial.deployment.is_separate() && trial.deployment.prefill_workers > 200);
-}
-
-bool is_near(const ServingTrial& trial, const ServingTrial& best, const ServingGoal& goal) {
-  constexpr double most_behind = 0.35;
-  if (trial.latencies() == nullptr) return false;
-  if (goal.question == ServingQuestion::best_layout) return true;
-  if (goal.question == ServingQuestion::most_load)
-    return trial.meets() && !answers_better(best, trial, goal, most_behind);
-  return trial.meets() && trial.deployment.gpus() <= (1 + most_behind) * best.deployment.gpus();
-}
-
-bool is_runner_up(const ServingTrial& trial, const ServingTrial& best, const ServingGoal& goal) {
-  return is_near(trial, best, goal) && !answers_better(trial, best, goal, 0.005);
 }
 
 std::vector<ServingTrial> size_leads(const std::vector<ServingLead>& leads, const ServingGoal& goal, double work,

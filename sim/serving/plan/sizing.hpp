@@ -2,20 +2,13 @@
 
 #include <vector>
 
+#include "sim/serving/plan/ranking.hpp"
 #include "sim/serving/plan/shortlist.hpp"
-#include "sim/serving/plan/trials.hpp"
 
 namespace ringsim {
 
-/// Whether the first answers the goal better, by more than a share of what the goal is about.
-bool answers_better(const ServingTrial& first, const ServingTrial& second, const ServingGoal& goal, double margin = 0);
-
 /// Whether the job's own run takes seconds.
 bool is_dear_in_full(const ServingTrial& trial);
-/// Within about a third of the best's GPUs or load.
-bool is_near(const ServingTrial& trial, const ServingTrial& best, const ServingGoal& goal);
-/// Near the best, and not better.
-bool is_runner_up(const ServingTrial& trial, const ServingTrial& best, const ServingGoal& goal);
 
 /// Simulates the leads in turn until it has spent `work`. It sizes the first few in full, and each later one only if
 /// that matches the best so far. The best comes first.

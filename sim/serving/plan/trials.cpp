@@ -21,7 +21,7 @@ constexpr double request_work = 1.5e-6;
 constexpr int most_other_seeds = 3;
 constexpr int most_reseeded_clients = 2048;    // more are dear to run, and leave less to chance
 constexpr double most_stepped_requests = 4;    // under way at each worker
-constexpr double least_reseeding_work = 0.22;  // which the kind of deployment that is behind does not get
+constexpr double least_reseeding_work = 0.22;  // more than the kind of deployment that is behind gets
 
 constexpr double overload_excess = 1e6;  // times the load's share of the capacity
 /// A closed loop is sustained on any GPUs. Where no target bounds its TTFT, this share of the latency bounds the wait.
@@ -189,7 +189,7 @@ ServingTrial ServingTrials::run(const Deployment& deployment, const Load& load, 
   const Traffic& traffic = job_.service->traffic;
   const bool is_short = scale <= TrialScale::rough;
   std::optional<std::int64_t> requests;
-  if (!is_short && load.rate_per_s > 0 && !(traffic.requests && traffic.concurrency == 0)) {
+  if (!is_short && load.rate_per_s > 0 && (!traffic.requests || traffic.concurrency > 0)) {
     requests = scale == TrialScale::brief ? least_steady_requests
                                           : affordable_requests(deployment, load, simulate(small, share, 0));
   }

@@ -1,7 +1,7 @@
 #include "sim/serving/plan/worker_space.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <bit>
 
 #include "sim/core/arithmetic.hpp"
 #include "sim/workload/layout/partition.hpp"
