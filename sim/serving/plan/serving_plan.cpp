@@ -15,9 +15,10 @@ constexpr int rated_workers = 120;
 constexpr double sizing_work = 0.45;
 constexpr double confirming_work = 0.6;
 
-constexpr int reference_gpus = 64;        // where the scenario has neither GPUs nor a load
-constexpr double separate_margin = 0.02;  // by which two pools must beat one
-constexpr double closest_slack = 1.25;    // over a lone request's latency, in place of a target that is out of reach
+constexpr int reference_gpus = 64;         // where the scenario has neither GPUs nor a load
+constexpr double separate_margin = 0.02;   // by which two pools must beat one
+constexpr double closest_slack = 1.25;     // over a lone request's latency, in place of a target that is out of reach
+constexpr double oversized_excess = 0.75;  // below which a size has not been narrowed down
 constexpr std::size_t most_others = 5;
 
 /// Of each kind, the best first.
@@ -149,19 +150,21 @@ class ServingPlanner {
       separate_leads = with_known(shortlist_.separate(ranked, rated / 2, largest_gpus), true);
       answer.separate = size_leads(separate_leads, bounded, work, space_, trials_);
     }
-    // The kinds that may win start again. The runs so far cost nothing more, so they get further.
+    // The kinds that may win, or are still too large, start again. The runs so far cost nothing more, so they get
+    // further.
     if (const ServingTrial* best = answer.best()) {
-      const auto may_win = [&](const std::vector<ServingTrial>& kind) {
-        return !kind.empty() && (&kind.front() == best || !best->meets() || is_near(kind.front(), *best, goal));
+      const auto goes_on = [&](const std::vector<ServingTrial>& kind) {
+        return !kind.empty() && (&kind.front() == best || !best->meets() || is_near(kind.front(), *best, goal) ||
+                                 kind.front().excess < oversized_excess);
       };
-      const bool pooled_may_win = may_win(answer.pooled);
-      const bool separate_may_win = may_win(answer.separate);
-      const double further = pooled_may_win && separate_may_win ? work : 2 * work;
-      const auto go_on = [&](std::vector<ServingTrial>& kind, std::vector<ServingTrial> again) {
+      const bool pooled_goes_on = goes_on(answer.pooled);
+      const bool separate_goes_on = goes_on(answer.separate);
+      const double further = pooled_goes_on && separate_goes_on ? work : 2 * work;
+      const auto keep_better = [&](std::vector<ServingTrial>& kind, std::vector<ServingTrial> again) {
         if (!again.empty() && !answers_better(kind.front(), again.front(), goal)) kind = std::move(again);
       };
-      if (pooled_may_win) go_on(answer.pooled, size_leads(pooled_leads, goal, further, space_, trials_));
-      if (separate_may_win) go_on(answer.separate, size_leads(separate_leads, bounded, further, space_, trials_));
+      if (pooled_goes_on) keep_better(answer.pooled, size_leads(pooled_leads, goal, further, space_, trials_));
+      if (separate_goes_on) keep_better(answer.separate, size_leads(separate_leads, bounded, further, space_, trials_));
     }
     // A side question drops the kind that is behind.
     const int others = goal.question == plan_.question ? 3 : 0;

@@ -33,6 +33,13 @@ std::int64_t short_run_requests(const Traffic& traffic) {
   return std::llround(requests * std::min(8.0, length_variability(traffic)));
 }
 
+std::int64_t short_run_requests(const Traffic& traffic, const QueueSystem& system) {
+  constexpr double small_budget = 1024;
+  const double share = system.prefill.value_or(system.decode).costs->shape().token_budget / small_budget;
+  const std::int64_t requests = short_run_requests(traffic);
+  return std::clamp<std::int64_t>(std::llround(share * requests), std::min<std::int64_t>(requests, 400), requests);
+}
+
 QueueResult short_run(const QueueSystem& system, const Traffic& traffic, const Load& load, std::int64_t requests,
                       const Runtime& runtime) {
   if (load.is_listed()) return run_queue(system, traffic, runtime);

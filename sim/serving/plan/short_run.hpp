@@ -16,6 +16,8 @@ struct Miniature {
 
 /// Requests enough to compare deployments under a rate: fewer of long prompts, which take many iterations each.
 std::int64_t short_run_requests(const Traffic& traffic);
+/// And fewer still where a small token budget cuts them into many chunks.
+std::int64_t short_run_requests(const Traffic& traffic, const QueueSystem& system);
 
 /// A closed loop with ten requests a client, the listed arrivals, or a rate for about `requests`. It does not find a
 /// rate's capacity, so it gives latencies even where the queue grows.

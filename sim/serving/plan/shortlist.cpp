@@ -44,6 +44,26 @@ double decode_rate_of(const SteadyPoint& point, double prefill_s, const ServingG
   return std::min(point.rate_per_s, point.places / (point.mean_latency_s + prefill_s) / (1 + spare));
 }
 
+/// The closed form may be wrong about a layout, so each use counts against it, by the share of the GPUs that it has.
+/// It is least sure of pipelines that also decode, so those take turns with plain workers.
+std::vector<ServingLead> varied(std::vector<ServingLead> waiting) {
+  std::vector<ServingLead> leads;
+  while (!waiting.empty() && leads.size() < most_leads) {
+    const auto best = std::ranges::min_element(waiting, {}, &ServingLead::score);
+    const Deployment taken = leads.emplace_back(*best).deployment;
+    waiting.erase(best);
+    for (ServingLead& lead : waiting) {
+      const Deployment& other = lead.deployment;
+      const double prefill_share = 1.0 * other.prefill_gpus() / other.gpus();
+      if (other.prefill.layout == taken.prefill.layout) lead.score *= 1 + 0.12 * prefill_share;
+      if (other.decode.layout == taken.decode.layout) lead.score *= 1 + 0.12 * (1 - prefill_share);
+      if (!other.is_separate() && (other.decode.layout.pipeline > 1) == (taken.decode.layout.pipeline > 1))
+        lead.score *= 1.08;
+    }
+  }
+  return leads;
+}
+
 }  // namespace
 
 Shortlist::Shortlist(const Job& job, LatencyFigure figure, WorkerSpace& space, const Runtime& runtime)
@@ -193,7 +213,7 @@ std::vector<ServingLead> Shortlist::pooled(const ServingGoal& goal, int effort) 
                      rating.score});
     if (leads.size() == most_leads) break;
   }
-  return leads;
+  return varied(std::move(leads));
 }
 
 std::optional<ServingLead> Shortlist::lead_of(const Rating& prefill, const Rating& decode,
@@ -269,20 +289,7 @@ std::vector<ServingLead> Shortlist::separate(const ServingGoal& goal, int effort
       waiting.push_back(*lead_of(*pair.first, *pair.second, goal));
     if (waiting.size() == 8 * most_leads) break;
   }
-  // The closed form may be wrong about a layout, so each use counts against it, by the share of the GPUs that it has.
-  std::vector<ServingLead> leads;
-  while (!waiting.empty() && leads.size() < most_leads) {
-    const auto best = std::ranges::min_element(waiting, {}, &ServingLead::score);
-    const Deployment taken = leads.emplace_back(*best).deployment;
-    waiting.erase(best);
-    for (ServingLead& lead : waiting) {
-      const Deployment& other = lead.deployment;
-      const double prefill_share = 1.0 * other.prefill_gpus() / other.gpus();
-      if (other.prefill.layout == taken.prefill.layout) lead.score *= 1 + 0.12 * prefill_share;
-      if (other.decode.layout == taken.decode.layout) lead.score *= 1 + 0.12 * (1 - prefill_share);
-    }
-  }
-  return leads;
+  return varied(std::move(waiting));
 }
 
 }  // namespace ringsim

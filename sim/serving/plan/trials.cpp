@@ -110,7 +110,9 @@ TrialRun& ServingTrials::simulate(const Deployment& deployment, const Load& load
       run.outcome = simulator_.serve(requests ? with_requests(job, *requests) : job);
       run.queue = run.outcome->queue;
     } else if (space_.holds_longest(deployment)) {
-      run.queue = short_run(simulator_.system_of(job), job_.service->traffic, load, short_requests_, runtime_);
+      const QueueSystem system = simulator_.system_of(job);
+      const Traffic& traffic = job_.service->traffic;
+      run.queue = short_run(system, traffic, load, short_run_requests(traffic, system), runtime_);
     }
     run.work = run_work + work_of(job) - before + (run.queue ? request_work * run.queue->requests : 0);
     // More requests arrive until the last measured one has finished.
