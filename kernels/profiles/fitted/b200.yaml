@@ -316,11 +316,11 @@ kernels:
     basis: interpolated
     coefficients:
       bandwidth_efficiency: 0.963
-      grouping_slowdown: 0.5042
-      launch_s: 6.596e-06
-      serial_share: 0.3778
-      piece_s: 1.123e-07
-      fusion: 0.02417
+      grouping_slowdown: 0.5062
+      launch_s: 6.597e-06
+      serial_share: 0.3777
+      piece_s: 1.121e-07
+      fusion: 0.02599
       gradient_bytes: 8
     range:
       experts: [1, 160]
@@ -331,12 +331,12 @@ kernels:
     source: flashinfer_trtllm on B200 (aic-sglang0.5.14)
     basis: interpolated
     coefficients:
-      bandwidth_efficiency: 0.9987
-      grouping_slowdown: 3.525
-      launch_s: 1.458e-05
-      serial_share: 0.6312
-      piece_s: 2.995e-09
-      fusion: 0.3734
+      bandwidth_efficiency: 0.9993
+      grouping_slowdown: 3.524
+      launch_s: 1.459e-05
+      serial_share: 0.6362
+      piece_s: 1.272e-09
+      fusion: 0.3722
       gradient_bytes: 8
     range:
       experts: [1, 512]
