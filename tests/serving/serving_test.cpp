@@ -119,10 +119,20 @@ TEST(ServingSimulator, SglangHidesACachesTransferBehindItsPrefillAndVllmDoesNot)
         .queue->latencies->mean_transfer_s;
   };
   const double token_s = 32 * test::llama_kv_token_bytes / 8 / 50e9;
-  EXPECT_NEAR(transfer_s("vllm, request_time: 0s, prompt_token_time: 0s") / (524'288 * token_s), 1, 0.03);
-  // Its decode server tokenizes the prompt again.
-  EXPECT_NEAR(transfer_s("vllm, request_time: 0s, prompt_token_time: 1us") / (524'288 * (token_s + 1e-6)), 1, 0.01);
+  EXPECT_NEAR(transfer_s("vllm") / (524'288 * token_s), 1, 0.03);
   EXPECT_NEAR(transfer_s("sglang") / (8192 * token_s), 1, 0.04);
+}
+
+TEST(ServingSimulator, VllmsSeparatePoolsTokenizeAPromptTwiceInTurn) {
+  const auto wait_s = [](const std::string& engine) {
+    return served_with(
+               "gpus=16; layout.tensor=8; prefill_pool.gpus=8; traffic.prompt=512K; traffic.concurrency=1;"
+               "traffic.requests=1; software={request_time: 0s, response_time: 0s, prompt_token_time: 1us, base: " +
+               engine + "}")
+        .queue->latencies->mean_wait_s;
+  };
+  EXPECT_NEAR(wait_s("vllm"), 2 * 0.524288, 1e-6);
+  EXPECT_NEAR(wait_s("sglang"), 0.524288, 1e-6);
 }
 
 TEST(ServingLimits, EachRemedyForMemoryFits) {
