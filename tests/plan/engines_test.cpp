@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <tuple>
@@ -193,7 +194,7 @@ TEST(Engines, RefuseWhatTheyDoNotRun) {
             "cannot be received", ""},
        }) {
     for (const auto& [engine, reason] : {std::pair{"software=vllm;", vllm}, {"software=sglang;", sglang}}) {
-      const Job job = job_with(engine_decode + engine + settings);
+      const Job job = job_with(fmt::format("{}{}{}", engine_decode, engine, settings));
       const std::vector<std::string> reasons = Refusals(job).reasons(job);
       if (reason.empty()) {
         EXPECT_THAT(reasons, testing::IsEmpty()) << engine << settings;
