@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from speed import Case, check, measure
+from speed import Case, check, name_slowest
 
 RUN_S = 1
 SEARCH_S = 5
@@ -70,20 +70,14 @@ def survey(program: Path, sample: int | None, seed: int) -> bool:
     models = [model["name"] for model in json.loads(subprocess.check_output([program, "list", "--json"]))["models"]]
     draws = random.Random(seed)
     draws.shuffle(models)
-    times = []
+    commands = []
     for model in models[:sample]:
         cluster = draws.choice(["dgx-h100", "dgx-h200", "dgx-b200", "gb200-nvl72"])
         prompt, max_ttft = draws.choice(list(SURVEY_PROMPTS.items()))
         load, settings = draws.choice(SURVEY_QUESTIONS)
         engine = f"software={draws.choice(['vllm', 'sglang'])}"
-        arguments = search(model, cluster, f"prompt: {prompt}, output: 1K{load}", max_ttft, engine, *settings)
-        times.append((measure(program, arguments, may_refuse=True).cpu_s, " ".join(arguments)))
-    times.sort(reverse=True)
-    for cpu_s, command in times[:10]:
-        print(f"{cpu_s:8.3f} s   ringsim {command}")
-    slow = sum(cpu_s >= SEARCH_S for cpu_s, _ in times)
-    print(f"{slow} of {len(times)} searches take {SEARCH_S} s or more; the median is {times[len(times) // 2][0]:.3f} s")
-    return slow == 0
+        commands.append(search(model, cluster, f"prompt: {prompt}, output: 1K{load}", max_ttft, engine, *settings))
+    return name_slowest(program, commands, "searches", SEARCH_S)
 
 
 def main() -> int:

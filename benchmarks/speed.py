@@ -117,23 +117,28 @@ def check(program: Path, case: Case, repeats: int) -> tuple[Usage, bool]:
     return usage, report(case.name, usage, f"under {case.most_cpu_s:g} s and {case.most_megabytes:g} MB", is_met)
 
 
+def name_slowest(program: Path, commands: list[list[str]], kind: str, most_cpu_s: float) -> bool:
+    """Whether each command takes less than that."""
+    times = [(measure(program, arguments, may_refuse=True).cpu_s, " ".join(arguments)) for arguments in commands]
+    times.sort(reverse=True)
+    for cpu_s, command in times[:10]:
+        print(f"{cpu_s:8.3f} s   ringsim {command}")
+    slow = sum(cpu_s >= most_cpu_s for cpu_s, _ in times)
+    print(f"{slow} of {len(times)} {kind} take {most_cpu_s} s or more; the median is {times[len(times) // 2][0]:.3f} s")
+    return slow == 0
+
+
 def survey(program: Path, sample: int | None, seed: int) -> bool:
     """Plans one count for each pair of a model and a cluster, with the count and the question drawn."""
     presets = json.loads(subprocess.check_output([program, "list", "--json"]))
     pairs = [(model["name"], cluster["name"]) for model in presets["models"] for cluster in presets["clusters"]]
     draws = random.Random(seed)
     draws.shuffle(pairs)
-    times = []
+    commands = []
     for model, cluster in pairs[:sample]:
         arguments = ["plan", "--model", model, "--cluster", cluster, "--gpus", draws.choice(SURVEY_COUNTS)]
-        arguments += draws.choice(SURVEY_QUESTIONS)
-        times.append((measure(program, arguments, may_refuse=True).cpu_s, " ".join(arguments)))
-    times.sort(reverse=True)
-    for cpu_s, command in times[:10]:
-        print(f"{cpu_s:8.3f} s   ringsim {command}")
-    slow = sum(cpu_s >= ONE_COUNT_S for cpu_s, _ in times)
-    print(f"{slow} of {len(times)} plans take {ONE_COUNT_S} s or more; the median is {times[len(times) // 2][0]:.3f} s")
-    return slow == 0
+        commands.append([*arguments, *draws.choice(SURVEY_QUESTIONS)])
+    return name_slowest(program, commands, "plans", ONE_COUNT_S)
 
 
 def main() -> int:
