@@ -207,7 +207,7 @@ TEST(LoadCurve, RisesToTheCapacityThroughTheJobsOwnLoad) {
   const Job open = small_service(", rate: 0.7/s", "gpus: 1").job;
   const double most_per_s = simulator.serve(open).queue->most_requests_per_s;
   for (const Job& job : {open, small_service(", concurrency: 3", "gpus: 1").job}) {
-    const std::vector<LoadPoint> curve = load_curve(job, simulator);
+    const std::vector<LoadPoint> curve = load_curve(simulator.serve(job, Advice::none), simulator);
     ASSERT_GE(curve.size(), 4U);
     EXPECT_TRUE(std::ranges::is_sorted(curve, {},
                                        [](const LoadPoint& point) { return point.queue.latencies->latency_s.mean; }));

@@ -90,7 +90,8 @@ TEST(Worker, ARequestsCacheIsItsKeysWindowsAndState) {
   constexpr double layer_token_bytes = 4 * 64 * 2 * 2;  // of a GPU's 4 heads
   EXPECT_NEAR(windowed.shape().request_cache.bytes(100), 36 * 100 * layer_token_bytes, 1);
   EXPECT_NEAR(windowed.shape().request_cache.bytes(10'000), 18 * (10'000 + 128) * layer_token_bytes, 1);
-  EXPECT_NEAR(windowed.distinct_cache_bytes(10'000), 2 * 18 * (10'000 + 128) * layer_token_bytes, 1);
+  const Worker whole(worker_with("model=gpt-oss-120b; gpus=1"), WorkerRole::both);
+  EXPECT_NEAR(whole.shape().request_cache.bytes(10'000), 2 * 18 * (10'000 + 128) * layer_token_bytes, 1);
 
   const std::string latent = "model=deepseek-v3; cluster=dgx-b200; gpus=8; layout.tensor=8; software.kv_cache=fp8";
   const Worker copied(worker_with(latent), WorkerRole::both);

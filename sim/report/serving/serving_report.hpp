@@ -43,8 +43,6 @@ struct ServingCost {
 /// Nothing without a price.
 std::optional<ServingCost> serving_cost(int gpus, const QueueResult& queue, std::optional<double> gpu_hour_price);
 
-/// The most requests a second where that is known, and else those that it served.
-double capacity_per_s(const QueueResult& queue);
 /// What one user gets once the first token has come. Nothing without latencies, or where outputs have one token.
 std::optional<double> tokens_per_s_per_user(const QueueResult& queue);
 /// The pooled and separate choices that a plan has, the better first.

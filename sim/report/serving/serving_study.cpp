@@ -50,10 +50,6 @@ std::optional<ServingCost> serving_cost(int gpus, const QueueResult& queue, std:
                      per_million(queue.prompt_tokens_per_s + queue.output_tokens_per_s)};
 }
 
-double capacity_per_s(const QueueResult& queue) {
-  return queue.most_requests_per_s > 0 ? queue.most_requests_per_s : queue.requests_per_s;
-}
-
 std::optional<double> tokens_per_s_per_user(const QueueResult& queue) {
   if (!queue.latencies || queue.latencies->tpot_s.mean <= 0) return std::nullopt;
   return 1 / queue.latencies->tpot_s.mean;

@@ -70,14 +70,13 @@ struct Worker::State {
   IterationTimes times;
   WorkerShape shape;
   Memory memory;
-  std::optional<RequestCache> distinct_cache;
 };
 
 Worker::Worker(const Job& service, WorkerRole role, const Runtime& runtime) {
   Job one = worker_job_of(service);
   partition_of(one);  // before anything is built on a layout that is not legal
   state_ = std::make_unique<State>(std::move(one), runtime);
-  auto& [job, limits, times, shape, memory, distinct_cache] = *state_;
+  auto& [job, limits, times, shape, memory] = *state_;
 
   const PassShape largest = role == WorkerRole::decode
                                 ? PassShape{.requests = std::min(limits.sequences, limits.token_budget), .cached = 1023}
@@ -116,16 +115,5 @@ double Worker::seconds(std::span<const IterationBatch> batches, TimeParts* parts
 }
 
 std::span<const double> Worker::latest_stage_shares() { return state_->times.latest_stage_shares(); }
-
-double Worker::distinct_cache_bytes(std::int64_t tokens) const {
-  if (!state_->distinct_cache) {
-    Job whole = state_->job;
-    whole.gpus = 1;
-    whole.layout = {};
-    whole.software.shard_kv_cache = false;
-    state_->distinct_cache = request_cache_of(std::move(whole), 0);
-  }
-  return state_->distinct_cache->bytes(tokens);
-}
 
 }  // namespace ringsim

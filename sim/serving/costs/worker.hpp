@@ -32,8 +32,6 @@ class Worker : public WorkerCosts {
   const Job& job() const;
   /// Of that step, with the cache full.
   const Memory& memory() const;
-  /// Of a request's cache over all the worker's GPUs, without copies: what a transfer must carry at the least.
-  double distinct_cache_bytes(std::int64_t tokens) const;
   /// Calls of `seconds` so far, by which a search measures its work.
   std::int64_t timed_iterations() const { return timed_iterations_; }
 

@@ -45,10 +45,6 @@ class CurveTracer {
 
 }  // namespace
 
-std::vector<LoadPoint> load_curve(const Job& job, ServingSimulator& simulator, const Runtime& runtime) {
-  return load_curve(simulator.serve(job, Advice::none), simulator, runtime);
-}
-
 std::vector<LoadPoint> load_curve(const ServingOutcome& outcome, ServingSimulator& simulator, const Runtime& runtime) {
   if (!outcome.queue) return {};
   const Load own = load_of(outcome.job.service->traffic);
@@ -66,8 +62,7 @@ std::vector<LoadPoint> load_curve(const ServingOutcome& outcome, ServingSimulato
       before = rate;
     }
   } else {
-    const QueueResult& queue = *outcome.queue;
-    const double most_per_s = queue.most_requests_per_s > 0 ? queue.most_requests_per_s : queue.requests_per_s;
+    const double most_per_s = capacity_per_s(*outcome.queue);
     for (const double share : {0.05, 0.25, 0.45, 0.65, 0.8, 0.9}) {
       const Load load = own.with_amount(share * most_per_s);
       if (!is_own(load.amount())) curve.push_back(tracer.at(load));

@@ -45,10 +45,8 @@ struct ServingPlan {
 /// Searches what the scenario leaves open. Each choice is a simulation of its own job.
 ServingPlan plan_serving(const Scenario& scenario, const LatencyTargets& targets, const Runtime& runtime = {});
 
-/// The job's own deployment, from a light load to all that it can take, with its own load among them. Each is
+/// The outcome's deployment, from a light load to all that it can take, with its own load among them. Each is
 /// sustained. The other loads get short runs, in which a few workers stand for many that are alike.
-std::vector<LoadPoint> load_curve(const Job& job, ServingSimulator& simulator, const Runtime& runtime = {});
-/// The same without serving the job again.
 std::vector<LoadPoint> load_curve(const ServingOutcome& outcome, ServingSimulator& simulator,
                                   const Runtime& runtime = {});
 

@@ -92,6 +92,11 @@ struct QueueResult {
   double link_busy_share = 0;
 };
 
+/// The most requests a second where that is known, and else those that it served.
+inline double capacity_per_s(const QueueResult& queue) {
+  return queue.most_requests_per_s > 0 ? queue.most_requests_per_s : queue.requests_per_s;
+}
+
 /// The most tokens of a prompt and its output.
 std::int64_t longest_request_tokens(const Traffic& traffic);
 
